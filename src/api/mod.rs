@@ -1,0 +1,1 @@
+//! The custom resources, their schemas, and their parsing into engine types.

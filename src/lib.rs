@@ -1,0 +1,12 @@
+//! Book shared Kubernetes capacity ahead of time.
+//!
+//! ```text
+//! engine  <-  api  <-  planner | dispatch | am  <-  controller | server  <-  cli
+//! ```
+//!
+//! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
+//! supported library; the other modules serve the `laycan` binary.
+
+pub mod api;
+#[doc(hidden)]
+pub mod cli;
