@@ -10,3 +10,5 @@
 pub mod api;
 #[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
+pub mod server;
