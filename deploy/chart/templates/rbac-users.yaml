@@ -1,0 +1,54 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: laycan-view
+  labels:
+    {{- include "laycan.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [laycan.dev]
+    resources: [queues, reservations, yarnclusters]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: laycan-edit
+  labels:
+    {{- include "laycan.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  # Not reservations/status: whoever writes that grants bookings.
+  - apiGroups: [laycan.dev]
+    resources: [reservations]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+{{- with .Values.queueReaders }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: laycan-queue-reader
+  labels:
+    {{- include "laycan.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [laycan.dev]
+    resources: [queues]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: laycan-queue-reader
+  labels:
+    {{- include "laycan.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: laycan-queue-reader
+subjects:
+  {{- range . }}
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: {{ quote . }}
+  {{- end }}
+{{- end }}

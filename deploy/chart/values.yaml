@@ -1,0 +1,58 @@
+image:
+  repository: laycan
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica decides; the others serve lookups and stand by.
+replicas: 2
+
+# Write nothing, as while a backup is being restored.
+hold: false
+
+# How long a crashed leader holds up decisions.
+leaseDuration: 15s
+
+log:
+  # text or json
+  format: text
+  # A RUST_LOG filter.
+  level: info
+
+# Use "[::]" where pods have only IPv6 addresses.
+listenAddress: 0.0.0.0
+
+# Groups that may read Queues. Queues are cluster-scoped, so a namespace's `view` role
+# cannot grant that.
+queueReaders:
+  - system:authenticated
+
+# The CRDs are upgraded with the release, and kept when it is uninstalled.
+installCRDs: true
+
+# Render the Namespace too, labelled for the restricted Pod Security profile. For
+# `helm template`; `helm install` needs the namespace to exist first.
+renderNamespace: false
+
+monitoring:
+  # A PodMonitor and the alert rules, for the Prometheus operator.
+  enabled: false
+  # Labels by which your Prometheus selects them.
+  labels: {}
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 1Gi
+
+extraArgs: []
+extraEnv: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

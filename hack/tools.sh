@@ -1,0 +1,121 @@
+#!/usr/bin/env bash
+# Finds or fetches the programs that the demo, the tests and the linters run.
+#
+#   PATH=$(hack/tools.sh PROGRAM...)
+#
+# Prints a PATH that holds them all. A program in $KUBEBUILDER_ASSETS or on PATH is used as
+# it is. Otherwise a pinned version comes from conda-forge if micromamba, mamba or conda is
+# there; failing that, etcd, kube-apiserver and kubectl come from the envtest archive.
+# A container runtime and promtool come from Debian's packages, unpacked and not installed.
+# Downloads are kept in $LAYCAN_CACHE (default ~/.cache/laycan).
+set -euo pipefail
+# shellcheck source=hack/lib.sh
+source "$(dirname -- "$0")/lib.sh"
+
+cache=${LAYCAN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/laycan}
+kubernetes=1.34.3
+envtest=1.34.1
+
+conda_packages() {
+  case $1 in
+    etcd | kube-apiserver | kube-scheduler | kube-controller-manager)
+      echo "kubernetes-server=$kubernetes kubernetes-client=$kubernetes etcd=3.4.16" ;;
+    kubectl) echo "kubernetes-client=$kubernetes" ;;
+    kubelet) echo "kubernetes-node=$kubernetes" ;;
+    helm) echo kubernetes-helm=4.2.0 ;;
+    actionlint) echo actionlint=1.7.12 ;;
+    shellcheck) echo shellcheck=0.11.0 ;;
+    lua) echo lua=5.4.8 ;;
+    *) return 1 ;;
+  esac
+}
+
+# From envtest-releases.yaml in kubernetes-sigs/controller-tools.
+envtest_sha512() {
+  case $1 in
+    darwin-amd64) echo d9e0464dc1708c36ab41147b5e364c8b8e201eafc14c299dcbe58ebeaa82c651b8e834647167a951ded8c6d08c616aadbae1673a54743f9c8fa15a278c78c0c0 ;;
+    darwin-arm64) echo 43d7c10b74100d20044df7c73be03e26f8243a9cb7c1d3035e581ee7bb0c7ffcaf759b9e182186b5bb2f47d1608835414ca443181a02d9ecb6c9cf04b43e3809 ;;
+    linux-amd64) echo c5e7c237ae18a8c65d0df1214b864ecd19aa9ff4f1383dbd477c202546d778c0f74efe15750ec38f57d8de26ba17cd62f404446cdd3c975399a5d4589de35cdd ;;
+    linux-arm64) echo bf13d2456183e66d084e28e1c9eed6a408fb77a06d8d1fd0461a7d9bc0c90b63d29ea67870b28f80d1f992acb026007d6f43987753c859c81d6a78bc1ca2c903 ;;
+    *) return 1 ;;
+  esac
+}
+
+# cached NAME FILL ARG...: runs `FILL DIR ARG...` unless an earlier run finished, and adds
+# DIR/bin to PATH. A FILL is called as a condition, so it must check each of its own steps.
+cached() {
+  local dir=$cache/$1 fill=$2
+  shift 2
+  if [[ ! -e $dir/.complete ]]; then
+    rm -rf "$dir"
+    mkdir -p "$cache"
+    "$fill" "$dir" "$@" >&2 || return
+    touch "$dir/.complete"
+  fi
+  PATH=$dir/bin:$PATH
+}
+
+from_conda() {
+  local dir=$1 conda
+  shift
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return
+  echo "Fetching $* from conda-forge"
+  "$conda" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"
+}
+
+from_envtest() {
+  local dir=$1 platform expected archive
+  platform=$(uname -sm | tr '[:upper:] ' '[:lower:]-' | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  expected=$(envtest_sha512 "$platform") || die "there is no envtest archive for $platform"
+  archive=envtest-v$envtest-$platform.tar.gz
+  echo "Fetching $archive"
+  mkdir -p "$dir/bin" &&
+    curl --fail --silent --show-error --location --retry 3 --output "$dir/$archive" \
+      "${ENVTEST_MIRROR:-https://github.com/kubernetes-sigs/controller-tools/releases/download}/envtest-v$envtest/$archive" ||
+    return
+  [[ $(openssl dgst -sha512 <"$dir/$archive") == *"$expected" ]] ||
+    die "$archive does not match its pinned checksum"
+  tar -xzf "$dir/$archive" -C "$dir/bin" --strip-components=2 && rm "$dir/$archive"
+}
+
+# Unpacking, unlike installing, starts no service.
+from_debian() {
+  local dir=$1 deb
+  shift
+  echo "Fetching $* from Debian"
+  mkdir -p "$dir/bin" && (cd "$dir" && apt-get -qq -o APT::Sandbox::User=root download "$@") || return
+  for deb in "$dir"/*.deb; do
+    dpkg-deb --extract "$deb" "$dir/files" && rm "$deb" || return
+  done
+  find "$dir/files" -type f -perm -u+x \( -path '*bin/*' -o -path '*/cni/*' \) -exec ln -sf {} "$dir/bin" \;
+}
+
+fetch() {
+  local packages
+  case $1 in
+    containerd | ctr | runc | host-local)
+      cached container-runtime from_debian containerd runc containernetworking-plugins
+      return ;;
+    busybox)
+      cached busybox from_debian busybox-static
+      return ;;
+    promtool) # a package of its own from Debian 13 on
+      cached promtool from_debian promtool 2>/dev/null || cached promtool from_debian prometheus
+      return ;;
+  esac
+  packages=$(conda_packages "$1") || return
+  # shellcheck disable=SC2086 # a list of words
+  cached "$(tr '= ' '-_' <<<"$packages")" from_conda $packages && return
+  case $1 in
+    etcd | kube-apiserver | kubectl) cached "envtest-$envtest" from_envtest ;;
+    *) return 1 ;;
+  esac
+}
+
+(($# > 0)) || usage
+PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
+for program; do
+  command -v "$program" >/dev/null || { fetch "$program" && command -v "$program" >/dev/null; } ||
+    die "$program is not on PATH and could not be fetched; install it, or micromamba"
+done
+echo "$PATH"
