@@ -1,0 +1,42 @@
+# `make` alone lists the targets. The scripts in hack/ fetch the programs that they need.
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo test test-unit test-e2e e2e lint generate image
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Book GPUs on a throwaway control plane; STAY=1 keeps it up to play with
+	@hack/demo.sh $(if $(STAY),--stay)
+
+test: test-unit test-e2e ## Run every test that needs no container runtime
+
+test-unit: ## Run the tests that need no cluster
+	cargo test --locked
+
+test-e2e: ## Run tests/e2e on throwaway control planes, or on the cluster CONTEXT=name
+	hack/e2e.sh $(if $(LAYCAN_E2E_CONTEXT),context,local)
+
+# Only from the command line: a CONTEXT in the environment may be meant for something else.
+ifeq ($(origin CONTEXT),command line)
+export LAYCAN_E2E_CONTEXT := $(CONTEXT)
+endif
+
+ON := $(if $(shell command -v kind),kind,kubelet)
+e2e: ## Install the image from deploy/ and run tests/e2e; ON=kind, or ON=kubelet as root
+	hack/e2e.sh $(ON)
+
+lint: ## Check formatting, lints, the chart, the alerts, and that deploy/ is current
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --test '*' -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib
+	hack/lint.sh
+
+generate: ## Rewrite crds/ from the Rust types, and deploy/install.yaml from the chart
+	UPDATE=1 cargo test --locked --test cli crds
+	hack/generate.sh
+
+image: ## Build target/laycan-image.tar with no container engine (Linux); IMAGE=name:tag
+	hack/image.sh target/laycan-image.tar $(IMAGE)

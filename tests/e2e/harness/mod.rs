@@ -1,0 +1,37 @@
+//! What the tests stand on: a [`Cluster`], [`Operator`] processes, and ways to wait.
+//!
+//! Objects are plain JSON, so that a test sees what a user sees and shares no type with
+//! the operator. Everything is cleaned up on drop; a failed test keeps its logs.
+
+mod cluster;
+mod nodes;
+mod objects;
+mod operator;
+mod plane;
+mod wait;
+
+pub use cluster::{Cluster, OPERATOR_ACCOUNT, OPERATOR_NAMESPACE};
+pub use objects::*;
+pub use operator::{Operator, leader_of};
+pub use wait::eventually;
+
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+/// The binary under test.
+pub const LAYCAN: &str = env!("CARGO_BIN_EXE_laycan");
+
+/// A file of this repository.
+pub fn repo(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// What a program printed: its standard output, or its standard error if it failed.
+fn printed(output: std::io::Result<Output>) -> Result<String, String> {
+    let output = output.map_err(|error| error.to_string())?;
+    if output.status.success() {
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+}
