@@ -61,7 +61,7 @@ on_kind() {
   if ! command -v kind >/dev/null || ! command -v docker >/dev/null; then
     die "this needs kind and Docker"
   fi
-  need kubectl helm
+  need kubectl helm lua
   suite=$(build_suite)
   image=$(default_image)
   docker build --tag "$image" .
@@ -76,7 +76,7 @@ on_kind() {
 # The image holds the build that the suite already needs, which saves a release build.
 on_kubelet() {
   local laycan
-  need helm
+  need helm lua
   suite=$(build_suite)
   laycan=${LAYCAN:-$(executable bin test --no-run --test e2e)}
   work=$(mktemp -d)

@@ -5,8 +5,11 @@ set -euo pipefail
 source "$(dirname -- "$0")/lib.sh"
 cd "$root"
 
-need shellcheck helm kubectl
+need shellcheck actionlint helm kubectl promtool
 find .ci/run hack -type f \( -name '*.sh' -o -name run \) -exec shellcheck --external-sources {} +
-helm lint --quiet --strict --kube-version 1.34.0 deploy/chart
+actionlint .github/workflows/*.yaml
+helm lint --quiet --strict --kube-version 1.34.0 deploy/chart --set monitoring.enabled=true,monitoring.labels.team=a
+promtool check rules deploy/chart/files/alerts.yaml
+promtool test rules tests/deploy/alerts.yaml
 kubectl kustomize deploy >/dev/null
 hack/generate.sh --check

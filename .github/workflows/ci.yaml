@@ -1,0 +1,46 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  make:
+    name: make ${{ matrix.target }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [lint, test, e2e]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
+          rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
+        with:
+          key: ${{ matrix.target }}
+      # hack/tools.sh gets its programs with this.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - if: matrix.target == 'lint'
+        run: sudo apt-get update
+      - if: matrix.target == 'e2e'
+        uses: helm/kind-action@v1
+        with:
+          version: v0.31.0
+          install_only: true
+      - run: make ${{ matrix.target }} ON=kind
