@@ -1,1 +1,5 @@
-
+mod admission;
+mod lifecycle;
+mod mistakes;
+mod queues;
+mod restarts;

@@ -55,7 +55,7 @@ impl Cluster {
         };
         if !cluster.has_operator_pods().await {
             if !cluster.is_own() {
-                cluster.install().await;
+                cluster = cluster.with_laycan().await;
             }
             cluster.start_own_operator().await;
         }
@@ -75,20 +75,23 @@ impl Cluster {
 
     /// A new etcd and API server. No operator runs until the test starts one.
     pub async fn local() -> Self {
-        Self::own(&[]).await
+        Self::bare().await.with_laycan().await
     }
 
     /// As [`Self::local`], with a scheduler and a controller manager.
     pub async fn scheduled() -> Self {
-        Self::own(&["--full"]).await
+        Self::own(&["--full"]).await.with_laycan().await
+    }
+
+    /// A new etcd and API server that know nothing of laycan.
+    pub async fn bare() -> Self {
+        Self::own(&[]).await
     }
 
     async fn own(flags: &[&str]) -> Self {
         let dir = TempDir::with_prefix("laycan-e2e-").unwrap();
         let plane = ControlPlane::up(dir.path(), flags).await;
-        let cluster = Self::connect(Host::Own(plane), dir).await;
-        cluster.install().await;
-        cluster
+        Self::connect(Host::Own(plane), dir).await
     }
 
     async fn named(context: &str) -> Self {
@@ -147,7 +150,7 @@ impl Cluster {
     }
 
     /// Applies the binary's CRDs, and the part of `deploy/install.yaml` that a process needs.
-    async fn install(&self) {
+    async fn with_laycan(self) -> Self {
         const KINDS: [&str; 6] = [
             "Namespace",
             "ServiceAccount",
@@ -183,6 +186,7 @@ impl Cluster {
             Ok(())
         })
         .await;
+        self
     }
 
     pub(super) fn is_own(&self) -> bool {

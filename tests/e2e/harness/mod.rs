@@ -4,6 +4,7 @@
 //! the operator. Everything is cleaned up on drop; a failed test keeps its logs.
 
 mod cluster;
+mod history;
 mod nodes;
 mod objects;
 mod operator;
@@ -11,12 +12,13 @@ mod plane;
 mod wait;
 
 pub use cluster::{Cluster, OPERATOR_ACCOUNT, OPERATOR_NAMESPACE};
+pub use history::History;
 pub use objects::*;
 pub use operator::{Operator, leader_of};
 pub use wait::eventually;
 
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::{Command, Output};
 
 /// The binary under test.
 pub const LAYCAN: &str = env!("CARGO_BIN_EXE_laycan");
@@ -26,8 +28,25 @@ pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A `PATH` that holds `programs`, which are fetched if need be.
+fn path_with(programs: &[&str]) -> String {
+    let path = printed(Command::new(repo("hack/tools.sh")).args(programs).output());
+    path.unwrap_or_else(|error| panic!("{error}"))
+        .trim_end()
+        .to_owned()
+}
+
+/// A program that `hack/tools.sh` knows, to be run from the top of the repository.
+pub fn tool(program: &str) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(program);
+    command
+        .env("PATH", path_with(&[program]))
+        .current_dir(repo(""));
+    command
+}
+
 /// What a program printed: its standard output, or its standard error if it failed.
-fn printed(output: std::io::Result<Output>) -> Result<String, String> {
+pub fn printed(output: std::io::Result<Output>) -> Result<String, String> {
     let output = output.map_err(|error| error.to_string())?;
     if output.status.success() {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())

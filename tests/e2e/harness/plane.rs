@@ -4,15 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use super::{printed, repo};
+use super::{path_with, printed, repo};
 
 /// A `PATH` with the Kubernetes programs on it, fetched once for all tests.
-pub static PATH: LazyLock<String> = LazyLock::new(|| {
-    let mut tools = Command::new(repo("hack/tools.sh"));
-    let path = printed(tools.args(["etcd", "kube-apiserver", "kubectl"]).output());
-    let path = path.unwrap_or_else(|error| panic!("no Kubernetes programs: {error}"));
-    path.trim_end().to_owned()
-});
+pub static PATH: LazyLock<String> =
+    LazyLock::new(|| path_with(&["etcd", "kube-apiserver", "kubectl"]));
 
 pub struct ControlPlane {
     dir: PathBuf,

@@ -1,1 +1,3 @@
-
+mod argocd;
+mod chart;
+mod deployment;

@@ -1,1 +1,4 @@
-
+mod leadership;
+mod quickstart;
+mod restore;
+mod unreadable;
