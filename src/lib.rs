@@ -10,5 +10,6 @@
 pub mod api;
 #[doc(hidden)]
 pub mod cli;
+pub mod engine;
 #[doc(hidden)]
 pub mod server;

@@ -1,0 +1,172 @@
+//! Everything that is booked, as timelines for each account and resource.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Allocation, Amount, Name, Resources, Route, Span, Time, Timeline};
+
+/// Something that bookings are counted against.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Account {
+    /// A queue, with everything below it.
+    Queue(Name),
+    /// One namespace's part of a queue that limits sharing.
+    Tenant { queue: Name, namespace: Name },
+}
+
+impl Route {
+    /// The accounts that a booking by `namespace` is charged to.
+    pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
+        let queues = self.levels().map(|level| Account::Queue(level.name.clone()));
+        let tenants = self.levels().filter(|level| level.sharing.is_some()).map(|level| {
+            Account::Tenant { queue: level.name.clone(), namespace: namespace.clone() }
+        });
+        queues.chain(tenants).collect()
+    }
+}
+
+/// What one account holds over time.
+#[derive(Clone, Debug, Default)]
+pub struct Load(Vec<(Name, Timeline)>);
+
+impl Load {
+    pub fn get(&self, resource: &str) -> Option<&Timeline> {
+        self.0.iter().find(|(name, _)| **name == *resource).map(|(_, timeline)| timeline)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Name, &Timeline)> {
+        self.0.iter().map(|(name, timeline)| (name, timeline))
+    }
+
+    pub fn at(&self, time: Time) -> Resources {
+        let amount = |line: &Timeline| Amount::try_from(line.at(time)).unwrap_or(Amount::MAX);
+        self.iter().map(|(name, timeline)| (name.clone(), amount(timeline))).collect()
+    }
+
+    pub fn add(&mut self, resource: &Name, span: Span, amount: i128) {
+        let index = self.0.binary_search_by(|(name, _)| name.cmp(resource)).unwrap_or_else(|index| {
+            self.0.insert(index, (resource.clone(), Timeline::default()));
+            index
+        });
+        self.0[index].1.add(span, amount);
+        if self.0[index].1.is_empty() {
+            self.0.remove(index);
+        }
+    }
+}
+
+/// Some allocations, and where they are charged.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Claim<'a> {
+    pub accounts: &'a [Account],
+    pub allocations: &'a [Allocation],
+}
+
+impl Claim<'_> {
+    fn post(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
+        for allocation in self.allocations {
+            for (resource, amount) in allocation.amounts() {
+                self.accounts.iter().for_each(|account| entry(account, resource, allocation.span, amount));
+            }
+        }
+    }
+}
+
+/// Where one claim differs from another.
+#[derive(Clone, Debug, Default)]
+pub struct Change(Vec<(Account, Name, Span, i128)>);
+
+impl Change {
+    pub fn between(old: Claim<'_>, new: Claim<'_>) -> Self {
+        let mut deltas = BTreeMap::<(Account, Name), BTreeMap<Time, i128>>::new();
+        for (claim, sign) in [(old, -1), (new, 1)] {
+            claim.post(|account, resource, span, amount| {
+                let line = deltas.entry((account.clone(), resource.clone())).or_default();
+                *line.entry(span.start).or_default() += sign * amount;
+                *line.entry(span.end).or_default() -= sign * amount;
+            });
+        }
+        let mut stretches = Vec::new();
+        for ((account, resource), line) in deltas {
+            let (mut since, mut level) = (0, 0);
+            for (time, delta) in line.into_iter().filter(|(_, delta)| *delta != 0) {
+                if level != 0 {
+                    stretches.push((account.clone(), resource.clone(), Span::new(since, time), level));
+                }
+                (since, level) = (time, level + delta);
+            }
+        }
+        Self(stretches)
+    }
+
+    /// When the new claim holds more of something, from the first such second to the last.
+    pub fn taken(&self) -> Option<Span> {
+        self.0.iter().filter(|part| part.3 > 0).map(|part| part.2).reduce(Span::hull)
+    }
+
+    /// When it holds less.
+    pub fn freed(&self) -> Option<Span> {
+        self.0.iter().filter(|part| part.3 < 0).map(|part| part.2).reduce(Span::hull)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    loads: HashMap<Account, Load>,
+}
+
+impl Ledger {
+    pub fn load(&self, account: &Account) -> &Load {
+        static NOTHING: Load = Load(Vec::new());
+        self.loads.get(account).unwrap_or(&NOTHING)
+    }
+
+    pub fn charge(&mut self, claim: Claim<'_>) {
+        claim.post(|account, resource, span, amount| self.add(account, resource, span, amount));
+    }
+
+    pub fn release(&mut self, claim: Claim<'_>) {
+        claim.post(|account, resource, span, amount| self.add(account, resource, span, -amount));
+    }
+
+    /// Charges only what a change takes. With the old claim still charged, the ledger then holds
+    /// the larger of the two at every instant, which is safe whichever ends up stored.
+    pub fn charge_growth(&mut self, change: &Change) {
+        self.apply(change, |amount| amount.max(0));
+    }
+
+    /// Undoes [`Ledger::charge_growth`]: the old claim stays.
+    pub fn release_growth(&mut self, change: &Change) {
+        self.apply(change, |amount| -amount.max(0));
+    }
+
+    /// Completes [`Ledger::charge_growth`]: the new claim stays.
+    pub fn release_shrinkage(&mut self, change: &Change) {
+        self.apply(change, |amount| amount.min(0));
+    }
+
+    fn apply(&mut self, change: &Change, part: impl Fn(i128) -> i128) {
+        for (account, resource, span, amount) in &change.0 {
+            self.add(account, resource, *span, part(*amount));
+        }
+    }
+
+    fn add(&mut self, account: &Account, resource: &Name, span: Span, amount: i128) {
+        if amount == 0 {
+            return;
+        }
+        let load = self.loads.entry(account.clone()).or_default();
+        load.add(resource, span, amount);
+        if load.0.is_empty() {
+            self.loads.remove(account);
+        }
+    }
+
+    /// Every level in it, for comparing two ledgers.
+    #[cfg(test)]
+    pub(crate) fn contents(&self) -> BTreeMap<(Account, Name), Vec<(Time, i128)>> {
+        let lines = self.loads.iter().flat_map(|(account, load)| {
+            load.iter().map(|(name, line)| ((account.clone(), name.clone()), line.steps(super::ALWAYS)))
+        });
+        lines.collect()
+    }
+}

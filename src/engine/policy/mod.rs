@@ -1,0 +1,77 @@
+//! Sharing policies: the rules that a booking must satisfy in each queue on its route.
+//!
+//! A policy judges a demand against the ledger as it stands. To judge an edit without its earlier
+//! version, the caller releases that version first.
+
+mod no_overcommit;
+mod over_time;
+
+use std::collections::BTreeMap;
+
+pub(super) use no_overcommit::NoOvercommit;
+pub(super) use over_time::OverTime;
+pub use over_time::Sharing;
+
+use super::{Allocation, Amount, Name, Seconds, Span, Time};
+
+pub(super) trait SharingPolicy {
+    /// What is available: 0 if `demand` fits as it is. Otherwise a delay such that no shorter one
+    /// would make it fit, which lets a search jump. `steps` is raised by the work done.
+    fn delay(&self, demand: &[Slice], steps: &mut u64) -> Seconds;
+
+    /// The first way in which `demand` breaks the rule.
+    fn validate(&self, demand: &[Slice]) -> Option<Shortfall>;
+}
+
+/// So much of one resource for a while. The slices of a demand never overlap within a resource.
+#[derive(Clone, Debug)]
+pub(super) struct Slice {
+    pub resource: Name,
+    pub span: Span,
+    pub amount: i128,
+}
+
+/// The sum of `allocations`, ordered by resource and then by time.
+pub(super) fn slices(allocations: &[Allocation]) -> Vec<Slice> {
+    let mut changes = BTreeMap::<(&Name, Time), i128>::new();
+    for allocation in allocations {
+        for (resource, amount) in allocation.amounts() {
+            *changes.entry((resource, allocation.span.start)).or_default() += amount;
+            *changes.entry((resource, allocation.span.end)).or_default() -= amount;
+        }
+    }
+    let (mut slices, mut since, mut amount) = (Vec::new(), 0, 0);
+    for ((resource, time), change) in changes.into_iter().filter(|(_, change)| *change != 0) {
+        if amount > 0 {
+            slices.push(Slice { resource: resource.clone(), span: Span::new(since, time), amount });
+        }
+        (since, amount) = (time, amount + change);
+    }
+    slices
+}
+
+/// Which limit a demand broke. When it breaks several, the first in this order is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    Capacity,
+    Peak,
+    /// Over a window of this length. The amounts of the shortfall are averages over it.
+    Average(Seconds),
+}
+
+/// Why a demand does not fit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortfall {
+    pub limit: Limit,
+    pub queue: Name,
+    pub resource: Name,
+    pub at: Time,
+    pub wanted: Amount,
+    pub free: Amount,
+    /// Before this, waiting alone does not help.
+    pub until: Time,
+}
+
+fn narrow(amount: i128) -> Amount {
+    Amount::try_from(amount.max(0)).unwrap_or(Amount::MAX)
+}

@@ -1,0 +1,69 @@
+//! The policy that always applies: at no second is more booked than there is.
+
+use super::{Limit, SharingPolicy, Shortfall, Slice, narrow};
+use crate::engine::{Level, Load, Seconds, Share, Span, Time, Timeline};
+
+pub(in crate::engine) struct NoOvercommit<'a> {
+    pub level: &'a Level,
+    pub load: &'a Load,
+    /// How much of the level's capacity this load may fill.
+    pub portion: Share,
+}
+
+impl NoOvercommit<'_> {
+    /// For each stretch of one capacity within `slice`, the most that may already be booked.
+    fn thresholds<'a>(&'a self, slice: &'a Slice) -> impl DoubleEndedIterator<Item = (Span, i128)> {
+        self.level.allotment.within(slice.span).map(|(span, allotment)| {
+            let capacity = self.level.bookable(allotment).get(&slice.resource);
+            let allowed = match self.portion {
+                Share::HUNDRED => capacity,
+                portion => portion.percent_of(capacity),
+            };
+            (span, i128::from(allowed) - slice.amount)
+        })
+    }
+
+    fn timeline(&self, slice: &Slice) -> &Timeline {
+        static NOTHING: Timeline = Timeline::EMPTY;
+        self.load.get(&slice.resource).unwrap_or(&NOTHING)
+    }
+
+    /// When the load that is above `threshold` at `time` falls to it, or the capacity changes.
+    fn relief(&self, timeline: &Timeline, time: Time, threshold: i128) -> Time {
+        let same_capacity = Span::new(time, self.level.allotment.next_change(time));
+        timeline.first_at_most(same_capacity, threshold).unwrap_or(same_capacity.end)
+    }
+}
+
+impl SharingPolicy for NoOvercommit<'_> {
+    fn delay(&self, demand: &[Slice], steps: &mut u64) -> Seconds {
+        *steps += demand.len() as u64;
+        let past_last_violation = |slice: &Slice| {
+            let timeline = self.timeline(slice);
+            self.thresholds(slice).rev().find_map(|(span, threshold)| {
+                let violation = timeline.last_above(span, threshold)?;
+                Some(self.relief(timeline, violation, threshold) - slice.span.start)
+            })
+        };
+        demand.iter().filter_map(past_last_violation).max().unwrap_or(0)
+    }
+
+    fn validate(&self, demand: &[Slice]) -> Option<Shortfall> {
+        let first_violation = |slice: &Slice| {
+            let timeline = self.timeline(slice);
+            self.thresholds(slice).find_map(|(span, threshold)| {
+                let at = timeline.first_above(span, threshold)?;
+                Some(Shortfall {
+                    limit: Limit::Capacity,
+                    queue: self.level.name.clone(),
+                    resource: slice.resource.clone(),
+                    at,
+                    wanted: narrow(slice.amount),
+                    free: narrow(threshold + slice.amount - timeline.at(at)),
+                    until: self.relief(timeline, at, threshold).min(slice.span.end),
+                })
+            })
+        };
+        demand.iter().filter_map(first_violation).min_by_key(|shortfall| shortfall.at)
+    }
+}

@@ -1,0 +1,196 @@
+//! When the occurrences of a series fall.
+//!
+//! The schedule is evaluated on the wall clock and then mapped to instants: a time that the clocks
+//! skip fires when they resume, and one that they repeat fires the first time.
+
+use croner::{
+    Cron,
+    parser::{CronParser, Seconds as SecondsField, Year},
+};
+use jiff::{
+    Timestamp,
+    civil::{self, DateTime},
+    tz::{AmbiguousOffset, TimeZone},
+};
+
+use super::{NEVER, Seconds, Span, Time, Window};
+
+#[derive(Clone, Debug)]
+pub struct Recurrence {
+    cron: Cron,
+    zone: TimeZone,
+    finish_by: Option<civil::Time>,
+    /// Only ticks within this count.
+    period: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Occurrence {
+    pub tick: Time,
+    /// The next tick, whether or not the series lasts that long.
+    pub next: Time,
+    /// The instant of `finish_by`.
+    finish: Option<Time>,
+    /// On the wall clock, and so the same on the nights that it changes: the time from the tick to
+    /// the next tick, and to `finish_by`.
+    pub gap: Seconds,
+    pub leeway: Option<Seconds>,
+}
+
+impl Occurrence {
+    /// Where a job that takes at least `length` may go.
+    pub fn window(self, length: Seconds) -> Window {
+        match self.finish {
+            Some(finish) => Window::free(self.tick, finish),
+            None => Window::pinned(self.tick, self.next.max(self.tick + length)),
+        }
+    }
+}
+
+impl Recurrence {
+    /// Fails with what is wrong with `schedule`.
+    pub fn new(
+        schedule: &str,
+        zone: TimeZone,
+        finish_by: Option<civil::Time>,
+        period: Span,
+    ) -> Result<Self, String> {
+        let parser = CronParser::builder().seconds(SecondsField::Disallowed).year(Year::Disallowed);
+        let cron = parser.build().parse(schedule).map_err(|error| error.to_string())?;
+        match cron.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true) {
+            Ok(_) => Ok(Self { cron, zone, finish_by, period }),
+            Err(_) => Err("it names no day that exists".into()),
+        }
+    }
+
+    pub const fn is_flexible(&self) -> bool {
+        self.finish_by.is_some()
+    }
+
+    /// The occurrences with a tick at or after `from`.
+    pub fn since(&self, from: Time) -> impl Iterator<Item = Occurrence> {
+        let from = from.max(self.period.start);
+        let mut ticks = self.ticks_after(from - 1).peekable();
+        let occurrences = std::iter::from_fn(move || {
+            let (wall, tick) = ticks.next()?;
+            let next = ticks.peek();
+            let finish = self.finish_by.and_then(|time| {
+                let today = wall.date().to_datetime(time);
+                if today > wall { Some(today) } else { today.tomorrow().ok() }
+            });
+            let seconds_to = |later: DateTime| later.duration_since(wall).as_secs();
+            Some(Occurrence {
+                tick,
+                next: next.map_or(NEVER, |(_, next)| *next),
+                finish: finish.and_then(|finish| self.instant(finish)),
+                gap: next.map_or(NEVER, |(next, _)| seconds_to(*next)),
+                leeway: finish.map(seconds_to),
+            })
+        });
+        occurrences.take_while(|occurrence| occurrence.tick < self.period.end)
+    }
+
+    /// From the last tick at or before `time` to the next. A wave belongs to the occurrence whose
+    /// turn it begins in.
+    pub fn turn(&self, time: Time) -> Span {
+        let start = self.wall(time).and_then(|wall| {
+            let earlier = self.cron.find_previous_occurrence(&wall, true).ok()?;
+            self.instant(earlier)
+        });
+        // In a repeated hour, ticks that are later on the wall clock have already fired.
+        let mut turn = Span::new(start.unwrap_or(time).min(time), NEVER);
+        for (_, tick) in self.ticks_after(turn.start) {
+            if tick > time {
+                turn.end = tick;
+                break;
+            }
+            turn.start = tick;
+        }
+        turn
+    }
+
+    /// Wall-clock times with their instants, which strictly ascend.
+    fn ticks_after(&self, mut last: Time) -> impl Iterator<Item = (DateTime, Time)> {
+        let mut wall = self.wall(last);
+        std::iter::from_fn(move || {
+            loop {
+                let next = self.cron.find_next_occurrence(&wall.take()?, false).ok()?;
+                wall = Some(next);
+                let tick = self.instant(next)?;
+                if tick > last {
+                    last = tick;
+                    return Some((next, tick));
+                }
+            }
+        })
+    }
+
+    fn wall(&self, time: Time) -> Option<DateTime> {
+        Some(self.zone.to_datetime(Timestamp::from_second(time).ok()?))
+    }
+
+    fn instant(&self, wall: DateTime) -> Option<Time> {
+        let ambiguous = self.zone.to_ambiguous_timestamp(wall);
+        let earlier = ambiguous.earlier().ok()?;
+        let instant = match ambiguous.offset() {
+            AmbiguousOffset::Gap { .. } => self.zone.following(earlier).next()?.timestamp(),
+            _ => earlier,
+        };
+        Some(instant.as_second())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::ALWAYS;
+
+    fn time(text: &str) -> Time {
+        text.parse::<Timestamp>().unwrap().as_second()
+    }
+
+    fn series(schedule: &str, zone: &str) -> Recurrence {
+        Recurrence::new(schedule, TimeZone::get(zone).unwrap(), None, ALWAYS).unwrap()
+    }
+
+    fn ticks(series: &Recurrence, from: &str, count: usize) -> Vec<Time> {
+        series.since(time(from)).take(count).map(|occurrence| occurrence.tick).collect()
+    }
+
+    #[test]
+    fn a_repeated_time_fires_once() {
+        let berlin = series("0 2 * * *", "Europe/Berlin");
+        let expected = ["2027-10-30T02:00+02:00", "2027-10-31T02:00+02:00", "2027-11-01T02:00+01:00"];
+        assert_eq!(ticks(&berlin, "2027-10-30T00:00Z", 3), expected.map(time));
+        assert_eq!(ticks(&berlin, "2027-10-31T00:00:01Z", 1), [time(expected[2])]);
+    }
+
+    #[test]
+    fn a_skipped_time_fires_when_the_clocks_resume() {
+        for schedule in ["0 2 * * *", "30 2 * * *", "15,45 2 * * *"] {
+            let new_york = series(schedule, "America/New_York");
+            let found = ticks(&new_york, "2027-03-14T00:00-05:00", 2);
+            assert_eq!(found[0], time("2027-03-14T03:00-04:00"));
+            assert!(found[1] >= time("2027-03-15T02:00-04:00"));
+        }
+    }
+
+    #[test]
+    fn every_instant_is_in_the_turn_of_the_tick_before_it() {
+        let series = series("*/20 * * * *", "Europe/Berlin");
+        for night in ["2027-10-30T22:00Z", "2027-03-27T22:00Z"] {
+            for occurrence in series.since(time(night)).take(20) {
+                let turn = Span::new(occurrence.tick, occurrence.next);
+                for instant in [turn.start, turn.start.midpoint(turn.end), turn.end - 1] {
+                    assert_eq!(series.turn(instant), turn);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_schedule_that_never_fires_is_refused() {
+        assert!(Recurrence::new("0 0 30 2 *", TimeZone::UTC, None, ALWAYS).is_err());
+        assert!(Recurrence::new("0 0 0 * * *", TimeZone::UTC, None, ALWAYS).is_err());
+    }
+}

@@ -1,0 +1,231 @@
+//! Finding a place for a job.
+//!
+//! Everything rests on sliding a rigid shape forward: each policy says how far the shape must at
+//! least move, so the search jumps from one obstacle to the next and misses no start. The latest
+//! start is found by bisecting over that. What has been placed is charged to the ledger while the
+//! search lasts, so that later parts see it, and is released when the search is dropped.
+
+mod arrange;
+mod resume;
+#[cfg(test)]
+mod tests;
+
+use super::{
+    Account, Allocation, Claim, Job, Ledger, NEVER, Name, Preference, Route, Seconds, Share,
+    Shortfall, Span, Time, Window, extent,
+    policy::{NoOvercommit, OverTime, SharingPolicy, Slice, slices},
+};
+
+/// Of one request. It bounds the size of a status.
+pub const MAX_WAVES: u32 = 256;
+/// A step is about one walk down one timeline. This many take a fraction of a second.
+const MAX_STEPS: u64 = 1_000_000;
+
+/// Why a job was not placed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// What stood in the way of the first start that was tried.
+    Short(Shortfall),
+    /// The window is too short, whatever is free.
+    NoTime,
+    OutOfSteps,
+}
+
+pub struct Search<'a> {
+    ledger: &'a mut Ledger,
+    route: &'a Route,
+    namespace: Name,
+    accounts: Vec<Account>,
+    now: Time,
+    steps: u64,
+    placed: Vec<Allocation>,
+    /// How many of `placed` are in the ledger. The last to be placed never need to be.
+    charged: usize,
+    first_shortfall: Option<Shortfall>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(ledger: &'a mut Ledger, route: &'a Route, namespace: &Name, now: Time) -> Self {
+        Self {
+            accounts: route.accounts(namespace),
+            namespace: namespace.clone(),
+            ledger,
+            route,
+            now,
+            steps: 0,
+            placed: Vec::new(),
+            charged: 0,
+            first_shortfall: None,
+        }
+    }
+
+    /// Places `job` beside the ledger and all that this search has placed before.
+    pub fn place(&mut self, job: &Job, window: Window) -> Result<(), Miss> {
+        self.conclude(|search| search.arrange(job, window))
+    }
+
+    /// Takes `allocations` as they are, unjudged.
+    pub fn keep(&mut self, allocations: impl IntoIterator<Item = Allocation>) {
+        self.placed.extend(allocations);
+    }
+
+    /// How much work it has done so far.
+    pub const fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// All that was placed or kept, in order, with the parts of an unchanged wave joined.
+    pub fn finish(mut self) -> Vec<Allocation> {
+        self.release_from(0);
+        let mut all = std::mem::take(&mut self.placed);
+        all.sort_by(|a, b| (&a.request, a.origin, a.span).cmp(&(&b.request, b.origin, b.span)));
+        all.dedup_by(|next, last| {
+            let continues = last.span.end == next.span.start
+                && *last == Allocation { span: last.span, ..next.clone() };
+            if continues {
+                last.span.end = next.span.end;
+            }
+            continues
+        });
+        all.sort();
+        all
+    }
+
+    fn conclude(&mut self, place: impl FnOnce(&mut Self) -> Option<()>) -> Result<(), Miss> {
+        self.first_shortfall = None;
+        self.attempt(place).ok_or_else(|| match self.first_shortfall.take() {
+            _ if self.steps > MAX_STEPS => Miss::OutOfSteps,
+            Some(shortfall) => Miss::Short(shortfall),
+            None => Miss::NoTime,
+        })
+    }
+
+    /// Takes back whatever `place` placed, if it fails.
+    fn attempt<T>(&mut self, place: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mark = self.placed.len();
+        let outcome = place(self);
+        if outcome.is_none() {
+            self.take_back(mark);
+        }
+        outcome
+    }
+
+    fn take_back(&mut self, mark: usize) -> Vec<Allocation> {
+        self.release_from(mark);
+        self.placed.split_off(mark)
+    }
+
+    fn release_from(&mut self, mark: usize) {
+        let allocations = self.placed.get(mark..self.charged).unwrap_or_default();
+        self.ledger.release(Claim { accounts: &self.accounts, allocations });
+        self.charged = self.charged.min(mark);
+    }
+
+    fn charge_placed(&mut self) {
+        let allocations = self.placed.get(self.charged..).unwrap_or_default();
+        self.ledger.charge(Claim { accounts: &self.accounts, allocations });
+        self.charged = self.placed.len();
+    }
+
+    /// `shape`, whose times count from 0, begun at `start`; less what has already passed.
+    fn moved_to(&self, shape: &[Allocation], start: Time) -> Vec<Allocation> {
+        shape.iter().filter_map(|part| part.shifted(start).within(Span::since(self.now))).collect()
+    }
+
+    fn hold(&mut self, shape: &[Allocation], start: Time) {
+        let allocations = self.moved_to(shape, start);
+        self.placed.extend(allocations);
+    }
+
+    fn fits_at(&mut self, shape: &[Allocation], start: Time) -> bool {
+        self.earliest(shape, start, start).is_some()
+    }
+
+    /// The start for `shape` that `preference` likes best.
+    fn slide(&mut self, shape: &[Allocation], window: Window, preference: Preference) -> Option<Time> {
+        let last = window.until - extent(shape)?.end;
+        let (first, last) = match window.pinned {
+            true => (window.from, last.min(window.from)),
+            false => (window.from.max(self.now), last),
+        };
+        let start = match preference {
+            Preference::Earliest => self.earliest(shape, first, last),
+            Preference::Latest => latest(first, last, |from, to| self.earliest(shape, from, to)),
+        };
+        if start.is_none() && first <= last && self.first_shortfall.is_none() {
+            self.first_shortfall = self.shortfall(&self.moved_to(shape, first));
+        }
+        start
+    }
+
+    /// The first start from `first` to `last`, both included, at which `shape` fits.
+    fn earliest(&mut self, shape: &[Allocation], first: Time, last: Time) -> Option<Time> {
+        self.charge_placed();
+        let mut demand = slices(&self.moved_to(shape, first));
+        let mut start = first;
+        while start <= last.min(NEVER / 2) && self.steps <= MAX_STEPS {
+            let delay = self.delay(&demand);
+            if delay == 0 {
+                return Some(start);
+            }
+            start += delay;
+            demand.iter_mut().for_each(|slice| slice.span = slice.span.shifted(delay));
+        }
+        None
+    }
+
+    fn delay(&mut self, demand: &[Slice]) -> Seconds {
+        let (mut delay, mut steps) = (0, 1);
+        self.each_policy(|policy| delay = delay.max(policy.delay(demand, &mut steps)));
+        self.steps += steps;
+        delay
+    }
+
+    fn shortfall(&self, allocations: &[Allocation]) -> Option<Shortfall> {
+        let (demand, mut all) = (slices(allocations), Vec::new());
+        self.each_policy(|policy| all.extend(policy.validate(&demand)));
+        all.into_iter().min_by_key(|shortfall| (shortfall.limit, shortfall.at))
+    }
+
+    fn each_policy(&self, mut visit: impl FnMut(&dyn SharingPolicy)) {
+        for level in self.route.levels() {
+            let queue = level.name.clone();
+            let load = self.ledger.load(&Account::Queue(queue.clone()));
+            visit(&NoOvercommit { level, load, portion: Share::HUNDRED });
+            if let Some(sharing) = level.sharing {
+                let tenant = Account::Tenant { queue, namespace: self.namespace.clone() };
+                visit(&OverTime { level, sharing, load: self.ledger.load(&tenant) });
+            }
+        }
+    }
+}
+
+impl Drop for Search<'_> {
+    fn drop(&mut self) {
+        self.release_from(0);
+    }
+}
+
+/// The last start from `first` to `last` that `earliest`, given two bounds, can find. It gallops
+/// back from the end and then bisects, so no stretch is searched more than a few times.
+fn latest(first: Time, mut last: Time, mut earliest: impl FnMut(Time, Time) -> Option<Time>) -> Option<Time> {
+    let mut reach = 0;
+    let mut best = loop {
+        if last < first {
+            return None;
+        }
+        let from = (last - reach).max(first);
+        match earliest(from, last) {
+            Some(start) => break start,
+            None => (last, reach) = (from - 1, 2 * reach + 1),
+        }
+    };
+    while best < last {
+        let from = best.midpoint(last) + 1;
+        match earliest(from.min(last), last) {
+            Some(start) => best = start,
+            None => last = from.min(last) - 1,
+        }
+    }
+    Some(best)
+}
