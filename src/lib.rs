@@ -7,6 +7,7 @@
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
 //! supported library; the other modules serve the `laycan` binary.
 
+#[allow(dead_code, unused_imports)]
 pub mod api;
 #[doc(hidden)]
 pub mod cli;

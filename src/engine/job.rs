@@ -73,16 +73,27 @@ pub struct Window {
 
 impl Window {
     pub const fn free(from: Time, until: Time) -> Self {
-        Self { from, until, pinned: false }
+        Self {
+            from,
+            until,
+            pinned: false,
+        }
     }
 
     pub const fn pinned(from: Time, until: Time) -> Self {
-        Self { from, until, pinned: true }
+        Self {
+            from,
+            until,
+            pinned: true,
+        }
     }
 
     #[must_use]
     pub fn ending_by(self, until: Time) -> Self {
-        Self { until: self.until.min(until), ..self }
+        Self {
+            until: self.until.min(until),
+            ..self
+        }
     }
 }
 
@@ -108,16 +119,26 @@ impl Allocation {
     /// The part of it that lies within `span`.
     pub fn within(&self, span: Span) -> Option<Self> {
         let span = self.span.intersection(span);
-        (!span.is_empty()).then(|| Self { span, ..self.clone() })
+        (!span.is_empty()).then(|| Self {
+            span,
+            ..self.clone()
+        })
     }
 
     #[must_use]
     pub fn shifted(&self, by: Seconds) -> Self {
-        Self { span: self.span.shifted(by), origin: self.origin + by, ..self.clone() }
+        Self {
+            span: self.span.shifted(by),
+            origin: self.origin + by,
+            ..self.clone()
+        }
     }
 }
 
 /// From the first start to the last end.
 pub fn extent<'a>(allocations: impl IntoIterator<Item = &'a Allocation>) -> Option<Span> {
-    allocations.into_iter().map(|allocation| allocation.span).reduce(Span::hull)
+    allocations
+        .into_iter()
+        .map(|allocation| allocation.span)
+        .reduce(Span::hull)
 }

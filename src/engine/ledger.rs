@@ -16,10 +16,16 @@ pub enum Account {
 impl Route {
     /// The accounts that a booking by `namespace` is charged to.
     pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
-        let queues = self.levels().map(|level| Account::Queue(level.name.clone()));
-        let tenants = self.levels().filter(|level| level.sharing.is_some()).map(|level| {
-            Account::Tenant { queue: level.name.clone(), namespace: namespace.clone() }
-        });
+        let queues = self
+            .levels()
+            .map(|level| Account::Queue(level.name.clone()));
+        let tenants = self
+            .levels()
+            .filter(|level| level.sharing.is_some())
+            .map(|level| Account::Tenant {
+                queue: level.name.clone(),
+                namespace: namespace.clone(),
+            });
         queues.chain(tenants).collect()
     }
 }
@@ -30,7 +36,10 @@ pub struct Load(Vec<(Name, Timeline)>);
 
 impl Load {
     pub fn get(&self, resource: &str) -> Option<&Timeline> {
-        self.0.iter().find(|(name, _)| **name == *resource).map(|(_, timeline)| timeline)
+        self.0
+            .iter()
+            .find(|(name, _)| **name == *resource)
+            .map(|(_, timeline)| timeline)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Timeline)> {
@@ -39,14 +48,20 @@ impl Load {
 
     pub fn at(&self, time: Time) -> Resources {
         let amount = |line: &Timeline| Amount::try_from(line.at(time)).unwrap_or(Amount::MAX);
-        self.iter().map(|(name, timeline)| (name.clone(), amount(timeline))).collect()
+        self.iter()
+            .map(|(name, timeline)| (name.clone(), amount(timeline)))
+            .collect()
     }
 
     pub fn add(&mut self, resource: &Name, span: Span, amount: i128) {
-        let index = self.0.binary_search_by(|(name, _)| name.cmp(resource)).unwrap_or_else(|index| {
-            self.0.insert(index, (resource.clone(), Timeline::default()));
-            index
-        });
+        let index = self
+            .0
+            .binary_search_by(|(name, _)| name.cmp(resource))
+            .unwrap_or_else(|index| {
+                self.0
+                    .insert(index, (resource.clone(), Timeline::default()));
+                index
+            });
         self.0[index].1.add(span, amount);
         if self.0[index].1.is_empty() {
             self.0.remove(index);
@@ -65,7 +80,9 @@ impl Claim<'_> {
     fn post(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
         for allocation in self.allocations {
             for (resource, amount) in allocation.amounts() {
-                self.accounts.iter().for_each(|account| entry(account, resource, allocation.span, amount));
+                self.accounts
+                    .iter()
+                    .for_each(|account| entry(account, resource, allocation.span, amount));
             }
         }
     }
@@ -80,7 +97,9 @@ impl Change {
         let mut deltas = BTreeMap::<(Account, Name), BTreeMap<Time, i128>>::new();
         for (claim, sign) in [(old, -1), (new, 1)] {
             claim.post(|account, resource, span, amount| {
-                let line = deltas.entry((account.clone(), resource.clone())).or_default();
+                let line = deltas
+                    .entry((account.clone(), resource.clone()))
+                    .or_default();
                 *line.entry(span.start).or_default() += sign * amount;
                 *line.entry(span.end).or_default() -= sign * amount;
             });
@@ -90,7 +109,12 @@ impl Change {
             let (mut since, mut level) = (0, 0);
             for (time, delta) in line.into_iter().filter(|(_, delta)| *delta != 0) {
                 if level != 0 {
-                    stretches.push((account.clone(), resource.clone(), Span::new(since, time), level));
+                    stretches.push((
+                        account.clone(),
+                        resource.clone(),
+                        Span::new(since, time),
+                        level,
+                    ));
                 }
                 (since, level) = (time, level + delta);
             }
@@ -100,12 +124,20 @@ impl Change {
 
     /// When the new claim holds more of something, from the first such second to the last.
     pub fn taken(&self) -> Option<Span> {
-        self.0.iter().filter(|part| part.3 > 0).map(|part| part.2).reduce(Span::hull)
+        self.0
+            .iter()
+            .filter(|part| part.3 > 0)
+            .map(|part| part.2)
+            .reduce(Span::hull)
     }
 
     /// When it holds less.
     pub fn freed(&self) -> Option<Span> {
-        self.0.iter().filter(|part| part.3 < 0).map(|part| part.2).reduce(Span::hull)
+        self.0
+            .iter()
+            .filter(|part| part.3 < 0)
+            .map(|part| part.2)
+            .reduce(Span::hull)
     }
 }
 
@@ -165,7 +197,8 @@ impl Ledger {
     #[cfg(test)]
     pub(crate) fn contents(&self) -> BTreeMap<(Account, Name), Vec<(Time, i128)>> {
         let lines = self.loads.iter().flat_map(|(account, load)| {
-            load.iter().map(|(name, line)| ((account.clone(), name.clone()), line.steps(super::ALWAYS)))
+            load.iter()
+                .map(|(name, line)| ((account.clone(), name.clone()), line.steps(super::ALWAYS)))
         });
         lines.collect()
     }

@@ -17,7 +17,10 @@ pub struct Resources(Arc<[(Name, Amount)]>);
 impl Resources {
     /// The amount of `resource`.
     pub fn get(&self, resource: &str) -> Amount {
-        self.0.iter().find(|(name, _)| **name == *resource).map_or(0, |(_, amount)| *amount)
+        self.0
+            .iter()
+            .find(|(name, _)| **name == *resource)
+            .map_or(0, |(_, amount)| *amount)
     }
 
     /// The listed resources and their amounts.
@@ -37,13 +40,17 @@ impl Resources {
 
     /// `count` times as much, or `None` on overflow.
     pub fn times(&self, count: u32) -> Option<Self> {
-        self.iter().map(|(name, each)| Some((name.clone(), each.checked_mul(count.into())?))).collect()
+        self.iter()
+            .map(|(name, each)| Some((name.clone(), each.checked_mul(count.into())?)))
+            .collect()
     }
 
     /// What is left after `taken`.
     #[must_use]
     pub fn less(&self, taken: &Self) -> Self {
-        self.iter().map(|(name, amount)| (name.clone(), amount - taken.get(name))).collect()
+        self.iter()
+            .map(|(name, amount)| (name.clone(), amount - taken.get(name)))
+            .collect()
     }
 }
 

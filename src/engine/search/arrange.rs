@@ -17,24 +17,41 @@ const MAX_RESTARTS: usize = 64;
 
 impl Search<'_> {
     pub(super) fn arrange(&mut self, job: &Job, window: Window) -> Option<()> {
-        let preference = if window.pinned { Earliest } else { job.preference };
+        let preference = if window.pinned {
+            Earliest
+        } else {
+            job.preference
+        };
         let demands = &job.demands[..];
         match job.arrangement {
-            Arrangement::Any => demands.iter().find_map(|demand| {
-                let over = window.pinned && window.from + demand.duration <= self.now;
-                self.attempt(|search| (!over).then(|| search.waves(demand, window, preference))?)
-            })
-            .map(drop),
+            Arrangement::Any => demands
+                .iter()
+                .find_map(|demand| {
+                    let over = window.pinned && window.from + demand.duration <= self.now;
+                    self.attempt(|search| {
+                        (!over).then(|| search.waves(demand, window, preference))?
+                    })
+                })
+                .map(drop),
             Arrangement::OrderedNoGap => self.without_gaps(demands, window, preference),
             _ if demands.len() == 1 => self.ordered(demands, window, preference),
             Arrangement::Ordered => self.ordered(demands, window, preference),
-            Arrangement::Independent if !window.pinned => self.independent(demands, window, preference),
-            Arrangement::Independent | Arrangement::Together => self.together(demands, window, preference),
+            Arrangement::Independent if !window.pinned => {
+                self.independent(demands, window, preference)
+            }
+            Arrangement::Independent | Arrangement::Together => {
+                self.together(demands, window, preference)
+            }
         }
     }
 
     /// Places every gang of `demand`, as many at a time as fit. Gives the time that they span.
-    pub(super) fn waves(&mut self, demand: &Demand, window: Window, preference: Preference) -> Option<Span> {
+    pub(super) fn waves(
+        &mut self,
+        demand: &Demand,
+        window: Window,
+        preference: Preference,
+    ) -> Option<Span> {
         self.more_waves(demand, demand.gangs, MAX_WAVES, window, preference)
     }
 
@@ -78,13 +95,23 @@ impl Search<'_> {
         least
     }
 
-    fn rigid(&mut self, shape: &[Allocation], window: Window, preference: Preference) -> Option<()> {
+    fn rigid(
+        &mut self,
+        shape: &[Allocation],
+        window: Window,
+        preference: Preference,
+    ) -> Option<()> {
         let start = self.slide(shape, window, preference)?;
         self.hold(shape, start);
         Some(())
     }
 
-    fn ordered(&mut self, demands: &[Demand], mut window: Window, preference: Preference) -> Option<()> {
+    fn ordered(
+        &mut self,
+        demands: &[Demand],
+        mut window: Window,
+        preference: Preference,
+    ) -> Option<()> {
         let mut to_come: Seconds = demands.iter().map(|demand| demand.duration).sum();
         let mut stages: Vec<_> = demands.iter().collect();
         if preference == Latest {
@@ -95,7 +122,8 @@ impl Search<'_> {
             to_come -= demand.duration;
             window = match preference {
                 Earliest => {
-                    let span = self.waves(demand, window.ending_by(window.until - to_come), Earliest)?;
+                    let span =
+                        self.waves(demand, window.ending_by(window.until - to_come), Earliest)?;
                     Window::free(span.end, window.until)
                 }
                 Latest => {
@@ -109,8 +137,17 @@ impl Search<'_> {
     }
 
     /// Whichever demand finds no room goes first in the next round.
-    fn independent(&mut self, demands: &[Demand], window: Window, preference: Preference) -> Option<()> {
-        let opposite = if preference == Earliest { Latest } else { Earliest };
+    fn independent(
+        &mut self,
+        demands: &[Demand],
+        window: Window,
+        preference: Preference,
+    ) -> Option<()> {
+        let opposite = if preference == Earliest {
+            Latest
+        } else {
+            Earliest
+        };
         // With no end to the window, going first helps nobody, and there is no latest start.
         let preferences = if window.until < super::NEVER { 2 } else { 1 };
         for preference in [preference, opposite].into_iter().take(preferences) {
@@ -118,8 +155,11 @@ impl Search<'_> {
             for mut order in [listed.clone(), listed.into_iter().rev().collect()] {
                 for _ in 0..2 * demands.len() {
                     let mark = self.placed.len();
-                    let unplaced = |demand: &&Demand| self.waves(demand, window, preference).is_none();
-                    let Some(stuck) = order.iter().position(unplaced) else { return Some(()) };
+                    let unplaced =
+                        |demand: &&Demand| self.waves(demand, window, preference).is_none();
+                    let Some(stuck) = order.iter().position(unplaced) else {
+                        return Some(());
+                    };
                     self.take_back(mark);
                     if stuck == 0 {
                         return None;
@@ -131,8 +171,16 @@ impl Search<'_> {
         None
     }
 
-    fn together(&mut self, demands: &[Demand], window: Window, preference: Preference) -> Option<()> {
-        let whole: Vec<_> = demands.iter().map(|demand| demand.wave(0, demand.gangs)).collect();
+    fn together(
+        &mut self,
+        demands: &[Demand],
+        window: Window,
+        preference: Preference,
+    ) -> Option<()> {
+        let whole: Vec<_> = demands
+            .iter()
+            .map(|demand| demand.wave(0, demand.gangs))
+            .collect();
         self.in_waves_or_whole(demands, &whole, window, preference, |search, window| {
             let first: Vec<_> = demands.iter().map(|demand| demand.wave(0, 1)).collect();
             let start = search.slide(&first, window, Earliest)?;
@@ -140,21 +188,36 @@ impl Search<'_> {
             let mark = search.placed.len();
             let mut counts = vec![1; demands.len()];
             for (index, demand) in demands.iter().enumerate() {
-                let others = demands.iter().zip(&counts).enumerate().filter(|(i, _)| *i != index);
-                let others: Vec<_> = others.map(|(_, (other, gangs))| other.wave(0, *gangs)).collect();
+                let others = demands
+                    .iter()
+                    .zip(&counts)
+                    .enumerate()
+                    .filter(|(i, _)| *i != index);
+                let others: Vec<_> = others
+                    .map(|(_, (other, gangs))| other.wave(0, *gangs))
+                    .collect();
                 search.take_back(mark);
                 search.hold(&others, start);
                 counts[index] = search.hold_most(demand, start, 1, demand.gangs);
             }
             let later = Window::free(start, window.until);
-            for (demand, gangs) in demands.iter().zip(counts).filter(|(d, gangs)| *gangs < d.gangs) {
+            for (demand, gangs) in demands
+                .iter()
+                .zip(counts)
+                .filter(|(d, gangs)| *gangs < d.gangs)
+            {
                 search.more_waves(demand, demand.gangs - gangs, MAX_WAVES - 1, later, Earliest)?;
             }
             Some(start)
         })
     }
 
-    fn without_gaps(&mut self, demands: &[Demand], window: Window, preference: Preference) -> Option<()> {
+    fn without_gaps(
+        &mut self,
+        demands: &[Demand],
+        window: Window,
+        preference: Preference,
+    ) -> Option<()> {
         let mut whole = Vec::<Allocation>::new();
         for demand in demands {
             whole.push(demand.wave(whole.last().map_or(0, |stage| stage.span.end), demand.gangs));
@@ -198,17 +261,30 @@ impl Search<'_> {
         let mark = self.placed.len();
         let from = match preference {
             Earliest => Some(window.from),
-            Latest => latest(window.from.max(self.now), window.until - extent(whole)?.end, |from, to| {
-                let start = in_waves(self, Window { from, ..window });
-                self.take_back(mark);
-                start.filter(|start| *start <= to)
-            }),
+            Latest => latest(
+                window.from.max(self.now),
+                window.until - extent(whole)?.end,
+                |from, to| {
+                    let start = in_waves(self, Window { from, ..window });
+                    self.take_back(mark);
+                    start.filter(|start| *start <= to)
+                },
+            ),
         };
-        let waved = from.and_then(|from| self.attempt(|search| in_waves(search, Window { from, ..window })));
+        let waved = from
+            .and_then(|from| self.attempt(|search| in_waves(search, Window { from, ..window })));
         let waved = waved.map(|_| self.take_back(mark));
-        let whole = self.rigid(whole, window, preference).map(|()| self.take_back(mark));
+        let whole = self
+            .rigid(whole, window, preference)
+            .map(|()| self.take_back(mark));
         let best = whole.into_iter().chain(waved).min_by_key(|placement| {
-            extent(placement).map(|span| if preference == Earliest { span.end } else { -span.start })
+            extent(placement).map(|span| {
+                if preference == Earliest {
+                    span.end
+                } else {
+                    -span.start
+                }
+            })
         })?;
         self.placed.extend(best);
         Some(())

@@ -81,7 +81,11 @@ impl<'a> Search<'a> {
         all.sort_by(|a, b| (&a.request, a.origin, a.span).cmp(&(&b.request, b.origin, b.span)));
         all.dedup_by(|next, last| {
             let continues = last.span.end == next.span.start
-                && *last == Allocation { span: last.span, ..next.clone() };
+                && *last
+                    == Allocation {
+                        span: last.span,
+                        ..next.clone()
+                    };
             if continues {
                 last.span.end = next.span.end;
             }
@@ -93,11 +97,12 @@ impl<'a> Search<'a> {
 
     fn conclude(&mut self, place: impl FnOnce(&mut Self) -> Option<()>) -> Result<(), Miss> {
         self.first_shortfall = None;
-        self.attempt(place).ok_or_else(|| match self.first_shortfall.take() {
-            _ if self.steps > MAX_STEPS => Miss::OutOfSteps,
-            Some(shortfall) => Miss::Short(shortfall),
-            None => Miss::NoTime,
-        })
+        self.attempt(place)
+            .ok_or_else(|| match self.first_shortfall.take() {
+                _ if self.steps > MAX_STEPS => Miss::OutOfSteps,
+                Some(shortfall) => Miss::Short(shortfall),
+                None => Miss::NoTime,
+            })
     }
 
     /// Takes back whatever `place` placed, if it fails.
@@ -117,19 +122,28 @@ impl<'a> Search<'a> {
 
     fn release_from(&mut self, mark: usize) {
         let allocations = self.placed.get(mark..self.charged).unwrap_or_default();
-        self.ledger.release(Claim { accounts: &self.accounts, allocations });
+        self.ledger.release(Claim {
+            accounts: &self.accounts,
+            allocations,
+        });
         self.charged = self.charged.min(mark);
     }
 
     fn charge_placed(&mut self) {
         let allocations = self.placed.get(self.charged..).unwrap_or_default();
-        self.ledger.charge(Claim { accounts: &self.accounts, allocations });
+        self.ledger.charge(Claim {
+            accounts: &self.accounts,
+            allocations,
+        });
         self.charged = self.placed.len();
     }
 
     /// `shape`, whose times count from 0, begun at `start`; less what has already passed.
     fn moved_to(&self, shape: &[Allocation], start: Time) -> Vec<Allocation> {
-        shape.iter().filter_map(|part| part.shifted(start).within(Span::since(self.now))).collect()
+        shape
+            .iter()
+            .filter_map(|part| part.shifted(start).within(Span::since(self.now)))
+            .collect()
     }
 
     fn hold(&mut self, shape: &[Allocation], start: Time) {
@@ -142,7 +156,12 @@ impl<'a> Search<'a> {
     }
 
     /// The start for `shape` that `preference` likes best.
-    fn slide(&mut self, shape: &[Allocation], window: Window, preference: Preference) -> Option<Time> {
+    fn slide(
+        &mut self,
+        shape: &[Allocation],
+        window: Window,
+        preference: Preference,
+    ) -> Option<Time> {
         let last = window.until - extent(shape)?.end;
         let (first, last) = match window.pinned {
             true => (window.from, last.min(window.from)),
@@ -169,7 +188,9 @@ impl<'a> Search<'a> {
                 return Some(start);
             }
             start += delay;
-            demand.iter_mut().for_each(|slice| slice.span = slice.span.shifted(delay));
+            demand
+                .iter_mut()
+                .for_each(|slice| slice.span = slice.span.shifted(delay));
         }
         None
     }
@@ -184,17 +205,29 @@ impl<'a> Search<'a> {
     fn shortfall(&self, allocations: &[Allocation]) -> Option<Shortfall> {
         let (demand, mut all) = (slices(allocations), Vec::new());
         self.each_policy(|policy| all.extend(policy.validate(&demand)));
-        all.into_iter().min_by_key(|shortfall| (shortfall.limit, shortfall.at))
+        all.into_iter()
+            .min_by_key(|shortfall| (shortfall.limit, shortfall.at))
     }
 
     fn each_policy(&self, mut visit: impl FnMut(&dyn SharingPolicy)) {
         for level in self.route.levels() {
             let queue = level.name.clone();
             let load = self.ledger.load(&Account::Queue(queue.clone()));
-            visit(&NoOvercommit { level, load, portion: Share::HUNDRED });
+            visit(&NoOvercommit {
+                level,
+                load,
+                portion: Share::HUNDRED,
+            });
             if let Some(sharing) = level.sharing {
-                let tenant = Account::Tenant { queue, namespace: self.namespace.clone() };
-                visit(&OverTime { level, sharing, load: self.ledger.load(&tenant) });
+                let tenant = Account::Tenant {
+                    queue,
+                    namespace: self.namespace.clone(),
+                };
+                visit(&OverTime {
+                    level,
+                    sharing,
+                    load: self.ledger.load(&tenant),
+                });
             }
         }
     }
@@ -208,7 +241,11 @@ impl Drop for Search<'_> {
 
 /// The last start from `first` to `last` that `earliest`, given two bounds, can find. It gallops
 /// back from the end and then bisects, so no stretch is searched more than a few times.
-fn latest(first: Time, mut last: Time, mut earliest: impl FnMut(Time, Time) -> Option<Time>) -> Option<Time> {
+fn latest(
+    first: Time,
+    mut last: Time,
+    mut earliest: impl FnMut(Time, Time) -> Option<Time>,
+) -> Option<Time> {
     let mut reach = 0;
     let mut best = loop {
         if last < first {

@@ -1,0 +1,15 @@
+//! The stated limits. Each keeps a decision quick or a status small.
+
+use crate::engine::{DAY, Seconds};
+
+pub const REQUESTS: usize = 16;
+pub const RESOURCES: usize = 16;
+pub const COUNT: u32 = 100_000;
+/// Of a horizon, a pod's run or a sharing window.
+pub const DURATION: Seconds = 366 * DAY;
+/// Of a series, within the horizon.
+pub const OCCURRENCES: usize = 2500;
+pub const CAPACITY_WINDOWS: usize = 32;
+/// So that a name can be the value of a pod's label.
+pub const NAME: usize = 63;
+pub const STATUS_BYTES: usize = 128 << 10;

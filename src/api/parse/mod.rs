@@ -1,0 +1,87 @@
+//! From specs to engine types. Every error names its field.
+
+mod queue;
+mod reservation;
+
+pub(crate) use queue::{QueueRules, Selector};
+pub(crate) use reservation::{Ask, Timing};
+
+use super::{Quantities, limits};
+use crate::engine::{Name, Resources, Rounding, Seconds, Unit, format_duration, parse_duration};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field} {problem}")]
+pub(crate) struct FieldError {
+    pub field: String,
+    pub problem: String,
+}
+
+impl FieldError {
+    pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self {
+            field: field.into(),
+            problem: problem.into(),
+        }
+    }
+
+    fn quoting(field: impl Into<String>, value: &str, problem: impl std::fmt::Display) -> Self {
+        let shown: String = value.chars().take(64).collect();
+        Self::new(field, format!("({shown:?}) {problem}"))
+    }
+}
+
+fn resource_name(field: &str, name: &str) -> Result<Name, FieldError> {
+    let legal = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte);
+    // The longest qualified name: a domain, a slash and a name.
+    if name.is_empty() || name.len() > 253 + 1 + 63 || !name.bytes().all(legal) {
+        let problem = "is not the name of a resource, like cpu or nvidia.com/gpu";
+        return Err(FieldError::quoting(field, name, problem));
+    }
+    Ok(name.into())
+}
+
+/// What a pod asks for, so rounded up.
+pub(super) fn amounts(field: &str, quantities: &Quantities) -> Result<Resources, FieldError> {
+    let amounts = quantities.iter().map(|(name, quantity)| {
+        let name = resource_name(field, name)?;
+        match Unit::of(&name).parse(&quantity.0, Rounding::Up) {
+            Ok(amount) => Ok((name, amount)),
+            Err(problem) => Err(FieldError::quoting(
+                format!("{field}.{name}"),
+                &quantity.0,
+                problem,
+            )),
+        }
+    });
+    amounts.collect()
+}
+
+pub(super) fn count(field: &str, count: i32) -> Result<u32, FieldError> {
+    let count = u32::try_from(count)
+        .ok()
+        .filter(|count| (1..=limits::COUNT).contains(count));
+    count.ok_or_else(|| FieldError::new(field, format!("must be from 1 to {}", limits::COUNT)))
+}
+
+fn duration(field: &str, text: &str) -> Result<Seconds, FieldError> {
+    let problem = match parse_duration(text) {
+        Some(seconds @ 1..=limits::DURATION) => return Ok(seconds),
+        Some(0) => "must be at least 1s".into(),
+        Some(_) => format!("is past the limit of {}", format_duration(limits::DURATION)),
+        None => "is not a duration; write one like 45s, 1h30m or 3d".into(),
+    };
+    Err(FieldError::quoting(field, text, problem))
+}
+
+/// Legal, but hardly ever meant: YARN counts memory in MiB, and `512m` is half a byte.
+fn memory_warning(field: &str, quantities: &Quantities) -> Option<String> {
+    let text = quantities.get("memory")?.0.trim();
+    let bytes = Unit::Bytes.parse(text, Rounding::Up).ok()?;
+    let number = text.strip_suffix('m').unwrap_or(text);
+    let unitless = number
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.');
+    (unitless && (1..16 << 20).contains(&bytes)).then(|| {
+        format!("{field}.memory ({text}) is only {bytes} bytes; for MiB, write {number}Mi")
+    })
+}

@@ -1,0 +1,214 @@
+//! The Queue resource.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Quantities, Timestamp,
+    condition::Condition,
+    limits,
+    value::{DURATION, PERCENTAGE, capacity_schema, maximum_schema},
+};
+
+/// The queue's share of its parent, and who may book it.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "laycan.dev",
+    version = "v1alpha1",
+    kind = "Queue",
+    status = "QueueStatus",
+    shortname = "lcq",
+    category = "laycan",
+    derive = "PartialEq",
+    doc = "A pool of capacity, or a share of one, that Reservations book.",
+    selectable = ".spec.parentName",
+    printcolumn(name = "Parent", type_ = "string", json_path = ".spec.parentName"),
+    printcolumn(
+        name = "Booked/Guaranteed",
+        type_ = "string",
+        json_path = ".status.summary"
+    ),
+    printcolumn(
+        name = "Ready",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type=='Ready')].status"
+    ),
+    printcolumn(
+        name = "Reason",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type=='Ready')].reason"
+    ),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    ),
+    printcolumn(
+        name = "Capacity",
+        type_ = "string",
+        json_path = ".status.capacityVector",
+        priority = "1"
+    ),
+    printcolumn(
+        name = "Oversubscribed",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type=='Oversubscribed')].status",
+        priority = "1"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct QueueSpec {
+    /// The queue that this one is a share of. A root has none. It cannot be changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = limits::NAME))]
+    pub parent_name: Option<String>,
+
+    /// What the queue is guaranteed, for each resource: an absolute quantity (16, 2Ti), a
+    /// percentage (40%) of what the siblings' absolutes leave, or a weight (2w) in what the
+    /// percentages leave. The key `default` covers the parent's other resources, which otherwise
+    /// get 0. A root declares absolute quantities, or takes a share of its nodes (by default, all).
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    #[schemars(schema_with = "capacity_schema")]
+    pub capacity: Quantities,
+
+    /// The queue's ceiling: for each resource, or `default`, an absolute quantity or a percentage
+    /// of the parent's maximum. Defaults to the parent's maximum; for a root, to its capacity. A
+    /// guarantee above it is cut to it, and 0 means 0.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    #[schemars(schema_with = "maximum_schema")]
+    pub max_capacity: Quantities,
+
+    /// Whether bookings here may fill the `Guaranteed` capacity or the `Maximum`. Inherited;
+    /// defaults to `Guaranteed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub book_up_to: Option<BookUpTo>,
+
+    /// Roots only. The pool is the allocatable resources of the matching nodes that are ready and
+    /// schedulable, less their DaemonSet and static pods. A node serves only the oldest root that
+    /// selects it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_selector: Option<LabelSelector>,
+
+    /// The namespaces that may use the queue. Every ancestor's selector must match too. Defaults
+    /// to all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<LabelSelector>,
+
+    /// `Closed` refuses new bookings here and in every queue below; those already made stand.
+    /// Defaults to `Open`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<QueueState>,
+
+    /// Roots only. How far ahead a booking may end, up to 366d. Defaults to 90d.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub horizon: Option<String>,
+
+    /// The highest priority that a Reservation has here; a higher one counts as this. Inherited;
+    /// defaults to 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_priority: Option<i32>,
+
+    /// Limits on how much of the queue, with all below it, any one namespace may book.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<Sharing>,
+
+    /// Another capacity for a time, such as for maintenance or a loan. Windows may not overlap.
+    /// The queue's children are split anew inside each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::CAPACITY_WINDOWS))]
+    pub capacity_windows: Vec<CapacityWindow>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum BookUpTo {
+    Guaranteed,
+    Maximum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum QueueState {
+    Open,
+    Closed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Sharing {
+    /// The length of the sliding window that `average` is taken over. Defaults to 1d.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub window: Option<String>,
+
+    /// The most that a namespace may book on average over any window, as a percentage of the queue
+    /// (25%), for every resource. Defaults to no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(PERCENTAGE), length(max = 32))]
+    pub average: Option<String>,
+
+    /// The most that a namespace may book at any instant, as a percentage of the queue (75%), for
+    /// every resource. Defaults to no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(PERCENTAGE), length(max = 32))]
+    pub peak: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CapacityWindow {
+    /// When the window opens.
+    pub start: Timestamp,
+
+    /// When the usual capacity returns.
+    pub end: Timestamp,
+
+    /// The capacity meanwhile, in the form of `spec.capacity`. A resource that it does not cover
+    /// keeps its usual capacity. On a root, a percentage is of its nodes or of what it declares.
+    #[schemars(schema_with = "capacity_schema")]
+    pub capacity: Quantities,
+}
+
+/// What the queue has, as laycan last saw it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct QueueStatus {
+    /// The generation of the spec that this status is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+
+    /// The names from the root down to this queue, joined by slashes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+
+    /// What the queue is guaranteed now.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub guaranteed: Quantities,
+
+    /// The queue's ceiling now.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub maximum: Quantities,
+
+    /// What is booked now, here and in every queue below.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub booked: Quantities,
+
+    /// Booked against guaranteed, on one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+
+    /// `spec.capacity` in YARN's bracket spelling.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capacity_vector: Option<String>,
+
+    /// `Ready`: the queue is in a tree. `Oversubscribed`: more is asked of it, or by it, than
+    /// there is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}

@@ -1,0 +1,127 @@
+//! Objects as the API server has them, which may not be as the types here expect.
+
+use std::{borrow::Cow, fmt::Debug};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use kube::{
+    Resource,
+    core::object::{HasSpec, HasStatus},
+};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+/// A custom resource with its spec and status decoded apart, so that a fault in one neither hides
+/// the other nor stops a watch. Each error names the field.
+#[derive(Clone, Debug)]
+pub struct Stored<K: HasSpec + HasStatus> {
+    /// Without labels, annotations or managed fields.
+    pub metadata: ObjectMeta,
+    pub spec: Result<K::Spec, String>,
+    /// An error only if there is a booking that cannot be read. The rest can be made again.
+    pub status: Result<K::Status, String>,
+}
+
+impl<K: HasSpec + HasStatus> Stored<K> {
+    /// The resourceVersion, which Kubernetes guarantees to be a number that grows.
+    pub fn version(&self) -> u64 {
+        self.metadata
+            .resource_version
+            .as_deref()
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0)
+    }
+}
+
+#[derive(Deserialize)]
+struct Parts {
+    #[serde(default)]
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Value,
+    #[serde(default)]
+    status: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    name: Option<String>,
+    namespace: Option<String>,
+    uid: Option<String>,
+    resource_version: Option<String>,
+    generation: Option<i64>,
+    creation_timestamp: Option<Time>,
+    deletion_timestamp: Option<Time>,
+}
+
+fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, String> {
+    // Tracking the path is slow, so it waits for a failure.
+    T::deserialize(value)
+        .or_else(|_| serde_path_to_error::deserialize(value))
+        .map_err(|error| {
+            let path = format!("{part}.{}", error.path());
+            let cause: String = error.inner().to_string().chars().take(256).collect();
+            format!("{} cannot be read: {cause}", path.trim_end_matches('.'))
+        })
+}
+
+impl<'de, K> Deserialize<'de> for Stored<K>
+where
+    K: HasSpec<Spec: DeserializeOwned> + HasStatus<Status: DeserializeOwned + Default>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Parts {
+            metadata,
+            spec,
+            status,
+        } = Parts::deserialize(deserializer)?;
+        let status = K::Status::deserialize(&status).or_else(|_| match status.get("booking") {
+            Some(booking) => decode("status", &json!({"booking": booking})),
+            None => Ok(K::Status::default()),
+        });
+        let metadata = ObjectMeta {
+            name: metadata.name,
+            namespace: metadata.namespace,
+            uid: metadata.uid,
+            resource_version: metadata.resource_version,
+            generation: metadata.generation,
+            creation_timestamp: metadata.creation_timestamp,
+            deletion_timestamp: metadata.deletion_timestamp,
+            ..ObjectMeta::default()
+        };
+        Ok(Self {
+            metadata,
+            spec: decode("spec", &spec),
+            status,
+        })
+    }
+}
+
+impl<K: Resource<DynamicType = ()> + HasSpec + HasStatus> Resource for Stored<K> {
+    type DynamicType = ();
+    type Scope = K::Scope;
+
+    fn kind((): &()) -> Cow<'_, str> {
+        K::kind(&())
+    }
+
+    fn group((): &()) -> Cow<'_, str> {
+        K::group(&())
+    }
+
+    fn version((): &()) -> Cow<'_, str> {
+        K::version(&())
+    }
+
+    fn plural((): &()) -> Cow<'_, str> {
+        K::plural(&())
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
