@@ -1,5 +1,7 @@
 //! The Reservation resource: what is asked for.
 
+#![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
