@@ -2,12 +2,12 @@
 //!
 //! With one gang for each demand, all but `Independent` are exact: `Together` and `OrderedNoGap`
 //! are one rigid shape, and an `Ordered` stage loses nothing by going first. The waves of one
-//! demand are greedy, which is exact too, since its gangs are alike. Waves of several demands that
-//! compete with each other, and `Independent`, are heuristics.
+//! demand are greedy, which is exact too, since its gangs are alike, unless an average limits them.
+//! Waves that compete or may leave no gap, and `Independent`, are heuristics.
 
 use super::{MAX_WAVES, Search, latest};
 use crate::engine::{
-    Allocation, Arrangement, Demand, Job,
+    Allocation, Arrangement, Demand, Job, NEVER,
     Preference::{self, Earliest, Latest},
     Seconds, Span, Time, Window, extent,
 };
@@ -143,14 +143,7 @@ impl Search<'_> {
         window: Window,
         preference: Preference,
     ) -> Option<()> {
-        let opposite = if preference == Earliest {
-            Latest
-        } else {
-            Earliest
-        };
-        // With no end to the window, going first helps nobody, and there is no latest start.
-        let preferences = if window.until < super::NEVER { 2 } else { 1 };
-        for preference in [preference, opposite].into_iter().take(preferences) {
+        for preference in directions(window, preference) {
             let listed: Vec<_> = demands.iter().collect();
             for mut order in [listed.clone(), listed.into_iter().rev().collect()] {
                 for _ in 0..2 * demands.len() {
@@ -181,35 +174,51 @@ impl Search<'_> {
             .iter()
             .map(|demand| demand.wave(0, demand.gangs))
             .collect();
-        self.in_waves_or_whole(demands, &whole, window, preference, |search, window| {
-            let first: Vec<_> = demands.iter().map(|demand| demand.wave(0, 1)).collect();
-            let start = search.slide(&first, window, Earliest)?;
-            // Each first wave grows in turn, beside one gang of each that is still to grow.
+        let longest = extent(&whole)?.end;
+        self.in_waves_or_whole(demands, &whole, window, preference, |search| {
+            let reversed: Vec<_> = demands.iter().rev().cloned().collect();
+            let starting = |search: &mut Self, from: Time| {
+                [demands, &reversed].into_iter().find_map(|order| {
+                    search.attempt(|search| search.shared_start(order, Window { from, ..window }))
+                })
+            };
             let mark = search.placed.len();
-            let mut counts = vec![1; demands.len()];
-            for (index, demand) in demands.iter().enumerate() {
-                let others = demands
-                    .iter()
-                    .zip(&counts)
-                    .enumerate()
-                    .filter(|(i, _)| *i != index);
-                let others: Vec<_> = others
-                    .map(|(_, (other, gangs))| other.wave(0, *gangs))
-                    .collect();
-                search.take_back(mark);
-                search.hold(&others, start);
-                counts[index] = search.hold_most(demand, start, 1, demand.gangs);
-            }
-            let later = Window::free(start, window.until);
-            for (demand, gangs) in demands
-                .iter()
-                .zip(counts)
-                .filter(|(d, gangs)| *gangs < d.gangs)
-            {
-                search.more_waves(demand, demand.gangs - gangs, MAX_WAVES - 1, later, Earliest)?;
-            }
-            Some(start)
+            let from = match preference {
+                Earliest => window.from,
+                Latest => {
+                    let first = window.from.max(search.now);
+                    latest(first, window.until - longest, |from, to| {
+                        let start = starting(search, from);
+                        search.take_back(mark);
+                        start.filter(|start| *start <= to)
+                    })?
+                }
+            };
+            starting(search, from).map(drop)
         })
+    }
+
+    /// Begins every demand at the first time that holds one gang of each, and gives that time.
+    fn shared_start(&mut self, demands: &[Demand], window: Window) -> Option<Time> {
+        let mut first: Vec<_> = demands.iter().map(|demand| demand.wave(0, 1)).collect();
+        let start = self.slide(&first, window, Earliest)?;
+        // Each first wave grows in turn, beside one gang of each that is still to grow.
+        let mark = self.placed.len();
+        for (index, demand) in demands.iter().enumerate() {
+            self.take_back(mark);
+            first.remove(index);
+            self.hold(&first, start);
+            let gangs = self.hold_most(demand, start, 1, demand.gangs);
+            first.insert(index, demand.wave(0, gangs));
+        }
+        let later = Window::free(start, window.until);
+        for (demand, wave) in demands.iter().zip(first) {
+            let gangs = demand.gangs - wave.count / demand.gang_size;
+            if gangs > 0 {
+                self.more_waves(demand, gangs, MAX_WAVES - 1, later, Earliest)?;
+            }
+        }
+        Some(start)
     }
 
     fn without_gaps(
@@ -222,71 +231,85 @@ impl Search<'_> {
         for demand in demands {
             whole.push(demand.wave(whole.last().map_or(0, |stage| stage.span.end), demand.gangs));
         }
-        self.in_waves_or_whole(demands, &whole, window, preference, |search, mut window| {
-            for _ in 0..MAX_RESTARTS {
-                let mark = search.placed.len();
-                search.ordered(demands, window, Earliest)?;
-                let mut waves = search.placed[mark..].to_vec();
-                waves.sort();
-                let (start, mut end) = (waves.first()?.origin, waves.first()?.span.end);
-                let idle = waves.iter().find_map(|wave| {
-                    let idle = wave.span.start - end;
-                    end = end.max(wave.span.end);
-                    (idle > 0).then_some(idle)
-                });
-                let Some(idle) = idle else { return Some(start) };
-                search.take_back(mark);
-                if window.pinned {
-                    break;
-                }
-                window.from = start + idle;
-            }
-            None
+        self.in_waves_or_whole(demands, &whole, window, preference, |search| {
+            directions(window, preference).find_map(|direction| {
+                search.attempt(|search| search.unbroken(demands, window, direction))
+            })
         })
     }
 
-    /// Tries `in_waves`, which works forward and gives its start, and also every demand as one
-    /// gang in the shape `whole`. Keeps whichever ends sooner or, for `Latest`, starts later.
+    /// Places the stages in order from one end of the window. While that leaves a gap, it begins
+    /// again further in, by as much as would close the gap.
+    fn unbroken(
+        &mut self,
+        demands: &[Demand],
+        mut window: Window,
+        direction: Preference,
+    ) -> Option<()> {
+        for _ in 0..MAX_RESTARTS {
+            let mark = self.placed.len();
+            self.ordered(demands, window, direction)?;
+            let gaps = gaps(&self.placed[mark..]);
+            let (Some(first), Some(last)) = (gaps.first(), gaps.last()) else {
+                return Some(());
+            };
+            let spanned = extent(&self.take_back(mark))?;
+            match direction {
+                _ if window.pinned => break,
+                Earliest => window.from = spanned.start + first,
+                Latest => window.until = spanned.end - last,
+            }
+        }
+        None
+    }
+
+    /// Tries `in_waves`, and also every demand as one gang in the shape `whole`. Keeps whichever
+    /// ends sooner or, for `Latest`, starts later.
     fn in_waves_or_whole(
         &mut self,
         demands: &[Demand],
         whole: &[Allocation],
         window: Window,
         preference: Preference,
-        in_waves: impl Fn(&mut Self, Window) -> Option<Time>,
+        in_waves: impl FnOnce(&mut Self) -> Option<()>,
     ) -> Option<()> {
         if demands.iter().all(|demand| demand.gangs == 1) {
             return self.rigid(whole, window, preference);
         }
         let mark = self.placed.len();
-        let from = match preference {
-            Earliest => Some(window.from),
-            Latest => latest(
-                window.from.max(self.now),
-                window.until - extent(whole)?.end,
-                |from, to| {
-                    let start = in_waves(self, Window { from, ..window });
-                    self.take_back(mark);
-                    start.filter(|start| *start <= to)
-                },
-            ),
-        };
-        let waved = from
-            .and_then(|from| self.attempt(|search| in_waves(search, Window { from, ..window })));
-        let waved = waved.map(|_| self.take_back(mark));
-        let whole = self
-            .rigid(whole, window, preference)
-            .map(|()| self.take_back(mark));
+        let waved = self.attempt(in_waves).map(|()| self.take_back(mark));
+        let whole = self.rigid(whole, window, preference);
+        let whole = whole.map(|()| self.take_back(mark));
         let best = whole.into_iter().chain(waved).min_by_key(|placement| {
-            extent(placement).map(|span| {
-                if preference == Earliest {
-                    span.end
-                } else {
-                    -span.start
-                }
+            extent(placement).map(|span| match preference {
+                Earliest => span.end,
+                Latest => -span.start,
             })
         })?;
         self.placed.extend(best);
         Some(())
     }
+}
+
+/// The ends of `window` that a heuristic can work from, the preferred one first.
+fn directions(window: Window, preference: Preference) -> impl Iterator<Item = Preference> {
+    let opposite = match preference {
+        Earliest => Latest,
+        Latest => Earliest,
+    };
+    let has_two_ends = window.until < NEVER && !window.pinned;
+    std::iter::once(preference).chain(has_two_ends.then_some(opposite))
+}
+
+/// The length of each stretch between `waves` in which none of them runs, in order.
+fn gaps(waves: &[Allocation]) -> Vec<Seconds> {
+    let mut spans: Vec<_> = waves.iter().map(|wave| wave.span).collect();
+    spans.sort_unstable();
+    let mut reached = spans.first().map_or(0, |span| span.start);
+    let idle = spans.into_iter().map(|span| {
+        let idle = span.start - reached;
+        reached = reached.max(span.end);
+        idle
+    });
+    idle.filter(|idle| *idle > 0).collect()
 }

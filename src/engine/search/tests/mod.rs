@@ -1,0 +1,138 @@
+//! The search against brute force. [`World::search`] checks that every placement is valid.
+
+mod model;
+
+use std::ops::RangeInclusive;
+
+use fastrand::Rng;
+use model::{Starts, World, demand, window};
+
+use crate::engine::{
+    Arrangement::{self, Any, Independent, Ordered, OrderedNoGap, Together},
+    Job,
+    Preference::{Earliest, Latest},
+    Time, Window,
+};
+
+fn job(
+    rng: &mut Rng,
+    arrangement: Arrangement,
+    demands: &RangeInclusive<usize>,
+    gangs: &RangeInclusive<u32>,
+) -> Job {
+    let demands = (0..rng.usize(demands.clone())).map(|index| {
+        let gangs = rng.u32(gangs.clone());
+        demand(rng, index, gangs)
+    });
+    Job {
+        demands: demands.collect(),
+        arrangement,
+        preference: [Earliest, Latest][rng.usize(..2)],
+    }
+}
+
+/// Lower is better: the first alternative, and then the starts from the preferred end.
+fn rank(job: &Job, starts: &Starts) -> (Option<usize>, Vec<Time>) {
+    let all = starts.iter().flatten();
+    let times = match job.preference {
+        Earliest => all.copied().collect(),
+        Latest => all.rev().map(|start| -start).collect(),
+    };
+    (starts.iter().position(|gangs| !gangs.is_empty()), times)
+}
+
+/// Checks that the search finds the best placement or that there is none, and that both happen.
+fn assert_exact(cases: u64, mut case: impl FnMut(&mut Rng) -> (World, Job, Window)) {
+    let mut placed = 0;
+    for seed in 0..cases {
+        let (mut world, job, window) = case(&mut Rng::with_seed(seed));
+        let mut ranks = Vec::new();
+        world.exhaust(&job, window, &mut |starts| {
+            ranks.push(rank(&job, starts));
+            false
+        });
+        let found = world.search(&job, window).map(|starts| rank(&job, &starts));
+        placed += u64::from(found.is_some());
+        assert_eq!(found, ranks.into_iter().min(), "seed {seed}: {job:?}");
+    }
+    assert!((cases / 20..cases * 19 / 20).contains(&placed), "{placed}");
+}
+
+#[test]
+fn one_gang_requests_get_the_best_placement_there_is() {
+    for arrangement in [Together, Any, Ordered, OrderedNoGap] {
+        assert_exact(1500, |rng| {
+            let job = job(rng, arrangement, &(1..=3), &(1..=1));
+            let window = window(rng, &job, 8);
+            (World::random(rng, true), job, window)
+        });
+    }
+}
+
+#[test]
+fn a_fixed_start_is_taken_exactly_when_it_fits() {
+    for arrangement in [Together, Any, Ordered, OrderedNoGap] {
+        assert_exact(500, |rng| {
+            let mut job = job(rng, arrangement, &(1..=3), &(1..=1));
+            job.preference = Earliest;
+            let Window { from, until, .. } = window(rng, &job, 6);
+            (World::random(rng, true), job, Window::pinned(from, until))
+        });
+    }
+}
+
+#[test]
+fn waves_that_do_not_compete_get_the_best_placement_there_is() {
+    for arrangement in [Any, Ordered] {
+        assert_exact(500, |rng| {
+            let job = job(rng, arrangement, &(1..=2), &(1..=3));
+            let window = window(rng, &job, 4);
+            (World::random(rng, false), job, window)
+        });
+    }
+}
+
+#[test]
+fn large_jobs_get_valid_placements() {
+    for arrangement in [Together, Independent, Any, Ordered, OrderedNoGap] {
+        let placed = (0..300).filter(|seed| {
+            let rng = &mut Rng::with_seed(*seed);
+            let job = job(rng, arrangement, &(1..=4), &(1..=6));
+            let window = Window {
+                pinned: rng.u8(..4) == 0,
+                ..window(rng, &job, 30)
+            };
+            World::random(rng, true).search(&job, window).is_some()
+        });
+        assert!(placed.count() > 30, "{arrangement:?}");
+    }
+}
+
+/// Prints the rows of docs/yarn-parity.md with `--nocapture`.
+#[test]
+fn heuristics_miss_under_one_feasible_request_in_a_hundred() {
+    let kinds = [
+        ("2 to 4 of one gang", Independent, 2..=4, 1..=1, false),
+        ("2 to 4 of one gang", Independent, 2..=4, 1..=1, true),
+        ("2 of 1 to 3 gangs", Independent, 2..=2, 1..=3, false),
+        ("2 of 1 to 3 gangs", Together, 2..=2, 1..=3, false),
+        ("2 of 1 to 3 gangs", OrderedNoGap, 2..=2, 1..=3, false),
+        ("1 of 2 to 4 gangs", Together, 1..=1, 2..=4, true),
+    ];
+    for (requests, arrangement, demands, gangs, average) in kinds {
+        let (mut found, mut missed) = (0, 0);
+        for seed in 0..2000 {
+            let rng = &mut Rng::with_seed(seed);
+            let job = job(rng, arrangement, &demands, &gangs);
+            let window = window(rng, &job, 7);
+            let mut world = World::random(rng, average);
+            match world.search(&job, window) {
+                Some(_) => found += 1,
+                None => missed += u32::from(world.exhaust(&job, window, &mut |_| true)),
+            }
+        }
+        let (average, feasible) = (if average { "yes" } else { "no" }, found + missed);
+        println!("| `{arrangement:?}` | {requests} | {average} | {feasible} | {missed} |");
+        assert!(found > 1000 && missed * 100 < feasible);
+    }
+}
