@@ -8,9 +8,12 @@
 //! supported library; the other modules serve the `laycan` binary.
 
 #[allow(dead_code, unused_imports)]
+mod am;
+#[allow(dead_code, unused_imports)]
 pub mod api;
 #[doc(hidden)]
 pub mod cli;
 pub mod engine;
 #[doc(hidden)]
+#[allow(dead_code, unused_imports)]
 pub mod server;

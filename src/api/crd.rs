@@ -6,7 +6,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 use serde_json::Value;
 
-use super::{Queue, Reservation, Timestamp, limits};
+use super::{Queue, Reservation, Timestamp, YarnCluster, limits};
 
 /// A rule in CEL for the API server, and the same in Rust for files that never meet one.
 pub(super) struct Rule {
@@ -114,7 +114,7 @@ pub(super) fn rules(kind: &str) -> &'static [Rule] {
 
 /// Every CustomResourceDefinition that laycan needs.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    let mut crds = vec![Queue::crd(), Reservation::crd()];
+    let mut crds = vec![Queue::crd(), Reservation::crd(), YarnCluster::crd()];
     for crd in &mut crds {
         let versions = crd.spec.versions.iter_mut();
         for schema in

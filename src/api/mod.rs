@@ -14,6 +14,7 @@ mod reservation_status;
 mod stored;
 mod validate;
 mod value;
+pub mod yarn_cluster;
 
 pub use application::{
     ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, YarnApplicationRef,
@@ -25,6 +26,7 @@ pub use reservation::{
 };
 pub use reservation_status::{Allocation, Booking, Phase, ReservationStatus, Shortfall};
 pub use value::{Quantities, Quantity, Timestamp};
+pub use yarn_cluster::{YarnCluster, YarnClusterSpec, YarnClusterStatus};
 pub(crate) use {
     parse::{Ask, FieldError, QueueRules, Selector, Timing},
     validate::Validator,

@@ -1,0 +1,168 @@
+//! The one answer to "where is this application's master?".
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Error;
+
+/// A YARN application id. It holds nothing but its prefix and digits, so it is safe in a URL.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct AppId(String);
+
+impl FromStr for AppId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let parse = || {
+            let (started, sequence) = text.strip_prefix("application_")?.split_once('_')?;
+            let mut digits = started.bytes().chain(sequence.bytes());
+            digits.all(|byte| byte.is_ascii_digit()).then_some(())?;
+            // Hadoop's own widths: older releases answer a larger number with a 500.
+            Some((started.parse::<i64>().ok()?, sequence.parse::<i32>().ok()?))
+        };
+        match parse() {
+            Some(_) if text.len() <= 64 => Ok(Self(text.to_owned())),
+            _ => Err(Error::Malformed(format!(
+                "{:?} is not an application id, which looks like application_1700000000000_0001",
+                super::error::excerpt(text)
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for AppId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Application {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+    pub phase: Phase,
+    /// One of YARN's public states, or a later release's word unchanged.
+    pub state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub final_status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    #[serde(skip_serializing_if = "Master::is_unknown")]
+    pub master: Master,
+    pub source: Source,
+}
+
+/// `state` and `finalStatus` read together, since neither alone tells success.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) enum Phase {
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Killed,
+    /// Over, and its master did not say how it went.
+    Ended,
+    #[default]
+    Unknown,
+}
+
+impl Phase {
+    pub fn of(state: &str, final_status: Option<&str>) -> Self {
+        match (state, final_status) {
+            ("NEW" | "NEW_SAVING" | "SUBMITTED" | "ACCEPTED", _) => Self::Pending,
+            ("RUNNING", _) => Self::Running,
+            ("FINISHED", Some("SUCCEEDED")) => Self::Succeeded,
+            ("FAILED", _) | ("FINISHED", Some("FAILED")) => Self::Failed,
+            ("KILLED", _) | ("FINISHED", Some("KILLED")) => Self::Killed,
+            ("FINISHED", _) => Self::Ended,
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running | Self::Unknown)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Master {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rpc_address: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tracking_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logs_url: Option<String>,
+}
+
+impl Master {
+    pub fn is_unknown(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Drops what would mislead: while an application waits, any address is an earlier attempt's,
+    /// and once it has ended, its port may be somebody else's.
+    pub(super) fn during(self, phase: Phase) -> Self {
+        match phase {
+            Phase::Pending => Self::default(),
+            Phase::Running | Phase::Unknown => self,
+            _ => Self {
+                rpc_address: None,
+                ..self
+            },
+        }
+    }
+}
+
+/// Who said so.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Source {
+    pub endpoint: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    pub adapter: &'static str,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_well_formed_ids_parse() {
+        assert!("application_1700000000000_0001".parse::<AppId>().is_ok());
+        for bad in [
+            "",
+            "application_1",
+            "application__1",
+            "application_1_+1",
+            "application_1_1/../../conf",
+            "application_1_1_1",
+            "application_1_99999999999",
+            "job_1_1",
+        ] {
+            assert!(bad.parse::<AppId>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn finished_is_not_success() {
+        assert_eq!(Phase::of("FINISHED", Some("SUCCEEDED")), Phase::Succeeded);
+        assert_eq!(Phase::of("FINISHED", Some("FAILED")), Phase::Failed);
+        assert_eq!(Phase::of("FINISHED", Some("KILLED")), Phase::Killed);
+        assert_eq!(Phase::of("FINISHED", Some("UNDEFINED")), Phase::Ended);
+        assert!(!Phase::of("HIBERNATING", Some("SUCCEEDED")).has_ended());
+    }
+}

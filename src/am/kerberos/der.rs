@@ -1,0 +1,105 @@
+//! The little of ASN.1 that Kerberos uses: nearly every type is a sequence of numbered fields.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use yasna::models::{ObjectIdentifier, TaggedDerValue};
+use yasna::tags::{TAG_GENERALIZEDTIME, TAG_GENERALSTRING, TAG_SEQUENCE};
+use yasna::{PCBit, Tag, construct_der, parse_ber};
+
+pub(super) type Der = Vec<u8>;
+
+const TIME_FORMAT: &str = "%Y%m%d%H%M%SZ";
+
+pub(super) fn integer(value: impl Into<i64>) -> Der {
+    construct_der(|writer| writer.write_i64(value.into()))
+}
+
+pub(super) fn octets(bytes: &[u8]) -> Der {
+    construct_der(|writer| writer.write_bytes(bytes))
+}
+
+pub(super) fn no_flags() -> Der {
+    construct_der(|writer| writer.write_bitvec_bytes(&[0; 4], 32))
+}
+
+pub(super) fn oid(arcs: &[u64]) -> Der {
+    construct_der(|writer| writer.write_oid(&ObjectIdentifier::from_slice(arcs)))
+}
+
+pub(super) fn string(text: &str) -> Der {
+    tagged(TAG_GENERALSTRING, PCBit::Primitive, text.into())
+}
+
+pub(super) fn time(at: Timestamp) -> Der {
+    let text = at.strftime(TIME_FORMAT).to_string();
+    tagged(TAG_GENERALIZEDTIME, PCBit::Primitive, text.into())
+}
+
+pub(super) fn list(items: impl IntoIterator<Item = Der>) -> Der {
+    tagged(
+        TAG_SEQUENCE,
+        PCBit::Constructed,
+        items.into_iter().flatten().collect(),
+    )
+}
+
+pub(super) fn field(number: u64, value: Der) -> Der {
+    tagged(Tag::context(number), PCBit::Constructed, value)
+}
+
+pub(super) fn fields(numbered: impl IntoIterator<Item = (u64, Der)>) -> Der {
+    list(numbered.into_iter().map(|(n, value)| field(n, value)))
+}
+
+pub(super) fn application(number: u64, content: Der) -> Der {
+    tagged(Tag::application(number), PCBit::Constructed, content)
+}
+
+fn tagged(tag: Tag, form: PCBit, content: Vec<u8>) -> Der {
+    let value = TaggedDerValue::from_tag_pc_and_bytes(tag, form, content);
+    construct_der(|writer| writer.write_tagged_der(&value))
+}
+
+/// A sequence that has been read. Each getter gives `None` for a missing or malformed field.
+pub(super) struct Fields(BTreeMap<u64, Der>);
+
+impl Fields {
+    /// A message's type, which is its application tag, and its fields.
+    pub fn of_message(der: &[u8]) -> Option<(u64, Self)> {
+        let message = parse_ber(der, |reader| reader.read_tagged_der()).ok()?;
+        Some((message.tag().tag_number, Self::parse(message.value())?))
+    }
+
+    fn parse(der: &[u8]) -> Option<Self> {
+        let all = parse_ber(der, |all| {
+            all.collect_sequence_of(|one| one.read_tagged_der())
+        });
+        let numbered = |field: TaggedDerValue| (field.tag().tag_number, field.value().to_vec());
+        Some(Self(all.ok()?.into_iter().map(numbered).collect()))
+    }
+
+    pub fn raw(&self, number: u64) -> Option<&[u8]> {
+        self.0.get(&number).map(Vec::as_slice)
+    }
+
+    pub fn nested(&self, number: u64) -> Option<Self> {
+        Self::parse(self.raw(number)?)
+    }
+
+    pub fn integer(&self, number: u64) -> Option<i64> {
+        parse_ber(self.raw(number)?, |reader| reader.read_i64()).ok()
+    }
+
+    pub fn octets(&self, number: u64) -> Option<Vec<u8>> {
+        parse_ber(self.raw(number)?, |reader| reader.read_bytes()).ok()
+    }
+
+    pub fn time(&self, number: u64) -> Option<Timestamp> {
+        let text = parse_ber(self.raw(number)?, |reader| reader.read_tagged_der()).ok()?;
+        let civil = DateTime::strptime(TIME_FORMAT, text.value()).ok()?;
+        TimeZone::UTC.to_timestamp(civil).ok()
+    }
+}
