@@ -55,6 +55,13 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [get, list, watch]
+  # To find Spark drivers.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -92,6 +99,19 @@ rules:
   - apiGroups: [laycan.dev]
     resources: [reservations]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Bound to nobody: it shows what laycan's own identity may see in Hadoop.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: laycan-yarn-client
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [laycan.dev]
+    resources: [yarnclusters/apps, yarnclusters/proxy]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -157,7 +177,7 @@ rules:
   # What a YarnCluster refers to.
   - apiGroups: [""]
     resources: [configmaps, secrets]
-    verbs: [get, list, watch]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,8 +1,16 @@
 //! The operator's HTTP side. Each feature builds an [`axum::Router`]; `cli` merges them and hands
 //! the result to [`serve`].
 
+mod callers;
 mod health;
 mod listener;
+mod masters;
+mod refusal;
+mod tls;
 
+pub(crate) use callers::{Callers, Permission};
 pub use health::health;
 pub use listener::serve;
+pub(crate) use masters::masters;
+pub(crate) use refusal::Refusal;
+pub(crate) use tls::tls_from_files;

@@ -23,6 +23,13 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [get, list, watch]
+  # To find Spark drivers.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -65,7 +72,7 @@ rules:
   # What a YarnCluster refers to.
   - apiGroups: [""]
     resources: [configmaps, secrets]
-    verbs: [get, list, watch]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

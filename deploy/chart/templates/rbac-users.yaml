@@ -22,6 +22,18 @@ rules:
   - apiGroups: [laycan.dev]
     resources: [reservations]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Bound to nobody: it shows what laycan's own identity may see in Hadoop.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: laycan-yarn-client
+  labels:
+    {{- include "laycan.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [laycan.dev]
+    resources: [yarnclusters/apps, yarnclusters/proxy]
+    verbs: [get]
 {{- with .Values.queueReaders }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

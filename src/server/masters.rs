@@ -1,0 +1,275 @@
+//! The routes that find an application's master, and fetch pages from it.
+//!
+//! A request is read (400), its caller is checked (401, 403), and only then is anything looked up,
+//! so a stranger learns nothing, not even which clusters exist.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use axum::{Json, Router};
+use futures::future::join_all;
+use kube::Client;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Registry, Unit};
+use tokio::time::{Instant, timeout};
+
+use super::{Callers, Permission, Refusal};
+use crate::am::{self, AppId, Cluster, Clusters, ProxyPath, spark};
+
+/// Errors are promised within 10 s, however the time was spent.
+const DEADLINE: Duration = Duration::from_millis(9500);
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+struct Masters {
+    clusters: Clusters,
+    callers: Arc<Callers>,
+    client: Client,
+    outcomes: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+}
+
+pub(crate) fn masters(
+    clusters: Clusters,
+    callers: Arc<Callers>,
+    client: Client,
+    registry: &mut Registry,
+) -> Router {
+    let masters = Masters {
+        clusters,
+        callers,
+        client,
+        outcomes: Family::default(),
+        durations: Family::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(0.001, 3.0, 9))
+        }),
+    };
+    registry.register(
+        "laycan_lookups",
+        "Requests to find or reach a master, by route and outcome",
+        masters.outcomes.clone(),
+    );
+    registry.register_with_unit(
+        "laycan_lookup_duration",
+        "Time until the answer starts, by route",
+        Unit::Seconds,
+        masters.durations.clone(),
+    );
+    registry.register(
+        "laycan_yarn_requests",
+        "Requests sent to ResourceManagers and web proxies",
+        masters.clusters.requests.clone(),
+    );
+    Router::new()
+        .route("/v1/yarn/{*rest}", any(handle))
+        .route("/v1/namespaces/{namespace}/spark/{name}", any(handle))
+        .route("/proxy/{*rest}", any(handle))
+        .with_state(Arc::new(masters))
+}
+
+async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Response {
+    let started = Instant::now();
+    let (request, _) = request.into_parts();
+    // Split here rather than by the router, which would decode the master's path.
+    let segments: Vec<_> = request.uri.path().split('/').skip(1).collect();
+    let answer = timeout(DEADLINE, masters.answer(&segments, &request)).await;
+    let answer =
+        answer.unwrap_or_else(|_| Err(am::Error::Timeout("no answer in time".to_owned()).into()));
+
+    let route = match segments[..] {
+        ["proxy", ..] | [_, "yarn", _, "proxy", ..] => ("route", "proxy"),
+        [_, "yarn", ..] => ("route", "yarn"),
+        _ => ("route", "spark"),
+    };
+    let outcome = answer
+        .as_ref()
+        .map_or_else(|refusal| refusal.reason, |_| "Found");
+    masters
+        .outcomes
+        .get_or_create(&[route, ("outcome", outcome)])
+        .inc();
+    let seconds = started.elapsed().as_secs_f64();
+    masters.durations.get_or_create(&[route]).observe(seconds);
+    answer.into_response()
+}
+
+impl Masters {
+    async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, Refusal> {
+        if !matches!(request.method, Method::GET | Method::HEAD) {
+            let refusal = "only GET is served";
+            return Err(Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "MethodNotAllowed",
+                refusal,
+            ));
+        }
+        let headers = &request.headers;
+        let page =
+            |rest: &[&str]| ProxyPath::parse(&rest.join("/"), request.uri.query().unwrap_or(""));
+        match *segments {
+            ["v1", "yarn", cluster, "apps", id] | ["v1", "yarn", cluster, "apps", id, ""] => {
+                let id = id.parse()?;
+                let cluster = self.named(cluster, "apps", &id, headers).await?;
+                Ok(Json(cluster.lookup(&id).await?).into_response())
+            }
+            ["v1", "yarn", cluster, "proxy", id, ref rest @ ..] => {
+                let (id, page) = (id.parse()?, page(rest)?);
+                let cluster = self.named(cluster, "proxy", &id, headers).await?;
+                proxy(&cluster, &id, &page, headers).await
+            }
+            ["proxy", id, ref rest @ ..] => {
+                let (id, page) = (id.parse()?, page(rest)?);
+                let cluster = self.home_of(&id, &page, headers).await?;
+                proxy(&cluster, &id, &page, headers).await
+            }
+            ["v1", "namespaces", namespace, "spark", name] => {
+                self.spark(namespace, name, headers).await
+            }
+            _ => Err(Refusal::new(
+                StatusCode::NOT_FOUND,
+                "NoSuchRoute",
+                "no such route",
+            )),
+        }
+    }
+
+    /// The cluster, if the caller may use `subresource` on this application.
+    async fn named(
+        &self,
+        name: &str,
+        subresource: &'static str,
+        id: &AppId,
+        headers: &HeaderMap,
+    ) -> Result<Arc<Cluster>, Refusal> {
+        spark::check_name(name)?;
+        let registered = self.clusters.get(name);
+        if let Err(error @ am::Error::NotReady(_)) = registered {
+            return Err(error.into());
+        }
+        if !registered.as_ref().is_ok_and(|found| found.anonymous) {
+            self.authorize(name, subresource, id, headers).await?;
+        }
+        Ok(registered?.cluster?)
+    }
+
+    /// A role may grant a whole cluster, or one application as `CLUSTER/APP_ID`.
+    async fn authorize(
+        &self,
+        cluster: &str,
+        subresource: &'static str,
+        id: &AppId,
+        headers: &HeaderMap,
+    ) -> Result<(), Refusal> {
+        let caller = self.callers.identify(headers).await?;
+        let on = |name| Permission {
+            verb: "get",
+            group: "laycan.dev",
+            resource: "yarnclusters",
+            subresource,
+            name,
+            ..Permission::default()
+        };
+        match self.callers.permit(&caller, on(cluster.to_owned())).await {
+            Err(refusal) if refusal.status == StatusCode::FORBIDDEN => {
+                self.callers
+                    .permit(&caller, on(format!("{cluster}/{id}")))
+                    .await
+            }
+            verdict => verdict,
+        }
+    }
+
+    /// Searches the clusters from which this caller may fetch this page.
+    async fn home_of(
+        &self,
+        id: &AppId,
+        page: &ProxyPath,
+        headers: &HeaderMap,
+    ) -> Result<Arc<Cluster>, Refusal> {
+        let checks = self
+            .clusters
+            .all()?
+            .into_iter()
+            .map(|(name, registered)| async move {
+                if !registered.anonymous {
+                    self.authorize(&name, "proxy", id, headers).await?;
+                }
+                if let Ok(cluster) = &registered.cluster {
+                    cluster.allows(page)?;
+                }
+                Ok::<_, Refusal>(registered.cluster)
+            });
+        let (mut open, mut refusals) = (Vec::new(), Vec::new());
+        for check in join_all(checks).await {
+            match check {
+                Ok(cluster) => open.push(cluster),
+                Err(refusal) => refusals.push(refusal),
+            }
+        }
+        // A caller who passed on some cluster is told about the path, not about the others.
+        refusals.sort_by_key(|refusal| {
+            (
+                !refusal.status.is_server_error(),
+                refusal.reason != "PathNotAllowed",
+            )
+        });
+        let refusal = refusals
+            .into_iter()
+            .next()
+            .map(|refusal| match refusal.reason {
+                "Forbidden" => Refusal::new(
+                    refusal.status,
+                    refusal.reason,
+                    "the caller may not get yarnclusters/proxy on any cluster",
+                ),
+                _ => refusal,
+            });
+        let nowhere = open.is_empty();
+        match (am::first_found(open, id).await, refusal) {
+            (Ok((cluster, _)), _) => Ok(cluster),
+            // "No such application" would be a guess while a cluster could not be checked.
+            (Err(_), Some(refusal)) if nowhere || refusal.status.is_server_error() => Err(refusal),
+            (Err(error), _) => Err(error.into()),
+        }
+    }
+
+    /// Open to whoever may read the namespace's pods, where the same can be seen.
+    async fn spark(
+        &self,
+        namespace: &str,
+        name: &str,
+        headers: &HeaderMap,
+    ) -> Result<Response, Refusal> {
+        spark::check_name(namespace)?;
+        spark::check_name(name)?;
+        let caller = self.callers.identify(headers).await?;
+        let permission = Permission {
+            verb: "get",
+            resource: "pods",
+            namespace: namespace.to_owned(),
+            ..Permission::default()
+        };
+        self.callers.permit(&caller, permission).await?;
+        Ok(Json(spark::lookup(&self.client, namespace, name).await?).into_response())
+    }
+}
+
+async fn proxy(
+    cluster: &Arc<Cluster>,
+    id: &AppId,
+    page: &ProxyPath,
+    headers: &HeaderMap,
+) -> Result<Response, Refusal> {
+    Ok(cluster
+        .proxy(id, page, headers)
+        .await?
+        .map(Body::from_stream))
+}

@@ -1,0 +1,66 @@
+//! The listener's certificate, from files that may be replaced while it runs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
+use tracing::warn;
+
+use crate::am::crypto;
+
+const REREAD_AFTER: Duration = Duration::from_secs(5);
+
+/// Serves the PEM chain and key in these files, and picks up their renewal.
+pub(crate) fn tls_from_files(chain: &Path, key: &Path) -> anyhow::Result<Arc<ServerConfig>> {
+    let files = Files {
+        current: Mutex::new((Instant::now(), read(chain, key)?)),
+        chain: chain.to_owned(),
+        key: key.to_owned(),
+    };
+    let config = ServerConfig::builder_with_provider(Arc::new(crypto()))
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(files));
+    Ok(Arc::new(config))
+}
+
+#[derive(Debug)]
+struct Files {
+    chain: PathBuf,
+    key: PathBuf,
+    current: Mutex<(Instant, Arc<CertifiedKey>)>,
+}
+
+impl ResolvesServerCert for Files {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let (read_at, certificate) = &mut *self.current.lock();
+        if read_at.elapsed() > REREAD_AFTER {
+            *read_at = Instant::now();
+            match read(&self.chain, &self.key) {
+                Ok(renewed) => *certificate = renewed,
+                Err(error) => warn!("keeping the old certificate: {error:#}"),
+            }
+        }
+        Some(Arc::clone(certificate))
+    }
+}
+
+fn read(chain: &Path, key: &Path) -> anyhow::Result<Arc<CertifiedKey>> {
+    let (chain_name, key_name) = (chain.display(), key.display());
+    let chain: Vec<_> = CertificateDer::pem_file_iter(chain)
+        .and_then(Iterator::collect)
+        .with_context(|| format!("cannot read certificates from {chain_name}"))?;
+    ensure!(!chain.is_empty(), "{chain_name} holds no PEM certificate");
+    let key = PrivateKeyDer::from_pem_file(key)
+        .with_context(|| format!("cannot read a private key from {key_name}"))?;
+    let certified = CertifiedKey::from_der(chain, key, &crypto())
+        .with_context(|| format!("{key_name} is not the key of {chain_name}"))?;
+    Ok(Arc::new(certified))
+}
