@@ -2,7 +2,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-e2e e2e lint generate image
+.PHONY: help demo test test-unit test-e2e test-hadoop bench-lookup e2e lint generate image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,6 +17,14 @@ test-unit: ## Run the tests that need no cluster
 
 test-e2e: ## Run tests/e2e on throwaway control planes, or on the cluster CONTEXT=name
 	hack/e2e.sh $(if $(LAYCAN_E2E_CONTEXT),context,local)
+
+test-hadoop: ## Run tests/hadoop on real ResourceManagers; RECORD=1 saves their answers
+	hadoop=$$(hack/hadoop.sh) && LAYCAN_HADOOP=$$hadoop \
+		cargo test --locked --test hadoop -- --test-threads=2 $(FILTER)
+
+bench-lookup: ## Measure what laycan adds to a ResourceManager; PROFILE=dev builds sooner
+	hadoop=$$(hack/hadoop.sh 3.4.1) && LAYCAN_HADOOP=$$hadoop \
+		cargo bench --locked --bench lookup $(if $(PROFILE),--profile $(PROFILE))
 
 # Only from the command line: a CONTEXT in the environment may be meant for something else.
 ifeq ($(origin CONTEXT),command line)

@@ -99,6 +99,10 @@ impl Operator {
         self.metric("laycan_leader", &[]).await == Some(1.0)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }

@@ -1,0 +1,122 @@
+//! A cluster as most sites run it: Kerberos throughout, and HTTPS only.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::harness::condition;
+use crate::servers::{Kdc, REALM, Site};
+use crate::support::{DRIVER, Laycan, client, laycan_am, send};
+
+#[tokio::test]
+async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
+    let kdc = Kdc::start().await;
+    let site = Site::new("3.4.1").failover(&["rm41", "rm57"]).secure(&kdc);
+    let (mut rm, laycan) =
+        tokio::join!(site.start_as("rm57", &["resourcemanager"]), Laycan::start());
+    rm.command("active").await;
+    let mut node = site.start_node().await;
+    let id = node.command("submit wordcount managed").await;
+
+    let ca = fs::read(site.path("ca.crt")).unwrap();
+    let direct = client()
+        .tls_certs_only(reqwest::Certificate::from_pem(&ca))
+        .build()
+        .unwrap();
+    let challenge = send(direct.get(format!("{}/ws/v1/cluster/info", rm.url))).await;
+    assert_eq!(challenge.status, 401);
+    challenge.record(site.version, "challenge", &id);
+
+    let message = async |name, reason| {
+        let cluster = laycan.wait_for_cluster(name, reason).await;
+        condition(&cluster, "Ready")["message"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    laycan
+        .store("ConfigMap", "site", "yarn-site.xml", site.yarn_site())
+        .await;
+    laycan.store("ConfigMap", "ca", "ca.crt", &ca).await;
+    let outdated = kdc.keytab(&["laycan"]);
+    let current = kdc.keytab(&["laycan"]);
+    laycan
+        .store("Secret", "laycan", "keytab", fs::read(outdated).unwrap())
+        .await;
+    let mut spec = json!({"yarnSite": {"configMapName": "site"}});
+    laycan.add_cluster("untrusted", spec.clone()).await;
+    spec["caBundle"] = json!({"configMapName": "ca"});
+    laycan.add_cluster("nameless", spec.clone()).await;
+    spec["authentication"] = json!({"kerberos": {"secretName": "laycan", "kdcs": [kdc.address]}});
+    laycan.add_cluster("prod", spec).await;
+
+    let refusal = message("prod", "AuthenticationRequired").await;
+    assert!(
+        refusal.contains(&format!("laycan@{REALM}: the key is wrong")),
+        "{refusal}"
+    );
+    laycan
+        .store("Secret", "laycan", "keytab", fs::read(current).unwrap())
+        .await;
+    message("nameless", "AuthenticationRequired").await;
+    let refusal = laycan.get(&format!("/v1/yarn/nameless/apps/{id}")).await;
+    assert_eq!(
+        (refusal.status, &refusal.json()["reason"]),
+        (502, &json!("AuthenticationRequired"))
+    );
+    let refusal = message("untrusted", "NoActiveResourceManager").await;
+    assert!(refusal.contains("certificate"), "{refusal}");
+
+    let found = laycan.wait_for_phase("prod", &id, "Running").await;
+    assert_eq!(found["source"]["endpoint"], rm.url);
+    assert_eq!(found["master"]["rpcAddress"], "localhost:9100");
+    // laycan is not the job's owner, so this also gets past the web proxy's warning page.
+    assert_eq!(
+        laycan
+            .get(&format!("/proxy/{id}/Reef/v1/Driver/"))
+            .await
+            .body,
+        DRIVER
+    );
+    let echo = laycan
+        .get(&format!("/v1/yarn/prod/proxy/{id}/api/v1/echo"))
+        .await
+        .body;
+    assert!(echo.contains("proxy-user=laycan"), "{echo}");
+    assert!(
+        !echo.contains("hadoop.auth") && !echo.contains("Negotiate"),
+        "{echo}"
+    );
+
+    the_command_signs_in(&site, &kdc, &found).await;
+}
+
+async fn the_command_signs_in(site: &Site, kdc: &Kdc, expected: &Value) {
+    let (tickets, config) = (kdc.kinit("ada"), kdc.config());
+    let keytab = kdc.keytab_with(&["etl/localhost"], "aes128-cts-hmac-sha1-96");
+    let (configuration, ca) = (site.conf_dir(), site.path("ca.crt"));
+    let environment = [
+        ("HADOOP_CONF_DIR", &*configuration),
+        ("KRB5_CONFIG", config.to_str().unwrap()),
+        ("KRB5CCNAME", &format!("FILE:{}", tickets.display())),
+    ];
+    let am = async |flags: &[&str]| {
+        let common = [
+            expected["id"].as_str().unwrap(),
+            "-o",
+            "json",
+            "--ca-file",
+            &ca,
+        ];
+        laycan_am(&[&common, flags].concat(), &environment).await
+    };
+    for flags in [
+        &["--negotiate"][..],
+        &["--keytab", keytab.to_str().unwrap()],
+    ] {
+        let printed = am(flags).await.unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), *expected);
+    }
+    let refusal = am(&[]).await.unwrap_err();
+    assert!(refusal.contains("authentication required"), "{refusal}");
+}
