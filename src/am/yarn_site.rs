@@ -1,17 +1,11 @@
 //! The endpoints that a `yarn-site.xml` names, found the way Hadoop finds them.
 
-use std::collections::{HashMap, HashSet};
-
 use reqwest::Url;
-use roxmltree::{Document, Node, ParsingOptions};
 
 use super::error::excerpt;
-use super::parse_endpoint;
+use super::{Configuration, parse_endpoint};
 
 const RM: &str = "yarn.resourcemanager";
-/// Hadoop's own limit, which also ends a cycle.
-const MAX_EXPANSIONS: usize = 20;
-const MAX_VALUE_BYTES: usize = 4096;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Site {
@@ -20,8 +14,8 @@ pub(crate) struct Site {
 }
 
 pub(crate) fn parse(bytes: &[u8]) -> Result<Site, String> {
-    let (xml, _, _) = encoding_rs::UTF_8.decode(bytes);
-    let properties = Properties::parse(xml.trim_start())?;
+    let refuse = |_: &str| Err("it is not followed; paste the included properties in".to_owned());
+    let properties = Properties(Configuration::parse(bytes, &refuse)?);
     let https = properties.get("yarn.http.policy")?;
     let (scheme, address_key, port) = match https {
         Some(policy) if policy.eq_ignore_ascii_case("HTTPS_ONLY") => {
@@ -67,38 +61,9 @@ fn url(key: &str, scheme: &str, address: &str, default_port: u16) -> Result<Url,
     parse_endpoint(&url).map_err(|why| format!("{key}: {why}"))
 }
 
-struct Properties(HashMap<String, String>);
+struct Properties(Configuration);
 
 impl Properties {
-    fn parse(xml: &str) -> Result<Self, String> {
-        // Entities that the file defines itself work. External ones are never fetched.
-        let options = ParsingOptions {
-            allow_dtd: true,
-            ..ParsingOptions::default()
-        };
-        let document = Document::parse_with_options(xml, options)
-            .map_err(|error| format!("not well-formed XML: {}", excerpt(&error.to_string())))?;
-        if !document.root_element().has_tag_name("configuration") {
-            return Err("the root element is not <configuration>".to_owned());
-        }
-        let (mut values, mut finals) = (HashMap::new(), HashSet::new());
-        for node in document.descendants() {
-            if node.tag_name().name() == "include" {
-                return Err("XInclude is not followed; paste the included properties in".to_owned());
-            }
-            if node.has_tag_name("property")
-                && let (Some(name), Some(value)) = (field(node, "name"), field(node, "value"))
-                && !finals.contains(&name)
-            {
-                if field(node, "final").as_deref() == Some("true") {
-                    finals.insert(name.clone());
-                }
-                values.insert(name, value);
-            }
-        }
-        Ok(Self(values))
-    }
-
     /// What follows each key: `.rm1` and so on with failover, else one empty suffix.
     fn id_suffixes(&self) -> Result<Vec<String>, String> {
         let enabled = self.get(&format!("{RM}.ha.enabled"))?;
@@ -118,47 +83,11 @@ impl Properties {
         Ok(suffixes)
     }
 
-    /// The value with every `${name}` replaced, innermost first.
+    /// Blank means unset.
     fn get(&self, key: &str) -> Result<Option<String>, String> {
-        let Some(mut value) = self.0.get(key).cloned() else {
-            return Ok(None);
-        };
-        for _ in 0..=MAX_EXPANSIONS {
-            if value.len() > MAX_VALUE_BYTES {
-                return Err(format!("{key} is over {MAX_VALUE_BYTES} bytes"));
-            }
-            let Some((before, name, after)) = innermost_variable(&value) else {
-                return Ok(Some(value));
-            };
-            let refuse = |why| format!("{key} uses ${{{}}}, {why}", excerpt(name));
-            if name.starts_with("env.") {
-                return Err(refuse("but the environment is not read"));
-            }
-            let replacement = self.0.get(name).ok_or_else(|| refuse("which is not set"))?;
-            value = format!("{before}{replacement}{after}");
-        }
-        Err(format!(
-            "{key} refers to itself, or needs over {MAX_EXPANSIONS} expansions"
-        ))
+        let value = self.0.get(key).map_err(|why| format!("{key} {why}"))?;
+        Ok((value.map(|value| value.trim().to_owned())).filter(|value| !value.is_empty()))
     }
-}
-
-fn innermost_variable(value: &str) -> Option<(&str, &str, &str)> {
-    let first = value.find("${")?;
-    let end = first + value[first..].find('}')?;
-    let (before, name) = value[..end].rsplit_once("${")?;
-    Some((before, name, &value[end + 1..]))
-}
-
-/// A property's field is a child element or, from Hadoop 2.8, an attribute. Blank means unset.
-fn field(property: Node, name: &str) -> Option<String> {
-    let text = match property.children().find(|child| child.has_tag_name(name)) {
-        Some(child) => (child.children().filter(Node::is_text))
-            .filter_map(|text| text.text())
-            .collect(),
-        None => property.attribute(name)?.to_owned(),
-    };
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 #[cfg(test)]
