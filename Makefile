@@ -2,7 +2,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-e2e test-hadoop bench-lookup e2e lint generate image
+.PHONY: help demo test test-unit test-e2e test-hadoop bench-hadoop bench-lookup e2e lint generate image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +21,10 @@ test-e2e: ## Run tests/e2e on throwaway control planes, or on the cluster CONTEX
 test-hadoop: ## Run tests/hadoop on real ResourceManagers; RECORD=1 saves their answers
 	hadoop=$$(hack/hadoop.sh) && LAYCAN_HADOOP=$$hadoop \
 		cargo test --locked --test hadoop -- --test-threads=2 $(FILTER)
+
+bench-hadoop: ## Time admission beside Hadoop's planner; PROFILE=dev builds sooner
+	hadoop=$$(hack/hadoop.sh 3.4.1) && LAYCAN_HADOOP=$$hadoop \
+		cargo bench --locked --bench hadoop $(if $(PROFILE),--profile $(PROFILE))
 
 bench-lookup: ## Measure what laycan adds to a ResourceManager; PROFILE=dev builds sooner
 	hadoop=$$(hack/hadoop.sh 3.4.1) && LAYCAN_HADOOP=$$hadoop \

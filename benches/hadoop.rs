@@ -1,0 +1,106 @@
+//! Admission against 10,000 bookings: laycan's engine beside Hadoop 3.4.1's `InMemoryPlan` with
+//! `NoOverCommitPolicy`, and its greedy agent. `make bench-hadoop` runs it, and it prints Markdown.
+//!
+//! Both sides get the same plan and the same requests. What is timed is the decision and, on a yes,
+//! the booking, which is then taken out again. Each side runs alone, after a warm-up.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+#[allow(dead_code)]
+#[path = "../tests/hadoop/parity/plans.rs"]
+mod plans;
+
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use laycan::engine::{Arrangement, DAY, Demand, HOUR, Job, Preference, Span, Window};
+use plans::{Hadoop, Laycan, fixed, resources};
+
+const BOOKINGS: usize = 10_000;
+const WARM_UP: usize = 500;
+const MEASURED: usize = 1000;
+const CORES: i64 = 1024;
+const MEBIBYTES_PER_CORE: i64 = 4096;
+const HORIZON: i64 = 90 * DAY;
+
+type Request = (Job, Window);
+type Kind = fn(&mut Rng) -> Request;
+
+fn fixed_request(rng: &mut Rng, most_cores: i64) -> Request {
+    let (cores, start) = (rng.i64(1..=most_cores), rng.i64(1..HORIZON));
+    let span = Span::new(start, start + rng.i64(HOUR..8 * HOUR));
+    fixed(resources(cores * MEBIBYTES_PER_CORE, cores), span)
+}
+
+fn flexible_request(rng: &mut Rng, stages: usize, gangs: u32) -> Request {
+    let stage = |index: usize| Demand {
+        name: index.to_string().into(),
+        pod: resources(8 * MEBIBYTES_PER_CORE, 8),
+        gang_size: rng.u32(1..=64 / gangs.isqrt()),
+        gangs,
+        duration: rng.i64(HOUR..8 * HOUR),
+    };
+    let job = Job {
+        demands: (0..stages).map(stage).collect(),
+        arrangement: Arrangement::Ordered,
+        preference: Preference::Earliest,
+    };
+    let from = rng.i64(1..HORIZON - 7 * DAY);
+    (job, Window::free(from, from + 7 * DAY))
+}
+
+/// The median microseconds for a request, and how many were admitted.
+fn measure(requests: &[Request], admit: impl FnMut(&Request) -> (Duration, bool)) -> (f64, usize) {
+    let mut outcomes: Vec<_> = requests.iter().map(admit).collect();
+    let measured = &mut outcomes[WARM_UP..];
+    measured.sort();
+    let admitted = measured.iter().filter(|(_, admitted)| *admitted).count();
+    (measured[MEASURED / 2].0.as_secs_f64() * 1e6, admitted)
+}
+
+fn main() {
+    let rng = &mut Rng::with_seed(9);
+    let mut laycan = Laycan::new(CORES * MEBIBYTES_PER_CORE, CORES);
+    let mut hadoop = Hadoop::start();
+    hadoop.plan(CORES * MEBIBYTES_PER_CORE, CORES);
+    let mut booked = 0;
+    while booked < BOOKINGS {
+        let (job, window) = fixed_request(rng, 64);
+        if let Some(allocations) = laycan.place(&job, window) {
+            laycan.charge(&allocations);
+            hadoop.book(booked, &job, window).booked.unwrap();
+            booked += 1;
+        }
+    }
+
+    let kinds: [(_, Kind); 4] = [
+        ("Fixed", |rng| fixed_request(rng, 256)),
+        ("One gang within a week", |rng| flexible_request(rng, 1, 1)),
+        ("16 gangs in waves", |rng| flexible_request(rng, 1, 16)),
+        ("Three ordered stages", |rng| flexible_request(rng, 3, 1)),
+    ];
+    println!("| Request | laycan | Hadoop | Ratio | Admitted of {MEASURED}: laycan, Hadoop |");
+    println!("|---|--:|--:|--:|--:|");
+    for (kind, request) in kinds {
+        let requests: Vec<_> = (0..WARM_UP + MEASURED).map(|_| request(rng)).collect();
+        let (theirs, they_admit) = measure(&requests, |(job, window)| {
+            let answer = hadoop.book(BOOKINGS, job, *window);
+            if answer.booked.is_ok() {
+                hadoop.delete(BOOKINGS);
+            }
+            (answer.took, answer.booked.is_ok())
+        });
+        let (ours, we_admit) = measure(&requests, |(job, window)| {
+            let began = Instant::now();
+            let allocations = laycan.place(job, *window).unwrap_or_default();
+            laycan.charge(&allocations);
+            let took = began.elapsed();
+            laycan.release(&allocations);
+            (took, !allocations.is_empty())
+        });
+        let ratio = theirs / ours;
+        println!(
+            "| {kind} | {ours:.1} µs | {theirs:.0} µs | {ratio:.0}x | {we_admit}, {they_admit} |"
+        );
+    }
+}
