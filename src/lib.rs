@@ -16,4 +16,6 @@ pub mod cli;
 pub mod engine;
 #[doc(hidden)]
 #[allow(dead_code, unused_imports)]
+pub mod planner;
+#[doc(hidden)]
 pub mod server;

@@ -1,6 +1,9 @@
 //! The Queue resource.
 
-#![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
+#![allow(
+    clippy::duplicated_attributes,
+    reason = "printer columns share their types"
+)]
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::CustomResource;

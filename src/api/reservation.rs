@@ -1,6 +1,9 @@
 //! The Reservation resource: what is asked for.
 
-#![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
+#![allow(
+    clippy::duplicated_attributes,
+    reason = "printer columns share their types"
+)]
 
 use kube::CustomResource;
 use schemars::JsonSchema;

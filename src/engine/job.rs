@@ -60,6 +60,14 @@ impl Job {
             Arrangement::Ordered | Arrangement::OrderedNoGap => durations.sum(),
         }
     }
+
+    /// The same, but for the longest of several alternatives.
+    pub fn longest(&self) -> Seconds {
+        self.demands
+            .iter()
+            .map(|demand| demand.duration)
+            .fold(self.shortest(), Seconds::max)
+    }
 }
 
 /// When a job may run.

@@ -77,6 +77,11 @@ impl Recurrence {
         self.finish_by.is_some()
     }
 
+    /// No tick is at or after this.
+    pub const fn end(&self) -> Time {
+        self.period.end
+    }
+
     /// The occurrences with a tick at or after `from`.
     pub fn since(&self, from: Time) -> impl Iterator<Item = Occurrence> {
         let from = from.max(self.period.start);

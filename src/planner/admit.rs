@@ -1,0 +1,293 @@
+//! The admit pass: a yes or a no for one spec.
+
+use std::sync::Arc;
+
+use super::{
+    Planner,
+    entry::{Booking, Holding, claim},
+    refusal::Refusal,
+};
+use crate::{
+    api::{Ask, ReservationSpec, Timestamp, Timing, condition::Reason, limits},
+    engine::{
+        Allocation, Arrangement, Demand, Fault, Job, Miss, NEVER, Name, Route, Search, Seconds,
+        Span, Time, Window, extent, format_duration,
+    },
+};
+
+/// Of a status, for all but its booking.
+const RESERVED_BYTES: usize = 8 << 10;
+
+/// Where a spec is to be booked, and by whom.
+#[derive(Clone)]
+pub(super) struct Venue {
+    pub route: Arc<Route>,
+    pub namespace: Name,
+    pub horizon: Seconds,
+}
+
+impl Planner {
+    /// Judges `spec` as if `old`, its earlier version, were not there.
+    pub(super) fn judge(
+        &mut self,
+        namespace: &Name,
+        spec: &Arc<ReservationSpec>,
+        old: Option<&Holding>,
+    ) -> Result<Booking, Refusal> {
+        let ask = Ask::parse(spec).map_err(Refusal::invalid)?;
+        let earlier = old.map(|old| &*old.booking);
+        let begun = earlier.filter(|earlier| earlier.has_begun(self.now));
+        begun.map_or(Ok(()), |begun| check_continues(begun, spec, &ask))?;
+        let expiry = if begun.is_some() {
+            NEVER
+        } else {
+            self.expiry(&ask)
+        };
+        if self.now >= expiry {
+            return Err(Refusal::new(
+                Reason::Expired,
+                "it can no longer be booked inside its window",
+            ));
+        }
+        let booked = self.venue(&spec.queue_name, namespace).and_then(|venue| {
+            self.check_open(&venue, earlier.is_some_and(|old| old.spec.queue_name == spec.queue_name))?;
+            let job = self.runnable(&venue, &ask.job)?;
+            let (waves, series) = self.without(old, |planner| match &ask.timing {
+                Timing::Once(window) => planner.book_once(&venue, &job, *window, begun).map(|w| (w, None)),
+                Timing::Series { recurrence, skip_conflicts } => planner
+                    .book_series(&venue, &job, recurrence, *skip_conflicts, earlier)
+                    .map(|(waves, progress)| (waves, Some(Box::new(progress)))),
+            })?;
+            let booking = Booking { spec: spec.clone(), queues: venue.route.path(), waves, series };
+            if fits_a_status(&booking) {
+                return Ok(booking);
+            }
+            Err(Refusal::invalid("its booking would be past the limit of 128 KiB on a status; ask for fewer waves or occurrences"))
+        });
+        booked.map_err(|mut refusal| {
+            refusal.retry_by(expiry);
+            refusal
+        })
+    }
+
+    /// The first instant at which nothing of `ask` can be booked any more.
+    fn expiry(&self, ask: &Ask) -> Time {
+        match &ask.timing {
+            Timing::Once(window) if window.pinned => window.from + ask.job.longest(),
+            Timing::Once(window) => window.until - ask.job.shortest() + 1,
+            Timing::Series { recurrence, .. } => match recurrence.since(self.now).next() {
+                Some(_) => recurrence.end(),
+                None => self.now,
+            },
+        }
+    }
+
+    pub(super) fn venue(&self, queue: &str, namespace: &Name) -> Result<Venue, Refusal> {
+        match self.catalog.tree.get(queue) {
+            Some(Ok(route)) => Ok(Venue {
+                horizon: self.catalog.horizon(route),
+                route: route.clone(),
+                namespace: namespace.clone(),
+            }),
+            Some(Err(fault)) => {
+                let (_, cause) = self.describe(queue, fault);
+                Err(Refusal::new(
+                    Reason::QueueNotReady,
+                    format!("queue {queue} is not ready: {cause}"),
+                ))
+            }
+            None => Err(Refusal::new(
+                Reason::QueueNotFound,
+                format!(
+                    "there is no queue named {queue:?}; `kubectl get queues.laycan.dev` lists them"
+                ),
+            )),
+        }
+    }
+
+    /// The reason and the message of a queue that is not `Ready`.
+    pub(super) fn describe(&self, queue: &str, fault: &Fault) -> (&'static str, String) {
+        match fault {
+            Fault::ParentNotFound(name) => (
+                "ParentNotFound",
+                format!("there is no queue named {name:?} above it"),
+            ),
+            Fault::Cycle => (
+                "Cycle",
+                "its parents lead round in a circle, and to no root".into(),
+            ),
+            Fault::TooDeep => (
+                "InvalidCapacity",
+                "it is past the limit of 10 levels in a tree".into(),
+            ),
+            Fault::Invalid(name) => {
+                let cause = self
+                    .catalog
+                    .queues
+                    .get(name)
+                    .and_then(|queue| queue.rules.as_ref().err());
+                let cause = cause.cloned().unwrap_or_default();
+                (
+                    "InvalidCapacity",
+                    if **name == *queue {
+                        cause
+                    } else {
+                        format!("in queue {name} above it, {cause}")
+                    },
+                )
+            }
+        }
+    }
+
+    /// Whether the namespace may book here now. One that `resides` may stay if the queue has since
+    /// gained children.
+    pub(super) fn check_open(&self, venue: &Venue, resides: bool) -> Result<(), Refusal> {
+        let Venue {
+            route, namespace, ..
+        } = venue;
+        let labels = self.catalog.labels(namespace);
+        let rules = || self.catalog.rules(route);
+        let excluded = rules().find(|(_, rules)| {
+            rules
+                .namespaces
+                .as_ref()
+                .is_some_and(|selector| !labels.is_some_and(|l| selector.matches(l)))
+        });
+        if let Some((queue, _)) = excluded {
+            let message = format!(
+                "namespace {namespace} does not match the namespaceSelector of queue {queue}"
+            );
+            return Err(Refusal::new(Reason::NamespaceNotAllowed, message));
+        }
+        if !route.queue.is_leaf && !resides {
+            let message = format!(
+                "queue {} has children; book in one of those",
+                route.queue.name
+            );
+            return Err(Refusal::new(Reason::NotALeaf, message));
+        }
+        match rules().find(|(_, rules)| rules.closed) {
+            Some((queue, _)) => Err(Refusal::new(
+                Reason::QueueClosed,
+                format!("queue {queue} is closed to new bookings"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// `job`, less any alternatives whose pods no node can hold.
+    pub(super) fn runnable(&self, venue: &Venue, job: &Job) -> Result<Job, Refusal> {
+        let root = venue.route.root();
+        let pool = self.catalog.pools.get(&root.name);
+        // A pod that outgrows the whole pool is left to the search, which says by how much.
+        let total = &root.allotment.first().maximum;
+        let homeless = |demand: &Demand| pool.is_some_and(|pool| !pool.holds(&demand.pod));
+        let stray = job
+            .demands
+            .iter()
+            .find(|demand| homeless(demand) && demand.pod.fits_in(total));
+        let mut runnable = job.clone();
+        if job.arrangement == Arrangement::Any && !job.demands.iter().all(homeless) {
+            runnable.demands.retain(|demand| !homeless(demand));
+        } else if let Some(Demand { name, pod, .. }) = stray {
+            let message = format!(
+                "no node of pool {} can hold a pod of request {name:?}, which needs {pod}",
+                root.name
+            );
+            return Err(Refusal::new(Reason::NoNodeFits, message));
+        }
+        Ok(runnable)
+    }
+
+    /// Runs `judge` with `holding` off the ledger.
+    pub(super) fn without<T>(
+        &mut self,
+        holding: Option<&Holding>,
+        judge: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.ledger.release(claim(holding));
+        let verdict = judge(self);
+        self.ledger.charge(claim(holding));
+        verdict
+    }
+
+    /// Runs `place` against the ledger, which is left as it was.
+    pub(super) fn search<T>(
+        &mut self,
+        venue: &Venue,
+        place: impl FnOnce(&mut Search<'_>) -> T,
+    ) -> (T, Vec<Allocation>) {
+        let mut search = Search::new(&mut self.ledger, &venue.route, &venue.namespace, self.now);
+        let outcome = place(&mut search);
+        self.work += search.steps();
+        (outcome, search.finish())
+    }
+
+    /// When `place` would run if nothing else were booked and nobody's share were limited.
+    pub(super) fn search_alone(
+        &mut self,
+        venue: &Venue,
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), Miss>,
+    ) -> Result<Option<Span>, Miss> {
+        let ledger = std::mem::take(&mut self.ledger);
+        let span = self.span_of(
+            &Venue {
+                route: Arc::new(venue.route.unshared()),
+                ..venue.clone()
+            },
+            place,
+        );
+        self.ledger = ledger;
+        span
+    }
+
+    pub(super) fn span_of(
+        &mut self,
+        venue: &Venue,
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), Miss>,
+    ) -> Result<Option<Span>, Miss> {
+        let (outcome, waves) = self.search(venue, place);
+        outcome.map(|()| extent(&waves))
+    }
+}
+
+pub(super) fn beyond_horizon(venue: &Venue) -> Refusal {
+    let (root, horizon) = (&venue.route.root().name, format_duration(venue.horizon));
+    let message = format!(
+        "it would not end within the {horizon} horizon of pool {root}; it is judged again once it would"
+    );
+    Refusal::new(Reason::BeyondHorizon, message)
+}
+
+/// An edit may not move time that has been used, in time or to another queue.
+fn check_continues(begun: &Booking, spec: &ReservationSpec, ask: &Ask) -> Result<(), Refusal> {
+    let began = begun
+        .waves
+        .iter()
+        .map(|wave| wave.origin)
+        .min()
+        .unwrap_or(0);
+    let field = match ask.timing {
+        _ if spec.queue_name != begun.spec.queue_name => "spec.queueName",
+        Timing::Series { .. } => return Ok(()),
+        Timing::Once(_) if begun.series.is_some() => "spec.recurrence",
+        Timing::Once(Window {
+            pinned: true, from, ..
+        }) if from != began && spec.start != begun.spec.start => "spec.start",
+        Timing::Once(Window {
+            pinned: false,
+            from,
+            ..
+        }) if from > began => "spec.earliestStart",
+        Timing::Once(_) => return Ok(()),
+    };
+    let began = Timestamp(began);
+    Err(Refusal::invalid(format!(
+        "{field} cannot change so: the booking began at {began}; create another Reservation"
+    )))
+}
+
+pub(super) fn fits_a_status(booking: &Booking) -> bool {
+    serde_json::to_vec(&booking.encode())
+        .is_ok_and(|json| json.len() + RESERVED_BYTES <= limits::STATUS_BYTES)
+}

@@ -1,0 +1,286 @@
+//! Keeping the ledger in step with the Reservations that are stored, and those that may be.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    Outcome, Planner, Target, Watched,
+    entry::{Booking, Entry, Holding, Identity, Pending, claim},
+};
+use crate::{
+    api::{Reservation, ReservationStatus, Stored},
+    engine::{Account, Change, Name, Seconds, Span},
+};
+
+/// How long an object is left alone after the API server refused a write to it.
+pub(super) const REST_AFTER_REFUSAL: Seconds = 10;
+
+impl Planner {
+    pub(super) fn observe_reservation(&mut self, change: Watched<Box<Stored<Reservation>>>) {
+        match change {
+            Watched::Applied(reservation) => self.apply(*reservation),
+            Watched::Deleted(uid) => self.remove(&uid),
+            Watched::Listed(uids) => {
+                let gone = self
+                    .entries
+                    .keys()
+                    .filter(|uid| !uids.contains(*uid))
+                    .cloned();
+                gone.collect::<Vec<_>>()
+                    .iter()
+                    .for_each(|uid| self.remove(uid));
+            }
+        }
+    }
+
+    fn apply(&mut self, reservation: Stored<Reservation>) {
+        let (who, version) = (Identity::of(&reservation.metadata), reservation.version());
+        if self
+            .entries
+            .get(&who.uid)
+            .is_some_and(|entry| entry.version >= version)
+        {
+            return;
+        }
+        let mut entry = self.entries.remove(&who.uid).unwrap_or_else(|| {
+            Box::new(Entry {
+                who: Arc::new(who),
+                version,
+                generation: 0,
+                deleting: false,
+                spec: Err(String::new()),
+                status: ReservationStatus::default(),
+                holding: None,
+                frozen: false,
+                pending: None,
+                rest_until: 0,
+                application: None,
+            })
+        });
+        let stored = reservation.status.ok().and_then(|mut status| {
+            let booking = status
+                .booking
+                .take()
+                .map(Booking::decode)
+                .transpose()
+                .ok()?;
+            Some((status, booking))
+        });
+        entry.frozen = stored.is_none();
+        match stored {
+            Some((status, booking)) => {
+                let is_ours = |pending: &Pending| {
+                    pending.holding.as_ref().map(|holding| &*holding.booking) == booking.as_ref()
+                };
+                if entry.pending.as_deref().is_some_and(is_ours) {
+                    self.confirm(&mut entry);
+                } else {
+                    self.withdraw(&mut entry);
+                    self.replace(&mut entry, booking);
+                }
+                entry.status = status;
+            }
+            None => self.withdraw(&mut entry),
+        }
+        let booked = entry.booking().map(|booking| &booking.spec);
+        entry.spec = reservation.spec.map(|spec| match booked {
+            Some(booked) if **booked == spec => booked.clone(),
+            _ => Arc::new(spec),
+        });
+        entry.version = version;
+        entry.generation = reservation.metadata.generation.unwrap_or(0);
+        entry.deleting = reservation.metadata.deletion_timestamp.is_some();
+        entry.rest_until = 0;
+        self.agenda.wake(&entry.who.uid);
+        self.entries.insert(entry.who.uid.clone(), entry);
+    }
+
+    fn remove(&mut self, uid: &Name) {
+        if let Some(mut entry) = self.entries.remove(uid) {
+            self.withdraw(&mut entry);
+            self.replace(&mut entry, None);
+            self.agenda.forget(uid);
+            self.risks.forget(uid);
+        }
+    }
+
+    pub(super) fn reservation_written(&mut self, target: &Target, outcome: Outcome) {
+        if !self.awaits(target) {
+            return;
+        }
+        let Some(mut entry) = self.entries.remove(&target.uid) else {
+            return;
+        };
+        match outcome {
+            Outcome::Stored { version } => {
+                self.confirm(&mut entry);
+                entry.version = version;
+            }
+            Outcome::Refused => {
+                self.withdraw(&mut entry);
+                entry.rest_until = self.now + REST_AFTER_REFUSAL;
+            }
+        }
+        self.agenda.wake(&target.uid);
+        self.entries.insert(target.uid.clone(), entry);
+    }
+
+    pub(super) fn forget_reservation_writes(&mut self) {
+        let mut entries = std::mem::take(&mut self.entries);
+        for (uid, entry) in entries
+            .iter_mut()
+            .filter(|(_, entry)| entry.pending.is_some())
+        {
+            self.withdraw(entry);
+            self.agenda.wake(uid);
+        }
+        self.entries = entries;
+    }
+
+    /// Charges what `booking` would take beyond what `entry` holds. Says whether that is anything.
+    pub(super) fn propose(
+        &mut self,
+        entry: &mut Entry,
+        status: ReservationStatus,
+        booking: Option<Arc<Booking>>,
+    ) -> bool {
+        let unchanged = entry.booking().map(Arc::as_ptr) == booking.as_ref().map(Arc::as_ptr);
+        let (holding, change) = if unchanged {
+            (entry.holding.clone(), Change::default())
+        } else {
+            let holding = booking.map(|booking| self.holding(booking, &entry.who));
+            let change = Change::between(claim(entry.holding.as_ref()), claim(holding.as_ref()));
+            (holding, change)
+        };
+        self.ledger.charge_growth(&change);
+        self.took(holding.as_ref(), change.taken());
+        let takes_capacity = change.taken().is_some();
+        entry.pending = Some(Box::new(Pending {
+            status,
+            holding,
+            change,
+            since: self.now,
+        }));
+        takes_capacity
+    }
+
+    /// The outstanding write was stored.
+    fn confirm(&mut self, entry: &mut Entry) {
+        let Some(pending) = entry.pending.take() else {
+            return;
+        };
+        self.ledger.release_shrinkage(&pending.change);
+        self.freed(entry.holding.as_ref(), pending.change.freed());
+        (entry.status, entry.holding) = (pending.status, pending.holding);
+        // Who gives way in a shortage depends on who is active.
+        if let Some(root) = entry.holding.as_ref().and_then(Holding::root) {
+            self.risks.reassess_soon(root, self.now);
+        }
+    }
+
+    /// The outstanding write was not stored, and never will be.
+    fn withdraw(&mut self, entry: &mut Entry) {
+        let Some(pending) = entry.pending.take() else {
+            return;
+        };
+        self.ledger.release_growth(&pending.change);
+        self.freed(pending.holding.as_ref(), pending.change.taken());
+        if let Some(root) = entry.holding.as_ref().and_then(Holding::root) {
+            self.risks.assess_by(root, self.now);
+        }
+    }
+
+    /// The stored booking is not one that this planner proposed.
+    fn replace(&mut self, entry: &mut Entry, booking: Option<Booking>) {
+        if entry.booking().map(Arc::as_ref) != booking.as_ref() {
+            let holding = booking.map(|booking| self.holding(Arc::new(booking), &entry.who));
+            self.recharge(entry, holding);
+        }
+    }
+
+    fn recharge(&mut self, entry: &mut Entry, holding: Option<Holding>) {
+        let old = std::mem::replace(&mut entry.holding, holding);
+        let new = entry.holding.as_ref();
+        self.ledger.release(claim(old.as_ref()));
+        self.ledger.charge(claim(new));
+        self.freed(
+            old.as_ref(),
+            crate::engine::extent(claim(old.as_ref()).allocations),
+        );
+        self.took(new, crate::engine::extent(claim(new).allocations));
+        if let Some(root) = new.and_then(Holding::root) {
+            self.risks.assess_by(root, self.now);
+        }
+    }
+
+    /// Charges the bookings below `queues`, whose place in the tree has changed, along their new routes.
+    pub(super) fn rewire(&mut self, queues: &BTreeSet<Name>) {
+        let is_used = |queue: &Name| {
+            self.ledger
+                .load(&Account::Queue(queue.clone()))
+                .iter()
+                .next()
+                .is_some()
+        };
+        if !queues.iter().any(is_used) {
+            return;
+        }
+        let mut entries = std::mem::take(&mut self.entries);
+        for (uid, entry) in &mut entries {
+            let mut holdings = entry.holding.iter().chain(entry.intended());
+            if !holdings.any(|holding| holding.queues().any(|queue| queues.contains(queue))) {
+                continue;
+            }
+            self.agenda.wake(uid);
+            let pending = entry.pending.take();
+            pending
+                .iter()
+                .for_each(|pending| self.ledger.release_growth(&pending.change));
+            let rewired = entry
+                .booking()
+                .map(|booking| self.holding(booking.clone(), &entry.who));
+            if claim(rewired.as_ref()).accounts != claim(entry.holding.as_ref()).accounts {
+                self.recharge(entry, rewired);
+            }
+            if let Some(pending) = pending {
+                self.propose(
+                    entry,
+                    pending.status,
+                    pending.holding.map(|holding| holding.booking),
+                );
+            }
+        }
+        self.entries = entries;
+    }
+
+    fn holding(&self, booking: Arc<Booking>, who: &Identity) -> Holding {
+        Holding {
+            accounts: self.catalog.accounts(&booking, &who.namespace),
+            booking,
+        }
+    }
+
+    fn took(&mut self, holding: Option<&Holding>, span: Option<Span>) {
+        if let Some((root, span)) = self.touch(holding, span) {
+            self.agenda.note_taken(root, span);
+        }
+    }
+
+    fn freed(&mut self, holding: Option<&Holding>, span: Option<Span>) {
+        if let Some((root, span)) = self.touch(holding, span) {
+            self.agenda.note_freed(root, span);
+            self.risks.reassess_soon(root, self.now);
+        }
+    }
+
+    fn touch<'a>(
+        &mut self,
+        holding: Option<&'a Holding>,
+        span: Option<Span>,
+    ) -> Option<(&'a Name, Span)> {
+        let (holding, span) = holding.zip(span)?;
+        holding
+            .queues()
+            .for_each(|queue| self.queue_agenda.mark_untidy(queue));
+        Some((holding.root()?, span))
+    }
+}

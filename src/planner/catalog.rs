@@ -1,0 +1,257 @@
+//! The capacity pass: queues, nodes and namespaces, and the tree that follows from them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{
+    Planner, Watched,
+    entry::{Booking, Identity},
+    nodes::{Nodes, Pool},
+};
+use crate::{
+    api::{Queue, QueueRules, QueueStatus, Selector, Stored},
+    engine::{Account, Branch, Fault, Name, Route, Seconds, Time, Tree},
+};
+
+pub(super) struct QueueEntry {
+    pub who: Identity,
+    pub version: u64,
+    pub generation: i64,
+    pub parent: Option<Name>,
+    /// Apart from `rules`, so that a root keeps its nodes while another field is invalid.
+    pub node_selector: Option<Selector>,
+    pub rules: Result<QueueRules, String>,
+    pub status: QueueStatus,
+    pub pending: Option<QueueStatus>,
+}
+
+impl From<Stored<Queue>> for QueueEntry {
+    fn from(queue: Stored<Queue>) -> Self {
+        let spec = queue.spec.as_ref();
+        let selector = spec.ok().and_then(|spec| spec.node_selector.as_ref());
+        Self {
+            who: Identity::of(&queue.metadata),
+            version: queue.version(),
+            generation: queue.metadata.generation.unwrap_or(0),
+            parent: spec
+                .ok()
+                .and_then(|spec| spec.parent_name.as_deref())
+                .map(Name::from),
+            node_selector: Selector::parse("", selector).ok().flatten(),
+            rules: spec
+                .map_err(String::clone)
+                .and_then(|s| QueueRules::parse(s).map_err(|e| e.to_string())),
+            status: queue.status.unwrap_or_default(),
+            pending: None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Catalog {
+    pub queues: BTreeMap<Name, QueueEntry>,
+    pub nodes: Nodes,
+    pub tree: Tree,
+    /// Of the roots that follow nodes.
+    pub pools: BTreeMap<Name, Pool>,
+    namespaces: HashMap<Name, BTreeMap<String, String>>,
+    /// The queues that came, went or were edited since the tree was built.
+    edited: BTreeSet<Name>,
+    built: Time,
+}
+
+impl Catalog {
+    /// Gives the namespace if it is new or its labels changed.
+    pub fn observe_namespace(
+        &mut self,
+        change: Watched<(Name, BTreeMap<String, String>)>,
+    ) -> Option<Name> {
+        match change {
+            Watched::Applied((name, labels)) if self.namespaces.get(&name) != Some(&labels) => {
+                self.namespaces.insert(name.clone(), labels);
+                return Some(name);
+            }
+            Watched::Applied(_) => {}
+            Watched::Deleted(name) => drop(self.namespaces.remove(&name)),
+            Watched::Listed(names) => self.namespaces.retain(|name, _| names.contains(name)),
+        }
+        None
+    }
+
+    pub fn labels(&self, namespace: &str) -> Option<&BTreeMap<String, String>> {
+        self.namespaces.get(namespace)
+    }
+
+    /// Edits count at once; nodes, which may change in their thousands, once a second.
+    pub fn wake_time(&self) -> Option<Time> {
+        match self.edited.is_empty() {
+            true => self.nodes.changes_at().map(|time| time.max(self.built + 1)),
+            false => Some(0),
+        }
+    }
+
+    /// The rules of each queue on `route`, from the queue up.
+    pub fn rules<'a>(
+        &'a self,
+        route: &'a Route,
+    ) -> impl Iterator<Item = (&'a Name, &'a QueueRules)> {
+        let rules = |name| Some((name, self.queues.get(name)?.rules.as_ref().ok()?));
+        route.levels().filter_map(move |level| rules(&level.name))
+    }
+
+    pub fn horizon(&self, route: &Route) -> Seconds {
+        self.rules(route).last().map_or(0, |(_, root)| root.horizon)
+    }
+
+    pub fn priority(&self, queue: &str, asked: Option<i32>) -> i32 {
+        let route = self.tree.route(queue);
+        let cap =
+            route.and_then(|route| self.rules(route).find_map(|(_, rules)| rules.max_priority));
+        asked.unwrap_or(0).min(cap.unwrap_or(0))
+    }
+
+    /// Whether `queue`, or an ancestor, has been deleted. One that is merely invalid has not.
+    pub fn is_gone(&self, queue: &str) -> bool {
+        !matches!(self.tree.get(queue), Some(Ok(_) | Err(Fault::Invalid(_))))
+    }
+
+    /// Where `booking` is charged: along its queue's route or, failing that, the one that it had.
+    pub fn accounts(&self, booking: &Booking, namespace: &Name) -> Vec<Account> {
+        let queue = booking.spec.queue_name.as_str();
+        if let Some(route) = self.tree.route(queue) {
+            return route.accounts(namespace);
+        }
+        let ancestors = booking
+            .queues
+            .iter()
+            .rev()
+            .filter(|name| ***name != *queue)
+            .cloned();
+        let queues: Vec<_> = std::iter::once(queue.into()).chain(ancestors).collect();
+        let limits_sharing = |name: &&Name| {
+            self.tree
+                .route(name)
+                .is_some_and(|r| r.queue.sharing.is_some())
+        };
+        let tenants = queues.iter().filter(limits_sharing);
+        let tenants = tenants.map(|queue| Account::Tenant {
+            queue: queue.clone(),
+            namespace: namespace.clone(),
+        });
+        queues
+            .iter()
+            .cloned()
+            .map(Account::Queue)
+            .chain(tenants)
+            .collect()
+    }
+
+    /// Gives the tree and the pools that these replace.
+    fn rebuild(&mut self, now: Time) -> (Tree, BTreeMap<Name, Pool>) {
+        self.built = now;
+        let mut roots: Vec<_> = self
+            .queues
+            .values()
+            .filter(|queue| queue.parent.is_none())
+            .collect();
+        roots.sort_by_key(|root| &root.who);
+        let selectors = roots
+            .iter()
+            .filter_map(|root| Some((&root.who.name, root.node_selector.clone()?)));
+        let pools = self.nodes.draw_pools(&selectors.collect::<Vec<_>>(), now);
+        let branches = self.queues.iter().map(|(name, queue)| {
+            let shares = queue.rules.as_ref().ok().map(|rules| &rules.shares);
+            let pool = pools.get(name).map(Pool::total);
+            (
+                name.clone(),
+                Branch {
+                    parent: queue.parent.clone(),
+                    shares,
+                    pool,
+                },
+            )
+        });
+        let tree = Tree::build(&branches.collect());
+        (
+            std::mem::replace(&mut self.tree, tree),
+            std::mem::replace(&mut self.pools, pools),
+        )
+    }
+}
+
+impl Planner {
+    pub(super) fn observe_queue(&mut self, change: Watched<Box<Stored<Queue>>>) {
+        let Catalog { queues, edited, .. } = &mut self.catalog;
+        let mut keep_only = |stays: &dyn Fn(&Name) -> bool| {
+            edited.extend(
+                queues
+                    .extract_if(.., |_, queue| !stays(&queue.who.uid))
+                    .map(|(name, _)| name),
+            );
+        };
+        match change {
+            Watched::Deleted(gone) => keep_only(&|uid| *uid != gone),
+            Watched::Listed(uids) => keep_only(&|uid| uids.contains(uid)),
+            Watched::Applied(queue) => {
+                let queue = QueueEntry::from(*queue);
+                let name = queue.who.name.clone();
+                let known = queues
+                    .get(&name)
+                    .filter(|known| known.who.uid == queue.who.uid);
+                if known.is_some_and(|known| known.version >= queue.version) {
+                    return;
+                }
+                if known.is_none_or(|known| known.generation != queue.generation) {
+                    edited.insert(name.clone());
+                }
+                self.queue_agenda.mark_untidy(&name);
+                queues.insert(name, queue);
+            }
+        }
+    }
+
+    /// Rebuilds the tree if need be, and wakes only what the difference concerns.
+    pub(super) fn update_capacity(&mut self) {
+        if self.catalog.wake_time().is_none_or(|time| time > self.now) {
+            return;
+        }
+        let edited = std::mem::take(&mut self.catalog.edited);
+        let (old_tree, old_pools) = self.catalog.rebuild(self.now);
+        let Catalog {
+            tree,
+            pools,
+            queues,
+            ..
+        } = &self.catalog;
+        let (mut roots, mut rewired) = (BTreeSet::new(), BTreeSet::new());
+        for name in queues.keys().chain(&edited) {
+            let (old, new) = (old_tree.get(name), tree.get(name));
+            if old == new && old_pools.get(name) == pools.get(name) && !edited.contains(name) {
+                continue;
+            }
+            let routes = [old, new].into_iter().flatten().flatten();
+            roots.extend(routes.map(|route| route.root().name.clone()));
+            let wiring = |queue: Option<Result<&std::sync::Arc<Route>, &Fault>>| {
+                queue.map(|queue| {
+                    queue
+                        .map(|route| route.accounts(name))
+                        .map_err(Fault::clone)
+                })
+            };
+            if wiring(old) != wiring(new) {
+                rewired.insert(name.clone());
+            }
+            match rewired.contains(name) || edited.contains(name) {
+                true => self.queue_agenda.mark_urgent(name),
+                false => self.queue_agenda.mark_untidy(name),
+            }
+        }
+        self.rewire(&rewired);
+        if !edited.is_empty() {
+            self.agenda.wake_root(None);
+        }
+        for root in &roots {
+            self.agenda.wake_root(Some(root));
+            self.risks.assess_by(root, self.now);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! What the planner keeps of each Reservation.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::{Kind, Target};
+use crate::{
+    api::{
+        self, ApplicationRef, ApplicationStatus, FieldError, ReservationSpec, ReservationStatus,
+        Timestamp, allocations,
+    },
+    engine::{Account, Allocation, Change, Claim, Name, Span, Time},
+};
+
+/// Ordered as rivals of equal priority are served.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Identity {
+    pub created: jiff::Timestamp,
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Name,
+}
+
+impl Identity {
+    pub fn of(metadata: &ObjectMeta) -> Self {
+        let name = |text: &Option<String>| Name::from(text.as_deref().unwrap_or_default());
+        Self {
+            created: metadata
+                .creation_timestamp
+                .as_ref()
+                .map(|time| time.0)
+                .unwrap_or_default(),
+            namespace: name(&metadata.namespace),
+            name: name(&metadata.name),
+            uid: name(&metadata.uid),
+        }
+    }
+
+    pub fn target(&self, kind: Kind, version: u64) -> Target {
+        let namespace = (kind == Kind::Reservation).then(|| self.namespace.clone());
+        Target {
+            kind,
+            namespace,
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+            version,
+        }
+    }
+}
+
+pub(super) struct Entry {
+    pub who: Arc<Identity>,
+    pub version: u64,
+    pub generation: i64,
+    /// Someone's finalizer holds it. It keeps what it has, and gets nothing new.
+    pub deleting: bool,
+    pub spec: Result<Arc<ReservationSpec>, String>,
+    /// As stored, but for its booking, which is in `holding`.
+    pub status: ReservationStatus,
+    pub holding: Option<Holding>,
+    /// Its stored booking cannot be read, and writing would destroy it.
+    pub frozen: bool,
+    pub pending: Option<Box<Pending>>,
+    /// After a refused write, no other is proposed before this.
+    pub rest_until: Time,
+    pub application: Option<Box<(ApplicationRef, ApplicationStatus)>>,
+}
+
+impl Entry {
+    pub fn booking(&self) -> Option<&Arc<Booking>> {
+        self.holding.as_ref().map(|holding| &holding.booking)
+    }
+
+    /// What it will hold if its outstanding write lands.
+    pub fn intended(&self) -> Option<&Holding> {
+        self.pending
+            .as_ref()
+            .map_or(self.holding.as_ref(), |pending| pending.holding.as_ref())
+    }
+
+    pub fn target(&self) -> Target {
+        self.who.target(Kind::Reservation, self.version)
+    }
+}
+
+/// A write that may or may not have been stored.
+pub(super) struct Pending {
+    pub status: ReservationStatus,
+    pub holding: Option<Holding>,
+    /// From the entry's holding to this one. Its growth is charged.
+    pub change: Change,
+    pub since: Time,
+}
+
+/// A booking, and where it is charged.
+#[derive(Clone)]
+pub(super) struct Holding {
+    pub booking: Arc<Booking>,
+    pub accounts: Vec<Account>,
+}
+
+impl Holding {
+    /// The root that it is charged to.
+    pub fn root(&self) -> Option<&Name> {
+        self.queues().last()
+    }
+
+    /// From its own queue up.
+    pub fn queues(&self) -> impl Iterator<Item = &Name> {
+        self.accounts.iter().filter_map(|account| match account {
+            Account::Queue(name) => Some(name),
+            _ => None,
+        })
+    }
+}
+
+pub(super) fn claim(holding: Option<&Holding>) -> Claim<'_> {
+    holding.map_or_else(Claim::default, |holding| Claim {
+        accounts: &holding.accounts,
+        allocations: &holding.booking.waves,
+    })
+}
+
+/// `status.booking`, with every wave spelled out.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Booking {
+    pub spec: Arc<ReservationSpec>,
+    /// From the root down.
+    pub queues: Vec<Name>,
+    /// In order of time.
+    pub waves: Vec<Allocation>,
+    pub series: Option<Box<Progress>>,
+}
+
+/// How far a series is booked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Progress {
+    pub through: Time,
+    /// The first few.
+    pub skipped: Vec<Timestamp>,
+    pub skipped_count: i32,
+}
+
+impl Booking {
+    pub fn decode(stored: api::Booking) -> Result<Self, FieldError> {
+        let waves = stored.waves()?;
+        let series = stored.spec.recurrence.as_ref().map(|_| Progress {
+            through: stored.booked_through.unwrap_or_default().0,
+            skipped: stored.skipped,
+            skipped_count: stored.skipped_count.unwrap_or(0),
+        });
+        let queues = stored.queues.into_iter().map(Name::from).collect();
+        Ok(Self {
+            spec: stored.spec,
+            queues,
+            waves,
+            series: series.map(Box::new),
+        })
+    }
+
+    pub fn encode(&self) -> api::Booking {
+        let series = self.series.as_deref();
+        api::Booking {
+            spec: self.spec.clone(),
+            queues: self.queues.iter().map(Name::to_string).collect(),
+            allocations: allocations::encode(&self.spec, &self.waves),
+            booked_through: series.map(|series| Timestamp(series.through)),
+            skipped: series
+                .map(|series| series.skipped.clone())
+                .unwrap_or_default(),
+            skipped_count: series
+                .map(|series| series.skipped_count)
+                .filter(|count| *count > 0),
+        }
+    }
+
+    pub fn has_begun(&self, now: Time) -> bool {
+        self.waves
+            .first()
+            .is_some_and(|wave| wave.span.start <= now)
+    }
+
+    /// The waves of one occurrence; with [`ALWAYS`](crate::engine::ALWAYS), all of them.
+    pub fn waves_in(&self, turn: Span) -> impl Iterator<Item = &Allocation> + Clone {
+        self.waves
+            .iter()
+            .filter(move |wave| turn.contains(wave.origin))
+    }
+
+    pub fn with_waves(&self, waves: Vec<Allocation>) -> Self {
+        Self {
+            spec: self.spec.clone(),
+            queues: self.queues.clone(),
+            waves,
+            series: self.series.clone(),
+        }
+    }
+}

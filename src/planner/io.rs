@@ -1,0 +1,99 @@
+//! What the planner is told, and what it asks to have written.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::{
+    api::{
+        ApplicationRef, ApplicationStatus, NodeFacts, Phase, Queue, QueueStatus, Reservation,
+        ReservationStatus, Stored,
+    },
+    engine::{Name, Resources},
+};
+
+#[derive(Debug)]
+pub enum Input {
+    Queue(Watched<Box<Stored<Queue>>>),
+    Reservation(Watched<Box<Stored<Reservation>>>),
+    Node(Watched<NodeFacts>),
+    /// A namespace's name and labels.
+    Namespace(Watched<(Name, BTreeMap<String, String>)>),
+    /// For every node that has any, what its DaemonSet and static pods take.
+    Overhead(BTreeMap<Name, Resources>),
+    /// The latest on the application `of`, which the Reservation `uid` links to.
+    Application {
+        uid: Name,
+        of: ApplicationRef,
+        status: Box<ApplicationStatus>,
+    },
+    Written(Target, Outcome),
+}
+
+/// Queues and Reservations are keyed by UID, nodes and namespaces by name.
+#[derive(Debug)]
+pub enum Watched<T> {
+    Applied(T),
+    Deleted(Name),
+    /// A list has ended, and these are all that there are.
+    Listed(HashSet<Name>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Queue,
+    Reservation,
+}
+
+/// One version of one object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    pub kind: Kind,
+    pub namespace: Option<Name>,
+    pub name: Name,
+    pub uid: Name,
+    pub version: u64,
+}
+
+/// To be made only if the object is still at the target's version, and repeated unchanged for as
+/// long as [`Planner::awaits`](super::Planner::awaits) it.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub target: Target,
+    pub body: Body,
+    /// If it landed late it could overcommit, so the Lease must know of it before it is sent.
+    pub takes_capacity: bool,
+    /// What to tell users once it is stored.
+    pub notices: Vec<Notice>,
+    pub decision: Option<Decision>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    QueueStatus(Box<QueueStatus>),
+    ReservationStatus(Box<ReservationStatus>),
+    Delete,
+}
+
+/// How a write ended. A lost reply or a conflict is no outcome: the watch settles those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Stored {
+        version: u64,
+    },
+    /// It was not stored, and no attempt at it can still be.
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub warning: bool,
+    pub reason: String,
+    pub message: String,
+}
+
+/// A new answer to a spec.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    /// `Admitted`, or the phase that the refusal stands for.
+    pub outcome: Phase,
+    pub reason: String,
+}

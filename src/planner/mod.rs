@@ -1,0 +1,215 @@
+//! Who holds what when. No I/O and no clock: the caller reports what it sees with
+//! [`Planner::observe`], asks what to write with [`Planner::step`], and reports each outcome back.
+//!
+//! The planner owns the ledger and keeps it at or above anything that the API server holds or could
+//! still come to hold. Capacity is charged when a write is proposed, and freed only once a newer
+//! version of the object, or its disappearance, shows that it is no longer needed. Each object has
+//! at most one write outstanding.
+
+mod admit;
+mod agenda;
+mod books;
+mod catalog;
+mod entry;
+mod io;
+mod nodes;
+mod notices;
+mod once;
+mod queue_status;
+mod refusal;
+mod render;
+mod repair;
+mod review;
+mod series;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use io::{Body, Decision, Input, Kind, Notice, Outcome, Target, Watched, Write};
+pub use view::{Census, Link, could_take_capacity};
+
+use crate::engine::{Ledger, Name, Time};
+use agenda::Agenda;
+use catalog::Catalog;
+use entry::Entry;
+use queue_status::QueueAgenda;
+use repair::Risks;
+use review::Pace;
+
+/// The search steps, about a few milliseconds' worth, after which [`Planner::step`] returns so that
+/// its caller can see to other things.
+const STEP_WORK: u64 = 50_000;
+/// What a review costs besides its searches, in search steps.
+const REVIEW_WORK: u64 = 25;
+/// Writes a second that only bring figures up to date, when nothing else waits and when it does.
+const TIDY_WRITES_IDLE: usize = 20;
+const TIDY_WRITES_BUSY: usize = 2;
+
+#[derive(Default)]
+pub struct Planner {
+    catalog: Catalog,
+    /// By UID.
+    entries: BTreeMap<Name, Box<Entry>>,
+    ledger: Ledger,
+    agenda: Agenda,
+    queue_agenda: QueueAgenda,
+    risks: Risks,
+    listed: BTreeSet<Source>,
+    now: Time,
+    /// The second in which figures were last brought up to date.
+    tidied: Option<Time>,
+    work: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Queues,
+    Reservations,
+    Nodes,
+    Namespaces,
+    Overhead,
+}
+
+impl Planner {
+    pub fn observe(&mut self, input: Input, now: Time) {
+        self.now = self.now.max(now);
+        let listed = match &input {
+            Input::Queue(Watched::Listed(_)) => Some(Source::Queues),
+            Input::Reservation(Watched::Listed(_)) => Some(Source::Reservations),
+            Input::Node(Watched::Listed(_)) => Some(Source::Nodes),
+            Input::Namespace(Watched::Listed(_)) => Some(Source::Namespaces),
+            Input::Overhead(_) => Some(Source::Overhead),
+            _ => None,
+        };
+        self.listed.extend(listed);
+        match input {
+            Input::Queue(change) => self.observe_queue(change),
+            Input::Reservation(change) => self.observe_reservation(change),
+            Input::Node(change) => self.catalog.nodes.observe(change, self.now),
+            Input::Overhead(overhead) => self.catalog.nodes.set_overhead(overhead),
+            Input::Namespace(change) => {
+                if let Some(namespace) = self.catalog.observe_namespace(change) {
+                    self.agenda.wake_namespace(&namespace);
+                }
+            }
+            Input::Application { uid, of, status } => {
+                if let Some(entry) = self.entries.get_mut(&uid) {
+                    entry.application = Some(Box::new((of, *status)));
+                    self.agenda.wake(&uid);
+                }
+            }
+            Input::Written(target, outcome) => match target.kind {
+                Kind::Queue => self.queue_written(&target, outcome),
+                Kind::Reservation => self.reservation_written(&target, outcome),
+            },
+        }
+    }
+
+    /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
+    /// loaded looks like a cluster that is half empty.
+    pub fn is_synced(&self) -> bool {
+        self.listed.len() > Source::Overhead as usize
+    }
+
+    /// Forgets every outstanding write, and decides nothing until Queues and Reservations have been
+    /// listed again. For a new leader, once no earlier write can land any more.
+    pub fn start_over(&mut self) {
+        self.listed
+            .retain(|source| !matches!(source, Source::Queues | Source::Reservations));
+        self.forget_reservation_writes();
+        self.forget_queue_writes();
+    }
+
+    /// Makes decisions until it has `room` writes, has run out of things to decide, or has worked
+    /// for a few milliseconds. With no room, it only brings its view of capacity up to date.
+    pub fn step(&mut self, now: Time, room: usize) -> Vec<Write> {
+        self.now = self.now.max(now);
+        let mut writes = Vec::new();
+        if !self.is_synced() {
+            return writes;
+        }
+        self.update_capacity();
+        self.assess_shortages();
+        if room == 0 {
+            return writes;
+        }
+        self.schedule();
+        self.work = 0;
+        // Not last, or a long backlog would keep a new Queue from ever turning Ready.
+        self.render_urgent_queues(&mut writes, room.div_ceil(4));
+        while writes.len() < room && self.work < STEP_WORK {
+            let Some(uid) = self.next_in_turn() else {
+                break;
+            };
+            writes.extend(self.review(&uid, Pace::Prompt));
+        }
+        if self.tidied < Some(self.now) {
+            self.tidy(&mut writes);
+        }
+        writes
+    }
+
+    /// When [`Planner::step`] next has something to do, if nothing is observed before then.
+    pub fn wake(&self) -> Option<Time> {
+        if !self.is_synced() {
+            return None;
+        }
+        let untidy = self.agenda.is_untidy() || self.queue_agenda.is_untidy();
+        let times = [
+            self.agenda
+                .wake_time(self.now, |uid| self.holds_up_its_lane(uid)),
+            self.queue_agenda.wake_time(self.now),
+            self.catalog.wake_time(),
+            self.risks.wake_time(),
+            untidy.then(|| self.tidied.map_or(self.now, |second| second + 1)),
+        ];
+        times.into_iter().flatten().min()
+    }
+
+    /// Decides all that there is to decide at `now`, as if every status were stored at once and
+    /// nothing were deleted. For use without a cluster.
+    pub fn settle(&mut self, now: Time) {
+        while self.is_synced() {
+            self.tidied = None;
+            self.risks.hurry();
+            for write in self.step(now, usize::MAX) {
+                if !matches!(write.body, Body::Delete) {
+                    let version = write.target.version + 1;
+                    self.observe(
+                        Input::Written(write.target, Outcome::Stored { version }),
+                        now,
+                    );
+                }
+            }
+            self.tidied = None;
+            self.risks.hurry();
+            if self.wake().is_none_or(|time| time > self.now) {
+                break;
+            }
+        }
+    }
+
+    /// Brings a few figures up to date: what queues have booked, and when waiters would fit.
+    fn tidy(&mut self, writes: &mut Vec<Write>) {
+        self.tidied = Some(self.now);
+        let idle = self.agenda.is_idle();
+        let limit = writes.len()
+            + if idle {
+                TIDY_WRITES_IDLE
+            } else {
+                TIDY_WRITES_BUSY
+            };
+        self.render_untidy_queues(writes, limit);
+        if idle {
+            self.agenda.mark_overtaken_waiters();
+            while writes.len() < limit && self.work < 2 * STEP_WORK {
+                let Some(uid) = self.agenda.next_stale() else {
+                    break;
+                };
+                writes.extend(self.review(&uid, Pace::Leisurely));
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The nodes, and the pools that roots make of them.
+//!
+//! A loss counts at once, and so does a first return. A node that keeps coming and going must stay
+//! for a little longer each time before it counts again, so that it causes no storm of writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Watched;
+use crate::{
+    api::{NodeFacts, Selector},
+    engine::{MINUTE, Name, Resources, Seconds, Time},
+};
+
+/// Shorter than a shortage must last before anything is revoked.
+const LONGEST_PROBATION: Seconds = MINUTE;
+const FORGIVEN_AFTER: Seconds = 10 * MINUTE;
+
+/// The nodes of one root.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Pool {
+    /// What each has room for, less its DaemonSet and static pods.
+    pub nodes: BTreeMap<Name, Resources>,
+    shapes: BTreeSet<Resources>,
+}
+
+impl Pool {
+    /// Without pod slots, which are no resource that a queue could be given.
+    pub fn total(&self) -> Resources {
+        let amounts = self.nodes.values().flat_map(Resources::iter);
+        amounts
+            .filter(|(name, _)| ***name != *"pods")
+            .map(|(name, n)| (name.clone(), n))
+            .collect()
+    }
+
+    pub fn holds(&self, pod: &Resources) -> bool {
+        self.shapes.iter().any(|node| pod.fits_in(node))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Nodes {
+    usable: BTreeMap<Name, NodeFacts>,
+    overhead: BTreeMap<Name, Resources>,
+    flaps: BTreeMap<Name, Flaps>,
+    /// Nodes that are back, and from when they count.
+    probation: BTreeMap<Name, Time>,
+    changed: bool,
+}
+
+#[derive(Default)]
+struct Flaps {
+    losses: u32,
+    last: Time,
+}
+
+impl Nodes {
+    pub fn observe(&mut self, change: Watched<NodeFacts>, now: Time) {
+        match change {
+            Watched::Applied(node) if node.usable => self.gain(node, now),
+            Watched::Applied(NodeFacts { name, .. }) | Watched::Deleted(name) => {
+                self.lose(&name, now)
+            }
+            Watched::Listed(names) => {
+                let gone = self
+                    .usable
+                    .keys()
+                    .filter(|name| !names.contains(*name))
+                    .cloned();
+                gone.collect::<Vec<_>>()
+                    .iter()
+                    .for_each(|name| self.lose(name, now));
+            }
+        }
+    }
+
+    pub fn set_overhead(&mut self, overhead: BTreeMap<Name, Resources>) {
+        self.changed |= self.overhead != overhead;
+        self.overhead = overhead;
+    }
+
+    fn gain(&mut self, node: NodeFacts, now: Time) {
+        let known = self.usable.get(&node.name);
+        self.changed |= known != Some(&node);
+        let flaps = self
+            .flaps
+            .get(&node.name)
+            .filter(|flaps| flaps.losses > 1 && known.is_none());
+        if let Some(flaps) = flaps.filter(|flaps| now < flaps.last + FORGIVEN_AFTER) {
+            let wait = LONGEST_PROBATION.min(1 << flaps.losses.min(16));
+            self.probation.insert(node.name.clone(), now + wait);
+        }
+        self.usable.insert(node.name.clone(), node);
+    }
+
+    fn lose(&mut self, name: &Name, now: Time) {
+        if self.usable.remove(name).is_some() {
+            self.changed |= self.probation.remove(name).is_none();
+            self.flaps
+                .retain(|_, flaps| now < flaps.last + FORGIVEN_AFTER);
+            let flaps = self.flaps.entry(name.clone()).or_default();
+            *flaps = Flaps {
+                losses: flaps.losses.saturating_add(1),
+                last: now,
+            };
+        }
+    }
+
+    /// When the pools next differ from those last drawn.
+    pub fn changes_at(&self) -> Option<Time> {
+        if self.changed {
+            Some(0)
+        } else {
+            self.probation.values().min().copied()
+        }
+    }
+
+    /// Gives each node to the first of `roots` that selects it.
+    pub fn draw_pools(&mut self, roots: &[(&Name, Selector)], now: Time) -> BTreeMap<Name, Pool> {
+        self.changed = false;
+        self.probation.retain(|_, until| now < *until);
+        let mut pools = vec![Pool::default(); roots.len()];
+        for (name, node) in self
+            .usable
+            .iter()
+            .filter(|(name, _)| !self.probation.contains_key(*name))
+        {
+            if let Some(index) = roots
+                .iter()
+                .position(|(_, selector)| selector.matches(&node.labels))
+            {
+                let overhead = self.overhead.get(name);
+                let room =
+                    overhead.map_or_else(|| node.allocatable.clone(), |o| node.allocatable.less(o));
+                pools[index].shapes.insert(room.clone());
+                pools[index].nodes.insert(name.clone(), room);
+            }
+        }
+        roots
+            .iter()
+            .map(|(name, _)| Name::clone(name))
+            .zip(pools)
+            .collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! A no: why, in words that a person understands, and what might turn it into a yes.
+//!
+//! No message names another Reservation, and none changes merely because time passes.
+
+use super::agenda::Interest;
+use crate::{
+    api::{self, Quantity, Timestamp, condition::Reason},
+    engine::{Limit, Route, Shortfall, Time, Unit, format_duration},
+};
+
+#[derive(Clone, Debug)]
+pub(super) struct Refusal {
+    pub reason: Reason,
+    pub message: String,
+    pub shortfall: Option<api::Shortfall>,
+    pub earliest_fit: Option<Timestamp>,
+    /// When the answer may differ though nothing else has changed.
+    pub retry_at: Option<Time>,
+    pub interest: Interest,
+}
+
+impl Refusal {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self {
+            reason,
+            message: message.into(),
+            shortfall: None,
+            earliest_fit: None,
+            retry_at: None,
+            interest: Interest::default(),
+        }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(Reason::InvalidSpec, message.to_string())
+    }
+
+    pub fn search_limit() -> Self {
+        let message =
+            "the search for a start ran out of steps; narrow the window, or ask for whole gangs";
+        Self::new(Reason::SearchLimit, message)
+    }
+
+    /// Other bookings, or the namespace's own, are in the way.
+    pub fn no_room(short: &Shortfall) -> Self {
+        let Words {
+            queue,
+            resource,
+            at,
+            wanted,
+            free,
+            missing,
+        } = Words::of(short);
+        let (reason, lead) = match short.limit {
+            Limit::Capacity => (
+                Reason::Overcommit,
+                format!("queue {queue} has {free} {resource} free at {at}"),
+            ),
+            Limit::Peak => (
+                Reason::SharingLimit,
+                format!(
+                    "the peak limit of queue {queue} leaves this namespace {free} {resource} at {at}"
+                ),
+            ),
+            Limit::Average(window) => (
+                Reason::SharingLimit,
+                format!(
+                    "the average limit of queue {queue} leaves this namespace {free} {resource} \
+                     over the {} that includes {at}",
+                    format_duration(window)
+                ),
+            ),
+        };
+        Self::new(
+            reason,
+            format!("{lead}, {missing} short of the {wanted} wanted"),
+        )
+        .with(short)
+    }
+
+    /// `short` is against an empty ledger.
+    pub fn too_large(short: &Shortfall, route: &Route) -> Self {
+        let Words {
+            queue,
+            resource,
+            at,
+            wanted,
+            free,
+            ..
+        } = Words::of(short);
+        let known = &route.root().allotment.at(short.at).maximum;
+        let message = if known.iter().any(|(name, _)| *name == short.resource) {
+            format!(
+                "even when empty, queue {queue} has room for only {free} {resource} at {at}, not {wanted}"
+            )
+        } else if known.is_zero() {
+            format!("pool {} has no capacity at all", route.root().name)
+        } else {
+            let names: Vec<_> = known.iter().map(|(name, _)| &**name).collect();
+            format!(
+                "pool {} has no {resource}; it has {}",
+                route.root().name,
+                names.join(", ")
+            )
+        };
+        Self::new(Reason::ExceedsCapacity, message).with(short)
+    }
+
+    fn with(self, short: &Shortfall) -> Self {
+        let Words {
+            queue,
+            resource,
+            at,
+            wanted,
+            free,
+            ..
+        } = Words::of(short);
+        let (wanted, free) = (Quantity(wanted), Quantity(free));
+        Self {
+            shortfall: Some(api::Shortfall {
+                queue,
+                resource,
+                at,
+                wanted,
+                free,
+            }),
+            ..self
+        }
+    }
+
+    pub fn fits_from(&mut self, start: Time) {
+        self.earliest_fit = Some(Timestamp(start));
+        self.message += &format!("; it would fit from {}", Timestamp(start));
+    }
+
+    pub fn retry_by(&mut self, time: Time) {
+        self.retry_at = Some(self.retry_at.map_or(time, |known| known.min(time)));
+    }
+
+    /// The same refusal for a booking that was revoked, which stays its reason while it waits.
+    pub fn after_revocation(self) -> Self {
+        Self {
+            reason: Reason::Revoked,
+            message: format!("the booking was revoked: {}", self.message),
+            ..self
+        }
+    }
+}
+
+struct Words {
+    queue: String,
+    resource: String,
+    at: Timestamp,
+    wanted: String,
+    free: String,
+    missing: String,
+}
+
+impl Words {
+    fn of(short: &Shortfall) -> Self {
+        let unit = Unit::of(&short.resource);
+        Self {
+            queue: short.queue.to_string(),
+            resource: short.resource.to_string(),
+            at: Timestamp(short.at),
+            wanted: unit.format(short.wanted),
+            free: unit.format(short.free),
+            missing: unit.format(short.wanted - short.free),
+        }
+    }
+}

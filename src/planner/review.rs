@@ -1,0 +1,377 @@
+//! Taking one Reservation through the passes: lifecycle, repair, extend, admit, render.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use super::{
+    Body, Planner, REVIEW_WORK, Write,
+    agenda::{Errand, Interest, Lane, Ticket},
+    entry::{Booking, Entry},
+    notices,
+    refusal::Refusal,
+    render::{self, Stage, Verdict},
+    series::next_roll,
+};
+use crate::{
+    api::{
+        ApplicationStatus, Ask, ReservationStatus,
+        condition::{self, Reason},
+    },
+    engine::{ALWAYS, NEVER, Name, Seconds, Span, Time, extent},
+};
+
+/// For how long a write that has not settled may keep those behind it waiting.
+const LONGEST_HOLD_UP: Seconds = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    /// A no that stays a no for the same reason keeps its figures for now.
+    Prompt,
+    /// Its figures are brought up to date too.
+    Leisurely,
+}
+
+impl Planner {
+    /// Gives each Reservation that has been woken its place in a lane.
+    pub(super) fn schedule(&mut self) {
+        for uid in self.agenda.take_woken(self.now) {
+            let Some(entry) = self.entries.get(&uid) else {
+                continue;
+            };
+            let booking = entry.booking();
+            let wanted = entry
+                .spec
+                .as_ref()
+                .ok()
+                .filter(|spec| booking.is_none_or(|b| b.spec != **spec));
+            let (errand, spec) = match (booking, wanted) {
+                (Some(b), _) if self.is_due_for_extension(b) => (Errand::Extend, Some(&b.spec)),
+                (Some(b), _) if self.risks.of(&uid).is_some() => (Errand::Repair, Some(&b.spec)),
+                (_, Some(spec)) => (Errand::Admit, Some(spec)),
+                (Some(b), _) if b.series.as_ref().is_some_and(|s| s.skipped_count > 0) => {
+                    (Errand::Admit, Some(&b.spec))
+                }
+                _ => (Errand::Upkeep, None),
+            };
+            // Series are extended by age alone.
+            let ranked = spec.filter(|_| errand != Errand::Extend);
+            let priority = ranked.map_or(0, |spec| {
+                self.catalog.priority(&spec.queue_name, spec.priority)
+            });
+            let lane = spec.and_then(|spec| self.lane(&spec.queue_name));
+            self.agenda.enqueue(
+                lane,
+                Ticket {
+                    errand,
+                    priority: Reverse(priority),
+                    who: entry.who.clone(),
+                },
+            );
+        }
+    }
+
+    fn lane(&self, queue: &str) -> Lane {
+        self.catalog
+            .tree
+            .route(queue)
+            .map(|route| route.root().name.clone())
+    }
+
+    /// It cannot be reviewed until its write settles, and those behind it must not overtake it.
+    pub(super) fn holds_up_its_lane(&self, uid: &Name) -> bool {
+        let pending = self
+            .entries
+            .get(uid)
+            .and_then(|entry| entry.pending.as_ref());
+        pending.is_some_and(|pending| self.now < pending.since + LONGEST_HOLD_UP)
+    }
+
+    pub(super) fn next_in_turn(&mut self) -> Option<Name> {
+        let (lane, uid) = self.agenda.peek(|uid| self.holds_up_its_lane(uid))?;
+        self.agenda.serve(lane, &uid);
+        Some(uid)
+    }
+
+    pub(super) fn review(&mut self, uid: &Name, pace: Pace) -> Option<Write> {
+        self.work += REVIEW_WORK;
+        let mut entry = self.entries.remove(uid)?;
+        // One with a write outstanding is reviewed when that settles.
+        let write = if entry.pending.is_some() || entry.frozen {
+            None
+        } else if self.now < entry.rest_until {
+            self.agenda.timers.set(uid, Some(entry.rest_until));
+            None
+        } else {
+            self.decide(&mut entry, pace)
+        };
+        self.entries.insert(uid.clone(), entry);
+        write
+    }
+
+    fn decide(&mut self, entry: &mut Entry, pace: Pace) -> Option<Write> {
+        let (mut verdict, mut wake) = self.maintain(entry);
+        self.admit(entry, &mut verdict);
+        if verdict.booking.is_none() && entry.deleting {
+            self.agenda.forget(&entry.who.uid);
+            return None;
+        }
+        let stale = verdict.refusal.as_mut().is_some_and(|refusal| {
+            let outdated = render::outdates(refusal, entry, self.now);
+            if outdated == Some(false) || (outdated.is_some() && pace == Pace::Prompt) {
+                render::repeat_as_stored(refusal, &entry.status);
+            }
+            outdated == Some(true) && pace == Pace::Prompt
+        });
+        let stage = verdict
+            .booking
+            .as_ref()
+            .map(|booking| Stage::of(booking, self.now));
+        let status = render::status(entry, &verdict, stage.as_ref(), self.now);
+        let deletion = self.deletion_time(entry, &status);
+
+        let times = [
+            stage.map(|stage| stage.next),
+            verdict.refusal.as_ref().and_then(|r| r.retry_at),
+            deletion,
+        ];
+        wake = times
+            .into_iter()
+            .flatten()
+            .filter(|time| *time > self.now)
+            .fold(wake, Time::min);
+        self.agenda.timers.set(
+            &entry.who.uid,
+            (wake < NEVER / 2).then_some(wake.max(self.now + 1)),
+        );
+        self.agenda.wait(&entry.who, self.waits_on(entry, &verdict));
+        if stale {
+            self.agenda.mark_stale(&entry.who.uid);
+        }
+
+        let target = entry.target();
+        if status == entry.status && verdict.booking.as_ref() == entry.booking() {
+            deletion.filter(|time| *time <= self.now)?;
+            self.propose(entry, status, verdict.booking);
+            return Some(Write {
+                target,
+                body: Body::Delete,
+                takes_capacity: false,
+                notices: Vec::new(),
+                decision: None,
+            });
+        }
+        let decision = notices::decision(entry, &verdict);
+        let notices = notices::notices(entry, &verdict, &status, decision.is_some());
+        let booking = verdict.booking.as_ref().map(|booking| booking.encode());
+        let body = Body::ReservationStatus(Box::new(ReservationStatus {
+            booking,
+            ..status.clone()
+        }));
+        let takes_capacity = self.propose(entry, status, verdict.booking);
+        Some(Write {
+            target,
+            body,
+            takes_capacity,
+            notices,
+            decision,
+        })
+    }
+
+    /// What becomes of the booking that `entry` has, and when to look at it again.
+    fn maintain(&mut self, entry: &Entry) -> (Verdict, Time) {
+        let mut verdict = Verdict {
+            booking: entry.booking().cloned(),
+            ..Verdict::default()
+        };
+        let Some(stored) = entry.booking() else {
+            return (verdict, NEVER);
+        };
+        let risk = self.risk(entry);
+        let ask = (stored.series.is_some() || risk.is_some())
+            .then(|| Ask::parse(&stored.spec).ok())
+            .flatten();
+        let (mut changed, mut wake) = (None, NEVER);
+
+        let report = entry
+            .application
+            .as_deref()
+            .filter(|(of, _)| stored.spec.application.as_ref() == Some(of));
+        verdict.application = report
+            .map(|(_, status)| Box::new(status.clone()))
+            .or(entry.status.application.clone());
+        if report.is_some_and(|(_, status)| has_just_ended(status, &entry.status)) {
+            let turn = ask
+                .as_ref()
+                .and_then(Ask::recurrence)
+                .map_or(ALWAYS, |r| r.turn(self.now));
+            changed = released(stored, turn, self.now);
+        }
+
+        if let Some(mut risk) = risk.filter(|_| changed.is_none()) {
+            (changed, wake) = self.repair(entry, ask.as_ref(), &mut risk);
+            verdict.repaired = changed.is_some();
+            let emptied = changed.as_ref().is_some_and(|booking: &Booking| {
+                let gone = self.catalog.is_gone(&stored.spec.queue_name);
+                booking.waves.iter().all(|wave| wave.span.end <= self.now)
+                    && (booking.series.is_none() || gone)
+            });
+            if emptied {
+                let refusal = Refusal::new(Reason::Revoked, risk.cause).after_revocation();
+                return (
+                    Verdict {
+                        refusal: Some(refusal),
+                        ..Verdict::default()
+                    },
+                    NEVER,
+                );
+            }
+            verdict.risk = (!risk.turns.is_empty()).then_some(risk);
+        }
+
+        if let Ok(venue) = self.venue(&stored.spec.queue_name, &entry.who.namespace) {
+            if let Some(ask) = ask
+                .as_ref()
+                .filter(|_| stored.series.is_some() && !entry.deleting)
+            {
+                let booking = changed.as_ref().unwrap_or(stored);
+                changed = self
+                    .extend(&venue, ask, booking, entry.holding.as_ref())
+                    .or(changed);
+                wake = wake.min(next_roll(venue.horizon, self.now));
+            }
+            if !venue
+                .route
+                .levels()
+                .rev()
+                .map(|level| &level.name)
+                .eq(&stored.queues)
+            {
+                changed.get_or_insert_with(|| Booking::clone(stored)).queues = venue.route.path();
+            }
+        }
+        verdict.booking = changed.map(Arc::new).or(verdict.booking);
+        (verdict, wake)
+    }
+
+    /// Judges the spec, unless it is the one that is booked.
+    fn admit(&mut self, entry: &Entry, verdict: &mut Verdict) {
+        let spec = match &entry.spec {
+            _ if verdict.refusal.is_some() => return,
+            Ok(spec) => spec,
+            Err(problem) => return verdict.refusal = Some(Refusal::invalid(problem)),
+        };
+        let booking = verdict.booking.clone();
+        let judged = match &booking {
+            Some(booking) if booking.spec == *spec => return,
+            None if entry.deleting => return,
+            Some(booking) if booking.spec.books_the_same_as(spec) => Ok(Booking {
+                spec: spec.clone(),
+                ..Booking::clone(booking)
+            }),
+            Some(booking) if Stage::of(booking, self.now).is_over() => {
+                let message = "it has already finished, and an edit does not book it again; create another Reservation";
+                Err(Refusal::new(Reason::AlreadyFinished, message))
+            }
+            _ => {
+                let judged = self.judge(&entry.who.namespace, spec, entry.holding.as_ref());
+                if judged.is_ok() {
+                    // It fits where it is now, whatever threatened it before.
+                    verdict.risk = None;
+                    entry
+                        .holding
+                        .as_ref()
+                        .and_then(|h| h.root())
+                        .inspect(|root| self.risks.assess_by(root, self.now));
+                }
+                judged
+            }
+        };
+        match judged {
+            Ok(judged) => {
+                if booking.is_none_or(|booking| booking.spec.application != spec.application) {
+                    verdict.application = None;
+                }
+                verdict.booking = Some(Arc::new(judged));
+            }
+            Err(refusal) => {
+                let was = condition::find(&entry.status.conditions, condition::READY);
+                let revoked = was.is_some_and(|was| {
+                    was.reason == "Revoked" && was.observed_generation == Some(entry.generation)
+                });
+                verdict.refusal = Some(match refusal.reason {
+                    Reason::Expired | Reason::InvalidSpec => refusal,
+                    _ if revoked => refusal.after_revocation(),
+                    _ => refusal,
+                });
+            }
+        }
+    }
+
+    fn waits_on(&self, entry: &Entry, verdict: &Verdict) -> Option<(Lane, Interest)> {
+        let series = verdict
+            .booking
+            .as_ref()
+            .and_then(|booking| booking.series.as_ref());
+        let wants_room =
+            verdict.risk.is_some() || series.is_some_and(|series| series.skipped_count > 0);
+        let refusal = verdict
+            .refusal
+            .as_ref()
+            .filter(|refusal| refusal.reason != Reason::Expired);
+        let (spec, mut interest) = match (refusal, &verdict.booking) {
+            (Some(refusal), _) if entry.spec.is_ok() => {
+                (entry.spec.as_ref().ok()?, refusal.interest)
+            }
+            // A series hears of a new horizon this way.
+            (_, Some(booking)) if wants_room || series.is_some() => {
+                (&booking.spec, Interest::default())
+            }
+            _ => return None,
+        };
+        if wants_room {
+            interest.fits = Some(ALWAYS);
+        }
+        Some((self.lane(&spec.queue_name), interest))
+    }
+
+    fn deletion_time(&self, entry: &Entry, status: &ReservationStatus) -> Option<Time> {
+        let ttl = entry
+            .spec
+            .as_ref()
+            .ok()
+            .filter(|_| !entry.deleting)?
+            .ttl_seconds_after_finished?;
+        let route = entry
+            .booking()
+            .and_then(|booking| self.catalog.tree.route(&booking.spec.queue_name));
+        Some(status.completion_time?.0 + route.map_or(0, |route| route.history()).max(ttl.into()))
+    }
+}
+
+/// An application's end counts once, or it would release every later occurrence of a series too.
+fn has_just_ended(application: &ApplicationStatus, stored: &ReservationStatus) -> bool {
+    let known = stored
+        .application
+        .as_ref()
+        .is_some_and(|known| known.ended && known.id == application.id);
+    application.ended && !known
+}
+
+/// `booking` without what is left of the occurrence in `turn`. Of a series, only one that has begun.
+fn released(booking: &Booking, turn: Span, now: Time) -> Option<Booking> {
+    let span = extent(booking.waves_in(turn)).filter(|span| span.end > now)?;
+    if booking.series.is_some() && span.start >= now {
+        return None;
+    }
+    let until = |wave: &crate::engine::Allocation| {
+        if turn.contains(wave.origin) {
+            now
+        } else {
+            NEVER
+        }
+    };
+    let waves = booking
+        .waves
+        .iter()
+        .filter_map(|wave| wave.within(Span::new(ALWAYS.start, until(wave))));
+    Some(booking.with_waves(waves.collect()))
+}
