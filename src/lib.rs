@@ -9,13 +9,14 @@
 
 #[allow(dead_code, unused_imports)]
 mod am;
-#[allow(dead_code, unused_imports)]
 pub mod api;
 #[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
+pub mod controller;
 pub mod engine;
 #[doc(hidden)]
-#[allow(dead_code, unused_imports)]
 pub mod planner;
 #[doc(hidden)]
+#[allow(dead_code, unused_imports)]
 pub mod server;

@@ -36,6 +36,6 @@ pub(crate) use {
 #[doc(hidden)]
 pub use {
     node::NodeFacts,
-    pod::{node_overhead, pod_cost},
+    pod::{node_overhead, overhead_by_node, pod_cost},
     stored::Stored,
 };

@@ -35,6 +35,20 @@ pub fn node_overhead(pod: &Pod) -> Option<(Name, Resources)> {
     })
 }
 
+/// The sum for each node.
+pub fn overhead_by_node<'a>(
+    pods: impl IntoIterator<Item = &'a (Name, Resources)>,
+) -> BTreeMap<Name, Resources> {
+    let mut nodes = BTreeMap::<Name, Vec<&Resources>>::new();
+    for (node, cost) in pods {
+        nodes.entry(node.clone()).or_default().push(cost);
+    }
+    nodes
+        .into_iter()
+        .map(|(node, costs)| (node, costs.into_iter().sum()))
+        .collect()
+}
+
 /// The larger of what the pod needs while it starts and while it runs, with its overhead.
 pub fn pod_cost(pod: &Pod) -> Resources {
     let Some(spec) = &pod.spec else {

@@ -1,7 +1,67 @@
 //! The commands and their output. This is also where the operator's parts are wired together.
 
-use std::process::ExitCode;
+mod connect;
+mod crds;
+mod manifests;
+mod output;
+mod run;
+mod simulate;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+/// Book shared Kubernetes capacity ahead of time.
+#[derive(Parser)]
+#[command(name = "laycan", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    /// Print the CustomResourceDefinitions
+    #[command(after_help = "Example:\n  laycan crds | kubectl apply --server-side -f -")]
+    Crds,
+    Simulate(simulate::Args),
+}
 
 pub fn main() -> ExitCode {
-    ExitCode::SUCCESS
+    #[expect(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but is the provider that kube uses"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => block_on(run::run(args)),
+        Command::Crds => crds::print(),
+        Command::Simulate(args) => simulate::run(&args),
+    };
+    outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
+        // Whoever was reading, such as `head`, has seen enough.
+        Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        _ => {
+            let message = format!("{error:#}");
+            eprintln!(
+                "error: {}",
+                message
+                    .lines()
+                    .map(output::printable)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            );
+            ExitCode::FAILURE
+        }
+    })
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_background();
+    outcome
 }

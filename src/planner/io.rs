@@ -97,3 +97,13 @@ pub struct Decision {
     pub outcome: Phase,
     pub reason: String,
 }
+
+impl<T> Watched<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Watched<U> {
+        match self {
+            Self::Applied(object) => Watched::Applied(convert(object)),
+            Self::Deleted(key) => Watched::Deleted(key),
+            Self::Listed(keys) => Watched::Listed(keys),
+        }
+    }
+}

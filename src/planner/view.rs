@@ -90,7 +90,7 @@ impl Planner {
         links.collect()
     }
 
-    pub fn census(&self) -> Census {
+    pub fn census(&self, now: Time) -> Census {
         let mut census = Census::default();
         for status in self.entries.values().map(|entry| &entry.status) {
             status
@@ -103,11 +103,11 @@ impl Planner {
             let booked = self
                 .ledger
                 .load(&Account::Queue(queue.name.clone()))
-                .at(self.now);
+                .at(now);
             census.queues.push((
                 queue.name.clone(),
                 booked,
-                queue.allotment.at(self.now).guaranteed.clone(),
+                queue.allotment.at(now).guaranteed.clone(),
             ));
         }
         census

@@ -15,7 +15,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [laycan.dev]
     resources: [queues/status, reservations/status, yarnclusters/status]
-    verbs: [update]
+    verbs: [update, patch]
   # For ttlSecondsAfterFinished.
   - apiGroups: [laycan.dev]
     resources: [reservations]

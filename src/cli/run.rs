@@ -1,0 +1,190 @@
+//! `laycan run`: the operator, wired together from its parts.
+
+use std::{
+    io::IsTerminal,
+    net::SocketAddr,
+    process::ExitCode,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use prometheus_client::registry::Registry;
+use tokio::{
+    net::TcpListener,
+    select,
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+use tracing_subscriber::EnvFilter;
+
+use super::connect::KubeArgs;
+use crate::{
+    controller::{Clock, Controller, Settings, Shared, follow_overhead},
+    engine::parse_duration,
+    server,
+};
+
+/// Run the operator
+///
+/// In a cluster, or anywhere with a kubeconfig once the CRDs are installed. Replicas elect a leader
+/// by a Lease in the namespace, so all of them must be given the same one.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  laycan run --kubeconfig ~/.kube/config --listen 127.0.0.1:8080"
+)]
+pub(super) struct Args {
+    /// Where to serve /healthz, /readyz, /metrics and the other routes; :PORT is every interface
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen_address)]
+    listen: SocketAddr,
+
+    /// How to write the log; RUST_LOG sets its level
+    #[arg(long, value_enum, default_value_t = LogFormat::Text, value_name = "FORMAT")]
+    log_format: LogFormat,
+
+    /// The name of the Lease
+    #[arg(long, value_name = "NAME", default_value = "laycan")]
+    lease_name: String,
+
+    /// How long a crashed leader keeps its successor waiting
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
+    lease_duration: Duration,
+
+    /// Decide and write nothing, such as while a backup is being restored
+    #[arg(long, env = "LAYCAN_HOLD")]
+    hold: bool,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let address = match text.rsplit_once(':') {
+        Some(("", port)) => format!("0.0.0.0:{port}"),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
+        _ => text.into(),
+    };
+    address
+        .parse()
+        .map_err(|_| "expected an IP address and a port, like 127.0.0.1:8080")
+}
+
+fn lease_duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = parse_duration(text).filter(|seconds| (2..=3600).contains(seconds));
+    seconds
+        .map(|seconds| Duration::from_secs(seconds.unsigned_abs()))
+        .ok_or("expected a duration from 2s to 1h")
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    start_logging(args.log_format);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
+    let client = args.kube.client().await?;
+    let listener = TcpListener::bind(args.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
+    info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+
+    let settings = Settings {
+        identity: identity(),
+        lease_namespace: client.default_namespace().into(),
+        lease_name: args.lease_name,
+        lease_duration: args.lease_duration,
+        hold: args.hold,
+    };
+    let mut registry = Registry::default();
+    let controller = Controller::new(
+        client.clone(),
+        settings,
+        Clock::new(jiff::Timestamp::now),
+        &mut registry,
+    );
+    let (shutdown, ready) = (CancellationToken::new(), Arc::new(AtomicBool::new(false)));
+
+    // These run until the process ends.
+    let mut background = JoinSet::new();
+    let overhead = follow_overhead(client.clone(), controller.shared());
+    background.spawn(async move { match overhead.await {} });
+    background.spawn(report_readiness(controller.shared(), ready.clone()));
+
+    // These finish what they are doing when asked to shut down.
+    let mut foreground = JoinSet::new();
+    let router = server::health(ready, Arc::new(registry));
+    foreground.spawn(server::serve(listener, router, None, shutdown.clone()));
+    foreground.spawn(controller.run(shutdown.clone()));
+
+    let failure = select! {
+        _ = terminate.recv() => None,
+        _ = interrupt.recv() => None,
+        Some(Err(failure)) = foreground.join_next() => Some(failure),
+        failure = first_failure(&mut background) => Some(failure),
+    };
+    info!("shutting down");
+    shutdown.cancel();
+    while foreground.join_next().await.is_some() {}
+    failure.map_or(Ok(ExitCode::SUCCESS), |failure| {
+        Err(failure).context("a part of the operator failed")
+    })
+}
+
+/// An operator with a part missing must not go on looking healthy.
+async fn first_failure(tasks: &mut JoinSet<()>) -> tokio::task::JoinError {
+    loop {
+        match tasks.join_next().await {
+            Some(Err(failure)) => return failure,
+            Some(Ok(())) => {}
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// A replica is ready once it has listed everything, leader or not, and then stays so.
+async fn report_readiness(shared: Shared, ready: Arc<AtomicBool>) {
+    while !shared.planner().is_synced() {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    ready.store(true, Ordering::Relaxed);
+    info!("ready");
+}
+
+/// The pod's name, and enough to tell this process from the pod's last.
+fn identity() -> String {
+    let host: String = std::env::var("HOSTNAME")
+        .unwrap_or_else(|_| "laycan".into())
+        .chars()
+        .take(96)
+        .collect();
+    format!(
+        "{host}_{}-{:x}",
+        std::process::id(),
+        jiff::Timestamp::now().as_nanosecond()
+    )
+}
+
+fn start_logging(format: LogFormat) {
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| EnvFilter::new("info,kube_client=off,kube_runtime=off"));
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let logger = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(colour);
+    match format {
+        LogFormat::Text => logger.with_target(false).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+}

@@ -1,0 +1,67 @@
+//! `laycan simulate`: the controller's decisions, with files in place of a cluster.
+
+mod cluster;
+mod report;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use serde_json::json;
+
+use super::{
+    manifests,
+    output::{Format, printable},
+};
+use crate::api::Timestamp;
+use cluster::Cluster;
+
+/// Clap exits with 2 on a wrong command line, and any other error is 1.
+const EXIT_AT_RISK: u8 = 3;
+
+/// Decide Queues and Reservations from files, with no cluster
+///
+/// Bookings that are already in a status are kept. An object that appears twice is applied over
+/// its earlier self, so a dump of the cluster can be followed by a proposed change.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  laycan simulate -f examples/quickstart
+  kubectl get queues.laycan.dev,lcr,nodes,ns,pods -A -o json | laycan simulate -f - -f proposed.yaml --fail-on-risk")]
+pub(super) struct Args {
+    /// Queues, Reservations, Nodes, Pods and Namespaces: a YAML or JSON file, a directory, or - for standard input
+    #[arg(short, long = "filename", value_name = "FILE", required = true, num_args = 1..)]
+    files: Vec<PathBuf>,
+
+    /// The time to decide at, in RFC 3339 [default: the present]
+    #[arg(long, value_name = "TIME")]
+    now: Option<Timestamp>,
+
+    /// Tables, or the objects with their statuses as a List
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    /// Exit with 3 if a booking that was safe is put at risk
+    #[arg(long)]
+    fail_on_risk: bool,
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let now = args
+        .now
+        .map_or_else(|| jiff::Timestamp::now().as_second(), |time| time.0);
+    let mut cluster = Cluster::new(now);
+    for manifest in manifests::read(&args.files)? {
+        cluster.apply(manifest)?;
+    }
+    let outcome = cluster.decide()?;
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": outcome.objects});
+    args.output
+        .print(&list, || report::tables(&outcome.objects))?;
+    for endangered in &outcome.endangered {
+        eprintln!("at risk: {}", printable(endangered));
+    }
+    let fails = args.fail_on_risk && !outcome.endangered.is_empty();
+    Ok(if fails {
+        ExitCode::from(EXIT_AT_RISK)
+    } else {
+        ExitCode::SUCCESS
+    })
+}

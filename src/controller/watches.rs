@@ -1,0 +1,132 @@
+//! Watches, turned into the planner's inputs.
+
+use std::{collections::HashSet, convert::Infallible, fmt::Debug, pin::pin};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{Namespace, Node};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    runtime::watcher::{self, Event},
+};
+use serde::de::DeserializeOwned;
+use tokio::select;
+use tracing::{error, warn};
+
+use super::{Metrics, Shared, backoff};
+use crate::{
+    api::{Queue, Reservation, Stored},
+    engine::Name,
+    planner::{Input, Watched},
+};
+
+/// Lists, watches, and lists again when it must, for ever. Objects are told apart by `key`.
+pub(super) async fn follow<K>(
+    api: Api<K>,
+    key: fn(&K) -> Name,
+    mut report: impl FnMut(Watched<K>),
+) -> Infallible
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    let (mut listed, mut failures) = (HashSet::new(), 0);
+    loop {
+        // Streaming lists need a newer etcd than many clusters have, so these are paged.
+        let mut events = pin!(watcher::watcher(api.clone(), watcher::Config::default()));
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => {
+                    listed.clear();
+                    continue;
+                }
+                Ok(Event::InitApply(object)) => {
+                    listed.insert(key(&object));
+                    report(Watched::Applied(object));
+                }
+                Ok(Event::InitDone) => report(Watched::Listed(std::mem::take(&mut listed))),
+                Ok(Event::Apply(object)) => report(Watched::Applied(object)),
+                Ok(Event::Delete(object)) => report(Watched::Deleted(key(&object))),
+                Err(error) => {
+                    let missing = matches!(&error, watcher::Error::InitialListFailed(kube::Error::Api(s)) if s.code == 404);
+                    let hint = if missing {
+                        "; install the CRDs with `laycan crds | kubectl apply --server-side -f -`"
+                    } else {
+                        ""
+                    };
+                    warn!(%error, "cannot watch {}{hint}", K::plural(&()));
+                    tokio::time::sleep(backoff(failures)).await;
+                    failures += 1;
+                    continue;
+                }
+            }
+            failures = 0;
+            // A page is ready all at once, and must not keep the Lease from being renewed.
+            tokio::task::consume_budget().await;
+        }
+    }
+}
+
+pub(super) fn uid(object: &impl Resource) -> Name {
+    object.meta().uid.as_deref().unwrap_or_default().into()
+}
+
+fn name(object: &impl Resource) -> Name {
+    object.meta().name.as_deref().unwrap_or_default().into()
+}
+
+/// Queues and Reservations, beginning with a fresh list.
+pub(super) async fn follow_bookings(
+    client: &Client,
+    shared: &Shared,
+    metrics: &Metrics,
+) -> Infallible {
+    let queues = follow(Api::<Stored<Queue>>::all(client.clone()), uid, |change| {
+        shared.observe(Input::Queue(change.map(Box::new)));
+    });
+    let reservations = follow(
+        Api::<Stored<Reservation>>::all(client.clone()),
+        uid,
+        |change| {
+            if let Watched::Applied(
+                reservation @ Stored {
+                    status: Err(problem),
+                    ..
+                },
+            ) = &change
+            {
+                let (namespace, name) = (reservation.namespace(), reservation.name_any());
+                error!(
+                    namespace,
+                    name, problem, "leaving a Reservation alone until its status is mended"
+                );
+            }
+            metrics.time_decision(&change);
+            shared.observe(Input::Reservation(change.map(Box::new)));
+        },
+    );
+    select! {
+        biased;
+        never = queues => never,
+        never = reservations => never,
+    }
+}
+
+/// Nodes and namespaces.
+pub(super) async fn follow_surroundings(client: &Client, shared: &Shared) -> Infallible {
+    let nodes = follow(Api::<Node>::all(client.clone()), name, |change| {
+        shared.observe(Input::Node(change.map(Into::into)));
+    });
+    let namespaces = follow(Api::<Namespace>::all(client.clone()), name, |change| {
+        let labelled = |namespace: Namespace| {
+            (
+                name(&namespace),
+                namespace.metadata.labels.unwrap_or_default(),
+            )
+        };
+        shared.observe(Input::Namespace(change.map(labelled)));
+    });
+    select! {
+        biased;
+        never = nodes => never,
+        never = namespaces => never,
+    }
+}

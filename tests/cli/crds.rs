@@ -1,0 +1,64 @@
+//! `crds/` is generated from the types.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{laycan, repository};
+
+fn printed() -> Vec<(String, Value)> {
+    let all = laycan(&["crds"], "").stdout;
+    let documents = all.strip_prefix("---\n").unwrap().split("\n---\n");
+    documents
+        .map(|text| {
+            (
+                format!("{}\n", text.trim_end()),
+                serde_saphyr::from_str(text).unwrap(),
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn crds_on_disk_are_current() {
+    let printed = printed();
+    for (text, crd) in &printed {
+        let path = repository(&format!(
+            "crds/{}.yaml",
+            crd["metadata"]["name"].as_str().unwrap()
+        ));
+        if std::env::var_os("UPDATE").is_some() {
+            fs::write(&path, text).unwrap();
+        }
+        assert!(
+            fs::read_to_string(&path).is_ok_and(|file| file == *text),
+            "run `make generate`"
+        );
+    }
+    assert_eq!(
+        fs::read_dir(repository("crds")).unwrap().count(),
+        printed.len()
+    );
+}
+
+#[test]
+fn every_field_is_described() {
+    fn check(path: &str, schema: &Value) {
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            assert!(
+                field["description"].is_string(),
+                "{path}.{name} has no description"
+            );
+            check(
+                &format!("{path}.{name}"),
+                field.get("items").unwrap_or(field),
+            );
+        }
+    }
+    for (_, crd) in printed() {
+        check(
+            crd["spec"]["names"]["kind"].as_str().unwrap(),
+            &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"],
+        );
+    }
+}
