@@ -192,4 +192,14 @@ impl Ledger {
             self.loads.remove(account);
         }
     }
+
+    /// Every level in it, for comparing two ledgers.
+    #[cfg(test)]
+    pub(crate) fn contents(&self) -> BTreeMap<(Account, Name), Vec<(Time, i128)>> {
+        let lines = self.loads.iter().flat_map(|(account, load)| {
+            load.iter()
+                .map(|(name, line)| ((account.clone(), name.clone()), line.steps(super::ALWAYS)))
+        });
+        lines.collect()
+    }
 }
