@@ -1208,9 +1208,6 @@ spec:
             - --listen=0.0.0.0:8080
             - --log-format=text
             - --lease-duration=15s
-          env:
-            - name: RUST_LOG
-              value: "info"
           ports:
             - name: http
               containerPort: 8080

@@ -17,8 +17,8 @@ leaseDuration: 15s
 log:
   # text or json
   format: text
-  # A RUST_LOG filter.
-  level: info
+  # A RUST_LOG filter, such as debug, in place of the operator's own.
+  level: ""
 
 # Use "[::]" where pods have only IPv6 addresses.
 listenAddress: 0.0.0.0

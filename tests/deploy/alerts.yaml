@@ -9,7 +9,7 @@ tests:
       - {series: 'laycan_leader{pod="a"}', values: 1+0x20 0+0x40}
       - {series: 'laycan_leader{pod="b"}', values: 0+0x21 1+0x39}
       - {series: laycan_reservations_at_risk, values: 0+0x60}
-      - {series: 'laycan_writes_total{outcome="written"}', values: 0+10x60}
+      - {series: 'laycan_writes_total{outcome="stored"}', values: 0+10x60}
       - {series: 'laycan_writes_total{outcome="conflict"}', values: 0+10x60}
       - {series: 'laycan_decision_seconds_bucket{le="1"}', values: 0+10x60}
       - {series: 'laycan_decision_seconds_bucket{le="+Inf"}', values: 0+10x60}
@@ -43,7 +43,7 @@ tests:
       - {series: 'laycan_leader{pod="a"}', values: 1+0x30}
       - {series: 'laycan_leader{pod="b"}', values: 1+0x30}
       - {series: laycan_reservations_at_risk, values: 3+0x30}
-      - {series: 'laycan_writes_total{outcome="written"}', values: 0+10x30}
+      - {series: 'laycan_writes_total{outcome="stored"}', values: 0+10x30}
       - {series: 'laycan_writes_total{outcome="lost"}', values: 0+5x30}
       - {series: 'laycan_decision_seconds_bucket{le="4"}', values: 0+1x30}
       - {series: 'laycan_decision_seconds_bucket{le="+Inf"}', values: 0+10x30}

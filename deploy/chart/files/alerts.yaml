@@ -32,7 +32,7 @@ groups:
           summary: "Bookings that laycan may be unable to honour: {{ $value }}."
       - alert: LaycanWritesFailing
         expr: |
-          sum(rate(laycan_writes_total{outcome!~"written|conflict"}[5m]))
+          sum(rate(laycan_writes_total{outcome!~"stored|conflict"}[5m]))
             / sum(rate(laycan_writes_total[5m])) > 0.1
         for: 10m
         labels:

@@ -54,9 +54,12 @@ spec:
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- if or .Values.log.level .Values.hold .Values.extraEnv }}
           env:
+            {{- with .Values.log.level }}
             - name: RUST_LOG
-              value: {{ quote .Values.log.level }}
+              value: {{ quote . }}
+            {{- end }}
             {{- if .Values.hold }}
             - name: LAYCAN_HOLD
               value: "true"
@@ -64,6 +67,7 @@ spec:
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- end }}
           ports:
             - name: http
               containerPort: 8080

@@ -15,15 +15,15 @@ async fn phases_follow_the_clock_and_a_ttl_deletes() {
         .await;
     let history = History::of(&cluster, RESERVATION).await;
 
-    let (start, end, expiry) = (in_seconds(6), in_seconds(10), in_seconds(13));
-    let mut brief = gpu_reservation("brief", "pool", 8, start, "4s");
-    brief["spec"]["ttlSecondsAfterFinished"] = json!(3);
+    let (start, end, expiry) = (in_seconds(12), in_seconds(20), in_seconds(24));
+    let mut brief = gpu_reservation("brief", "pool", 8, start, "8s");
+    brief["spec"]["ttlSecondsAfterFinished"] = json!(4);
     cluster.create(RESERVATION, brief).await;
     cluster.wait_for_phase("brief", "Admitted").await;
     cluster
         .create(
             RESERVATION,
-            gpu_reservation("too-late", "pool", 8, start, "4s"),
+            gpu_reservation("too-late", "pool", 8, start, "8s"),
         )
         .await;
 

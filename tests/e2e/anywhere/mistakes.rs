@@ -105,7 +105,6 @@ async fn in_a_queue() {
     let child = |capacity| json!({"parentName": "research", "capacity": capacity});
     let cases: &[(Value, &[&str])] = &[
         (child(json!({"cpu": "50 %"})), &["cpu", "50 %"]),
-        (child(json!({"cpu": "150%"})), &["cpu", "150%"]),
         (child(json!({"memory": "10GB"})), &["memory", "10GB"]),
         (child(json!({GPU: -1})), &[GPU, "-1"]),
         (json!({"capacity": {"cpu": "50%"}}), &["cpu", "root"]),

@@ -166,7 +166,6 @@ pub async fn leader_of(replicas: &[Operator]) -> usize {
 
 fn listening_address(line: &str) -> Option<String> {
     let record: Value = serde_json::from_str(line).ok()?;
-    let fields = record.get("fields").unwrap_or(&record);
-    let address = fields["address"].as_str()?;
-    (fields["message"] == "listening").then(|| address.to_owned())
+    let address = record["address"].as_str()?;
+    (record["message"] == "listening").then(|| address.to_owned())
 }

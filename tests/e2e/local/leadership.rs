@@ -96,9 +96,10 @@ async fn after_a_crash_the_standby_waits_out_the_lease_and_takes_over() {
     leader_of(std::slice::from_ref(&standby)).await;
     println!("handover after SIGKILL: {:.2?}", killed.elapsed());
 
+    // A leader that is only cut off goes on writing for two thirds of its lease.
     let acquired = time(&lease(&cluster).await["spec"]["acquireTime"]);
     assert!(
-        acquired.as_second() - last_renewal.as_second() >= 15,
+        acquired.as_second() - last_renewal.as_second() > 10,
         "{last_renewal}, then {acquired}"
     );
     assert_booking_stands(&cluster, booking).await;

@@ -39,7 +39,7 @@ async fn bookings_survive_a_move_to_a_new_cluster() {
     let new = Cluster::local().await;
     let history = History::of(&new, RESERVATION).await;
     let held = new.start_operator(&["--hold"]).await;
-    let apply = ["apply", "--server-side", "-f", "-"];
+    let apply = ["apply", "--server-side", "--force-conflicts", "-f", "-"];
     new.try_kubectl(&apply, &backup).await.unwrap();
     let unrestored = new.list(RESERVATION).await;
     assert!(

@@ -1,0 +1,401 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: queues.laycan.dev
+spec:
+  group: laycan.dev
+  names:
+    categories:
+    - laycan
+    kind: Queue
+    plural: queues
+    shortNames:
+    - lcq
+    singular: queue
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.parentName
+      name: Parent
+      type: string
+    - jsonPath: .status.summary
+      name: Booked/Guaranteed
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.capacityVector
+      name: Capacity
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Oversubscribed')].status
+      name: Oversubscribed
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A pool of capacity, or a share of one, that Reservations book.
+        properties:
+          spec:
+            description: The queue's share of its parent, and who may book it.
+            properties:
+              bookUpTo:
+                description: >-
+                  Whether bookings here may fill the `Guaranteed` capacity or the `Maximum`.
+                  Inherited; defaults to `Guaranteed`.
+                enum:
+                - Guaranteed
+                - Maximum
+                - null
+                nullable: true
+                type: string
+              capacity:
+                additionalProperties:
+                  allOf:
+                  - minProperties: 1
+                  - maxProperties: 0
+                  - minItems: 1
+                  - maxItems: 0
+                  maxLength: 32
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: >-
+                    ^
+                    *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%|w)? *$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: "What the queue is guaranteed, for each resource: an absolute quantity (16, 2Ti), a percentage (40%) of what the siblings' absolutes leave, or a weight (2w) in what the percentages leave. The key `default` covers the parent's other resources, which otherwise get 0. A root declares absolute quantities, or takes a share of its nodes (by default, all)."
+                maxProperties: 256
+                type: object
+              capacityWindows:
+                description: >-
+                  Another capacity for a time, such as for maintenance or a loan. Windows may not
+                  overlap. The queue's children are split anew inside each.
+                items:
+                  properties:
+                    capacity:
+                      additionalProperties:
+                        allOf:
+                        - minProperties: 1
+                        - maxProperties: 0
+                        - minItems: 1
+                        - maxItems: 0
+                        maxLength: 32
+                        minimum: 0.0
+                        not:
+                          enum:
+                          - true
+                          - false
+                        pattern: >-
+                          ^
+                          *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%|w)? *$
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        The capacity meanwhile, in the form of `spec.capacity`. A resource that it does
+                        not cover keeps its usual capacity. On a root, a percentage is of its nodes or
+                        of what it declares.
+                      maxProperties: 256
+                      type: object
+                    end:
+                      description: When the usual capacity returns.
+                      format: date-time
+                      type: string
+                    start:
+                      description: When the window opens.
+                      format: date-time
+                      type: string
+                  required:
+                  - capacity
+                  - end
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: end must be after start
+                    rule: self.start < self.end
+                maxItems: 32
+                type: array
+              horizon:
+                description: Roots only. How far ahead a booking may end, up to 366d. Defaults to 90d.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                type: string
+              maxCapacity:
+                additionalProperties:
+                  allOf:
+                  - minProperties: 1
+                  - maxProperties: 0
+                  - minItems: 1
+                  - maxItems: 0
+                  maxLength: 32
+                  minimum: 0.0
+                  not:
+                    enum:
+                    - true
+                    - false
+                  pattern: >-
+                    ^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%)?
+                    *$
+                  x-kubernetes-preserve-unknown-fields: true
+                description: "The queue's ceiling: for each resource, or `default`, an absolute quantity or a percentage of the parent's maximum. Defaults to the parent's maximum; for a root, to its capacity. A guarantee above it is cut to it, and 0 means 0."
+                maxProperties: 256
+                type: object
+              maxPriority:
+                description: >-
+                  The highest priority that a Reservation has here; a higher one counts as this.
+                  Inherited; defaults to 0.
+                format: int32
+                nullable: true
+                type: integer
+              namespaceSelector:
+                description: >-
+                  The namespaces that may use the queue. Every ancestor's selector must match
+                  too. Defaults to all.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              nodeSelector:
+                description: >-
+                  Roots only. The pool is the allocatable resources of the matching nodes that
+                  are ready and schedulable, less their DaemonSet and static pods. A node serves only
+                  the oldest root that selects it.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              parentName:
+                description: The queue that this one is a share of. A root has none. It cannot be changed.
+                maxLength: 63
+                minLength: 1
+                nullable: true
+                type: string
+              sharing:
+                description: Limits on how much of the queue, with all below it, any one namespace may book.
+                nullable: true
+                properties:
+                  average:
+                    description: >-
+                      The most that a namespace may book on average over any window, as a percentage
+                      of the queue (25%), for every resource. Defaults to no limit.
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^[0-9]+(\.[0-9]+)?%$
+                    type: string
+                  peak:
+                    description: >-
+                      The most that a namespace may book at any instant, as a percentage of the queue
+                      (75%), for every resource. Defaults to no limit.
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^[0-9]+(\.[0-9]+)?%$
+                    type: string
+                  window:
+                    description: The length of the sliding window that `average` is taken over. Defaults to 1d.
+                    maxLength: 32
+                    minLength: 2
+                    nullable: true
+                    pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                    type: string
+                type: object
+              state:
+                description: "`Closed` refuses new bookings here and in every queue below; those already made stand. Defaults to `Open`."
+                enum:
+                - Open
+                - Closed
+                - null
+                nullable: true
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: parentName cannot be changed; create another queue
+              rule: "has(self.parentName) ? has(oldSelf.parentName) && self.parentName == oldSelf.parentName : !has(oldSelf.parentName)"
+            - message: nodeSelector and horizon are for roots only, and this queue has a parentName
+              rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
+          status:
+            description: What the queue has, as laycan last saw it.
+            nullable: true
+            properties:
+              booked:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: What is booked now, here and in every queue below.
+                type: object
+              capacityVector:
+                description: "`spec.capacity` in YARN's bracket spelling."
+                nullable: true
+                type: string
+              conditions:
+                description: "`Ready`: the queue is in a tree. `Oversubscribed`: more is asked of it, or by it, than there is."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed. If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              guaranteed:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: What the queue is guaranteed now.
+                type: object
+              maximum:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: The queue's ceiling now.
+                type: object
+              observedGeneration:
+                description: The generation of the spec that this status is for.
+                format: int64
+                nullable: true
+                type: integer
+              path:
+                description: The names from the root down to this queue, joined by slashes.
+                nullable: true
+                type: string
+              summary:
+                description: Booked against guaranteed, on one line.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: Queue
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name may be at most 63 characters, so that a pod's label can hold it
+          rule: size(self.metadata.name) <= 63
+    selectableFields:
+    - jsonPath: .spec.parentName
+    served: true
+    storage: true
+    subresources:
+      status: {}
