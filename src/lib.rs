@@ -7,7 +7,6 @@
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
 //! supported library; the other modules serve the `laycan` binary.
 
-#[allow(dead_code, unused_imports)]
 mod am;
 pub mod api;
 #[doc(hidden)]
@@ -18,5 +17,4 @@ pub mod engine;
 #[doc(hidden)]
 pub mod planner;
 #[doc(hidden)]
-#[allow(dead_code, unused_imports)]
 pub mod server;

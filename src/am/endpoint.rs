@@ -24,7 +24,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_REST_BYTES: usize = 1 << 20;
 const MAX_COOKIES: usize = 8;
 
-#[allow(deprecated, reason = "ring is the provider that kube uses")]
+#[expect(
+    deprecated,
+    reason = "it lacks post-quantum key exchange, but is the provider that kube uses"
+)]
 pub(crate) fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

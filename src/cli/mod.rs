@@ -1,10 +1,12 @@
 //! The commands and their output. This is also where the operator's parts are wired together.
 
+mod am;
 mod connect;
 mod crds;
 mod manifests;
 mod output;
 mod run;
+mod serve_am;
 mod simulate;
 
 use std::{io, process::ExitCode};
@@ -26,16 +28,14 @@ enum Command {
     #[command(after_help = "Example:\n  laycan crds | kubectl apply --server-side -f -")]
     Crds,
     Simulate(simulate::Args),
+    Am(am::Args),
 }
 
 pub fn main() -> ExitCode {
-    #[expect(
-        deprecated,
-        reason = "it lacks post-quantum key exchange, but is the provider that kube uses"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crate::am::crypto().install_default();
     let outcome = match Cli::parse().command {
         Command::Run(args) => block_on(run::run(args)),
+        Command::Am(args) => block_on(am::run(args)),
         Command::Crds => crds::print(),
         Command::Simulate(args) => simulate::run(&args),
     };

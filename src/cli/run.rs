@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 use tracing_subscriber::EnvFilter;
 
-use super::connect::KubeArgs;
+use super::{connect::KubeArgs, serve_am};
 use crate::{
     controller::{Clock, Controller, Settings, Shared, follow_overhead},
     engine::parse_duration,
@@ -60,6 +60,9 @@ pub(super) struct Args {
     hold: bool,
 
     #[command(flatten)]
+    tls: serve_am::TlsArgs,
+
+    #[command(flatten)]
     kube: KubeArgs,
 }
 
@@ -93,6 +96,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,
     );
+    let tls = args.tls.load()?;
     let client = args.kube.client().await?;
     let listener = TcpListener::bind(args.listen)
         .await
@@ -120,11 +124,19 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let overhead = follow_overhead(client.clone(), controller.shared());
     background.spawn(async move { match overhead.await {} });
     background.spawn(report_readiness(controller.shared(), ready.clone()));
+    let callers = Arc::new(server::Callers::new(client.clone()));
+    let masters = serve_am::start(
+        &client,
+        &controller,
+        callers,
+        &mut registry,
+        &mut background,
+    );
 
     // These finish what they are doing when asked to shut down.
     let mut foreground = JoinSet::new();
-    let router = server::health(ready, Arc::new(registry));
-    foreground.spawn(server::serve(listener, router, None, shutdown.clone()));
+    let router = server::health(ready, Arc::new(registry)).merge(masters);
+    foreground.spawn(server::serve(listener, router, tls, shutdown.clone()));
     foreground.spawn(controller.run(shutdown.clone()));
 
     let failure = select! {

@@ -4,6 +4,7 @@
 //! what the planner proposes. It is all one future that spawns nothing, so a test can pause it or
 //! drop it at any await, as a machine might.
 
+mod application;
 mod clock;
 mod events;
 mod fence;
@@ -14,6 +15,7 @@ mod shared;
 mod term;
 mod watches;
 mod writer;
+mod yarn;
 
 use std::{convert::Infallible, time::Duration};
 
@@ -23,10 +25,12 @@ use tokio::{select, sync::watch};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
+pub(crate) use application::follow_applications;
 pub use clock::Clock;
 pub use events::Events;
 pub use overhead::follow_overhead;
 pub use shared::Shared;
+pub(crate) use yarn::follow_yarn_clusters;
 
 use events::Outbox;
 use lease::{Lease, Record};

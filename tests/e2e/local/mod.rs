@@ -1,4 +1,5 @@
 mod leadership;
+mod masters;
 mod quickstart;
 mod restore;
 mod unreadable;

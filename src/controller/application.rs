@@ -1,0 +1,264 @@
+//! Looks up the applications that Reservations link to, and reports what it finds to the planner.
+//!
+//! Each link has a task of its own and the planner waits for none of them, so a slow
+//! ResourceManager delays no admission. Only an answer can end a booking: a failed lookup, "not
+//! found" included, keeps what was known and adds a message.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{Api, Client, ResourceExt};
+use tokio::sync::{Semaphore, watch};
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{sleep, timeout};
+
+use super::Shared;
+use crate::am::{Application, Clusters, Error, spark};
+use crate::api::{ApplicationMaster, ApplicationStatus, Selector, YarnApplicationRef};
+use crate::engine::Name;
+use crate::planner::{Input, Link};
+
+/// How soon a new link is noticed.
+const RESCAN: Duration = Duration::from_secs(1);
+const INTERVAL: Duration = Duration::from_secs(5);
+/// With many links the interval grows, to keep to 20 lookups a second.
+const INTERVAL_PER_LINK: Duration = Duration::from_millis(50);
+/// Leaves the API server free for admissions.
+const MAX_API_CALLS: usize = 4;
+const API_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Polls for as long as this replica leads, until it is dropped.
+pub(crate) async fn follow_applications(
+    client: Client,
+    clusters: Clusters,
+    shared: Shared,
+    mut leading: watch::Receiver<bool>,
+) {
+    let poller = Arc::new(Poller {
+        client,
+        clusters,
+        shared,
+        api_calls: Semaphore::new(MAX_API_CALLS),
+        link_count: AtomicU32::new(0),
+    });
+    loop {
+        // Each term starts from what is stored, as the planner's does.
+        let leads = *leading.borrow_and_update();
+        tokio::select! {
+            never = poller.follow_links(), if leads => match never {},
+            change = leading.changed() => if change.is_err() { return },
+        }
+    }
+}
+
+struct Poller {
+    client: Client,
+    clusters: Clusters,
+    shared: Shared,
+    api_calls: Semaphore,
+    link_count: AtomicU32,
+}
+
+impl Poller {
+    async fn follow_links(self: &Arc<Self>) -> Infallible {
+        let mut tasks = JoinSet::new();
+        let mut polled = HashMap::<Name, (Link, AbortHandle)>::new();
+        loop {
+            let links = self.shared.planner().links();
+            let count = u32::try_from(links.len()).unwrap_or(u32::MAX);
+            self.link_count.store(count, Ordering::Relaxed);
+            let mut previous = std::mem::take(&mut polled);
+            for link in links {
+                let unchanged = previous.get(&link.uid).is_some_and(|(old, _)| {
+                    old.application == link.application
+                        && old.occurrence_start == link.occurrence_start
+                });
+                let task = match unchanged.then(|| previous.remove(&link.uid)).flatten() {
+                    Some((_, task)) => task,
+                    None => tasks.spawn(Arc::clone(self).follow(link.clone())),
+                };
+                polled.insert(link.uid.clone(), (link, task));
+            }
+            previous.values().for_each(|(_, task)| task.abort());
+            while tasks.try_join_next().is_some() {}
+            sleep(RESCAN).await;
+        }
+    }
+
+    async fn follow(self: Arc<Self>, link: Link) {
+        let mut known = link.status.clone().unwrap_or_default();
+        // A YARN id is never used again, while a Spark name may be.
+        while !(known.ended && link.application.yarn.is_some()) {
+            let status = next_status(&link, &known, self.look_up(&link).await);
+            if status != known {
+                known = status.clone();
+                self.shared.observe(Input::Application {
+                    uid: link.uid.clone(),
+                    of: link.application.clone(),
+                    status: Box::new(status),
+                });
+            }
+            let count = self.link_count.load(Ordering::Relaxed);
+            let interval = INTERVAL.max(INTERVAL_PER_LINK * count);
+            sleep(interval.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
+        }
+    }
+
+    async fn look_up(&self, link: &Link) -> Result<Application, Error> {
+        match (&link.application.yarn, &link.application.spark) {
+            (Some(yarn), _) => self.on_yarn(&link.namespace, yarn).await,
+            (None, Some(driver)) => {
+                let _turn = self.api_calls.acquire().await;
+                spark::lookup(&self.client, &link.namespace, &driver.name).await
+            }
+            (None, None) => Err(Error::Malformed(
+                "spec.application names nothing".to_owned(),
+            )),
+        }
+    }
+
+    async fn on_yarn(
+        &self,
+        namespace: &str,
+        yarn: &YarnApplicationRef,
+    ) -> Result<Application, Error> {
+        let name = &yarn.cluster_name;
+        let registered = self.clusters.get(name)?;
+        let selector = Selector::parse("namespaceSelector", registered.namespace_selector.as_ref())
+            .map_err(|error| Error::NotReady(format!("YarnCluster {name}: {error}")))?;
+        if let Some(selector) = selector {
+            let _turn = self.api_calls.acquire().await;
+            let namespaces = Api::<Namespace>::all(self.client.clone());
+            let Ok(Ok(found)) = timeout(API_TIMEOUT, namespaces.get(namespace)).await else {
+                return Err(Error::Upstream(format!(
+                    "cannot read namespace {namespace}"
+                )));
+            };
+            if !selector.matches(found.labels()) {
+                return Err(Error::NotReady(format!(
+                    "the namespaceSelector of YarnCluster {name} does not match {namespace}"
+                )));
+            }
+        }
+        registered.cluster?.lookup(&yarn.id.parse()?).await
+    }
+}
+
+fn next_status(
+    link: &Link,
+    known: &ApplicationStatus,
+    outcome: Result<Application, Error>,
+) -> ApplicationStatus {
+    let found = match outcome {
+        Ok(found) => found,
+        Err(error) => {
+            return ApplicationStatus {
+                message: Some(error.to_string()),
+                ..known.clone()
+            };
+        }
+    };
+    // Last night's run must not release tonight's occurrence, nor an old namesake a new booking.
+    let counts_from =
+        (link.occurrence_start).or(link.application.spark.as_ref().and(Some(link.created)));
+    let already_counted = known.ended && known.id.as_ref() == Some(&found.id);
+    let earlier_run = !already_counted
+        && (found.finished_at.zip(counts_from)).is_some_and(|(end, from)| end.as_second() < from);
+    let master = found.master;
+    ApplicationStatus {
+        id: Some(found.id),
+        state: Some(found.state),
+        final_status: found.final_status.filter(|_| found.phase.has_ended()),
+        ended: found.phase.has_ended() && !earlier_run,
+        master: (!master.is_unknown()).then_some(ApplicationMaster {
+            host: master.host,
+            rpc_address: master.rpc_address,
+            tracking_url: master.tracking_url,
+            logs_url: master.logs_url,
+        }),
+        message: earlier_run
+            .then(|| "this is an earlier run, so its end releases nothing".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::am::Phase;
+
+    fn link(kind: &str, occurrence_start: Option<i64>) -> Link {
+        let application =
+            json!({kind: {"name": "etl", "clusterName": "prod", "id": "application_1_1"}});
+        Link {
+            uid: "uid".into(),
+            namespace: "ml".into(),
+            created: 100,
+            application: serde_json::from_value(application).unwrap(),
+            status: None,
+            occurrence_start,
+        }
+    }
+
+    fn ended_at(second: i64) -> Result<Application, Error> {
+        Ok(Application {
+            id: "run".to_owned(),
+            phase: Phase::Succeeded,
+            finished_at: jiff::Timestamp::from_second(second).ok(),
+            ..Application::default()
+        })
+    }
+
+    #[test]
+    fn an_earlier_run_releases_nothing() {
+        for (kind, occurrence, end, releases) in [
+            ("yarn", None, 50, true),
+            ("spark", None, 50, false),
+            ("spark", None, 150, true),
+            ("spark", Some(200), 150, false),
+            ("yarn", Some(200), 150, false),
+            ("spark", Some(200), 250, true),
+        ] {
+            let status = next_status(&link(kind, occurrence), &Default::default(), ended_at(end));
+            assert_eq!(status.ended, releases, "{kind} {occurrence:?} {end}");
+        }
+    }
+
+    #[test]
+    fn an_end_that_was_counted_stays_as_it_is_in_the_next_occurrence() {
+        let counted = next_status(
+            &link("spark", Some(200)),
+            &Default::default(),
+            ended_at(250),
+        );
+        assert_eq!(
+            next_status(&link("spark", Some(300)), &counted, ended_at(250)),
+            counted
+        );
+    }
+
+    #[test]
+    fn a_failed_lookup_only_adds_a_message() {
+        let running = ApplicationStatus {
+            state: Some("RUNNING".to_owned()),
+            ..ApplicationStatus::default()
+        };
+        let status = next_status(
+            &link("yarn", None),
+            &running,
+            Err(Error::NotFound("gone".to_owned())),
+        );
+        assert_eq!(
+            status,
+            ApplicationStatus {
+                message: Some("gone".to_owned()),
+                ..running
+            }
+        );
+    }
+}
