@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Allocation, Booking, FieldError, Quantities, ReservationSpec, Timestamp, limits,
+    Allocation, Booking, FieldError, NodeCount, Quantities, ReservationSpec, Timestamp, limits,
     parse::{self, amounts},
     value::quantities,
 };
@@ -48,7 +48,15 @@ pub(crate) fn encode(spec: &ReservationSpec, waves: &[engine::Allocation]) -> Ve
                 request: wave.request.to_string(),
                 start: Timestamp(wave.span.start),
                 end: Timestamp(wave.span.end),
-                count: i32::try_from(wave.count).unwrap_or(i32::MAX),
+                count: wave.count.cast_signed(),
+                nodes: wave
+                    .nodes
+                    .iter()
+                    .map(|(name, pods)| NodeCount {
+                        name: name.to_string(),
+                        count: pods.cast_signed(),
+                    })
+                    .collect(),
                 began: (wave.origin != wave.span.start).then_some(Timestamp(wave.origin)),
                 resources: if as_in_spec {
                     Quantities::new()
@@ -98,7 +106,17 @@ impl Booking {
                 origin: stored.began.unwrap_or(stored.start).0,
                 count: parse::count(&field("count"), stored.count)?,
                 pod,
+                nodes: Vec::new(),
             };
+            if !stored.nodes.is_empty() {
+                let seats = stored.nodes.iter().map(|node| {
+                    Ok((
+                        node.name.as_str().into(),
+                        parse::count(&field("nodes"), node.count)?,
+                    ))
+                });
+                wave = wave.seated(seats.collect::<Result<Vec<_>, FieldError>>()?);
+            }
             if wave.span.is_empty() {
                 return Err(FieldError::new(field("end"), "is not after its start"));
             }

@@ -60,6 +60,7 @@ impl Successor<'_> {
 pub(crate) enum Reason {
     Overcommit,
     SharingLimit,
+    Fragmented,
     QueueNotFound,
     QueueNotReady,
     QueueClosed,

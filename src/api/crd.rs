@@ -57,6 +57,12 @@ const QUEUE_RULES: &[Rule] = &[
         },
     },
     Rule {
+        path: &["spec"],
+        cel: "!has(self.placement) || has(self.nodeSelector)",
+        message: "placement is for roots with a nodeSelector",
+        holds: |spec| !has(spec, "placement") || has(spec, "nodeSelector"),
+    },
+    Rule {
         path: &["spec", "capacityWindows", "[]"],
         cel: "self.start < self.end",
         message: "end must be after start",

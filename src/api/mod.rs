@@ -20,11 +20,13 @@ pub use application::{
     ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, YarnApplicationRef,
 };
 pub use crd::crds;
-pub use queue::{BookUpTo, CapacityWindow, Queue, QueueSpec, QueueState, QueueStatus, Sharing};
+pub use queue::{
+    BookUpTo, CapacityWindow, Placement, Queue, QueueSpec, QueueState, QueueStatus, Sharing,
+};
 pub use reservation::{
     OnConflict, Recurrence, Request, RequestPolicy, Reservation, ReservationSpec, TimePreference,
 };
-pub use reservation_status::{Allocation, Booking, Phase, ReservationStatus, Shortfall};
+pub use reservation_status::{Allocation, Booking, NodeCount, Phase, ReservationStatus, Shortfall};
 pub use value::{Quantities, Quantity, Timestamp};
 pub use yarn_cluster::{YarnCluster, YarnClusterSpec, YarnClusterStatus};
 pub(crate) use {

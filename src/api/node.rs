@@ -1,15 +1,15 @@
 //! What laycan needs to know of a Node.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
 
-use crate::engine::{Name, Resources, Rounding, Unit};
+use crate::engine::{Labels, Name, Resources, Rounding, Unit};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodeFacts {
     pub name: Name,
-    pub labels: BTreeMap<String, String>,
+    pub labels: Arc<Labels>,
     /// With `pods`, the number of pods that it can hold.
     pub allocatable: Resources,
     /// It is `Ready`, and not cordoned.
@@ -36,7 +36,7 @@ impl From<Node> for NodeFacts {
         });
         Self {
             name: node.metadata.name.unwrap_or_default().into(),
-            labels: node.metadata.labels.unwrap_or_default(),
+            labels: node.metadata.labels.unwrap_or_default().into(),
             allocatable: amounts.collect(),
             usable: ready && !cordoned,
         }

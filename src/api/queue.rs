@@ -97,6 +97,11 @@ pub struct QueueSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_selector: Option<LabelSelector>,
 
+    /// Roots with a `nodeSelector` only. `Pool` (the default): a booking must fit the pool's sums,
+    /// and each of its pods some node. `Nodes`: it is admitted only with a named node for every pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
+
     /// The namespaces that may use the queue. Every ancestor's selector must match too. Defaults
     /// to all.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -140,6 +145,13 @@ pub enum BookUpTo {
 pub enum QueueState {
     Open,
     Closed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Placement {
+    Pool,
+    Nodes,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,6 +5,8 @@
     reason = "printer columns share their types"
 )]
 
+use std::collections::BTreeMap;
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -149,6 +151,12 @@ pub struct Request {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = limits::COUNT))]
     pub gang_size: Option<i32>,
+
+    /// The labels that the pods' nodes must have, such as one GPU model or one zone. It needs a
+    /// root with `placement: Nodes`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 16))]
+    pub node_selector: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -152,6 +152,10 @@ pub struct Allocation {
     /// How many pods.
     pub count: i32,
 
+    /// Under `placement: Nodes`: the nodes that hold them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<NodeCount>,
+
     /// If this is a remainder, or follows an edit: the start that the duration counts from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub began: Option<Timestamp>,
@@ -164,6 +168,18 @@ pub struct Allocation {
     /// "1d*4 3d" is four more a day apart, then one three days later.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat_after: Option<String>,
+}
+
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[non_exhaustive]
+pub struct NodeCount {
+    /// The name of the node.
+    pub name: String,
+
+    /// How many of the pods it holds.
+    pub count: i32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! What is asked for, and what is granted.
 
-use super::{Name, Resources, Seconds, Span, Time};
+use super::{Name, Resources, Seats, Seconds, Span, Time};
 
 /// Some identical pods.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,7 @@ impl Demand {
             span: Span::new(start, start + self.duration),
             pod: self.pod.clone(),
             count: gangs * self.gang_size,
+            nodes: Seats::new(),
         }
     }
 }
@@ -114,6 +115,8 @@ pub struct Allocation {
     pub origin: Time,
     pub pod: Resources,
     pub count: u32,
+    /// Empty unless its pool names nodes.
+    pub nodes: Seats,
 }
 
 impl Allocation {

@@ -10,7 +10,11 @@ pub enum Account {
     /// A queue, with everything below it.
     Queue(Name),
     /// One namespace's part of a queue that limits sharing.
-    Tenant { queue: Name, namespace: Name },
+    Tenant {
+        queue: Name,
+        namespace: Name,
+    },
+    Node(Name),
 }
 
 impl Route {
@@ -69,7 +73,7 @@ impl Load {
     }
 }
 
-/// Some allocations, and where they are charged.
+/// Some allocations, and where they are charged besides the nodes that they name.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Claim<'a> {
     pub accounts: &'a [Account],
@@ -83,6 +87,12 @@ impl Claim<'_> {
                 self.accounts
                     .iter()
                     .for_each(|account| entry(account, resource, allocation.span, amount));
+            }
+            for (node, pods) in &allocation.nodes {
+                let account = Account::Node(node.clone());
+                for (resource, amount) in allocation.amounts_on_node(*pods) {
+                    entry(&account, resource, allocation.span, amount);
+                }
             }
         }
     }

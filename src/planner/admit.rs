@@ -10,8 +10,8 @@ use super::{
 use crate::{
     api::{Ask, ReservationSpec, Timestamp, Timing, condition::Reason, limits},
     engine::{
-        Allocation, Arrangement, Demand, Fault, Job, Miss, NEVER, Name, Route, Search, Seconds,
-        Span, Time, Window, extent, format_duration,
+        Allocation, Arrangement, Demand, Fault, Floor, Job, Miss, NEVER, Name, Route, Search,
+        Seconds, Span, Time, Window, extent, format_duration,
     },
 };
 
@@ -24,6 +24,8 @@ pub(super) struct Venue {
     pub route: Arc<Route>,
     pub namespace: Name,
     pub horizon: Seconds,
+    /// If its root names nodes.
+    pub floor: Option<Floor>,
 }
 
 impl Planner {
@@ -33,6 +35,17 @@ impl Planner {
         namespace: &Name,
         spec: &Arc<ReservationSpec>,
         old: Option<&Holding>,
+    ) -> Result<Booking, Refusal> {
+        self.judge_at(namespace, spec, old, |venue| venue)
+    }
+
+    /// The same, in the venue that `adapt` makes of the real one.
+    pub(super) fn judge_at(
+        &mut self,
+        namespace: &Name,
+        spec: &Arc<ReservationSpec>,
+        old: Option<&Holding>,
+        adapt: fn(Venue) -> Venue,
     ) -> Result<Booking, Refusal> {
         let ask = Ask::parse(spec).map_err(Refusal::invalid)?;
         let earlier = old.map(|old| &*old.booking);
@@ -49,11 +62,13 @@ impl Planner {
                 "it can no longer be booked inside its window",
             ));
         }
-        let booked = self.venue(&spec.queue_name, namespace).and_then(|venue| {
+        let booked = self.venue(spec, namespace).and_then(|venue| {
+ check_selectors(&venue, spec)?;
             self.check_open(&venue, earlier.is_some_and(|old| old.spec.queue_name == spec.queue_name))?;
             let job = self.runnable(&venue, &ask.job)?;
+ let venue = adapt(venue);
             let (waves, series) = self.without(old, |planner| match &ask.timing {
-                Timing::Once(window) => planner.book_once(&venue, &job, *window, begun).map(|w| (w, None)),
+                Timing::Once(window) => planner.book_once(&venue, &job, *window, earlier).map(|w| (w, None)),
                 Timing::Series { recurrence, skip_conflicts } => planner
                     .book_series(&venue, &job, recurrence, *skip_conflicts, earlier)
                     .map(|(waves, progress)| (waves, Some(Box::new(progress)))),
@@ -82,10 +97,12 @@ impl Planner {
         }
     }
 
-    pub(super) fn venue(&self, queue: &str, namespace: &Name) -> Result<Venue, Refusal> {
+    pub(super) fn venue(&self, spec: &ReservationSpec, namespace: &Name) -> Result<Venue, Refusal> {
+        let queue = &spec.queue_name;
         match self.catalog.tree.get(queue) {
             Some(Ok(route)) => Ok(Venue {
                 horizon: self.catalog.horizon(route),
+                floor: self.floor(spec),
                 route: route.clone(),
                 namespace: namespace.clone(),
             }),
@@ -181,7 +198,15 @@ impl Planner {
         let pool = self.catalog.pools.get(&root.name);
         // A pod that outgrows the whole pool is left to the search, which says by how much.
         let total = &root.allotment.first().maximum;
-        let homeless = |demand: &Demand| pool.is_some_and(|pool| !pool.holds(&demand.pod));
+        let homeless = |demand: &Demand| match (pool, &venue.floor) {
+            (Some(pool), Some(floor)) if floor.selectors.contains_key(&demand.name) => {
+                let mut rooms = floor
+                    .eligible(&demand.name)
+                    .filter_map(|node| pool.nodes.get(&node.name));
+                !rooms.any(|room| demand.pod.fits_in(room))
+            }
+            _ => pool.is_some_and(|pool| !pool.holds(&demand.pod)),
+        };
         let stray = job
             .demands
             .iter()
@@ -190,8 +215,17 @@ impl Planner {
         if job.arrangement == Arrangement::Any && !job.demands.iter().all(homeless) {
             runnable.demands.retain(|demand| !homeless(demand));
         } else if let Some(Demand { name, pod, .. }) = stray {
+            let is_choosy = venue
+                .floor
+                .as_ref()
+                .is_some_and(|floor| floor.selectors.contains_key(name));
+            let which = if is_choosy {
+                " that matches its nodeSelector"
+            } else {
+                ""
+            };
             let message = format!(
-                "no node of pool {} can hold a pod of request {name:?}, which needs {pod}",
+                "a pod of request {name:?} needs {pod}, and no node of pool {}{which} can hold that",
                 root.name
             );
             return Err(Refusal::new(Reason::NoNodeFits, message));
@@ -218,12 +252,15 @@ impl Planner {
         place: impl FnOnce(&mut Search<'_>) -> T,
     ) -> (T, Vec<Allocation>) {
         let mut search = Search::new(&mut self.ledger, &venue.route, &venue.namespace, self.now);
+        if let Some(floor) = &venue.floor {
+            search.seat_on(floor);
+        }
         let outcome = place(&mut search);
         self.work += search.steps();
         (outcome, search.finish())
     }
 
-    /// When `place` would run if nothing else were booked and nobody's share were limited.
+    /// When `place` would run if nothing else were booked, and only the sums counted.
     pub(super) fn search_alone(
         &mut self,
         venue: &Venue,
@@ -233,6 +270,7 @@ impl Planner {
         let span = self.span_of(
             &Venue {
                 route: Arc::new(venue.route.unshared()),
+                floor: None,
                 ..venue.clone()
             },
             place,
@@ -257,6 +295,20 @@ pub(super) fn beyond_horizon(venue: &Venue) -> Refusal {
         "it would not end within the {horizon} horizon of pool {root}; it is judged again once it would"
     );
     Refusal::new(Reason::BeyondHorizon, message)
+}
+
+fn check_selectors(venue: &Venue, spec: &ReservationSpec) -> Result<(), Refusal> {
+    match spec
+        .requests
+        .iter()
+        .position(|request| !request.node_selector.is_empty())
+    {
+        Some(index) if venue.floor.is_none() => Err(Refusal::invalid(format!(
+            "spec.requests[{index}].nodeSelector cannot be promised: pool {} does not have `placement: Nodes`",
+            venue.route.root().name
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// An edit may not move time that has been used, in time or to another queue.

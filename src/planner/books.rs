@@ -53,6 +53,7 @@ impl Planner {
                 frozen: false,
                 pending: None,
                 rest_until: 0,
+                clearing: None,
                 application: None,
             })
         });
@@ -170,6 +171,11 @@ impl Planner {
         };
         self.ledger.release_shrinkage(&pending.change);
         self.freed(entry.holding.as_ref(), pending.change.freed());
+        self.residents.update(
+            &entry.who.uid,
+            entry.holding.as_ref(),
+            pending.holding.as_ref(),
+        );
         (entry.status, entry.holding) = (pending.status, pending.holding);
         // Who gives way in a shortage depends on who is active.
         if let Some(root) = entry.holding.as_ref().and_then(Holding::root) {
@@ -200,6 +206,7 @@ impl Planner {
     fn recharge(&mut self, entry: &mut Entry, holding: Option<Holding>) {
         let old = std::mem::replace(&mut entry.holding, holding);
         let new = entry.holding.as_ref();
+        self.residents.update(&entry.who.uid, old.as_ref(), new);
         self.ledger.release(claim(old.as_ref()));
         self.ledger.charge(claim(new));
         self.freed(

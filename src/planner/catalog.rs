@@ -154,9 +154,13 @@ impl Catalog {
             .filter(|queue| queue.parent.is_none())
             .collect();
         roots.sort_by_key(|root| &root.who);
-        let selectors = roots
-            .iter()
-            .filter_map(|root| Some((&root.who.name, root.node_selector.clone()?)));
+        let selectors = roots.iter().filter_map(|root| {
+            Some((
+                &root.who.name,
+                root.node_selector.clone()?,
+                root.rules.as_ref().is_ok_and(|rules| rules.names_nodes),
+            ))
+        });
         let pools = self.nodes.draw_pools(&selectors.collect::<Vec<_>>(), now);
         let branches = self.queues.iter().map(|(name, queue)| {
             let shares = queue.rules.as_ref().ok().map(|rules| &rules.shares);
@@ -246,6 +250,9 @@ impl Planner {
             }
         }
         self.rewire(&rewired);
+        for root in &roots {
+            self.wake_residents(root, old_pools.get(root));
+        }
         if !edited.is_empty() {
             self.agenda.wake_root(None);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Kind, Target};
+use super::{Kind, Target, clearing::Clearing};
 use crate::{
     api::{
         self, ApplicationRef, ApplicationStatus, FieldError, ReservationSpec, ReservationStatus,
@@ -64,6 +64,8 @@ pub(super) struct Entry {
     pub pending: Option<Box<Pending>>,
     /// After a refused write, no other is proposed before this.
     pub rest_until: Time,
+    /// The last time that nodes were cleared for it.
+    pub clearing: Option<Box<Clearing>>,
     pub application: Option<Box<(ApplicationRef, ApplicationStatus)>>,
 }
 

@@ -19,6 +19,8 @@ pub enum Input {
     Namespace(Watched<(Name, BTreeMap<String, String>)>),
     /// For every node that has any, what its DaemonSet and static pods take.
     Overhead(BTreeMap<Name, Resources>),
+    /// The same for all other pods that laycan does not manage.
+    Foreign(BTreeMap<Name, Resources>),
     /// The latest on the application `of`, which the Reservation `uid` links to.
     Application {
         uid: Name,

@@ -10,6 +10,7 @@ mod admit;
 mod agenda;
 mod books;
 mod catalog;
+mod clearing;
 mod entry;
 mod io;
 mod nodes;
@@ -20,6 +21,7 @@ mod refusal;
 mod render;
 mod repair;
 mod review;
+mod seating;
 mod series;
 #[cfg(test)]
 mod tests;
@@ -37,6 +39,7 @@ use entry::Entry;
 use queue_status::QueueAgenda;
 use repair::Risks;
 use review::Pace;
+use seating::Residents;
 
 /// The search steps, about a few milliseconds' worth, after which [`Planner::step`] returns so that
 /// its caller can see to other things.
@@ -56,6 +59,9 @@ pub struct Planner {
     agenda: Agenda,
     queue_agenda: QueueAgenda,
     risks: Risks,
+    residents: Residents,
+    /// Proposed during one review for the sake of another Reservation.
+    moves: Vec<Write>,
     listed: BTreeSet<Source>,
     now: Time,
     /// The second in which figures were last brought up to date.
@@ -89,6 +95,7 @@ impl Planner {
             Input::Reservation(change) => self.observe_reservation(change),
             Input::Node(change) => self.catalog.nodes.observe(change, self.now),
             Input::Overhead(overhead) => self.catalog.nodes.set_overhead(overhead),
+            Input::Foreign(foreign) => self.catalog.nodes.set_foreign(foreign),
             Input::Namespace(change) => {
                 if let Some(namespace) = self.catalog.observe_namespace(change) {
                     self.agenda.wake_namespace(&namespace);
@@ -148,6 +155,7 @@ impl Planner {
         if self.tidied < Some(self.now) {
             self.tidy(&mut writes);
         }
+        writes.append(&mut self.moves);
         writes
     }
 

@@ -3,12 +3,15 @@
 //! A loss counts at once, and so does a first return. A node that keeps coming and going must stay
 //! for a little longer each time before it counts again, so that it causes no storm of writes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::Watched;
 use crate::{
     api::{NodeFacts, Selector},
-    engine::{MINUTE, Name, Resources, Seconds, Time},
+    engine::{MINUTE, Name, Node, Resources, Seconds, Time},
 };
 
 /// Shorter than a shortage must last before anything is revoked.
@@ -21,6 +24,8 @@ pub(super) struct Pool {
     /// What each has room for, less its DaemonSet and static pods.
     pub nodes: BTreeMap<Name, Resources>,
     shapes: BTreeSet<Resources>,
+    /// If the root names nodes: each with the room that foreign pods leave.
+    pub floor: Option<Arc<[Node]>>,
 }
 
 impl Pool {
@@ -42,6 +47,9 @@ impl Pool {
 pub(super) struct Nodes {
     usable: BTreeMap<Name, NodeFacts>,
     overhead: BTreeMap<Name, Resources>,
+    foreign: BTreeMap<Name, Resources>,
+    /// Whether any pool has a floor, and so cares about foreign pods.
+    has_floors: bool,
     flaps: BTreeMap<Name, Flaps>,
     /// Nodes that are back, and from when they count.
     probation: BTreeMap<Name, Time>,
@@ -77,6 +85,11 @@ impl Nodes {
     pub fn set_overhead(&mut self, overhead: BTreeMap<Name, Resources>) {
         self.changed |= self.overhead != overhead;
         self.overhead = overhead;
+    }
+
+    pub fn set_foreign(&mut self, foreign: BTreeMap<Name, Resources>) {
+        self.changed |= self.has_floors && self.foreign != foreign;
+        self.foreign = foreign;
     }
 
     fn gain(&mut self, node: NodeFacts, now: Time) {
@@ -115,31 +128,54 @@ impl Nodes {
         }
     }
 
-    /// Gives each node to the first of `roots` that selects it.
-    pub fn draw_pools(&mut self, roots: &[(&Name, Selector)], now: Time) -> BTreeMap<Name, Pool> {
+    /// Gives each node to the first of `roots` that selects it. Each root says if it names nodes.
+    pub fn draw_pools(
+        &mut self,
+        roots: &[(&Name, Selector, bool)],
+        now: Time,
+    ) -> BTreeMap<Name, Pool> {
         self.changed = false;
+        self.has_floors = roots.iter().any(|(.., names_nodes)| *names_nodes);
         self.probation.retain(|_, until| now < *until);
-        let mut pools = vec![Pool::default(); roots.len()];
+        let less = |room: &Resources, taken: Option<&Resources>| {
+            taken.map_or_else(|| room.clone(), |taken| room.less(taken))
+        };
+        let mut pools = vec![(Pool::default(), Vec::new()); roots.len()];
         for (name, node) in self
             .usable
             .iter()
             .filter(|(name, _)| !self.probation.contains_key(*name))
         {
-            if let Some(index) = roots
+            let Some(index) = roots
                 .iter()
-                .position(|(_, selector)| selector.matches(&node.labels))
-            {
-                let overhead = self.overhead.get(name);
-                let room =
-                    overhead.map_or_else(|| node.allocatable.clone(), |o| node.allocatable.less(o));
-                pools[index].shapes.insert(room.clone());
-                pools[index].nodes.insert(name.clone(), room);
-            }
+                .position(|(_, selector, _)| selector.matches(&node.labels))
+            else {
+                continue;
+            };
+            let ((pool, floor), room) = (
+                &mut pools[index],
+                less(&node.allocatable, self.overhead.get(name)),
+            );
+            floor.push(Node {
+                name: name.clone(),
+                room: less(&room, self.foreign.get(name)),
+                labels: node.labels.clone(),
+            });
+            pool.shapes.insert(room.clone());
+            pool.nodes.insert(name.clone(), room);
         }
-        roots
+        let pools = roots
             .iter()
-            .map(|(name, _)| Name::clone(name))
             .zip(pools)
-            .collect()
+            .map(|((name, _, names_nodes), (pool, floor))| {
+                (
+                    Name::clone(name),
+                    Pool {
+                        floor: names_nodes.then(|| floor.into()),
+                        ..pool
+                    },
+                )
+            });
+        pools.collect()
     }
 }

@@ -21,11 +21,15 @@ impl Planner {
         venue: &Venue,
         job: &Job,
         window: Window,
-        begun: Option<&Booking>,
+        earlier: Option<&Booking>,
     ) -> Result<Vec<Allocation>, Refusal> {
-        let place = |search: &mut Search<'_>, job: &Job, window: Window| match begun {
-            Some(begun) => search.resume(job, window.until, &begun.waves),
-            None => search.place(job, window),
+        let begun = earlier.filter(|earlier| earlier.has_begun(self.now));
+        let place = |search: &mut Search<'_>, job: &Job, window: Window| {
+            earlier.inspect(|earlier| search.like(&earlier.waves));
+            match begun {
+                Some(begun) => search.resume(job, window.until, &begun.waves),
+                None => search.place(job, window),
+            }
         };
         let edge = self.now + venue.horizon;
         let miss = match self.search(venue, |search| place(search, job, window.ending_by(edge))) {

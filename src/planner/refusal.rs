@@ -56,6 +56,12 @@ impl Refusal {
                 Reason::Overcommit,
                 format!("queue {queue} has {free} {resource} free at {at}"),
             ),
+            Limit::Nodes { pods, seated } => (
+                Reason::Fragmented,
+                format!(
+                    "the nodes of pool {queue} can hold only {seated} of the {pods} pods at {at}, which is {free} {resource}"
+                ),
+            ),
             Limit::Peak => (
                 Reason::SharingLimit,
                 format!(

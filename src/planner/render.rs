@@ -25,6 +25,8 @@ pub(super) struct Verdict {
     pub risk: Option<Risk>,
     /// The booking was moved, or lost an occurrence, to a shortage.
     pub repaired: bool,
+    /// The spec fits in sum, but not on the nodes as they are.
+    pub fragmented: bool,
     pub application: Option<Box<ApplicationStatus>>,
 }
 
@@ -241,9 +243,10 @@ fn describe_risk(risk: &Risk, booking: &Booking, now: Time) -> String {
         Some(first) if first.start <= now => {
             "it has begun and stays booked, but its pods may find no room"
         }
+        _ if !risk.revocable => "it stays booked, but its pods may find no room",
         _ => "unless that is mended, it is moved inside its window or revoked 15m before its start",
     };
-    format!("{}, and {subject} gives way; {fate}", risk.cause)
+    format!("{}, so {subject} is at risk; {fate}", risk.cause)
 }
 
 /// Devices are what people count, so they stand for the rest where there are any.

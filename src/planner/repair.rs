@@ -33,8 +33,26 @@ const REVOKE_AHEAD: Seconds = 15 * MINUTE;
 pub(super) struct Risk {
     pub reason: &'static str,
     pub cause: String,
+    /// If it lasts, the booking is moved in time or revoked.
+    pub revocable: bool,
     /// The turns of the occurrences that give way; for a one-off, [`ALWAYS`].
     pub turns: Vec<Span>,
+}
+
+impl Risk {
+    /// The two as one. If only one is revocable, it is that one.
+    pub fn join(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        match (first, second) {
+            (Some(mut first), Some(second)) if first.revocable == second.revocable => {
+                first.turns.extend(second.turns);
+                first.turns.sort_unstable();
+                first.turns.dedup();
+                Some(first)
+            }
+            (Some(first), Some(second)) => Some(if first.revocable { first } else { second }),
+            (first, second) => first.or(second),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -79,6 +97,8 @@ impl Risks {
 /// A one-off booking, or one occurrence of a series.
 struct Unit<'a> {
     who: &'a Arc<Identity>,
+    /// Its nodes are sound. One whose are not gives way already, and spares another.
+    seated: bool,
     active: bool,
     priority: i32,
     turn: Span,
@@ -163,7 +183,7 @@ impl Planner {
             .values()
             .flat_map(|entry| self.units(entry, name, from))
             .collect();
-        units.sort_by_key(|unit| (Reverse((unit.active, unit.priority)), unit.who));
+        units.sort_by_key(|unit| (Reverse((unit.seated, unit.active, unit.priority)), unit.who));
 
         let mut kept = Load::default();
         for unit in units {
@@ -184,6 +204,7 @@ impl Planner {
             let risk = Risk {
                 reason: "CapacityLost",
                 cause,
+                revocable: true,
                 turns: Vec::new(),
             };
             risks
@@ -211,6 +232,7 @@ impl Planner {
             .into_iter()
             .map(|(turn, waves)| Unit {
                 who: &entry.who,
+                seated: !self.lacks_seats(entry, waves),
                 active: waves.iter().any(|wave| wave.span.start <= self.now),
                 waves: waves.iter().filter_map(|wave| wave.within(short)).collect(),
                 priority,
@@ -231,6 +253,7 @@ impl Planner {
                 .collect();
             Risk {
                 reason: "QueueNotFound",
+                revocable: true,
                 cause: format!("queue {queue}, or one above it, is gone"),
                 turns,
             }
@@ -257,7 +280,8 @@ impl Planner {
         risk: &mut Risk,
     ) -> (Option<Booking>, Time) {
         // Nothing is taken away that was not announced first.
-        let announced = condition::holding(&entry.status.conditions, condition::AT_RISK);
+        let announced = condition::holding(&entry.status.conditions, condition::AT_RISK)
+            .filter(|_| risk.revocable);
         let Some((announced, stored)) = announced.zip(entry.booking()) else {
             return (None, NEVER);
         };
@@ -331,7 +355,7 @@ impl Planner {
         others: Vec<Allocation>,
     ) -> Option<Vec<Allocation>> {
         let venue = self
-            .venue(&entry.booking()?.spec.queue_name, &entry.who.namespace)
+            .venue(&entry.booking()?.spec, &entry.who.namespace)
             .ok()?;
         let job = self.runnable(&venue, &ask.job).ok()?;
         let window: Window = match &ask.timing {

@@ -9,6 +9,7 @@ use super::{
     notices,
     refusal::Refusal,
     render::{self, Stage, Verdict},
+    repair::Risk,
     series::next_roll,
 };
 use crate::{
@@ -45,7 +46,11 @@ impl Planner {
                 .filter(|spec| booking.is_none_or(|b| b.spec != **spec));
             let (errand, spec) = match (booking, wanted) {
                 (Some(b), _) if self.is_due_for_extension(b) => (Errand::Extend, Some(&b.spec)),
-                (Some(b), _) if self.risks.of(&uid).is_some() => (Errand::Repair, Some(&b.spec)),
+                (Some(b), _)
+                    if self.risks.of(&uid).is_some() || self.lacks_seats(entry, &b.waves) =>
+                {
+                    (Errand::Repair, Some(&b.spec))
+                }
                 (_, Some(spec)) => (Errand::Admit, Some(spec)),
                 (Some(b), _) if b.series.as_ref().is_some_and(|s| s.skipped_count > 0) => {
                     (Errand::Admit, Some(&b.spec))
@@ -76,13 +81,21 @@ impl Planner {
             .map(|route| route.root().name.clone())
     }
 
-    /// It cannot be reviewed until its write settles, and those behind it must not overtake it.
+    /// It cannot be reviewed until its write, or those that clear nodes for it, settle, and those behind it must not overtake it.
     pub(super) fn holds_up_its_lane(&self, uid: &Name) -> bool {
-        let pending = self
+        let is_unsettled = |uid: &Name| {
+            let pending = self
+                .entries
+                .get(uid)
+                .and_then(|entry| entry.pending.as_ref());
+            pending.is_some_and(|pending| self.now < pending.since + LONGEST_HOLD_UP)
+        };
+        let clearing = self
             .entries
             .get(uid)
-            .and_then(|entry| entry.pending.as_ref());
-        pending.is_some_and(|pending| self.now < pending.since + LONGEST_HOLD_UP)
+            .and_then(|entry| entry.clearing.as_ref());
+        is_unsettled(uid)
+            || clearing.is_some_and(|clearing| clearing.moved.iter().any(is_unsettled))
     }
 
     pub(super) fn next_in_turn(&mut self) -> Option<Name> {
@@ -110,6 +123,15 @@ impl Planner {
     fn decide(&mut self, entry: &mut Entry, pace: Pace) -> Option<Write> {
         let (mut verdict, mut wake) = self.maintain(entry);
         self.admit(entry, &mut verdict);
+        let fragmented = verdict.fragmented
+            && entry
+                .booking()
+                .is_none_or(|booking| !booking.has_begun(self.now));
+        if fragmented && self.clear_nodes_for(entry).is_some() {
+            // Nobody behind it may take the room, so it has its place again before the next is served.
+            self.schedule();
+            return None;
+        }
         if verdict.booking.is_none() && entry.deleting {
             self.agenda.forget(&entry.who.uid);
             return None;
@@ -185,7 +207,8 @@ impl Planner {
         let Some(stored) = entry.booking() else {
             return (verdict, NEVER);
         };
-        let risk = self.risk(entry);
+        let (reseated, stranded) = self.reseat(entry, stored);
+        let risk = Risk::join(stranded, self.risk(entry));
         let ask = (stored.series.is_some() || risk.is_some())
             .then(|| Ask::parse(&stored.spec).ok())
             .flatten();
@@ -206,7 +229,14 @@ impl Planner {
             changed = released(stored, turn, self.now);
         }
 
-        if let Some(mut risk) = risk.filter(|_| changed.is_none()) {
+        if changed.is_none() && reseated.is_some() {
+            (changed, verdict.risk) = (reseated, risk);
+            entry
+                .holding
+                .as_ref()
+                .and_then(|h| h.root())
+                .inspect(|root| self.risks.assess_by(root, self.now));
+        } else if let Some(mut risk) = risk.filter(|_| changed.is_none()) {
             (changed, wake) = self.repair(entry, ask.as_ref(), &mut risk);
             verdict.repaired = changed.is_some();
             let emptied = changed.as_ref().is_some_and(|booking: &Booking| {
@@ -227,7 +257,7 @@ impl Planner {
             verdict.risk = (!risk.turns.is_empty()).then_some(risk);
         }
 
-        if let Ok(venue) = self.venue(&stored.spec.queue_name, &entry.who.namespace) {
+        if let Ok(venue) = self.venue(&stored.spec, &entry.who.namespace) {
             if let Some(ask) = ask
                 .as_ref()
                 .filter(|_| stored.series.is_some() && !entry.deleting)
@@ -293,6 +323,7 @@ impl Planner {
                 verdict.booking = Some(Arc::new(judged));
             }
             Err(refusal) => {
+                verdict.fragmented = refusal.reason == Reason::Fragmented;
                 let was = condition::find(&entry.status.conditions, condition::READY);
                 let revoked = was.is_some_and(|was| {
                     was.reason == "Revoked" && was.observed_generation == Some(entry.generation)

@@ -191,6 +191,7 @@ impl Planner {
         let mut through = due_through(venue.horizon, self.now);
         let origins: BTreeSet<_> = kept.iter().map(|wave| wave.origin).collect();
         let (misses, waves) = self.search(venue, |search| {
+            search.like(&kept);
             search.keep(kept);
             let mut misses = Vec::new();
             for (index, occurrence) in recurrence.since(from).enumerate() {

@@ -127,7 +127,11 @@ pub fn could_take_capacity(reservation: &Stored<Reservation>) -> bool {
         .spec
         .as_ref()
         .is_ok_and(|spec| !booking.spec.books_the_same_as(spec));
-    let movable = condition::holding(&status.conditions, AT_RISK).is_some();
+    let has_nodes = booking
+        .allocations
+        .iter()
+        .any(|wave| !wave.nodes.is_empty());
+    let movable = has_nodes || condition::holding(&status.conditions, AT_RISK).is_some();
     status.phase != Some(Phase::Completed)
         && (edited || movable || booking.spec.recurrence.is_some())
 }

@@ -63,6 +63,11 @@ pub enum Limit {
     Peak,
     /// Over a window of this length. The amounts of the shortfall are averages over it.
     Average(Seconds),
+    /// The sums fit, but the nodes hold only `seated` of the `pods`.
+    Nodes {
+        pods: u32,
+        seated: u32,
+    },
 }
 
 /// Why a demand does not fit.
@@ -78,6 +83,6 @@ pub struct Shortfall {
     pub until: Time,
 }
 
-fn narrow(amount: i128) -> Amount {
+pub(super) fn narrow(amount: i128) -> Amount {
     Amount::try_from(amount.max(0)).unwrap_or(Amount::MAX)
 }

@@ -10,10 +10,12 @@ mod resume;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use super::{
-    Account, Allocation, Claim, Job, Ledger, NEVER, Name, Preference, Route, Seconds, Share,
-    Shortfall, Span, Time, Window, extent,
-    policy::{NoOvercommit, OverTime, SharingPolicy, Slice, slices},
+    Account, Allocation, Claim, Floor, Job, Ledger, Limit, NEVER, Name, Needs, Preference, Route,
+    Seats, Seconds, Share, Shortfall, Span, Time, Window, extent,
+    policy::{NoOvercommit, OverTime, SharingPolicy, Slice, narrow, slices},
 };
 
 /// Of one request. It bounds the size of a status.
@@ -42,6 +44,15 @@ pub struct Search<'a> {
     /// How many of `placed` are in the ledger. The last to be placed never need to be.
     charged: usize,
     first_shortfall: Option<Shortfall>,
+    floor: Option<&'a Floor>,
+    /// For each request, the nodes to try first.
+    liked: BTreeMap<Name, Seats>,
+    /// The waves that were last seated, without their seats and with them.
+    last_seated: Option<(Vec<Allocation>, Vec<Allocation>)>,
+    /// In this slide, the first start at which the sums fitted and the nodes did not.
+    fragmented: Option<Shortfall>,
+    /// Something was held that has no seats, so the attempt that it is part of fails.
+    spoiled: bool,
 }
 
 impl<'a> Search<'a> {
@@ -56,7 +67,24 @@ impl<'a> Search<'a> {
             placed: Vec::new(),
             charged: 0,
             first_shortfall: None,
+            floor: None,
+            liked: BTreeMap::new(),
+            last_seated: None,
+            fragmented: None,
+            spoiled: false,
         }
+    }
+
+    /// From now on, a pod fits only if a node of `floor` holds it.
+    pub const fn seat_on(&mut self, floor: &'a Floor) {
+        self.floor = Some(floor);
+    }
+
+    /// Makes each request go to the nodes that it has in `waves`, where there is room.
+    pub fn like(&mut self, waves: &[Allocation]) {
+        let seated = waves.iter().filter(|wave| !wave.nodes.is_empty());
+        self.liked
+            .extend(seated.map(|wave| (wave.request.clone(), wave.nodes.clone())));
     }
 
     /// Places `job` beside the ledger and all that this search has placed before.
@@ -107,8 +135,10 @@ impl<'a> Search<'a> {
 
     /// Takes back whatever `place` placed, if it fails.
     fn attempt<T>(&mut self, place: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let mark = self.placed.len();
+        let (mark, spoiled_before) = (self.placed.len(), std::mem::take(&mut self.spoiled));
         let outcome = place(self);
+        let spoiled = std::mem::replace(&mut self.spoiled, spoiled_before);
+        let outcome = outcome.filter(|_| !spoiled);
         if outcome.is_none() {
             self.take_back(mark);
         }
@@ -130,6 +160,9 @@ impl<'a> Search<'a> {
     }
 
     fn charge_placed(&mut self) {
+        if self.charged < self.placed.len() {
+            self.last_seated = None;
+        }
         let allocations = self.placed.get(self.charged..).unwrap_or_default();
         self.ledger.charge(Claim {
             accounts: &self.accounts,
@@ -147,8 +180,57 @@ impl<'a> Search<'a> {
     }
 
     fn hold(&mut self, shape: &[Allocation], start: Time) {
-        let allocations = self.moved_to(shape, start);
-        self.placed.extend(allocations);
+        let waves = self.moved_to(shape, start);
+        let waves = self.seat(waves).unwrap_or_else(|wave| {
+            self.spoiled = true;
+            vec![wave]
+        });
+        // The next occurrence of a series then goes to the same nodes, which keeps its status small.
+        self.like(&waves);
+        self.placed.extend(waves);
+    }
+
+    /// `waves`, with nodes if they need them. Fails with one that found too few.
+    fn seat(&mut self, waves: Vec<Allocation>) -> Result<Vec<Allocation>, Allocation> {
+        let Some(floor) = self.floor else {
+            return Ok(waves);
+        };
+        self.charge_placed();
+        if let Some((_, seated)) = self.last_seated.as_ref().filter(|(last, _)| *last == waves) {
+            return Ok(seated.clone());
+        }
+        let seated = floor.seat(self.ledger, waves.clone(), &self.liked, &mut self.steps)?;
+        self.last_seated = Some((waves, seated.clone()));
+        Ok(seated)
+    }
+
+    /// As [`Search::delay`], for the nodes. It need not be exact if no later start will be tried.
+    fn delay_on_nodes(&mut self, shape: &[Allocation], start: Time, is_last: bool) -> Seconds {
+        let Some(floor) = self.floor else { return 0 };
+        let waves = self.moved_to(shape, start);
+        let Err(wave) = self.seat(waves.clone()) else {
+            return 0;
+        };
+        let delay = if is_last {
+            1
+        } else {
+            floor.delay(self.ledger, &waves, &mut self.steps)
+        };
+        let (resource, each) = Needs::of(&wave.pod).leading();
+        self.fragmented.get_or_insert(Shortfall {
+            limit: Limit::Nodes {
+                pods: wave.count,
+                seated: wave.seats(),
+            },
+            queue: self.route.root().name.clone(),
+            resource,
+            at: wave.span.start,
+            wanted: narrow(each * i128::from(wave.count)),
+            free: narrow(each * i128::from(wave.seats())),
+            // Nodes come free one by one; looking once a minute is close enough.
+            until: wave.span.start + super::MINUTE,
+        });
+        delay
     }
 
     fn fits_at(&mut self, shape: &[Allocation], start: Time) -> bool {
@@ -167,12 +249,16 @@ impl<'a> Search<'a> {
             true => (window.from, last.min(window.from)),
             false => (window.from.max(self.now), last),
         };
+        self.fragmented = None;
         let start = match preference {
             Preference::Earliest => self.earliest(shape, first, last),
             Preference::Latest => latest(first, last, |from, to| self.earliest(shape, from, to)),
         };
         if start.is_none() && first <= last && self.first_shortfall.is_none() {
-            self.first_shortfall = self.shortfall(&self.moved_to(shape, first));
+            self.first_shortfall = self
+                .fragmented
+                .take()
+                .or_else(|| self.shortfall(&self.moved_to(shape, first)));
         }
         start
     }
@@ -183,7 +269,10 @@ impl<'a> Search<'a> {
         let mut demand = slices(&self.moved_to(shape, first));
         let mut start = first;
         while start <= last.min(NEVER / 2) && self.steps <= MAX_STEPS {
-            let delay = self.delay(&demand);
+            let delay = match self.delay(&demand) {
+                0 => self.delay_on_nodes(shape, start, start == last),
+                delay => delay,
+            };
             if delay == 0 {
                 return Some(start);
             }

@@ -35,7 +35,8 @@ impl Search<'_> {
                 let gangs = wave.count.div_ceil(demand.gang_size).min(left);
                 left -= gangs;
                 if wave.span.end > now && gangs > 0 {
-                    running.push(demand.wave(wave.origin, gangs));
+                    let seats = self.floor.map(|_| wave.nodes.clone()).unwrap_or_default();
+                    running.push(demand.wave(wave.origin, gangs).seated(seats));
                 }
             }
             match (waves.is_empty(), left) {

@@ -207,6 +207,7 @@ impl Drop for Hadoop {
 fn pieces(text: &str) -> Vec<Allocation> {
     let numbers: Vec<i64> = (text.split_whitespace().map(|word| word.parse().unwrap())).collect();
     let piece = |&[start, end, mebibytes, cores]: &[i64; 4]| Allocation {
+        nodes: Vec::new(),
         span: Span::new(start, end),
         request: "hadoop".into(),
         origin: start,
