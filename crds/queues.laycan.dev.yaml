@@ -256,6 +256,14 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              placement:
+                description: "Roots with a `nodeSelector` only. `Pool` (the default): a booking must fit the pool's sums, and each of its pods some node. `Nodes`: it is admitted only with a named node for every pod."
+                enum:
+                - Pool
+                - Nodes
+                - null
+                nullable: true
+                type: string
               sharing:
                 description: Limits on how much of the queue, with all below it, any one namespace may book.
                 nullable: true
@@ -298,6 +306,8 @@ spec:
               rule: "has(self.parentName) ? has(oldSelf.parentName) && self.parentName == oldSelf.parentName : !has(oldSelf.parentName)"
             - message: nodeSelector and horizon are for roots only, and this queue has a parentName
               rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
+            - message: placement is for roots with a nodeSelector
+              rule: "!has(self.placement) || has(self.nodeSelector)"
           status:
             description: What the queue has, as laycan last saw it.
             nullable: true

@@ -198,6 +198,12 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: "The labels that the pods' nodes must have, such as one GPU model or one zone. It needs a root with `placement: Nodes`."
+                      maxProperties: 16
+                      type: object
                     resources:
                       additionalProperties:
                         allOf:
@@ -340,6 +346,22 @@ spec:
                           description: The first second that is not.
                           format: date-time
                           type: string
+                        nodes:
+                          description: "Under `placement: Nodes`: the nodes that hold them."
+                          items:
+                            properties:
+                              count:
+                                description: How many of the pods it holds.
+                                format: int32
+                                type: integer
+                              name:
+                                description: The name of the node.
+                                type: string
+                            required:
+                            - count
+                            - name
+                            type: object
+                          type: array
                         repeatAfter:
                           description: "For a series: the time from each start to the next at which the same is booked again. \"1d*4 3d\" is four more a day apart, then one three days later."
                           nullable: true

@@ -294,6 +294,14 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              placement:
+                description: "Roots with a `nodeSelector` only. `Pool` (the default): a booking must fit the pool's sums, and each of its pods some node. `Nodes`: it is admitted only with a named node for every pod."
+                enum:
+                - Pool
+                - Nodes
+                - null
+                nullable: true
+                type: string
               sharing:
                 description: Limits on how much of the queue, with all below it, any one namespace may book.
                 nullable: true
@@ -336,6 +344,8 @@ spec:
               rule: "has(self.parentName) ? has(oldSelf.parentName) && self.parentName == oldSelf.parentName : !has(oldSelf.parentName)"
             - message: nodeSelector and horizon are for roots only, and this queue has a parentName
               rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
+            - message: placement is for roots with a nodeSelector
+              rule: "!has(self.placement) || has(self.nodeSelector)"
           status:
             description: What the queue has, as laycan last saw it.
             nullable: true
@@ -640,6 +650,12 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: "The labels that the pods' nodes must have, such as one GPU model or one zone. It needs a root with `placement: Nodes`."
+                      maxProperties: 16
+                      type: object
                     resources:
                       additionalProperties:
                         allOf:
@@ -782,6 +798,22 @@ spec:
                           description: The first second that is not.
                           format: date-time
                           type: string
+                        nodes:
+                          description: "Under `placement: Nodes`: the nodes that hold them."
+                          items:
+                            properties:
+                              count:
+                                description: How many of the pods it holds.
+                                format: int32
+                                type: integer
+                              name:
+                                description: The name of the node.
+                                type: string
+                            required:
+                            - count
+                            - name
+                            type: object
+                          type: array
                         repeatAfter:
                           description: "For a series: the time from each start to the next at which the same is booked again. \"1d*4 3d\" is four more a day apart, then one three days later."
                           nullable: true
