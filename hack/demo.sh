@@ -68,7 +68,7 @@ kubectl get reservation sweep -o 'jsonpath={"\n"}{.status.conditions[?(@.type=="
 
 say "The first booking is given up, and the waiter takes its place"
 show kubectl delete reservation train
-await has_phase sweep Admitted
+await kubectl wait --for=condition=Admitted --timeout=5s reservation/sweep
 show kubectl get reservations
 
 if (($# == 0)); then
