@@ -2,7 +2,8 @@
 //! `NoOverCommitPolicy`, and its greedy agent. `make bench-hadoop` runs it, and it prints Markdown.
 //!
 //! Both sides get the same plan and the same requests. What is timed is the decision and, on a yes,
-//! the booking, which is then taken out again. Each side runs alone, after a warm-up.
+//! the booking, which is then taken out again. Each side runs alone, after a warm-up. A row has
+//! the medians for the requests on which they agree. Filling Hadoop's plan takes some minutes.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
@@ -17,8 +18,8 @@ use laycan::engine::{Arrangement, DAY, Demand, HOUR, Job, Preference, Span, Wind
 use plans::{Hadoop, Laycan, fixed, resources};
 
 const BOOKINGS: usize = 10_000;
-const WARM_UP: usize = 500;
-const MEASURED: usize = 1000;
+const WARM_UP: usize = 200;
+const MEASURED: usize = 400;
 const CORES: i64 = 1024;
 const MEBIBYTES_PER_CORE: i64 = 4096;
 const HORIZON: i64 = 90 * DAY;
@@ -49,13 +50,18 @@ fn flexible_request(rng: &mut Rng, stages: usize, gangs: u32) -> Request {
     (job, Window::free(from, from + 7 * DAY))
 }
 
-/// The median microseconds for a request, and how many were admitted.
-fn measure(requests: &[Request], admit: impl FnMut(&Request) -> (Duration, bool)) -> (f64, usize) {
+/// For each request after the warm-up, how long it took and whether it was admitted.
+fn measure(
+    requests: &[Request],
+    admit: impl FnMut(&Request) -> (Duration, bool),
+) -> Vec<(Duration, bool)> {
     let mut outcomes: Vec<_> = requests.iter().map(admit).collect();
-    let measured = &mut outcomes[WARM_UP..];
-    measured.sort();
-    let admitted = measured.iter().filter(|(_, admitted)| *admitted).count();
-    (measured[MEASURED / 2].0.as_secs_f64() * 1e6, admitted)
+    outcomes.split_off(WARM_UP)
+}
+
+fn median_microseconds(mut times: Vec<Duration>) -> Option<f64> {
+    times.sort_unstable();
+    Some(times.get(times.len() / 2)?.as_secs_f64() * 1e6)
 }
 
 fn main() {
@@ -79,18 +85,18 @@ fn main() {
         ("16 gangs in waves", |rng| flexible_request(rng, 1, 16)),
         ("Three ordered stages", |rng| flexible_request(rng, 3, 1)),
     ];
-    println!("| Request | laycan | Hadoop | Ratio | Admitted of {MEASURED}: laycan, Hadoop |");
-    println!("|---|--:|--:|--:|--:|");
+    println!("| Request | Both | Of {MEASURED} | laycan | Hadoop | Ratio |");
+    println!("|---|---|--:|--:|--:|--:|");
     for (kind, request) in kinds {
         let requests: Vec<_> = (0..WARM_UP + MEASURED).map(|_| request(rng)).collect();
-        let (theirs, they_admit) = measure(&requests, |(job, window)| {
+        let theirs = measure(&requests, |(job, window)| {
             let answer = hadoop.book(BOOKINGS, job, *window);
             if answer.booked.is_ok() {
                 hadoop.delete(BOOKINGS);
             }
             (answer.took, answer.booked.is_ok())
         });
-        let (ours, we_admit) = measure(&requests, |(job, window)| {
+        let ours = measure(&requests, |(job, window)| {
             let began = Instant::now();
             let allocations = laycan.place(job, *window).unwrap_or_default();
             laycan.charge(&allocations);
@@ -98,9 +104,16 @@ fn main() {
             laycan.release(&allocations);
             (took, !allocations.is_empty())
         });
-        let ratio = theirs / ours;
-        println!(
-            "| {kind} | {ours:.1} µs | {theirs:.0} µs | {ratio:.0}x | {we_admit}, {they_admit} |"
-        );
+        for (verdict, admitted) in [("admit", true), ("refuse", false)] {
+            let agreed = (ours.iter().zip(&theirs)).filter(|(a, b)| [a.1, b.1] == [admitted; 2]);
+            let (ours, theirs): (Vec<_>, Vec<_>) = agreed.map(|(a, b)| (a.0, b.0)).unzip();
+            let count = ours.len();
+            if let [Some(ours), Some(theirs)] = [ours, theirs].map(median_microseconds) {
+                let ratio = theirs / ours;
+                println!(
+                    "| {kind} | {verdict} | {count} | {ours:.1} µs | {theirs:.0} µs | {ratio:.0}x |"
+                );
+            }
+        }
     }
 }

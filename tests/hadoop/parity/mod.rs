@@ -72,7 +72,7 @@ impl Requests {
 fn laycan_admits_what_hadoop_admits() {
     let mut hadoop = Hadoop::start();
     let mut tallies = BTreeMap::<(String, &str), Tally>::new();
-    let mut excuses = BTreeMap::<String, u32>::new();
+    let mut excuses = BTreeMap::<_, u32>::new();
     for seed in 0..PLANS {
         let mut requests = Requests {
             rng: Rng::with_seed(seed),
@@ -104,7 +104,7 @@ fn laycan_admits_what_hadoop_admits() {
                 (false, true) => (format!("`{:?}`", job.arrangement), "waves"),
                 (false, false) => (format!("`{:?}`", job.arrangement), "one gang each"),
             };
-            let tally = tallies.entry(kind).or_default();
+            let tally = tallies.entry(kind.clone()).or_default();
             match (&ours, &theirs) {
                 (Some(_), Ok(_)) => tally.both += 1,
                 (None, Err(_)) => tally.neither += 1,
@@ -112,7 +112,9 @@ fn laycan_admits_what_hadoop_admits() {
                     assert!(!window.pinned, "only laycan admits {case}");
                     tally.only_laycan += 1;
                     let excuse = excuse.replace(|c: char| c.is_ascii_digit(), "");
-                    *excuses.entry(excuse).or_default() += 1;
+                    let pods =
+                        ["in any proportion", "in proportion"][usize::from(requests.in_proportion)];
+                    *excuses.entry((excuse, pods, kind.1)).or_default() += 1;
                 }
                 (None, Ok(theirs)) => panic!("only Hadoop admits {case}, as {theirs:?}"),
             }
@@ -128,7 +130,9 @@ fn laycan_admits_what_hadoop_admits() {
         }
     }
 
-    println!("Hadoop's reasons where only laycan admits: {excuses:#?}");
+    for ((excuse, pods, shape), count) in excuses {
+        println!("Only laycan admits {count} of {shape}, pods {pods}: {excuse}");
+    }
     for ((policy, shape), tally) in tallies {
         let Tally {
             both,
