@@ -3,6 +3,7 @@
 mod am;
 mod connect;
 mod crds;
+mod import;
 mod manifests;
 mod output;
 mod run;
@@ -29,6 +30,7 @@ enum Command {
     Crds,
     Simulate(simulate::Args),
     Am(am::Args),
+    Import(import::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -38,6 +40,7 @@ pub fn main() -> ExitCode {
         Command::Am(args) => block_on(am::run(args)),
         Command::Crds => crds::print(),
         Command::Simulate(args) => simulate::run(&args),
+        Command::Import(args) => import::run(&args),
     };
     outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
         // Whoever was reading, such as `head`, has seen enough.

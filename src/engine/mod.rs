@@ -37,5 +37,5 @@ pub use {
     recurrence::{Occurrence, Recurrence},
     search::{MAX_WAVES, Miss, Search},
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
-    tree::{BookUpTo, Branch, Fault, Level, Route, Shares, Tree},
+    tree::{BookUpTo, Branch, Fault, Level, MAX_DEPTH, Route, Shares, Tree},
 };

@@ -14,7 +14,7 @@ use super::{
 };
 
 /// A root is at depth 1.
-const MAX_DEPTH: usize = 10;
+pub const MAX_DEPTH: usize = 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BookUpTo {

@@ -1,0 +1,94 @@
+//! Reads the imported Queues as the operator will, and notes what would come as a surprise there.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::anyhow;
+
+use super::{
+    capacity::{entries, is_zero},
+    settings::Settings,
+};
+use crate::{
+    api::{Queue, QueueRules},
+    engine::{Branch, Capacity, CapacityVector, Name, Resources, Tree, Unit},
+};
+
+/// Stands in for nodes that are not known yet, so that shares past 100% can still be found.
+const PLENTY: i64 = 1 << 56;
+
+pub fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Result<()> {
+    let mut all = Vec::new();
+    for queue in queues {
+        let name = Name::from(queue.metadata.name.as_deref().unwrap_or_default());
+        let rules = QueueRules::parse(&queue.spec).map_err(|why| match queue.spec.parent_name {
+            Some(_) => anyhow!("the Queue {name} would be invalid: {why}"),
+            None => anyhow!("the capacity given for {name} is invalid: {why}"),
+        })?;
+        if let Some(warning) = &rules.warning {
+            settings.note(&name, warning);
+        }
+        all.push((name, queue.spec.parent_name.as_deref(), rules));
+    }
+
+    let vectors = all.iter().map(|(.., rules)| &rules.shares.capacity);
+    let mut named: BTreeSet<_> = vectors.flat_map(|v| v.named.keys().cloned()).collect();
+    for resource in named.iter().filter(|name| !is_kubernetes_name(name)) {
+        let note = format!("is no Kubernetes resource; rename it with --resource {resource}=NAME");
+        settings.note(resource, note);
+    }
+    named.extend(["cpu".into(), "memory".into()]);
+    let plenty: Resources = named.into_iter().map(|name| (name, PLENTY)).collect();
+    let branches = all.iter().map(|(name, parent, rules)| {
+        let branch = Branch {
+            parent: parent.map(Name::from),
+            shares: Some(&rules.shares),
+            pool: rules.nodes.as_ref().map(|_| plenty.clone()),
+        };
+        (name.clone(), branch)
+    });
+    let tree = Tree::build(&branches.collect::<BTreeMap<_, _>>());
+
+    for (name, parent, rules) in &all {
+        let Some(route) = tree.route(name) else {
+            continue;
+        };
+        let (level, capacity) = (&route.queue, &rules.shares.capacity);
+        let pool = &route.root().allotment.first().maximum;
+        let lacking = capacity.named.iter().filter(|(resource, capacity)| {
+            parent.is_some() && !is_zero(**capacity) && pool.get(resource) == 0
+        });
+        let lacking: BTreeSet<_> = lacking.map(|(resource, _)| resource.clone()).collect();
+        let silent = pool.iter().map(|(resource, _)| resource);
+        let silent = silent.filter(|resource| parent.is_some() && is_silent(capacity, resource));
+        for (resources, note) in [
+            (lacking.clone(), "gets none of what its root lacks:"),
+            (
+                &level.scaled_down - &lacking,
+                "scaled down with its siblings, as together they ask for too much of:",
+            ),
+            (
+                silent.cloned().collect(),
+                "gets none of what its capacity leaves out:",
+            ),
+        ] {
+            if !resources.is_empty() {
+                settings.note(
+                    name,
+                    format!("{note} {}", Vec::from_iter(resources).join(", ")),
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether a vector that asks for something leaves `resource` out, and so gets none of it.
+fn is_silent(vector: &CapacityVector, resource: &str) -> bool {
+    let asks = |(_, capacity): (_, Capacity)| !is_zero(capacity);
+    vector.get(resource).is_none() && entries(vector).any(asks)
+}
+
+fn is_kubernetes_name(resource: &str) -> bool {
+    let is_extended = resource.contains('/') && !resource.starts_with("yarn.io/");
+    is_extended || Unit::of(resource) != Unit::Devices
+}
