@@ -5,12 +5,12 @@
 .PHONY: help demo test test-unit test-e2e test-hadoop bench-hadoop bench-lookup e2e lint generate image
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Book GPUs on a throwaway control plane; STAY=1 keeps it up to play with
 	@hack/demo.sh $(if $(STAY),--stay)
 
-test: test-unit test-e2e ## Run every test that needs no container runtime
+test: test-unit test-e2e ## Run the tests that need no cluster, then those on a control plane
 
 test-unit: ## Run the tests that need no cluster
 	cargo test --locked
