@@ -1,5 +1,6 @@
 //! One YARN cluster: requests go to the active ResourceManager, and follow it when it moves.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ const MAX_TRIES: u32 = 8;
 // Each holds one of the ResourceManager's web threads, of which it has about 200.
 const MAX_LOOKUPS: usize = 32;
 const MAX_STREAMS: usize = 64;
+const MAX_REMEMBERED: usize = 10_000;
 
 pub(crate) struct Cluster {
     pub(super) config: Config,
@@ -33,6 +35,8 @@ pub(crate) struct Cluster {
     pub(super) streams: Arc<Semaphore>,
     lookups: Flights<AppId, Result<Application, Error>>,
     lookup_slots: Semaphore,
+    /// Applications that had not ended when they were last found.
+    live: Mutex<HashSet<AppId>>,
     /// The start time that the last application's report gave for its ResourceManager.
     last_started: Mutex<Option<i64>>,
 }
@@ -49,6 +53,7 @@ impl Cluster {
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
             lookups: Flights::new(|_| FRESH_FOR),
             lookup_slots: Semaphore::new(MAX_LOOKUPS),
+            live: Mutex::default(),
             last_started: Mutex::default(),
             config,
         }))
@@ -74,16 +79,38 @@ impl Cluster {
     async fn fetch(&self, id: &AppId) -> Result<Application, Error> {
         let deadline = Instant::now() + DEADLINE;
         let report = |active| self.report(active, id);
-        self.on_active(deadline, report)
-            .await?
-            .ok_or_else(|| Error::NotFound(format!("no such application: {id}")))
+        let mut found = self.on_active(deadline, report).await?;
+        // Old releases drop their applications as they step down, while still saying "active". So
+        // one that was just here is asked for a while longer.
+        if found.is_none() && self.live.lock().contains(id) {
+            for round in 1..MAX_TRIES {
+                back_off(round).await;
+                found = self.on_active(deadline, report).await?;
+                if found.is_some() {
+                    break;
+                }
+            }
+        }
+        self.remember(id, found.as_ref());
+        found.ok_or_else(|| Error::NotFound(format!("no such application: {id}")))
+    }
+
+    fn remember(&self, id: &AppId, found: Option<&Application>) {
+        let mut live = self.live.lock();
+        if live.len() >= MAX_REMEMBERED {
+            live.clear();
+        }
+        match found {
+            Some(found) if !found.phase.has_ended() => live.insert(id.clone()),
+            _ => live.remove(id),
+        };
     }
 
     async fn report(&self, mut active: Active, id: &AppId) -> Result<Option<Application>, Miss> {
         let _slot = self.lookup_slots.acquire().await;
         let endpoint = Arc::clone(&active.endpoint);
         let Some(body) = endpoint.rest(&format!("apps/{id}")).await? else {
-            // One that is stepping down drops its applications before it starts to redirect.
+            // It may have stepped down since, and then its word counts for nothing.
             let still_active = matches!(
                 endpoint.info().await?.ha_state.as_deref(),
                 None | Some("ACTIVE")

@@ -78,7 +78,7 @@ async fn fail_over(version: &'static str, standby_status: u16, standby_header: &
     };
     tokio::join!(lookups, failovers);
 
-    // A takeover that outlasts laycan's patience may be a 503. Nothing else may go wrong.
+    // A takeover that outlasts laycan's patience may be a 503 or a 504. Nothing else may go wrong.
     let answers = answers.into_inner();
     let (found, failed): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer["id"] == id);
     println!(
@@ -87,7 +87,11 @@ async fn fail_over(version: &'static str, standby_status: u16, standby_header: &
         failed.len()
     );
     for answer in failed {
-        assert_eq!(answer["reason"], "NoActiveResourceManager", "{answer}");
+        let reason = &answer["reason"];
+        assert!(
+            reason == "NoActiveResourceManager" || reason == "Timeout",
+            "{answer}"
+        );
     }
     for answer in found {
         assert!(
@@ -107,12 +111,19 @@ async fn none_is_active(laycan: &Laycan, version: &str, urls: &[String; 2]) {
         .wait_for_cluster("ha", "NoActiveResourceManager")
         .await;
     let id = "application_1_0001";
-    let refusal = get(laycan.url(&format!("/v1/yarn/ha/apps/{id}"))).await;
-    assert_eq!(refusal.status, 503);
-    let each = urls
-        .each_ref()
-        .map(|url| json!({"endpoint": url, "error": "standby"}));
-    assert_eq!(refusal.json()["endpoints"], json!(each));
+    let each = json!(
+        urls.each_ref()
+            .map(|url| json!({"endpoint": url, "error": "standby"}))
+    );
+    // A JVM that has just started may be too slow to say so at first.
+    eventually("both to be listed as standby", async || {
+        let refusal = get(laycan.url(&format!("/v1/yarn/ha/apps/{id}"))).await;
+        assert_eq!(refusal.status, 503);
+        (refusal.json()["endpoints"] == each)
+            .then_some(())
+            .ok_or(refusal.body)
+    })
+    .await;
 
     let alone = get(format!("{}/ws/v1/cluster/apps/{id}", urls[0])).await;
     assert_eq!((alone.status, alone.headers.get("location")), (307, None));

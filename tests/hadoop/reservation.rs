@@ -59,7 +59,7 @@ async fn the_master_shows_and_only_its_end_frees_the_booking() {
     rm.signal("STOP");
     book(kube, "meanwhile", 1, Some(("prod", &id))).await;
     let admitted = kube.wait_for_phase("meanwhile", "Active").await;
-    assert_eq!(admitted["status"].get("application"), None);
+    assert_eq!(admitted["status"]["application"].get("message"), None);
     let silent = shows(kube, "train", "message", "no answer in time").await;
     assert_eq!(
         [&silent["phase"], &silent["end"]],

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::harness::condition;
 use crate::servers::{Kdc, REALM, Site};
-use crate::support::{DRIVER, Laycan, client, laycan_am, send};
+use crate::support::{DRIVER, Laycan, YARN_CLUSTER, client, laycan_am, send};
 
 #[tokio::test]
 async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
@@ -27,12 +27,12 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     assert_eq!(challenge.status, 401);
     challenge.record(site.version, "challenge", &id);
 
-    let message = async |name, reason| {
-        let cluster = laycan.wait_for_cluster(name, reason).await;
-        condition(&cluster, "Ready")["message"]
-            .as_str()
-            .unwrap()
-            .to_owned()
+    let reports = async |name, reason: &str, cause: &str| {
+        let holds = |cluster: &Value| {
+            let ready = condition(cluster, "Ready");
+            ready["reason"] == reason && ready["message"].to_string().contains(cause)
+        };
+        laycan.kube.wait_for(YARN_CLUSTER, name, cause, holds).await;
     };
     laycan
         .store("ConfigMap", "site", "yarn-site.xml", site.yarn_site())
@@ -50,22 +50,22 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     spec["authentication"] = json!({"kerberos": {"secretName": "laycan", "kdcs": [kdc.address]}});
     laycan.add_cluster("prod", spec).await;
 
-    let refusal = message("prod", "AuthenticationRequired").await;
-    assert!(
-        refusal.contains(&format!("laycan@{REALM}: the key is wrong")),
-        "{refusal}"
-    );
+    reports(
+        "prod",
+        "AuthenticationRequired",
+        &format!("laycan@{REALM}: the key is wrong"),
+    )
+    .await;
     laycan
         .store("Secret", "laycan", "keytab", fs::read(current).unwrap())
         .await;
-    message("nameless", "AuthenticationRequired").await;
+    reports("nameless", "AuthenticationRequired", "HTTP 401").await;
     let refusal = laycan.get(&format!("/v1/yarn/nameless/apps/{id}")).await;
     assert_eq!(
         (refusal.status, &refusal.json()["reason"]),
         (502, &json!("AuthenticationRequired"))
     );
-    let refusal = message("untrusted", "NoActiveResourceManager").await;
-    assert!(refusal.contains("certificate"), "{refusal}");
+    reports("untrusted", "NoActiveResourceManager", "certificate").await;
 
     let found = laycan.wait_for_phase("prod", &id, "Running").await;
     assert_eq!(found["source"]["endpoint"], rm.url);

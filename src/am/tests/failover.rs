@@ -1,3 +1,6 @@
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::*;
 
 #[tokio::test]
@@ -133,4 +136,19 @@ async fn a_search_says_not_found_only_if_every_cluster_does() {
     let unknown = "application_1_0002".parse().unwrap();
     let error = first_found(clusters(), &unknown).await.err().unwrap();
     assert_eq!(error.reason(), "ClusterNotReady");
+}
+
+#[tokio::test]
+async fn an_application_that_vanishes_is_asked_for_again_before_it_is_given_up() {
+    let rm = StandIn::start("2.6.5").await;
+    let cluster = cluster(&[&rm.url]);
+    lookup(&cluster).await.unwrap();
+    let denials = AtomicU32::new(0);
+    rm.instead(move |request| {
+        let denied = request.target.contains("/apps/") && denials.fetch_add(1, Relaxed) < 2;
+        denied.then(|| recorded("2.6.5", "unknown"))
+    });
+    assert!(lookup(&cluster).await.is_ok());
+    rm.set_app("unknown");
+    assert_eq!(lookup(&cluster).await.unwrap_err().reason(), "NotFound");
 }
