@@ -2,7 +2,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-e2e test-hadoop bench-hadoop bench-lookup e2e lint generate image
+.PHONY: help demo test test-unit test-e2e test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +29,10 @@ bench-hadoop: ## Time admission beside Hadoop's planner; PROFILE=dev builds soon
 bench-lookup: ## Measure what laycan adds to a ResourceManager; PROFILE=dev builds sooner
 	hadoop=$$(hack/hadoop.sh 3.4.1) && LAYCAN_HADOOP=$$hadoop \
 		cargo bench --locked --bench lookup $(if $(PROFILE),--profile $(PROFILE))
+
+bench-pods: ## Measure on-time starts with the real scheduler, and the memory of 50,000 pods
+	cargo test --locked --lib -- --ignored --nocapture fifty_thousand_pods
+	cargo test --locked --test e2e -- --ignored --nocapture --test-threads=1 pods::measure
 
 # Only from the command line: a CONTEXT in the environment may be meant for something else.
 ifeq ($(origin CONTEXT),command line)

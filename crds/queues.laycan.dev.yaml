@@ -123,8 +123,25 @@ spec:
                     rule: self.start < self.end
                 maxItems: 32
                 type: array
+              disruptionBudgets:
+                description: "Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do: `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the pod at the last moment that lets the booking start on time."
+                enum:
+                - Respect
+                - Override
+                - null
+                nullable: true
+                type: string
               horizon:
                 description: Roots only. How far ahead a booking may end, up to 366d. Defaults to 90d.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                type: string
+              leadTime:
+                description: >-
+                  Roots only. How long before a booking starts the pods in its way are evicted,
+                  up to 1h. It is all the time that they get to shut down. Defaults to 2m.
                 maxLength: 32
                 minLength: 2
                 nullable: true
@@ -308,6 +325,10 @@ spec:
               rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
             - message: placement is for roots with a nodeSelector
               rule: "!has(self.placement) || has(self.nodeSelector)"
+            - message: >-
+                leadTime and disruptionBudgets are for roots only, and this queue has a
+                parentName
+              rule: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))"
           status:
             description: What the queue has, as laycan last saw it.
             nullable: true
@@ -395,6 +416,13 @@ spec:
                 description: Booked against guaranteed, on one line.
                 nullable: true
                 type: string
+              used:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: >-
+                  What released pods request, booked or borrowing, here and in every queue below.
+                  It may lag by a few seconds.
+                type: object
             type: object
         required:
         - spec

@@ -99,6 +99,13 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              idleTimeout:
+                description: "Release the rest of the booking (of a series: of the occurrence) once it has been under way for this long with no pod that names it. By default it is kept, used or not."
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                type: string
               priority:
                 description: >-
                   Higher goes first on the waitlist and gives way last in a shortage. It never
@@ -542,6 +549,11 @@ spec:
                 description: What the spec asks for, on one line.
                 nullable: true
                 type: string
+              used:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: "While it is active: how much of the booking its released pods request. It may lag by a few seconds."
+                type: object
               voidedVersion:
                 description: >-
                   The last resourceVersion that a new leader retired, so that its predecessor's

@@ -34,6 +34,16 @@ metadata:
     app.kubernetes.io/name: laycan
     app.kubernetes.io/version: "0.1.0"
 ---
+# The operator fills it with the webhook's certificates.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: laycan-webhook
+  namespace: laycan-system
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -161,8 +171,25 @@ spec:
                     rule: self.start < self.end
                 maxItems: 32
                 type: array
+              disruptionBudgets:
+                description: "Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do: `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the pod at the last moment that lets the booking start on time."
+                enum:
+                - Respect
+                - Override
+                - null
+                nullable: true
+                type: string
               horizon:
                 description: Roots only. How far ahead a booking may end, up to 366d. Defaults to 90d.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                type: string
+              leadTime:
+                description: >-
+                  Roots only. How long before a booking starts the pods in its way are evicted,
+                  up to 1h. It is all the time that they get to shut down. Defaults to 2m.
                 maxLength: 32
                 minLength: 2
                 nullable: true
@@ -346,6 +373,10 @@ spec:
               rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
             - message: placement is for roots with a nodeSelector
               rule: "!has(self.placement) || has(self.nodeSelector)"
+            - message: >-
+                leadTime and disruptionBudgets are for roots only, and this queue has a
+                parentName
+              rule: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))"
           status:
             description: What the queue has, as laycan last saw it.
             nullable: true
@@ -433,6 +464,13 @@ spec:
                 description: Booked against guaranteed, on one line.
                 nullable: true
                 type: string
+              used:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: >-
+                  What released pods request, booked or borrowing, here and in every queue below.
+                  It may lag by a few seconds.
+                type: object
             type: object
         required:
         - spec
@@ -550,6 +588,13 @@ spec:
                 description: "Instead of `start`: begin no sooner than this. For a series, no occurrence is sooner."
                 format: date-time
                 nullable: true
+                type: string
+              idleTimeout:
+                description: "Release the rest of the booking (of a series: of the occurrence) once it has been under way for this long with no pod that names it. By default it is kept, used or not."
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
                 type: string
               priority:
                 description: >-
@@ -994,6 +1039,11 @@ spec:
                 description: What the spec asks for, on one line.
                 nullable: true
                 type: string
+              used:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: "While it is active: how much of the booking its released pods request. It may lag by a few seconds."
+                type: object
               voidedVersion:
                 description: >-
                   The last resourceVersion that a new leader retired, so that its predecessor's
@@ -1356,6 +1406,31 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: laycan-pods
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # To lift the gate, and for `disruptionBudgets: Override`.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # What the policy below asks of whoever lifts the gate.
+  - apiGroups: [laycan.dev]
+    resources: [queues]
+    verbs: [ungate]
+  # To set the caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [laycan]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
@@ -1447,6 +1522,22 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: laycan-pods
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: laycan-pods
+subjects:
+  - kind: ServiceAccount
+    name: laycan
+    namespace: laycan-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
@@ -1497,6 +1588,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [laycan-webhook]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -1530,6 +1625,9 @@ spec:
     - name: http
       port: 8080
       targetPort: http
+    - name: webhook
+      port: 9443
+      targetPort: webhook
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -1577,9 +1675,12 @@ spec:
             - --listen=0.0.0.0:8080
             - --log-format=text
             - --lease-duration=15s
+            - --webhook-listen=0.0.0.0:9443
           ports:
             - name: http
               containerPort: 8080
+            - name: webhook
+              containerPort: 9443
           livenessProbe:
             httpGet:
               path: /healthz
@@ -1604,3 +1705,164 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: laycan
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+# A selector cannot say "or", so there is one webhook for each way to opt in.
+webhooks:
+  - name: reservation.gate.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: laycan
+        namespace: laycan-system
+        port: 9443
+        path: /gate
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, "laycan-system"]
+    objectSelector:
+      matchExpressions:
+        - key: laycan.dev/reservation
+          operator: Exists
+    matchConditions:
+      - name: can-be-gated
+        expression: >-
+          object.spec.?nodeName.orValue('') == '' &&
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
+          !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+  - name: queue.gate.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: laycan
+        namespace: laycan-system
+        port: 9443
+        path: /gate
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, "laycan-system"]
+    objectSelector:
+      matchExpressions:
+        - key: laycan.dev/queue
+          operator: Exists
+    matchConditions:
+      - name: can-be-gated
+        expression: >-
+          object.spec.?nodeName.orValue('') == '' &&
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
+          !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+  - name: namespace.gate.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: laycan
+        namespace: laycan-system
+        port: 9443
+        path: /gate
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, "laycan-system"]
+        - key: laycan.dev/queue
+          operator: Exists
+    matchConditions:
+      - name: can-be-gated
+        expression: >-
+          object.spec.?nodeName.orValue('') == '' &&
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
+          !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: laycan
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: gated-or-released
+      expression: >-
+        [object, oldObject].exists(pod, pod != null && (
+          pod.metadata.?annotations['laycan.dev/released'].hasValue() ||
+          pod.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')))
+  variables:
+    - name: isGated
+      expression: object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+    - name: wasGated
+      expression: >-
+        oldObject != null &&
+        oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+    - name: mayUngate
+      expression: authorizer.group('laycan.dev').resource('queues').check('ungate').allowed()
+  validations:
+    - expression: "variables.isGated || !variables.wasGated || variables.mayUngate"
+      message: only laycan lifts the gate laycan.dev/admission; the pod's Events say why it is held
+      reason: Forbidden
+    - expression: >-
+        oldObject == null ||
+        ['laycan.dev/reservation', 'laycan.dev/queue'].all(key,
+          object.metadata.?labels[key].orValue('') == oldObject.metadata.?labels[key].orValue('')) ||
+        variables.mayUngate
+      message: the labels laycan.dev/reservation and laycan.dev/queue cannot be changed; create the pod again
+      reason: Forbidden
+    # A copy of a released pod is gated afresh, and its stamp counts for nothing until it is replaced.
+    - expression: >-
+        variables.isGated ||
+        object.metadata.?annotations['laycan.dev/released'].orValue('') ==
+          (oldObject == null ? '' : oldObject.metadata.?annotations['laycan.dev/released'].orValue('')) ||
+        variables.mayUngate
+      message: only laycan sets the annotation laycan.dev/released
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: laycan
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: laycan
+  validationActions: [Deny]

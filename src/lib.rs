@@ -13,6 +13,7 @@ pub mod api;
 pub mod cli;
 #[doc(hidden)]
 pub mod controller;
+mod dispatch;
 pub mod engine;
 #[doc(hidden)]
 pub mod planner;

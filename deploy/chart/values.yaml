@@ -8,6 +8,12 @@ imagePullSecrets: []
 # One replica decides; the others serve lookups and stand by.
 replicas: 2
 
+pods:
+  # Release and evict pods as the bookings require. Turn it off for a calendar that touches no pod.
+  enabled: true
+  # Add the scheduling gate to pods that opt in. Without it, their templates must carry the gate.
+  webhook: true
+
 # Write nothing, as while a backup is being restored.
 hold: false
 

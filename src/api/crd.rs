@@ -63,6 +63,14 @@ const QUEUE_RULES: &[Rule] = &[
         holds: |spec| !has(spec, "placement") || has(spec, "nodeSelector"),
     },
     Rule {
+        path: &["spec"],
+        cel: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))",
+        message: "leadTime and disruptionBudgets are for roots only, and this queue has a parentName",
+        holds: |spec| {
+            !has(spec, "parentName") || !(has(spec, "leadTime") || has(spec, "disruptionBudgets"))
+        },
+    },
+    Rule {
         path: &["spec", "capacityWindows", "[]"],
         cel: "self.start < self.end",
         message: "end must be after start",

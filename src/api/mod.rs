@@ -6,8 +6,11 @@ pub mod condition;
 mod crd;
 pub(crate) mod limits;
 mod node;
+#[doc(hidden)]
+pub mod outlook;
 mod parse;
 mod pod;
+pub(crate) mod pod_facts;
 mod queue;
 mod reservation;
 mod reservation_status;
@@ -21,7 +24,8 @@ pub use application::{
 };
 pub use crd::crds;
 pub use queue::{
-    BookUpTo, CapacityWindow, Placement, Queue, QueueSpec, QueueState, QueueStatus, Sharing,
+    BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,
+    QueueStatus, Sharing,
 };
 pub use reservation::{
     OnConflict, Recurrence, Request, RequestPolicy, Reservation, ReservationSpec, TimePreference,

@@ -11,28 +11,26 @@ use crate::engine::{Amount, Name, Resources, Rounding, Unit};
 
 /// The node of a live DaemonSet or static pod, and what the pod takes from it, its slot included.
 pub fn node_overhead(pod: &Pod) -> Option<(Name, Resources)> {
-    let mut owners = pod.metadata.owner_references.iter().flatten();
-    let mirrors = |key: &String| key == "kubernetes.io/config.mirror";
-    let fixture = owners.any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"))
-        || pod
-            .metadata
-            .annotations
-            .iter()
-            .flat_map(BTreeMap::keys)
-            .any(mirrors);
-    let phase = pod
-        .status
-        .as_ref()
-        .and_then(|status| status.phase.as_deref());
     let node = pod.spec.as_ref()?.node_name.as_deref()?;
-    (fixture && !matches!(phase, Some("Succeeded" | "Failed"))).then(|| {
-        (
-            node.into(),
-            [&pod_cost(pod), &Resources::from_iter([("pods", 1)])]
-                .into_iter()
-                .sum(),
-        )
-    })
+    (is_fixture(pod) && !is_finished(pod)).then(|| (node.into(), cost_with_slot(pod)))
+}
+
+/// Whether it is a DaemonSet or static pod.
+pub(super) fn is_fixture(pod: &Pod) -> bool {
+    let mut owners = pod.metadata.owner_references.iter().flatten();
+    let annotations = pod.metadata.annotations.as_ref();
+    owners.any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"))
+        || annotations.is_some_and(|all| all.contains_key("kubernetes.io/config.mirror"))
+}
+
+pub(super) fn is_finished(pod: &Pod) -> bool {
+    let phase = pod.status.as_ref().and_then(|all| all.phase.as_deref());
+    matches!(phase, Some("Succeeded" | "Failed"))
+}
+
+pub(super) fn cost_with_slot(pod: &Pod) -> Resources {
+    let slot = Resources::from_iter([("pods", 1)]);
+    [&pod_cost(pod), &slot].into_iter().sum()
 }
 
 /// The sum for each node.
@@ -71,11 +69,23 @@ pub fn pod_cost(pod: &Pod) -> Resources {
         .collect();
     let containers = larger(&starting, &apps.iter().chain([&sidecars]).sum());
 
-    let pod_level = amounts(
+    let asked = amounts(
         spec.resources
             .as_ref()
             .and_then(|all| all.requests.as_ref()),
     );
+    let status = pod.status.as_ref();
+    let resized = status.and_then(|own| Some((own.resources.as_ref()?, &own.allocated_resources)));
+    let pod_level = match resized {
+        Some((running, allotted)) => {
+            let held = during_resize(pod, &asked, running, allotted.as_ref());
+            asked
+                .iter()
+                .map(|(name, _)| (name.clone(), held.get(name)))
+                .collect()
+        }
+        None => asked,
+    };
     let others = containers
         .iter()
         .filter(|(name, _)| pod_level.iter().all(|(own, _)| own != *name));
@@ -87,33 +97,41 @@ pub fn pod_cost(pod: &Pod) -> Resources {
         .collect()
 }
 
-/// During a resize a container holds the largest of what it asks for, has, and was allotted.
 fn container_cost(pod: &Pod, container: &Container) -> Resources {
     let asked = container
         .resources
         .as_ref()
         .map(requests)
         .unwrap_or_default();
-    let Some(status) = &pod.status else {
-        return asked;
-    };
-    let mut all = status
-        .container_statuses
-        .iter()
-        .chain(&status.init_container_statuses)
-        .flatten();
-    let Some(own) = all.find(|own| own.name == container.name && own.resources.is_some()) else {
-        return asked;
-    };
-    let running = amounts(own.resources.as_ref().and_then(|all| all.requests.as_ref()));
-    let held = larger(&running, &amounts(own.allocated_resources.as_ref()));
-    let infeasible = status.conditions.iter().flatten().any(|condition| {
+    let statuses = pod.status.iter();
+    let statuses = statuses.flat_map(|all| {
+        all.container_statuses
+            .iter()
+            .chain(&all.init_container_statuses)
+    });
+    let own = statuses.flatten().find(|own| own.name == container.name);
+    match own.and_then(|own| Some((own.resources.as_ref()?, &own.allocated_resources))) {
+        Some((running, allotted)) => during_resize(pod, &asked, running, allotted.as_ref()),
+        None => asked,
+    }
+}
+
+/// The largest of what is asked for, in force and allotted; but what can never be granted is not asked.
+fn during_resize(
+    pod: &Pod,
+    asked: &Resources,
+    running: &ResourceRequirements,
+    allotted: Option<&BTreeMap<String, Quantity>>,
+) -> Resources {
+    let held = larger(&amounts(running.requests.as_ref()), &amounts(allotted));
+    let mut conditions = pod.status.iter().flat_map(|all| &all.conditions).flatten();
+    let infeasible = conditions.any(|condition| {
         condition.type_ == "PodResizePending" && condition.reason.as_deref() == Some("Infeasible")
     });
     if infeasible {
         held
     } else {
-        larger(&held, &asked)
+        larger(&held, asked)
     }
 }
 
@@ -140,4 +158,95 @@ fn amounts(quantities: Option<&BTreeMap<String, Quantity>>) -> Resources {
 
 fn larger(a: &Resources, b: &Resources) -> Resources {
     [a, &b.less(a)].into_iter().sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn app(cpu: &str) -> Value {
+        json!({"name": "app", "resources": {"requests": {"cpu": cpu}}})
+    }
+
+    fn init(cpu: &str) -> Value {
+        json!({"name": "init", "resources": {"requests": {"cpu": cpu}}})
+    }
+
+    fn sidecar(cpu: &str) -> Value {
+        json!({"name": "side", "restartPolicy": "Always", "resources": {"requests": {"cpu": cpu}}})
+    }
+
+    fn cost(spec: &Value, status: &Value) -> String {
+        pod_cost(&serde_json::from_value(json!({"spec": spec, "status": status})).unwrap())
+            .to_string()
+    }
+
+    #[test]
+    fn a_pod_costs_what_the_scheduler_counts() {
+        let gpus = json!({"limits": {"nvidia.com/gpu": "8"}});
+        for (spec, expected) in [
+            (json!({"containers": [app("1"), app("2")]}), "3 cpu"),
+            (
+                json!({"containers": [app("1"), app("2")], "initContainers": [init("6")]}),
+                "6 cpu",
+            ),
+            (
+                json!({"containers": [app("1")], "initContainers": [init("4"), init("3")]}),
+                "4 cpu",
+            ),
+            (
+                json!({"containers": [app("2")], "initContainers": [sidecar("1"), init("5")]}),
+                "6 cpu",
+            ),
+            (
+                json!({"containers": [app("2")], "initContainers": [init("5"), sidecar("1")]}),
+                "5 cpu",
+            ),
+            (
+                json!({
+                    "containers": [{"name": "app", "resources": gpus}],
+                    "initContainers": [{"name": "side", "restartPolicy": "Always", "resources": gpus}],
+                }),
+                "16 nvidia.com/gpu",
+            ),
+            (
+                json!({
+                    "containers": [app("1"), {"name": "other", "resources": gpus}],
+                    "resources": {"requests": {"cpu": "4"}},
+                    "overhead": {"cpu": "250m"},
+                }),
+                "4250m cpu, 8 nvidia.com/gpu",
+            ),
+            (
+                json!({"containers": [{"name": "app", "resources": {"limits": {"cpu": "2"}}}]}),
+                "2 cpu",
+            ),
+            (json!({"containers": [app("100u")]}), "1m cpu"),
+        ] {
+            assert_eq!(cost(&spec, &json!({})), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn a_resize_costs_the_larger_side_unless_it_is_infeasible() {
+        for (asked, running, pending, expected) in [
+            ("1", "4", "", "4 cpu"),
+            ("4", "1", "Deferred", "4 cpu"),
+            ("100", "2", "Infeasible", "2 cpu"),
+        ] {
+            let conditions =
+                json!([{"type": "PodResizePending", "status": "True", "reason": pending}]);
+            let status = json!({"containerStatuses": [app(running)], "conditions": conditions});
+            assert_eq!(
+                cost(&json!({"containers": [app(asked)]}), &status),
+                expected
+            );
+
+            let spec = json!({"containers": [app("1m")], "resources": app(asked)["resources"]});
+            let status = json!({"resources": app(running)["resources"], "conditions": conditions});
+            assert_eq!(cost(&spec, &status), expected, "at the pod's level");
+        }
+    }
 }

@@ -117,6 +117,18 @@ pub struct QueueSpec {
     #[schemars(pattern(DURATION), length(min = 2, max = 32))]
     pub horizon: Option<String>,
 
+    /// Roots only. How long before a booking starts the pods in its way are evicted, up to 1h. It
+    /// is all the time that they get to shut down. Defaults to 2m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub lead_time: Option<String>,
+
+    /// Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do:
+    /// `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the
+    /// pod at the last moment that lets the booking start on time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disruption_budgets: Option<DisruptionBudgets>,
+
     /// The highest priority that a Reservation has here; a higher one counts as this. Inherited;
     /// defaults to 0.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -138,6 +150,13 @@ pub struct QueueSpec {
 pub enum BookUpTo {
     Guaranteed,
     Maximum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum DisruptionBudgets {
+    Respect,
+    Override,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -214,6 +233,11 @@ pub struct QueueStatus {
     /// What is booked now, here and in every queue below.
     #[serde(default, skip_serializing_if = "Quantities::is_empty")]
     pub booked: Quantities,
+
+    /// What released pods request, booked or borrowing, here and in every queue below. It may lag
+    /// by a few seconds.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub used: Quantities,
 
     /// Booked against guaranteed, on one line.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -105,6 +105,12 @@ pub struct ReservationSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub application: Option<ApplicationRef>,
 
+    /// Release the rest of the booking (of a series: of the occurrence) once it has been under way
+    /// for this long with no pod that names it. By default it is kept, used or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub idle_timeout: Option<String>,
+
     /// Delete the Reservation this long after it has completed or expired, or later if it still
     /// counts against a sharing limit. By default it is kept.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -118,6 +124,7 @@ impl ReservationSpec {
         let essence = |spec: &Self| Self {
             priority: None,
             application: None,
+            idle_timeout: None,
             ttl_seconds_after_finished: None,
             ..spec.clone()
         };

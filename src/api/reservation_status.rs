@@ -49,6 +49,11 @@ pub struct ReservationStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub booking: Option<Booking>,
 
+    /// While it is active: how much of the booking its released pods request. It may lag by a few
+    /// seconds.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub used: Quantities,
+
     /// What stands in the way of the spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortfall: Option<Shortfall>,

@@ -21,7 +21,7 @@ pub(super) struct KubeArgs {
 
     /// The namespace [default: the context's, or the pod's]
     #[arg(short, long, value_name = "NAME")]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
 }
 
 impl KubeArgs {

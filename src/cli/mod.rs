@@ -8,7 +8,9 @@ mod manifests;
 mod output;
 mod run;
 mod serve_am;
+mod serve_pods;
 mod simulate;
+mod ungate;
 
 use std::{io, process::ExitCode};
 
@@ -29,6 +31,7 @@ enum Command {
     #[command(after_help = "Example:\n  laycan crds | kubectl apply --server-side -f -")]
     Crds,
     Simulate(simulate::Args),
+    Ungate(ungate::Args),
     Am(am::Args),
     Import(import::Args),
 }
@@ -38,6 +41,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => block_on(run::run(args)),
         Command::Am(args) => block_on(am::run(args)),
+        Command::Ungate(args) => block_on(ungate::run(args)),
         Command::Crds => crds::print(),
         Command::Simulate(args) => simulate::run(&args),
         Command::Import(args) => import::run(&args),

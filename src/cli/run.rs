@@ -23,9 +23,9 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 use tracing_subscriber::EnvFilter;
 
-use super::{connect::KubeArgs, serve_am};
+use super::{connect::KubeArgs, serve_am, serve_pods::PodArgs};
 use crate::{
-    controller::{Clock, Controller, Settings, Shared, follow_overhead},
+    controller::{Clock, Controller, Settings, Shared},
     engine::parse_duration,
     server,
 };
@@ -63,6 +63,9 @@ pub(super) struct Args {
     tls: serve_am::TlsArgs,
 
     #[command(flatten)]
+    pods: PodArgs,
+
+    #[command(flatten)]
     kube: KubeArgs,
 }
 
@@ -72,7 +75,7 @@ enum LogFormat {
     Json,
 }
 
-fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(super) fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
     let address = match text.rsplit_once(':') {
         Some(("", port)) => format!("0.0.0.0:{port}"),
         Some(("localhost", port)) => format!("127.0.0.1:{port}"),
@@ -121,8 +124,6 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     // These run until the process ends.
     let mut background = JoinSet::new();
-    let overhead = follow_overhead(client.clone(), controller.shared());
-    background.spawn(async move { match overhead.await {} });
     background.spawn(report_readiness(controller.shared(), ready.clone()));
     let callers = Arc::new(server::Callers::new(client.clone()));
     let masters = serve_am::start(
@@ -135,6 +136,15 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     // These finish what they are doing when asked to shut down.
     let mut foreground = JoinSet::new();
+    args.pods
+        .start(
+            &client,
+            &controller,
+            &mut registry,
+            &mut foreground,
+            &shutdown,
+        )
+        .await?;
     let router = server::health(ready, Arc::new(registry)).merge(masters);
     foreground.spawn(server::serve(listener, router, tls, shutdown.clone()));
     foreground.spawn(controller.run(shutdown.clone()));

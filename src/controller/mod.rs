@@ -5,12 +5,13 @@
 //! drop it at any await, as a machine might.
 
 mod application;
+mod certificate;
 mod clock;
 mod events;
 mod fence;
 mod lease;
 mod metrics;
-mod overhead;
+mod pods;
 mod shared;
 mod term;
 mod watches;
@@ -26,9 +27,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 pub(crate) use application::follow_applications;
+pub(crate) use certificate::keep_certificate;
 pub use clock::Clock;
 pub use events::Events;
-pub use overhead::follow_overhead;
+pub use pods::Pods;
 pub use shared::Shared;
 pub(crate) use yarn::follow_yarn_clusters;
 

@@ -91,6 +91,7 @@ impl Planner {
         entry.generation = reservation.metadata.generation.unwrap_or(0);
         entry.deleting = reservation.metadata.deletion_timestamp.is_some();
         entry.rest_until = 0;
+        self.index.note(&entry.who);
         self.agenda.wake(&entry.who.uid);
         self.entries.insert(entry.who.uid.clone(), entry);
     }
@@ -100,6 +101,7 @@ impl Planner {
             self.withdraw(&mut entry);
             self.replace(&mut entry, None);
             self.agenda.forget(uid);
+            self.index.forget(&entry.who);
             self.risks.forget(uid);
         }
     }
@@ -115,6 +117,7 @@ impl Planner {
             Outcome::Stored { version } => {
                 self.confirm(&mut entry);
                 entry.version = version;
+                self.index.note(&entry.who);
             }
             Outcome::Refused => {
                 self.withdraw(&mut entry);

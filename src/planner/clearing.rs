@@ -13,11 +13,9 @@ use super::{
 };
 use crate::{
     api::ReservationStatus,
-    engine::{Allocation, Floor, Load, MINUTE, Name, Needs, Node, Seats, Seconds, Time, on_nodes},
+    engine::{Allocation, Floor, Load, Name, Needs, Node, Seats, Seconds, Time, on_nodes},
 };
 
-/// A booking this near its start is not moved for another's sake: its nodes are being cleared.
-const TOO_NEAR_TO_MOVE: Seconds = 2 * MINUTE;
 /// For one request. Each is a write that the request must wait for.
 const MAX_MOVED: usize = 64;
 /// How many nodes may turn out not to be worth clearing before the attempt is given up.
@@ -56,6 +54,7 @@ impl Planner {
             .waves;
 
         let (mut trial, now) = (Trial::default(), self.now);
+        trial.too_near = now + self.lead_time(&spec.queue_name);
         let cleared = waves
             .iter()
             .filter(|wave| wave.span.start >= now)
@@ -140,7 +139,7 @@ impl Planner {
         wave: &Allocation,
         trial: &mut Trial,
     ) -> Option<()> {
-        let (needs, earliest) = (Needs::of(&wave.pod), self.now + TOO_NEAR_TO_MOVE);
+        let (needs, earliest) = (Needs::of(&wave.pod), trial.too_near);
         let mut load = self.ledger.load(&node.account()).clone();
         let unload = |load: &mut Load, gone: &Allocation, pods: u32| {
             gone.amounts_on_node(pods)
@@ -259,6 +258,8 @@ impl Planner {
 /// Moves that are being tried out.
 #[derive(Default)]
 struct Trial {
+    /// A booking that starts by then is not moved for another's sake: its nodes are being cleared.
+    too_near: Time,
     /// In the ledger for now: the request's seats, and those that others would move to.
     charged: Vec<Allocation>,
     /// Still in the ledger, but free once the moves are stored.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::{
     api::{
         ApplicationRef, ApplicationStatus, NodeFacts, Phase, Queue, QueueStatus, Reservation,
-        ReservationStatus, Stored,
+        ReservationStatus, Stored, outlook::Usage,
     },
     engine::{Name, Resources},
 };
@@ -21,6 +21,7 @@ pub enum Input {
     Overhead(BTreeMap<Name, Resources>),
     /// The same for all other pods that laycan does not manage.
     Foreign(BTreeMap<Name, Resources>),
+    Usage(Box<Usage>),
     /// The latest on the application `of`, which the Reservation `uid` links to.
     Application {
         uid: Name,

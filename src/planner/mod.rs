@@ -16,6 +16,7 @@ mod io;
 mod nodes;
 mod notices;
 mod once;
+mod outlook;
 mod queue_status;
 mod refusal;
 mod render;
@@ -25,6 +26,7 @@ mod seating;
 mod series;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,7 +34,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use io::{Body, Decision, Input, Kind, Notice, Outcome, Target, Watched, Write};
 pub use view::{Census, Link, could_take_capacity};
 
-use crate::engine::{Ledger, Name, Time};
+use crate::{
+    api::outlook::Usage,
+    engine::{Ledger, Name, Time},
+};
 use agenda::Agenda;
 use catalog::Catalog;
 use entry::Entry;
@@ -59,6 +64,9 @@ pub struct Planner {
     agenda: Agenda,
     queue_agenda: QueueAgenda,
     risks: Risks,
+    index: outlook::Index,
+    /// As last reported in this term.
+    usage: Option<Usage>,
     residents: Residents,
     /// Proposed during one review for the sake of another Reservation.
     moves: Vec<Write>,
@@ -96,6 +104,7 @@ impl Planner {
             Input::Node(change) => self.catalog.nodes.observe(change, self.now),
             Input::Overhead(overhead) => self.catalog.nodes.set_overhead(overhead),
             Input::Foreign(foreign) => self.catalog.nodes.set_foreign(foreign),
+            Input::Usage(usage) => self.observe_usage(*usage),
             Input::Namespace(change) => {
                 if let Some(namespace) = self.catalog.observe_namespace(change) {
                     self.agenda.wake_namespace(&namespace);
@@ -125,6 +134,7 @@ impl Planner {
     pub fn start_over(&mut self) {
         self.listed
             .retain(|source| !matches!(source, Source::Queues | Source::Reservations));
+        self.usage = None;
         self.forget_reservation_writes();
         self.forget_queue_writes();
     }

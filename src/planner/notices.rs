@@ -63,6 +63,13 @@ pub(super) fn notices(
             &format!("moved out of a shortage; now {}", message(ADMITTED)),
         );
     }
+    if verdict.unused {
+        tell(
+            true,
+            "ReleasedUnused",
+            "no pod used it for its idleTimeout, so the rest of its time is released",
+        );
+    }
     let at_risk =
         |status: &ReservationStatus| condition::holding(&status.conditions, AT_RISK).is_some();
     let lives = matches!(new.phase, Some(Phase::Admitted | Phase::Active));

@@ -155,6 +155,7 @@ impl Planner {
             capacity_vector: rules
                 .map(|rules| rules.shares.capacity.to_string())
                 .filter(|vector| vector != "[]"),
+            used: self.used_by_queue(queue),
             ..QueueStatus::default()
         };
         let route: &Route = match self.catalog.tree.get(name)? {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::{
-        ApplicationStatus, Ask, Phase, ReservationSpec, ReservationStatus, Timestamp,
+        ApplicationStatus, Ask, Phase, Quantities, ReservationSpec, ReservationStatus, Timestamp,
         condition::{self, ADMITTED, AT_RISK, READY, STALLED, Successor},
     },
     engine::{
@@ -25,6 +25,8 @@ pub(super) struct Verdict {
     pub risk: Option<Risk>,
     /// The booking was moved, or lost an occurrence, to a shortage.
     pub repaired: bool,
+    /// What was left of it was released, because no pod used it.
+    pub unused: bool,
     /// The spec fits in sum, but not on the nodes as they are.
     pub fragmented: bool,
     pub application: Option<Box<ApplicationStatus>>,
@@ -167,6 +169,7 @@ pub(super) fn status(
             .is_finished()
             .then(|| since.unwrap_or(Timestamp(span.map_or(now, |span| span.end)))),
         booking: None,
+        used: Quantities::new(),
         shortfall: refusal.and_then(|refusal| refusal.shortfall.clone()),
         earliest_fit: refusal.and_then(|refusal| refusal.earliest_fit),
         application: verdict.application.clone(),

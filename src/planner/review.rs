@@ -147,7 +147,8 @@ impl Planner {
             .booking
             .as_ref()
             .map(|booking| Stage::of(booking, self.now));
-        let status = render::status(entry, &verdict, stage.as_ref(), self.now);
+        let mut status = render::status(entry, &verdict, stage.as_ref(), self.now);
+        self.add_usage(entry, &verdict, &mut status);
         let deletion = self.deletion_time(entry, &status);
 
         let times = [
@@ -227,6 +228,14 @@ impl Planner {
                 .and_then(Ask::recurrence)
                 .map_or(ALWAYS, |r| r.turn(self.now));
             changed = released(stored, turn, self.now);
+        } else if let Some(origin) = self.idle_wave(entry) {
+            let recurrence = ask.as_ref().and_then(Ask::recurrence);
+            changed = released(
+                stored,
+                recurrence.map_or(ALWAYS, |r| r.turn(origin)),
+                self.now,
+            );
+            verdict.unused = changed.is_some();
         }
 
         if changed.is_none() && reseated.is_some() {

@@ -7,6 +7,7 @@ mod listener;
 mod masters;
 mod refusal;
 mod tls;
+mod webhook;
 
 pub(crate) use callers::{Callers, Permission};
 pub use health::health;
@@ -14,3 +15,4 @@ pub use listener::serve;
 pub(crate) use masters::masters;
 pub(crate) use refusal::Refusal;
 pub(crate) use tls::tls_from_files;
+pub(crate) use webhook::{webhook, webhook_tls};

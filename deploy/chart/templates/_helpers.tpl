@@ -18,3 +18,7 @@ namespace: {{ .Release.Namespace }}
 labels:
   {{- include "laycan.labels" . | nindent 2 }}
 {{- end }}
+
+{{- define "laycan.hasWebhook" -}}
+{{ if and .Values.pods.enabled .Values.pods.webhook }}true{{ end }}
+{{- end }}

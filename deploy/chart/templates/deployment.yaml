@@ -51,6 +51,11 @@ spec:
             - --listen={{ .Values.listenAddress }}:8080
             - --log-format={{ .Values.log.format }}
             - --lease-duration={{ .Values.leaseDuration }}
+            {{- if not .Values.pods.enabled }}
+            - --calendar-only
+            {{- else if .Values.pods.webhook }}
+            - --webhook-listen={{ .Values.listenAddress }}:9443
+            {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -71,6 +76,10 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            {{- if include "laycan.hasWebhook" . }}
+            - name: webhook
+              containerPort: 9443
+            {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz
@@ -103,6 +112,11 @@ spec:
     - name: http
       port: 8080
       targetPort: http
+    {{- if include "laycan.hasWebhook" . }}
+    - name: webhook
+      port: 9443
+      targetPort: webhook
+    {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

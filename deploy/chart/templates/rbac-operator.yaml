@@ -73,6 +73,12 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get]
+  {{- if include "laycan.hasWebhook" . }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [laycan-webhook]
+    verbs: [update]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

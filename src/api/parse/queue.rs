@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::{
+    api::core::v1::NodeSelectorRequirement, apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
 use kube::core::SelectorExt;
 
 use super::{FieldError, duration, memory_warning, resource_name};
 use crate::{
-    api::{self, Quantities, QueueSpec, QueueState},
-    engine::{self, Capacity, CapacityVector, DAY, Seconds, Share, Shares, Span, Unit},
+    api::{self, Quantities, QueueSpec, QueueState, outlook::LONGEST_LEAD},
+    engine::{self, Capacity, CapacityVector, DAY, MINUTE, Seconds, Share, Shares, Span, Unit},
 };
 
 const DEFAULT_HORIZON: Seconds = 90 * DAY;
+const DEFAULT_LEAD: Seconds = 2 * MINUTE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Selector(kube::core::Selector);
@@ -33,6 +36,21 @@ impl Selector {
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
         self.0.matches(labels)
     }
+
+    /// The same, as a pod's node affinity spells it.
+    pub fn for_nodes(&self) -> Vec<NodeSelectorRequirement> {
+        let selector = LabelSelector::from(self.0.clone());
+        let labels = selector.match_labels.into_iter().flatten();
+        let labels = labels.map(|(key, value)| (key, "In".into(), Some(vec![value])));
+        let expressions = selector.match_expressions.into_iter().flatten();
+        let all = labels.chain(expressions.map(|one| (one.key, one.operator, one.values)));
+        all.map(|(key, operator, values)| NodeSelectorRequirement {
+            key,
+            operator,
+            values,
+        })
+        .collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +61,8 @@ pub(crate) struct QueueRules {
     pub names_nodes: bool,
     pub closed: bool,
     pub horizon: Seconds,
+    pub lead_time: Seconds,
+    pub overrides_budgets: bool,
     pub max_priority: Option<i32>,
     pub warning: Option<String>,
 }
@@ -101,11 +121,21 @@ impl QueueRules {
             names_nodes: spec.placement == Some(api::Placement::Nodes),
             closed: spec.state == Some(QueueState::Closed),
             horizon: horizon.transpose()?.unwrap_or(DEFAULT_HORIZON),
+            lead_time: spec
+                .lead_time
+                .as_deref()
+                .map_or(Ok(DEFAULT_LEAD), lead_time)?,
+            overrides_budgets: spec.disruption_budgets == Some(api::DisruptionBudgets::Override),
             max_priority: spec.max_priority,
             warning: memory_warning("spec.capacity", &spec.capacity)
                 .or_else(|| memory_warning("spec.maxCapacity", &spec.max_capacity)),
         })
     }
+}
+
+fn lead_time(text: &str) -> Result<Seconds, FieldError> {
+    let seconds = engine::parse_duration(text).filter(|lead| (1..=LONGEST_LEAD).contains(lead));
+    seconds.ok_or_else(|| FieldError::quoting("spec.leadTime", text, "must be from 1s to 1h"))
 }
 
 fn vector(field: &str, quantities: &Quantities) -> Result<CapacityVector, FieldError> {

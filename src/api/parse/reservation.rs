@@ -49,6 +49,9 @@ impl Ask {
             warning =
                 warning.or_else(|| memory_warning(&(field + ".resources"), &request.resources));
         }
+        if let Some(timeout) = &spec.idle_timeout {
+            duration("spec.idleTimeout", timeout)?;
+        }
         let job = Job {
             demands,
             arrangement: match spec.request_policy {

@@ -9,12 +9,14 @@ mod nodes;
 mod objects;
 mod operator;
 mod plane;
+mod pods;
 mod wait;
 
 pub use cluster::{Cluster, OPERATOR_ACCOUNT, OPERATOR_NAMESPACE};
 pub use history::History;
 pub use objects::*;
 pub use operator::{Operator, leader_of};
+pub use pods::*;
 pub use wait::eventually;
 
 use std::path::{Path, PathBuf};

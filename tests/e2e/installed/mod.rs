@@ -1,3 +1,4 @@
 mod argocd;
 mod chart;
 mod deployment;
+mod pods;

@@ -1,1 +1,2 @@
+mod pods;
 mod rbac;

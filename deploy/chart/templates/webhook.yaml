@@ -1,0 +1,57 @@
+{{- if include "laycan.hasWebhook" . }}
+# The operator fills it with the webhook's certificates.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: laycan-webhook
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "laycan.labels" . | nindent 4 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: laycan
+  labels:
+    {{- include "laycan.labels" . | nindent 4 }}
+# A selector cannot say "or", so there is one webhook for each way to opt in.
+webhooks:
+  {{- range $way := list "reservation" "queue" "namespace" }}
+  - name: {{ $way }}.gate.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: laycan
+        namespace: {{ $.Release.Namespace }}
+        port: 9443
+        path: /gate
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, {{ quote $.Release.Namespace }}]
+        {{- if eq $way "namespace" }}
+        - key: laycan.dev/queue
+          operator: Exists
+        {{- else }}
+    objectSelector:
+      matchExpressions:
+        - key: laycan.dev/{{ $way }}
+          operator: Exists
+        {{- end }}
+    matchConditions:
+      - name: can-be-gated
+        expression: >-
+          object.spec.?nodeName.orValue('') == '' &&
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
+          !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+  {{- end }}
+{{- end }}

@@ -1,0 +1,64 @@
+//! The part of `laycan run` that makes pods honour the bookings.
+
+use std::net::SocketAddr;
+
+use anyhow::Context;
+use kube::Client;
+use prometheus_client::registry::Registry;
+use tokio::{net::TcpListener, runtime::Handle, sync::watch, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+
+use super::run::listen_address;
+use crate::{
+    controller::{Controller, Pods, keep_certificate},
+    server,
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pods")]
+pub(super) struct PodArgs {
+    /// Keep the calendar, and neither release nor evict any pod
+    #[arg(long)]
+    calendar_only: bool,
+
+    /// Serve the webhook that gates pods here, over TLS. It needs the chart's
+    /// MutatingWebhookConfiguration and Secret
+    #[arg(long, value_name = "ADDR", value_parser = listen_address, conflicts_with = "calendar_only")]
+    webhook_listen: Option<SocketAddr>,
+}
+
+impl PodArgs {
+    /// The tasks end at `shutdown`.
+    pub async fn start(
+        &self,
+        client: &Client,
+        controller: &Controller,
+        registry: &mut Registry,
+        tasks: &mut JoinSet<()>,
+        shutdown: &CancellationToken,
+    ) -> anyhow::Result<()> {
+        if let Some(address) = self.webhook_listen {
+            let listener = TcpListener::bind(address).await;
+            let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+            info!(address = %listener.local_addr()?, "serving the webhook");
+            let (serving, current) = watch::channel(None);
+            let tls = Some(server::webhook_tls(current)?);
+            tasks.spawn(server::serve(
+                listener,
+                server::webhook(),
+                tls,
+                shutdown.clone(),
+            ));
+            let keeper = shutdown
+                .clone()
+                .run_until_cancelled_owned(keep_certificate(client.clone(), serving));
+            tasks.spawn(async { _ = keeper.await });
+        }
+        let pods = Pods::new(controller, !self.calendar_only, registry);
+        let (runtime, shutdown) = (Handle::current(), shutdown.clone());
+        tasks
+            .spawn_blocking(move || _ = runtime.block_on(shutdown.run_until_cancelled(pods.run())));
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! `laycan ungate`: lifting laycan's gate from every pod that has it.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use futures::{StreamExt, stream};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ListParams, Patch, PatchParams},
+};
+use serde_json::json;
+
+use super::{connect::KubeArgs, output};
+use crate::api::pod_facts::GATE;
+
+const PAGE: u32 = 500;
+const IN_FLIGHT: usize = 8;
+
+/// Lift laycan's scheduling gate from every pod, as when uninstalling
+///
+/// In all namespaces, unless one is given. Remove the webhook first, or new pods are gated again.
+/// Other controllers' gates stay.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  helm uninstall laycan -n laycan-system && laycan ungate")]
+pub(super) struct Args {
+    /// List the pods, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let client = args.kube.client().await?;
+    let pods: Api<Pod> = match &args.kube.namespace {
+        Some(namespace) => Api::namespaced(client.clone(), namespace),
+        None => Api::all(client.clone()),
+    };
+    let mut params = ListParams::default().fields("spec.nodeName=").limit(PAGE);
+    let (mut found, mut failed) = (0, 0);
+    loop {
+        let page = pods.list(&params).await.context("cannot list pods")?;
+        let gated = stream::iter(page.items.iter().filter(|pod| is_gated(pod)));
+        let mut outcomes = gated
+            .map(async |pod| (pod, lift(&client, pod, args.dry_run).await))
+            .buffered(IN_FLIGHT);
+        while let Some((pod, outcome)) = outcomes.next().await {
+            let name = format!("{}/{}", pod.namespace().unwrap_or_default(), pod.name_any());
+            found += 1;
+            match outcome {
+                Ok(()) if args.dry_run => output::print(&format!("{name} ungated (dry run)\n"))?,
+                Ok(()) => output::print(&format!("{name} ungated\n"))?,
+                Err(kube::Error::Api(status)) if status.code == 404 => {}
+                Err(error) => {
+                    failed += 1;
+                    eprintln!("{name}: {}", output::printable(&error.to_string()));
+                }
+            }
+        }
+        params.continue_token = page
+            .metadata
+            .continue_
+            .clone()
+            .filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            break;
+        }
+    }
+    ensure!(failed == 0, "{failed} of {found} pods are still gated");
+    if found == 0 {
+        eprintln!("No pod has the gate {GATE}.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn is_gated(pod: &Pod) -> bool {
+    let gates = pod.spec.iter().flat_map(|spec| &spec.scheduling_gates);
+    gates.flatten().any(|gate| gate.name == GATE)
+}
+
+async fn lift(client: &Client, pod: &Pod, dry_run: bool) -> kube::Result<()> {
+    let pods = Api::<Pod>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
+    let patch = json!({"spec": {"schedulingGates": [{"name": GATE, "$patch": "delete"}]}});
+    let params = PatchParams {
+        dry_run,
+        ..PatchParams::default()
+    };
+    pods.patch(&pod.name_any(), &params, &Patch::Strategic(patch))
+        .await
+        .map(drop)
+}

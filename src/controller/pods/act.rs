@@ -1,0 +1,89 @@
+//! One attempt at one action on a pod.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Client, Resource,
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    core::Request,
+};
+use serde_json::json;
+use tracing::warn;
+
+use crate::dispatch::{Action, Deed, Outcome};
+
+/// Shorter than the Lease, so that a deposed leader's last call is over before its successor lists.
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) async fn attempt(client: &Client, action: &Action) -> Outcome {
+    let call = async {
+        client
+            .request_text(request(action).map_err(kube::Error::BuildRequest)?)
+            .await
+    };
+    let cause = match tokio::time::timeout(TIMEOUT, call).await {
+        Ok(Ok(_)) => return Outcome::Done,
+        Ok(Err(kube::Error::Api(status))) => {
+            // A budget answers 429 as a busy server does, and two budgets on one pod answer 500.
+            let is_budget = status
+                .message
+                .to_lowercase()
+                .replace(' ', "")
+                .contains("disruptionbudget");
+            match status.code {
+                404 | 409 => return Outcome::Unsettled,
+                400 | 403 | 422 => return Outcome::Refused(status.message),
+                429 | 500 if is_budget => return Outcome::Refused(status.message),
+                _ => status.message,
+            }
+        }
+        Ok(Err(error)) => error.to_string(),
+        Err(elapsed) => elapsed.to_string(),
+    };
+    let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
+    warn!(
+        namespace,
+        name, cause, "a change to a pod may or may not have been made"
+    );
+    Outcome::Unsettled
+}
+
+fn request(
+    Action { pod, deed }: &Action,
+) -> Result<http::Request<Vec<u8>>, kube::core::request::Error> {
+    let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
+    let (grace, past_budget) = match deed {
+        Deed::Release { patch, .. } => {
+            let params = PatchParams {
+                field_manager: Some("laycan".into()),
+                ..PatchParams::default()
+            };
+            return pods.patch(&pod.name, &params, &Patch::Merge(patch));
+        }
+        Deed::Evict {
+            grace, past_budget, ..
+        } => (*grace, *past_budget),
+    };
+    let options = DeleteParams::default()
+        .grace_period(u32::try_from(grace).unwrap_or(u32::MAX))
+        .preconditions(Preconditions {
+            uid: Some(pod.uid.to_string()),
+            resource_version: None,
+        });
+    if past_budget {
+        return pods.delete(&pod.name, &options);
+    }
+    let eviction = json!({
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name},
+        "deleteOptions": options,
+    });
+    pods.create_subresource(
+        "eviction",
+        &pod.name,
+        &PostParams::default(),
+        eviction.to_string().into(),
+    )
+}

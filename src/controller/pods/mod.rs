@@ -1,0 +1,170 @@
+//! The one watch on pods, and all that follows from it.
+//!
+//! Every replica tells its planner what other people's pods take from each node. The leader also
+//! dispatches. It lists the pods afresh first, so that it sees all that its predecessor released.
+
+mod act;
+mod metrics;
+mod term;
+
+use std::{convert::Infallible, time::Duration};
+
+use k8s_openapi::api::core::v1::{Node, Pod};
+use kube::{Api, Client, ResourceExt};
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use tokio::{
+    select,
+    sync::{Notify, watch},
+    time::sleep,
+};
+
+use super::{
+    Controller, Shared,
+    events::Outbox,
+    watches::{follow, uid},
+};
+use crate::{
+    api::{
+        outlook::Usage,
+        pod_facts::{PodFacts, Role},
+    },
+    dispatch::Dispatcher,
+    engine::Name,
+    planner::{Input, Watched},
+};
+use metrics::Metrics;
+
+pub struct Pods {
+    client: Client,
+    shared: Shared,
+    leading: watch::Receiver<bool>,
+    /// Otherwise laycan is only a calendar, and keeps none but DaemonSet and static pods in mind.
+    dispatches: bool,
+    dispatcher: Mutex<Dispatcher>,
+    /// Each has one listener.
+    for_dispatch: Notify,
+    for_planner: Notify,
+    /// Apart from the controller's, so that a flood of held pods costs no Reservation its Event.
+    outbox: Outbox,
+    metrics: Metrics,
+}
+
+impl Pods {
+    pub fn new(controller: &Controller, dispatches: bool, registry: &mut Registry) -> Self {
+        Self {
+            client: controller.client.clone(),
+            shared: controller.shared(),
+            leading: controller.leading(),
+            dispatcher: Mutex::default(),
+            for_dispatch: Notify::new(),
+            for_planner: Notify::new(),
+            outbox: Outbox::new(controller.client.clone(), &controller.settings.identity),
+            metrics: Metrics::register(registry),
+            dispatches,
+        }
+    }
+
+    /// To be run on a thread of its own, so that pod churn never delays an admission.
+    pub async fn run(self) -> Infallible {
+        let nodes_listed = watch::Sender::new(false);
+        select! {
+            never = self.take_turns(&nodes_listed) => never,
+            never = self.follow_nodes(&nodes_listed), if self.dispatches => never,
+            never = self.inform_planner() => never,
+            never = self.outbox.deliver() => never,
+        }
+    }
+
+    async fn take_turns(&self, nodes_listed: &watch::Sender<bool>) -> Infallible {
+        let mut leading = self.leading.clone();
+        loop {
+            let leads = *leading.borrow_and_update();
+            let pods_listed = watch::Sender::new(false);
+            let lead = async {
+                let _ = pods_listed.subscribe().wait_for(|listed| *listed).await;
+                if !self.dispatches {
+                    return self.withdraw_usage().await;
+                }
+                let _ = nodes_listed.subscribe().wait_for(|listed| *listed).await;
+                self.dispatcher.lock().start_over();
+                term::serve(self).await
+            };
+            select! {
+                biased;
+                Ok(()) = leading.changed() => self.metrics.held.set(0),
+                never = lead, if leads => match never {},
+                never = self.follow_pods(&pods_listed) => match never {},
+            };
+        }
+    }
+
+    /// Clears what was stored while pods were still dispatched.
+    async fn withdraw_usage(&self) -> Infallible {
+        while !self.shared.planner().is_synced() {
+            sleep(Duration::from_secs(1)).await;
+        }
+        self.shared.observe(Input::Usage(Box::<Usage>::default()));
+        std::future::pending().await
+    }
+
+    async fn follow_pods(&self, listed: &watch::Sender<bool>) -> Infallible {
+        follow(Api::<Pod>::all(self.client.clone()), uid, |change| {
+            let changed = match change {
+                Watched::Applied(pod) => {
+                    let uid = uid(&pod);
+                    match PodFacts::of(pod)
+                        .filter(|pod| self.dispatches || pod.role == Role::Fixture)
+                    {
+                        Some(facts) => self.dispatcher.lock().observe(facts),
+                        None => self.dispatcher.lock().forget(&uid),
+                    }
+                }
+                Watched::Deleted(uid) => self.dispatcher.lock().forget(&uid),
+                Watched::Listed(uids) => {
+                    self.dispatcher.lock().retain(&uids);
+                    listed.send_replace(true);
+                    true
+                }
+            };
+            if changed && *listed.borrow() {
+                self.for_dispatch.notify_one();
+                self.for_planner.notify_one();
+            }
+        })
+        .await
+    }
+
+    async fn follow_nodes(&self, listed: &watch::Sender<bool>) -> Infallible {
+        let name = |node: &Node| Name::from(node.name_any());
+        follow(Api::<Node>::all(self.client.clone()), name, |change| {
+            let mut dispatcher = self.dispatcher.lock();
+            match change {
+                Watched::Applied(node) => dispatcher.observe_node(name(&node), node.into()),
+                Watched::Deleted(gone) => dispatcher.retain_nodes(|node| *node != gone),
+                Watched::Listed(names) => {
+                    dispatcher.retain_nodes(|node| names.contains(node));
+                    listed.send_replace(true);
+                }
+            }
+        })
+        .await
+    }
+
+    async fn inform_planner(&self) -> Infallible {
+        let mut told = None;
+        loop {
+            self.for_planner.notified().await;
+            let bystanders = self.dispatcher.lock().bystanders();
+            if told.as_ref() != Some(&bystanders) {
+                // The planner begins to decide once it has the overhead, so that comes last.
+                self.shared
+                    .observe(Input::Foreign(bystanders.foreign.clone()));
+                self.shared
+                    .observe(Input::Overhead(bystanders.overhead.clone()));
+                told = Some(bystanders);
+            }
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+}

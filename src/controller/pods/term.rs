@@ -1,0 +1,211 @@
+//! A term as leader: asking the dispatcher what to do to pods, and doing it.
+//!
+//! There is a pass at the top of every second, which is when bookings start, and soon after a pod or
+//! a near booking changes. The planner is locked only for one question at a time.
+
+use std::{collections::VecDeque, convert::Infallible, time::Duration};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use k8s_openapi::api::core::v1::ObjectReference;
+use tokio::{
+    select,
+    time::{Instant, sleep, sleep_until},
+};
+use tracing::info;
+
+use super::{Pods, act};
+use crate::{
+    api::{
+        outlook::{Outlook, Standing, Usage},
+        pod_facts::PodId,
+    },
+    controller::Shared,
+    dispatch::{Action, Calendar, Deed, Note, Outcome},
+    engine::{Account, Name, Seconds, Span, Time},
+    planner::{Input, Notice},
+};
+
+const IN_FLIGHT: usize = 16;
+const POLL: Duration = Duration::from_millis(100);
+const SHORTEST_REST: Duration = Duration::from_millis(10);
+/// `used` is a figure for people, and every change of it is a write.
+const FIGURES_EVERY: Seconds = 5;
+/// Inside the outbox's ration, with room left for evictions, so that no note is dropped there.
+const NOTES_PER_SECOND: usize = 15;
+const NOTES_AT_ONCE: usize = 300;
+
+struct Term<'a> {
+    pods: &'a Pods,
+    /// With the second that it is for.
+    outlook: Option<(Time, Outlook)>,
+    reported: Option<(Time, Usage)>,
+    /// As of the last pass, how many notes may still be sent.
+    notes: (Time, usize),
+    /// Loans wait behind all that a booking needs.
+    pressing: VecDeque<Action>,
+    loans: VecDeque<Action>,
+}
+
+pub(super) async fn serve(pods: &Pods) -> Infallible {
+    let clock = pods.shared.clock();
+    let mut term = Term {
+        outlook: None,
+        reported: None,
+        notes: (clock.now(), NOTES_AT_ONCE),
+        pressing: VecDeque::new(),
+        loans: VecDeque::new(),
+        pods,
+    };
+    let mut in_flight = FuturesUnordered::new();
+    let (mut stale, mut rested_at) = (true, Instant::now());
+    loop {
+        let now = clock.now();
+        let stirred = pods.shared.planner().file_bookings(now);
+        if stirred != Some(false) {
+            term.outlook = None;
+        }
+        let is_new_second = term.notes.0 < now;
+        stale |= term.outlook.is_none();
+        if stirred.is_some() && (is_new_second || (stale && Instant::now() >= rested_at)) {
+            let began = Instant::now();
+            term.pass(now);
+            pods.metrics
+                .pass_seconds
+                .observe(began.elapsed().as_secs_f64());
+            // Most of the thread's time is left to the watch.
+            (stale, rested_at) = (
+                false,
+                Instant::now() + SHORTEST_REST.max(began.elapsed() * 4),
+            );
+        }
+        while in_flight.len() < IN_FLIGHT {
+            let Some(action) = term.pressing.pop_front().or_else(|| term.loans.pop_front()) else {
+                break;
+            };
+            in_flight.push(async move { (act::attempt(&pods.client, &action).await, action) });
+        }
+        select! {
+            Some((outcome, action)) = in_flight.next() => {
+                stale |= outcome != Outcome::Done;
+                term.conclude(&action, outcome);
+            }
+            () = pods.for_dispatch.notified(), if !stale => stale = true,
+            () = sleep_until(rested_at), if stale && stirred.is_some() => {}
+            () = sleep(if stirred.is_some() { POLL } else { SHORTEST_REST }) => {}
+            () = clock.sleep_until(Some(now + 1)) => {}
+        }
+    }
+}
+
+impl Term<'_> {
+    fn pass(&mut self, now: Time) {
+        let Pods {
+            shared,
+            dispatcher,
+            metrics,
+            ..
+        } = self.pods;
+        self.outlook.take_if(|(second, _)| *second < now);
+        let (_, outlook) = self
+            .outlook
+            .get_or_insert_with(|| (now, shared.planner().outlook(now)));
+        let earned = usize::try_from(now - self.notes.0)
+            .unwrap_or(0)
+            .saturating_mul(NOTES_PER_SECOND);
+        let allowed = self.notes.1.saturating_add(earned).min(NOTES_AT_ONCE);
+        let plan = dispatcher.lock().pass(outlook, shared, now, allowed);
+        self.notes = (now, allowed - plan.notes.len());
+        metrics
+            .held
+            .set(i64::try_from(plan.held).unwrap_or(i64::MAX));
+        for action in plan.actions {
+            match action.deed {
+                Deed::Release { booked: false, .. } => self.loans.push_back(action),
+                _ => self.pressing.push_back(action),
+            }
+        }
+        for (pod, note) in plan.notes {
+            self.tell(&pod, note);
+        }
+        let usage = plan.usage;
+        let is_news = self.reported.as_ref().is_none_or(|(at, told)| {
+            (&told.obstacles, &told.idle) != (&usage.obstacles, &usage.idle)
+                || (now >= at + FIGURES_EVERY && *told != usage)
+        });
+        if is_news {
+            shared.observe(Input::Usage(Box::new(usage.clone())));
+            self.reported = Some((now, usage));
+        }
+    }
+
+    fn conclude(&self, action: &Action, outcome: Outcome) {
+        self.pods.metrics.count(&action.deed, &outcome);
+        if let (
+            Deed::Evict {
+                why, past_budget, ..
+            },
+            Outcome::Done,
+        ) = (&action.deed, &outcome)
+        {
+            let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
+            info!(namespace, name, past_budget, why, "evicted");
+            let reason = if *past_budget {
+                "DeletedPastBudget"
+            } else {
+                "Evicted"
+            };
+            self.tell(
+                &action.pod,
+                Note {
+                    warning: true,
+                    reason,
+                    message: why.clone(),
+                },
+            );
+        }
+        let now = self.pods.shared.clock().now();
+        self.pods.dispatcher.lock().conclude(action, outcome, now);
+    }
+
+    fn tell(&self, pod: &PodId, note: Note) {
+        let about = ObjectReference {
+            api_version: Some("v1".into()),
+            kind: Some("Pod".into()),
+            namespace: Some(pod.namespace.to_string()),
+            name: Some(pod.name.to_string()),
+            uid: Some(pod.uid.to_string()),
+            ..ObjectReference::default()
+        };
+        let notice = Notice {
+            warning: note.warning,
+            reason: note.reason.into(),
+            message: note.message,
+        };
+        self.pods.outbox.events().tell(about, notice);
+    }
+}
+
+impl Calendar for Shared {
+    fn standing(&self, namespace: &Name, reservation: &Name) -> Option<Standing> {
+        self.planner()
+            .standing(namespace, reservation, self.clock().now())
+    }
+
+    fn default_queue(&self, namespace: &str) -> Option<Name> {
+        self.planner().default_queue(namespace)
+    }
+
+    fn admits(&self, queue: &str, namespace: &str) -> bool {
+        self.planner().admits(queue, namespace)
+    }
+
+    fn first_above(
+        &self,
+        account: &Account,
+        resource: &str,
+        span: Span,
+        limit: i128,
+    ) -> Option<Time> {
+        self.planner().first_above(account, resource, span, limit)
+    }
+}

@@ -1,0 +1,108 @@
+//! Amounts of the resources that one root governs, by position. They may go below zero.
+
+use std::ops::{AddAssign, Index, SubAssign};
+
+/// More than any sum of 64-bit amounts comes to.
+pub(super) const UNLIMITED: i128 = i128::MAX >> 28;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Amounts(Vec<i128>);
+
+impl Amounts {
+    pub fn iter(&self) -> impl Iterator<Item = i128> {
+        self.0.iter().copied()
+    }
+
+    pub fn map(&self, each: impl Fn(i128) -> i128) -> Self {
+        self.iter().map(each).collect()
+    }
+
+    pub fn zip(&self, other: &Self, each: impl Fn(i128, i128) -> i128) -> Self {
+        let pairs = self.iter().zip(other.iter());
+        pairs.map(|(own, other)| each(own, other)).collect()
+    }
+
+    pub fn any(&self) -> bool {
+        self.iter().any(|amount| amount > 0)
+    }
+
+    /// Whether both have some of the same resource.
+    pub fn touches(&self, other: &Self) -> bool {
+        self.iter().zip(other.iter()).any(|(a, b)| a > 0 && b > 0)
+    }
+
+    /// The first resource that it needs and `room` has too little of.
+    pub fn first_short(&self, room: &Self) -> Option<usize> {
+        let mut pairs = self.iter().zip(room.iter());
+        pairs.position(|(need, room)| need > 0 && need > room)
+    }
+
+    pub fn fits(&self, room: &Self) -> bool {
+        self.first_short(room).is_none()
+    }
+
+    /// How much of what it needs `room` lacks.
+    pub fn beyond(&self, room: &Self) -> Self {
+        self.zip(
+            room,
+            |need, room| if need > 0 { (need - room).max(0) } else { 0 },
+        )
+    }
+
+    /// How many times it fits in `room`, up to `most`.
+    pub fn times_in(&self, room: &Self, most: u32) -> u32 {
+        let pairs = self.iter().zip(room.iter()).filter(|(need, _)| *need > 0);
+        let times = pairs.map(|(need, room)| room.max(0) / need).min();
+        times
+            .and_then(|n| u32::try_from(n).ok())
+            .map_or(most, |n| n.min(most))
+    }
+
+    pub fn times(&self, count: u32) -> Self {
+        self.map(|amount| amount * i128::from(count))
+    }
+
+    /// Of each resource that `whole` has, in billionths.
+    pub fn shares(&self, whole: &Self) -> impl Iterator<Item = i128> {
+        let pairs = self.iter().zip(whole.iter());
+        let pairs = pairs.filter(|(_, whole)| (1..UNLIMITED / 2).contains(whole));
+        pairs.map(|(part, whole)| part.saturating_mul(1_000_000_000) / whole)
+    }
+
+    /// One figure to compare sizes by.
+    pub fn size(&self, whole: &Self) -> i128 {
+        self.shares(whole).fold(0, i128::saturating_add)
+    }
+}
+
+impl FromIterator<i128> for Amounts {
+    fn from_iter<I: IntoIterator<Item = i128>>(amounts: I) -> Self {
+        Self(amounts.into_iter().collect())
+    }
+}
+
+impl Index<usize> for Amounts {
+    type Output = i128;
+
+    fn index(&self, resource: usize) -> &i128 {
+        &self.0[resource]
+    }
+}
+
+impl AddAssign<&Self> for Amounts {
+    fn add_assign(&mut self, other: &Self) {
+        self.0
+            .iter_mut()
+            .zip(other.iter())
+            .for_each(|(a, b)| *a += b);
+    }
+}
+
+impl SubAssign<&Self> for Amounts {
+    fn sub_assign(&mut self, other: &Self) {
+        self.0
+            .iter_mut()
+            .zip(other.iter())
+            .for_each(|(a, b)| *a -= b);
+    }
+}

@@ -1,0 +1,168 @@
+//! Which pods to release, and which to evict. No I/O and no clock.
+//!
+//! The caller reports pods and the outcomes of actions, and asks for a [`Dispatcher::pass`]. A pass
+//! works everything out afresh from the pods and the stored bookings, one root at a time:
+//!
+//! 1. *Seat* each pod that names a booking in it, for as long as the booking has room for it. Outside
+//!    that time, its *shelter*, a pod is a borrower like any other.
+//! 2. Draw a *frame* of the root for now and for each coming start, and *reclaim* what is short in it.
+//! 3. *Lend* to held pods that fit every frame within the lead time.
+//!
+//! Only a booking's need evicts, and a replacement pod is lent nothing that a frame has set aside,
+//! so evictions cannot loop. A pod is charged from the decision to release it until it is gone.
+
+mod amounts;
+mod cast;
+mod frame;
+mod hold;
+mod lend;
+mod reclaim;
+mod roster;
+mod scene;
+mod seats;
+mod steer;
+#[cfg(test)]
+mod tests;
+mod victims;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::{
+    api::{
+        outlook::{Outlook, Standing, Usage},
+        pod_facts::{NodeTraits, PodId, Stamp},
+    },
+    engine::{Account, Name, Resources, Seconds, Span, Time},
+};
+use cast::Cast;
+use roster::Tracked;
+use scene::Scene;
+
+/// Questions about what an [`Outlook`] leaves out. Each is answered at once.
+pub(crate) trait Calendar {
+    fn standing(&self, namespace: &Name, reservation: &Name) -> Option<Standing>;
+    fn default_queue(&self, namespace: &str) -> Option<Name>;
+    fn admits(&self, queue: &str, namespace: &str) -> bool;
+    /// The first instant in `span` at which more than `limit`, and more than nothing, is booked.
+    fn first_above(
+        &self,
+        account: &Account,
+        resource: &str,
+        span: Span,
+        limit: i128,
+    ) -> Option<Time>;
+}
+
+#[derive(Default)]
+pub(crate) struct Dispatcher {
+    /// By UID.
+    pods: BTreeMap<Name, Tracked>,
+    nodes: HashMap<Name, NodeTraits>,
+    /// For each booking with an `idleTimeout` that is under way and has no pod: since when.
+    unused_since: BTreeMap<Name, Time>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Action {
+    pub pod: PodId,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Deed {
+    /// A merge patch that holds only for the version that it was decided on.
+    Release {
+        patch: serde_json::Value,
+        booked: bool,
+    },
+    Evict {
+        grace: Seconds,
+        /// Delete it, whatever its disruption budget says.
+        past_budget: bool,
+        /// For its Event, once it is done.
+        why: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Done,
+    /// The API server looked at it and said no.
+    Refused(String),
+    /// The pod has changed or gone, or there was no answer. The watch, or another try, will tell.
+    Unsettled,
+}
+
+/// An Event for a pod.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Note {
+    pub warning: bool,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    pub actions: Vec<Action>,
+    pub notes: Vec<(PodId, Note)>,
+    pub usage: Usage,
+    pub held: usize,
+}
+
+/// What a pass over the scenes wants done, by the pods' UIDs.
+#[derive(Default)]
+struct Rulings {
+    releases: Vec<(Name, Stamp, serde_json::Value)>,
+    evictions: Vec<(Name, Deed)>,
+    notes: Vec<(Name, Note)>,
+    /// Borrowers that found no room while a later, smaller one did.
+    overtaken: Vec<Name>,
+    usage: Usage,
+    /// Bookings that are under way and have no pod: their timeouts and the origins of their waves.
+    unused: Vec<(Name, Seconds, Time)>,
+}
+
+impl Dispatcher {
+    /// Gives at most `max_notes` notes; the rest come with later passes.
+    pub fn pass(
+        &mut self,
+        outlook: &Outlook,
+        calendar: &dyn Calendar,
+        now: Time,
+        max_notes: usize,
+    ) -> Plan {
+        let mut rulings = Rulings::default();
+        let casts = Cast::by_root(self, outlook, calendar, now, &mut rulings);
+        for (name, cast) in casts {
+            if let Some(scene) = Scene::new(name, outlook, &self.nodes, cast, now) {
+                scene.play(calendar, &mut rulings);
+            }
+        }
+        let mut since = BTreeMap::new();
+        for (uid, timeout, origin) in std::mem::take(&mut rulings.unused) {
+            let began = self.unused_since.get(&uid).map_or(now, |t| origin.max(*t));
+            if now - began >= timeout {
+                rulings.usage.idle.insert(uid.clone(), origin);
+            }
+            since.insert(uid, began);
+        }
+        self.unused_since = since;
+        self.enact(rulings, now, max_notes)
+    }
+
+    pub fn observe_node(&mut self, name: Name, traits: NodeTraits) {
+        self.nodes.insert(name, traits);
+    }
+
+    pub fn retain_nodes(&mut self, keep: impl Fn(&Name) -> bool) {
+        self.nodes.retain(|name, _| keep(name));
+    }
+}
+
+/// What is on each node besides laycan's pods.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Bystanders {
+    /// DaemonSet and static pods.
+    pub overhead: BTreeMap<Name, Resources>,
+    pub foreign: BTreeMap<Name, Resources>,
+}

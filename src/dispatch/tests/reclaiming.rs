@@ -1,0 +1,120 @@
+//! Taking back what was lent.
+
+use super::world::World;
+
+/// Borrowers named `NODE-INDEX`, of these sizes on each node.
+fn filled(names_nodes: bool, nodes: &[&[i64]]) -> World {
+    let mut world = World::new(nodes.len(), names_nodes);
+    for (node, sizes) in nodes.iter().enumerate() {
+        for (index, size) in sizes.iter().enumerate() {
+            world.put(
+                &format!("n{node}-{index}"),
+                Some("b"),
+                *size,
+                &format!("n{node}"),
+            );
+        }
+    }
+    world
+}
+
+#[test]
+fn reclaim_begins_at_the_lead_time_and_takes_as_little_as_will_do() {
+    for (sizes, wanted, expected) in [
+        (&[4, 3, 1][..], 1, &["n0-2"][..]),
+        (&[4, 3, 1], 2, &["n0-1"]),
+        (&[4, 3, 1], 4, &["n0-0"]),
+        (&[4, 3, 1], 5, &["n0-0", "n0-2"]),
+        (&[4, 2], 2, &[]),
+    ] {
+        let mut world = filled(false, &[sizes]);
+        world.book("train", (100, 200), (1, wanted), &[]);
+        world.run_until(110);
+        assert_eq!(world.victims(), expected, "{wanted} of {sizes:?}");
+        assert!(world.evicted.iter().all(|(time, _)| *time == 40));
+    }
+}
+
+#[test]
+fn a_sum_that_fits_is_cleared_on_one_node_and_replacements_keep_off_it() {
+    let mut world = filled(false, &[&[1, 1, 1], &[1, 1]]);
+    world.book("train", (100, 200), (1, 8), &[]);
+    world.join("worker", "train", 8);
+    world.run_until(60);
+    assert_eq!(world.victims(), ["n1-0", "n1-1"]);
+    world.borrow("again", "b", 1);
+    world.run_until(100);
+    assert_eq!(
+        (world.node_of("again"), world.node_of("worker")),
+        (Some("n0"), Some("n1"))
+    );
+    assert_eq!(world.evicted.len(), 2);
+}
+
+#[test]
+fn nothing_is_evicted_where_the_pod_would_still_not_fit() {
+    for names_nodes in [false, true] {
+        let mut world = filled(names_nodes, &[&[1; 7], &[1; 7]]);
+        world.put("foreign-0", None, 1, "n0");
+        world.put("foreign-1", None, 1, "n1");
+        world.book("train", (100, 200), (1, 8), &["n0"]);
+        world.step();
+        assert_eq!(world.obstacles(), ["ForeignPods"]);
+        world.run_until(110);
+        assert!(world.evicted.is_empty());
+        world.remove("foreign-0");
+        world.step();
+        assert_eq!((world.evicted.len(), world.obstacles()), (7, vec![]));
+        assert!(world.victims().iter().all(|pod| pod.starts_with("n0")));
+    }
+}
+
+#[test]
+fn a_refusing_budget_leads_to_other_victims_then_to_risk_or_by_choice_to_deletion() {
+    let mut world = filled(false, &[&[4, 4]]);
+    world.protected = vec!["n0-1".into()];
+    world.book("train", (100, 200), (1, 4), &[]);
+    world.run_until(45);
+    assert_eq!((world.victims(), world.obstacles()), (vec!["n0-0"], vec![]));
+
+    world.book("more", (120, 200), (1, 4), &[]);
+    world.run_until(62);
+    for now in 63..90 {
+        world.run_until(now);
+        assert_eq!(world.obstacles(), ["DisruptionBudget"]);
+    }
+    assert_eq!(world.told("n0-1"), "EvictionRefused");
+    world.root.overrides_budgets = true;
+    world.run_until(120);
+    assert_eq!(world.evicted[1..], [(105, "n0-1".into())]);
+}
+
+#[test]
+fn a_pod_that_sticks_leads_to_other_victims_and_then_to_risk() {
+    let mut world = filled(false, &[&[4, 4]]);
+    world.sticky = vec!["n0-0".into(), "n0-1".into()];
+    world.book("train", (100, 200), (1, 4), &[]);
+    world.run_until(55);
+    assert_eq!(world.evicted.len(), 1);
+    world.run_until(65);
+    assert_eq!((world.evicted.len(), world.obstacles()), (2, vec![]));
+    world.run_until(90);
+    assert_eq!(world.obstacles(), ["StuckPods"]);
+}
+
+#[test]
+fn a_root_without_nodes_is_reclaimed_by_its_sums() {
+    let mut world = filled(false, &[&[4, 2, 2]]);
+    world.root.selector = None;
+    world.book("train", (100, 200), (1, 2), &[]);
+    world.run_until(100);
+    assert_eq!(world.victims(), ["n0-2"]);
+}
+
+#[test]
+fn a_pool_that_shrinks_evicts_nobody() {
+    let mut world = filled(false, &[&[8], &[8]]);
+    world.root.nodes[0].1 = super::world::gpus(4);
+    world.run_until(10);
+    assert!(world.evicted.is_empty());
+}

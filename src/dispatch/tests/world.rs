@@ -1,0 +1,389 @@
+//! A pool of GPU nodes with a dispatcher, and just enough of an API server and a scheduler.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::{
+    api::{
+        Phase,
+        outlook::{Booked, LOOKAHEAD, Outlook, Root, Standing, Usage},
+        pod_facts::{GATE, NodeTraits, PodFacts, QUEUE_LABEL, RESERVATION_LABEL, Wishes},
+    },
+    dispatch::{Calendar, Deed, Dispatcher, Note, Outcome},
+    engine::{
+        Account, Allocation, Branch, Capacity, Claim, Ledger, Name, Resources, Shares, Span, Time,
+        Tree,
+    },
+};
+
+pub const GPU: &str = "nvidia.com/gpu";
+
+pub fn gpus(count: i64) -> Resources {
+    Resources::from_iter([(GPU, count)])
+}
+
+#[derive(Default)]
+pub struct World {
+    pub now: Time,
+    pub root: Root,
+    /// The children of `pool`: `a` and `b`, with half each, unless a test says otherwise.
+    pub queues: BTreeMap<Name, Shares>,
+    pub bookings: Vec<Booked>,
+    pub pods: BTreeMap<String, Value>,
+    /// Pods whose eviction is refused, and pods that never finish terminating.
+    pub protected: Vec<String>,
+    pub sticky: Vec<String>,
+    pub evicted: Vec<(Time, String)>,
+    pub notes: Vec<(String, Note)>,
+    pub usage: Usage,
+    pub dispatcher: Dispatcher,
+    version: u64,
+}
+
+fn timestamp(time: Time) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(time).unwrap()
+}
+
+pub fn cost(pod: &Value) -> i64 {
+    let requests = &pod["spec"]["containers"][0]["resources"]["requests"];
+    requests[GPU].as_str().unwrap().parse().unwrap()
+}
+
+pub fn is_held(pod: &Value) -> bool {
+    pod["spec"]["schedulingGates"].is_array()
+}
+
+impl World {
+    /// Nodes `n0`, `n1`... of 8 GPUs, and a lead time of a minute.
+    pub fn new(nodes: usize, names_nodes: bool) -> Self {
+        let room = Resources::from_iter([(GPU, 8), ("cpu", 64_000), ("pods", 110)]);
+        let mut half = Shares::default();
+        half.capacity.default = Some(Capacity::Percent("50".parse().unwrap()));
+        let mut world = Self {
+            root: Root {
+                lead_time: 60,
+                selector: Some(Vec::new()),
+                nodes: (0..nodes)
+                    .map(|n| (format!("n{n}").into(), room.clone()))
+                    .collect(),
+                names_nodes,
+                ..Root::default()
+            },
+            queues: [("a".into(), half.clone()), ("b".into(), half)].into(),
+            ..Self::default()
+        };
+        world.root.nodes.sort();
+        world.restart();
+        world
+    }
+
+    pub fn restart(&mut self) {
+        self.dispatcher = Dispatcher::default();
+        for (name, _) in &self.root.nodes {
+            let labels = [("kubernetes.io/hostname".into(), name.to_string())].into();
+            self.dispatcher.observe_node(
+                name.clone(),
+                NodeTraits {
+                    labels,
+                    taints: Vec::new(),
+                },
+            );
+        }
+        for name in self.pods.keys().cloned().collect::<Vec<_>>() {
+            self.edit(&name, |_| {});
+        }
+    }
+
+    /// In queue `a`, with one pod on each of `nodes` if there are any.
+    pub fn book(
+        &mut self,
+        name: &str,
+        span: (Time, Time),
+        (count, each): (u32, i64),
+        nodes: &[&str],
+    ) {
+        let wave = Allocation {
+            span: Span::new(span.0, span.1),
+            request: "workers".into(),
+            origin: span.0,
+            pod: gpus(each),
+            nodes: nodes.iter().map(|node| ((*node).into(), 1)).collect(),
+            count,
+        };
+        self.bookings.push(Booked {
+            uid: format!("{name}-{}", self.now).into(),
+            namespace: "ml".into(),
+            name: name.into(),
+            created: self.now,
+            queues: vec!["pool".into(), "a".into()],
+            named: [GPU.into()].into(),
+            waves: vec![wave],
+            idle_timeout: None,
+        });
+    }
+
+    fn create(&mut self, name: &str, labels: Value, size: i64) {
+        let pod = json!({
+            "metadata": {"namespace": "ml", "name": name, "uid": name, "labels": labels, "creationTimestamp": timestamp(self.now)},
+            "spec": {
+                "schedulingGates": [{"name": GATE}],
+                "terminationGracePeriodSeconds": 10,
+                "containers": [{"name": "app", "resources": {"requests": {GPU: size.to_string(), "cpu": "1"}}}],
+            },
+        });
+        self.pods.insert(name.into(), pod);
+        self.edit(name, |_| {});
+    }
+
+    pub fn borrow(&mut self, name: &str, queue: &str, size: i64) {
+        self.create(name, json!({QUEUE_LABEL: queue}), size);
+    }
+
+    pub fn join(&mut self, name: &str, reservation: &str, size: i64) {
+        self.create(name, json!({RESERVATION_LABEL: reservation}), size);
+    }
+
+    /// A running pod: a borrower in `queue`, or with none, a foreign one.
+    pub fn put(&mut self, name: &str, queue: Option<&str>, size: i64, node: &str) {
+        self.create(name, json!({}), size);
+        self.edit(name, |pod| {
+            pod["spec"]["schedulingGates"] = Value::Null;
+            pod["spec"]["nodeName"] = json!(node);
+            if let Some(queue) = queue {
+                pod["metadata"]["annotations"]["laycan.dev/released"] =
+                    json!(json!({"queues": ["pool", queue]}).to_string());
+            }
+        });
+    }
+
+    pub fn edit(&mut self, name: &str, change: impl FnOnce(&mut Value)) {
+        let pod = self.pods.get_mut(name).unwrap();
+        change(pod);
+        self.version += 1;
+        pod["metadata"]["resourceVersion"] = json!(self.version.to_string());
+        self.dispatcher
+            .observe(PodFacts::of(serde_json::from_value(pod.clone()).unwrap()).unwrap());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.pods.remove(name);
+        self.dispatcher.forget(name);
+    }
+
+    pub fn outlook(&self) -> Outlook {
+        let (top, pool) = (
+            Shares::default(),
+            self.root
+                .nodes
+                .iter()
+                .map(|(_, room)| room)
+                .sum::<Resources>(),
+        );
+        let pool = pool
+            .iter()
+            .filter(|(name, _)| ***name != *"pods")
+            .map(|(name, n)| (name.clone(), n))
+            .collect();
+        let children = self.queues.iter();
+        let mut branches: BTreeMap<_, _> = children
+            .map(|(name, shares)| {
+                (
+                    name.clone(),
+                    Branch {
+                        parent: Some("pool".into()),
+                        shares: Some(shares),
+                        pool: None,
+                    },
+                )
+            })
+            .collect();
+        branches.insert(
+            "pool".into(),
+            Branch {
+                parent: None,
+                shares: Some(&top),
+                pool: Some(pool),
+            },
+        );
+        let reach = Span::new(self.now, self.now + LOOKAHEAD);
+        let near = self
+            .bookings
+            .iter()
+            .filter(|booking| booking.waves[0].span.overlaps(reach));
+        Outlook {
+            tree: Tree::build(&branches),
+            roots: [("pool".into(), self.root.clone())].into(),
+            bookings: near.cloned().collect(),
+        }
+    }
+
+    /// One pass, and what the cluster makes of it.
+    pub fn step(&mut self) {
+        let mut dispatcher = std::mem::take(&mut self.dispatcher);
+        let plan = dispatcher.pass(&self.outlook(), self, self.now, usize::MAX);
+        self.dispatcher = dispatcher;
+        self.usage = plan.usage;
+        self.notes.extend(
+            plan.notes
+                .into_iter()
+                .map(|(pod, note)| (pod.name.to_string(), note)),
+        );
+        for action in plan.actions {
+            let (name, now) = (action.pod.name.to_string(), self.now);
+            let refused = matches!(
+                action.deed,
+                Deed::Evict {
+                    past_budget: false,
+                    ..
+                }
+            ) && self.protected.contains(&name);
+            let outcome = if refused {
+                Outcome::Refused("the budget".into())
+            } else {
+                Outcome::Done
+            };
+            self.dispatcher.conclude(&action, outcome, now);
+            match action.deed {
+                Deed::Release { patch, .. } => self.edit(&name, |pod| {
+                    pod["metadata"]["annotations"] = patch["metadata"]["annotations"].clone();
+                    for (field, value) in patch["spec"].as_object().unwrap() {
+                        pod["spec"][field] = value.clone();
+                    }
+                }),
+                Deed::Evict { grace, .. } if !refused => {
+                    self.edit(&name, |pod| {
+                        pod["metadata"]["deletionTimestamp"] = json!(timestamp(now + grace))
+                    });
+                    self.evicted.push((now, name));
+                }
+                Deed::Evict { .. } => {}
+            }
+        }
+        let pods = self.dispatcher.pods.values().map(|pod| &pod.facts);
+        let unsettled = pods.filter(|pod| pod.deleted_by.is_some() || pod.node.is_none());
+        for facts in unsettled.cloned().collect::<Vec<_>>() {
+            let name = facts.id.name.to_string();
+            if let Some(time) = facts.deleted_by {
+                if facts.node.is_none() || (time <= self.now && !self.sticky.contains(&name)) {
+                    self.remove(&name);
+                }
+            } else if let Some(wishes) = facts.wishes.filter(|_| !is_held(&self.pods[&name])) {
+                self.schedule(&name, &wishes);
+            }
+        }
+    }
+
+    /// On the preferred node, or like the default scheduler, the emptiest.
+    fn schedule(&mut self, name: &str, wishes: &Wishes) {
+        let nodes = self.root.nodes.iter().map(|(node, _)| node.to_string());
+        let fits = nodes.filter(|node| {
+            self.taken(node) + cost(&self.pods[name]) <= 8
+                && wishes.allow(node, &self.dispatcher.nodes[&**node])
+        });
+        let preferred = json!(wishes.preferred).to_string();
+        if let Some(node) = fits.min_by_key(|node| {
+            (
+                !preferred.contains(&format!("\"{node}\"")),
+                self.taken(node),
+            )
+        }) {
+            let now = timestamp(self.now);
+            self.edit(name, |pod| {
+                (pod["spec"]["nodeName"], pod["status"]) = (json!(node), json!({"startTime": now}))
+            });
+        }
+    }
+
+    fn taken(&self, node: &str) -> i64 {
+        self.pods
+            .values()
+            .filter(|pod| pod["spec"]["nodeName"] == node)
+            .map(cost)
+            .sum()
+    }
+
+    pub fn run_until(&mut self, time: Time) {
+        self.step();
+        while self.now < time {
+            self.now += 1;
+            self.step();
+        }
+    }
+
+    pub fn node_of(&self, pod: &str) -> Option<&str> {
+        self.pods[pod]["spec"]["nodeName"].as_str()
+    }
+
+    pub fn held(&self) -> Vec<&str> {
+        self.pods
+            .iter()
+            .filter(|(_, pod)| is_held(pod))
+            .map(|(name, _)| &**name)
+            .collect()
+    }
+
+    pub fn victims(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.evicted.iter().map(|(_, name)| &**name).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// The reason of the pod's latest Event.
+    pub fn told(&self, pod: &str) -> &str {
+        self.notes
+            .iter()
+            .rfind(|(name, _)| name == pod)
+            .map_or("", |(_, note)| note.reason)
+    }
+
+    pub fn obstacles(&self) -> Vec<&str> {
+        self.usage
+            .obstacles
+            .values()
+            .map(|obstacle| obstacle.reason)
+            .collect()
+    }
+}
+
+impl Calendar for World {
+    fn standing(&self, _: &Name, name: &Name) -> Option<Standing> {
+        let booking = self.bookings.iter().find(|booking| booking.name == *name)?;
+        let span = booking.waves[0].span;
+        Some(Standing {
+            uid: booking.uid.clone(),
+            phase: Some(Phase::Admitted),
+            queues: booking.queues.clone(),
+            next_start: (span.end > self.now).then_some(span.start),
+        })
+    }
+
+    fn default_queue(&self, _: &str) -> Option<Name> {
+        None
+    }
+
+    fn admits(&self, _: &str, _: &str) -> bool {
+        true
+    }
+
+    fn first_above(
+        &self,
+        account: &Account,
+        resource: &str,
+        span: Span,
+        limit: i128,
+    ) -> Option<Time> {
+        let mut ledger = Ledger::default();
+        for booking in &self.bookings {
+            let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
+            ledger.charge(Claim {
+                accounts: &accounts,
+                allocations: &booking.waves,
+            });
+        }
+        ledger
+            .load(account)
+            .get(resource)?
+            .first_above(span, limit.max(0))
+    }
+}

@@ -1,0 +1,184 @@
+//! The calendar as pods see it: stored bookings only, and no question that walks every entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Planner,
+    agenda::Timers,
+    entry::{Booking, Entry, Identity},
+};
+use crate::{
+    api::{
+        outlook::{Booked, LOOKAHEAD, Outlook, Root, Standing},
+        pod_facts::QUEUE_LABEL,
+    },
+    engine::{Account, Name, Seconds, Span, Time, parse_duration},
+};
+
+/// Entries filed in one call, so that the first after a restart keeps no admission waiting.
+const FILING_BATCH: usize = 2000;
+
+#[derive(Default)]
+pub(super) struct Index {
+    by_name: BTreeMap<(Name, Name), Name>,
+    /// Changed since they were last filed as near or distant.
+    unfiled: BTreeSet<Name>,
+    near: BTreeSet<Name>,
+    /// When each comes near.
+    distant: Timers,
+    /// A near booking has come, gone or changed.
+    stirred: bool,
+}
+
+impl Index {
+    pub fn note(&mut self, who: &Identity) {
+        let key = (who.namespace.clone(), who.name.clone());
+        self.by_name.insert(key, who.uid.clone());
+        self.unfiled.insert(who.uid.clone());
+    }
+
+    pub fn forget(&mut self, who: &Identity) {
+        let key = (who.namespace.clone(), who.name.clone());
+        if self.by_name.get(&key) == Some(&who.uid) {
+            self.by_name.remove(&key);
+        }
+        self.unfiled.remove(&who.uid);
+        self.distant.set(&who.uid, None);
+        self.stirred |= self.near.remove(&who.uid);
+    }
+}
+
+fn next_start(booking: &Booking, now: Time) -> Option<Time> {
+    let live = booking.waves.iter().find(|wave| wave.span.end > now);
+    live.map(|wave| wave.span.start)
+}
+
+impl Planner {
+    /// Sorts out which bookings are near. Says whether any of those changed, or `None` if that is
+    /// not known yet and it must be asked again.
+    pub fn file_bookings(&mut self, now: Time) -> Option<bool> {
+        if !self.is_synced() {
+            return None;
+        }
+        let index = &mut self.index;
+        for _ in 0..FILING_BATCH {
+            let next = index.unfiled.pop_first();
+            let Some(uid) = next.or_else(|| index.distant.pop_due(now)) else {
+                return Some(std::mem::take(&mut index.stirred));
+            };
+            let booking = self.entries.get(&uid).and_then(|entry| entry.booking());
+            let nears = booking.and_then(|b| Some(next_start(b, now)? - LOOKAHEAD + 1));
+            index.distant.set(&uid, nears.filter(|time| *time > now));
+            index.stirred |= index.near.remove(&uid);
+            if nears.is_some_and(|time| time <= now) {
+                index.near.insert(uid);
+                index.stirred = true;
+            }
+        }
+        None
+    }
+
+    /// Of the bookings as they were last filed.
+    pub fn outlook(&mut self, now: Time) -> Outlook {
+        self.now = self.now.max(now);
+        self.update_capacity();
+        let mut bookings = Vec::new();
+        for uid in &self.index.near {
+            match self.entries.get(uid).and_then(|e| self.booked(e, now)) {
+                Some(booked) => bookings.push(booked),
+                None => drop(self.index.unfiled.insert(uid.clone())),
+            }
+        }
+        let tree = self.catalog.tree.clone();
+        let roots = self.catalog.queues.iter().filter_map(|(name, queue)| {
+            let rules = queue.rules.as_ref().ok();
+            let rules = rules.filter(|_| queue.parent.is_none())?;
+            let nodes = self.catalog.pools.get(name).into_iter();
+            let nodes = nodes.flat_map(|pool| pool.nodes.clone());
+            let root = Root {
+                lead_time: rules.lead_time,
+                overrides_budgets: rules.overrides_budgets,
+                names_nodes: rules.names_nodes,
+                selector: rules.nodes.as_ref().map(|nodes| nodes.for_nodes()),
+                nodes: nodes.collect(),
+            };
+            Some((name.clone(), root))
+        });
+        Outlook {
+            roots: roots.collect(),
+            tree,
+            bookings,
+        }
+    }
+
+    fn booked(&self, entry: &Entry, now: Time) -> Option<Booked> {
+        let (booking, reach) = (entry.booking()?, Span::new(now, now + LOOKAHEAD));
+        let waves = booking.waves.iter();
+        let waves = waves.take_while(|wave| wave.span.start < reach.end);
+        let waves: Vec<_> = waves.filter(|w| w.span.overlaps(reach)).cloned().collect();
+        let requests = booking.spec.requests.iter();
+        let named: BTreeSet<_> = requests.flat_map(|r| r.resources.keys()).collect();
+        let idle_timeout = booking.spec.idle_timeout.as_deref();
+        (!waves.is_empty()).then(|| Booked {
+            uid: entry.who.uid.clone(),
+            namespace: entry.who.namespace.clone(),
+            name: entry.who.name.clone(),
+            created: entry.who.created.as_second(),
+            queues: self.path(booking),
+            named: named.into_iter().map(|name| Name::from(&**name)).collect(),
+            idle_timeout: idle_timeout.and_then(parse_duration),
+            waves,
+        })
+    }
+
+    pub(super) fn lead_time(&self, queue: &str) -> Seconds {
+        let route = self.catalog.tree.route(queue);
+        let root = route.and_then(|route| self.catalog.rules(route).last());
+        root.map_or(0, |(_, rules)| rules.lead_time)
+    }
+
+    fn path(&self, booking: &Booking) -> Vec<Name> {
+        let route = self.catalog.tree.route(&booking.spec.queue_name);
+        route.map_or_else(|| booking.queues.clone(), |route| route.path())
+    }
+
+    pub fn standing(&self, namespace: &Name, name: &Name, now: Time) -> Option<Standing> {
+        let uid = self.index.by_name.get(&(namespace.clone(), name.clone()))?;
+        let entry = self.entries.get(uid)?;
+        Some(Standing {
+            uid: uid.clone(),
+            phase: entry.status.phase,
+            queues: entry.booking().map(|b| self.path(b)).unwrap_or_default(),
+            next_start: entry.booking().and_then(|b| next_start(b, now)),
+        })
+    }
+
+    /// The queue that the namespace's label names.
+    pub fn default_queue(&self, namespace: &str) -> Option<Name> {
+        Some(Name::from(
+            &**self.catalog.labels(namespace)?.get(QUEUE_LABEL)?,
+        ))
+    }
+
+    /// Whether the selectors of the queue and its ancestors all match the namespace.
+    pub fn admits(&self, queue: &str, namespace: &str) -> bool {
+        let labels = self.catalog.labels(namespace);
+        self.catalog.tree.route(queue).is_some_and(|route| {
+            let rules = self.catalog.rules(route);
+            let mut selectors = rules.filter_map(|(_, rules)| rules.namespaces.as_ref());
+            selectors.all(|selector| labels.is_some_and(|labels| selector.matches(labels)))
+        })
+    }
+
+    /// The first instant in `span` at which more than `limit` is booked, or may come to be.
+    pub fn first_above(
+        &self,
+        account: &Account,
+        resource: &str,
+        span: Span,
+        limit: i128,
+    ) -> Option<Time> {
+        let timeline = self.ledger.load(account).get(resource)?;
+        timeline.first_above(span, limit.max(0))
+    }
+}
