@@ -12,6 +12,7 @@ mod servers;
 mod support;
 
 mod failover;
+mod import;
 mod parity;
 mod reservation;
 mod secure;

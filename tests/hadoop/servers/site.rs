@@ -49,6 +49,11 @@ impl Site {
         };
         for (key, value) in [
             ("hadoop.tmp.dir", &*site.path("tmp")),
+            // By default all ResourceManagers share one, and two that start together collide.
+            (
+                "yarn.node-attribute.fs-store.root-dir",
+                &site.path("attributes"),
+            ),
             ("yarn.nodemanager.log-dirs", &site.path("logs")),
             ("yarn.nodemanager.remote-app-log-dir", &site.path("logs")),
             ("yarn.nodemanager.hostname", "localhost"),
