@@ -117,6 +117,10 @@ impl Planner {
             self.decide(&mut entry, pace)
         };
         self.entries.insert(uid.clone(), entry);
+        if !self.moves.is_empty() {
+            // It waits for nodes to be cleared, and nobody behind it may take the room meanwhile.
+            self.schedule();
+        }
         write
     }
 
@@ -128,8 +132,6 @@ impl Planner {
                 .booking()
                 .is_none_or(|booking| !booking.has_begun(self.now));
         if fragmented && self.clear_nodes_for(entry).is_some() {
-            // Nobody behind it may take the room, so it has its place again before the next is served.
-            self.schedule();
             return None;
         }
         if verdict.booking.is_none() && entry.deleting {

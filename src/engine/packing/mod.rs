@@ -327,3 +327,6 @@ impl Allocation {
         held.map(move |(resource, each)| (resource, i128::from(each) * i128::from(pods)))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,10 @@
+//! The planner against a store that takes every write at once, on a clock that the test moves.
+
+mod admission;
+mod edits;
+mod limits;
+mod nodes;
+mod rebuild;
+mod repair;
+mod series;
+mod world;
