@@ -3,6 +3,7 @@
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help demo test test-unit test-e2e test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
+.PHONY: bench bench-cluster bench-planner
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +22,14 @@ test-e2e: ## Run tests/e2e on throwaway control planes, or on the cluster CONTEX
 test-hadoop: ## Run tests/hadoop on real ResourceManagers; RECORD=1 saves their answers
 	hadoop=$$(hack/hadoop.sh) && LAYCAN_HADOOP=$$hadoop \
 		cargo test --locked --test hadoop -- --test-threads=2 $(FILTER)
+
+bench: bench-cluster bench-planner bench-hadoop ## Print the figures of docs/performance.md
+
+bench-cluster: ## Time a real API server with and without laycan; KUEUE= and KUEUE_CRDS= add Kueue
+	@cargo bench --quiet --locked --bench cluster
+
+bench-planner: ## Time the planner alone, up to a million bookings
+	@cargo bench --quiet --locked --bench planner
 
 bench-hadoop: ## Time admission beside Hadoop's planner; PROFILE=dev builds sooner
 	hadoop=$$(hack/hadoop.sh 3.4.1) && LAYCAN_HADOOP=$$hadoop \

@@ -43,15 +43,21 @@ impl Planner {
             ..job.clone()
         };
         let alone = self.search_alone(venue, |search| place(search, job, window));
+        let is_anchored = window.pinned || begun.is_some();
         let mut refusal = match (&miss, alone) {
             (Miss::OutOfSteps, _) | (_, Err(Miss::OutOfSteps)) => Refusal::search_limit(),
-            (_, Err(Miss::Short(short))) => self.too_large(venue, job, &short),
+            (_, Err(Miss::Short(short))) => {
+                let mut refusal = self.too_large(venue, job, &short);
+                // Once a capacity window has passed, the remainder may fit.
+                refusal.retry_at = is_anchored.then_some(short.until.max(self.now + 1));
+                refusal
+            }
             (_, Err(Miss::NoTime)) => {
                 Refusal::invalid("spec.deadline is too soon for what has already begun")
             }
             (Miss::Short(short), Ok(alone)) if alone.is_none_or(|span| span.end <= edge) => {
                 let mut refusal = Refusal::no_room(short);
-                if window.pinned || begun.is_some() {
+                if is_anchored {
                     // Once the obstacle has passed, the remainder may fit.
                     refusal.retry_by(short.until.max(self.now + 1));
                 } else {

@@ -174,18 +174,21 @@ fn run(seed: u64) {
         let (ledger, objects) = (world.planner.ledger.contents(), world.objects.clone());
         let incremental = std::mem::take(&mut world.planner);
         world.restart();
-        assert_eq!(world.planner.ledger.contents(), ledger, "seed {seed}");
+
         for (key, object) in objects
             .iter()
             .filter(|((kind, _), _)| *kind == Kind::Reservation)
         {
             for field in ["phase", "reason", "booking", "start", "end"] {
                 assert_eq!(
-                    world.objects[key]["status"][field], object["status"][field],
-                    "seed {seed}: {field} of {object:#}"
+                    world.objects[key]["status"][field],
+                    object["status"][field],
+                    "seed {seed} at {}: {field} of {object}",
+                    Timestamp(world.now)
                 );
             }
         }
+        assert_eq!(world.planner.ledger.contents(), ledger, "seed {seed}");
         if world.objects == objects {
             world.planner = incremental;
         }
@@ -195,5 +198,8 @@ fn run(seed: u64) {
 #[test]
 fn the_incremental_planner_equals_one_rebuilt() {
     let seeds = std::env::var("SEEDS").map_or(40, |count| count.parse().unwrap());
-    (0..seeds).for_each(run);
+    let failed: Vec<_> = (0..seeds)
+        .filter(|seed| std::panic::catch_unwind(|| run(*seed)).is_err())
+        .collect();
+    assert!(failed.is_empty(), "seeds {failed:?}");
 }
