@@ -9,6 +9,8 @@ use std::{
 use anyhow::{Context, bail};
 use serde_json::Value;
 
+use super::output::printable;
+
 /// An object with an `apiVersion` and a `kind`, and no nulls in its maps.
 pub(super) struct Manifest {
     /// Where it came from, for messages.
@@ -29,6 +31,10 @@ pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
             let text = text(&file).with_context(|| format!("cannot read {source}"))?;
             let documents =
                 documents(&text).with_context(|| format!("{source} is not valid YAML or JSON"))?;
+            // It may be an export that failed, and a check that read it would pass for no reason.
+            if documents.iter().all(Value::is_null) {
+                eprintln!("warning: {} is empty", printable(&source));
+            }
             for (index, document) in documents
                 .into_iter()
                 .filter(|document| !document.is_null())

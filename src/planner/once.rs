@@ -60,6 +60,9 @@ impl Planner {
                 if is_anchored {
                     // Once the obstacle has passed, the remainder may fit.
                     refusal.retry_by(short.until.max(self.now + 1));
+                    if refusal.reason == Reason::Fragmented {
+                        refusal.retry_by(self.next_vacancy(&venue.route.queue.name, short.at));
+                    }
                 } else {
                     let limit = if window.until <= edge {
                         "deadline"

@@ -211,6 +211,14 @@ impl Planner {
             return (verdict, NEVER);
         };
         let (reseated, stranded) = self.reseat(entry, stored);
+        let retry = stranded
+            .as_ref()
+            .and(extent(
+                stored.waves.iter().filter(|wave| wave.span.end > self.now),
+            ))
+            .map_or(NEVER, |live| {
+                self.next_vacancy(&stored.spec.queue_name, live.start.max(self.now))
+            });
         let risk = Risk::join(stranded, self.risk(entry));
         let ask = (stored.series.is_some() || risk.is_some())
             .then(|| Ask::parse(&stored.spec).ok())
@@ -290,7 +298,7 @@ impl Planner {
             }
         }
         verdict.booking = changed.map(Arc::new).or(verdict.booking);
-        (verdict, wake)
+        (verdict, wake.min(retry))
     }
 
     /// Judges the spec, unless it is the one that is booked.

@@ -17,7 +17,10 @@ use super::{
 };
 use crate::{
     api::{Ask, ReservationSpec},
-    engine::{ALWAYS, Allocation, Floor, Load, NEVER, Name, Needs, Node, Span, on_nodes},
+    engine::{
+        ALWAYS, Account, Allocation, Floor, Load, MINUTE, NEVER, Name, Needs, Node, Span, Time,
+        on_nodes,
+    },
 };
 
 /// The Reservations, by UID, whose stored bookings name each node.
@@ -72,6 +75,20 @@ impl Planner {
                 .map(|request| (request.name.as_str().into(), request.node_selector.clone()))
                 .collect(),
         })
+    }
+
+    /// When, after `time`, the nodes under `queue`'s root may next have room for a remainder.
+    pub(super) fn next_vacancy(&self, queue: &str, time: Time) -> Time {
+        let root = self
+            .catalog
+            .tree
+            .route(queue)
+            .map(|route| Account::Queue(route.root().name.clone()));
+        let timelines = root.iter().flat_map(|root| self.ledger.load(root).iter());
+        // One booking may end as another begins, which the sums do not show.
+        timelines
+            .filter_map(|(_, timeline)| timeline.next_change(time))
+            .fold(time + MINUTE, Time::min)
     }
 
     /// Wakes the bookings on each node of `root` that is not as it was in `old`.

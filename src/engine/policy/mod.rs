@@ -79,7 +79,7 @@ pub struct Shortfall {
     pub at: Time,
     pub wanted: Amount,
     pub free: Amount,
-    /// Before this, waiting alone does not help.
+    /// When this obstacle ends. For nodes, which come free one by one, the end of the demand.
     pub until: Time,
 }
 

@@ -120,6 +120,7 @@ impl<'a> Search<'a> {
             continues
         });
         all.sort();
+        all.shrink_to_fit();
         all
     }
 
@@ -227,8 +228,7 @@ impl<'a> Search<'a> {
             at: wave.span.start,
             wanted: narrow(each * i128::from(wave.count)),
             free: narrow(each * i128::from(wave.seats())),
-            // Nodes come free one by one; looking once a minute is close enough.
-            until: wave.span.start + super::MINUTE,
+            until: wave.span.end,
         });
         delay
     }
