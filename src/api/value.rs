@@ -48,7 +48,10 @@ pub(crate) fn quantities(resources: &Resources) -> Quantities {
 }
 
 /// A map of numbers or quantities. `shares` lists the further suffixes allowed, each after a `|`.
-fn map_schema(shares: &str, max_entries: usize) -> Schema {
+///
+/// The API server explains a mismatch only by quoting the pattern. So the patterns here end in a
+/// branch that can match nothing, and is there to be read.
+fn map_schema(shares: &str, examples: &str, max_entries: usize) -> Schema {
     json_schema!({
         "type": "object",
         "maxProperties": max_entries,
@@ -57,7 +60,7 @@ fn map_schema(shares: &str, max_entries: usize) -> Schema {
         "additionalProperties": {
             "x-kubernetes-preserve-unknown-fields": true,
             "pattern": format!(
-                r"^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{{1,2}}{shares})? *$"
+                r"^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{{1,2}}{shares})? *$|^$ hint: write {examples}, with no B, space or minus"
             ),
             "maxLength": 32,
             "minimum": 0,
@@ -68,20 +71,21 @@ fn map_schema(shares: &str, max_entries: usize) -> Schema {
 }
 
 pub(super) fn request_schema(_: &mut SchemaGenerator) -> Schema {
-    let mut schema = map_schema("", super::limits::RESOURCES);
+    let mut schema = map_schema("", "2, 500m or 10Gi", super::limits::RESOURCES);
     schema.insert("minProperties".into(), 1.into());
     schema
 }
 
 pub(super) fn capacity_schema(_: &mut SchemaGenerator) -> Schema {
-    map_schema("|%|w", 256)
+    map_schema("|%|w", "2, 10Gi, 50% or 2w", 256)
 }
 
 pub(super) fn maximum_schema(_: &mut SchemaGenerator) -> Schema {
-    map_schema("|%", 256)
+    map_schema("|%", "2, 10Gi or 50%", 256)
 }
 
-pub(super) const DURATION: &str = "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$";
+pub(super) const DURATION: &str =
+    "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d";
 pub(super) const PERCENTAGE: &str = r"^[0-9]+(\.[0-9]+)?%$";
 
 /// A whole second. It reads RFC 3339 with any offset, drops any fraction, and prints in UTC.

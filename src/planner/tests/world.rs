@@ -208,7 +208,7 @@ impl World {
         let found = self.objects.iter_mut().find(|(_, object)| {
             let metadata = &object["metadata"];
             metadata["uid"] == *target.uid
-                && metadata["resourceVersion"] == target.version.to_string()
+                && metadata["resourceVersion"].as_str() == Some(&target.version.to_string())
         });
         let Some(((kind, key), object)) = found else {
             return;
