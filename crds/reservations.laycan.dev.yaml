@@ -188,7 +188,7 @@ spec:
                       description: "How long each pod runs: 45s, 1h30m or 3d, up to 366d. A day is 24 hours."
                       maxLength: 32
                       minLength: 2
-                      pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                      pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                       type: string
                     gangSize:
                       description: >-
@@ -224,7 +224,7 @@ spec:
                           enum:
                           - true
                           - false
-                        pattern: ^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})? *$
+                        pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})? *$|^$ hint: write 2, 500m or 10Gi, with no B, space or minus"
                         x-kubernetes-preserve-unknown-fields: true
                       description: What one pod needs, as in a container's requests.
                       maxProperties: 16

@@ -117,9 +117,7 @@ spec:
                     enum:
                     - true
                     - false
-                  pattern: >-
-                    ^
-                    *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%|w)? *$
+                  pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%|w)? *$|^$ hint: write 2, 10Gi, 50% or 2w, with no B, space or minus"
                   x-kubernetes-preserve-unknown-fields: true
                 description: "What the queue is guaranteed, for each resource: an absolute quantity (16, 2Ti), a percentage (40%) of what the siblings' absolutes leave, or a weight (2w) in what the percentages leave. The key `default` covers the parent's other resources, which otherwise get 0. A root declares absolute quantities, or takes a share of its nodes (by default, all)."
                 maxProperties: 256
@@ -143,9 +141,7 @@ spec:
                           enum:
                           - true
                           - false
-                        pattern: >-
-                          ^
-                          *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%|w)? *$
+                        pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%|w)? *$|^$ hint: write 2, 10Gi, 50% or 2w, with no B, space or minus"
                         x-kubernetes-preserve-unknown-fields: true
                       description: >-
                         The capacity meanwhile, in the form of `spec.capacity`. A resource that it does
@@ -184,7 +180,7 @@ spec:
                 maxLength: 32
                 minLength: 2
                 nullable: true
-                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
               leadTime:
                 description: >-
@@ -208,9 +204,7 @@ spec:
                     enum:
                     - true
                     - false
-                  pattern: >-
-                    ^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%)?
-                    *$
+                  pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2}|%)? *$|^$ hint: write 2, 10Gi or 50%, with no B, space or minus"
                   x-kubernetes-preserve-unknown-fields: true
                 description: "The queue's ceiling: for each resource, or `default`, an absolute quantity or a percentage of the parent's maximum. Defaults to the parent's maximum; for a root, to its capacity. A guarantee above it is cut to it, and 0 means 0."
                 maxProperties: 256
@@ -354,7 +348,7 @@ spec:
                     maxLength: 32
                     minLength: 2
                     nullable: true
-                    pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                    pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                     type: string
                 type: object
               state:
@@ -678,7 +672,7 @@ spec:
                       description: "How long each pod runs: 45s, 1h30m or 3d, up to 366d. A day is 24 hours."
                       maxLength: 32
                       minLength: 2
-                      pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                      pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                       type: string
                     gangSize:
                       description: >-
@@ -714,7 +708,7 @@ spec:
                           enum:
                           - true
                           - false
-                        pattern: ^ *\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})? *$
+                        pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})? *$|^$ hint: write 2, 500m or 10Gi, with no B, space or minus"
                         x-kubernetes-preserve-unknown-fields: true
                       description: What one pod needs, as in a container's requests.
                       maxProperties: 16
