@@ -110,7 +110,9 @@ async fn assert_same_capacities(file: &str, queues: usize) {
         )
         .set("yarn.nodemanager.resource.cpu-vcores", &CORES.to_string())
         .capacity_scheduler(file);
-    let yarn = in_yarn(&site).await;
+    let mut yarn = in_yarn(&site).await;
+    // YARN makes such a child for each reservable queue.
+    yarn.retain(|path, _| !path.ends_with("-default"));
     assert_eq!(yarn.len(), queues);
 
     let path = site.path("imported.xml");
@@ -139,6 +141,12 @@ async fn assert_same_capacities(file: &str, queues: usize) {
         let what = format!("YARN's {bounds:?}");
         cluster.wait_for(QUEUE, name, &what, agrees).await;
     }
+}
+
+#[tokio::test]
+async fn the_example_has_the_same_capacities_as_in_yarn() {
+    let file = include_str!("../../examples/yarn/capacity-scheduler.xml");
+    assert_same_capacities(file, 8).await;
 }
 
 #[tokio::test]
