@@ -2,8 +2,8 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-e2e test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
 .PHONY: bench bench-cluster bench-planner
+.PHONY: help demo test test-unit test-e2e test-page test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -18,6 +18,9 @@ test-unit: ## Run the tests that need no cluster
 
 test-e2e: ## Run tests/e2e on throwaway control planes, or on the cluster CONTEXT=name
 	hack/e2e.sh $(if $(LAYCAN_E2E_CONTEXT),context,local)
+
+test-page: ## Run the calendar page in Chromium; SCREENSHOTS=docs keeps its picture
+	hack/e2e.sh browser
 
 test-hadoop: ## Run tests/hadoop on real ResourceManagers; RECORD=1 saves their answers
 	hadoop=$$(hack/hadoop.sh) && LAYCAN_HADOOP=$$hadoop \
@@ -58,9 +61,10 @@ lint: ## Check formatting, lints, the chart, the alerts, and that deploy/ is cur
 	cargo clippy --locked --test '*' -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib
 	hack/lint.sh
+	hack/page/lint.sh
 
-generate: ## Rewrite crds/ from the Rust types, and deploy/install.yaml from the chart
-	UPDATE=1 cargo test --locked --test cli crds
+generate: ## Rewrite crds/ and docs/reference.md from the Rust types, and deploy/install.yaml from the chart
+	UPDATE=1 cargo test --locked --test cli -- crds reference
 	hack/generate.sh
 
 image: ## Build target/laycan-image.tar with no container engine (Linux); IMAGE=name:tag

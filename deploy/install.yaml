@@ -1587,6 +1587,21 @@ rules:
     resourceNames: [laycan-webhook]
     verbs: [update]
 ---
+# The way from `laycan fit`, `timeline` and `ui` to the operator, which checks each caller itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: laycan-queue-reader
+  namespace: laycan-system
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["laycan:http"]
+    verbs: [get]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -1603,6 +1618,23 @@ subjects:
   - kind: ServiceAccount
     name: laycan
     namespace: laycan-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: laycan-queue-reader
+  namespace: laycan-system
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: laycan-queue-reader
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: "system:authenticated"
 ---
 apiVersion: v1
 kind: Service

@@ -63,6 +63,7 @@ set_flags() {
         --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24
         --enable-aggregator-routing --kubelet-preferred-address-types=InternalIP
         --anonymous-auth=false --token-auth-file="$dir/tokens.csv" --authorization-mode=RBAC
+        --client-ca-file="$dir/clients.crt"
         --service-account-issuer=https://kubernetes.default.svc
         --service-account-key-file="$dir/accounts.key"
         --service-account-signing-key-file="$dir/accounts.key") ;;
@@ -72,6 +73,7 @@ set_flags() {
       # The node lifecycle controller would taint the Nodes that have no kubelet.
       flags=(--kubeconfig="$dir/kubeconfig" --secure-port=0 --leader-elect=false
         '--controllers=*,-node-lifecycle-controller' --controller-start-interval=0
+        --cluster-signing-cert-file="$dir/clients.crt" --cluster-signing-key-file="$dir/accounts.key"
         --root-ca-file="$dir/certs/apiserver.crt" --flex-volume-plugin-dir="$dir/flexvolume") ;;
     *) usage ;;
   esac
@@ -150,6 +152,7 @@ up() {
   echo "$token,admin,admin,system:masters" >"$dir/tokens.csv"
   echo "Authorization: Bearer $token" >"$dir/authorization"
   openssl ecparam -genkey -name prime256v1 -noout -out "$dir/accounts.key"
+  openssl req -x509 -new -key "$dir/accounts.key" -subj /CN=clients -out "$dir/clients.crt"
 
   launch_on_free_ports etcd
   launch_on_free_ports kube-apiserver

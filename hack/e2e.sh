@@ -2,6 +2,7 @@
 # Runs tests/e2e, choosing the modules that apply. See docs/testing.md.
 #
 #   e2e.sh local     on throwaway control planes, the operator a process
+#   e2e.sh browser   the same, for the tests that need Chromium and chromedriver
 #   e2e.sh context   on the cluster whose kubeconfig context is $LAYCAN_E2E_CONTEXT
 #   e2e.sh kind      on a new kind cluster, the operator built from the Dockerfile
 #   e2e.sh kubelet   on a real kubelet in private namespaces, from hack/image.sh's image
@@ -18,7 +19,7 @@ build_suite() { executable test test --no-run --test e2e; }
 run_suite() {
   local threads=$1 module skips=()
   shift
-  for module in anywhere local scheduled installed; do
+  for module in anywhere local scheduled installed browser; do
     if [[ " $* " != *" $module "* ]]; then
       echo "Leaving out tests/e2e/$module, which does not apply here."
       skips+=(--skip "$module::")
@@ -48,6 +49,13 @@ on_local() {
   unset LAYCAN_E2E_CONTEXT
   # Each test has a control plane, whose start is the most of its cost.
   run_suite 3 "${modules[@]}"
+}
+
+on_browser() {
+  command -v chromedriver >/dev/null || die "this needs Chromium and chromedriver (Debian: chromium-driver)"
+  need etcd kube-apiserver kubectl
+  suite=$(build_suite)
+  run_suite 2 browser
 }
 
 on_context() {
@@ -86,7 +94,7 @@ on_kubelet() {
 }
 
 case ${1:-} in
-  local | context | kind | kubelet) "on_$1" ;;
+  local | browser | context | kind | kubelet) "on_$1" ;;
   --beside-kubelet)
     suite=$2
     export LAYCAN_E2E_CONTEXT=laycan-test

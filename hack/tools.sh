@@ -26,6 +26,7 @@ conda_packages() {
     actionlint) echo actionlint=1.7.12 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
     lua) echo lua=5.4.8 ;;
+    npm) echo nodejs=22 ;;
     *) return 1 ;;
   esac
 }

@@ -1,20 +1,34 @@
 //! The commands and their output. This is also where the operator's parts are wired together.
 
 mod am;
+mod book;
 mod connect;
 mod crds;
+mod extend;
+mod fit;
 mod import;
 mod manifests;
 mod output;
+mod plugin;
+mod queues;
 mod run;
 mod serve_am;
 mod serve_pods;
 mod simulate;
+mod survey;
+mod timeline;
+mod ui;
 mod ungate;
+mod verdict;
+mod when;
+mod wish;
 
 use std::{io, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+/// The answer is no. Clap exits with 2 on a wrong command line, and any other error is 1.
+const EXIT_NO: u8 = 3;
 
 /// Book shared Kubernetes capacity ahead of time.
 #[derive(Parser)]
@@ -26,6 +40,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Fit(fit::Args),
+    Book(book::Args),
+    Extend(extend::Args),
+    Queues(queues::Args),
+    Timeline(timeline::Args),
+    Ui(ui::Args),
     Run(run::Args),
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  laycan crds | kubectl apply --server-side -f -")]
@@ -34,11 +54,32 @@ enum Command {
     Ungate(ungate::Args),
     Am(am::Args),
     Import(import::Args),
+    Completion(plugin::CompletionArgs),
+    InstallPlugin(plugin::InstallArgs),
+}
+
+/// The parser of the command line.
+pub fn command() -> clap::Command {
+    Cli::command()
 }
 
 pub fn main() -> ExitCode {
     let _ = crate::am::crypto().install_default();
-    let outcome = match Cli::parse().command {
+    let words: Vec<_> = std::env::args_os().collect();
+    if let Some(completions) = plugin::kubectl_completions(&words) {
+        return output::print(&completions).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    let matches = plugin::parser(&words).get_matches_from(plugin::with_command_first(words));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match cli.command {
+        Command::Fit(args) => block_on(fit::run(args)),
+        Command::Book(args) => block_on(book::run(args)),
+        Command::Extend(args) => block_on(extend::run(args)),
+        Command::Queues(args) => block_on(queues::run(args)),
+        Command::Timeline(args) => block_on(timeline::run(args)),
+        Command::Ui(args) => block_on(ui::run(args)),
+        Command::Completion(args) => plugin::completion(&args),
+        Command::InstallPlugin(args) => plugin::install(&args),
         Command::Run(args) => block_on(run::run(args)),
         Command::Am(args) => block_on(am::run(args)),
         Command::Ungate(args) => block_on(ungate::run(args)),

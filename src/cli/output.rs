@@ -1,9 +1,12 @@
 //! Writing to the terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use comfy_table::{Table, presets};
+use clap::builder::styling::AnsiColor;
+use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;
+
+use crate::engine::{Amount, Unit};
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Format {
@@ -49,7 +52,74 @@ pub(super) fn printable(text: &str) -> String {
     text.chars().map(spelled).collect()
 }
 
-/// Columns as kubectl sets them.
+#[derive(Clone, Copy)]
+pub(super) enum Tone {
+    Plain,
+    Good,
+    Warning,
+    Bad,
+}
+
+impl Tone {
+    /// `text` in colour, if it goes to a terminal whose user has not declined that.
+    pub fn paint(self, text: &str) -> String {
+        let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        let style = match self {
+            _ if declined || !io::stdout().is_terminal() => return text.into(),
+            Self::Plain => return text.into(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Warning => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default(),
+        };
+        format!("{style}{text}{style:#}")
+    }
+}
+
+/// An amount for the eye: CPUs as a decimal, and bytes that are no round number cut to one decimal.
+pub(super) fn amount(resource: &str, amount: Amount) -> String {
+    let exact = Unit::of(resource).format(amount);
+    if Unit::of(resource) == Unit::Millicores && amount % 1000 != 0 {
+        let cores = format!("{}.{:03}", amount / 1000, amount % 1000);
+        return cores.trim_end_matches('0').into();
+    }
+    if Unit::of(resource) != Unit::Bytes || exact.len() <= "1023Gi".len() {
+        return exact;
+    }
+    let power = amount.max(1).ilog2() / 10;
+    let suffix = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power as usize];
+    let tenths = (i128::from(amount) * 10) >> (10 * power);
+    format!("{}.{}{suffix}", tenths / 10, tenths % 10)
+}
+
+/// `$COLUMNS`, or the terminal's. A pipe has none.
+pub(super) fn width() -> Option<u16> {
+    let columns = std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
+    (columns.or_else(|| Table::new().width())).filter(|width| *width > 0)
+}
+
+/// `text` as indented lines that fit the terminal, broken between words.
+pub(super) fn paragraph(text: &str, indent: usize) -> String {
+    let room = width().map_or(usize::MAX, |width| {
+        usize::from(width).saturating_sub(indent)
+    });
+    let mut lines = Vec::<String>::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < room => {
+                line.extend([" ", word]);
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    let indent = " ".repeat(indent);
+    lines
+        .iter()
+        .flat_map(|line| [&indent, line.as_str(), "\n"])
+        .collect()
+}
+
+/// Columns as kubectl sets them. In a terminal too narrow for that, they close up, and then wrap.
 pub(super) fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -57,8 +127,16 @@ pub(super) fn table<const N: usize>(
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header);
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    let content = table.column_max_content_widths().into_iter();
+    let needed = content.map(usize::from).sum::<usize>() + 3 * N;
+    let limit = width().filter(|width| usize::from(*width) < needed);
     for column in table.column_iter_mut() {
-        column.set_padding((0, 3));
+        column.set_padding((0, if limit.is_some() { 1 } else { 3 }));
+    }
+    if let Some(limit) = limit {
+        table
+            .set_content_arrangement(ContentArrangement::Dynamic)
+            .set_width(limit);
     }
     table.trim_fmt() + "\n"
 }

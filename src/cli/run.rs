@@ -126,6 +126,11 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut background = JoinSet::new();
     background.spawn(report_readiness(controller.shared(), ready.clone()));
     let callers = Arc::new(server::Callers::new(client.clone()));
+    let shared = controller.shared();
+    let planning = server::planning(
+        move |question| shared.planner().answer(question, shared.clock().now()),
+        callers.clone(),
+    );
     let masters = serve_am::start(
         &client,
         &controller,
@@ -145,7 +150,9 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             &shutdown,
         )
         .await?;
-    let router = server::health(ready, Arc::new(registry)).merge(masters);
+    let router = server::health(ready, Arc::new(registry))
+        .merge(masters)
+        .merge(planning);
     foreground.spawn(server::serve(listener, router, tls, shutdown.clone()));
     foreground.spawn(controller.run(shutdown.clone()));
 

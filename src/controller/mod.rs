@@ -32,6 +32,7 @@ pub use clock::Clock;
 pub use events::Events;
 pub use pods::Pods;
 pub use shared::Shared;
+pub(crate) use watches::follow;
 pub(crate) use yarn::follow_yarn_clusters;
 
 use events::Outbox;

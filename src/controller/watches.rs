@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Lists, watches, and lists again when it must, for ever. Objects are told apart by `key`.
-pub(super) async fn follow<K>(
+pub(crate) async fn follow<K>(
     api: Api<K>,
     key: fn(&K) -> Name,
     mut report: impl FnMut(Watched<K>),

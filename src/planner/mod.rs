@@ -9,9 +9,11 @@
 mod admit;
 mod agenda;
 mod books;
+mod calendar;
 mod catalog;
 mod clearing;
 mod entry;
+mod inquiry;
 mod io;
 mod nodes;
 mod notices;
@@ -31,6 +33,8 @@ mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use calendar::{Levels, Listing, QueueLoad, ResourceLoad};
+pub(crate) use inquiry::{Answer, Fit, Question, Slack, Unanswered, extended};
 pub use io::{Body, Decision, Input, Kind, Notice, Outcome, Target, Watched, Write};
 pub use view::{Census, Link, could_take_capacity};
 

@@ -44,6 +44,16 @@ pub(crate) struct Caller {
     user: Arc<UserInfo>,
 }
 
+impl Caller {
+    pub fn is_service_account_of(&self, namespace: &str) -> bool {
+        let name = self.user.username.as_deref().unwrap_or_default();
+        let account = name.strip_prefix("system:serviceaccount:");
+        account
+            .and_then(|it| it.split_once(':'))
+            .is_some_and(|(of, _)| of == namespace)
+    }
+}
+
 type Verdict<T> = Result<T, Refusal>;
 
 pub(crate) struct Callers {

@@ -2,9 +2,13 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod blocks;
 mod crds;
+mod docs;
 mod hadoop_cases;
 mod import;
 mod layers;
+mod reference;
+mod shell;
 mod simulate;
 mod support;

@@ -9,6 +9,8 @@ mod harness;
 
 /// Any cluster with an operator: `Cluster::any`.
 mod anywhere;
+/// An API server of its own, and Chromium with chromedriver.
+mod browser;
 /// The operator installed as pods, from `deploy/install.yaml`: `Cluster::installed`.
 mod installed;
 /// An API server of its own, to start, stop and break things on: `Cluster::local`.

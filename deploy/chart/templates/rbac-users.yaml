@@ -63,4 +63,36 @@ subjects:
     kind: Group
     name: {{ quote . }}
   {{- end }}
+---
+# The way from `laycan fit`, `timeline` and `ui` to the operator, which checks each caller itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: laycan-queue-reader
+  namespace: {{ $.Release.Namespace }}
+  labels:
+    {{- include "laycan.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["laycan:http"]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: laycan-queue-reader
+  namespace: {{ $.Release.Namespace }}
+  labels:
+    {{- include "laycan.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: laycan-queue-reader
+subjects:
+  {{- range . }}
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: {{ quote . }}
+  {{- end }}
 {{- end }}

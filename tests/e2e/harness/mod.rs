@@ -10,13 +10,16 @@ mod objects;
 mod operator;
 mod plane;
 mod pods;
+mod user;
 mod wait;
 
 pub use cluster::{Cluster, OPERATOR_ACCOUNT, OPERATOR_NAMESPACE};
 pub use history::History;
 pub use objects::*;
 pub use operator::{Operator, leader_of};
+pub use plane::PATH;
 pub use pods::*;
+pub use user::User;
 pub use wait::eventually;
 
 use std::path::{Path, PathBuf};

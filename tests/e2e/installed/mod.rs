@@ -2,3 +2,4 @@ mod argocd;
 mod chart;
 mod deployment;
 mod pods;
+mod tenants;

@@ -1,3 +1,5 @@
+mod commands;
+mod docs;
 mod leadership;
 mod masters;
 mod quickstart;

@@ -1,0 +1,118 @@
+//! `laycan book`: create a Reservation, and wait for the verdict.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use kube::{Api, ResourceExt, api::PostParams};
+
+use super::{
+    EXIT_NO,
+    connect::{KubeArgs, is_forbidden, plainly},
+    output::{self, Format, Tone},
+    survey::no_such_queue,
+    verdict::{Patience, Verdict},
+    when::ZoneArgs,
+    wish::{self, Wish},
+};
+use crate::api::{Phase, Queue, Reservation, Stored};
+
+/// Create a Reservation, and wait for the verdict
+///
+/// Exits with 0 if it is booked, and with 3 if not. One that is waitlisted stays, and is booked
+/// when room comes free.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  laycan book train -q research --gpus 16 --for 12h --by 'monday 08:00'
+  laycan book demo -q serving --gpus 4 --cpu 16 --memory 128Gi --for 2h --at 'tomorrow 14:00'
+  laycan book train -q research --gpus 16 --for 12h --dry-run > train.yaml")]
+pub(super) struct Args {
+    /// The Reservation's name, which pods then carry as a label [default: one is made up]
+    name: Option<String>,
+
+    /// Print the Reservation, and create nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// A sentence, or the Reservation
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    patience: Patience,
+
+    #[command(flatten)]
+    zone: ZoneArgs,
+
+    #[command(flatten)]
+    wish: Wish,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let clock = args.zone.clock();
+    args.wish.spec(&Default::default(), &clock)?;
+    let client = args.kube.client().await?;
+    let queue = &args.wish.queue;
+    let offered = match Api::<Stored<Queue>>::all(client.clone())
+        .get_opt(queue)
+        .await
+    {
+        Err(error) if is_forbidden(&error) => Default::default(),
+        found => {
+            let found = found.map_err(plainly)?;
+            let found = found.with_context(|| no_such_queue(queue))?;
+            found.status.unwrap_or_default().maximum
+        }
+    };
+    let spec = args.wish.spec(&offered, &clock)?;
+    let namespace = client.default_namespace();
+    let manifest = wish::manifest(namespace, args.name.as_deref(), &spec);
+    if args.dry_run {
+        let yaml = output::yaml(&manifest)?;
+        args.output.print(&manifest, || yaml)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let api = Api::<Reservation>::default_namespaced(client.clone());
+    let params = PostParams {
+        field_manager: Some("laycan-cli".into()),
+        ..PostParams::default()
+    };
+    let created = api
+        .create(&params, &serde_json::from_value(manifest)?)
+        .await;
+    let decided = args
+        .patience
+        .decided(&api, created.map_err(plainly)?)
+        .await?;
+    let (name, verdict) = (decided.name_any(), Verdict::of(&decided, &clock));
+    args.output.print(&decided, || {
+        let phase = verdict.status.phase.unwrap_or(Phase::Waitlisted);
+        let (tone, fate) = match phase {
+            _ if verdict.granted => (Tone::Good, String::new()),
+            Phase::Waitlisted => (Tone::Warning, "It is booked if room comes free. ".into()),
+            _ => (Tone::Bad, String::new()),
+        };
+        let mut text = format!(
+            "{}: {namespace}/{name}, {}\n",
+            tone.paint(&phase.to_string()),
+            wish::describe(&spec)
+        );
+        if verdict.granted {
+            text += &format!("It is {}\n", verdict.message);
+            text += &format!("Label its pods laycan.dev/reservation={name}\n");
+        } else {
+            text += &format!("{}: {}\n", verdict.reason, verdict.message);
+            text.extend(
+                args.wish
+                    .advice(&verdict.reason)
+                    .map(|it| format!("{it}\n")),
+            );
+            text += &format!("{fate}To withdraw it: kubectl delete lcr {name} -n {namespace}\n");
+        }
+        text
+    })?;
+    Ok(ExitCode::from(if verdict.granted { 0 } else { EXIT_NO }))
+}

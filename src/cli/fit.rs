@@ -1,0 +1,81 @@
+//! `laycan fit`: when a request could start.
+
+use std::process::ExitCode;
+
+use super::{
+    EXIT_NO,
+    connect::KubeArgs,
+    output::{Format, Tone, table},
+    survey::{OperatorArgs, Survey},
+    when::{WallClock, ZoneArgs},
+    wish::{self, Wish},
+};
+use crate::planner::{Fit, Question};
+
+/// Say when a request could start, and book nothing
+///
+/// Exits with 0 if `laycan book` would be told yes, and with 3 if not.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  laycan fit -q research --gpus 16 --for 12h
+  laycan fit -q research --gpus 64 --cpu 512 --for 2d --after 'friday 18:00' --by 'monday 08:00'")]
+pub(super) struct Args {
+    /// For people, or for programs
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    zone: ZoneArgs,
+
+    #[command(flatten)]
+    wish: Wish,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+
+    #[command(flatten)]
+    operator: OperatorArgs,
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let clock = args.zone.clock();
+    // A slip of the keyboard needs no cluster to be found.
+    args.wish.spec(&Default::default(), &clock)?;
+    let survey = Survey::take(&args.kube, &args.operator).await?;
+    let spec = args.wish.spec(&survey.offered(&args.wish.queue)?, &clock)?;
+    let subject = format!("{} in queue {}", wish::describe(&spec), spec.queue_name);
+    // Requests that the operator has yet to decide are ahead of this one.
+    survey.planner().settle(clock.now);
+    let question = Question::Fit {
+        namespace: survey.namespace().into(),
+        spec: spec.into(),
+    };
+    let fit: Fit = survey.ask(question).await?;
+    let report = || report(&fit, &subject, &args.wish, &clock);
+    args.output.print(&fit, report)?;
+    Ok(ExitCode::from(if fit.fits { 0 } else { EXIT_NO }))
+}
+
+fn report(fit: &Fit, subject: &str, wish: &Wish, clock: &WallClock) -> String {
+    let mut text = match fit.reason.as_deref().zip(fit.message.as_deref()) {
+        None => format!("{}: {}\n", Tone::Good.paint("Fits"), clock.retell(subject)),
+        Some((reason, message)) => format!(
+            "{}: {}\n{}\n{}",
+            Tone::Bad.paint("Does not fit"),
+            clock.retell(subject),
+            clock.retell(&format!("{reason}: {message}")),
+            (wish.advice(reason)).map_or(String::new(), |advice| format!("{advice}\n")),
+        ),
+    };
+    if !fit.openings.is_empty() {
+        let rows = fit.openings.iter().map(|opening| {
+            [
+                clock.show(opening.start.0),
+                clock.show(opening.end.0),
+                (opening.free_until).map_or("the horizon".into(), |time| clock.show(time.0)),
+            ]
+        });
+        text += &format!("\n{}", table(["START", "END", "FREE UNTIL"], rows));
+    }
+    text
+}

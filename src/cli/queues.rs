@@ -1,0 +1,207 @@
+//! `laycan queues`: the tree, and what each queue has, has booked and uses.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, ListParams},
+};
+use serde_json::{Value, json};
+
+use super::{
+    connect::{KubeArgs, plainly},
+    output::{Format, amount, printable, table},
+};
+use crate::{
+    api::Queue,
+    engine::{Rounding, Unit},
+};
+
+/// Show the tree of queues, with what each is guaranteed, has booked and uses now
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  laycan queues
+  laycan queues --resource nvidia.com/gpu")]
+pub(super) struct Args {
+    /// Show only these resources
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
+    resource: Vec<String>,
+
+    /// A table, or the Queues as a List
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let kind = ApiResource::erase::<Queue>(&());
+    let api = Api::<DynamicObject>::all_with(args.kube.client().await?, &kind);
+    let listed = api.list(&ListParams::default()).await.map_err(plainly);
+    let mut queues = listed.context("cannot list Queues")?.items;
+    (queues.iter_mut()).for_each(|queue| queue.metadata.managed_fields = None);
+    let queues: Vec<_> = queues.iter().map(|queue| json!(queue)).collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": queues});
+    args.output
+        .print(&list, || report(&queues, &args.resource))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A queue's place in a drawing of the tree.
+pub(super) struct Twig<'a> {
+    pub name: &'a str,
+    /// What stands before its name.
+    pub lead: String,
+    /// What stands there on its further lines.
+    pub below: String,
+}
+
+/// Parents before their children. Queues with no way to a root come last, as if they were roots.
+pub(super) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<Twig<'a>> {
+    let mut children = BTreeMap::<_, Vec<_>>::new();
+    for (name, parent) in parents {
+        children.entry(*parent).or_default().push(*name);
+    }
+    let roots = children.get(&None).into_iter().flatten();
+    let (mut twigs, mut seen) = (Vec::new(), BTreeSet::new());
+    for root in roots.chain(parents.keys()) {
+        let mut stack = vec![(*root, String::new(), String::new())];
+        while let Some((name, lead, indent)) = stack.pop() {
+            if !seen.insert(name) {
+                continue;
+            }
+            let own = children.get(&Some(name)).map_or(&[][..], Vec::as_slice);
+            for (index, child) in own.iter().rev().enumerate() {
+                let (fork, rail) = if index == 0 {
+                    ("└─", "  ")
+                } else {
+                    ("├─", "│ ")
+                };
+                stack.push((child, format!("{indent}{fork}"), format!("{indent}{rail}")));
+            }
+            let below = indent + if own.is_empty() { "" } else { "│" };
+            twigs.push(Twig { name, lead, below });
+        }
+    }
+    twigs
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn report(queues: &[Value], wanted: &[String]) -> String {
+    let queues: BTreeMap<_, _> = (queues.iter())
+        .filter_map(|queue| Some((queue["metadata"]["name"].as_str()?, queue)))
+        .collect();
+    if queues.is_empty() {
+        return "No Queues found.\n".into();
+    }
+    let parents = queues.iter();
+    let parents = parents.map(|(name, queue)| (*name, queue["spec"]["parentName"].as_str()));
+    let (mut rows, mut remarks) = (Vec::new(), String::new());
+    for Twig { name, lead, below } in tree(&parents.collect()) {
+        let (spec, status) = (&queues[name]["spec"], &queues[name]["status"]);
+        let known = status["maximum"]
+            .as_object()
+            .or(spec["capacity"].as_object());
+        let mut resources: Vec<_> = (known.into_iter().flat_map(|known| known.keys()))
+            .filter(|resource| wanted.is_empty() || wanted.contains(resource))
+            .map(String::as_str)
+            .collect();
+        if resources.is_empty() {
+            resources.push("-");
+        }
+        let labels = std::iter::once(lead + name).chain(std::iter::repeat(below));
+        for (label, resource) in labels.zip(resources) {
+            let shares = [&spec["capacity"][resource], &spec["capacity"]["default"]];
+            let share = shares.into_iter().find(|share| !share.is_null());
+            let of = |field: &str| {
+                let exact = text(&status[field][resource]);
+                let parsed = Unit::of(resource).parse(&exact, Rounding::Down);
+                parsed.map_or(exact, |n| amount(resource, n))
+            };
+            rows.push([
+                label,
+                resource.into(),
+                text(share.unwrap_or(&Value::Null)),
+                of("guaranteed"),
+                of("maximum"),
+                of("booked"),
+                of("used"),
+            ]);
+        }
+        remarks.extend(remarks_on(status).map(|it| printable(&format!("{name}: {it}")) + "\n"));
+    }
+    let header = [
+        "QUEUE",
+        "RESOURCE",
+        "SHARE",
+        "GUARANTEED",
+        "MAX",
+        "BOOKED",
+        "USED",
+    ];
+    let gap = if remarks.is_empty() { "" } else { "\n" };
+    table(header, rows) + gap + &remarks
+}
+
+fn remarks_on(status: &Value) -> impl Iterator<Item = String> {
+    let conditions = status["conditions"].as_array().into_iter().flatten();
+    let remarks = conditions.filter_map(|condition| {
+        let (reason, message) = (text(&condition["reason"]), text(&condition["message"]));
+        match (condition["type"].as_str()?, condition["status"] == "True") {
+            ("Ready", false) | ("Oversubscribed", true) => Some(format!("{reason}: {message}")),
+            ("Ready", true) if reason == "Closed" => Some("closed to new bookings".into()),
+            _ => None,
+        }
+    });
+    remarks.chain((status.is_null()).then(|| "no status yet; is the operator running?".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_runs_from_the_share_to_what_is_used() {
+        let status = json!({
+            "guaranteed": {"cpu": "102400m"},
+            "maximum": {"cpu": "256"},
+            "booked": {"cpu": "64"},
+            "used": {"cpu": "500m"},
+        });
+        let spec = json!({"capacity": {"default": "40%"}});
+        let queue = json!({"metadata": {"name": "lab"}, "spec": spec, "status": status});
+        let text = report(&[queue], &[]);
+        let row: Vec<_> = text.split_whitespace().skip(7).collect();
+        assert_eq!(row, ["lab", "cpu", "40%", "102.4", "256", "64", "0.5"]);
+    }
+
+    #[test]
+    fn every_queue_is_drawn_once() {
+        let parents = BTreeMap::from([
+            ("pool", None),
+            ("a", Some("pool")),
+            ("a1", Some("a")),
+            ("b", Some("pool")),
+            ("orphan", Some("gone")),
+            ("x", Some("y")),
+            ("y", Some("x")),
+        ]);
+        let drawn: Vec<_> = (tree(&parents).into_iter().map(|it| it.lead + it.name)).collect();
+        assert_eq!(
+            drawn,
+            ["pool", "├─a", "│ └─a1", "└─b", "orphan", "x", "└─y"]
+        );
+    }
+}

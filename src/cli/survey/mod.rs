@@ -1,0 +1,244 @@
+//! The cluster as far as the user may read it, in a planner of the command's own.
+//!
+//! That planner answers questions only if it was told everything that the operator's is. Otherwise
+//! they go to the operator: an answer from part of a cluster would be wrong, and look right.
+
+mod operator;
+
+use std::{
+    collections::HashSet,
+    fmt::Debug,
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use anyhow::Context;
+use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
+use kube::{Api, Client, Resource, ResourceExt, api::ListParams};
+use parking_lot::{Mutex, MutexGuard};
+use serde::de::DeserializeOwned;
+
+use super::{
+    connect::{KubeArgs, is_forbidden, plainly},
+    when::now,
+};
+use crate::{
+    api::{Quantities, Queue, Reservation, Stored, pod_facts::PodFacts},
+    controller::follow,
+    dispatch::Dispatcher,
+    engine::Name,
+    planner::{Input, Planner, Question, Watched},
+};
+use operator::Operator;
+pub(super) use operator::OperatorArgs;
+
+const PAGE: u32 = 500;
+/// A watch of every pod is a lot to ask of a laptop.
+const OVERHEAD_EVERY: Duration = Duration::from_secs(300);
+
+pub(super) struct Survey {
+    pub client: Client,
+    /// Whether it holds every namespace's Reservations, or only those of the client's.
+    pub all_namespaces: bool,
+    planner: Mutex<Planner>,
+    operator: Option<Operator>,
+    revision: AtomicU64,
+}
+
+impl Survey {
+    pub async fn take(kube: &KubeArgs, operator: &OperatorArgs) -> anyhow::Result<Self> {
+        let config = kube.config().await?;
+        let mut survey = Self {
+            client: config.clone().try_into()?,
+            all_namespaces: true,
+            planner: Mutex::default(),
+            operator: None,
+            revision: AtomicU64::new(0),
+        };
+        let mut follows_nodes = false;
+        let queues = list(survey.all(), uid, |change: Watched<Stored<Queue>>| {
+            if let Watched::Applied(Stored { spec: Ok(spec), .. }) = &change {
+                follows_nodes |= spec.node_selector.is_some();
+            }
+            survey.observe(queue(change));
+        });
+        queues
+            .await
+            .map_err(plainly)
+            .context("cannot list Queues")?;
+        if !permitted(survey.list_reservations().await)? {
+            survey.all_namespaces = false;
+            survey.list_reservations().await.map_err(plainly)?;
+        }
+        let complete = operator.server.is_none()
+            && survey.all_namespaces
+            && permitted(survey.list_surroundings(follows_nodes).await)?;
+        if !complete {
+            survey.operator = Some(Operator::new(operator, config, survey.client.clone()));
+        }
+        Ok(survey)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub fn planner(&self) -> MutexGuard<'_, Planner> {
+        self.planner.lock()
+    }
+
+    /// Whether answers can change while [`Self::revision`] does not.
+    pub const fn asks_the_operator(&self) -> bool {
+        self.operator.is_some()
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Relaxed)
+    }
+
+    /// The resources that `queue` has.
+    pub fn offered(&self, queue: &str) -> anyhow::Result<Quantities> {
+        let maximum = self
+            .planner()
+            .queue_status(queue)
+            .map(|s| s.maximum.clone());
+        maximum.with_context(|| no_such_queue(queue))
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, question: Question) -> anyhow::Result<T> {
+        let answer = match &self.operator {
+            Some(operator) => operator.ask(&question).await?,
+            None => {
+                let mut planner = self.planner();
+                planner.step(now(), 0);
+                serde_json::to_value(planner.answer(&question, now())?)?
+            }
+        };
+        T::deserialize(answer).context("cannot read the operator's answer")
+    }
+
+    /// Keeps up with the cluster for ever.
+    pub async fn follow(&self) {
+        let surroundings = async {
+            if self.operator.is_none() {
+                tokio::join!(
+                    follow(self.all(), name, |change| self.observe(node(change))),
+                    follow(self.all(), name, |change| self.observe(namespace(change))),
+                    async {
+                        loop {
+                            // After a failure, the last figures stand until the next try.
+                            let _ = self.list_overhead().await;
+                            tokio::time::sleep(OVERHEAD_EVERY).await;
+                        }
+                    },
+                );
+            }
+        };
+        tokio::join!(
+            follow(self.all(), uid, |change| self.observe(queue(change))),
+            follow(self.reservations(), uid, |it| self.observe(reservation(it))),
+            surroundings,
+        );
+    }
+
+    fn observe(&self, input: Input) {
+        let shown = matches!(input, Input::Queue(_) | Input::Reservation(_));
+        self.planner().observe(input, now());
+        self.revision.fetch_add(shown.into(), Ordering::Relaxed);
+    }
+
+    fn all<K: Resource<DynamicType = ()>>(&self) -> Api<K> {
+        Api::all(self.client.clone())
+    }
+
+    fn reservations(&self) -> Api<Stored<Reservation>> {
+        match self.all_namespaces {
+            true => self.all(),
+            false => Api::default_namespaced(self.client.clone()),
+        }
+    }
+
+    async fn list_reservations(&self) -> kube::Result<()> {
+        list(self.reservations(), uid, |it| self.observe(reservation(it))).await
+    }
+
+    async fn list_surroundings(&self, follows_nodes: bool) -> kube::Result<()> {
+        list(self.all(), name, |change| self.observe(namespace(change))).await?;
+        list(self.all(), name, |change| self.observe(node(change))).await?;
+        if follows_nodes {
+            return self.list_overhead().await;
+        }
+        self.observe(Input::Overhead(Default::default()));
+        Ok(())
+    }
+
+    async fn list_overhead(&self) -> kube::Result<()> {
+        let mut roster = Dispatcher::default();
+        let pods = list(self.all::<Pod>(), uid, |change| {
+            if let Watched::Applied(Some(facts)) = change.map(PodFacts::of) {
+                roster.observe(facts);
+            }
+        });
+        pods.await?;
+        let bystanders = roster.bystanders();
+        self.observe(Input::Foreign(bystanders.foreign));
+        self.observe(Input::Overhead(bystanders.overhead));
+        Ok(())
+    }
+}
+
+pub(super) fn no_such_queue(queue: &str) -> String {
+    format!("there is no queue named {queue:?}; `laycan queues` lists them")
+}
+
+fn permitted(outcome: kube::Result<()>) -> anyhow::Result<bool> {
+    match outcome {
+        Err(error) if is_forbidden(&error) => Ok(false),
+        other => other.map(|()| true).map_err(plainly),
+    }
+}
+
+/// One list, reported as a watch reports its first. Unlike a watch, it fails.
+async fn list<K: Clone + Debug + DeserializeOwned>(
+    api: Api<K>,
+    key: fn(&K) -> Name,
+    mut report: impl FnMut(Watched<K>),
+) -> kube::Result<()> {
+    let (mut params, mut keys) = (ListParams::default().limit(PAGE), HashSet::new());
+    loop {
+        let page = api.list(&params).await?;
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        for object in page.items {
+            keys.insert(key(&object));
+            report(Watched::Applied(object));
+        }
+        if params.continue_token.is_none() {
+            report(Watched::Listed(keys));
+            return Ok(());
+        }
+    }
+}
+
+fn uid(object: &impl Resource) -> Name {
+    object.uid().unwrap_or_default().into()
+}
+
+fn name(object: &impl Resource) -> Name {
+    object.name_any().into()
+}
+
+fn queue(change: Watched<Stored<Queue>>) -> Input {
+    Input::Queue(change.map(Box::new))
+}
+
+fn reservation(change: Watched<Stored<Reservation>>) -> Input {
+    Input::Reservation(change.map(Box::new))
+}
+
+fn node(change: Watched<Node>) -> Input {
+    Input::Node(change.map(Into::into))
+}
+
+fn namespace(change: Watched<Namespace>) -> Input {
+    Input::Namespace(change.map(|it| (name(&it), it.metadata.labels.unwrap_or_default())))
+}

@@ -1,0 +1,244 @@
+//! The calendar as lines of text: a row for each queue and booking, a column for each stride.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    cli::{
+        output::{self, Tone, amount, paragraph, printable},
+        when::WallClock,
+    },
+    engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
+    planner::{Levels, Listing, QueueLoad, ResourceLoad},
+};
+
+/// What one column may stand for.
+const STRIDES: [Seconds; 17] = [
+    1,
+    10,
+    MINUTE,
+    2 * MINUTE,
+    5 * MINUTE,
+    10 * MINUTE,
+    15 * MINUTE,
+    30 * MINUTE,
+    HOUR,
+    2 * HOUR,
+    3 * HOUR,
+    4 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+    7 * DAY,
+    28 * DAY,
+];
+const FILLS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const FEWEST_COLUMNS: usize = 16;
+const LONGEST_LABEL: usize = 36;
+
+pub(super) struct Row<'a> {
+    label: String,
+    figure: String,
+    subject: Subject<'a>,
+}
+
+enum Subject<'a> {
+    Queue(&'a ResourceLoad),
+    Booking(&'a Listing),
+}
+
+/// Each queue, then its bookings; last, the bookings of queues that are not drawn.
+pub(super) fn rows<'a>(
+    loads: &'a [(String, QueueLoad)],
+    listings: &'a [Listing],
+    chosen: Option<&'a str>,
+) -> Vec<Row<'a>> {
+    let mut booked = BTreeMap::<_, Vec<_>>::new();
+    for listing in listings.iter().filter(|listing| !listing.waves.is_empty()) {
+        booked.entry(&*listing.queue).or_default().push(listing);
+    }
+    let booking = |listing: &'a Listing, indent: usize, resource: &str| {
+        let held = |at: Time| {
+            let waves = listing
+                .waves
+                .iter()
+                .filter(|it| it.start <= at && at < it.end);
+            let amounts = waves.filter_map(|wave| wave.amounts.get(resource));
+            amounts.fold(0, |sum: Amount, n| sum.saturating_add(*n))
+        };
+        let most = listing.waves.iter().map(|wave| held(wave.start)).max();
+        Row {
+            label: format!("{:indent$}{}/{}", "", listing.namespace, listing.name),
+            figure: most
+                .filter(|n| *n > 0)
+                .map_or("-".into(), |n| amount(resource, n)),
+            subject: Subject::Booking(listing),
+        }
+    };
+    let (mut rows, mut resource) = (Vec::new(), chosen.unwrap_or_default());
+    for (lead, load) in loads {
+        if lead.is_empty() {
+            let usual = load.headline.first().map_or("", String::as_str);
+            resource = chosen.unwrap_or(usual);
+        }
+        if let Some(levels) = load.resources.get(resource) {
+            let peak = |levels: &Levels| amount(resource, range(levels, None).1);
+            let unit = if lead.is_empty() {
+                format!(" ({resource})")
+            } else {
+                String::new()
+            };
+            rows.push(Row {
+                label: format!("{lead}{}{unit}", load.queue),
+                figure: format!("{}/{}", peak(&levels.booked), peak(&levels.bookable)),
+                subject: Subject::Queue(levels),
+            });
+        }
+        let own = booked.remove(&*load.queue).into_iter().flatten();
+        rows.extend(own.map(|listing| booking(listing, lead.chars().count() + 2, resource)));
+    }
+    rows.extend((booked.into_values().flatten()).map(|listing| booking(listing, 0, resource)));
+    rows
+}
+
+/// The lowest and the highest level, within `span` or ever.
+fn range(levels: &Levels, span: Option<Span>) -> (Amount, Amount) {
+    let within = span.map_or(&levels[..], |span| {
+        let first = levels.partition_point(|(at, _)| *at <= span.start);
+        let end = levels.partition_point(|(at, _)| *at < span.end);
+        levels.get(first.saturating_sub(1)..end).unwrap_or_default()
+    });
+    let amounts = || within.iter().map(|(_, amount)| *amount);
+    (amounts().min().unwrap_or(0), amounts().max().unwrap_or(0))
+}
+
+pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
+    if rows.is_empty() {
+        return "Nothing to show.\n".into();
+    }
+    let width = usize::from(output::width().unwrap_or(100));
+    let widest = |of: fn(&Row<'_>) -> usize| rows.iter().map(of).max().unwrap_or(0);
+    let labels = widest(|row| row.label.chars().count()).min(LONGEST_LABEL.min(width / 3));
+    let figures = widest(|row| row.figure.len()).max("PEAK".len());
+    let room = width
+        .saturating_sub(labels + figures + 4)
+        .max(FEWEST_COLUMNS);
+    // One column is spare, since the first begins on a round time, before the span does.
+    let fits = |stride: &Seconds| span.length() <= stride * (room as i64 - 1);
+    let stride = STRIDES.into_iter().find(fits).unwrap_or(28 * DAY);
+    let offset = i64::from(clock.local(span.start).offset().seconds());
+    let first = span.start - (span.start + offset).rem_euclid(stride.min(DAY));
+    let starts = (0..).map(|index| first + index * stride);
+    let starts: Vec<_> = starts.take_while(|start| *start < span.end).collect();
+
+    let mut text = format!(
+        "{} to {}\n\n{:labels$}  {:>figures$}  {}\n",
+        clock.show(span.start),
+        clock.show(span.end),
+        "",
+        "PEAK",
+        axis(&starts, stride, room, clock)
+    );
+    for row in rows {
+        let columns = starts
+            .iter()
+            .map(|at| Span::new(*at, at + stride).intersection(span));
+        let cells: String = columns.map(|column| cell(&row.subject, column)).collect();
+        let tone = match row.subject {
+            Subject::Queue(_) => Tone::Plain,
+            Subject::Booking(Listing { risk: None, .. }) => Tone::Good,
+            Subject::Booking(_) => Tone::Bad,
+        };
+        let mut label = printable(&row.label);
+        if label.chars().count() > labels {
+            label = label
+                .chars()
+                .take(labels.saturating_sub(1))
+                .chain(['…'])
+                .collect();
+        }
+        let cells = tone.paint(cells.trim_end());
+        text += &format!("{label:labels$}  {:>figures$}  {cells}\n", row.figure);
+    }
+    let stride = format_duration(stride);
+    let legend =
+        format!("A column is {stride}.  · empty  ▄ half  █ full  ━ booked  ! short, or at risk");
+    text + "\n" + &paragraph(&legend, 0)
+}
+
+fn cell(subject: &Subject<'_>, column: Span) -> char {
+    match subject {
+        Subject::Queue(load) => {
+            // Against the limit of each stretch: a column may hold the edge of a capacity window.
+            let ends = load.bookable.iter().skip(1).map(|(at, _)| *at);
+            let stretches = load.bookable.iter().zip(ends.chain([Time::MAX]));
+            let eighths = stretches.filter_map(|((start, limit), end)| {
+                let part = Span::new(*start, end).intersection(column);
+                let booked = (!part.is_empty()).then(|| range(&load.booked, Some(part)).1)?;
+                Some(match booked {
+                    0 => 0,
+                    _ if booked > *limit => 9,
+                    _ => (i128::from(booked) * 8 / i128::from(*limit).max(1)).max(1),
+                })
+            });
+            match usize::try_from(eighths.max().unwrap_or(0)) {
+                Ok(eighths @ 1..=8) => FILLS[eighths - 1],
+                Ok(9) => '!',
+                _ => '·',
+            }
+        }
+        Subject::Booking(listing) => {
+            let mut waves = listing.waves.iter();
+            match waves.any(|wave| Span::new(wave.start, wave.end).overlaps(column)) {
+                false => ' ',
+                true if listing.risk.is_some() => '!',
+                true => '━',
+            }
+        }
+    }
+}
+
+/// A label wherever a day or an hour turns, as far as there is room.
+fn axis(starts: &[Time], stride: Seconds, room: usize, clock: &WallClock) -> String {
+    let (unit, format) = match stride {
+        ..MINUTE => ("%M", "%H:%M"),
+        MINUTE..HOUR => ("%H", "%H:%M"),
+        HOUR..=14_400 => ("%d", "%a%d"),
+        _ => ("%d", "%b%d"),
+    };
+    let mut line = String::new();
+    for (index, start) in starts.iter().enumerate() {
+        let (local, before) = (clock.local(*start), clock.local(start - stride));
+        let turns =
+            stride >= DAY || local.strftime(unit).to_string() != before.strftime(unit).to_string();
+        let (label, used) = (format!("|{}", local.strftime(format)), line.len());
+        if turns && used <= index && index + label.len() <= room {
+            line += &format!("{:gap$}{label}", "", gap = index - used);
+        }
+    }
+    line
+}
+
+pub(super) fn remarks(listings: &[Listing], clock: &WallClock) -> String {
+    let section = |title: String, say: &dyn Fn(&Listing) -> Option<String>| {
+        let lines = listings.iter().filter_map(|it| {
+            let line = format!(
+                "{}/{}, {} in {}",
+                it.namespace, it.name, it.summary, it.queue
+            );
+            Some(paragraph(&printable(&line), 2) + &paragraph(&clock.retell(&say(it)?), 4))
+        });
+        let lines: String = lines.collect();
+        if lines.is_empty() {
+            lines
+        } else {
+            format!("\n{title}\n{lines}")
+        }
+    };
+    let refusal = |it: &Listing| match it.phase {
+        _ if !it.waves.is_empty() => None,
+        Some(phase) => Some(format!("{phase}: {}", it.message)),
+        None => Some("not decided yet".into()),
+    };
+    section(Tone::Bad.paint("At risk"), &|it| it.risk.clone())
+        + &section(Tone::Warning.paint("Not booked"), &refusal)
+}

@@ -1,0 +1,186 @@
+//! `laycan timeline`: the calendar, in a terminal.
+
+mod drawing;
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use k8s_openapi::api::core::v1::Node;
+use kube::Api;
+use serde_json::json;
+
+use super::{
+    connect::{KubeArgs, plainly},
+    output::{Format, printable},
+    queues::tree,
+    survey::{OperatorArgs, Survey},
+    when::{self, WallClock, ZoneArgs},
+};
+use crate::{
+    api::Timestamp,
+    engine::{DAY, NEVER, Seconds, Span, Time, Unit},
+    planner::{Question, QueueLoad},
+};
+use drawing::{draw, remarks, rows};
+
+/// Show the calendar: how full each queue is, who has booked it, and who waits
+///
+/// Totals count everyone. Names are those that you may read.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  laycan timeline
+  laycan timeline -q research --from monday --for 5d
+  laycan timeline --node gpu-07")]
+pub(super) struct Args {
+    /// Only this queue, and those below it
+    #[arg(short, long, value_name = "NAME")]
+    queue: Option<String>,
+
+    /// Where to begin: +2h, -1d, tomorrow, "monday 08:00", "2027-01-09 18:00" or RFC 3339
+    #[arg(
+        long,
+        value_name = "TIME",
+        default_value = "now",
+        allow_hyphen_values = true
+    )]
+    from: String,
+
+    /// How much to show [default: 7d; with --node, all that is booked]
+    #[arg(long = "for", value_name = "DURATION", value_parser = when::duration)]
+    length: Option<Seconds>,
+
+    /// Only what is booked on this node, in a pool with `placement: Nodes`
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["queue", "namespace"])]
+    node: Option<String>,
+
+    /// The resource to draw [default: the pool's devices, or else its CPUs]
+    #[arg(short, long, value_name = "NAME")]
+    resource: Option<String>,
+
+    /// Fail unless every namespace's bookings can be named
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+
+    /// A drawing, or its data
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    zone: ZoneArgs,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+
+    #[command(flatten)]
+    operator: OperatorArgs,
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let clock = args.zone.clock();
+    let from = clock.parse("--from", &args.from)?.0;
+    let survey = Survey::take(&args.kube, &args.operator).await?;
+    ensure!(
+        survey.all_namespaces || !(args.all_namespaces || args.node.is_some()),
+        "you may not list Reservations in every namespace"
+    );
+    if let Some(node) = &args.node {
+        return on_node(&args, &survey, node, from, &clock).await;
+    }
+    let span = Span::new(from, from + args.length.unwrap_or(7 * DAY));
+    let own_only = args.kube.namespace.is_some() || !survey.all_namespaces;
+    let mut listings = survey.planner().listings(span, None);
+    listings.retain(|listing| !own_only || *listing.namespace == *survey.namespace());
+
+    let mut queues = survey.planner().queue_listings();
+    if let Some(top) = &args.queue {
+        survey.offered(top)?;
+        queues.retain(|queue| {
+            let path = queue.status.path.as_deref().unwrap_or(&queue.name);
+            path.split('/').any(|name| name == top)
+        });
+        listings.retain(|listing| queues.iter().any(|queue| *queue.name == listing.queue));
+    }
+    let parents = queues.iter().map(|queue| {
+        let is_top = args.queue.as_deref() == Some(&*queue.name);
+        (&*queue.name, queue.parent.as_deref().filter(|_| !is_top))
+    });
+    let mut loads = Vec::new();
+    for twig in tree(&parents.collect()) {
+        // One that is in no tree has no capacity to draw.
+        if queues
+            .iter()
+            .any(|it| *it.name == *twig.name && it.status.path.is_some())
+        {
+            let question = Question::Load {
+                queue: twig.name.into(),
+                from: Some(Timestamp(span.start)),
+                until: Some(Timestamp(span.end)),
+            };
+            loads.push((twig.lead, survey.ask::<QueueLoad>(question).await?));
+        }
+    }
+    if let Some(resource) = &args.resource {
+        let known = loads
+            .iter()
+            .any(|(_, it)| it.resources.contains_key(resource));
+        ensure!(
+            known,
+            "no queue has {resource:?}; `laycan queues` lists what they have"
+        );
+    }
+
+    let data = json!({
+        "from": Timestamp(span.start),
+        "until": Timestamp(span.end),
+        "queues": loads.iter().map(|(_, load)| load).collect::<Vec<_>>(),
+        "reservations": listings,
+    });
+    args.output.print(&data, || {
+        let rows = rows(&loads, &listings, args.resource.as_deref());
+        let mut text = draw(&rows, span, &clock) + &remarks(&listings, &clock);
+        if own_only {
+            let namespace = survey.namespace();
+            text += &format!("\nTotals count everyone; only namespace {namespace} is named.\n");
+        }
+        text
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn on_node(
+    args: &Args,
+    survey: &Survey,
+    node: &str,
+    from: Time,
+    clock: &WallClock,
+) -> anyhow::Result<ExitCode> {
+    let until = args.length.map(|length| from + length);
+    let listings = (survey.planner()).listings(Span::new(from, until.unwrap_or(NEVER)), Some(node));
+    if listings.is_empty() {
+        // A mistyped name must not read as a node that is safe to drain.
+        let nodes = Api::<Node>::all(survey.client.clone());
+        nodes.get_metadata(node).await.map_err(plainly)?;
+    }
+    let waves = || listings.iter().flat_map(|listing| &listing.waves);
+    let data = json!({"node": node, "reservations": listings});
+    args.output.print(&data, || {
+        let Some(end) = waves().map(|wave| wave.end).max() else {
+            return format!(
+                "No booking names node {}. Only pools with `placement: Nodes` name their nodes.\n",
+                printable(node)
+            );
+        };
+        let mut held = waves().flat_map(|wave| wave.amounts.keys());
+        let device = held.find(|name| Unit::of(name) == Unit::Devices);
+        let resource = (args.resource.as_deref())
+            .or(device.map(|name| &**name))
+            .unwrap_or("cpu");
+        let span = Span::new(from, until.unwrap_or(end));
+        printable(&format!("{resource} on node {node}"))
+            + "\n"
+            + &draw(&rows(&[], &listings, Some(resource)), span, clock)
+            + &remarks(&listings, clock)
+            + &format!("\nThe last of these ends at {}.\n", clock.show(end))
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

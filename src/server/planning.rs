@@ -1,0 +1,199 @@
+//! The routes that put a question to the planner, for those who may not read every namespace.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::routing::get;
+use axum::{Json, Router};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::callers::Caller;
+use super::{Callers, Permission, Refusal};
+use crate::api::{ReservationSpec, Timestamp};
+use crate::planner::{Answer, Question, Unanswered};
+
+/// In place of `Authorization`, which the API server's service proxy does not pass on.
+pub(crate) const PROXIED_AUTHORIZATION: &str = "x-laycan-authorization";
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+type Reply = Result<Json<Answer>, Refusal>;
+type Oracle = dyn Fn(&Question) -> Result<Answer, Unanswered> + Send + Sync;
+
+struct Planning {
+    oracle: Box<Oracle>,
+    callers: Arc<Callers>,
+    turn: Arc<Semaphore>,
+}
+
+pub(crate) fn planning(
+    oracle: impl Fn(&Question) -> Result<Answer, Unanswered> + Send + Sync + 'static,
+    callers: Arc<Callers>,
+) -> Router {
+    Router::new()
+        .route("/v1/queues/{name}/load", get(load))
+        .route("/v1/namespaces/{namespace}/fit", get(fit))
+        .route(
+            "/v1/namespaces/{namespace}/reservations/{name}/slack",
+            get(slack),
+        )
+        .with_state(Arc::new(Planning {
+            oracle: Box::new(oracle),
+            callers,
+            turn: Arc::new(Semaphore::new(1)),
+        }))
+}
+
+/// The path and query that ask `question`.
+pub(crate) fn path_of(question: &Question) -> String {
+    let quote = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+    match question {
+        Question::Load { queue, from, until } => {
+            let bounds = [("from", from), ("until", until)].into_iter();
+            let bounds: Vec<_> = bounds
+                .filter_map(|(key, time)| Some(format!("{key}={}", (*time)?)))
+                .collect();
+            format!("/v1/queues/{}/load?{}", quote(queue), bounds.join("&"))
+        }
+        Question::Fit { namespace, spec } => {
+            let spec = serde_json::json!(spec).to_string();
+            format!(
+                "/v1/namespaces/{}/fit?spec={}",
+                quote(namespace),
+                quote(&spec)
+            )
+        }
+        Question::Slack { namespace, name } => {
+            let (namespace, name) = (quote(namespace), quote(name));
+            format!("/v1/namespaces/{namespace}/reservations/{name}/slack")
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Bounds {
+    from: Option<Timestamp>,
+    until: Option<Timestamp>,
+}
+
+async fn load(
+    State(planning): State<Arc<Planning>>,
+    path: Result<Path<String>, PathRejection>,
+    query: Result<Query<Bounds>, QueryRejection>,
+    headers: HeaderMap,
+) -> Reply {
+    let Path(queue) = path.map_err(malformed)?;
+    let Query(Bounds { from, until }) = query.map_err(malformed)?;
+    let caller = planning.identify(headers).await?;
+    planning.may_read_queue(&caller, &queue).await?;
+    planning.ask(Question::Load { queue, from, until }).await
+}
+
+#[derive(Deserialize)]
+struct Proposal {
+    spec: String,
+}
+
+async fn fit(
+    State(planning): State<Arc<Planning>>,
+    path: Result<Path<String>, PathRejection>,
+    query: Result<Query<Proposal>, QueryRejection>,
+    headers: HeaderMap,
+) -> Reply {
+    let Path(namespace) = path.map_err(malformed)?;
+    let spec: Arc<ReservationSpec> = serde_json::from_str(&query.map_err(malformed)?.spec)
+        .map_err(|error| malformed(format!("spec is not a Reservation's spec: {error}")))?;
+    let caller = planning.identify(headers).await?;
+    planning.may_read_queue(&caller, &spec.queue_name).await?;
+    planning.belongs_to(&caller, &namespace).await?;
+    planning.ask(Question::Fit { namespace, spec }).await
+}
+
+async fn slack(
+    State(planning): State<Arc<Planning>>,
+    path: Result<Path<(String, String)>, PathRejection>,
+    headers: HeaderMap,
+) -> Reply {
+    let Path((namespace, name)) = path.map_err(malformed)?;
+    let caller = planning.identify(headers).await?;
+    planning.belongs_to(&caller, &namespace).await?;
+    planning.ask(Question::Slack { namespace, name }).await
+}
+
+fn malformed(cause: impl ToString) -> Refusal {
+    Refusal::new(StatusCode::BAD_REQUEST, "Malformed", cause.to_string())
+}
+
+impl Planning {
+    async fn identify(&self, mut headers: HeaderMap) -> Result<Caller, Refusal> {
+        if let Some(proxied) = headers.remove(PROXIED_AUTHORIZATION) {
+            headers.insert(header::AUTHORIZATION, proxied);
+        }
+        self.callers.identify(&headers).await
+    }
+
+    async fn may_read_queue(&self, caller: &Caller, queue: &str) -> Result<(), Refusal> {
+        let permission = Permission {
+            verb: "get",
+            group: "laycan.dev",
+            resource: "queues",
+            name: queue.into(),
+            ..Permission::default()
+        };
+        self.callers.permit(caller, permission).await
+    }
+
+    /// A namespace's service accounts count, since a client certificate's holder has no other token.
+    async fn belongs_to(&self, caller: &Caller, namespace: &str) -> Result<(), Refusal> {
+        if caller.is_service_account_of(namespace) {
+            return Ok(());
+        }
+        let permission = Permission {
+            verb: "list",
+            group: "laycan.dev",
+            resource: "reservations",
+            namespace: namespace.into(),
+            ..Permission::default()
+        };
+        self.callers.permit(caller, permission).await
+    }
+
+    /// Admissions wait while a question is answered. So questions take turns, and each is followed
+    /// by as long a rest, which leaves admissions at least half of the time.
+    async fn ask(self: Arc<Self>, question: Question) -> Reply {
+        let busy = || {
+            let message = "too many questions are waiting; try again";
+            Refusal::new(StatusCode::TOO_MANY_REQUESTS, "Busy", message)
+        };
+        let turn = timeout(LONGEST_WAIT, self.turn.clone().acquire_owned()).await;
+        let turn = turn.map_err(|_| busy())?;
+        let answer = tokio::task::spawn_blocking(move || {
+            let started = Instant::now();
+            let answer = (self.oracle)(&question);
+            let rest = sleep(started.elapsed());
+            tokio::spawn(async move {
+                rest.await;
+                drop(turn);
+            });
+            answer
+        });
+        let failed = |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "Failed", "no answer");
+        Ok(Json(answer.await.map_err(failed)??))
+    }
+}
+
+impl From<Unanswered> for Refusal {
+    fn from(cause: Unanswered) -> Self {
+        let (status, reason) = match cause {
+            Unanswered::NotSynced => (StatusCode::SERVICE_UNAVAILABLE, "NotReady"),
+            Unanswered::NotFound(_) => (StatusCode::NOT_FOUND, "NotFound"),
+            Unanswered::EmptySpan => (StatusCode::BAD_REQUEST, "Malformed"),
+        };
+        Self::new(status, reason, cause.to_string())
+    }
+}

@@ -1,0 +1,204 @@
+//! A headless Chromium, by way of chromedriver's WebDriver protocol.
+
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
+
+use crate::harness::eventually;
+
+pub const TAB: &str = "\u{e004}";
+pub const ENTER: &str = "\u{e007}";
+pub const END: &str = "\u{e010}";
+pub const HOME: &str = "\u{e011}";
+pub const RIGHT: &str = "\u{e014}";
+pub const DOWN: &str = "\u{e015}";
+
+/// A program that says where it listens. It and its children are killed when it is dropped.
+pub struct Server {
+    child: Child,
+    _output: Lines<BufReader<ChildStdout>>,
+    pub port: u16,
+}
+
+impl Server {
+    /// `announcement` captures the port.
+    pub async fn start(mut command: Command, announcement: &str) -> Self {
+        command.as_std_mut().process_group(0);
+        let started = command.stdout(Stdio::piped()).spawn();
+        let mut child = started.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
+        let announcement = Regex::new(announcement).unwrap();
+        loop {
+            let line = output.next_line().await.unwrap().expect("it exited");
+            if let Some(found) = announcement.captures(&line) {
+                let port = found[1].parse().unwrap();
+                return Self {
+                    child,
+                    _output: output,
+                    port,
+                };
+            }
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let group = format!("-{}", self.child.id().unwrap());
+        let _ = std::process::Command::new("kill")
+            .args(["-s", "KILL", "--", &group])
+            .status();
+    }
+}
+
+pub struct Chromium {
+    http: reqwest::Client,
+    session: String,
+    _driver: Server,
+    _files: TempDir,
+}
+
+impl Chromium {
+    pub async fn start() -> Self {
+        let files = TempDir::with_prefix("laycan-").unwrap();
+        let mut driver = Command::new("chromedriver");
+        driver
+            .arg("--port=0")
+            .env("TMPDIR", files.path())
+            .env("TZ", "Europe/Berlin");
+        let driver = Server::start(driver, r"successfully on port (\d+)").await;
+        let mut browser = Self {
+            http: reqwest::Client::builder().no_proxy().build().unwrap(),
+            session: format!("http://127.0.0.1:{}/session", driver.port),
+            _driver: driver,
+            _files: files,
+        };
+        let args = [
+            "--headless",
+            // Its sandbox refuses to run as root, which CI is.
+            "--no-sandbox",
+            "--disable-gpu",
+            "--disable-dev-shm-usage",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ];
+        let wanted = json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "WARNING"}});
+        let session = browser
+            .post("", json!({"capabilities": {"alwaysMatch": wanted}}))
+            .await;
+        browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
+        let screen = json!({"width": 1440, "height": 860, "deviceScaleFactor": 1, "mobile": false});
+        browser
+            .devtools("Emulation.setDeviceMetricsOverride", screen)
+            .await;
+        browser
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Value {
+        let request = self.http.post(format!("{}{path}", self.session));
+        let response = request.json(&body).send().await.unwrap();
+        let (status, mut answer) = (response.status(), response.json::<Value>().await.unwrap());
+        assert!(
+            status.is_success(),
+            "{path} {body}: {}",
+            answer["value"]["message"]
+        );
+        answer["value"].take()
+    }
+
+    pub async fn devtools(&self, command: &str, params: Value) -> Value {
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": command, "params": params}),
+        )
+        .await
+    }
+
+    pub async fn open(&self, page: &Server) {
+        self.post(
+            "/url",
+            json!({"url": format!("http://127.0.0.1:{}/", page.port)}),
+        )
+        .await;
+    }
+
+    /// In `expression`, `$` finds an element.
+    pub async fn evaluate(&self, expression: &str) -> Value {
+        let script = format!("const $ = (it) => document.querySelector(it); return {expression}");
+        self.post("/execute/sync", json!({"script": script, "args": []}))
+            .await
+    }
+
+    /// Waits until the element shows `phrase`, and gives all that it shows.
+    pub async fn reads(&self, selector: &str, phrase: &str) -> String {
+        eventually(&format!("{selector} to read {phrase:?}"), async || {
+            let text = self.evaluate(&format!("$({selector:?})?.innerText")).await;
+            let text = text.as_str().unwrap_or_default().to_owned();
+            if text.contains(phrase) {
+                Ok(text)
+            } else {
+                Err(text)
+            }
+        })
+        .await
+    }
+
+    pub async fn click(&self, selector: &str) {
+        let found = self
+            .post(
+                "/element",
+                json!({"using": "css selector", "value": selector}),
+            )
+            .await;
+        let id = found
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()
+            .as_str()
+            .unwrap();
+        self.post(&format!("/element/{id}/click"), json!({})).await;
+    }
+
+    pub async fn press(&self, keys: &str) {
+        let strokes = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));
+        let keyboard = json!({"type": "key", "id": "keys", "actions": strokes.collect::<Vec<_>>()});
+        self.post("/actions", json!({"actions": [keyboard]})).await;
+    }
+
+    /// Presses Tab until the element has the focus.
+    pub async fn tab_to(&self, selector: &str) {
+        for _ in 0..64 {
+            self.press(TAB).await;
+            if self
+                .evaluate(&format!("document.activeElement.matches({selector:?})"))
+                .await
+                == true
+            {
+                return;
+            }
+        }
+        panic!("Tab does not reach {selector}");
+    }
+
+    /// The errors and warnings in its console since the last call.
+    pub async fn complaints(&self) -> Value {
+        self.post("/se/log", json!({"type": "browser"})).await
+    }
+
+    pub async fn screenshot(&self) -> Vec<u8> {
+        let shot = self.devtools("Page.captureScreenshot", json!({})).await;
+        BASE64_STANDARD
+            .decode(shot["data"].as_str().unwrap())
+            .unwrap()
+    }
+}
