@@ -21,7 +21,9 @@ use crate::{
     planner::could_take_capacity,
 };
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const LIST_TIMEOUT: Duration = Duration::from_secs(30);
+/// Nothing is decided while one void waits for its reply, and repeating it is harmless.
+const VOID_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) async fn void(client: &Client, record: &Record) {
     let writes = match record.writes() {
@@ -48,7 +50,7 @@ async fn suspects(client: &Client) -> anyhow::Result<Vec<(String, String, u64)>>
     let api = Api::<Stored<Reservation>>::all(client.clone());
     let (mut found, mut page) = (Vec::new(), ListParams::default().limit(500));
     loop {
-        let list = timeout(CALL_TIMEOUT, api.list(&page)).await??;
+        let list = timeout(LIST_TIMEOUT, api.list(&page)).await??;
         let suspects = list
             .iter()
             .filter(|reservation| could_take_capacity(reservation));
@@ -70,7 +72,7 @@ async fn retire(client: &Client, namespace: &str, name: &str, version: u64) -> a
         json!({"metadata": {"resourceVersion": text}, "status": {"voidedVersion": text}}),
     );
     match timeout(
-        CALL_TIMEOUT,
+        VOID_TIMEOUT,
         api.patch_status(name, &PatchParams::default(), &patch),
     )
     .await?

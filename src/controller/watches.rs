@@ -1,6 +1,6 @@
 //! Watches, turned into the planner's inputs.
 
-use std::{collections::HashSet, convert::Infallible, fmt::Debug, pin::pin};
+use std::{collections::HashSet, convert::Infallible, fmt::Debug, pin::pin, time::Duration};
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Namespace, Node};
@@ -9,7 +9,7 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 use serde::de::DeserializeOwned;
-use tokio::select;
+use tokio::{select, time::sleep};
 use tracing::{error, warn};
 
 use super::{Metrics, Shared, backoff};
@@ -18,6 +18,11 @@ use crate::{
     engine::Name,
     planner::{Input, Watched},
 };
+
+/// After this a watch is renewed, and a list that has had no reply is given up. Until then a dead
+/// connection leaves a leader blind, so kube's five minutes are too long. The API server itself
+/// gives a list a minute.
+const CALL_SECONDS: u32 = 60;
 
 /// Lists, watches, and lists again when it must, for ever. Objects are told apart by `key`.
 pub(crate) async fn follow<K>(
@@ -31,8 +36,20 @@ where
     let (mut listed, mut failures) = (HashSet::new(), 0);
     loop {
         // Streaming lists need a newer etcd than many clusters have, so these are paged.
-        let mut events = pin!(watcher::watcher(api.clone(), watcher::Config::default()));
-        while let Some(event) = events.next().await {
+        let config = watcher::Config::default().timeout(CALL_SECONDS);
+        let (mut events, mut listing) = (pin!(watcher::watcher(api.clone(), config)), false);
+        loop {
+            // kube puts no limit on the wait for a page.
+            let event = select! {
+                biased;
+                Some(event) = events.next() => event,
+                () = sleep(Duration::from_secs(CALL_SECONDS.into())), if listing => {
+                    warn!("cannot list {}: no reply", K::plural(&()));
+                    break;
+                }
+                else => break,
+            };
+            listing = matches!(event, Ok(Event::Init | Event::InitApply(_)));
             match event {
                 Ok(Event::Init) => {
                     listed.clear();
@@ -53,7 +70,7 @@ where
                         ""
                     };
                     warn!(%error, "cannot watch {}{hint}", K::plural(&()));
-                    tokio::time::sleep(backoff(failures)).await;
+                    sleep(backoff(failures)).await;
                     failures += 1;
                     continue;
                 }
