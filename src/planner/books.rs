@@ -7,7 +7,7 @@ use super::{
     entry::{Booking, Entry, Holding, Identity, Pending, claim},
 };
 use crate::{
-    api::{Reservation, ReservationStatus, Stored},
+    api::{Phase, Reservation, ReservationStatus, Stored},
     engine::{Account, Change, Name, Seconds, Span},
 };
 
@@ -28,6 +28,8 @@ impl Planner {
                 gone.collect::<Vec<_>>()
                     .iter()
                     .for_each(|uid| self.remove(uid));
+                // Until now, the deleted were counted beside those who took their place.
+                self.risks.hurry();
             }
         }
     }
@@ -90,7 +92,11 @@ impl Planner {
         entry.version = version;
         entry.generation = reservation.metadata.generation.unwrap_or(0);
         entry.deleting = reservation.metadata.deletion_timestamp.is_some();
-        entry.rest_until = 0;
+        // A clock ahead of this one may have finished it, and a new leader relies on that being final.
+        let is_final = entry.status.phase == Some(Phase::Completed)
+            || entry.status.observed_generation == Some(entry.generation);
+        let finished = entry.status.completion_time.filter(|_| is_final);
+        entry.rest_until = finished.map_or(0, |time| time.0);
         self.index.note(&entry.who);
         self.agenda.wake(&entry.who.uid);
         self.entries.insert(entry.who.uid.clone(), entry);

@@ -62,7 +62,7 @@ pub(super) struct Entry {
     /// Its stored booking cannot be read, and writing would destroy it.
     pub frozen: bool,
     pub pending: Option<Box<Pending>>,
-    /// After a refused write, no other is proposed before this.
+    /// No write is proposed before this, such as after one that was refused.
     pub rest_until: Time,
     /// The last time that nodes were cleared for it.
     pub clearing: Option<Box<Clearing>>,
