@@ -2,7 +2,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: bench bench-cluster bench-planner
+.PHONY: bench bench-cluster bench-planner simulation chaos
 .PHONY: help demo test test-unit test-e2e test-page test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
 
 help: ## List the targets
@@ -25,6 +25,13 @@ test-page: ## Run the calendar page in Chromium; SCREENSHOTS=docs keeps its pict
 test-hadoop: ## Run tests/hadoop on real ResourceManagers; RECORD=1 saves their answers
 	hadoop=$$(hack/hadoop.sh) && LAYCAN_HADOOP=$$hadoop \
 		cargo test --locked --test hadoop -- --test-threads=2 $(FILTER)
+
+simulation: ## Simulate faults from SEEDS=100000 seeds, or replay SEED=n; PROFILE=dev builds sooner
+	SEEDS=$(or $(SEEDS),100000) cargo test --locked --profile $(or $(PROFILE),release) \
+		--test simulation -- --nocapture no_seed
+
+chaos: ## Inflict faults on real replicas and a real API server for MINUTES=30
+	CHAOS_MINUTES=$(or $(MINUTES),30) cargo test --locked --test e2e -- --nocapture no_fault_breaks
 
 bench: bench-cluster bench-planner bench-hadoop ## Print the figures of docs/performance.md
 

@@ -6,6 +6,8 @@
 
 #[allow(dead_code, unused_imports)]
 mod harness;
+#[path = "../promises/mod.rs"]
+mod promises;
 
 /// Any cluster with an operator: `Cluster::any`.
 mod anywhere;

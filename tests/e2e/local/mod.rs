@@ -1,3 +1,4 @@
+mod chaos;
 mod commands;
 mod docs;
 mod leadership;

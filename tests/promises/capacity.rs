@@ -1,0 +1,150 @@
+//! How much may be booked, worked out from the Queues and Nodes.
+//!
+//! It knows the forms that the workload uses: absolute amounts, percentages among siblings that are
+//! all percentages, and absolute windows on a root.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{
+    Time,
+    stored::{Load, amount, items, seconds, text, time},
+};
+
+/// Something that bookings count against.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Account {
+    Queue(String),
+    Tenant { queue: String, namespace: String },
+    Node(String),
+}
+
+/// The Queues and Nodes at one moment.
+#[derive(Clone, Default, PartialEq)]
+pub struct Capacity {
+    /// Their specs. One that is deleted stays, as its bookings do.
+    pub queues: BTreeMap<String, Value>,
+    /// The allocatable of those that are ready.
+    pub nodes: BTreeMap<String, Value>,
+}
+
+fn percent(share: &Value, whole: i64) -> Option<i64> {
+    Some(whole * text(share).strip_suffix('%')?.parse::<i64>().unwrap() / 100)
+}
+
+fn part(share: &Value, resource: &str, whole: i64) -> Option<i64> {
+    (!share.is_null()).then(|| percent(share, whole).unwrap_or_else(|| amount(resource, share)))
+}
+
+impl Capacity {
+    /// From `queue` up to its root.
+    pub fn route<'a>(&'a self, queue: &'a str) -> impl Iterator<Item = &'a str> {
+        std::iter::successors(Some(queue), |queue| {
+            self.queues[*queue]["parentName"].as_str()
+        })
+    }
+
+    pub fn root<'a>(&'a self, queue: &'a str) -> &'a str {
+        self.route(queue).last().unwrap()
+    }
+
+    /// Its guarantee and its maximum; with no time, those outside any window.
+    fn shares(&self, queue: &str, resource: &str, at: Option<Time>) -> (i64, i64) {
+        let spec = &self.queues[queue];
+        if let Some(parent) = spec["parentName"].as_str() {
+            let (guaranteed, maximum) = self.shares(parent, resource, at);
+            let maximum =
+                part(&spec["maxCapacity"][resource], resource, maximum).unwrap_or(maximum);
+            let guaranteed = part(&spec["capacity"][resource], resource, guaranteed).unwrap_or(0);
+            return (guaranteed.min(maximum), maximum);
+        }
+        let total = if spec["nodeSelector"].is_object() {
+            self.nodes
+                .values()
+                .map(|node| amount(resource, &node[resource]))
+                .sum()
+        } else {
+            let open = |window: &&Value| {
+                at.is_some_and(|at| (time(&window["start"])..time(&window["end"])).contains(&at))
+            };
+            let window = items(&spec["capacityWindows"]).find(open);
+            let declared = window.and_then(|window| window["capacity"].get(resource));
+            amount(resource, declared.unwrap_or(&spec["capacity"][resource]))
+        };
+        (total, total)
+    }
+
+    fn bookable(&self, queue: &str, resource: &str, at: Option<Time>) -> i64 {
+        let (guaranteed, maximum) = self.shares(queue, resource, at);
+        match self
+            .route(queue)
+            .find_map(|queue| self.queues[queue]["bookUpTo"].as_str())
+        {
+            Some("Maximum") => maximum,
+            _ => guaranteed,
+        }
+    }
+
+    fn limit(&self, account: &Account, resource: &str, at: Time) -> i64 {
+        match account {
+            Account::Queue(queue) => self.bookable(queue, resource, Some(at)),
+            Account::Tenant { queue, .. } => {
+                let peak = &self.queues[queue]["sharing"]["peak"];
+                percent(peak, self.bookable(queue, resource, Some(at))).unwrap()
+            }
+            Account::Node(node) => self
+                .nodes
+                .get(node)
+                .map_or(0, |node| amount(resource, &node[resource])),
+        }
+    }
+}
+
+/// How `load` is more than any of `states` allows, at some time since `from`.
+pub fn excess(
+    states: &[Capacity],
+    account: &Account,
+    resource: &str,
+    load: &Load,
+    from: Time,
+) -> Option<String> {
+    let latest = states.last().unwrap();
+    let windows = latest
+        .queues
+        .values()
+        .flat_map(|spec| items(&spec["capacityWindows"]));
+    let edges = windows.flat_map(|window| [time(&window["start"]), time(&window["end"])]);
+    for at in load.changes().chain(edges).map(|at| at.max(from)) {
+        let booked = load.at(at);
+        if states
+            .iter()
+            .all(|state| booked > state.limit(account, resource, at))
+        {
+            let (limit, at) = (latest.limit(account, resource, at), super::timestamp(at));
+            return Some(format!(
+                "{account:?} has {booked} of {limit} {resource} booked at {at}"
+            ));
+        }
+    }
+    let Account::Tenant { queue, .. } = account else {
+        return None;
+    };
+    let sharing = &latest.queues[queue]["sharing"];
+    let width = seconds(text(&sharing["window"]));
+    let usual = states
+        .iter()
+        .map(|state| state.bookable(queue, resource, None))
+        .max()
+        .unwrap();
+    let allowed = percent(&sharing["average"], usual * width).unwrap();
+    // The total in a sliding window peaks where one of its edges meets a change.
+    let starts = load.changes().flat_map(|change| [change, change - width]);
+    let (used, start) = starts
+        .map(|start| (load.total(start, start + width), start))
+        .max()?;
+    (used > allowed).then(|| {
+        let start = super::timestamp(start);
+        format!("{account:?} has {used} of {allowed} {resource}-seconds booked in the {width} s from {start}")
+    })
+}
