@@ -6,7 +6,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 use serde_json::Value;
 
-use super::{Queue, Reservation, Timestamp, YarnCluster, limits};
+use super::{Queue, Reservation, Timestamp, YarnCluster, limits, outlook::LONGEST_LEAD};
+use crate::engine::parse_duration;
 
 /// A rule in CEL for the API server, and the same in Rust for files that never meet one.
 pub(super) struct Rule {
@@ -68,6 +69,19 @@ const QUEUE_RULES: &[Rule] = &[
         message: "leadTime and disruptionBudgets are for roots only, and this queue has a parentName",
         holds: |spec| {
             !has(spec, "parentName") || !(has(spec, "leadTime") || has(spec, "disruptionBudgets"))
+        },
+    },
+    Rule {
+        path: &["spec"],
+        cel: "!has(self.leadTime) || !self.leadTime.contains('d') \
+              && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')",
+        message: "leadTime must be from 1s to 1h",
+        holds: |spec| {
+            let in_range =
+                |text| parse_duration(text).is_some_and(|lead| (1..=LONGEST_LEAD).contains(&lead));
+            spec["leadTime"]
+                .as_str()
+                .is_none_or(|text| !text.contains('d') && in_range(text))
         },
     },
     Rule {

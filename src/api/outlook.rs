@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::api::core::v1::NodeSelectorRequirement;
 
 use super::Phase;
-use crate::engine::{Allocation, HOUR, MINUTE, Name, Resources, Seconds, Time, Tree};
+use crate::engine::{Allocation, HOUR, Level, MINUTE, Name, Resources, Seconds, Time, Tree};
 
+pub const DEFAULT_LEAD: Seconds = 2 * MINUTE;
 pub const LONGEST_LEAD: Seconds = HOUR;
 /// How far an [`Outlook`] reaches: far enough to warn a pod well before any lead time begins.
 pub const LOOKAHEAD: Seconds = LONGEST_LEAD + 15 * MINUTE;
@@ -21,6 +22,9 @@ pub struct Outlook {
 
 #[derive(Clone, Debug, Default)]
 pub struct Root {
+    /// While its spec is invalid it is not in the tree, and this stands in for it: its bookings are
+    /// still honoured, but nothing is lent.
+    pub stand_in: Option<Level>,
     pub lead_time: Seconds,
     pub overrides_budgets: bool,
     pub names_nodes: bool,

@@ -1,6 +1,6 @@
 //! The few things that laycan keeps of a Pod, and the names by which pods opt in.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::core::v1::{
     Node, NodeSelectorRequirement, NodeSelectorTerm, Pod, PreferredSchedulingTerm, Taint,
@@ -39,7 +39,7 @@ pub struct PodFacts {
     /// It is terminating, and this is when its grace ends.
     pub deleted_by: Option<Time>,
     /// Only of laycan's pods, and only until they are bound.
-    pub wishes: Option<Box<Wishes>>,
+    pub wishes: Option<Arc<Wishes>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,7 +127,7 @@ impl PodFacts {
         let wishes = (ours && spec.node_name.is_none()).then(|| {
             let affinity = spec.affinity.and_then(|all| all.node_affinity);
             let affinity = affinity.unwrap_or_default();
-            Box::new(Wishes {
+            Arc::new(Wishes {
                 node_selector: spec.node_selector.unwrap_or_default(),
                 required: affinity
                     .required_during_scheduling_ignored_during_execution

@@ -45,7 +45,7 @@ impl<'a> Cast<'a> {
         }
         let near: BTreeSet<_> = outlook.bookings.iter().map(|b| &b.uid).collect();
         let mut errands = HashMap::new();
-        for pod in dispatcher.pods.values() {
+        for pod in dispatcher.pods.values().map(Box::as_ref) {
             let (facts, namespace) = (&pod.facts, &pod.facts.id.namespace);
             let host = facts
                 .node

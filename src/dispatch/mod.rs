@@ -13,6 +13,8 @@
 
 mod amounts;
 mod cast;
+mod commons;
+mod fit;
 mod frame;
 mod hold;
 mod lend;
@@ -20,6 +22,7 @@ mod reclaim;
 mod roster;
 mod scene;
 mod seats;
+mod starvation;
 mod steer;
 #[cfg(test)]
 mod tests;
@@ -29,14 +32,18 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::{
     api::{
-        outlook::{Outlook, Standing, Usage},
+        outlook::{Obstacle, Outlook, Standing, Usage},
         pod_facts::{NodeTraits, PodId, Stamp},
     },
     engine::{Account, Name, Resources, Seconds, Span, Time},
 };
 use cast::Cast;
+use commons::Commons;
 use roster::Tracked;
 use scene::Scene;
+
+/// Frames beyond the lead time only give warnings, and are most of a pass's work.
+const LOOK_FAR_EVERY: Seconds = 5;
 
 /// Questions about what an [`Outlook`] leaves out. Each is answered at once.
 pub(crate) trait Calendar {
@@ -56,10 +63,13 @@ pub(crate) trait Calendar {
 #[derive(Default)]
 pub(crate) struct Dispatcher {
     /// By UID.
-    pods: BTreeMap<Name, Tracked>,
+    pods: BTreeMap<Name, Box<Tracked>>,
+    commons: Commons,
     nodes: HashMap<Name, NodeTraits>,
     /// For each booking with an `idleTimeout` that is under way and has no pod: since when.
     unused_since: BTreeMap<Name, Time>,
+    /// When a pass last looked beyond the lead time, and what it found in the way there.
+    far_sight: Option<(Time, BTreeMap<Name, Obstacle>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,6 +128,8 @@ struct Rulings {
     /// Borrowers that found no room while a later, smaller one did.
     overtaken: Vec<Name>,
     usage: Usage,
+    /// `None` if this pass does not look beyond the lead time.
+    far_obstacles: Option<BTreeMap<Name, Obstacle>>,
     /// Bookings that are under way and have no pod: their timeouts and the origins of their waves.
     unused: Vec<(Name, Seconds, Time)>,
 }
@@ -131,12 +143,24 @@ impl Dispatcher {
         now: Time,
         max_notes: usize,
     ) -> Plan {
-        let mut rulings = Rulings::default();
+        self.far_sight
+            .take_if(|(at, _)| now >= *at + LOOK_FAR_EVERY);
+        let mut rulings = Rulings {
+            far_obstacles: self.far_sight.is_none().then(BTreeMap::new),
+            ..Rulings::default()
+        };
         let casts = Cast::by_root(self, outlook, calendar, now, &mut rulings);
         for (name, cast) in casts {
             if let Some(scene) = Scene::new(name, outlook, &self.nodes, cast, now) {
                 scene.play(calendar, &mut rulings);
             }
+        }
+        let found = rulings.far_obstacles.take().unwrap_or_default();
+        for (uid, obstacle) in &self.far_sight.get_or_insert((now, found)).1 {
+            let obstacles = &mut rulings.usage.obstacles;
+            obstacles
+                .entry(uid.clone())
+                .or_insert_with(|| obstacle.clone());
         }
         let mut since = BTreeMap::new();
         for (uid, timeout, origin) in std::mem::take(&mut rulings.unused) {

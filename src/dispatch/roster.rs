@@ -112,6 +112,7 @@ impl Tracked {
 impl Dispatcher {
     /// Says whether anything changed that a pass would look at.
     pub fn observe(&mut self, mut facts: PodFacts) -> bool {
+        self.commons.share(&mut facts);
         let Some(known) = self.pods.get_mut(&facts.id.uid) else {
             let tracked = Tracked {
                 facts,
@@ -120,7 +121,8 @@ impl Dispatcher {
                 told: None,
                 overtaken: None,
             };
-            self.pods.insert(tracked.facts.id.uid.clone(), tracked);
+            self.pods
+                .insert(tracked.facts.id.uid.clone(), Box::new(tracked));
             return true;
         };
         if facts.version <= known.facts.version {

@@ -135,10 +135,18 @@ impl<'a> Scene<'a> {
         mut cast: Cast<'a>,
         now: Time,
     ) -> Option<Self> {
-        let (root, top) = (outlook.roots.get(name)?, outlook.tree.route(name)?);
+        let root = outlook.roots.get(name)?;
+        let top = root
+            .stand_in
+            .as_ref()
+            .or_else(|| Some(&*outlook.tree.route(name)?.queue))?;
         let on_nodes = root.nodes.iter().flat_map(|(_, room)| room.iter());
-        let kinds = top.queue.allotment.at(now).maximum.iter().chain(on_nodes);
-        let kinds: BTreeSet<_> = kinds.map(|(kind, _)| kind).collect();
+        let kinds = top.allotment.at(now).maximum.iter().chain(on_nodes);
+        let booked = cast
+            .bookings
+            .iter()
+            .flat_map(|booking| booking.named.iter());
+        let kinds: BTreeSet<_> = kinds.map(|(kind, _)| kind).chain(booked).collect();
         let mut scene = Self {
             kinds: kinds.into_iter().cloned().collect(),
             whole: Amounts::default(),
@@ -169,6 +177,10 @@ impl<'a> Scene<'a> {
                 line: line.collect(),
             });
         }
+        scene.queues.extend(root.stand_in.iter().map(|level| Queue {
+            level,
+            line: vec![0],
+        }));
         let lowest = |queues: &[Name]| {
             queues
                 .iter()
@@ -305,8 +317,13 @@ impl<'a> Scene<'a> {
         }
         self.lend(&mut frames, calendar, rulings);
         // Nothing is evicted for these yet, but there may be warnings to give.
-        for time in far {
-            self.reclaim(time, rulings);
+        if let Some(obstacles) = &mut rulings.far_obstacles {
+            let mut ahead = Rulings::default();
+            for time in far {
+                self.reclaim(time, &mut ahead);
+            }
+            obstacles.append(&mut ahead.usage.obstacles);
+            rulings.notes.append(&mut ahead.notes);
         }
     }
 

@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     api::{
-        outlook::{Booked, LOOKAHEAD, Outlook, Root, Standing},
+        outlook::{Booked, DEFAULT_LEAD, LOOKAHEAD, Outlook, Root, Standing},
         pod_facts::QUEUE_LABEL,
     },
-    engine::{Account, Name, Seconds, Span, Time, parse_duration},
+    engine::{Account, BookUpTo, Level, Name, Seconds, Span, Steps, Time, parse_duration},
 };
 
 /// Entries filed in one call, so that the first after a restart keeps no admission waiting.
@@ -53,6 +53,19 @@ fn next_start(booking: &Booking, now: Time) -> Option<Time> {
     live.map(|wave| wave.span.start)
 }
 
+/// A level that lists no resource limits none.
+fn unlimited(name: &Name) -> Level {
+    Level {
+        name: name.clone(),
+        allotment: Steps::default(),
+        book_up_to: BookUpTo::default(),
+        sharing: None,
+        is_leaf: false,
+        scaled_down: BTreeSet::new(),
+        overasked: BTreeSet::new(),
+    }
+}
+
 impl Planner {
     /// Sorts out which bookings are near. Says whether any of those changed, or `None` if that is
     /// not known yet and it must be asked again.
@@ -90,20 +103,22 @@ impl Planner {
             }
         }
         let tree = self.catalog.tree.clone();
-        let roots = self.catalog.queues.iter().filter_map(|(name, queue)| {
-            let rules = queue.rules.as_ref().ok();
-            let rules = rules.filter(|_| queue.parent.is_none())?;
-            let nodes = self.catalog.pools.get(name).into_iter();
-            let nodes = nodes.flat_map(|pool| pool.nodes.clone());
-            let root = Root {
-                lead_time: rules.lead_time,
-                overrides_budgets: rules.overrides_budgets,
-                names_nodes: rules.names_nodes,
-                selector: rules.nodes.as_ref().map(|nodes| nodes.for_nodes()),
-                nodes: nodes.collect(),
-            };
-            Some((name.clone(), root))
-        });
+        let roots = self.catalog.queues.iter();
+        let roots = roots
+            .filter(|(_, queue)| queue.parent.is_none())
+            .map(|(name, queue)| {
+                let rules = queue.rules.as_ref().ok();
+                let nodes = self.catalog.pools.get(name).into_iter();
+                let root = Root {
+                    stand_in: rules.is_none().then(|| unlimited(name)),
+                    lead_time: rules.map_or(DEFAULT_LEAD, |rules| rules.lead_time),
+                    overrides_budgets: rules.is_some_and(|rules| rules.overrides_budgets),
+                    names_nodes: rules.is_some_and(|rules| rules.names_nodes),
+                    selector: queue.node_selector.as_ref().map(|nodes| nodes.for_nodes()),
+                    nodes: nodes.flat_map(|pool| pool.nodes.clone()).collect(),
+                };
+                (name.clone(), root)
+            });
         Outlook {
             roots: roots.collect(),
             tree,

@@ -281,6 +281,7 @@ impl Planner {
     ) -> (Option<Booking>, Time) {
         // Nothing is taken away that was not announced first.
         let announced = condition::holding(&entry.status.conditions, condition::AT_RISK)
+            .filter(|risk| !super::usage::is_obstacle(risk))
             .filter(|_| risk.revocable);
         let Some((announced, stored)) = announced.zip(entry.booking()) else {
             return (None, NEVER);

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use super::{Planner, catalog::QueueEntry, entry::Entry, render::Verdict};
 use crate::{
     api::{
-        Phase, Quantities, ReservationStatus,
-        condition::{self, AT_RISK, Successor},
+        Phase, Quantities, ReservationStatus, Timestamp,
+        condition::{self, AT_RISK, Condition, Successor},
         outlook::Usage,
         quantities,
     },
@@ -16,6 +16,11 @@ use crate::{
 
 /// Ends the message of an `AtRisk` that comes from pods, which is how a stored one is known.
 const STAYS_BOOKED: &str = "; it stays booked, but its pods may start late";
+
+/// Whether an `AtRisk` is about pods, and so is no announcement of a shortage.
+pub(super) fn is_obstacle(risk: &Condition) -> bool {
+    risk.message.ends_with(STAYS_BOOKED)
+}
 
 fn differing<'a, T: PartialEq>(
     old: &'a BTreeMap<Name, T>,
@@ -91,9 +96,16 @@ impl Planner {
                 .get(uid)
                 .map(|obstacle| (obstacle.reason, format!("{}{STAYS_BOOKED}", obstacle.cause))),
             None => condition::holding(&stored.conditions, AT_RISK)
-                .filter(|risk| risk.message.ends_with(STAYS_BOOKED))
+                .filter(|risk| is_obstacle(risk))
                 .map(|risk| (risk.reason.as_str(), risk.message.clone())),
         };
+        let was = condition::holding(&stored.conditions, AT_RISK);
+        if verdict.risk.is_some() && was.is_some_and(is_obstacle) {
+            // A shortage is timed from when it is announced.
+            for risk in status.conditions.iter_mut().filter(|c| c.type_ == AT_RISK) {
+                risk.last_transition_time.0 = Timestamp(self.now).to_jiff();
+            }
+        }
         let lives = matches!(status.phase, Some(Phase::Admitted | Phase::Active));
         let Some((reason, message)) = obstacle.filter(|_| lives && verdict.risk.is_none()) else {
             return;

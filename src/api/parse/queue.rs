@@ -9,12 +9,14 @@ use kube::core::SelectorExt;
 
 use super::{FieldError, duration, memory_warning, resource_name};
 use crate::{
-    api::{self, Quantities, QueueSpec, QueueState, outlook::LONGEST_LEAD},
-    engine::{self, Capacity, CapacityVector, DAY, MINUTE, Seconds, Share, Shares, Span, Unit},
+    api::{
+        self, Quantities, QueueSpec, QueueState,
+        outlook::{DEFAULT_LEAD, LONGEST_LEAD},
+    },
+    engine::{self, Capacity, CapacityVector, DAY, Seconds, Share, Shares, Span, Unit},
 };
 
 const DEFAULT_HORIZON: Seconds = 90 * DAY;
-const DEFAULT_LEAD: Seconds = 2 * MINUTE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Selector(kube::core::Selector);

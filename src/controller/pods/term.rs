@@ -57,7 +57,7 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
         pods,
     };
     let mut in_flight = FuturesUnordered::new();
-    let (mut stale, mut rested_at) = (true, Instant::now());
+    let (mut stale, mut passed_at, mut took) = (true, Instant::now(), Duration::ZERO);
     loop {
         let now = clock.now();
         let stirred = pods.shared.planner().file_bookings(now);
@@ -65,18 +65,19 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
             term.outlook = None;
         }
         let is_new_second = term.notes.0 < now;
-        stale |= term.outlook.is_none();
-        if stirred.is_some() && (is_new_second || (stale && Instant::now() >= rested_at)) {
+        stale |= is_new_second || term.outlook.is_none();
+        // However slow a pass is, most of the thread's time is left to the watch and the writes.
+        let rested_at = passed_at
+            + if is_new_second {
+                took
+            } else {
+                SHORTEST_REST.max(took * 4)
+            };
+        if stirred.is_some() && stale && Instant::now() >= rested_at {
             let began = Instant::now();
             term.pass(now);
-            pods.metrics
-                .pass_seconds
-                .observe(began.elapsed().as_secs_f64());
-            // Most of the thread's time is left to the watch.
-            (stale, rested_at) = (
-                false,
-                Instant::now() + SHORTEST_REST.max(began.elapsed() * 4),
-            );
+            (stale, passed_at, took) = (false, Instant::now(), began.elapsed());
+            pods.metrics.pass_seconds.observe(took.as_secs_f64());
         }
         while in_flight.len() < IN_FLIGHT {
             let Some(action) = term.pressing.pop_front().or_else(|| term.loans.pop_front()) else {

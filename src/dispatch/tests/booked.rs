@@ -100,7 +100,7 @@ fn where_bookings_meet_the_first_is_warned_and_drained_in_its_own_time() {
     world.book("second", (300, 600), (1, 8), &[]);
     world.join("early", "first", 8);
     world.join("late", "second", 8);
-    world.run_until(1);
+    world.run_until(5);
     assert_eq!(world.told("early"), "EvictionAhead");
     world.run_until(255);
     assert_eq!(world.evicted, [(240, "early".into())]);

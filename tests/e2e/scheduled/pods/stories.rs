@@ -42,6 +42,7 @@ async fn pods_honour_the_bookings() {
         pods_are_steered_to_their_nodes(&cluster),
         budgets_and_stuck_pods_put_a_booking_at_risk(&cluster),
         foreign_pods_do_too_and_an_unused_booking_releases_itself(&cluster),
+        a_mistake_in_a_root_keeps_no_booked_pod_waiting(&cluster),
         real_pods_are_charged_for_their_whole_life(&cluster),
     );
 }
@@ -224,6 +225,56 @@ async fn foreign_pods_do_too_and_an_unused_booking_releases_itself(cluster: &Clu
         })
         .await;
     assert!(cluster.get(POD, "shared-foreign").await["metadata"]["deletionTimestamp"].is_null());
+}
+
+async fn a_mistake_in_a_root_keeps_no_booked_pod_waiting(cluster: &Cluster) {
+    cluster.add_pool("broken", 1, json!({})).await;
+    let patch = [
+        "patch",
+        "queue",
+        "broken",
+        "--type=merge",
+        "-p",
+        r#"{"spec": {"leadTime": "2h"}}"#,
+    ];
+    assert!(
+        cluster
+            .try_kubectl(&patch, "")
+            .await
+            .unwrap_err()
+            .contains("from 1s to 1h")
+    );
+    cluster
+        .create(
+            RESERVATION,
+            gpu_reservation("kept", "broken", 4, in_seconds(0), "1h"),
+        )
+        .await;
+    cluster.wait_for_phase("kept", "Active").await;
+    cluster
+        .patch(
+            QUEUE,
+            "broken",
+            json!({"spec": {"capacity": {"cpu": "2w"}}}),
+        )
+        .await;
+    cluster
+        .wait_for_condition(QUEUE, "broken", "Ready", "False")
+        .await;
+    cluster
+        .create(POD, gated_pod("broken-b", ("queue", "broken"), 1))
+        .await;
+    cluster
+        .wait_for_pod_event("broken-b", "QueueNotFound")
+        .await;
+    assert_eq!(
+        start(
+            cluster,
+            gated_pod("broken-worker", ("reservation", "kept"), 4)
+        )
+        .await,
+        "broken-0"
+    );
 }
 
 async fn real_pods_are_charged_for_their_whole_life(cluster: &Cluster) {
