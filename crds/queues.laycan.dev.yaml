@@ -141,7 +141,7 @@ spec:
                 maxLength: 32
                 minLength: 2
                 nullable: true
-                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
               maxCapacity:
                 additionalProperties:
@@ -323,6 +323,8 @@ spec:
                 leadTime and disruptionBudgets are for roots only, and this queue has a
                 parentName
               rule: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))"
+            - message: leadTime must be from 1s to 1h
+              rule: "!has(self.leadTime) || !self.leadTime.contains('d') && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')"
           status:
             description: What the queue has, as laycan last saw it.
             nullable: true

@@ -104,7 +104,7 @@ spec:
                 maxLength: 32
                 minLength: 2
                 nullable: true
-                pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
               priority:
                 description: >-
