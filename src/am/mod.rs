@@ -12,7 +12,6 @@ mod adapter;
 mod answer;
 mod cluster;
 mod config;
-#[allow(dead_code)]
 mod configuration;
 mod election;
 mod endpoint;
@@ -34,7 +33,6 @@ pub(crate) mod yarn_site;
 pub(crate) use answer::{AppId, Application, Phase, Source};
 pub(crate) use cluster::Cluster;
 pub(crate) use config::{Config, Credentials, parse_endpoint};
-#[allow(unused_imports)]
 pub(crate) use configuration::{Configuration, Property};
 pub(crate) use endpoint::crypto;
 pub(crate) use error::{Error, Failure};

@@ -201,8 +201,5 @@ fn run(seed: u64) {
 #[test]
 fn the_incremental_planner_equals_one_rebuilt() {
     let seeds = std::env::var("SEEDS").map_or(24, |count| count.parse().unwrap());
-    let failed: Vec<_> = (0..seeds)
-        .filter(|seed| std::panic::catch_unwind(|| run(*seed)).is_err())
-        .collect();
-    assert!(failed.is_empty(), "seeds {failed:?}");
+    (0..seeds).for_each(run);
 }
