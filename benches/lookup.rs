@@ -31,15 +31,10 @@ const BURST: usize = 200;
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let site = Site::new("3.4.1");
-    let (rm, mut node, laycan) = tokio::join!(
-        site.start(&["resourcemanager"]),
-        site.start_node(),
-        Laycan::start()
-    );
+    let (rm, mut node, laycan) =
+        tokio::join!(site.start(&["resourcemanager"]), site.start_node(), Laycan::start());
     let id = node.command("submit wordcount managed").await;
-    laycan
-        .add_cluster("prod", json!({"resourceManagers": [rm.url]}))
-        .await;
+    laycan.add_cluster("prod", json!({"resourceManagers": [rm.url]})).await;
     laycan.wait_for_phase("prod", &id, "Running").await;
 
     let http = client().build().unwrap();
@@ -56,11 +51,7 @@ fn ask(http: &Client, laycan: &Laycan, path: &str) -> RequestBuilder {
 
 async fn timed(request: RequestBuilder) -> Duration {
     let started = Instant::now();
-    let response = request
-        .header("accept", "application/json")
-        .send()
-        .await
-        .unwrap();
+    let response = request.header("accept", "application/json").send().await.unwrap();
     response.error_for_status().unwrap().bytes().await.unwrap();
     started.elapsed()
 }
@@ -87,10 +78,7 @@ async fn latency(
         }
     }
     let sent = upstream_requests(laycan).await - before;
-    assert!(
-        sent >= ROUNDS as f64,
-        "some lookups were answered from memory"
-    );
+    assert!(sent >= ROUNDS as f64, "some lookups were answered from memory");
     let [direct, through] = samples.map(|mut samples| {
         samples.sort();
         samples[ROUNDS / 2].as_secs_f64() * 1000.0
@@ -111,11 +99,7 @@ async fn burst(laycan: &Laycan, through: impl Fn() -> RequestBuilder) {
 
 async fn memory(http: &Client, laycan: &Laycan, id: &str) {
     for mebibytes in [1, 64, 2048] {
-        let page = ask(
-            http,
-            laycan,
-            &format!("/proxy/{id}/api/v1/mebibytes/{mebibytes}"),
-        );
+        let page = ask(http, laycan, &format!("/proxy/{id}/api/v1/mebibytes/{mebibytes}"));
         let (mut page, mut bytes) = (page.send().await.unwrap(), 0u64);
         while let Some(chunk) = page.chunk().await.unwrap() {
             bytes += chunk.len() as u64;
@@ -124,9 +108,6 @@ async fn memory(http: &Client, laycan: &Laycan, id: &str) {
         let status =
             std::fs::read_to_string(format!("/proc/{}/status", laycan.operator.pid())).unwrap();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        println!(
-            "peak memory after a {mebibytes} MiB body: {}",
-            peak.unwrap().trim()
-        );
+        println!("peak memory after a {mebibytes} MiB body: {}", peak.unwrap().trim());
     }
 }

@@ -46,15 +46,9 @@ async fn main() {
 }
 
 async fn create_all(cluster: &Cluster, subject: &Subject, size: usize) {
-    let create = |index| {
-        cluster.create(
-            subject.kind(),
-            subject.request(&format!("job-{index}"), "busy"),
-        )
-    };
-    stream::iter(0..size)
-        .for_each_concurrent(IN_FLIGHT, create)
-        .await;
+    let create =
+        |index| cluster.create(subject.kind(), subject.request(&format!("job-{index}"), "busy"));
+    stream::iter(0..size).for_each_concurrent(IN_FLIGHT, create).await;
 }
 
 /// From the create to seeing it admitted.
@@ -66,9 +60,7 @@ async fn admit_one(
     queue: &str,
 ) -> Duration {
     let started = Instant::now();
-    cluster
-        .create(subject.kind(), subject.request(name, queue))
-        .await;
+    cluster.create(subject.kind(), subject.request(name, queue)).await;
     seen.of(name).await - started
 }
 
@@ -80,14 +72,7 @@ async fn backlog(subject: &Subject, size: usize) -> Value {
     let mut times = Vec::new();
     for index in 0..=ONE_AT_A_TIME {
         times.push(
-            admit_one(
-                &cluster,
-                subject,
-                &mut seen,
-                &format!("single-{index}"),
-                "quiet",
-            )
-            .await,
+            admit_one(&cluster, subject, &mut seen, &format!("single-{index}"), "quiet").await,
         );
     }
     times.remove(0);
@@ -120,9 +105,8 @@ async fn bare_writes(size: usize, status: &Value) {
     create_all(&cluster, &Subject::Laycan, size).await;
     let kubeconfig =
         Kubeconfig::read_from(cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await).unwrap();
-    let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
-        .await
-        .unwrap();
+    let config =
+        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
     let resource = kube::api::ApiResource::erase::<laycan::api::Reservation>(&());
     let api = Api::<DynamicObject>::namespaced_with(
         Client::try_from(config).unwrap(),
@@ -140,13 +124,9 @@ async fn bare_writes(size: usize, status: &Value) {
 
     let mut seen = Admissions::watch(&cluster, &Subject::Laycan);
     let writes = stream::iter(&updates).for_each_concurrent(IN_FLIGHT, async |update| {
-        api.replace_status(
-            update.metadata.name.as_deref().unwrap(),
-            &Default::default(),
-            update,
-        )
-        .await
-        .unwrap();
+        api.replace_status(update.metadata.name.as_deref().unwrap(), &Default::default(), update)
+            .await
+            .unwrap();
     });
     writes.await;
     let rate = size as f64 / (seen.nth(size).await - seen.nth(1).await).as_secs_f64();

@@ -29,10 +29,8 @@ impl Admissions {
         let task = tokio::spawn(async move {
             let mut objects = pin!(objects.filter_map(async |object| object.ok()));
             while let Some(object) = objects.next().await {
-                let mut conditions = object.data["status"]["conditions"]
-                    .as_array()
-                    .into_iter()
-                    .flatten();
+                let mut conditions =
+                    object.data["status"]["conditions"].as_array().into_iter().flatten();
                 if conditions.any(|condition| {
                     condition["type"] == "Admitted" && condition["status"] == "True"
                 }) {
@@ -40,12 +38,7 @@ impl Admissions {
                 }
             }
         });
-        Self {
-            task,
-            news,
-            by_name: HashMap::new(),
-            in_order: Vec::new(),
-        }
+        Self { task, news, by_name: HashMap::new(), in_order: Vec::new() }
     }
 
     async fn hear(&mut self) {
@@ -53,9 +46,7 @@ impl Admissions {
             .await
             .expect("an admission")
             .unwrap();
-        self.by_name
-            .entry(name)
-            .or_insert_with(|| *self.in_order.push_mut(at));
+        self.by_name.entry(name).or_insert_with(|| *self.in_order.push_mut(at));
     }
 
     pub async fn of(&mut self, name: &str) -> Instant {
@@ -88,13 +79,9 @@ pub async fn api_writes(cluster: &Cluster) -> f64 {
             .iter()
             .any(|verb| line.contains(&format!("verb=\"{verb}\"")))
     };
-    let counters = metrics
-        .lines()
-        .filter(|line| line.starts_with("apiserver_request_total"))
-        .filter(is_write);
-    counters
-        .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
-        .sum()
+    let counters =
+        metrics.lines().filter(|line| line.starts_with("apiserver_request_total")).filter(is_write);
+    counters.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
 
 pub struct Usage {
@@ -105,25 +92,13 @@ pub struct Usage {
 impl Usage {
     pub fn of(pid: u32) -> Self {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:"))
-            .unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
         // User and system time, in hundredths of a second.
-        let ticks = stat
-            .rsplit(") ")
-            .next()
-            .unwrap()
-            .split(' ')
-            .skip(11)
-            .take(2);
+        let ticks = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
         Self {
             peak_mebibytes: peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0,
-            cpu_seconds: ticks
-                .map(|ticks| ticks.parse::<f64>().unwrap())
-                .sum::<f64>()
-                / 100.0,
+            cpu_seconds: ticks.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0,
         }
     }
 }

@@ -95,12 +95,8 @@ impl Subject {
             }
             return self.start(cluster).await;
         };
-        cluster
-            .kubectl(&["apply", "--server-side", "-f", crds])
-            .await;
-        cluster
-            .kubectl(&["create", "serviceaccount", "kueue"])
-            .await;
+        cluster.kubectl(&["apply", "--server-side", "-f", crds]).await;
+        cluster.kubectl(&["create", "serviceaccount", "kueue"]).await;
         let account = format!("--serviceaccount={}:kueue", cluster.namespace);
         cluster
             .kubectl(&[
@@ -131,11 +127,7 @@ impl Subject {
         };
         let kubeconfig = cluster.kubeconfig_for(&cluster.namespace, "kueue").await;
         let mut command = Command::new(binary);
-        command
-            .arg("--kubeconfig")
-            .arg(kubeconfig)
-            .stderr(Stdio::null())
-            .kill_on_drop(true);
+        command.arg("--kubeconfig").arg(kubeconfig).stderr(Stdio::null()).kill_on_drop(true);
         Process::Kueue(command.spawn().unwrap())
     }
 }

@@ -23,10 +23,7 @@ pub fn timed(work: impl FnOnce()) -> Duration {
 /// Resident memory.
 pub fn mebibytes() -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:"))
-        .unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
 }
 
@@ -55,12 +52,7 @@ impl Driver {
         planner.observe(Input::Node(Watched::Listed(HashSet::new())), T0);
         planner.observe(Input::Namespace(Watched::Listed(HashSet::new())), T0);
         planner.observe(Input::Overhead([].into()), T0);
-        Self {
-            planner,
-            now: T0,
-            submitted: 0,
-            writes: 0,
-        }
+        Self { planner, now: T0, submitted: 0, writes: 0 }
     }
 
     pub fn node(&mut self, index: usize, usable: bool) {
@@ -72,8 +64,7 @@ impl Driver {
             allocatable,
             usable,
         };
-        self.planner
-            .observe(Input::Node(Watched::Applied(node)), self.now);
+        self.planner.observe(Input::Node(Watched::Applied(node)), self.now);
     }
 
     pub fn nodes(&mut self, count: usize) {
@@ -83,8 +74,7 @@ impl Driver {
     pub fn queue(&mut self, name: &str, spec: Value) {
         let metadata = json!({"name": name, "uid": name, "resourceVersion": "1", "generation": 1});
         let queue = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
-        self.planner
-            .observe(Input::Queue(Watched::Applied(queue)), self.now);
+        self.planner.observe(Input::Queue(Watched::Applied(queue)), self.now);
     }
 
     /// Decoded, but not yet observed.
@@ -104,16 +94,11 @@ impl Driver {
     }
 
     pub fn delete(&mut self, index: usize) {
-        self.planner.observe(
-            Input::Reservation(Watched::Deleted(uid(index).into())),
-            self.now,
-        );
+        self.planner.observe(Input::Reservation(Watched::Deleted(uid(index).into())), self.now);
     }
 
     pub fn decide(&mut self, inputs: Vec<Input>) {
-        inputs
-            .into_iter()
-            .for_each(|input| self.planner.observe(input, self.now));
+        inputs.into_iter().for_each(|input| self.planner.observe(input, self.now));
         self.pass(0);
     }
 
@@ -123,10 +108,8 @@ impl Driver {
             self.now = self.now.max(time);
             for write in self.planner.step(self.now, 48) {
                 let version = write.target.version + 1;
-                self.planner.observe(
-                    Input::Written(write.target, Outcome::Stored { version }),
-                    self.now,
-                );
+                self.planner
+                    .observe(Input::Written(write.target, Outcome::Stored { version }), self.now);
                 self.writes += 1;
             }
         }
@@ -134,22 +117,14 @@ impl Driver {
     }
 
     pub fn count(&self, phase: Phase) -> usize {
-        self.planner
-            .census(self.now)
-            .phases
-            .get(&phase)
-            .copied()
-            .unwrap_or(0)
+        self.planner.census(self.now).phases.get(&phase).copied().unwrap_or(0)
     }
 
     pub fn gpu_hours(&self) -> f64 {
         let bookings = (0..self.submitted)
             .filter_map(|index| self.planner.reservation_status(&uid(index))?.booking);
         let seconds = bookings.map(|booking| {
-            let gpus: i64 = booking.spec.requests[0].resources["nvidia.com/gpu"]
-                .0
-                .parse()
-                .unwrap();
+            let gpus: i64 = booking.spec.requests[0].resources["nvidia.com/gpu"].0.parse().unwrap();
             booking
                 .allocations
                 .iter()

@@ -26,23 +26,13 @@ fn main() {
         Some(("only", "packing")) => packing(),
         _ => {
             let run = |scenario: &str| {
-                let output = Command::new(std::env::current_exe().unwrap())
-                    .arg(scenario)
-                    .output()
-                    .unwrap();
-                assert!(
-                    output.status.success(),
-                    "{}",
-                    String::from_utf8_lossy(&output.stderr)
-                );
+                let output =
+                    Command::new(std::env::current_exe().unwrap()).arg(scenario).output().unwrap();
+                assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
                 print!("{}", String::from_utf8_lossy(&output.stdout));
             };
-            ["scale=10000", "scale=100000", "scale=1000000"]
-                .into_iter()
-                .for_each(run);
-            ["only=large", "only=waiting", "only=nodes", "only=packing"]
-                .into_iter()
-                .for_each(run);
+            ["scale=10000", "scale=100000", "scale=1000000"].into_iter().for_each(run);
+            ["only=large", "only=waiting", "only=nodes", "only=packing"].into_iter().for_each(run);
         }
     }
 }
@@ -50,13 +40,7 @@ fn main() {
 /// Pods of 1, 2, 4 or 8 GPUs, for 1 to 12 hours, at a fixed start within `days`.
 fn mixed(rng: &mut Rng, queue: &str, days: i64) -> Value {
     let start = T0 + HOUR + MINUTE * rng.i64(0..days * DAY / MINUTE);
-    request(
-        queue,
-        start,
-        HOUR * rng.i64(1..=12),
-        rng.u32(1..=2),
-        1 << rng.u32(..4),
-    )
+    request(queue, start, HOUR * rng.i64(1..=12), rng.u32(1..=2), 1 << rng.u32(..4))
 }
 
 /// The GPUs that `count` of [`mixed`] ask for on average.
@@ -73,10 +57,7 @@ fn scale(count: usize) {
     let (mut driver, mut rng) = (Driver::new(), Rng::with_seed(1));
     driver.queue("pool", pool(demand(count, 80) * 0.75));
     for leaf in 0..10 {
-        driver.queue(
-            &format!("q{leaf}"),
-            json!({"parentName": "pool", "bookUpTo": "Maximum"}),
-        );
+        driver.queue(&format!("q{leaf}"), json!({"parentName": "pool", "bookUpTo": "Maximum"}));
     }
     let (before, mut spent) = (mebibytes(), Duration::ZERO);
     for _ in 0..count / 1000 {
@@ -99,11 +80,7 @@ fn large() {
     driver.nodes(5000);
     driver.queue("pool", json!({"nodeSelector": {}, "bookUpTo": "Maximum"}));
     for index in 0..1999 {
-        let parent = if index < 40 {
-            "pool".into()
-        } else {
-            format!("q{}", index % 40)
-        };
+        let parent = if index < 40 { "pool".into() } else { format!("q{}", index % 40) };
         driver.queue(
             &format!("q{index}"),
             json!({"parentName": parent, "capacity": {"default": "1w"}}),

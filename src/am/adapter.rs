@@ -49,11 +49,7 @@ impl Adapter for Hadoop23 {
     }
 
     fn logs_url(&self, link: String, scheme: &str) -> String {
-        if link.starts_with("//") {
-            format!("{scheme}:{link}")
-        } else {
-            link
-        }
+        if link.starts_with("//") { format!("{scheme}:{link}") } else { link }
     }
 }
 
@@ -111,20 +107,13 @@ pub(super) fn application(
     let phase = Phase::of(&state, app.final_status.as_deref());
     let scheme = source.endpoint.split(':').next().unwrap_or("http");
     let number = attempt_number(&app).or(attempt.number);
-    let located_by = [
-        &app.node_http_address,
-        &app.node_id,
-        &attempt.node_id,
-        &app.rpc_address,
-    ];
+    let located_by = [&app.node_http_address, &app.node_id, &attempt.node_id, &app.rpc_address];
     let host = located_by.into_iter().flatten().next().map(|at| host(at));
     let master = Master {
         host,
         rpc_address: app.rpc_address,
         tracking_url: app.tracking_url,
-        logs_url: app
-            .logs_url
-            .or_else(|| Some(adapter.logs_url(attempt.logs_link?, scheme))),
+        logs_url: app.logs_url.or_else(|| Some(adapter.logs_url(attempt.logs_link?, scheme))),
     };
     Application {
         id: app.id.unwrap_or_else(|| id.to_string()),
@@ -146,10 +135,7 @@ pub(super) fn application(
 
 /// One queue is `default` or `root.default`, depending on the scheduler and its release.
 fn below_root(queue: String) -> String {
-    queue
-        .strip_prefix("root.")
-        .map(str::to_owned)
-        .unwrap_or(queue)
+    queue.strip_prefix("root.").map(str::to_owned).unwrap_or(queue)
 }
 
 /// Masters often register Java's `name/address` spelling of their host.
@@ -165,10 +151,7 @@ mod tests {
     use crate::am::wire;
 
     fn read(version: &str, app: &str, attempts: &str) -> Application {
-        let source = Source {
-            endpoint: "https://rm:8090".to_owned(),
-            ..Source::default()
-        };
+        let source = Source { endpoint: "https://rm:8090".to_owned(), ..Source::default() };
         application(
             detect(Some(version)),
             &"application_1_0001".parse().unwrap(),
@@ -181,19 +164,10 @@ mod tests {
     #[test]
     fn versions_choose_their_family() {
         for (adapter, versions) in [
-            (
-                "hadoop-2.2",
-                "0.23.1-SNAPSHOT 2.0.0-alpha 2.0.0-cdh4.7.1 2.2.0",
-            ),
-            (
-                "hadoop-2.3",
-                "2.3.0-cdh5.1.0 2.7.3.2.6.1.0-129 2.7.0-mapr-1808",
-            ),
+            ("hadoop-2.2", "0.23.1-SNAPSHOT 2.0.0-alpha 2.0.0-cdh4.7.1 2.2.0"),
+            ("hadoop-2.3", "2.3.0-cdh5.1.0 2.7.3.2.6.1.0-129 2.7.0-mapr-1808"),
             ("hadoop-2.8", "2.8.0 2.9.2 2.10.2 2.10-custom"),
-            (
-                "hadoop-3",
-                "3.0.0-cdh6.3.2 3.4.1-amzn-2 4.0 2.11.0 Unknown 2.",
-            ),
+            ("hadoop-3", "3.0.0-cdh6.3.2 3.4.1-amzn-2 4.0 2.11.0 Unknown 2."),
         ] {
             for version in versions.split(' ') {
                 assert_eq!(detect(Some(version)).name(), adapter, "{version}");

@@ -119,10 +119,7 @@ impl Master {
         match phase {
             Phase::Pending => Self::default(),
             Phase::Running | Phase::Unknown => self,
-            _ => Self {
-                rpc_address: None,
-                ..self
-            },
+            _ => Self { rpc_address: None, ..self },
         }
     }
 }

@@ -111,15 +111,9 @@ impl Cluster {
         let endpoint = Arc::clone(&active.endpoint);
         let Some(body) = endpoint.rest(&format!("apps/{id}")).await? else {
             // It may have stepped down since, and then its word counts for nothing.
-            let still_active = matches!(
-                endpoint.info().await?.ha_state.as_deref(),
-                None | Some("ACTIVE")
-            );
-            return if still_active {
-                Ok(None)
-            } else {
-                Err(Miss::Standby)
-            };
+            let still_active =
+                matches!(endpoint.info().await?.ha_state.as_deref(), None | Some("ACTIVE"));
+            return if still_active { Ok(None) } else { Err(Miss::Standby) };
         };
         let app = wire::app(&body)?;
         if self.has_restarted(&active, &app)

@@ -41,16 +41,13 @@ impl Config {
     pub(super) fn check(&self) -> Result<(), String> {
         let count = self.resource_managers.len();
         if !(1..=MAX_ENDPOINTS).contains(&count) {
-            return Err(format!(
-                "{count} ResourceManagers are listed; give 1 to {MAX_ENDPOINTS}"
-            ));
+            return Err(format!("{count} ResourceManagers are listed; give 1 to {MAX_ENDPOINTS}"));
         }
         let plain = |c: char| c.is_ascii_alphanumeric() || "/_-".contains(c);
         match &self.rest_prefix {
-            Some(prefix) if !prefix.starts_with('/') || !prefix.chars().all(plain) => Err(format!(
-                "the REST prefix {:?} is not a path like /v1/cluster",
-                excerpt(prefix)
-            )),
+            Some(prefix) if !prefix.starts_with('/') || !prefix.chars().all(plain) => {
+                Err(format!("the REST prefix {:?} is not a path like /v1/cluster", excerpt(prefix)))
+            }
             _ => Ok(()),
         }
     }
@@ -97,11 +94,7 @@ mod tests {
 
     #[test]
     fn endpoints_are_plain_http_urls() {
-        for good in [
-            "http://rm:8088",
-            "https://knox/gateway/yarn/",
-            "http://[::1]:1",
-        ] {
+        for good in ["http://rm:8088", "https://knox/gateway/yarn/", "http://[::1]:1"] {
             assert!(parse_endpoint(good).is_ok(), "{good}");
         }
         for bad in [

@@ -69,9 +69,7 @@ impl Configuration {
             };
             value = format!("{before}{}{after}", self.variable(name)?);
         }
-        Err(format!(
-            "refers to itself, or needs over {MAX_EXPANSIONS} expansions"
-        ))
+        Err(format!("refers to itself, or needs over {MAX_EXPANSIONS} expansions"))
     }
 
     fn raw(&self, name: &str) -> Option<&str> {
@@ -97,10 +95,7 @@ impl Configuration {
         let (text, ..) = declared_encoding(bytes).unwrap_or(UTF_8).decode(bytes);
         let xml = text.trim_start();
         // Entities that the file defines itself work. External ones are never fetched.
-        let options = ParsingOptions {
-            allow_dtd: true,
-            ..ParsingOptions::default()
-        };
+        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
         let document = Document::parse_with_options(xml, options)
             .map_err(|error| format!("not well-formed XML: {}", excerpt(&error.to_string())))?;
         let root = document.root_element().tag_name().name();

@@ -162,8 +162,5 @@ async fn probe(endpoint: Arc<Endpoint>) -> Result<Active, Miss> {
 /// From about 50 ms in round 1 up to about 400 ms, with jitter.
 pub(super) async fn back_off(round: u32) {
     let typical = 25 << round.min(4);
-    sleep(Duration::from_millis(fastrand::u64(
-        typical / 2..typical * 3 / 2,
-    )))
-    .await;
+    sleep(Duration::from_millis(fastrand::u64(typical / 2..typical * 3 / 2))).await;
 }

@@ -64,10 +64,7 @@ impl Transport {
         }
         Ok(Self {
             http: http.build().map_err(|error| {
-                format!(
-                    "cannot set up TLS ({}); give a CA bundle",
-                    root_cause(&error)
-                )
+                format!("cannot set up TLS ({}); give a CA bundle", root_cause(&error))
             })?,
             credentials: config.credentials.clone(),
             tickets: kerberos::Tickets::default(),
@@ -115,10 +112,7 @@ impl Endpoint {
     }
 
     pub fn failure(&self, miss: &Miss) -> Failure {
-        Failure {
-            endpoint: self.base.clone(),
-            error: miss.to_string(),
-        }
+        Failure { endpoint: self.base.clone(), error: miss.to_string() }
     }
 
     /// A standby answers this one too.
@@ -131,9 +125,7 @@ impl Endpoint {
     pub async fn rest(&self, route: &str) -> Result<Option<Vec<u8>>, Miss> {
         let path = format!("{}/{route}", self.transport.rest_prefix);
         let accept = (header::ACCEPT, HeaderValue::from_static("application/json"));
-        let response = self
-            .get(&path, HeaderMap::from_iter([accept]), None)
-            .await?;
+        let response = self.get(&path, HeaderMap::from_iter([accept]), None).await?;
         // Only here: on the proxy path, cookies may come from the application.
         self.keep_cookies(response.headers());
         let (status, redirected) = (response.status(), redirects(&response));
@@ -150,11 +142,9 @@ impl Endpoint {
             StatusCode::FORBIDDEN => Err(self.refused(status)),
             _ => match wire::remote_exception(&body) {
                 Some(_) if status == StatusCode::NOT_FOUND => Ok(None),
-                Some(message) => Err(Miss::Failed(format!(
-                    "HTTP {}: {}",
-                    status.as_u16(),
-                    excerpt(&message)
-                ))),
+                Some(message) => {
+                    Err(Miss::Failed(format!("HTTP {}: {}", status.as_u16(), excerpt(&message))))
+                }
                 None => Err(Miss::Failed(format!("HTTP {} for {path}", status.as_u16()))),
             },
         }

@@ -64,9 +64,7 @@ pub(crate) struct Failure {
 }
 
 fn list(failures: &[Failure]) -> String {
-    let each = failures
-        .iter()
-        .map(|failure| format!("{}: {}", failure.endpoint, failure.error));
+    let each = failures.iter().map(|failure| format!("{}: {}", failure.endpoint, failure.error));
     each.collect::<Vec<_>>().join("; ")
 }
 
@@ -99,9 +97,7 @@ impl From<reqwest::Error> for Miss {
 
 /// The outer layers of an HTTP error only repeat that a request was being sent.
 pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
-    error
-        .source()
-        .map_or_else(|| excerpt(&error.to_string()), root_cause)
+    error.source().map_or_else(|| excerpt(&error.to_string()), root_cause)
 }
 
 /// Someone else's text, made short and printable enough for a message.

@@ -21,10 +21,7 @@ where
 {
     /// `keep` says for how long an outcome is also given to later callers.
     pub fn new(keep: fn(&V) -> Duration) -> Self {
-        Self {
-            flights: Arc::default(),
-            keep,
-        }
+        Self { flights: Arc::default(), keep }
     }
 
     /// The outcome of the flight for `key`, or of `work` if there is none. Work that has begun

@@ -121,9 +121,7 @@ impl Cluster {
 
 fn only(names: &[HeaderName], headers: &HeaderMap) -> HeaderMap {
     let listed = headers.iter().filter(|(name, _)| names.contains(name));
-    listed
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect()
+    listed.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 fn too_large() -> io::Error {

@@ -42,11 +42,7 @@ impl ProxyPath {
             ))
         })?;
         let kept = query.split('&').filter(|pair| is_harmless(pair));
-        Ok(Self {
-            path: path.to_owned(),
-            segments,
-            query: kept.collect::<Vec<_>>().join("&"),
-        })
+        Ok(Self { path: path.to_owned(), segments, query: kept.collect::<Vec<_>>().join("&") })
     }
 
     pub(super) fn path_and_query(&self) -> String {
@@ -94,9 +90,7 @@ impl Default for AllowedPaths {
 impl AllowedPaths {
     pub fn new(patterns: Vec<String>) -> Result<Self, String> {
         for pattern in &patterns {
-            let fixed = pattern
-                .strip_suffix("**")
-                .filter(|fixed| fixed.ends_with('/'));
+            let fixed = pattern.strip_suffix("**").filter(|fixed| fixed.ends_with('/'));
             let plain = |segment: &str| segment == "*" || !segment.contains('*');
             let path = fixed.unwrap_or(pattern).strip_prefix('/');
             if !path.is_some_and(|path| split(path).all(plain)) {
@@ -111,11 +105,7 @@ impl AllowedPaths {
     }
 
     pub(super) fn check(&self, path: &ProxyPath) -> Result<(), Error> {
-        if self
-            .0
-            .iter()
-            .any(|pattern| matches(pattern, &path.segments))
-        {
+        if self.0.iter().any(|pattern| matches(pattern, &path.segments)) {
             return Ok(());
         }
         Err(Error::PathNotAllowed(format!(
@@ -189,10 +179,7 @@ mod tests {
             "..", "%2e%2E/x", ".", "/x", "a%2Fb", "a\\b", "a%5cb", "..;/x", "%252e", "a%0d%0a",
             "a%00", "a%3Fb", "a%23", "%ff", "..%20",
         ] {
-            assert!(
-                ProxyPath::parse(&format!("api/v1/{tail}"), "").is_err(),
-                "{tail}"
-            );
+            assert!(ProxyPath::parse(&format!("api/v1/{tail}"), "").is_err(), "{tail}");
         }
     }
 

@@ -35,10 +35,7 @@ impl Resolver {
 
     pub async fn config(&self, spec: &YarnClusterSpec) -> Result<Config, Unresolved> {
         let proxy = spec.proxy.clone().unwrap_or_default();
-        let mut config = Config {
-            rest_prefix: spec.rest_prefix.clone(),
-            ..Config::default()
-        };
+        let mut config = Config { rest_prefix: spec.rest_prefix.clone(), ..Config::default() };
         if let Some(file) = &spec.yarn_site {
             let key = file.key.as_deref().unwrap_or("yarn-site.xml");
             let xml = self.config_map(&file.config_map_name, key).await?;
@@ -64,10 +61,8 @@ impl Resolver {
             config.credentials = self.credentials(authentication).await?;
         }
         // The schema refuses this too, but the CRD may be older than the operator.
-        let secret = matches!(
-            config.credentials,
-            Credentials::Basic { .. } | Credentials::Kerberos(_)
-        );
+        let secret =
+            matches!(config.credentials, Credentials::Basic { .. } | Credentials::Kerberos(_));
         if secret && spec.access == Some(Access::Anonymous) {
             return Err(invalid("access")(
                 "Anonymous would lend the credentials in a Secret to every caller".to_owned(),
@@ -92,20 +87,14 @@ impl Resolver {
                 kerberos::Identity::from_keytab(&keytab, kerberos.principal.as_deref())
                     .map_err(invalid("authentication.kerberos"))?;
             identity.kdcs.clone_from(&kerberos.kdcs);
-            identity
-                .service_principal
-                .clone_from(&kerberos.service_principal);
+            identity.service_principal.clone_from(&kerberos.service_principal);
             return Ok(Credentials::Kerberos(identity));
         }
         if let Some(basic) = &given.basic {
-            let values = self
-                .secret(&basic.secret_name, ["username", "password"])
-                .await?;
+            let values = self.secret(&basic.secret_name, ["username", "password"]).await?;
             // A Secret made from a file usually ends in a newline.
             let [username, password] = values.map(|bytes| {
-                String::from_utf8_lossy(&bytes)
-                    .trim_end_matches(['\r', '\n'])
-                    .to_owned()
+                String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned()
             });
             return Ok(Credentials::Basic { username, password });
         }
@@ -129,9 +118,7 @@ impl Resolver {
     ) -> Result<[Vec<u8>; N], Unresolved> {
         let what = format!("Secret {}/{name}", self.namespace);
         let api = Api::<Secret>::namespaced(self.client.clone(), &self.namespace);
-        let mut data = found(&what, api.get_opt(name).await)?
-            .data
-            .unwrap_or_default();
+        let mut data = found(&what, api.get_opt(name).await)?.data.unwrap_or_default();
         match keys.iter().find(|key| !data.contains_key(**key)) {
             Some(key) => Err(no_key(&what, key)),
             None => Ok(keys.map(|key| data.remove(key).unwrap_or_default().0)),

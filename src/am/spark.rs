@@ -32,13 +32,8 @@ pub(crate) async fn lookup(
         Ok(Ok(None)) => Err(Error::NotFound(format!(
             "no such application: no Spark driver {name} in namespace {namespace}"
         ))),
-        Ok(Err(error)) => Err(Error::Upstream(format!(
-            "the API server: {}",
-            root_cause(&error)
-        ))),
-        Err(_) => Err(Error::Timeout(
-            "the API server: no answer in time".to_owned(),
-        )),
+        Ok(Err(error)) => Err(Error::Upstream(format!("the API server: {}", root_cause(&error)))),
+        Err(_) => Err(Error::Timeout("the API server: no answer in time".to_owned())),
     }
 }
 
@@ -113,11 +108,7 @@ impl Search<'_> {
 
     /// Of several runs with one name: the newest that has not ended, or else the newest.
     async fn driver(&self, name: &str) -> kube::Result<Option<Pod>> {
-        let is_driver = |pod: &Pod| {
-            pod.labels()
-                .get("spark-role")
-                .is_some_and(|r| r == "driver")
-        };
+        let is_driver = |pod: &Pod| pod.labels().get("spark-role").is_some_and(|r| r == "driver");
         let named = self.pods().get_opt(name).await?.filter(is_driver);
         let fits_a_label = name.len() <= 63;
         if named.is_some() || !fits_a_label {
@@ -149,11 +140,7 @@ impl Search<'_> {
         });
         let (host, ports): (_, Vec<_>) = match headless {
             Some((service, spec)) => {
-                let ports = spec
-                    .ports
-                    .iter()
-                    .flatten()
-                    .map(|port| (&port.name, port.port));
+                let ports = spec.ports.iter().flatten().map(|port| (&port.name, port.port));
                 (Some(self.dns_name(&service.name_any())), ports.collect())
             }
             None => {
@@ -165,9 +152,7 @@ impl Search<'_> {
             }
         };
         let address = |wanted: &str| {
-            let (_, port) = ports
-                .iter()
-                .find(|(name, _)| name.as_deref() == Some(wanted))?;
+            let (_, port) = ports.iter().find(|(name, _)| name.as_deref() == Some(wanted))?;
             Some(match host.as_ref()? {
                 ipv6 if ipv6.contains(':') => format!("[{ipv6}]:{port}"),
                 host => format!("{host}:{port}"),
@@ -216,9 +201,7 @@ fn native(pod: &Pod) -> Application {
         Some("Failed") => FAILED,
         Some(_) => UNKNOWN,
     });
-    let containers = status
-        .iter()
-        .flat_map(|status| status.container_statuses.iter().flatten());
+    let containers = status.iter().flat_map(|status| status.container_statuses.iter().flatten());
     let stopped =
         containers.filter_map(|c| c.state.as_ref()?.terminated.as_ref()?.finished_at.as_ref());
     let label = |key| pod.labels().get(key).cloned();
@@ -226,10 +209,7 @@ fn native(pod: &Pod) -> Application {
         id: label(ID_LABEL).unwrap_or_else(|| pod.name_any()),
         name: label(NAME_LABEL),
         queue: label("laycan.dev/queue"),
-        finished_at: stopped
-            .map(|at| at.0)
-            .max()
-            .filter(|_| found.phase.has_ended()),
+        finished_at: stopped.map(|at| at.0).max().filter(|_| found.phase.has_ended()),
         source: Source {
             endpoint: pod_path(pod),
             version: label("spark-version"),
@@ -250,17 +230,13 @@ fn operated(object: &DynamicObject) -> Application {
         _ => WAITING,
     });
     let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-    let stopped = status["terminationTime"]
-        .as_str()
-        .and_then(|at| at.parse().ok());
+    let stopped = status["terminationTime"].as_str().and_then(|at| at.parse().ok());
     Application {
         id: text(&status["sparkApplicationId"]).unwrap_or_else(|| name.clone()),
         user: text(&spec["proxyUser"]),
         queue: text(&spec["driver"]["labels"]["laycan.dev/queue"]),
         finished_at: stopped.filter(|_| found.phase.has_ended()),
-        attempt: status["executionAttempts"]
-            .as_u64()
-            .and_then(|n| n.try_into().ok()),
+        attempt: status["executionAttempts"].as_u64().and_then(|n| n.try_into().ok()),
         source: Source {
             endpoint: format!(
                 "/apis/{OPERATOR_GROUP}/{OPERATOR_VERSION}/namespaces/{namespace}/sparkapplications/{name}"

@@ -60,10 +60,8 @@ impl StandIn {
         let (frozen, thawed) = watch::channel(false);
         let shared = Arc::clone(&script);
         let router = Router::new().fallback(move |request: Request| {
-            let seen = Seen {
-                target: request.uri().to_string(),
-                headers: request.headers().clone(),
-            };
+            let seen =
+                Seen { target: request.uri().to_string(), headers: request.headers().clone() };
             shared.lock().seen.push(seen.clone());
             let mut thawed = thawed.clone();
             async move {
@@ -77,12 +75,7 @@ impl StandIn {
         let server =
             axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
         tokio::spawn(server.into_future());
-        Self {
-            url,
-            script,
-            frozen,
-            stop,
-        }
+        Self { url, script, frozen, stop }
     }
 
     /// The recorded application's id. Any other is unknown.
@@ -147,10 +140,7 @@ impl Script {
             None => self.app,
         };
         let mut answer = recorded(self.version, recording);
-        let cookie = self
-            .cookie
-            .clone()
-            .map(|cookie| (header::SET_COOKIE, cookie));
+        let cookie = self.cookie.clone().map(|cookie| (header::SET_COOKIE, cookie));
         answer.headers_mut().extend(cookie);
         answer
     }
@@ -159,14 +149,10 @@ impl Script {
 /// An answer that `make test-hadoop RECORD=1` saved.
 pub fn recorded(version: &str, name: &str) -> Response<Body> {
     let root = env!("CARGO_MANIFEST_DIR");
-    let file = std::fs::read(format!(
-        "{root}/tests/hadoop/recorded/{version}/{name}.json"
-    ));
+    let file = std::fs::read(format!("{root}/tests/hadoop/recorded/{version}/{name}.json"));
     let saved: Value = serde_json::from_slice(&file.unwrap()).unwrap();
     let headers = saved["headers"].as_object().unwrap().iter();
-    let headers: Vec<_> = headers
-        .map(|(name, value)| (&**name, value.as_str().unwrap()))
-        .collect();
+    let headers: Vec<_> = headers.map(|(name, value)| (&**name, value.as_str().unwrap())).collect();
     let status = saved["status"].as_u64().unwrap() as u16;
     reply(status, &headers, saved["body"].as_str().unwrap().to_owned())
 }

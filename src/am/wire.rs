@@ -98,11 +98,7 @@ pub(super) fn latest_attempt(body: &[u8]) -> Option<Attempt> {
 /// The message of Hadoop's JSON error, if that is what `body` is.
 pub(super) fn remote_exception(body: &[u8]) -> Option<String> {
     let exception = envelope(body, "RemoteException").ok()?;
-    Some(
-        text(&exception["message"])
-            .or_else(|| text(&exception["exception"]))
-            .unwrap_or_default(),
-    )
+    Some(text(&exception["message"]).or_else(|| text(&exception["exception"])).unwrap_or_default())
 }
 
 fn envelope(body: &[u8], name: &str) -> Result<Value, Miss> {
@@ -147,9 +143,7 @@ fn number<T: FromStr>(value: &Value) -> Option<T> {
 /// Hadoop fills the host of an unknown address with `N/A`, `null` or nothing.
 fn address(value: &Value) -> Option<String> {
     text(value).filter(|address| {
-        let rest = address
-            .split_once("//")
-            .map_or(&**address, |(_, rest)| rest);
+        let rest = address.split_once("//").map_or(&**address, |(_, rest)| rest);
         let host = rest.split([':', '/']).next();
         address.len() < MAX_TEXT && !rest.starts_with("N/A") && !matches!(host, Some("" | "null"))
     })
@@ -161,22 +155,15 @@ mod tests {
 
     #[test]
     fn odd_values_do_not_spoil_the_rest() {
-        let app = app(
-            br#"{"app":{"name":"a \" NaN","user":7,"queue":"","state":"RUNNING",
+        let app = app(br#"{"app":{"name":"a \" NaN","user":7,"queue":"","state":"RUNNING",
             "progress":NaN,"share":-INF,"finishedTime":"12","trackingUrl":"http://N/A",
             "amRPCAddress":":0","amHostHttpAddress":{"a":1},
-            "resourceSecondsMap":{"entry":{"key":"a"},"entry":{"key":"b"}}}}"#,
-        )
+            "resourceSecondsMap":{"entry":{"key":"a"},"entry":{"key":"b"}}}}"#)
         .unwrap();
         assert_eq!(app.name.as_deref(), Some("a \" NaN"));
         assert_eq!(app.user.as_deref(), Some("7"));
         assert_eq!(app.finished_millis, Some(12));
-        let absent = [
-            app.queue,
-            app.tracking_url,
-            app.rpc_address,
-            app.node_http_address,
-        ];
+        let absent = [app.queue, app.tracking_url, app.rpc_address, app.node_http_address];
         assert_eq!(absent, [None, None, None, None]);
     }
 

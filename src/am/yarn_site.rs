@@ -72,13 +72,10 @@ impl Properties {
         }
         let ids = self.get(&format!("{RM}.ha.rm-ids"))?.unwrap_or_default();
         let ids = ids.split([',', '\n']).map(str::trim);
-        let suffixes: Vec<_> = (ids.filter(|id| !id.is_empty()))
-            .map(|id| format!(".{}", excerpt(id)))
-            .collect();
+        let suffixes: Vec<_> =
+            (ids.filter(|id| !id.is_empty())).map(|id| format!(".{}", excerpt(id))).collect();
         if suffixes.is_empty() {
-            return Err(format!(
-                "{RM}.ha.enabled is true, but {RM}.ha.rm-ids is empty"
-            ));
+            return Err(format!("{RM}.ha.enabled is true, but {RM}.ha.rm-ids is empty"));
         }
         Ok(suffixes)
     }
@@ -99,11 +96,8 @@ mod tests {
         let each = properties.iter().map(|(name, value)| {
             format!("<property><name>{name}</name><value>{value}</value></property>")
         });
-        format!(
-            "<configuration>{}</configuration>",
-            each.collect::<String>()
-        )
-        .replace('@', "yarn.resourcemanager.")
+        format!("<configuration>{}</configuration>", each.collect::<String>())
+            .replace('@', "yarn.resourcemanager.")
     }
 
     fn endpoints(xml: impl AsRef<[u8]>) -> Result<String, String> {
@@ -113,10 +107,7 @@ mod tests {
 
     #[test]
     fn a_hostname_alone_is_enough() {
-        assert_eq!(
-            endpoints(xml(&[("@hostname", "rm")])).unwrap(),
-            "http://rm:8088/"
-        );
+        assert_eq!(endpoints(xml(&[("@hostname", "rm")])).unwrap(), "http://rm:8088/");
     }
 
     #[test]
@@ -177,10 +168,8 @@ mod tests {
 
     #[test]
     fn files_read_as_editors_save_them() {
-        let site = format!(
-            "\u{feff}\r\n<?xml version=\"1.0\"?>\r\n{}",
-            xml(&[("@hostname", "rm")])
-        );
+        let site =
+            format!("\u{feff}\r\n<?xml version=\"1.0\"?>\r\n{}", xml(&[("@hostname", "rm")]));
         let utf16: Vec<_> = site.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(endpoints(site).unwrap(), "http://rm:8088/");
         assert_eq!(endpoints(utf16).unwrap(), "http://rm:8088/");
@@ -195,24 +184,12 @@ mod tests {
             (xml(&[]), "neither yarn.resourcemanager.webapp.address nor"),
             (xml(&[("@hostname", "0.0.0.0")]), "neither"),
             (xml(&[("@ha.enabled", "true")]), "ha.rm-ids is empty"),
-            (
-                xml(&[("@hostname", "${env.HOST}")]),
-                "environment is not read",
-            ),
-            (
-                xml(&[("@hostname", "${gone}")]),
-                "${gone}, which is not set",
-            ),
+            (xml(&[("@hostname", "${env.HOST}")]), "environment is not read"),
+            (xml(&[("@hostname", "${gone}")]), "${gone}, which is not set"),
             (xml(&[("@hostname", "${@hostname}")]), "refers to itself"),
-            (
-                xml(&[("@webapp.address", "rm:web")]),
-                "webapp.address: \"http://rm:web\"",
-            ),
+            (xml(&[("@webapp.address", "rm:web")]), "webapp.address: \"http://rm:web\""),
             (include.to_owned(), "XInclude"),
-            (
-                entity.to_owned() + &xml(&[("@hostname", "&host;")]),
-                "entity",
-            ),
+            (entity.to_owned() + &xml(&[("@hostname", "&host;")]), "entity"),
             ("<html/>".to_owned(), "<configuration>"),
         ] {
             let error = endpoints(site).unwrap_err();

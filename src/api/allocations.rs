@@ -18,10 +18,7 @@ const MAX_WAVES: usize = 8 * limits::OCCURRENCES * limits::REQUESTS;
 fn pods(spec: &ReservationSpec) -> BTreeMap<Name, Result<Resources, FieldError>> {
     let pods = spec.requests.iter().enumerate().map(|(index, request)| {
         let field = format!("status.booking.spec.requests[{index}].resources");
-        (
-            request.name.as_str().into(),
-            amounts(&field, &request.resources),
-        )
+        (request.name.as_str().into(), amounts(&field, &request.resources))
     });
     pods.collect()
 }
@@ -33,10 +30,7 @@ pub(crate) fn encode(spec: &ReservationSpec, waves: &[engine::Allocation]) -> Ve
     let compact = spec.recurrence.is_some();
     let mut starts = BTreeMap::<_, Vec<_>>::new();
     for (index, wave) in waves.iter().enumerate() {
-        let key = (
-            wave.shifted(-wave.span.start),
-            if compact { 0 } else { index },
-        );
+        let key = (wave.shifted(-wave.span.start), if compact { 0 } else { index });
         starts.entry(key).or_default().push(wave.span.start);
     }
     let mut stored: Vec<_> = starts
@@ -58,11 +52,7 @@ pub(crate) fn encode(spec: &ReservationSpec, waves: &[engine::Allocation]) -> Ve
                     })
                     .collect(),
                 began: (wave.origin != wave.span.start).then_some(Timestamp(wave.origin)),
-                resources: if as_in_spec {
-                    Quantities::new()
-                } else {
-                    quantities(&wave.pod)
-                },
+                resources: if as_in_spec { Quantities::new() } else { quantities(&wave.pod) },
                 repeat_after: (starts.len() > 1).then(|| encode_gaps(&starts)),
             }
         })
@@ -94,10 +84,7 @@ impl Booking {
                 }
                 Some(pod) => pod.clone()?,
                 None => {
-                    return Err(FieldError::new(
-                        field("request"),
-                        "is not in the booked spec",
-                    ));
+                    return Err(FieldError::new(field("request"), "is not in the booked spec"));
                 }
             };
             let mut wave = engine::Allocation {
@@ -110,30 +97,20 @@ impl Booking {
             };
             if !stored.nodes.is_empty() {
                 let seats = stored.nodes.iter().map(|node| {
-                    Ok((
-                        node.name.as_str().into(),
-                        parse::count(&field("nodes"), node.count)?,
-                    ))
+                    Ok((node.name.as_str().into(), parse::count(&field("nodes"), node.count)?))
                 });
                 wave = wave.seated(seats.collect::<Result<Vec<_>, FieldError>>()?);
             }
             if wave.span.is_empty() {
                 return Err(FieldError::new(field("end"), "is not after its start"));
             }
-            for run in stored
-                .repeat_after
-                .iter()
-                .flat_map(|gaps| gaps.split_whitespace())
-            {
+            for run in stored.repeat_after.iter().flat_map(|gaps| gaps.split_whitespace()) {
                 let (gap, times) = run.split_once('*').unwrap_or((run, "1"));
                 let gap = parse_duration(gap).filter(|gap| *gap <= 100 * limits::DURATION);
                 let room = MAX_WAVES.saturating_sub(waves.len());
                 let times = times.parse::<usize>().ok().filter(|times| *times <= room);
                 let (gap, times) = gap.zip(times).ok_or_else(|| {
-                    FieldError::new(
-                        field("repeatAfter"),
-                        "is not a list of gaps like \"1d*4 3d\"",
-                    )
+                    FieldError::new(field("repeatAfter"), "is not a list of gaps like \"1d*4 3d\"")
                 })?;
                 for _ in 0..times {
                     let next = wave.shifted(gap);

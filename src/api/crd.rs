@@ -24,9 +24,7 @@ fn has(object: &Value, field: &str) -> bool {
 
 fn in_order(object: &Value, earlier: &str, later: &str) -> bool {
     let time = |field: &str| object[field].as_str()?.parse::<Timestamp>().ok();
-    time(earlier)
-        .zip(time(later))
-        .is_none_or(|(earlier, later)| earlier < later)
+    time(earlier).zip(time(later)).is_none_or(|(earlier, later)| earlier < later)
 }
 
 const SHORT_NAME: Rule = Rule {
@@ -34,9 +32,7 @@ const SHORT_NAME: Rule = Rule {
     cel: "size(self.metadata.name) <= 63",
     message: "metadata.name may be at most 63 characters, so that a pod's label can hold it",
     holds: |object| {
-        object["metadata"]["name"]
-            .as_str()
-            .is_none_or(|name| name.len() <= limits::NAME)
+        object["metadata"]["name"].as_str().is_none_or(|name| name.len() <= limits::NAME)
     },
 };
 
@@ -79,9 +75,7 @@ const QUEUE_RULES: &[Rule] = &[
         holds: |spec| {
             let in_range =
                 |text| parse_duration(text).is_some_and(|lead| (1..=LONGEST_LEAD).contains(&lead));
-            spec["leadTime"]
-                .as_str()
-                .is_none_or(|text| !text.contains('d') && in_range(text))
+            spec["leadTime"].as_str().is_none_or(|text| !text.contains('d') && in_range(text))
         },
     },
     Rule {
@@ -119,9 +113,7 @@ const RESERVATION_RULES: &[Rule] = &[
         message: "gangSize must divide count",
         holds: |request| {
             let count = request["count"].as_i64().unwrap_or(1);
-            request["gangSize"]
-                .as_i64()
-                .is_none_or(|size| size < 1 || count % size == 0)
+            request["gangSize"].as_i64().is_none_or(|size| size < 1 || count % size == 0)
         },
     },
     Rule {
@@ -158,22 +150,16 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
 }
 
 fn add(schema: &mut JSONSchemaProps, rule: &Rule) {
-    let target = rule
-        .path
-        .iter()
-        .try_fold(schema, |schema, step| match &mut schema.items {
-            Some(JSONSchemaPropsOrArray::Schema(items)) => Some(&mut **items),
-            _ => schema.properties.as_mut()?.get_mut(*step),
-        });
+    let target = rule.path.iter().try_fold(schema, |schema, step| match &mut schema.items {
+        Some(JSONSchemaPropsOrArray::Schema(items)) => Some(&mut **items),
+        _ => schema.properties.as_mut()?.get_mut(*step),
+    });
     if let Some(target) = target {
-        target
-            .x_kubernetes_validations
-            .get_or_insert_default()
-            .push(ValidationRule {
-                rule: rule.cel.into(),
-                message: Some(rule.message.into()),
-                ..ValidationRule::default()
-            });
+        target.x_kubernetes_validations.get_or_insert_default().push(ValidationRule {
+            rule: rule.cel.into(),
+            message: Some(rule.message.into()),
+            ..ValidationRule::default()
+        });
     }
 }
 
@@ -182,11 +168,7 @@ fn unwrap_descriptions(schema: &mut JSONSchemaProps) {
     if let Some(description) = &mut schema.description {
         *description = description.split_whitespace().collect::<Vec<_>>().join(" ");
     }
-    schema
-        .properties
-        .iter_mut()
-        .flat_map(|all| all.values_mut())
-        .for_each(unwrap_descriptions);
+    schema.properties.iter_mut().flat_map(|all| all.values_mut()).for_each(unwrap_descriptions);
     if let Some(JSONSchemaPropsOrArray::Schema(items)) = &mut schema.items {
         unwrap_descriptions(items);
     }

@@ -20,13 +20,8 @@ impl From<Node> for NodeFacts {
     fn from(node: Node) -> Self {
         let status = node.status.unwrap_or_default();
         let conditions = status.conditions.unwrap_or_default();
-        let ready = conditions
-            .iter()
-            .any(|c| c.type_ == "Ready" && c.status == "True");
-        let cordoned = node
-            .spec
-            .and_then(|spec| spec.unschedulable)
-            .unwrap_or(false);
+        let ready = conditions.iter().any(|c| c.type_ == "Ready" && c.status == "True");
+        let cordoned = node.spec.and_then(|spec| spec.unschedulable).unwrap_or(false);
         // The API server defaults allocatable to capacity; a file may not have.
         let quantities = status.allocatable.or(status.capacity).unwrap_or_default();
         // An amount that cannot be read is one that cannot be promised.

@@ -41,10 +41,7 @@ pub fn overhead_by_node<'a>(
     for (node, cost) in pods {
         nodes.entry(node.clone()).or_default().push(cost);
     }
-    nodes
-        .into_iter()
-        .map(|(node, costs)| (node, costs.into_iter().sum()))
-        .collect()
+    nodes.into_iter().map(|(node, costs)| (node, costs.into_iter().sum())).collect()
 }
 
 /// The larger of what the pod needs while it starts and while it runs, with its overhead.
@@ -54,41 +51,27 @@ pub fn pod_cost(pod: &Pod) -> Resources {
     };
     let (mut sidecars, mut starting) = (Resources::default(), Resources::default());
     for container in spec.init_containers.iter().flatten() {
-        let so_far: Resources = [&sidecars, &container_cost(pod, container)]
-            .into_iter()
-            .sum();
+        let so_far: Resources = [&sidecars, &container_cost(pod, container)].into_iter().sum();
         match container.restart_policy.as_deref() {
             Some("Always") => sidecars = so_far,
             _ => starting = larger(&starting, &so_far),
         }
     }
-    let apps: Vec<_> = spec
-        .containers
-        .iter()
-        .map(|app| container_cost(pod, app))
-        .collect();
+    let apps: Vec<_> = spec.containers.iter().map(|app| container_cost(pod, app)).collect();
     let containers = larger(&starting, &apps.iter().chain([&sidecars]).sum());
 
-    let asked = amounts(
-        spec.resources
-            .as_ref()
-            .and_then(|all| all.requests.as_ref()),
-    );
+    let asked = amounts(spec.resources.as_ref().and_then(|all| all.requests.as_ref()));
     let status = pod.status.as_ref();
     let resized = status.and_then(|own| Some((own.resources.as_ref()?, &own.allocated_resources)));
     let pod_level = match resized {
         Some((running, allotted)) => {
             let held = during_resize(pod, &asked, running, allotted.as_ref());
-            asked
-                .iter()
-                .map(|(name, _)| (name.clone(), held.get(name)))
-                .collect()
+            asked.iter().map(|(name, _)| (name.clone(), held.get(name))).collect()
         }
         None => asked,
     };
-    let others = containers
-        .iter()
-        .filter(|(name, _)| pod_level.iter().all(|(own, _)| own != *name));
+    let others =
+        containers.iter().filter(|(name, _)| pod_level.iter().all(|(own, _)| own != *name));
     let overhead = amounts(spec.overhead.as_ref());
     others
         .chain(pod_level.iter())
@@ -98,17 +81,10 @@ pub fn pod_cost(pod: &Pod) -> Resources {
 }
 
 fn container_cost(pod: &Pod, container: &Container) -> Resources {
-    let asked = container
-        .resources
-        .as_ref()
-        .map(requests)
-        .unwrap_or_default();
+    let asked = container.resources.as_ref().map(requests).unwrap_or_default();
     let statuses = pod.status.iter();
-    let statuses = statuses.flat_map(|all| {
-        all.container_statuses
-            .iter()
-            .chain(&all.init_container_statuses)
-    });
+    let statuses =
+        statuses.flat_map(|all| all.container_statuses.iter().chain(&all.init_container_statuses));
     let own = statuses.flatten().find(|own| own.name == container.name);
     match own.and_then(|own| Some((own.resources.as_ref()?, &own.allocated_resources))) {
         Some((running, allotted)) => during_resize(pod, &asked, running, allotted.as_ref()),
@@ -128,11 +104,7 @@ fn during_resize(
     let infeasible = conditions.any(|condition| {
         condition.type_ == "PodResizePending" && condition.reason.as_deref() == Some("Infeasible")
     });
-    if infeasible {
-        held
-    } else {
-        larger(&held, asked)
-    }
+    if infeasible { held } else { larger(&held, asked) }
 }
 
 /// The API server copies a limit into a missing request; a file may not have.
@@ -144,16 +116,9 @@ fn requests(requirements: &ResourceRequirements) -> Resources {
 
 /// An amount too large to read costs the most that there is.
 fn amounts(quantities: Option<&BTreeMap<String, Quantity>>) -> Resources {
-    let amount = |name: &str, text: &str| {
-        Unit::of(name)
-            .parse(text, Rounding::Up)
-            .unwrap_or(Amount::MAX)
-    };
-    quantities
-        .into_iter()
-        .flatten()
-        .map(|(name, q)| (name.as_str(), amount(name, &q.0)))
-        .collect()
+    let amount =
+        |name: &str, text: &str| Unit::of(name).parse(text, Rounding::Up).unwrap_or(Amount::MAX);
+    quantities.into_iter().flatten().map(|(name, q)| (name.as_str(), amount(name, &q.0))).collect()
 }
 
 fn larger(a: &Resources, b: &Resources) -> Resources {
@@ -188,14 +153,8 @@ mod tests {
         let gpus = json!({"limits": {"nvidia.com/gpu": "8"}});
         for (spec, expected) in [
             (json!({"containers": [app("1"), app("2")]}), "3 cpu"),
-            (
-                json!({"containers": [app("1"), app("2")], "initContainers": [init("6")]}),
-                "6 cpu",
-            ),
-            (
-                json!({"containers": [app("1")], "initContainers": [init("4"), init("3")]}),
-                "4 cpu",
-            ),
+            (json!({"containers": [app("1"), app("2")], "initContainers": [init("6")]}), "6 cpu"),
+            (json!({"containers": [app("1")], "initContainers": [init("4"), init("3")]}), "4 cpu"),
             (
                 json!({"containers": [app("2")], "initContainers": [sidecar("1"), init("5")]}),
                 "6 cpu",
@@ -239,10 +198,7 @@ mod tests {
             let conditions =
                 json!([{"type": "PodResizePending", "status": "True", "reason": pending}]);
             let status = json!({"containerStatuses": [app(running)], "conditions": conditions});
-            assert_eq!(
-                cost(&json!({"containers": [app(asked)]}), &status),
-                expected
-            );
+            assert_eq!(cost(&json!({"containers": [app(asked)]}), &status), expected);
 
             let spec = json!({"containers": [app("1m")], "resources": app(asked)["resources"]});
             let status = json!({"resources": app(running)["resources"], "conditions": conditions});

@@ -108,10 +108,7 @@ impl From<Node> for NodeTraits {
                 && taint.key != POOL_TAINT
                 && !taint.key.starts_with("node.kubernetes.io/")
         });
-        Self {
-            labels: node.metadata.labels.unwrap_or_default(),
-            taints,
-        }
+        Self { labels: node.metadata.labels.unwrap_or_default(), taints }
     }
 }
 
@@ -168,20 +165,14 @@ impl Role {
         let (reservation, queue) = (label(RESERVATION_LABEL), label(QUEUE_LABEL));
         let gates = pod.spec.as_ref().and_then(|s| s.scheduling_gates.as_ref());
         if let Some(gates) = gates.filter(|gates| gates.iter().any(|gate| gate.name == GATE)) {
-            return Self::Held {
-                reservation,
-                queue,
-                other_gates: gates.len() > 1,
-            };
+            return Self::Held { reservation, queue, other_gates: gates.len() > 1 };
         }
         let annotations = pod.metadata.annotations.as_ref();
         let stamp = annotations.and_then(|all| all.get(STAMP_ANNOTATION));
         match stamp.and_then(|text| serde_json::from_str(text).ok()) {
             Some(stamp) => Self::Released(stamp),
             None if is_fixture(pod) => Self::Fixture,
-            None => Self::Foreign {
-                labelled: reservation.is_some() || queue.is_some(),
-            },
+            None => Self::Foreign { labelled: reservation.is_some() || queue.is_some() },
         }
     }
 }

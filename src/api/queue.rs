@@ -1,9 +1,6 @@
 //! The Queue resource.
 
-#![allow(
-    clippy::duplicated_attributes,
-    reason = "printer columns share their types"
-)]
+#![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::CustomResource;
@@ -30,11 +27,7 @@ use super::{
     doc = "A pool of capacity, or a share of one, that Reservations book.",
     selectable = ".spec.parentName",
     printcolumn(name = "Parent", type_ = "string", json_path = ".spec.parentName"),
-    printcolumn(
-        name = "Booked/Guaranteed",
-        type_ = "string",
-        json_path = ".status.summary"
-    ),
+    printcolumn(name = "Booked/Guaranteed", type_ = "string", json_path = ".status.summary"),
     printcolumn(
         name = "Ready",
         type_ = "string",
@@ -45,11 +38,7 @@ use super::{
         type_ = "string",
         json_path = ".status.conditions[?(@.type=='Ready')].reason"
     ),
-    printcolumn(
-        name = "Age",
-        type_ = "date",
-        json_path = ".metadata.creationTimestamp"
-    ),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(
         name = "Capacity",
         type_ = "string",

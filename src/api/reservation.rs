@@ -1,9 +1,6 @@
 //! The Reservation resource: what is asked for.
 
-#![allow(
-    clippy::duplicated_attributes,
-    reason = "printer columns share their types"
-)]
+#![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
 use std::collections::BTreeMap;
 
@@ -36,16 +33,8 @@ use super::{
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
     printcolumn(name = "Start", type_ = "string", json_path = ".status.start"),
     printcolumn(name = "End", type_ = "string", json_path = ".status.end"),
-    printcolumn(
-        name = "Earliest-Fit",
-        type_ = "string",
-        json_path = ".status.earliestFit"
-    ),
-    printcolumn(
-        name = "Age",
-        type_ = "date",
-        json_path = ".metadata.creationTimestamp"
-    ),
+    printcolumn(name = "Earliest-Fit", type_ = "string", json_path = ".status.earliestFit"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(
         name = "Message",
         type_ = "string",

@@ -24,11 +24,7 @@ pub struct Stored<K: HasSpec + HasStatus> {
 impl<K: HasSpec + HasStatus> Stored<K> {
     /// The resourceVersion, which Kubernetes guarantees to be a number that grows.
     pub fn version(&self) -> u64 {
-        self.metadata
-            .resource_version
-            .as_deref()
-            .and_then(|text| text.parse().ok())
-            .unwrap_or(0)
+        self.metadata.resource_version.as_deref().and_then(|text| text.parse().ok()).unwrap_or(0)
     }
 }
 
@@ -56,13 +52,11 @@ struct Metadata {
 
 fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, String> {
     // Tracking the path is slow, so it waits for a failure.
-    T::deserialize(value)
-        .or_else(|_| serde_path_to_error::deserialize(value))
-        .map_err(|error| {
-            let path = format!("{part}.{}", error.path());
-            let cause: String = error.inner().to_string().chars().take(256).collect();
-            format!("{} cannot be read: {cause}", path.trim_end_matches('.'))
-        })
+    T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
+        let path = format!("{part}.{}", error.path());
+        let cause: String = error.inner().to_string().chars().take(256).collect();
+        format!("{} cannot be read: {cause}", path.trim_end_matches('.'))
+    })
 }
 
 impl<'de, K> Deserialize<'de> for Stored<K>
@@ -70,11 +64,7 @@ where
     K: HasSpec<Spec: DeserializeOwned> + HasStatus<Status: DeserializeOwned + Default>,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Parts {
-            metadata,
-            spec,
-            status,
-        } = Parts::deserialize(deserializer)?;
+        let Parts { metadata, spec, status } = Parts::deserialize(deserializer)?;
         let status = K::Status::deserialize(&status).or_else(|_| match status.get("booking") {
             Some(booking) => decode("status", &json!({"booking": booking})),
             None => Ok(K::Status::default()),
@@ -89,11 +79,7 @@ where
             deletion_timestamp: metadata.deletion_timestamp,
             ..ObjectMeta::default()
         };
-        Ok(Self {
-            metadata,
-            spec: decode("spec", &spec),
-            status,
-        })
+        Ok(Self { metadata, spec: decode("spec", &spec), status })
     }
 }
 

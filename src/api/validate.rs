@@ -42,9 +42,7 @@ impl Patterns {
         if !self.0.contains_key(pattern) {
             self.0.insert(pattern.into(), Regex::new(pattern).ok());
         }
-        self.0[pattern]
-            .as_ref()
-            .is_none_or(|regex| regex.is_match(text))
+        self.0[pattern].as_ref().is_none_or(|regex| regex.is_match(text))
     }
 }
 
@@ -54,26 +52,16 @@ impl Validator {
             let schema = crd.spec.versions.pop()?.schema?.open_api_v3_schema?;
             Some((crd.spec.names.kind, serde_json::to_value(schema).ok()?))
         });
-        Self {
-            schemas: schemas.collect(),
-            patterns: Patterns::default(),
-        }
+        Self { schemas: schemas.collect(), patterns: Patterns::default() }
     }
 
     /// `object` must have had its nulls dropped, as the API server drops them.
     pub fn check(&mut self, kind: &str, object: &Value) -> Result<(), FieldError> {
         let schema = self.schemas.get(kind).ok_or_else(|| {
             let known: Vec<_> = self.schemas.keys().map(String::as_str).collect();
-            FieldError::new(
-                "kind",
-                format!("is unknown; laycan has {}", known.join(", ")),
-            )
+            FieldError::new("kind", format!("is unknown; laycan has {}", known.join(", ")))
         })?;
-        only_fields(
-            "",
-            object,
-            &["apiVersion", "kind", "metadata", "spec", "status"],
-        )?;
+        only_fields("", object, &["apiVersion", "kind", "metadata", "spec", "status"])?;
         only_fields("metadata.", &object["metadata"], &METADATA)?;
         for (field, pattern) in [("name", DNS_NAME), ("namespace", DNS_LABEL)] {
             if object["metadata"][field]
@@ -84,15 +72,8 @@ impl Validator {
                 return Err(FieldError::new(format!("metadata.{field}"), problem));
             }
         }
-        check(
-            &mut self.patterns,
-            "spec",
-            &schema["properties"]["spec"],
-            &object["spec"],
-        )?;
-        crd::rules(kind)
-            .iter()
-            .try_for_each(|rule| apply(rule, rule.path, "", object))
+        check(&mut self.patterns, "spec", &schema["properties"]["spec"], &object["spec"])?;
+        crd::rules(kind).iter().try_for_each(|rule| apply(rule, rule.path, "", object))
     }
 }
 
@@ -102,10 +83,7 @@ fn apply(rule: &crd::Rule, path: &[&str], field: &str, value: &Value) -> Result<
         ([], _) if (rule.holds)(value) => Ok(()),
         ([], _) => {
             let field = field.strip_prefix('.').unwrap_or("metadata");
-            Err(FieldError::new(
-                field,
-                format!("is invalid: {}", rule.message),
-            ))
+            Err(FieldError::new(field, format!("is invalid: {}", rule.message)))
         }
         ([_, rest @ ..], Value::Array(items)) => (items.iter().enumerate())
             .try_for_each(|(index, item)| apply(rule, rest, &format!("{field}[{index}]"), item)),
@@ -114,17 +92,11 @@ fn apply(rule: &crd::Rule, path: &[&str], field: &str, value: &Value) -> Result<
 }
 
 fn only_fields(prefix: &str, object: &Value, known: &[&str]) -> Result<(), FieldError> {
-    let mut names = object
-        .as_object()
-        .into_iter()
-        .flat_map(|fields| fields.keys());
+    let mut names = object.as_object().into_iter().flat_map(|fields| fields.keys());
     match names.find(|name| !known.contains(&name.as_str())) {
         Some(name) => Err(FieldError::new(
             format!("{prefix}{}", name.escape_debug()),
-            format!(
-                "is an unknown field; the fields here are {}",
-                known.join(", ")
-            ),
+            format!("is an unknown field; the fields here are {}", known.join(", ")),
         )),
         None => Ok(()),
     }
@@ -146,40 +118,22 @@ fn check(
             &Vec::from_iter(properties.keys().map(String::as_str)),
         )?;
     }
-    let mut required = schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     if let Some(name) = required.find(|name| value[name].is_null()) {
         return Err(FieldError::new(format!("{field}.{name}"), "is required"));
     }
     for (name, value) in value.as_object().into_iter().flatten() {
-        let schema = schema["properties"]
-            .get(name)
-            .unwrap_or(&schema["additionalProperties"]);
-        check(
-            patterns,
-            &format!("{field}.{}", name.escape_debug()),
-            schema,
-            value,
-        )?;
+        let schema = schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+        check(patterns, &format!("{field}.{}", name.escape_debug()), schema, value)?;
     }
     let mut keys = BTreeSet::new();
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        check(
-            patterns,
-            &format!("{field}[{index}]"),
-            &schema["items"],
-            item,
-        )?;
+        check(patterns, &format!("{field}[{index}]"), &schema["items"], item)?;
         if let Some(key) = schema["x-kubernetes-list-map-keys"][0].as_str()
             && !keys.insert(item[key].to_string())
         {
-            return Err(FieldError::new(
-                format!("{field}[{index}].{key}"),
-                "is a duplicate",
-            ));
+            return Err(FieldError::new(format!("{field}[{index}].{key}"), "is a duplicate"));
         }
     }
     Ok(())
@@ -196,10 +150,7 @@ fn problem(patterns: &mut Patterns, schema: &Value, value: &Value) -> Option<Str
             value.as_i64().is_some_and(|n| i32::try_from(n).is_ok()),
             "a whole number that fits 32 bits",
         ),
-        _ => (
-            value.is_string() || value.is_number(),
-            "a number or a string",
-        ),
+        _ => (value.is_string() || value.is_number(), "a number or a string"),
     };
     if !right_type {
         return Some(if value.is_null() {
@@ -209,17 +160,13 @@ fn problem(patterns: &mut Patterns, schema: &Value, value: &Value) -> Option<Str
         });
     }
     let (size, [least, most], unit) = match value {
-        Value::Object(fields) => (
-            fields.len() as f64,
-            ["minProperties", "maxProperties"],
-            " entries",
-        ),
+        Value::Object(fields) => {
+            (fields.len() as f64, ["minProperties", "maxProperties"], " entries")
+        }
         Value::Array(items) => (items.len() as f64, ["minItems", "maxItems"], " items"),
-        Value::String(text) => (
-            text.chars().count() as f64,
-            ["minLength", "maxLength"],
-            " characters",
-        ),
+        Value::String(text) => {
+            (text.chars().count() as f64, ["minLength", "maxLength"], " characters")
+        }
         _ => (value.as_f64()?, ["minimum", "maximum"], ""),
     };
     if let Some(least) = schema[least].as_f64().filter(|least| size < *least) {
@@ -229,10 +176,7 @@ fn problem(patterns: &mut Patterns, schema: &Value, value: &Value) -> Option<Str
         return Some(format!("may be at most {most}{unit}"));
     }
     let text = value.as_str()?;
-    if let Some(choices) = schema["enum"]
-        .as_array()
-        .filter(|choices| !choices.contains(value))
-    {
+    if let Some(choices) = schema["enum"].as_array().filter(|choices| !choices.contains(value)) {
         let choices: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
         return Some(format!("({text:?}) must be one of {}", choices.join(", ")));
     }
@@ -244,8 +188,6 @@ fn problem(patterns: &mut Patterns, schema: &Value, value: &Value) -> Option<Str
             ));
         }
     }
-    let pattern = schema["pattern"]
-        .as_str()
-        .filter(|pattern| !patterns.matches(pattern, text))?;
+    let pattern = schema["pattern"].as_str().filter(|pattern| !patterns.matches(pattern, text))?;
     Some(format!("({text:?}) must match {pattern}"))
 }

@@ -41,10 +41,7 @@ impl JsonSchema for Quantity {
 /// The inverse of parsing each quantity.
 pub(crate) fn quantities(resources: &Resources) -> Quantities {
     let quantity = |name: &str, amount| Quantity(Unit::of(name).format(amount));
-    resources
-        .iter()
-        .map(|(name, amount)| (name.to_string(), quantity(name, amount)))
-        .collect()
+    resources.iter().map(|(name, amount)| (name.to_string(), quantity(name, amount))).collect()
 }
 
 /// A map of numbers or quantities. `shares` lists the further suffixes allowed, each after a `|`.
@@ -95,11 +92,7 @@ pub struct Timestamp(pub Time);
 impl Timestamp {
     /// The nearest instant that jiff can hold.
     pub(crate) fn to_jiff(self) -> jiff::Timestamp {
-        let nearest = if self.0 < 0 {
-            jiff::Timestamp::MIN
-        } else {
-            jiff::Timestamp::MAX
-        };
+        let nearest = if self.0 < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
         jiff::Timestamp::from_second(self.0).unwrap_or(nearest)
     }
 }
@@ -134,9 +127,7 @@ impl Serialize for Timestamp {
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?
-            .parse()
-            .map_err(D::Error::custom)
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }
 }
 
@@ -160,15 +151,9 @@ mod tests {
 
     #[test]
     fn times_carry_any_offset_and_print_in_utc() {
-        for text in [
-            "2027-01-11T08:00:00Z",
-            "2027-01-11T13:45:00+05:45",
-            "2027-01-11T08:00:00.9Z",
-        ] {
-            assert_eq!(
-                text.parse::<Timestamp>().unwrap().to_string(),
-                "2027-01-11T08:00:00Z"
-            );
+        for text in ["2027-01-11T08:00:00Z", "2027-01-11T13:45:00+05:45", "2027-01-11T08:00:00.9Z"]
+        {
+            assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), "2027-01-11T08:00:00Z");
         }
         assert!("9999-12-31T23:59:59Z".parse::<Timestamp>().is_ok());
         assert!("2027-01-11T08:00:00".parse::<Timestamp>().is_err());

@@ -139,10 +139,7 @@ pub struct Kerberos {
     #[schemars(length(min = 1, max = 512))]
     pub principal: Option<String>,
     /// The realm's KDCs, each `host` or `host:port`, reached over TCP.
-    #[schemars(
-        length(min = 1, max = 8),
-        inner(length(max = 260), pattern(r"^[^\s/@]+$"))
-    )]
+    #[schemars(length(min = 1, max = 8), inner(length(max = 260), pattern(r"^[^\s/@]+$")))]
     pub kdcs: Vec<String>,
     /// The ResourceManagers' principal. Default `HTTP/_HOST`, with the host of each address.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -32,12 +32,7 @@ pub(super) struct Args {
     application: String,
 
     /// A ResourceManager's web address; repeat it for a pair
-    #[arg(
-        long,
-        value_name = "URL",
-        value_delimiter = ',',
-        conflicts_with = "cluster"
-    )]
+    #[arg(long, value_name = "URL", value_delimiter = ',', conflicts_with = "cluster")]
     rm: Vec<String>,
 
     /// The YarnCluster to ask
@@ -123,18 +118,12 @@ impl Args {
             Some(dir) if self.cluster.is_none() => {
                 let file = dir.join("yarn-site.xml");
                 let site = yarn_site::parse(&read(&file)?);
-                site.map_err(|why| anyhow!("{}: {why}", file.display()))?
-                    .resource_managers
+                site.map_err(|why| anyhow!("{}: {why}", file.display()))?.resource_managers
             }
             _ => return self.yarn_clusters(&common).await,
         };
-        let config = Config {
-            resource_managers,
-            ..common
-        };
-        Ok(vec![
-            Cluster::new(config, Default::default()).map_err(am::Error::Malformed),
-        ])
+        let config = Config { resource_managers, ..common };
+        Ok(vec![Cluster::new(config, Default::default()).map_err(am::Error::Malformed)])
     }
 
     async fn yarn_clusters(&self, common: &Config) -> Result<Vec<Candidate>> {
@@ -149,9 +138,8 @@ impl Args {
                 None => api.list(&Default::default()).await?.items,
             })
         };
-        let objects = objects
-            .await
-            .with_context(|| format!("cannot read YarnClusters ({HINT})"))?;
+        let objects =
+            objects.await.with_context(|| format!("cannot read YarnClusters ({HINT})"))?;
         ensure!(!objects.is_empty(), "there is no YarnCluster; {HINT}");
         let candidate = |object: Stored<YarnCluster>| {
             let name = object.name_any();
@@ -185,9 +173,7 @@ fn parse_all(urls: &[String]) -> Result<Vec<Url>, String> {
 }
 
 fn conf_dir() -> Option<PathBuf> {
-    let dirs = ["YARN_CONF_DIR", "HADOOP_CONF_DIR"]
-        .into_iter()
-        .filter_map(env::var_os);
+    let dirs = ["YARN_CONF_DIR", "HADOOP_CONF_DIR"].into_iter().filter_map(env::var_os);
     dirs.filter(|dir| !dir.is_empty()).map(PathBuf::from).next()
 }
 
@@ -222,10 +208,7 @@ impl SignIn {
             }
         }
         let realm = identity.realm();
-        ensure!(
-            !identity.kdcs.is_empty(),
-            "krb5.conf lists no KDC for {realm:?}; give --kdc"
-        );
+        ensure!(!identity.kdcs.is_empty(), "krb5.conf lists no KDC for {realm:?}; give --kdc");
         Ok(identity)
     }
 }
@@ -258,11 +241,7 @@ fn read_text(file: &Path) -> Result<String> {
 
 fn summary(found: &Application) -> String {
     let (master, source) = (&found.master, &found.source);
-    let state = match found
-        .final_status
-        .as_deref()
-        .filter(|_| found.phase.has_ended())
-    {
+    let state = match found.final_status.as_deref().filter(|_| found.phase.has_ended()) {
         Some(final_status) => format!("{}, final status {final_status}", found.state),
         None => found.state.clone(),
     };
@@ -278,10 +257,7 @@ fn summary(found: &Application) -> String {
         ("RPC address:", master.rpc_address.clone()),
         ("Tracking URL:", master.tracking_url.clone()),
         ("Logs:", master.logs_url.clone()),
-        (
-            "Source:",
-            Some(format!("{}, version {version}", source.endpoint)),
-        ),
+        ("Source:", Some(format!("{}, version {version}", source.endpoint))),
     ];
     // A job's owner chooses its name, and must not be able to drive the terminal with it.
     let line = |(label, value): (&str, Option<String>)| {
@@ -296,10 +272,8 @@ mod tests {
 
     #[test]
     fn a_name_stays_text_in_a_terminal() {
-        let found = Application {
-            name: Some("a\u{1b}[2J\nHost: b".to_owned()),
-            ..Application::default()
-        };
+        let found =
+            Application { name: Some("a\u{1b}[2J\nHost: b".to_owned()), ..Application::default() };
         assert!(summary(&found).contains(r"Name:         a\u{1b}[2J\nHost: b"));
     }
 }

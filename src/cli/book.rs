@@ -55,10 +55,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.wish.spec(&Default::default(), &clock)?;
     let client = args.kube.client().await?;
     let queue = &args.wish.queue;
-    let offered = match Api::<Stored<Queue>>::all(client.clone())
-        .get_opt(queue)
-        .await
-    {
+    let offered = match Api::<Stored<Queue>>::all(client.clone()).get_opt(queue).await {
         Err(error) if is_forbidden(&error) => Default::default(),
         found => {
             let found = found.map_err(plainly)?;
@@ -76,17 +73,9 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 
     let api = Api::<Reservation>::default_namespaced(client.clone());
-    let params = PostParams {
-        field_manager: Some("laycan-cli".into()),
-        ..PostParams::default()
-    };
-    let created = api
-        .create(&params, &serde_json::from_value(manifest)?)
-        .await;
-    let decided = args
-        .patience
-        .decided(&api, created.map_err(plainly)?)
-        .await?;
+    let params = PostParams { field_manager: Some("laycan-cli".into()), ..PostParams::default() };
+    let created = api.create(&params, &serde_json::from_value(manifest)?).await;
+    let decided = args.patience.decided(&api, created.map_err(plainly)?).await?;
     let (name, verdict) = (decided.name_any(), Verdict::of(&decided, &clock));
     args.output.print(&decided, || {
         let phase = verdict.status.phase.unwrap_or(Phase::Waitlisted);
@@ -105,11 +94,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             text += &format!("Label its pods laycan.dev/reservation={name}\n");
         } else {
             text += &format!("{}: {}\n", verdict.reason, verdict.message);
-            text.extend(
-                args.wish
-                    .advice(&verdict.reason)
-                    .map(|it| format!("{it}\n")),
-            );
+            text.extend(args.wish.advice(&verdict.reason).map(|it| format!("{it}\n")));
             text += &format!("{fate}To withdraw it: kubectl delete lcr {name} -n {namespace}\n");
         }
         text

@@ -27,10 +27,7 @@ pub(super) struct KubeArgs {
 impl KubeArgs {
     /// Its `default_namespace` is the one to work in.
     pub async fn config(&self) -> anyhow::Result<Config> {
-        let options = KubeConfigOptions {
-            context: self.context.clone(),
-            ..Default::default()
-        };
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let mut config = match (&self.kubeconfig, &self.context) {
             (Some(path), _) => {
                 Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?

@@ -73,10 +73,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut slack = None;
     if !verdict.granted {
-        let question = Question::Slack {
-            namespace: namespace.clone(),
-            name: args.name.clone(),
-        };
+        let question = Question::Slack { namespace: namespace.clone(), name: args.name.clone() };
         let ask = async {
             let survey = Survey::take(&args.kube, &args.operator).await?;
             survey.ask::<Slack>(question).await
@@ -101,16 +98,10 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let (name, by) = (&args.name, format_duration(args.by));
         if verdict.granted {
             let word = Tone::Good.paint("Extended");
-            return format!(
-                "{word}: {namespace}/{name}, by {by}\nIt is {}\n",
-                verdict.message
-            );
+            return format!("{word}: {namespace}/{name}, by {by}\nIt is {}\n", verdict.message);
         }
         let (word, reason) = (Tone::Bad.paint("Not extended"), &verdict.reason);
-        let mut text = format!(
-            "{word}: {namespace}/{name}\n{reason}: {}\n",
-            verdict.message
-        );
+        let mut text = format!("{word}: {namespace}/{name}\n{reason}: {}\n", verdict.message);
         text.extend(slack.map(|slack| match slack.seconds {
             0 => "It cannot run any longer.\n".into(),
             most => format!(
@@ -157,11 +148,7 @@ fn longer(found: &Reservation, by: Seconds, clock: &WallClock) -> anyhow::Result
     let booked = status.booking.zip(status.start.zip(status.end));
     let (booking, (start, end)) =
         booked.with_context(|| format!("it is {phase}, and holds no booking"))?;
-    ensure!(
-        phase != Phase::Completed,
-        "it ended at {}; book another",
-        clock.show(end.0)
-    );
+    ensure!(phase != Phase::Completed, "it ended at {}; book another", clock.show(end.0));
     let span = Span::new(start.0, end.0);
     let extended = |by| extended(&booking.spec, span, by, clock.now);
     // A request that `--waitlist` left is replaced, but any other edit is someone's work.

@@ -46,10 +46,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let subject = format!("{} in queue {}", wish::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.
     survey.planner().settle(clock.now);
-    let question = Question::Fit {
-        namespace: survey.namespace().into(),
-        spec: spec.into(),
-    };
+    let question = Question::Fit { namespace: survey.namespace().into(), spec: spec.into() };
     let fit: Fit = survey.ask(question).await?;
     let report = || report(&fit, &subject, &args.wish, &clock);
     args.output.print(&fit, report)?;

@@ -35,10 +35,8 @@ pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
             if documents.iter().all(Value::is_null) {
                 eprintln!("warning: {} is empty", printable(&source));
             }
-            for (index, document) in documents
-                .into_iter()
-                .filter(|document| !document.is_null())
-                .enumerate()
+            for (index, document) in
+                documents.into_iter().filter(|document| !document.is_null()).enumerate()
             {
                 flatten(document, &source, &mut manifests)
                     .with_context(|| format!("{source}: document {}", index + 1))?;
@@ -52,9 +50,8 @@ fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let mut files = fs::read_dir(path)?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<io::Result<Vec<_>>>()?;
+    let mut files =
+        fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     files.retain(|file| {
         file.extension()
             .is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end == *known))
@@ -76,9 +73,7 @@ fn text(file: &Path) -> io::Result<String> {
 fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
     // JSON is YAML too, but its own parser is faster, and reads one object after another.
     if text.trim_start().starts_with('{')
-        && let Ok(documents) = serde_json::Deserializer::from_str(text)
-            .into_iter()
-            .collect()
+        && let Ok(documents) = serde_json::Deserializer::from_str(text).into_iter().collect()
     {
         return Ok(documents);
     }
@@ -101,21 +96,14 @@ fn flatten(mut object: Value, source: &str, manifests: &mut Vec<Manifest>) -> an
     if !object.is_object() {
         bail!("is not a Kubernetes object, which is a map with apiVersion and kind");
     }
-    let Some(kind) = object["kind"].as_str().map(str::to_owned) else {
-        bail!("kind is missing")
-    };
+    let Some(kind) = object["kind"].as_str().map(str::to_owned) else { bail!("kind is missing") };
     if !object["apiVersion"].is_string() {
         bail!("apiVersion is missing");
     }
-    let Some(item_kind) = kind
-        .strip_suffix("List")
-        .filter(|_| object.get("items").is_some())
+    let Some(item_kind) = kind.strip_suffix("List").filter(|_| object.get("items").is_some())
     else {
         drop_nulls(&mut object);
-        manifests.push(Manifest {
-            source: source.into(),
-            object,
-        });
+        manifests.push(Manifest { source: source.into(), object });
         return Ok(());
     };
     let items: Option<Vec<Value>> =
@@ -124,9 +112,7 @@ fn flatten(mut object: Value, source: &str, manifests: &mut Vec<Manifest>) -> an
         // The API server leaves them out of the items of a typed list.
         if let Some(fields) = item.as_object_mut().filter(|_| !item_kind.is_empty()) {
             fields.entry("kind").or_insert(item_kind.into());
-            fields
-                .entry("apiVersion")
-                .or_insert(object["apiVersion"].clone());
+            fields.entry("apiVersion").or_insert(object["apiVersion"].clone());
         }
         flatten(item, source, manifests).with_context(|| format!("items[{index}]"))?;
     }

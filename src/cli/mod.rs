@@ -94,11 +94,7 @@ pub fn main() -> ExitCode {
             let message = format!("{error:#}");
             eprintln!(
                 "error: {}",
-                message
-                    .lines()
-                    .map(output::printable)
-                    .collect::<Vec<_>>()
-                    .join("\n")
+                message.lines().map(output::printable).collect::<Vec<_>>().join("\n")
             );
             ExitCode::FAILURE
         }
@@ -106,9 +102,7 @@ pub fn main() -> ExitCode {
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     outcome

@@ -43,11 +43,7 @@ pub(super) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
 /// `text` with its control characters spelled out, so that it cannot steer a terminal.
 pub(super) fn printable(text: &str) -> String {
     let spelled = |c: char| {
-        if c.is_control() {
-            c.escape_default().collect()
-        } else {
-            String::from(c)
-        }
+        if c.is_control() { c.escape_default().collect() } else { String::from(c) }
     };
     text.chars().map(spelled).collect()
 }
@@ -100,9 +96,7 @@ pub(super) fn width() -> Option<u16> {
 
 /// `text` as indented lines that fit the terminal, broken between words.
 pub(super) fn paragraph(text: &str, indent: usize) -> String {
-    let room = width().map_or(usize::MAX, |width| {
-        usize::from(width).saturating_sub(indent)
-    });
+    let room = width().map_or(usize::MAX, |width| usize::from(width).saturating_sub(indent));
     let mut lines = Vec::<String>::new();
     for word in text.split(' ') {
         match lines.last_mut() {
@@ -113,10 +107,7 @@ pub(super) fn paragraph(text: &str, indent: usize) -> String {
         }
     }
     let indent = " ".repeat(indent);
-    lines
-        .iter()
-        .flat_map(|line| [&indent, line.as_str(), "\n"])
-        .collect()
+    lines.iter().flat_map(|line| [&indent, line.as_str(), "\n"]).collect()
 }
 
 /// Columns as kubectl sets them. In a terminal too narrow for that, they close up, and then wrap.
@@ -134,9 +125,7 @@ pub(super) fn table<const N: usize>(
         column.set_padding((0, if limit.is_some() { 1 } else { 3 }));
     }
     if let Some(limit) = limit {
-        table
-            .set_content_arrangement(ContentArrangement::Dynamic)
-            .set_width(limit);
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(limit);
     }
     table.trim_fmt() + "\n"
 }

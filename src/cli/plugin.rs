@@ -61,19 +61,14 @@ pub(super) fn install(args: &InstallArgs) -> anyhow::Result<ExitCode> {
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
     if !std::env::split_paths(&path).any(|on| on.canonicalize().ok() == dir.canonicalize().ok()) {
-        eprintln!(
-            "kubectl will find it once {} is on your PATH",
-            dir.display()
-        );
+        eprintln!("kubectl will find it once {} is on your PATH", dir.display());
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn is_called(args: &[OsString], name: &str) -> bool {
     let program = args.first().map(Path::new);
-    program
-        .and_then(Path::file_name)
-        .is_some_and(|it| it == name)
+    program.and_then(Path::file_name).is_some_and(|it| it == name)
 }
 
 /// The parser, named as it was called.

@@ -47,8 +47,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     (queues.iter_mut()).for_each(|queue| queue.metadata.managed_fields = None);
     let queues: Vec<_> = queues.iter().map(|queue| json!(queue)).collect();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": queues});
-    args.output
-        .print(&list, || report(&queues, &args.resource))?;
+    args.output.print(&list, || report(&queues, &args.resource))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -77,11 +76,7 @@ pub(super) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<Twig
             }
             let own = children.get(&Some(name)).map_or(&[][..], Vec::as_slice);
             for (index, child) in own.iter().rev().enumerate() {
-                let (fork, rail) = if index == 0 {
-                    ("└─", "  ")
-                } else {
-                    ("├─", "│ ")
-                };
+                let (fork, rail) = if index == 0 { ("└─", "  ") } else { ("├─", "│ ") };
                 stack.push((child, format!("{indent}{fork}"), format!("{indent}{rail}")));
             }
             let below = indent + if own.is_empty() { "" } else { "│" };
@@ -111,9 +106,7 @@ fn report(queues: &[Value], wanted: &[String]) -> String {
     let (mut rows, mut remarks) = (Vec::new(), String::new());
     for Twig { name, lead, below } in tree(&parents.collect()) {
         let (spec, status) = (&queues[name]["spec"], &queues[name]["status"]);
-        let known = status["maximum"]
-            .as_object()
-            .or(spec["capacity"].as_object());
+        let known = status["maximum"].as_object().or(spec["capacity"].as_object());
         let mut resources: Vec<_> = (known.into_iter().flat_map(|known| known.keys()))
             .filter(|resource| wanted.is_empty() || wanted.contains(resource))
             .map(String::as_str)
@@ -142,15 +135,7 @@ fn report(queues: &[Value], wanted: &[String]) -> String {
         }
         remarks.extend(remarks_on(status).map(|it| printable(&format!("{name}: {it}")) + "\n"));
     }
-    let header = [
-        "QUEUE",
-        "RESOURCE",
-        "SHARE",
-        "GUARANTEED",
-        "MAX",
-        "BOOKED",
-        "USED",
-    ];
+    let header = ["QUEUE", "RESOURCE", "SHARE", "GUARANTEED", "MAX", "BOOKED", "USED"];
     let gap = if remarks.is_empty() { "" } else { "\n" };
     table(header, rows) + gap + &remarks
 }
@@ -199,9 +184,6 @@ mod tests {
             ("y", Some("x")),
         ]);
         let drawn: Vec<_> = (tree(&parents).into_iter().map(|it| it.lead + it.name)).collect();
-        assert_eq!(
-            drawn,
-            ["pool", "├─a", "│ └─a1", "└─b", "orphan", "x", "└─y"]
-        );
+        assert_eq!(drawn, ["pool", "├─a", "│ └─a1", "└─b", "orphan", "x", "└─y"]);
     }
 }

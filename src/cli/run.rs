@@ -81,9 +81,7 @@ pub(super) fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
         Some(("localhost", port)) => format!("127.0.0.1:{port}"),
         _ => text.into(),
     };
-    address
-        .parse()
-        .map_err(|_| "expected an IP address and a port, like 127.0.0.1:8080")
+    address.parse().map_err(|_| "expected an IP address and a port, like 127.0.0.1:8080")
 }
 
 fn lease_duration(text: &str) -> Result<Duration, &'static str> {
@@ -95,10 +93,8 @@ fn lease_duration(text: &str) -> Result<Duration, &'static str> {
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     start_logging(args.log_format);
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let tls = args.tls.load()?;
     let client = args.kube.client().await?;
     let listener = TcpListener::bind(args.listen)
@@ -114,12 +110,8 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         hold: args.hold,
     };
     let mut registry = Registry::default();
-    let controller = Controller::new(
-        client.clone(),
-        settings,
-        Clock::new(jiff::Timestamp::now),
-        &mut registry,
-    );
+    let controller =
+        Controller::new(client.clone(), settings, Clock::new(jiff::Timestamp::now), &mut registry);
     let (shutdown, ready) = (CancellationToken::new(), Arc::new(AtomicBool::new(false)));
 
     // These run until the process ends.
@@ -131,28 +123,12 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         move |question| shared.planner().answer(question, shared.clock().now()),
         callers.clone(),
     );
-    let masters = serve_am::start(
-        &client,
-        &controller,
-        callers,
-        &mut registry,
-        &mut background,
-    );
+    let masters = serve_am::start(&client, &controller, callers, &mut registry, &mut background);
 
     // These finish what they are doing when asked to shut down.
     let mut foreground = JoinSet::new();
-    args.pods
-        .start(
-            &client,
-            &controller,
-            &mut registry,
-            &mut foreground,
-            &shutdown,
-        )
-        .await?;
-    let router = server::health(ready, Arc::new(registry))
-        .merge(masters)
-        .merge(planning);
+    args.pods.start(&client, &controller, &mut registry, &mut foreground, &shutdown).await?;
+    let router = server::health(ready, Arc::new(registry)).merge(masters).merge(planning);
     foreground.spawn(server::serve(listener, router, tls, shutdown.clone()));
     foreground.spawn(controller.run(shutdown.clone()));
 
@@ -192,16 +168,9 @@ async fn report_readiness(shared: Shared, ready: Arc<AtomicBool>) {
 
 /// The pod's name, and enough to tell this process from the pod's last.
 fn identity() -> String {
-    let host: String = std::env::var("HOSTNAME")
-        .unwrap_or_else(|_| "laycan".into())
-        .chars()
-        .take(96)
-        .collect();
-    format!(
-        "{host}_{}-{:x}",
-        std::process::id(),
-        jiff::Timestamp::now().as_nanosecond()
-    )
+    let host: String =
+        std::env::var("HOSTNAME").unwrap_or_else(|_| "laycan".into()).chars().take(96).collect();
+    format!("{host}_{}-{:x}", std::process::id(), jiff::Timestamp::now().as_nanosecond())
 }
 
 fn start_logging(format: LogFormat) {

@@ -51,8 +51,6 @@ pub(super) struct TlsArgs {
 impl TlsArgs {
     pub fn load(&self) -> anyhow::Result<Option<Arc<rustls::ServerConfig>>> {
         let files = self.tls_cert_file.as_ref().zip(self.tls_key_file.as_ref());
-        files
-            .map(|(chain, key)| server::tls_from_files(chain, key))
-            .transpose()
+        files.map(|(chain, key)| server::tls_from_files(chain, key)).transpose()
     }
 }

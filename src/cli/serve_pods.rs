@@ -44,12 +44,7 @@ impl PodArgs {
             info!(address = %listener.local_addr()?, "serving the webhook");
             let (serving, current) = watch::channel(None);
             let tls = Some(server::webhook_tls(current)?);
-            tasks.spawn(server::serve(
-                listener,
-                server::webhook(),
-                tls,
-                shutdown.clone(),
-            ));
+            tasks.spawn(server::serve(listener, server::webhook(), tls, shutdown.clone()));
             let keeper = shutdown
                 .clone()
                 .run_until_cancelled_owned(keep_certificate(client.clone(), serving));

@@ -56,11 +56,9 @@ pub(super) struct Args {
 }
 
 fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
-    Some(listen_address(text)?)
-        .filter(|address| address.ip().is_loopback())
-        .ok_or(
-            "the page reads with your credentials and has no login, so it listens only on loopback",
-        )
+    Some(listen_address(text)?).filter(|address| address.ip().is_loopback()).ok_or(
+        "the page reads with your credentials and has no login, so it listens only on loopback",
+    )
 }
 
 struct Desk {
@@ -83,9 +81,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         },
     };
     let address = listener.local_addr()?;
-    output::print(&format!(
-        "The calendar is at http://{address}/ until you press Ctrl-C.\n"
-    ))?;
+    output::print(&format!("The calendar is at http://{address}/ until you press Ctrl-C.\n"))?;
     let data = Router::new()
         .route("/state", get(state))
         .route("/load", get(load))
@@ -141,11 +137,8 @@ struct Chosen {
 }
 
 async fn load(State(desk): State<Arc<Desk>>, Query(Chosen { queue }): Query<Chosen>) -> Reply {
-    let question = Question::Load {
-        queue,
-        from: Some(Timestamp(when::now() - HISTORY)),
-        until: None,
-    };
+    let question =
+        Question::Load { queue, from: Some(Timestamp(when::now() - HISTORY)), until: None };
     reply(desk.survey.ask(question).await)
 }
 
@@ -158,19 +151,13 @@ struct Form {
 
 async fn fit(State(desk): State<Arc<Desk>>, Query(form): Query<Form>) -> Reply {
     let answer = async {
-        let (survey, wish) = (
-            &desk.survey,
-            &mut serde_json::Deserializer::from_str(&form.wish),
-        );
+        let (survey, wish) = (&desk.survey, &mut serde_json::Deserializer::from_str(&form.wish));
         let wish: Wish = serde_path_to_error::deserialize(wish)?;
         let clock = WallClock::new(when::zone(&form.zone).unwrap_or_else(|_| TimeZone::system()));
         let spec = wish.spec(&survey.offered(&wish.queue)?, &clock)?;
         let manifest = wish::manifest(survey.namespace(), Some("my-booking"), &spec);
         let subject = wish::describe(&spec);
-        let question = Question::Fit {
-            namespace: survey.namespace().into(),
-            spec: spec.into(),
-        };
+        let question = Question::Fit { namespace: survey.namespace().into(), spec: spec.into() };
         let fit: Fit = survey.ask(question).await?;
         Ok(json!({"subject": subject, "fit": fit, "yaml": output::yaml(&manifest)?}))
     };
@@ -181,10 +168,6 @@ type Reply = Result<Json<Value>, Refusal>;
 
 fn reply(answer: anyhow::Result<Value>) -> Reply {
     answer.map(Json).map_err(|error| {
-        Refusal::new(
-            StatusCode::UNPROCESSABLE_ENTITY,
-            "NoAnswer",
-            format!("{error:#}"),
-        )
+        Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "NoAnswer", format!("{error:#}"))
     })
 }

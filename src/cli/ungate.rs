@@ -59,11 +59,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
                 }
             }
         }
-        params.continue_token = page
-            .metadata
-            .continue_
-            .clone()
-            .filter(|token| !token.is_empty());
+        params.continue_token = page.metadata.continue_.clone().filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             break;
         }
@@ -83,11 +79,6 @@ fn is_gated(pod: &Pod) -> bool {
 async fn lift(client: &Client, pod: &Pod, dry_run: bool) -> kube::Result<()> {
     let pods = Api::<Pod>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
     let patch = json!({"spec": {"schedulingGates": [{"name": GATE, "$patch": "delete"}]}});
-    let params = PatchParams {
-        dry_run,
-        ..PatchParams::default()
-    };
-    pods.patch(&pod.name_any(), &params, &Patch::Strategic(patch))
-        .await
-        .map(drop)
+    let params = PatchParams { dry_run, ..PatchParams::default() };
+    pods.patch(&pod.name_any(), &params, &Patch::Strategic(patch)).await.map(drop)
 }

@@ -113,8 +113,7 @@ impl WallClock {
                 "the clocks change then in {}, so it comes twice or never; write it with an offset, \
                  like {local}{}",
                 self.zone_name(),
-                self.local(candidates.compatible()?.as_second())
-                    .strftime("%:z"),
+                self.local(candidates.compatible()?.as_second()).strftime("%:z"),
             );
         }
         Ok(candidates.compatible()?.as_second())
@@ -186,16 +185,7 @@ mod tests {
     #[test]
     fn what_is_not_one_instant_is_refused() {
         let error = |typed| format!("{:#}", clock().parse("--at", typed).unwrap_err());
-        for typed in [
-            "",
-            "soon",
-            "+2",
-            "25:00",
-            "2027-02-30",
-            "t 9:00",
-            "é",
-            "1/9/27",
-        ] {
+        for typed in ["", "soon", "+2", "25:00", "2027-02-30", "t 9:00", "é", "1/9/27"] {
             assert!(error(typed).contains("not a time"), "{typed}");
         }
         for typed in ["2027-03-28 02:30", "2027-10-31 02:30"] {

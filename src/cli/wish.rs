@@ -73,18 +73,11 @@ impl Wish {
     /// `offered` is what the queue has.
     pub fn spec(&self, offered: &Quantities, clock: &WallClock) -> anyhow::Result<ReservationSpec> {
         let pods = self.pods.unwrap_or_else(|| {
-            let gpus = self
-                .gpus
-                .unwrap_or(1)
-                .clamp(1, limits::COUNT * GPUS_PER_POD);
+            let gpus = self.gpus.unwrap_or(1).clamp(1, limits::COUNT * GPUS_PER_POD);
             let each = (1..=GPUS_PER_POD).rfind(|each| gpus.is_multiple_of(*each));
             gpus / each.unwrap_or(1)
         });
-        ensure!(
-            (1..=limits::COUNT).contains(&pods),
-            "--pods must be from 1 to {}",
-            limits::COUNT
-        );
+        ensure!((1..=limits::COUNT).contains(&pods), "--pods must be from 1 to {}", limits::COUNT);
         let mut resources = Quantities::new();
         for (flag, name, total) in self.totals(offered)? {
             let each = share(&name, &total, pods).with_context(|| format!("{flag} {total:?}"))?;
@@ -146,11 +139,7 @@ impl Wish {
             totals.push(("--gpus", name.to_owned(), gpus.to_string()));
         }
         for (flag, amount) in [("--cpu", &self.cpu), ("--memory", &self.memory)] {
-            totals.extend(
-                amount
-                    .clone()
-                    .map(|amount| (flag, flag[2..].into(), amount)),
-            );
+            totals.extend(amount.clone().map(|amount| (flag, flag[2..].into(), amount)));
         }
         for pair in &self.resource {
             let (name, amount) = pair
@@ -173,10 +162,7 @@ fn share(resource: &str, total: &str, pods: u32) -> anyhow::Result<Quantity> {
     let (unit, pods) = (Unit::of(resource), Amount::from(pods));
     let total = unit.parse(total.trim(), Rounding::Up)?;
     let uneven = total % pods != 0;
-    ensure!(
-        !uneven || unit != Unit::Devices,
-        "does not divide evenly among {pods} pods"
-    );
+    ensure!(!uneven || unit != Unit::Devices, "does not divide evenly among {pods} pods");
     Ok(Quantity(unit.format(total / pods + Amount::from(uneven))))
 }
 
@@ -185,9 +171,7 @@ pub(super) fn describe(spec: &ReservationSpec) -> String {
     let describe = |request: &Request| {
         let amounts = request.resources.iter();
         let amounts: Vec<_> = amounts.map(|(name, n)| format!("{} {name}", n.0)).collect();
-        let pods = request
-            .count
-            .map_or("1 pod".into(), |n| format!("{n} pods"));
+        let pods = request.count.map_or("1 pod".into(), |n| format!("{n} pods"));
         format!("{pods} of {} for {}", amounts.join(", "), request.duration)
     };
     spec.requests.iter().map(describe).collect()
@@ -209,9 +193,7 @@ mod tests {
     fn asked(mut form: Value, offered: &[&str]) -> String {
         form["for"] = json!("90m");
         let wish: Wish = serde_json::from_value(form).unwrap();
-        let offered = offered
-            .iter()
-            .map(|n| (n.to_string(), Quantity("1".into())));
+        let offered = offered.iter().map(|n| (n.to_string(), Quantity("1".into())));
         let spec = wish.spec(&offered.collect(), &WallClock::new(jiff::tz::TimeZone::UTC));
         spec.map_or_else(|error| format!("{error:#}"), |spec| describe(&spec))
     }
@@ -221,15 +203,9 @@ mod tests {
         for (form, expected) in [
             (json!({"gpus": 8}), "1 pod of 8 nvidia.com/gpu for 1h30m"),
             (json!({"gpus": 12}), "2 pods of 6 nvidia.com/gpu"),
-            (
-                json!({"gpus": 16, "memory": "1Ti"}),
-                "2 pods of 512Gi memory, 8 nvidia",
-            ),
+            (json!({"gpus": 16, "memory": "1Ti"}), "2 pods of 512Gi memory, 8 nvidia"),
             (json!({"cpu": "1", "pods": 3}), "3 pods of 334m cpu"),
-            (
-                json!({"gpus": 5, "pods": 2}),
-                "--gpus \"5\": does not divide evenly",
-            ),
+            (json!({"gpus": 5, "pods": 2}), "--gpus \"5\": does not divide evenly"),
             (json!({"gpus": 1, "pods": 0}), "--pods must be from 1"),
             (json!({"memory": "lots"}), "--memory \"lots\": "),
             (json!({"gpus": 1, "by": "+1h"}), "is too soon"),

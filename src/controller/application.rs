@@ -115,9 +115,7 @@ impl Poller {
                 let _turn = self.api_calls.acquire().await;
                 spark::lookup(&self.client, &link.namespace, &driver.name).await
             }
-            (None, None) => Err(Error::Malformed(
-                "spec.application names nothing".to_owned(),
-            )),
+            (None, None) => Err(Error::Malformed("spec.application names nothing".to_owned())),
         }
     }
 
@@ -134,9 +132,7 @@ impl Poller {
             let _turn = self.api_calls.acquire().await;
             let namespaces = Api::<Namespace>::all(self.client.clone());
             let Ok(Ok(found)) = timeout(API_TIMEOUT, namespaces.get(namespace)).await else {
-                return Err(Error::Upstream(format!(
-                    "cannot read namespace {namespace}"
-                )));
+                return Err(Error::Upstream(format!("cannot read namespace {namespace}")));
             };
             if !selector.matches(found.labels()) {
                 return Err(Error::NotReady(format!(
@@ -156,10 +152,7 @@ fn next_status(
     let found = match outcome {
         Ok(found) => found,
         Err(error) => {
-            return ApplicationStatus {
-                message: Some(error.to_string()),
-                ..known.clone()
-            };
+            return ApplicationStatus { message: Some(error.to_string()), ..known.clone() };
         }
     };
     // Last night's run must not release tonight's occurrence, nor an old namesake a new booking.
@@ -231,34 +224,16 @@ mod tests {
 
     #[test]
     fn an_end_that_was_counted_stays_as_it_is_in_the_next_occurrence() {
-        let counted = next_status(
-            &link("spark", Some(200)),
-            &Default::default(),
-            ended_at(250),
-        );
-        assert_eq!(
-            next_status(&link("spark", Some(300)), &counted, ended_at(250)),
-            counted
-        );
+        let counted = next_status(&link("spark", Some(200)), &Default::default(), ended_at(250));
+        assert_eq!(next_status(&link("spark", Some(300)), &counted, ended_at(250)), counted);
     }
 
     #[test]
     fn a_failed_lookup_only_adds_a_message() {
-        let running = ApplicationStatus {
-            state: Some("RUNNING".to_owned()),
-            ..ApplicationStatus::default()
-        };
-        let status = next_status(
-            &link("yarn", None),
-            &running,
-            Err(Error::NotFound("gone".to_owned())),
-        );
-        assert_eq!(
-            status,
-            ApplicationStatus {
-                message: Some("gone".to_owned()),
-                ..running
-            }
-        );
+        let running =
+            ApplicationStatus { state: Some("RUNNING".to_owned()), ..ApplicationStatus::default() };
+        let status =
+            next_status(&link("yarn", None), &running, Err(Error::NotFound("gone".to_owned())));
+        assert_eq!(status, ApplicationStatus { message: Some("gone".to_owned()), ..running });
     }
 }

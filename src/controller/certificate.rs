@@ -77,20 +77,13 @@ async fn check(
 ) -> anyhow::Result<()> {
     let configurations = Api::<MutatingWebhookConfiguration>::all(client.clone());
     let secrets = Api::<Secret>::default_namespaced(client.clone());
-    let params = PostParams {
-        field_manager: Some("laycan".into()),
-        ..PostParams::default()
-    };
-    let mut configuration = configurations
-        .get(CONFIGURATION)
-        .await
-        .context("reading its configuration")?;
+    let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
+    let mut configuration =
+        configurations.get(CONFIGURATION).await.context("reading its configuration")?;
     let mut secret = secrets.get(SECRET).await.context("reading its Secret")?;
 
     let webhooks = configuration.webhooks.iter().flatten();
-    let mut hosts: Vec<_> = webhooks
-        .filter_map(|webhook| host(&webhook.client_config))
-        .collect();
+    let mut hosts: Vec<_> = webhooks.filter_map(|webhook| host(&webhook.client_config)).collect();
     hosts.sort();
     hosts.dedup();
     if renew(&mut secret, &hosts, Timestamp::now())? {
@@ -100,9 +93,8 @@ async fn check(
     let data = secret.data.unwrap_or_default();
     serving.send_replace(Some(Arc::new(certified(&data, "current")?)));
 
-    let trusted = ["previous.crt", "current.crt", "next.crt"]
-        .into_iter()
-        .filter_map(|key| data.get(key));
+    let trusted =
+        ["previous.crt", "current.crt", "next.crt"].into_iter().filter_map(|key| data.get(key));
     let bundle = Some(ByteString(trusted.flat_map(|pem| pem.0.clone()).collect()));
     let mut differs = false;
     for webhook in configuration.webhooks.iter_mut().flatten() {
@@ -110,9 +102,7 @@ async fn check(
             std::mem::replace(&mut webhook.client_config.ca_bundle, bundle.clone()) != bundle;
     }
     if differs {
-        configurations
-            .replace(CONFIGURATION, &params, &configuration)
-            .await?;
+        configurations.replace(CONFIGURATION, &params, &configuration).await?;
     }
     Ok(())
 }
@@ -128,16 +118,12 @@ fn host(config: &WebhookClientConfig) -> Option<String> {
 
 /// Says whether it changed the Secret.
 fn renew(secret: &mut Secret, hosts: &[String], now: Timestamp) -> anyhow::Result<bool> {
-    let rotated = secret
-        .annotations()
-        .get(ROTATED_AT)
-        .and_then(|text| text.parse::<Timestamp>().ok());
+    let rotated =
+        secret.annotations().get(ROTATED_AT).and_then(|text| text.parse::<Timestamp>().ok());
     let age = rotated.map_or(VALID_FOR, |rotated| now.as_second() - rotated.as_second());
     let same_hosts = secret.annotations().get(HOSTS) == Some(&hosts.join(","));
     let data = secret.data.get_or_insert_default();
-    let is_whole = certified(data, "current")
-        .and(certified(data, "next"))
-        .is_ok();
+    let is_whole = certified(data, "current").and(certified(data, "next")).is_ok();
     let is_usable = is_whole && same_hosts && age < VALID_FOR - 2 * ROTATE_AFTER;
     if is_usable && age < ROTATE_AFTER {
         return Ok(false);
@@ -145,11 +131,9 @@ fn renew(secret: &mut Secret, hosts: &[String], now: Timestamp) -> anyhow::Resul
     if !is_usable {
         mint(data, hosts, now)?;
     }
-    for (from, to) in [
-        ("current.crt", "previous.crt"),
-        ("next.crt", "current.crt"),
-        ("next.key", "current.key"),
-    ] {
+    for (from, to) in
+        [("current.crt", "previous.crt"), ("next.crt", "current.crt"), ("next.key", "current.key")]
+    {
         if let Some(pem) = data.remove(from) {
             data.insert(to.into(), pem);
         }
@@ -164,39 +148,25 @@ fn renew(secret: &mut Secret, hosts: &[String], now: Timestamp) -> anyhow::Resul
 /// Makes the next certificate.
 fn mint(data: &mut Data, hosts: &[String], now: Timestamp) -> anyhow::Result<()> {
     let day = |offset: Seconds| {
-        let date = Timestamp::from_second(now.as_second() + offset)?
-            .to_zoned(TimeZone::UTC)
-            .date();
+        let date = Timestamp::from_second(now.as_second() + offset)?.to_zoned(TimeZone::UTC).date();
         let (month, day) = (date.month().unsigned_abs(), date.day().unsigned_abs());
         anyhow::Ok(rcgen::date_time_ymd(date.year().into(), month, day))
     };
     let mut params = rcgen::CertificateParams::new(hosts)?;
-    params
-        .distinguished_name
-        .push(rcgen::DnType::CommonName, "laycan");
+    params.distinguished_name.push(rcgen::DnType::CommonName, "laycan");
     params.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ServerAuth];
     (params.not_before, params.not_after) = (day(-DAY)?, day(VALID_FOR)?);
     let key = rcgen::KeyPair::generate()?;
-    data.insert(
-        "next.crt".into(),
-        ByteString(params.self_signed(&key)?.pem().into()),
-    );
+    data.insert("next.crt".into(), ByteString(params.self_signed(&key)?.pem().into()));
     data.insert("next.key".into(), ByteString(key.serialize_pem().into()));
     Ok(())
 }
 
 fn certified(data: &Data, which: &str) -> anyhow::Result<CertifiedKey> {
-    let pem = |kind| {
-        data.get(&format!("{which}.{kind}"))
-            .map(|pem| &pem.0)
-            .context("a key is missing")
-    };
+    let pem =
+        |kind| data.get(&format!("{which}.{kind}")).map(|pem| &pem.0).context("a key is missing");
     let chain = vec![CertificateDer::from_pem_slice(pem("crt")?)?];
-    Ok(CertifiedKey::from_der(
-        chain,
-        PrivateKeyDer::from_pem_slice(pem("key")?)?,
-        &crypto(),
-    )?)
+    Ok(CertifiedKey::from_der(chain, PrivateKeyDer::from_pem_slice(pem("key")?)?, &crypto())?)
 }
 
 #[cfg(test)]
@@ -218,17 +188,10 @@ mod tests {
 
         // After a year with no operator, the next has expired too.
         assert!(renew(&mut secret, &hosts, day(400)).unwrap());
-        assert_ne!(
-            secret.data.as_ref().unwrap()["current.crt"],
-            second["next.crt"]
-        );
+        assert_ne!(secret.data.as_ref().unwrap()["current.crt"], second["next.crt"]);
 
         assert!(renew(&mut secret, &["127.0.0.1".into()], day(400)).unwrap());
-        secret
-            .data
-            .as_mut()
-            .unwrap()
-            .insert("current.key".into(), ByteString(b"?".into()));
+        secret.data.as_mut().unwrap().insert("current.key".into(), ByteString(b"?".into()));
         assert!(renew(&mut secret, &["127.0.0.1".into()], day(400)).unwrap());
         certified(&secret.data.unwrap(), "current").unwrap();
     }

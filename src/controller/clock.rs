@@ -22,10 +22,7 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(wall: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
-        Self {
-            wall: Arc::new(wall),
-            latest: Arc::default(),
-        }
+        Self { wall: Arc::new(wall), latest: Arc::default() }
     }
 
     pub fn now(&self) -> Time {
@@ -37,9 +34,7 @@ impl Clock {
     }
 
     pub(super) fn advance_to(&self, time: Timestamp) -> Timestamp {
-        let latest = self
-            .latest
-            .fetch_max(time.as_microsecond(), Ordering::Relaxed);
+        let latest = self.latest.fetch_max(time.as_microsecond(), Ordering::Relaxed);
         Timestamp::from_microsecond(latest).map_or(time, |latest| latest.max(time))
     }
 
@@ -49,9 +44,7 @@ impl Clock {
             return std::future::pending().await;
         };
         while self.now() < time {
-            let left = time
-                .saturating_mul(1000)
-                .saturating_sub((self.wall)().as_millisecond());
+            let left = time.saturating_mul(1000).saturating_sub((self.wall)().as_millisecond());
             tokio::time::sleep(Duration::from_millis(left.clamp(1, 5000).unsigned_abs())).await;
         }
     }

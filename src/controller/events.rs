@@ -44,9 +44,7 @@ impl Events {
 
     /// Tells of a write that has been stored.
     pub(super) fn announce(&self, write: Write) {
-        let is_answer = write
-            .decision
-            .is_some_and(|decision| decision.reason != "Revoked");
+        let is_answer = write.decision.is_some_and(|decision| decision.reason != "Revoked");
         let target = write.target;
         for notice in write.notices {
             let kind = match target.kind {
@@ -61,11 +59,7 @@ impl Events {
                 uid: Some(target.uid.to_string()),
                 ..ObjectReference::default()
             };
-            self.post(
-                if is_answer { &self.answers } else { &self.news },
-                about,
-                notice,
-            );
+            self.post(if is_answer { &self.answers } else { &self.news }, about, notice);
         }
     }
 
@@ -119,10 +113,7 @@ impl Outbox {
                 news: Ration::new(1000, 25),
             },
             letters: receiver.into(),
-            reporter: Reporter {
-                controller: "laycan".into(),
-                instance: Some(identity.into()),
-            },
+            reporter: Reporter { controller: "laycan".into(), instance: Some(identity.into()) },
             client,
         }
     }
@@ -133,21 +124,9 @@ impl Outbox {
 
     pub async fn deliver(&self) -> Infallible {
         let mut letters = self.letters.lock().await;
-        while let Some((
-            about,
-            Notice {
-                warning,
-                reason,
-                mut message,
-            },
-        )) = letters.recv().await
-        {
+        while let Some((about, Notice { warning, reason, mut message })) = letters.recv().await {
             message.truncate(message.floor_char_boundary(MAX_NOTE_BYTES));
-            let type_ = if warning {
-                EventType::Warning
-            } else {
-                EventType::Normal
-            };
+            let type_ = if warning { EventType::Warning } else { EventType::Normal };
             let event = Event {
                 type_,
                 reason,

@@ -31,16 +31,11 @@ pub(super) async fn void(client: &Client, record: &Record) {
         None => persist("list Reservations", || suspects(client)).await,
     };
     if !writes.is_empty() {
-        info!(
-            count = writes.len(),
-            "voiding writes that an earlier leader may have sent"
-        );
+        info!(count = writes.len(), "voiding writes that an earlier leader may have sent");
     }
     let voids =
         stream::iter(&writes).for_each_concurrent(IN_FLIGHT, |(namespace, name, version)| {
-            persist("void a write", move || {
-                retire(client, namespace, name, *version)
-            })
+            persist("void a write", move || retire(client, namespace, name, *version))
         });
     voids.await;
 }
@@ -51,9 +46,7 @@ async fn suspects(client: &Client) -> anyhow::Result<Vec<(String, String, u64)>>
     let (mut found, mut page) = (Vec::new(), ListParams::default().limit(500));
     loop {
         let list = timeout(LIST_TIMEOUT, api.list(&page)).await??;
-        let suspects = list
-            .iter()
-            .filter(|reservation| could_take_capacity(reservation));
+        let suspects = list.iter().filter(|reservation| could_take_capacity(reservation));
         found.extend(
             suspects.map(|r| (r.namespace().unwrap_or_default(), r.name_any(), r.version())),
         );
@@ -71,12 +64,7 @@ async fn retire(client: &Client, namespace: &str, name: &str, version: u64) -> a
     let patch = Patch::Merge(
         json!({"metadata": {"resourceVersion": text}, "status": {"voidedVersion": text}}),
     );
-    match timeout(
-        VOID_TIMEOUT,
-        api.patch_status(name, &PatchParams::default(), &patch),
-    )
-    .await?
-    {
+    match timeout(VOID_TIMEOUT, api.patch_status(name, &PatchParams::default(), &patch)).await? {
         Ok(stored) if stored.version() == version => {
             anyhow::bail!("{namespace}/{name} did not change; are the CRDs current?")
         }

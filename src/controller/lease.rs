@@ -34,24 +34,10 @@ pub(super) struct Record {
 
 impl Record {
     pub fn replace<'a>(&mut self, targets: impl IntoIterator<Item = &'a Target>) {
-        let lines = targets.into_iter().map(
-            |Target {
-                 namespace,
-                 name,
-                 uid,
-                 version,
-                 ..
-             }| {
-                format!(
-                    "{}/{name}/{uid}/{version}\n",
-                    namespace.as_deref().unwrap_or_default()
-                )
-            },
-        );
-        *self = Self {
-            serial: self.serial + 1,
-            text: lines.collect(),
-        };
+        let lines = targets.into_iter().map(|Target { namespace, name, uid, version, .. }| {
+            format!("{}/{name}/{uid}/{version}\n", namespace.as_deref().unwrap_or_default())
+        });
+        *self = Self { serial: self.serial + 1, text: lines.collect() };
     }
 
     /// Each write's namespace, name and version, or `None` if it is not known what was written.
@@ -85,11 +71,7 @@ pub(super) struct Lease {
 }
 
 fn holder(lease: &v1::Lease) -> &str {
-    lease
-        .spec
-        .as_ref()
-        .and_then(|spec| spec.holder_identity.as_deref())
-        .unwrap_or_default()
+    lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
 }
 
 impl Lease {
@@ -131,9 +113,7 @@ impl Lease {
         }
         let vacant = ["", &self.settings.identity].contains(&holder(&claim));
         let spec = claim.spec.get_or_insert_default();
-        let stated = spec
-            .lease_duration_seconds
-            .and_then(|seconds| u64::try_from(seconds).ok());
+        let stated = spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
         // A little early, so that with the polling a takeover still falls within the duration.
         let patience = stated.map_or(self.settings.lease_duration, Duration::from_secs) * 9 / 10;
         if !vacant && unchanged_since.elapsed() < patience {
@@ -143,24 +123,16 @@ impl Lease {
             self.clock.advance_to(renewed.0);
         }
         spec.acquire_time = Some(MicroTime(self.clock.instant()));
-        spec.lease_transitions = Some(
-            spec.lease_transitions
-                .map_or(0, |count| count.saturating_add(1)),
-        );
+        spec.lease_transitions =
+            Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
         claim.metadata.name = Some(self.settings.lease_name.clone());
         // The predecessor's record stays until it has been voided, in case this leader dies too.
-        let record = claim
-            .annotations()
-            .get(UNSETTLED)
-            .map_or(UNKNOWN, String::as_str)
-            .to_owned();
+        let record = claim.annotations().get(UNSETTLED).map_or(UNKNOWN, String::as_str).to_owned();
         let claim = self.stamped(claim, Some(self.settings.identity.clone()), record);
         self.renewed = Instant::now();
         self.stored = match found {
             Some(_) => {
-                self.api
-                    .replace(&self.settings.lease_name, &PostParams::default(), &claim)
-                    .await?
+                self.api.replace(&self.settings.lease_name, &PostParams::default(), &claim).await?
             }
             None => self.api.create(&PostParams::default(), &claim).await?,
         };
@@ -170,12 +142,7 @@ impl Lease {
     pub fn inherited(&self) -> Record {
         Record {
             serial: 0,
-            text: self
-                .stored
-                .annotations()
-                .get(UNSETTLED)
-                .map_or(UNKNOWN, String::as_str)
-                .into(),
+            text: self.stored.annotations().get(UNSETTLED).map_or(UNKNOWN, String::as_str).into(),
         }
     }
 
@@ -216,17 +183,10 @@ impl Lease {
         for failures in 0.. {
             let (sent, lease) = (
                 Instant::now(),
-                self.stamped(
-                    self.stored.clone(),
-                    next_holder.clone(),
-                    record.text.clone(),
-                ),
+                self.stamped(self.stored.clone(), next_holder.clone(), record.text.clone()),
             );
-            match timeout(
-                CALL_TIMEOUT,
-                self.api.replace(name, &PostParams::default(), &lease),
-            )
-            .await
+            match timeout(CALL_TIMEOUT, self.api.replace(name, &PostParams::default(), &lease))
+                .await
             {
                 Ok(Ok(stored)) => {
                     (self.stored, self.renewed) = (stored, sent);

@@ -47,21 +47,9 @@ impl Metrics {
             metrics.decisions.clone(),
         );
         let help = "From seeing a spec to seeing its answer stored";
-        registry.register(
-            "laycan_decision_seconds",
-            help,
-            metrics.decision_seconds.clone(),
-        );
-        registry.register(
-            "laycan_writes",
-            "Attempts to write a status",
-            metrics.writes.clone(),
-        );
-        registry.register(
-            "laycan_leader",
-            "1 on the replica that decides",
-            metrics.leader.clone(),
-        );
+        registry.register("laycan_decision_seconds", help, metrics.decision_seconds.clone());
+        registry.register("laycan_writes", "Attempts to write a status", metrics.writes.clone());
+        registry.register("laycan_leader", "1 on the replica that decides", metrics.leader.clone());
         registry.register_collector(Box::new(Gauges(shared)));
         metrics
     }
@@ -71,10 +59,8 @@ impl Metrics {
     }
 
     pub fn count_decision(&self, decision: &Decision) {
-        let labels = [
-            ("outcome", decision.outcome.to_string()),
-            ("reason", decision.reason.clone()),
-        ];
+        let labels =
+            [("outcome", decision.outcome.to_string()), ("reason", decision.reason.clone())];
         self.decisions.get_or_create(&labels).inc();
     }
 
@@ -95,16 +81,12 @@ impl Metrics {
         };
         match change {
             Watched::Applied(reservation) => {
-                let answered = reservation
-                    .status
-                    .as_ref()
-                    .ok()
-                    .and_then(|status| status.observed_generation);
+                let answered =
+                    reservation.status.as_ref().ok().and_then(|status| status.observed_generation);
                 if answered != reservation.metadata.generation {
                     asked.entry(uid(reservation)).or_insert_with(Instant::now);
-                } else if let Some(since) = asked
-                    .remove(&uid(reservation))
-                    .filter(|_| self.leader.get() == 1)
+                } else if let Some(since) =
+                    asked.remove(&uid(reservation)).filter(|_| self.leader.get() == 1)
                 {
                     self.decision_seconds.observe(since.elapsed().as_secs_f64());
                 }
@@ -149,26 +131,16 @@ impl Collector for Gauges {
         )?;
         ConstGauge::new(census.at_risk as u64).encode(at_risk)?;
 
-        let booked = (
-            "laycan_queue_booked",
-            "What is booked now, in cores, bytes or devices",
-            true,
-        );
-        let guaranteed = (
-            "laycan_queue_guaranteed",
-            "What is guaranteed now, in the same units",
-            false,
-        );
+        let booked =
+            ("laycan_queue_booked", "What is booked now, in cores, bytes or devices", true);
+        let guaranteed =
+            ("laycan_queue_guaranteed", "What is guaranteed now, in the same units", false);
         for (name, help, is_booked) in [booked, guaranteed] {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
             for (queue, booked, guaranteed) in &census.queues {
                 for (resource, has) in guaranteed.iter() {
                     let amount = if is_booked { booked.get(resource) } else { has };
-                    let scale = if Unit::of(resource) == Unit::Millicores {
-                        1000.0
-                    } else {
-                        1.0
-                    };
+                    let scale = if Unit::of(resource) == Unit::Millicores { 1000.0 } else { 1.0 };
                     let labels = [("queue", &**queue), ("resource", &**resource)];
                     ConstGauge::new(amount as f64 / scale)
                         .encode(family.encode_family(&labels)?)?;

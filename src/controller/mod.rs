@@ -145,11 +145,7 @@ impl Controller {
         shutdown: &CancellationToken,
     ) {
         let inherited = record.borrow().clone();
-        if shutdown
-            .run_until_cancelled(fence::void(&self.client, &inherited))
-            .await
-            .is_none()
-        {
+        if shutdown.run_until_cancelled(fence::void(&self.client, &inherited)).await.is_none() {
             return;
         }
         record.send_modify(|record| record.replace([]));

@@ -16,11 +16,7 @@ pub struct Shared {
 
 impl Shared {
     pub(super) fn new(clock: Clock) -> Self {
-        Self {
-            planner: Arc::default(),
-            observed: Arc::default(),
-            clock,
-        }
+        Self { planner: Arc::default(), observed: Arc::default(), clock }
     }
 
     pub fn observe(&self, input: Input) {

@@ -59,16 +59,8 @@ pub(super) async fn serve(
             unrecorded.is_empty() && ready.len() < BATCH / 2 && resting.len() < MAX_RETRYING;
         if may_decide {
             for write in shared.step(BATCH) {
-                let job = Job {
-                    write,
-                    failures: 0,
-                    in_doubt: false,
-                };
-                if job.write.takes_capacity {
-                    unrecorded.push(job)
-                } else {
-                    ready.push_back(job)
-                }
+                let job = Job { write, failures: 0, in_doubt: false };
+                if job.write.takes_capacity { unrecorded.push(job) } else { ready.push_back(job) }
             }
             let (before, planner) = (unsettled.len(), shared.planner());
             unsettled.retain(|target| planner.awaits(target));
@@ -90,10 +82,8 @@ pub(super) async fn serve(
 
         let may_decide =
             unrecorded.is_empty() && ready.len() < BATCH / 2 && resting.len() < MAX_RETRYING;
-        let (wake, serial) = (
-            shared.planner().wake().filter(|_| may_decide),
-            record.borrow().serial,
-        );
+        let (wake, serial) =
+            (shared.planner().wake().filter(|_| may_decide), record.borrow().serial);
         // With work to do at once, the watches and the Lease still get their turn.
         tokio::task::yield_now().await;
         select! {
@@ -130,24 +120,20 @@ pub(super) async fn serve(
         .map(|job| &job.write.target)
         .collect();
     let planner = shared.planner();
-    let in_doubt = unsettled
-        .iter()
-        .filter(|target| planner.awaits(target) && !unsent.contains(target));
+    let in_doubt =
+        unsettled.iter().filter(|target| planner.awaits(target) && !unsent.contains(target));
     record.send_modify(|record| record.replace(in_doubt));
 }
 
 impl Controller {
     /// Gives the job back, with how long to pause, if it is to be tried again.
     fn conclude(&self, mut job: Job, reply: Reply) -> Option<(Job, Duration)> {
-        let Write {
-            target, decision, ..
-        } = &job.write;
+        let Write { target, decision, .. } = &job.write;
         let (namespace, name) = (target.namespace.as_deref(), &*target.name);
         self.metrics.count_write(&reply);
         let pause = match reply {
             Reply::Stored { version } => {
-                self.shared
-                    .observe(Input::Written(target.clone(), Outcome::Stored { version }));
+                self.shared.observe(Input::Written(target.clone(), Outcome::Stored { version }));
                 if let Some(decision) = decision {
                     info!(namespace, name, outcome = %decision.outcome, reason = decision.reason, "decided");
                     self.metrics.count_decision(decision);
@@ -158,8 +144,7 @@ impl Controller {
             Reply::Deleted => return None,
             Reply::Refused(cause) if !job.in_doubt => {
                 warn!(namespace, name, cause, "the API server refused a write");
-                self.shared
-                    .observe(Input::Written(target.clone(), Outcome::Refused));
+                self.shared.observe(Input::Written(target.clone(), Outcome::Refused));
                 return None;
             }
             Reply::Conflict => {
@@ -168,10 +153,7 @@ impl Controller {
             }
             Reply::Throttled => backoff(job.failures),
             Reply::Refused(cause) | Reply::Lost(cause) => {
-                warn!(
-                    namespace,
-                    name, cause, "a write may or may not have been stored"
-                );
+                warn!(namespace, name, cause, "a write may or may not have been stored");
                 job.in_doubt = true;
                 backoff(job.failures)
             }

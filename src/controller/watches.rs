@@ -99,27 +99,17 @@ pub(super) async fn follow_bookings(
     let queues = follow(Api::<Stored<Queue>>::all(client.clone()), uid, |change| {
         shared.observe(Input::Queue(change.map(Box::new)));
     });
-    let reservations = follow(
-        Api::<Stored<Reservation>>::all(client.clone()),
-        uid,
-        |change| {
-            if let Watched::Applied(
-                reservation @ Stored {
-                    status: Err(problem),
-                    ..
-                },
-            ) = &change
-            {
-                let (namespace, name) = (reservation.namespace(), reservation.name_any());
-                error!(
-                    namespace,
-                    name, problem, "leaving a Reservation alone until its status is mended"
-                );
-            }
-            metrics.time_decision(&change);
-            shared.observe(Input::Reservation(change.map(Box::new)));
-        },
-    );
+    let reservations = follow(Api::<Stored<Reservation>>::all(client.clone()), uid, |change| {
+        if let Watched::Applied(reservation @ Stored { status: Err(problem), .. }) = &change {
+            let (namespace, name) = (reservation.namespace(), reservation.name_any());
+            error!(
+                namespace,
+                name, problem, "leaving a Reservation alone until its status is mended"
+            );
+        }
+        metrics.time_decision(&change);
+        shared.observe(Input::Reservation(change.map(Box::new)));
+    });
     select! {
         biased;
         never = queues => never,
@@ -134,10 +124,7 @@ pub(super) async fn follow_surroundings(client: &Client, shared: &Shared) -> Inf
     });
     let namespaces = follow(Api::<Namespace>::all(client.clone()), name, |change| {
         let labelled = |namespace: Namespace| {
-            (
-                name(&namespace),
-                namespace.metadata.labels.unwrap_or_default(),
-            )
+            (name(&namespace), namespace.metadata.labels.unwrap_or_default())
         };
         shared.observe(Input::Namespace(change.map(labelled)));
     });

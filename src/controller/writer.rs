@@ -90,39 +90,18 @@ async fn put<K: Resource<DynamicType = ()>>(
     target: &Target,
     status: &impl Serialize,
 ) -> kube::Result<Reply> {
-    let Target {
-        namespace,
-        name,
-        uid,
-        version,
-        ..
-    } = target;
+    let Target { namespace, name, uid, version, .. } = target;
     let metadata = json!({"namespace": namespace, "name": name, "uid": uid, "resourceVersion": version.to_string()});
-    let update = StatusUpdate {
-        api_version: &K::api_version(&()),
-        kind: &K::kind(&()),
-        metadata,
-        status,
-    };
+    let update =
+        StatusUpdate { api_version: &K::api_version(&()), kind: &K::kind(&()), metadata, status };
     let body = serde_json::to_vec(&update).map_err(kube::Error::SerdeError)?;
-    let params = PostParams {
-        field_manager: Some("laycan".into()),
-        ..PostParams::default()
-    };
+    let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
     let request = collection(target).replace_subresource("status", name, &params, body);
-    let stored: Versioned = client
-        .request(request.map_err(kube::Error::BuildRequest)?)
-        .await?;
-    Ok(
-        match stored
-            .metadata
-            .resource_version
-            .and_then(|version| version.parse().ok())
-        {
-            Some(version) => Reply::Stored { version },
-            None => Reply::Lost("the reply has no resourceVersion".into()),
-        },
-    )
+    let stored: Versioned = client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+    Ok(match stored.metadata.resource_version.and_then(|version| version.parse().ok()) {
+        Some(version) => Reply::Stored { version },
+        None => Reply::Lost("the reply has no resourceVersion".into()),
+    })
 }
 
 async fn delete(client: &Client, target: &Target) -> kube::Result<Reply> {
@@ -130,12 +109,7 @@ async fn delete(client: &Client, target: &Target) -> kube::Result<Reply> {
         uid: Some(target.uid.to_string()),
         resource_version: Some(target.version.to_string()),
     };
-    let request = collection(target).delete(
-        &target.name,
-        &DeleteParams::background().preconditions(exactly),
-    );
-    client
-        .request_text(request.map_err(kube::Error::BuildRequest)?)
-        .await
-        .map(|_| Reply::Deleted)
+    let request =
+        collection(target).delete(&target.name, &DeleteParams::background().preconditions(exactly));
+    client.request_text(request.map_err(kube::Error::BuildRequest)?).await.map(|_| Reply::Deleted)
 }

@@ -44,9 +44,8 @@ pub(crate) async fn follow_yarn_clusters(
         clusters,
         leader,
     };
-    let mut events = watcher(Api::<Object>::all(client), watcher::Config::default())
-        .default_backoff()
-        .boxed();
+    let mut events =
+        watcher(Api::<Object>::all(client), watcher::Config::default()).default_backoff().boxed();
     // The loops run in this task, so one that has been replaced cannot touch the registry again.
     let mut loops = FuturesUnordered::new();
     let mut tracked = HashMap::<String, Tracked>::new();
@@ -91,10 +90,7 @@ pub(crate) async fn follow_yarn_clusters(
         context.clusters.update(|registry| {
             for object in changed {
                 let name = object.name_any();
-                if tracked
-                    .get(&name)
-                    .is_some_and(|known| known.take_in(&object))
-                {
+                if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
                     continue;
                 }
                 let interim = interim(registry.remove(&name), &object);
@@ -176,17 +172,12 @@ impl Context {
         loop {
             let connected = self.connect(&object.spec, current.as_ref()).await;
             let previous = std::mem::replace(&mut current, connected.as_ref().ok().cloned());
-            let unchanged = previous
-                .zip(current.as_ref())
-                .is_some_and(|(a, b)| Arc::ptr_eq(&a, b));
+            let unchanged = previous.zip(current.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(&a, b));
             refused.take_if(|(at, _)| !unchanged || at.elapsed() > REFUSED_INTERVAL);
 
-            let usable = connected
-                .clone()
-                .map_err(|trouble| Error::NotReady(trouble.message));
+            let usable = connected.clone().map_err(|trouble| Error::NotReady(trouble.message));
             let entry = registered(object.spec.as_ref().ok(), usable);
-            self.clusters
-                .update(|registry| drop(registry.insert(name.clone(), entry)));
+            self.clusters.update(|registry| drop(registry.insert(name.clone(), entry)));
 
             let seen = match (connected, refused.clone()) {
                 (Err(trouble), _) | (_, Some((_, trouble))) => Err(trouble),
@@ -222,9 +213,7 @@ impl Context {
         current: Option<&Arc<Cluster>>,
     ) -> Result<Arc<Cluster>, Trouble> {
         let trouble = |reason, message| Trouble { reason, message };
-        let spec = spec
-            .as_ref()
-            .map_err(|why| trouble("InvalidSpec", why.clone()))?;
+        let spec = spec.as_ref().map_err(|why| trouble("InvalidSpec", why.clone()))?;
         let late = || Unresolved::Unreadable("the API server did not answer in time".to_owned());
         let config = timeout(API_TIMEOUT, self.resolver.config(spec)).await;
         match (config.unwrap_or_else(|_| Err(late())), current) {
@@ -257,23 +246,14 @@ impl Context {
             status: Some(status),
         };
         let params = PostParams::default();
-        match timeout(
-            API_TIMEOUT,
-            self.api.replace_status(&name, &params, &updated),
-        )
-        .await
-        {
+        match timeout(API_TIMEOUT, self.api.replace_status(&name, &params, &updated)).await {
             Ok(Ok(_)) => match seen {
-                Ok(source) => info!(
-                    cluster = name,
-                    active = source.endpoint,
-                    "YarnCluster is ready"
-                ),
-                Err(trouble) => warn!(
-                    cluster = name,
-                    why = trouble.message,
-                    "YarnCluster is not ready"
-                ),
+                Ok(source) => {
+                    info!(cluster = name, active = source.endpoint, "YarnCluster is ready")
+                }
+                Err(trouble) => {
+                    warn!(cluster = name, why = trouble.message, "YarnCluster is not ready")
+                }
             },
             // The watch is about to bring the newer version, or the deletion.
             Ok(Err(kube::Error::Api(status))) if matches!(status.code, 404 | 409) => {}
@@ -302,15 +282,11 @@ fn status(
     if reason == "InvalidSpec" {
         conditions.push(next.condition(STALLED, true, reason, &message));
     }
-    let urls = cluster
-        .into_iter()
-        .flat_map(|cluster| &cluster.config().resource_managers);
+    let urls = cluster.into_iter().flat_map(|cluster| &cluster.config().resource_managers);
     let source = seen.as_ref().ok();
     YarnClusterStatus {
         observed_generation: generation,
-        resource_managers: urls
-            .map(|url| url.as_str().trim_end_matches('/').to_owned())
-            .collect(),
+        resource_managers: urls.map(|url| url.as_str().trim_end_matches('/').to_owned()).collect(),
         active: source.map(|source| source.endpoint.clone()),
         version: source.and_then(|source| source.version.clone()),
         adapter: source.map(|source| source.adapter.to_owned()),

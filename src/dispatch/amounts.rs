@@ -43,19 +43,14 @@ impl Amounts {
 
     /// How much of what it needs `room` lacks.
     pub fn beyond(&self, room: &Self) -> Self {
-        self.zip(
-            room,
-            |need, room| if need > 0 { (need - room).max(0) } else { 0 },
-        )
+        self.zip(room, |need, room| if need > 0 { (need - room).max(0) } else { 0 })
     }
 
     /// How many times it fits in `room`, up to `most`.
     pub fn times_in(&self, room: &Self, most: u32) -> u32 {
         let pairs = self.iter().zip(room.iter()).filter(|(need, _)| *need > 0);
         let times = pairs.map(|(need, room)| room.max(0) / need).min();
-        times
-            .and_then(|n| u32::try_from(n).ok())
-            .map_or(most, |n| n.min(most))
+        times.and_then(|n| u32::try_from(n).ok()).map_or(most, |n| n.min(most))
     }
 
     pub fn times(&self, count: u32) -> Self {
@@ -91,18 +86,12 @@ impl Index<usize> for Amounts {
 
 impl AddAssign<&Self> for Amounts {
     fn add_assign(&mut self, other: &Self) {
-        self.0
-            .iter_mut()
-            .zip(other.iter())
-            .for_each(|(a, b)| *a += b);
+        self.0.iter_mut().zip(other.iter()).for_each(|(a, b)| *a += b);
     }
 }
 
 impl SubAssign<&Self> for Amounts {
     fn sub_assign(&mut self, other: &Self) {
-        self.0
-            .iter_mut()
-            .zip(other.iter())
-            .for_each(|(a, b)| *a -= b);
+        self.0.iter_mut().zip(other.iter()).for_each(|(a, b)| *a -= b);
     }
 }

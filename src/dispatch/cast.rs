@@ -47,27 +47,18 @@ impl<'a> Cast<'a> {
         let mut errands = HashMap::new();
         for pod in dispatcher.pods.values().map(Box::as_ref) {
             let (facts, namespace) = (&pod.facts, &pod.facts.id.namespace);
-            let host = facts
-                .node
-                .as_ref()
-                .and_then(|node| owners.get(node).copied());
+            let host = facts.node.as_ref().and_then(|node| owners.get(node).copied());
             let mut tell = |note| rulings.notes.push((facts.id.uid.clone(), note));
             let (queues, reservation) = match (pod.stamp(), &facts.role) {
                 (Some(stamp), _) => (stamp.queues.clone(), stamp.reservation_uid.clone()),
                 (_, Role::Held { .. }) if facts.deleted_by.is_some() => continue,
-                (
-                    _,
-                    Role::Held {
-                        reservation,
-                        queue,
-                        other_gates,
-                    },
-                ) => {
-                    let errand = errands
-                        .entry((namespace, reservation, queue))
-                        .or_insert_with(|| match reservation {
-                            Some(name) => booked_errand(namespace, name, &near, calendar, now),
-                            None => borrowed_errand(namespace, queue, outlook, calendar),
+                (_, Role::Held { reservation, queue, other_gates }) => {
+                    let errand =
+                        errands.entry((namespace, reservation, queue)).or_insert_with(|| {
+                            match reservation {
+                                Some(name) => booked_errand(namespace, name, &near, calendar, now),
+                                None => borrowed_errand(namespace, queue, outlook, calendar),
+                            }
                         });
                     match errand {
                         Ok(errand) if !other_gates => errand.clone(),
@@ -93,11 +84,7 @@ impl<'a> Cast<'a> {
                 }
                 continue;
             };
-            casts
-                .entry(root)
-                .or_default()
-                .pods
-                .push((pod, queues, reservation));
+            casts.entry(root).or_default().pods.push((pod, queues, reservation));
             if let Some(host) = host.filter(|host| *host != root) {
                 casts.entry(host).or_default().foreign.push(pod);
             }

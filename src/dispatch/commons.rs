@@ -39,18 +39,16 @@ impl Commons {
         let mut names = vec![&mut pod.id.namespace];
         names.extend(&mut pod.node);
         match &mut pod.role {
-            Role::Held {
-                reservation, queue, ..
-            } => names.extend(reservation.iter_mut().chain(queue)),
+            Role::Held { reservation, queue, .. } => {
+                names.extend(reservation.iter_mut().chain(queue))
+            }
             Role::Released(stamp) => {
                 names.extend(&mut stamp.queues);
                 names.extend(stamp.reservation_uid.iter_mut().chain(&mut stamp.node));
             }
             Role::Fixture | Role::Foreign { .. } => {}
         }
-        names
-            .into_iter()
-            .for_each(|name| share(&mut self.names, name));
+        names.into_iter().for_each(|name| share(&mut self.names, name));
         let Some(wishes) = &mut pod.wishes else {
             return;
         };

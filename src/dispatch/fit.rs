@@ -18,10 +18,7 @@ impl Scene<'_> {
         let pod = &self.pods[index];
         let line = &self.queues[pod.queue].line;
         let names = |queue: usize, kind: usize| {
-            (
-                self.queues[queue].level.name.clone(),
-                self.kinds[kind].clone(),
-            )
+            (self.queues[queue].level.name.clone(), self.kinds[kind].clone())
         };
         for &queue in line {
             if let Some(kind) = pod.cost.first_short(&self.maximum(queue, self.now)) {
@@ -38,16 +35,11 @@ impl Scene<'_> {
         if self.has_nodes() && !(0..self.nodes.len()).any(|node| holds(&node)) {
             return Err(Hold::NoNodeFits);
         }
-        let frames = lender
-            .frames
-            .iter()
-            .filter(|frame| pod.borrows_at(frame.time));
+        let frames = lender.frames.iter().filter(|frame| pod.borrows_at(frame.time));
         let late = |time: Time| {
             (pod.gone_by < NEVER && time > self.now).then_some(Hold::WouldNotEndInTime(time))
         };
-        for (frame, &queue) in frames
-            .clone()
-            .flat_map(|frame| line.iter().map(move |q| (frame, q)))
+        for (frame, &queue) in frames.clone().flat_map(|frame| line.iter().map(move |q| (frame, q)))
         {
             if let Some(kind) = pod.cost.first_short(&frame.queues[queue]) {
                 let (queue, resource) = names(queue, kind);
@@ -61,36 +53,23 @@ impl Scene<'_> {
             return Ok(Berth::default());
         }
 
-        let is_free = |node: &usize| {
-            frames
-                .clone()
-                .all(|frame| pod.cost.fits(&frame.nodes[*node]))
-        };
+        let is_free = |node: &usize| frames.clone().all(|frame| pod.cost.fits(&frame.nodes[*node]));
         let is_earmarked = |node: &usize| lender.frames.iter().any(|frame| frame.earmarked[*node]);
         let (mut nodes, barred): (Vec<_>, Vec<_>) =
             (0..self.nodes.len()).filter(holds).partition(is_free);
         // It blocks the least where no booking is coming, and where it leaves the least room unused.
         nodes.sort_by_cached_key(|node| {
             let needed_at = Some(lender.needed_at[*node]).filter(|time| *time < pod.gone_by);
-            (
-                Reverse(needed_at.unwrap_or(NEVER)),
-                lender.frames[0].nodes[*node].size(&self.whole),
-            )
+            (Reverse(needed_at.unwrap_or(NEVER)), lender.frames[0].nodes[*node].size(&self.whole))
         });
         let mut hold = Hold::NoRoomOnNodes;
         let in_time = nodes.into_iter().filter(|node| {
             let clash = self.booked_ahead_on(*node, pod, lender);
-            clash
-                .inspect(|time| hold = Hold::WouldNotEndInTime(*time))
-                .is_none()
+            clash.inspect(|time| hold = Hold::WouldNotEndInTime(*time)).is_none()
         });
         let nodes: Vec<_> = in_time.take(CHOICE_OF_NODES).collect();
         let binding = self.root.names_nodes || barred.iter().any(is_earmarked);
-        if nodes.is_empty() {
-            Err(hold)
-        } else {
-            Ok(Berth { nodes, binding })
-        }
+        if nodes.is_empty() { Err(hold) } else { Ok(Berth { nodes, binding }) }
     }
 
     /// For a pod with a stated run time: when bookings would first need its room in a queue.
@@ -102,13 +81,10 @@ impl Scene<'_> {
     ) -> Option<Time> {
         let life = self.life(pod)?;
         let clash = |queue: &usize| {
-            let (level, others) = (
-                self.queues[*queue].level,
-                others.iter().map(|(other, _)| &self.pods[*other]),
-            );
-            let others: Vec<_> = others
-                .filter(|other| self.queues[other.queue].line.contains(queue))
-                .collect();
+            let (level, others) =
+                (self.queues[*queue].level, others.iter().map(|(other, _)| &self.pods[*other]));
+            let others: Vec<_> =
+                others.filter(|other| self.queues[other.queue].line.contains(queue)).collect();
             level.allotment.within(life).find_map(|(span, _)| {
                 let room = self.maximum(*queue, span.start);
                 self.first_clash(
@@ -126,21 +102,11 @@ impl Scene<'_> {
 
     fn booked_ahead_on(&self, node: usize, pod: &Pod<'_>, lender: &Lender<'_>) -> Option<Time> {
         let life = self.life(pod).filter(|_| self.root.names_nodes)?;
-        let others = lender
-            .backfilled
-            .iter()
-            .filter(|(_, place)| *place == Some(node));
+        let others = lender.backfilled.iter().filter(|(_, place)| *place == Some(node));
         let others: Vec<_> = others.map(|(other, _)| &self.pods[*other]).collect();
         let node = &self.nodes[node];
         let room = node.room.zip(&node.foreign, |room, taken| room - taken);
-        self.first_clash(
-            &Account::Node(node.name.clone()),
-            room,
-            pod,
-            &others,
-            life,
-            lender,
-        )
+        self.first_clash(&Account::Node(node.name.clone()), room, pod, &others, life, lender)
     }
 
     /// The part of a stated run time that lies beyond the near frames.
@@ -164,11 +130,7 @@ impl Scene<'_> {
         others.iter().for_each(|other| room -= &other.cost);
         let mut others = others.iter().peekable();
         loop {
-            let kinds = self
-                .kinds
-                .iter()
-                .enumerate()
-                .filter(|(kind, _)| pod.cost[*kind] > 0);
+            let kinds = self.kinds.iter().enumerate().filter(|(kind, _)| pod.cost[*kind] > 0);
             let clashes = kinds.filter_map(|(kind, name)| {
                 lender.calendar.first_above(account, name, span, room[kind])
             });

@@ -57,17 +57,13 @@ impl Scene<'_> {
     /// With the bookings and foreign pods, but none of laycan's.
     pub fn empty_frame(&self, time: Time) -> Frame {
         let nodes = self.nodes.iter();
-        let nodes: Vec<_> = nodes
-            .map(|n| n.room.zip(&n.foreign, |room, taken| room - taken))
-            .collect();
-        let mut queues: Vec<_> = (0..self.queues.len())
-            .map(|queue| self.maximum(queue, time))
-            .collect();
+        let nodes: Vec<_> =
+            nodes.map(|n| n.room.zip(&n.foreign, |room, taken| room - taken)).collect();
+        let mut queues: Vec<_> =
+            (0..self.queues.len()).map(|queue| self.maximum(queue, time)).collect();
         if self.has_nodes() {
             let mut pool = self.zero();
-            nodes
-                .iter()
-                .for_each(|room| pool += &room.map(|n| n.max(0)));
+            nodes.iter().for_each(|room| pool += &room.map(|n| n.max(0)));
             queues[0] = queues[0].zip(&pool, i128::min);
         }
         for booking in &self.bookings {
@@ -76,12 +72,7 @@ impl Scene<'_> {
                 line.iter().for_each(|queue| queues[*queue] -= total);
             }
         }
-        Frame {
-            earmarked: vec![false; nodes.len()],
-            time,
-            queues,
-            nodes,
-        }
+        Frame { earmarked: vec![false; nodes.len()], time, queues, nodes }
     }
 
     /// The wants come in the order in which to place them: on named nodes, then the largest.
@@ -116,22 +107,11 @@ impl Scene<'_> {
         for (booking, its) in self.bookings.iter().enumerate() {
             for vacancy in its.vacancies.iter().filter(|v| v.span.contains(time)) {
                 let (shape, count, node) = (vacancy.shape.clone(), vacancy.count, vacancy.node);
-                wants.push(Want {
-                    booking,
-                    shape,
-                    count,
-                    node,
-                    pod: None,
-                });
+                wants.push(Want { booking, shape, count, node, pod: None });
             }
         }
         wants.sort_by_cached_key(|want| {
-            (
-                want.count == 0,
-                want.node.is_none(),
-                -want.shape.size(&self.whole),
-                want.booking,
-            )
+            (want.count == 0, want.node.is_none(), -want.shape.size(&self.whole), want.booking)
         });
         (frame, wants)
     }

@@ -44,11 +44,7 @@ impl Scene<'_> {
         if !self.pods.iter().any(|pod| pod.held) {
             return;
         }
-        for pod in self
-            .pods
-            .iter_mut()
-            .filter(|pod| pod.held && pod.gone_by < NEVER)
-        {
+        for pod in self.pods.iter_mut().filter(|pod| pod.held && pod.gone_by < NEVER) {
             pod.gone_by += STARTING_TIME;
         }
         let mut lender = self.lender(frames, calendar);
@@ -62,10 +58,7 @@ impl Scene<'_> {
                 }
                 None if self.would_be_drained(pod, &lender) => Hold::Ending(pod.shelter.end),
                 None => {
-                    let berth = Berth {
-                        nodes: pod.node.into_iter().collect(),
-                        binding: true,
-                    };
+                    let berth = Berth { nodes: pod.node.into_iter().collect(), binding: true };
                     self.release(pod, &berth, rulings);
                     continue;
                 }
@@ -77,10 +70,7 @@ impl Scene<'_> {
 
     fn lender<'a>(&self, frames: &'a mut [Frame], calendar: &'a dyn Calendar) -> Lender<'a> {
         let mut needed_at = vec![NEVER; self.nodes.len()];
-        let waves = self
-            .bookings
-            .iter()
-            .flat_map(|booking| &booking.booked.waves);
+        let waves = self.bookings.iter().flat_map(|booking| &booking.booked.waves);
         for wave in waves.filter(|wave| wave.span.start > self.now) {
             for node in wave.nodes.iter().filter_map(|(name, _)| self.node(name)) {
                 needed_at[node] = needed_at[node].min(wave.span.start);
@@ -92,19 +82,12 @@ impl Scene<'_> {
         });
         let mut backfilled: Vec<_> = timed.map(|(index, pod)| (index, pod.node)).collect();
         backfilled.sort_by_key(|(pod, _)| self.pods[*pod].gone_by);
-        Lender {
-            frames,
-            calendar,
-            needed_at,
-            backfilled,
-        }
+        Lender { frames, calendar, needed_at, backfilled }
     }
 
     fn reason_to_wait(&self, pod: &Pod<'_>) -> Option<Hold> {
-        if let Some(cause) = pod
-            .tracked
-            .refusal(self.now)
-            .filter(|_| !pod.tracked.is_at_rest(self.now))
+        if let Some(cause) =
+            pod.tracked.refusal(self.now).filter(|_| !pod.tracked.is_at_rest(self.now))
         {
             return Some(Hold::Refused(cause.into()));
         }
@@ -115,10 +98,7 @@ impl Scene<'_> {
                 return Some(Hold::NotStarted(booking.booked.name.clone(), start));
             }
         }
-        pod.orphan
-            .clone()
-            .filter(|_| !pod.shelter.contains(self.now))
-            .map(Hold::QueueNotReady)
+        pod.orphan.clone().filter(|_| !pod.shelter.contains(self.now)).map(Hold::QueueNotReady)
     }
 
     /// A pod that replaces one evicted at the end of its booking must not take the room again.
@@ -129,10 +109,9 @@ impl Scene<'_> {
         });
         due.any(|frame| {
             let fits = |room: &Amounts| pod.cost.fits(room);
-            let on_nodes = pod.node.map_or_else(
-                || frame.nodes.iter().any(fits),
-                |node| fits(&frame.nodes[node]),
-            );
+            let on_nodes = pod
+                .node
+                .map_or_else(|| frame.nodes.iter().any(fits), |node| fits(&frame.nodes[node]));
             !fits(&frame.queues[0]) || (self.has_nodes() && !on_nodes)
         })
     }
@@ -163,22 +142,15 @@ impl Scene<'_> {
         };
         let mut lines = BTreeMap::<usize, VecDeque<usize>>::new();
         for index in borrowers {
-            lines
-                .entry(self.pods[index].queue)
-                .or_default()
-                .push_back(index);
+            lines.entry(self.pods[index].queue).or_default().push_back(index);
         }
-        let mut turns: BinaryHeap<_> = lines
-            .iter()
-            .map(|(queue, line)| turn(*queue, &used[*queue], line[0]))
-            .collect();
+        let mut turns: BinaryHeap<_> =
+            lines.iter().map(|(queue, line)| turn(*queue, &used[*queue], line[0])).collect();
         let (mut refusals, mut passed, mut loans) =
             (Vec::<(usize, Hold)>::new(), Vec::<usize>::new(), 0);
         while let Some(Reverse((.., index, queue))) = turns.pop().filter(|_| loans < MAX_LOANS) {
             let pod = &self.pods[index];
-            let known = refusals
-                .iter()
-                .find(|(other, _)| self.pods[*other].is_like(pod));
+            let known = refusals.iter().find(|(other, _)| self.pods[*other].is_like(pod));
             let outcome = match known {
                 Some((_, hold)) => Err(hold.clone()),
                 None => self.fit(index, lender).map_err(|hold| {
@@ -199,13 +171,9 @@ impl Scene<'_> {
                     loans += 1;
                     let larger = |other: &mut usize| !self.pods[*other].cost.fits(&pod.cost);
                     let overtaken = passed.extract_if(.., larger);
-                    rulings
-                        .overtaken
-                        .extend(overtaken.map(|other| self.pods[other].uid()));
+                    rulings.overtaken.extend(overtaken.map(|other| self.pods[other].uid()));
                 }
-                Err(hold) => rulings
-                    .notes
-                    .push((pod.uid(), self.explain(index, hold.note()))),
+                Err(hold) => rulings.notes.push((pod.uid(), self.explain(index, hold.note()))),
             }
             if let Some(line) = lines.get_mut(&queue) {
                 line.pop_front();
@@ -216,11 +184,7 @@ impl Scene<'_> {
 
     fn grant(&self, index: usize, berth: &Berth, lender: &mut Lender<'_>, rulings: &mut Rulings) {
         let (pod, node) = (&self.pods[index], berth.nodes.first().copied());
-        for frame in lender
-            .frames
-            .iter_mut()
-            .filter(|frame| pod.borrows_at(frame.time))
-        {
+        for frame in lender.frames.iter_mut().filter(|frame| pod.borrows_at(frame.time)) {
             frame.charge(self, pod, node);
         }
         if pod.gone_by < NEVER {
@@ -238,11 +202,7 @@ impl Scene<'_> {
         } else if pod.reservation.is_none() {
             return;
         }
-        let note = Note {
-            warning: false,
-            reason: "Borrowing",
-            message,
-        };
+        let note = Note { warning: false, reason: "Borrowing", message };
         rulings.notes.push((pod.uid(), self.explain(index, note)));
     }
 

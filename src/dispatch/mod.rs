@@ -81,10 +81,7 @@ pub(crate) struct Action {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Deed {
     /// A merge patch that holds only for the version that it was decided on.
-    Release {
-        patch: serde_json::Value,
-        booked: bool,
-    },
+    Release { patch: serde_json::Value, booked: bool },
     Evict {
         grace: Seconds,
         /// Delete it, whatever its disruption budget says.
@@ -143,8 +140,7 @@ impl Dispatcher {
         now: Time,
         max_notes: usize,
     ) -> Plan {
-        self.far_sight
-            .take_if(|(at, _)| now >= *at + LOOK_FAR_EVERY);
+        self.far_sight.take_if(|(at, _)| now >= *at + LOOK_FAR_EVERY);
         let mut rulings = Rulings {
             far_obstacles: self.far_sight.is_none().then(BTreeMap::new),
             ..Rulings::default()
@@ -158,9 +154,7 @@ impl Dispatcher {
         let found = rulings.far_obstacles.take().unwrap_or_default();
         for (uid, obstacle) in &self.far_sight.get_or_insert((now, found)).1 {
             let obstacles = &mut rulings.usage.obstacles;
-            obstacles
-                .entry(uid.clone())
-                .or_insert_with(|| obstacle.clone());
+            obstacles.entry(uid.clone()).or_insert_with(|| obstacle.clone());
         }
         let mut since = BTreeMap::new();
         for (uid, timeout, origin) in std::mem::take(&mut rulings.unused) {

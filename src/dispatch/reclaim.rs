@@ -75,10 +75,8 @@ impl Scene<'_> {
         if want.count == 0 {
             return true;
         }
-        let allowed = |node: &usize| {
-            want.pod
-                .is_none_or(|pod| self.pods[pod].allows(&self.nodes[*node]))
-        };
+        let allowed =
+            |node: &usize| want.pod.is_none_or(|pod| self.pods[pod].allows(&self.nodes[*node]));
         let mut nodes: Vec<_> = match want.node {
             Some(node) => vec![node],
             None => (0..self.nodes.len()).filter(allowed).collect(),
@@ -100,17 +98,13 @@ impl Scene<'_> {
         let offer = |scene: &Self, clearing: &Clearing, node: usize| {
             let deficit = want.shape.beyond(&clearing.frame.nodes[node]);
             let (victims, lacking) = scene.choose(&clearing.candidates[node], &deficit);
-            let costs = victims
-                .iter()
-                .map(|victim| scene.pods[victim.pod].cost.size(&scene.whole));
+            let costs = victims.iter().map(|victim| scene.pods[victim.pod].cost.size(&scene.whole));
             let harm = victims.iter().map(|victim| victim.harm).max();
             let price = (harm, costs.fold(0, i128::saturating_add), victims.len());
             (!lacking.any()).then_some((Reverse((price, node)), victims))
         };
-        let mut offers: BinaryHeap<_> = nodes
-            .iter()
-            .filter_map(|node| offer(self, clearing, *node))
-            .collect();
+        let mut offers: BinaryHeap<_> =
+            nodes.iter().filter_map(|node| offer(self, clearing, *node)).collect();
         while left > 0 {
             let Some((Reverse((_, node)), victims)) = offers.pop() else {
                 return false;
@@ -143,9 +137,7 @@ impl Scene<'_> {
         victims.sort_by_key(|(victim, _)| Reverse(victim.harm));
         victims.retain(|(victim, _)| {
             let pod = &self.pods[victim.pod];
-            let spared = pod
-                .node
-                .is_some_and(|node| pod.cost.fits(&frame.nodes[node]));
+            let spared = pod.node.is_some_and(|node| pod.cost.fits(&frame.nodes[node]));
             if spared {
                 frame.charge(self, pod, pod.node);
                 self.pods[victim.pod].fate = Fate::Stays;
@@ -234,30 +226,20 @@ impl Scene<'_> {
         let short = self.amounts(&self.resources(short));
         let here = |place: Option<usize>| node.is_none() || place == node;
         let (mut stuck, mut foreign) = (self.zero(), self.zero());
-        for pod in self
-            .pods
-            .iter()
-            .filter(|pod| pod.fate == Fate::Stuck && here(pod.node))
-        {
+        for pod in self.pods.iter().filter(|pod| pod.fate == Fate::Stuck && here(pod.node)) {
             if self.is_there(pod, time) && !pod.shelter.contains(time) {
                 stuck += &pod.cost;
             }
         }
-        let nodes = self
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| here(Some(*index)));
+        let nodes = self.nodes.iter().enumerate().filter(|(index, _)| here(Some(*index)));
         nodes.for_each(|(_, node)| foreign += &node.foreign);
         let (reason, who, taken) = match () {
             () if stuck.touches(&short) && stuck.size(&short) >= foreign.size(&short) => {
                 ("StuckPods", "pods that are slow to terminate", stuck)
             }
-            () if foreign.touches(&short) => (
-                "ForeignPods",
-                "pods that are not laycan's to evict",
-                foreign,
-            ),
+            () if foreign.touches(&short) => {
+                ("ForeignPods", "pods that are not laycan's to evict", foreign)
+            }
             () => return false,
         };
         let taken = self.resources(&taken.zip(&short, |n, short| if short > 0 { n } else { 0 }));
@@ -265,22 +247,13 @@ impl Scene<'_> {
             Some(node) => format!("on node {}", self.nodes[node].name),
             None => format!("in the pool of queue {}", self.queues[0].level.name),
         };
-        self.endanger(
-            booking,
-            reason,
-            format!("{who} hold {taken} {place}"),
-            rulings,
-        );
+        self.endanger(booking, reason, format!("{who} hold {taken} {place}"), rulings);
         true
     }
 
     fn endanger(&self, booking: usize, reason: &'static str, cause: String, rulings: &mut Rulings) {
         let uid = self.bookings[booking].booked.uid.clone();
-        rulings
-            .usage
-            .obstacles
-            .entry(uid)
-            .or_insert(Obstacle { reason, cause });
+        rulings.usage.obstacles.entry(uid).or_insert(Obstacle { reason, cause });
     }
 
     /// The longest grace that still has a pod gone in time.
@@ -302,47 +275,31 @@ impl Scene<'_> {
                     Timestamp(evict_at),
                     format_duration(pod.notice),
                 );
-                rulings.notes.push((
-                    pod.uid(),
-                    Note {
-                        warning: true,
-                        reason: "EvictionAhead",
-                        message,
-                    },
-                ));
+                rulings
+                    .notes
+                    .push((pod.uid(), Note { warning: true, reason: "EvictionAhead", message }));
             }
             return;
         }
         let grace = pod.tracked.facts.grace.min(Self::longest_grace(pod.notice));
-        let refusal = pod
-            .tracked
-            .refusal(now)
-            .filter(|_| victim.harm == Harm::Refused);
+        let refusal = pod.tracked.refusal(now).filter(|_| victim.harm == Harm::Refused);
         let past_budget =
             refusal.is_some() && self.root.overrides_budgets && now + grace + KILLING_TIME >= time;
         if let Some(refusal) = refusal.filter(|_| !past_budget) {
             let message = format!(
                 "its room is needed for a booking, but its eviction was refused and will be tried again: {refusal}"
             );
-            rulings.notes.push((
-                pod.uid(),
-                Note {
-                    warning: true,
-                    reason: "EvictionRefused",
-                    message,
-                },
-            ));
+            rulings
+                .notes
+                .push((pod.uid(), Note { warning: true, reason: "EvictionRefused", message }));
             if !self.root.overrides_budgets {
                 let cause = "a disruption budget refuses the eviction of a pod that is in its way, and no other pod would do";
                 self.endanger(booking, "DisruptionBudget", cause.into(), rulings);
             }
         }
         if pod.tracked.is_at_rest(now) || (past_budget && !pod.tracked.is_busy()) {
-            let needed = if time > now {
-                format!("is booked from {start}")
-            } else {
-                "is booked now".into()
-            };
+            let needed =
+                if time > now { format!("is booked from {start}") } else { "is booked now".into() };
             let why = match departing {
                 true => format!(
                     "its booking ends at {}, and the room {needed}; book a longer time to run longer",
@@ -352,14 +309,7 @@ impl Scene<'_> {
                     "the room that it borrowed {needed}; to run undisturbed, book a Reservation"
                 ),
             };
-            rulings.evictions.push((
-                pod.uid(),
-                Deed::Evict {
-                    grace,
-                    past_budget,
-                    why,
-                },
-            ));
+            rulings.evictions.push((pod.uid(), Deed::Evict { grace, past_budget, why }));
         }
     }
 }

@@ -77,12 +77,8 @@ impl Tracked {
     }
 
     fn begin(&mut self, deed: Deed, stamp: Option<Stamp>) -> Action {
-        self.attempt = Some(Box::new(Attempt {
-            deed: deed.clone(),
-            stamp,
-            retry_at: None,
-            in_doubt: false,
-        }));
+        self.attempt =
+            Some(Box::new(Attempt { deed: deed.clone(), stamp, retry_at: None, in_doubt: false }));
         let pod = self.facts.id.clone();
         Action { pod, deed }
     }
@@ -99,11 +95,7 @@ impl Tracked {
             now >= told.at + wait
         });
         if is_news {
-            self.told = Some(Told {
-                reason: note.reason,
-                digest,
-                at: now,
-            });
+            self.told = Some(Told { reason: note.reason, digest, at: now });
         }
         is_news
     }
@@ -114,15 +106,9 @@ impl Dispatcher {
     pub fn observe(&mut self, mut facts: PodFacts) -> bool {
         self.commons.share(&mut facts);
         let Some(known) = self.pods.get_mut(&facts.id.uid) else {
-            let tracked = Tracked {
-                facts,
-                attempt: None,
-                refusal: None,
-                told: None,
-                overtaken: None,
-            };
-            self.pods
-                .insert(tracked.facts.id.uid.clone(), Box::new(tracked));
+            let tracked =
+                Tracked { facts, attempt: None, refusal: None, told: None, overtaken: None };
+            self.pods.insert(tracked.facts.id.uid.clone(), Box::new(tracked));
             return true;
         };
         if facts.version <= known.facts.version {
@@ -188,25 +174,12 @@ impl Dispatcher {
 
     /// Records the rulings as under way, and adds the attempts that are due for another try.
     pub(super) fn enact(&mut self, rulings: Rulings, now: Time, max_notes: usize) -> Plan {
-        let mut plan = Plan {
-            usage: rulings.usage,
-            ..Plan::default()
-        };
+        let mut plan = Plan { usage: rulings.usage, ..Plan::default() };
         let releases = rulings.releases.into_iter();
         let releases = releases.map(|(uid, stamp, patch)| {
-            (
-                uid,
-                Deed::Release {
-                    patch,
-                    booked: stamp.booked,
-                },
-                Some(stamp),
-            )
+            (uid, Deed::Release { patch, booked: stamp.booked }, Some(stamp))
         });
-        let evictions = rulings
-            .evictions
-            .into_iter()
-            .map(|(uid, deed)| (uid, deed, None));
+        let evictions = rulings.evictions.into_iter().map(|(uid, deed)| (uid, deed, None));
         for (uid, deed, stamp) in releases.chain(evictions) {
             let pod = self.pods.get_mut(&uid);
             plan.actions.extend(pod.map(|pod| pod.begin(deed, stamp)));
@@ -229,10 +202,7 @@ impl Dispatcher {
             if let Some(attempt) = &mut pod.attempt
                 && attempt.retry_at.take_if(|time| *time <= now).is_some()
             {
-                plan.actions.push(Action {
-                    pod: pod.facts.id.clone(),
-                    deed: attempt.deed.clone(),
-                });
+                plan.actions.push(Action { pod: pod.facts.id.clone(), deed: attempt.deed.clone() });
             }
         }
         plan

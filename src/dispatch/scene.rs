@@ -119,11 +119,7 @@ impl Pod<'_> {
 
     /// What it takes at `time` that no booking has set aside.
     pub const fn unbooked(&self, time: Time) -> &Amounts {
-        if self.shelter.contains(time) {
-            &self.extra
-        } else {
-            &self.cost
-        }
+        if self.shelter.contains(time) { &self.extra } else { &self.cost }
     }
 }
 
@@ -136,16 +132,10 @@ impl<'a> Scene<'a> {
         now: Time,
     ) -> Option<Self> {
         let root = outlook.roots.get(name)?;
-        let top = root
-            .stand_in
-            .as_ref()
-            .or_else(|| Some(&*outlook.tree.route(name)?.queue))?;
+        let top = root.stand_in.as_ref().or_else(|| Some(&*outlook.tree.route(name)?.queue))?;
         let on_nodes = root.nodes.iter().flat_map(|(_, room)| room.iter());
         let kinds = top.allotment.at(now).maximum.iter().chain(on_nodes);
-        let booked = cast
-            .bookings
-            .iter()
-            .flat_map(|booking| booking.named.iter());
+        let booked = cast.bookings.iter().flat_map(|booking| booking.named.iter());
         let kinds: BTreeSet<_> = kinds.map(|(kind, _)| kind).chain(booked).collect();
         let mut scene = Self {
             kinds: kinds.into_iter().cloned().collect(),
@@ -160,49 +150,28 @@ impl<'a> Scene<'a> {
             root,
             traits,
         };
-        let routes = outlook
-            .tree
-            .routes()
-            .filter(|route| route.root().name == *name);
+        let routes = outlook.tree.routes().filter(|route| route.root().name == *name);
         let mut routes: Vec<_> = routes.collect();
         routes.sort_by_key(|route| route.levels().count());
         let places = routes.iter().enumerate();
         let places: HashMap<_, _> = places.map(|(at, route)| (&route.queue.name, at)).collect();
         for route in routes {
-            let line = route
-                .levels()
-                .filter_map(|level| places.get(&level.name).copied());
-            scene.queues.push(Queue {
-                level: &route.queue,
-                line: line.collect(),
-            });
+            let line = route.levels().filter_map(|level| places.get(&level.name).copied());
+            scene.queues.push(Queue { level: &route.queue, line: line.collect() });
         }
-        scene.queues.extend(root.stand_in.iter().map(|level| Queue {
-            level,
-            line: vec![0],
-        }));
-        let lowest = |queues: &[Name]| {
-            queues
-                .iter()
-                .rev()
-                .find_map(|q| places.get(q).copied())
-                .unwrap_or(0)
-        };
+        scene.queues.extend(root.stand_in.iter().map(|level| Queue { level, line: vec![0] }));
+        let lowest =
+            |queues: &[Name]| queues.iter().rev().find_map(|q| places.get(q).copied()).unwrap_or(0);
         scene.whole = scene.maximum(0, now);
         scene.add_nodes(&cast.foreign);
 
-        cast.bookings
-            .sort_by_key(|b| (b.created, &b.namespace, &b.name));
+        cast.bookings.sort_by_key(|b| (b.created, &b.namespace, &b.name));
         for booked in cast.bookings {
             let waves = booked.waves.iter();
             let waves = waves.map(|wave| (wave.span, scene.amounts(&wave.pod).times(wave.count)));
             let booking = Booking {
                 queue: lowest(&booked.queues),
-                named: scene
-                    .kinds
-                    .iter()
-                    .map(|kind| booked.named.contains(kind).into())
-                    .collect(),
+                named: scene.kinds.iter().map(|kind| booked.named.contains(kind).into()).collect(),
                 waves: waves.collect(),
                 vacancies: Vec::new(),
                 booked,
@@ -210,24 +179,18 @@ impl<'a> Scene<'a> {
             scene.bookings.push(booking);
         }
         let bookings = scene.bookings.iter().map(|b| b.booked).enumerate();
-        let bookings: HashMap<_, _> = bookings
-            .map(|(at, b)| ((&b.namespace, &b.uid), at))
-            .collect();
+        let bookings: HashMap<_, _> =
+            bookings.map(|(at, b)| ((&b.namespace, &b.uid), at)).collect();
         cast.pods.sort_by_key(|(pod, ..)| {
             let rank = pod.stamp().map_or(2, |stamp| u8::from(!stamp.booked));
             (rank, pod.facts.created, &pod.facts.id)
         });
         for (tracked, queues, reservation) in cast.pods {
-            let key = reservation
-                .as_ref()
-                .map(|uid| (&tracked.facts.id.namespace, uid));
+            let key = reservation.as_ref().map(|uid| (&tracked.facts.id.namespace, uid));
             let pod = Pod {
                 booking: key.and_then(|key| bookings.get(&key).copied()),
                 queue: lowest(&queues),
-                orphan: queues
-                    .last()
-                    .filter(|queue| !places.contains_key(queue))
-                    .cloned(),
+                orphan: queues.last().filter(|queue| !places.contains_key(queue)).cloned(),
                 reservation,
                 ..scene.pod(tracked)
             };
@@ -258,14 +221,9 @@ impl<'a> Scene<'a> {
     /// As a borrower in the root.
     fn pod(&self, tracked: &'a Tracked) -> Pod<'a> {
         let (facts, now) = (&tracked.facts, self.now);
-        let place = facts
-            .node
-            .as_ref()
-            .or_else(|| tracked.stamp()?.node.as_ref());
+        let place = facts.node.as_ref().or_else(|| tracked.stamp()?.node.as_ref());
         let node = place.and_then(|node| self.node(node));
-        let ends = facts
-            .run_time
-            .map(|run| facts.started.unwrap_or(now) + run + facts.grace);
+        let ends = facts.run_time.map(|run| facts.started.unwrap_or(now) + run + facts.grace);
         let in_time = Span::new(now - STUCK_AFTER, now + self.root.lead_time + STUCK_AFTER);
         Pod {
             cost: self.amounts(&facts.cost),
@@ -298,10 +256,8 @@ impl<'a> Scene<'a> {
             return;
         }
         let starts = self.bookings.iter().flat_map(|b| &b.waves);
-        let starts: BTreeSet<_> = starts
-            .map(|(span, _)| span.start.max(self.now))
-            .chain([self.now])
-            .collect();
+        let starts: BTreeSet<_> =
+            starts.map(|(span, _)| span.start.max(self.now)).chain([self.now]).collect();
         let affordable = (FRAME_WORK / (self.pods.len() + self.nodes.len() + 1)).clamp(8, 128);
         let (near, far): (Vec<_>, Vec<_>) = starts
             .into_iter()
@@ -343,32 +299,16 @@ impl<'a> Scene<'a> {
                 }
             }
         }
-        for (queue, used) in self
-            .queues
-            .iter()
-            .zip(queues)
-            .filter(|(_, used)| used.any())
-        {
-            rulings
-                .usage
-                .queues
-                .insert(queue.level.name.clone(), self.resources(&used));
+        for (queue, used) in self.queues.iter().zip(queues).filter(|(_, used)| used.any()) {
+            rulings.usage.queues.insert(queue.level.name.clone(), self.resources(&used));
         }
         for (Booking { booked, .. }, (used, has_pods)) in self.bookings.iter().zip(bookings) {
             if used.any() {
-                rulings
-                    .usage
-                    .reservations
-                    .insert(booked.uid.clone(), self.resources(&used));
+                rulings.usage.reservations.insert(booked.uid.clone(), self.resources(&used));
             }
-            let wave = booked
-                .waves
-                .iter()
-                .find(|wave| wave.span.contains(self.now));
+            let wave = booked.waves.iter().find(|wave| wave.span.contains(self.now));
             if let Some((timeout, wave)) = booked.idle_timeout.zip(wave).filter(|_| !has_pods) {
-                rulings
-                    .unused
-                    .push((booked.uid.clone(), timeout, wave.origin));
+                rulings.unused.push((booked.uid.clone(), timeout, wave.origin));
             }
         }
     }
@@ -378,10 +318,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn node(&self, name: &Name) -> Option<usize> {
-        self.root
-            .nodes
-            .binary_search_by(|(own, _)| own.cmp(name))
-            .ok()
+        self.root.nodes.binary_search_by(|(own, _)| own.cmp(name)).ok()
     }
 
     pub fn zero(&self) -> Amounts {
@@ -389,19 +326,14 @@ impl<'a> Scene<'a> {
     }
 
     pub fn amounts(&self, resources: &Resources) -> Amounts {
-        self.kinds
-            .iter()
-            .map(|kind| resources.get(kind).into())
-            .collect()
+        self.kinds.iter().map(|kind| resources.get(kind).into()).collect()
     }
 
     /// Without pod slots, which users do not ask for.
     pub fn resources(&self, amounts: &Amounts) -> Resources {
         let pairs = self.kinds.iter().cloned().zip(amounts.iter());
         let pairs = pairs.filter(|(kind, amount)| *amount > 0 && **kind != *SLOTS);
-        pairs
-            .map(|(kind, n)| (kind, Amount::try_from(n).unwrap_or(Amount::MAX)))
-            .collect()
+        pairs.map(|(kind, n)| (kind, Amount::try_from(n).unwrap_or(Amount::MAX))).collect()
     }
 
     /// Only what the root lists is limited.

@@ -38,9 +38,7 @@ impl Scene<'_> {
             let Some(booking) = pod.booking else { continue };
             // With its node lost it may never finish terminating, and must not keep its replacement out.
             let lost = pod.astray && pod.fate != Fate::Stays;
-            let extra = pod
-                .cost
-                .zip(&self.bookings[booking].named, |n, named| n * (1 - named));
+            let extra = pod.cost.zip(&self.bookings[booking].named, |n, named| n * (1 - named));
             self.pods[index].extra = extra;
             if !lost && self.unnamed_device(index).is_none() {
                 guests[booking].push(index);
@@ -61,9 +59,7 @@ impl Scene<'_> {
     pub fn unnamed_device(&self, pod: usize) -> Option<&Name> {
         let mut extras = self.kinds.iter().zip(self.pods[pod].extra.iter());
         let is_device = |kind: &Name| Unit::of(kind) == Unit::Devices && **kind != *SLOTS;
-        extras
-            .find(|(kind, n)| *n > 0 && is_device(kind))
-            .map(|(kind, _)| kind)
+        extras.find(|(kind, n)| *n > 0 && is_device(kind)).map(|(kind, _)| kind)
     }
 
     fn rows(&self, booking: usize, time: Time) -> Vec<Row> {
@@ -71,12 +67,8 @@ impl Scene<'_> {
         let mut rows = Vec::new();
         for wave in waves.filter(|wave| wave.span.contains(time)) {
             let shape = self.amounts(&wave.pod);
-            let row = |node, count| Row {
-                room: shape.times(count),
-                shape: shape.clone(),
-                node,
-                count,
-            };
+            let row =
+                |node, count| Row { room: shape.times(count), shape: shape.clone(), node, count };
             if wave.nodes.is_empty() || !self.root.names_nodes {
                 rows.push(row(None, wave.count));
             } else {
@@ -111,16 +103,15 @@ impl Scene<'_> {
                 (None, _) => true,
             };
             // The smallest shape that holds it, so that a launcher takes no worker's place.
-            let row = rows
-                .iter_mut()
-                .filter(|row| suits(row) && need.fits(&row.room))
-                .min_by_key(|row| {
+            let row = rows.iter_mut().filter(|row| suits(row) && need.fits(&row.room)).min_by_key(
+                |row| {
                     (
                         !need.fits(&row.shape),
                         row.shape.size(&self.whole),
                         row.room.size(&self.whole),
                     )
-                });
+                },
+            );
             // One that is already running keeps its cover if its booking has moved to other nodes.
             let settled = pod.is_bound() && pod.tracked.stamp().is_some_and(|stamp| stamp.booked);
             let node = match row {
@@ -134,11 +125,7 @@ impl Scene<'_> {
             left -= &need;
             let pod = &mut self.pods[index];
             pod.node = pod.node.or(node);
-            pod.shelter = if pod.shelter.is_empty() {
-                span
-            } else {
-                pod.shelter.hull(span)
-            };
+            pod.shelter = if pod.shelter.is_empty() { span } else { pod.shelter.hull(span) };
             if pod.shelter.contains(self.now) {
                 // A booking shorter than the lead time would otherwise be all shutdown.
                 pod.notice = self.root.lead_time.min((span.end - began) / 2).max(1);
@@ -146,31 +133,19 @@ impl Scene<'_> {
         }
         let vacancies = &mut self.bookings[booking].vacancies;
         for row in &mut rows {
-            let count = row
-                .shape
-                .times_in(&left, row.shape.times_in(&row.room, row.count));
+            let count = row.shape.times_in(&left, row.shape.times_in(&row.room, row.count));
             let taken = row.shape.times(count);
             left -= &taken;
             row.room -= &taken;
             if count > 0 {
-                vacancies.push(Vacancy {
-                    span,
-                    node: row.node,
-                    shape: row.shape.clone(),
-                    count,
-                });
+                vacancies.push(Vacancy { span, node: row.node, shape: row.shape.clone(), count });
             }
         }
         for row in rows.iter().filter(|row| row.node.is_some()) {
             let shape = row.room.zip(&left, i128::min);
             left -= &shape;
             if shape.any() {
-                vacancies.push(Vacancy {
-                    span,
-                    node: row.node,
-                    shape,
-                    count: 0,
-                });
+                vacancies.push(Vacancy { span, node: row.node, shape, count: 0 });
             }
         }
     }
@@ -202,11 +177,7 @@ impl Scene<'_> {
                 );
                 rulings.evictions.push((
                     pod.uid(),
-                    Deed::Evict {
-                        grace: pod.tracked.facts.grace,
-                        past_budget: false,
-                        why,
-                    },
+                    Deed::Evict { grace: pod.tracked.facts.grace, past_budget: false, why },
                 ));
             }
         }

@@ -20,18 +20,13 @@ impl Scene<'_> {
         let mut starved: Vec<_> = (0..borrowers.len()).filter(overdue).collect();
         starved.sort_by_key(since);
         starved.first()?;
-        let frames: Vec<_> = lender
-            .frames
-            .iter()
-            .map(|frame| self.empty_frame(frame.time))
-            .collect();
+        let frames: Vec<_> =
+            lender.frames.iter().map(|frame| self.empty_frame(frame.time)).collect();
         starved.into_iter().find(|position| {
             let pod = &self.pods[borrowers[*position]];
             let line = &self.queues[pod.queue].line;
-            frames.iter().all(|frame| {
-                line.iter()
-                    .all(|queue| pod.cost.fits(&frame.queues[*queue]))
-            }) && (!self.has_nodes() || self.nearest_node(pod, &lender.frames[0]).is_some())
+            frames.iter().all(|frame| line.iter().all(|queue| pod.cost.fits(&frame.queues[*queue])))
+                && (!self.has_nodes() || self.nearest_node(pod, &lender.frames[0]).is_some())
                 && self.booked_ahead(pod, lender, &[]).is_none()
         })
     }
@@ -39,10 +34,8 @@ impl Scene<'_> {
     /// The node that lacks the least for the pod, of those that would hold it without their borrowers.
     fn nearest_node(&self, pod: &Pod<'_>, frame: &Frame) -> Option<usize> {
         let mut rooms = frame.nodes.clone();
-        for other in self
-            .pods
-            .iter()
-            .filter(|other| !other.held && !other.shelter.contains(self.now))
+        for other in
+            self.pods.iter().filter(|other| !other.held && !other.shelter.contains(self.now))
         {
             other.node.inspect(|node| rooms[*node] += &other.cost);
         }
@@ -54,19 +47,12 @@ impl Scene<'_> {
     /// Sets the pod's room aside. One that waits only on its own queue's maximum holds up no other queue.
     pub fn save_up(&self, pod: &Pod<'_>, frames: &mut [Frame]) {
         let line = &self.queues[pod.queue].line;
-        let is_short = |queue: &usize| {
-            frames
-                .iter()
-                .any(|frame| !pod.cost.fits(&frame.queues[*queue]))
-        };
+        let is_short =
+            |queue: &usize| frames.iter().any(|frame| !pod.cost.fits(&frame.queues[*queue]));
         let highest = line.iter().rposition(is_short).unwrap_or(line.len() - 1);
-        let node = self
-            .nearest_node(pod, &frames[0])
-            .filter(|_| line[highest] == 0);
+        let node = self.nearest_node(pod, &frames[0]).filter(|_| line[highest] == 0);
         for frame in frames {
-            line[..=highest]
-                .iter()
-                .for_each(|queue| frame.queues[*queue] -= &pod.cost);
+            line[..=highest].iter().for_each(|queue| frame.queues[*queue] -= &pod.cost);
             if let Some(node) = node {
                 frame.nodes[node] -= &pod.cost;
                 frame.earmarked[node] = true;
@@ -83,21 +69,9 @@ impl Scene<'_> {
     ) -> Hold {
         let would_fit = |frames| {
             let (needed_at, backfilled) = (lender.needed_at.clone(), lender.backfilled.clone());
-            self.fit(
-                pod,
-                &Lender {
-                    frames,
-                    calendar: lender.calendar,
-                    needed_at,
-                    backfilled,
-                },
-            )
-            .is_ok()
+            self.fit(pod, &Lender { frames, calendar: lender.calendar, needed_at, backfilled })
+                .is_ok()
         };
-        if hold.is_for_room() && unsaved.is_some_and(would_fit) {
-            Hold::Yielding
-        } else {
-            hold
-        }
+        if hold.is_for_room() && unsaved.is_some_and(would_fit) { Hold::Yielding } else { hold }
     }
 }

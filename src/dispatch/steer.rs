@@ -19,11 +19,7 @@ use crate::{
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
 fn requirement(key: &str, operator: &str, values: Vec<String>) -> NodeSelectorRequirement {
-    NodeSelectorRequirement {
-        key: key.into(),
-        operator: operator.into(),
-        values: Some(values),
-    }
+    NodeSelectorRequirement { key: key.into(), operator: operator.into(), values: Some(values) }
 }
 
 /// A field takes one value only.
@@ -45,15 +41,10 @@ impl Scene<'_> {
     pub fn release(&self, pod: &Pod<'_>, berth: &Berth, rulings: &mut Rulings) {
         let line = self.queues[pod.queue].line.iter().rev();
         let stamp = Stamp {
-            queues: line
-                .map(|queue| self.queues[*queue].level.name.clone())
-                .collect(),
+            queues: line.map(|queue| self.queues[*queue].level.name.clone()).collect(),
             reservation_uid: pod.reservation.clone(),
             booked: pod.shelter.contains(self.now),
-            node: berth
-                .nodes
-                .first()
-                .map(|node| self.nodes[*node].name.clone()),
+            node: berth.nodes.first().map(|node| self.nodes[*node].name.clone()),
         };
         let patch = self.patch(pod, berth, &stamp);
         rulings.releases.push((pod.uid(), stamp, patch));
@@ -62,11 +53,7 @@ impl Scene<'_> {
     fn patch(&self, pod: &Pod<'_>, berth: &Berth, stamp: &Stamp) -> Value {
         let facts = &pod.tracked.facts;
         let mut wishes = facts.wishes.as_deref().cloned().unwrap_or_default();
-        if !wishes
-            .tolerations
-            .iter()
-            .any(|t| t.key.as_deref() == Some(POOL_TAINT))
-        {
+        if !wishes.tolerations.iter().any(|t| t.key.as_deref() == Some(POOL_TAINT)) {
             wishes.tolerations.push(Toleration {
                 key: Some(POOL_TAINT.into()),
                 operator: Some("Exists".into()),
@@ -95,19 +82,10 @@ impl Scene<'_> {
         let mut affinity = json!({
             "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": wishes.required},
         });
-        if let Some(best) = stamp
-            .node
-            .as_ref()
-            .filter(|_| berth.binding && fields.is_empty())
-        {
-            let preference = NodeSelectorTerm {
-                match_fields: Some(named(best)),
-                ..Default::default()
-            };
-            wishes.preferred.push(PreferredSchedulingTerm {
-                weight: 100,
-                preference,
-            });
+        if let Some(best) = stamp.node.as_ref().filter(|_| berth.binding && fields.is_empty()) {
+            let preference =
+                NodeSelectorTerm { match_fields: Some(named(best)), ..Default::default() };
+            wishes.preferred.push(PreferredSchedulingTerm { weight: 100, preference });
             affinity["preferredDuringSchedulingIgnoredDuringExecution"] = json!(wishes.preferred);
         }
         patch["spec"]["affinity"] = json!({"nodeAffinity": affinity});
@@ -127,14 +105,8 @@ impl Scene<'_> {
             }
             return (labels, Vec::new());
         };
-        let hostnames = berth
-            .nodes
-            .iter()
-            .map(|node| hostname(self.nodes[*node].traits?));
-        match hostnames
-            .collect::<Option<Vec<_>>>()
-            .filter(|all| all.len() > 1)
-        {
+        let hostnames = berth.nodes.iter().map(|node| hostname(self.nodes[*node].traits?));
+        match hostnames.collect::<Option<Vec<_>>>().filter(|all| all.len() > 1) {
             Some(hostnames) => {
                 labels.push(requirement(HOSTNAME, "In", hostnames));
                 (labels, Vec::new())
@@ -151,9 +123,6 @@ impl Scene<'_> {
         let nodes = self.outlook.roots.values().flat_map(|root| &root.nodes);
         let others = nodes.filter(|(name, _)| self.node(name).is_none());
         let others = others.filter_map(|(name, _)| self.traits.get(name));
-        others
-            .filter(|node| node.meets(selector))
-            .filter_map(hostname)
-            .collect()
+        others.filter(|node| node.meets(selector)).filter_map(hostname).collect()
     }
 }

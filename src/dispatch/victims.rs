@@ -36,14 +36,8 @@ impl Scene<'_> {
             .iter()
             .map(|queue| self.amounts(&queue.level.allotment.at(time).guaranteed))
             .collect();
-        let there = self
-            .pods
-            .iter()
-            .enumerate()
-            .filter(|(_, pod)| self.is_there(pod, time));
-        there
-            .clone()
-            .for_each(|(_, pod)| spare[pod.queue] -= &pod.cost);
+        let there = self.pods.iter().enumerate().filter(|(_, pod)| self.is_there(pod, time));
+        there.clone().for_each(|(_, pod)| spare[pod.queue] -= &pod.cost);
         let above = |spare: &Amounts| spare.shares(&self.whole).any(|share| share < 0);
         let above: Vec<_> = spare.iter().map(above).collect();
         let loose = there.filter(|(_, pod)| pod.fate == Fate::Stays && !pod.shelter.contains(time));
@@ -60,12 +54,8 @@ impl Scene<'_> {
                 },
             })
             .collect();
-        candidates.sort_by_key(|c| {
-            (
-                c.harm,
-                Reverse((self.pods[c.pod].tracked.facts.created, c.pod)),
-            )
-        });
+        candidates
+            .sort_by_key(|c| (c.harm, Reverse((self.pods[c.pod].tracked.facts.created, c.pod))));
         candidates
     }
 
@@ -88,10 +78,8 @@ impl Scene<'_> {
         chosen.sort_by_cached_key(|c| Reverse((c.harm, cost(c).size(deficit))));
         let mut needed = Vec::new();
         for victim in chosen {
-            let without = lacking.zip(
-                cost(&victim),
-                |lacking, freed| if freed > 0 { lacking + freed } else { 0 },
-            );
+            let without = lacking
+                .zip(cost(&victim), |lacking, freed| if freed > 0 { lacking + freed } else { 0 });
             if without.touches(deficit) {
                 needed.push(victim);
             } else {
@@ -107,10 +95,7 @@ impl Scene<'_> {
         let cost = |candidate: &Candidate| &self.pods[candidate.pod].cost;
         let size = |candidate: &Candidate| cost(candidate).size(deficit);
         let smallest_for = |pods: &[Candidate], lacking: &Amounts| {
-            pods.iter()
-                .copied()
-                .filter(|pod| lacking.fits(cost(pod)))
-                .min_by_key(size)
+            pods.iter().copied().filter(|pod| lacking.fits(cost(pod))).min_by_key(size)
         };
         let alone = smallest_for(&pods, deficit);
         pods.sort_by_cached_key(|pod| Reverse(size(pod)));

@@ -6,9 +6,8 @@ use std::{fmt, str::FromStr};
 
 use super::{Capacity, CapacityVector, Unit, quantity::split_number};
 
-const MEMORY_UNITS: [&str; 15] = [
-    "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei",
-];
+const MEMORY_UNITS: [&str; 15] =
+    ["n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 /// Why a text is not a capacity vector in YARN's spelling.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,10 +18,7 @@ pub struct BracketError {
 }
 
 fn error(part: &str, problem: impl ToString) -> BracketError {
-    BracketError {
-        part: part.into(),
-        problem: problem.to_string(),
-    }
+    BracketError { part: part.into(), problem: problem.to_string() }
 }
 
 impl FromStr for CapacityVector {
@@ -30,14 +26,8 @@ impl FromStr for CapacityVector {
 
     fn from_str(text: &str) -> Result<Self, BracketError> {
         let text: String = text.split_whitespace().collect();
-        let Some(entries) = text
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-        else {
-            return Ok(Self {
-                default: Some(uniform(&text)?),
-                ..Self::default()
-            });
+        let Some(entries) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
+            return Ok(Self { default: Some(uniform(&text)?), ..Self::default() });
         };
         let mut vector = Self::default();
         for entry in entries.split(',') {
@@ -68,16 +58,10 @@ fn uniform(text: &str) -> Result<Capacity, BracketError> {
         (number, "") if !number.is_empty() => number.parse().map(Capacity::Percent),
         (number, "w") => number.parse().map(Capacity::Weight),
         (_, "%") => {
-            return Err(error(
-                text,
-                "has a %, which YARN allows only inside brackets",
-            ));
+            return Err(error(text, "has a %, which YARN allows only inside brackets"));
         }
         _ => {
-            return Err(error(
-                text,
-                "is not a capacity; write 50, 2w or [memory=4Gi,vcores=2]",
-            ));
+            return Err(error(text, "is not a capacity; write 50, 2w or [memory=4Gi,vcores=2]"));
         }
     }
     .map_err(|problem| error(text, problem))
@@ -86,9 +70,7 @@ fn uniform(text: &str) -> Result<Capacity, BracketError> {
 fn capacity(name: &str, value: &str) -> Result<Capacity, String> {
     let unit = Unit::of(name);
     let (number, suffix) = split_number(value);
-    let has_fraction = number
-        .split_once('.')
-        .is_some_and(|(_, f)| f.bytes().any(|d| d != b'0'));
+    let has_fraction = number.split_once('.').is_some_and(|(_, f)| f.bytes().any(|d| d != b'0'));
     let text = match suffix {
         _ if value.starts_with('-') => return Err("is negative".into()),
         _ if number.is_empty() => return Err("has no number".into()),
@@ -113,15 +95,9 @@ impl fmt::Display for CapacityVector {
             Some(Capacity::Weight(share)) => return write!(f, "{share}w"),
             _ => {}
         }
-        let mut named: Vec<_> = self
-            .named
-            .iter()
-            .map(|(name, value)| (&**name, *value))
-            .collect();
+        let mut named: Vec<_> = self.named.iter().map(|(name, value)| (&**name, *value)).collect();
         named.sort_by_key(|(name, _)| (*name != "memory", *name != "cpu"));
-        let all = named
-            .into_iter()
-            .chain(self.default.map(|value| ("default", value)));
+        let all = named.into_iter().chain(self.default.map(|value| ("default", value)));
         let entries: Vec<_> = all.map(|(name, value)| entry(name, value)).collect();
         write!(f, "[{}]", entries.join(","))
     }
@@ -162,17 +138,11 @@ mod tests {
                 "[memory-mb=1024.0, vcores=50.0%, yarn.io/gpu=6.0w]",
                 "[memory=1Gi,vcores=50%,yarn.io/gpu=6w]",
             ),
-            (
-                "[memory=10w,vcores=6%,custom=3]",
-                "[memory=10w,vcores=6%,custom=3]",
-            ),
+            ("[memory=10w,vcores=6%,custom=3]", "[memory=10w,vcores=6%,custom=3]"),
             ("[memory=10G,vcores=2]", "[memory=10G,vcores=2]"),
             ("[memory=150%,vcores=1]", "[memory=150%,vcores=1]"),
             ("[memory=0,vcores=4]", "[memory=0,vcores=4]"),
-            (
-                "[default=1w,cpu=0.25,memory=1001000m]",
-                "[memory=1001000m,vcores=0.25,default=1w]",
-            ),
+            ("[default=1w,cpu=0.25,memory=1001000m]", "[memory=1001000m,vcores=0.25,default=1w]"),
         ];
         for (text, printed) in cases {
             let vector: CapacityVector = text.parse().unwrap();
@@ -190,10 +160,7 @@ mod tests {
             ("[memory-100,vcores-60]", "is not name=value"),
             ("[invalid]", "is not name=value"),
             ("[]", "is not name=value"),
-            (
-                "[memory=10GB,vcores=2]",
-                "\"memory=10GB\" has an unknown unit",
-            ),
+            ("[memory=10GB,vcores=2]", "\"memory=10GB\" has an unknown unit"),
             ("[memory=2W,vcores=2w]", "unknown unit"),
             ("[memory=1.5Gi,vcores=2]", "has a fraction"),
             ("[memory=1024,vcores=500m]", "\"vcores=500m\" has a unit"),

@@ -64,10 +64,7 @@ impl Job {
 
     /// The same, but for the longest of several alternatives.
     pub fn longest(&self) -> Seconds {
-        self.demands
-            .iter()
-            .map(|demand| demand.duration)
-            .fold(self.shortest(), Seconds::max)
+        self.demands.iter().map(|demand| demand.duration).fold(self.shortest(), Seconds::max)
     }
 }
 
@@ -82,27 +79,16 @@ pub struct Window {
 
 impl Window {
     pub const fn free(from: Time, until: Time) -> Self {
-        Self {
-            from,
-            until,
-            pinned: false,
-        }
+        Self { from, until, pinned: false }
     }
 
     pub const fn pinned(from: Time, until: Time) -> Self {
-        Self {
-            from,
-            until,
-            pinned: true,
-        }
+        Self { from, until, pinned: true }
     }
 
     #[must_use]
     pub fn ending_by(self, until: Time) -> Self {
-        Self {
-            until: self.until.min(until),
-            ..self
-        }
+        Self { until: self.until.min(until), ..self }
     }
 }
 
@@ -130,26 +116,16 @@ impl Allocation {
     /// The part of it that lies within `span`.
     pub fn within(&self, span: Span) -> Option<Self> {
         let span = self.span.intersection(span);
-        (!span.is_empty()).then(|| Self {
-            span,
-            ..self.clone()
-        })
+        (!span.is_empty()).then(|| Self { span, ..self.clone() })
     }
 
     #[must_use]
     pub fn shifted(&self, by: Seconds) -> Self {
-        Self {
-            span: self.span.shifted(by),
-            origin: self.origin + by,
-            ..self.clone()
-        }
+        Self { span: self.span.shifted(by), origin: self.origin + by, ..self.clone() }
     }
 }
 
 /// From the first start to the last end.
 pub fn extent<'a>(allocations: impl IntoIterator<Item = &'a Allocation>) -> Option<Span> {
-    allocations
-        .into_iter()
-        .map(|allocation| allocation.span)
-        .reduce(Span::hull)
+    allocations.into_iter().map(|allocation| allocation.span).reduce(Span::hull)
 }

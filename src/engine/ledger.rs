@@ -20,16 +20,10 @@ pub enum Account {
 impl Route {
     /// The accounts that a booking by `namespace` is charged to.
     pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
-        let queues = self
-            .levels()
-            .map(|level| Account::Queue(level.name.clone()));
-        let tenants = self
-            .levels()
-            .filter(|level| level.sharing.is_some())
-            .map(|level| Account::Tenant {
-                queue: level.name.clone(),
-                namespace: namespace.clone(),
-            });
+        let queues = self.levels().map(|level| Account::Queue(level.name.clone()));
+        let tenants = self.levels().filter(|level| level.sharing.is_some()).map(|level| {
+            Account::Tenant { queue: level.name.clone(), namespace: namespace.clone() }
+        });
         queues.chain(tenants).collect()
     }
 }
@@ -40,10 +34,7 @@ pub struct Load(Vec<(Name, Timeline)>);
 
 impl Load {
     pub fn get(&self, resource: &str) -> Option<&Timeline> {
-        self.0
-            .iter()
-            .find(|(name, _)| **name == *resource)
-            .map(|(_, timeline)| timeline)
+        self.0.iter().find(|(name, _)| **name == *resource).map(|(_, timeline)| timeline)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Timeline)> {
@@ -52,18 +43,13 @@ impl Load {
 
     pub fn at(&self, time: Time) -> Resources {
         let amount = |line: &Timeline| Amount::try_from(line.at(time)).unwrap_or(Amount::MAX);
-        self.iter()
-            .map(|(name, timeline)| (name.clone(), amount(timeline)))
-            .collect()
+        self.iter().map(|(name, timeline)| (name.clone(), amount(timeline))).collect()
     }
 
     pub fn add(&mut self, resource: &Name, span: Span, amount: i128) {
-        let index = self
-            .0
-            .binary_search_by(|(name, _)| name.cmp(resource))
-            .unwrap_or_else(|index| {
-                self.0
-                    .insert(index, (resource.clone(), Timeline::default()));
+        let index =
+            self.0.binary_search_by(|(name, _)| name.cmp(resource)).unwrap_or_else(|index| {
+                self.0.insert(index, (resource.clone(), Timeline::default()));
                 index
             });
         self.0[index].1.add(span, amount);
@@ -107,9 +93,7 @@ impl Change {
         let mut deltas = BTreeMap::<(Account, Name), BTreeMap<Time, i128>>::new();
         for (claim, sign) in [(old, -1), (new, 1)] {
             claim.post(|account, resource, span, amount| {
-                let line = deltas
-                    .entry((account.clone(), resource.clone()))
-                    .or_default();
+                let line = deltas.entry((account.clone(), resource.clone())).or_default();
                 *line.entry(span.start).or_default() += sign * amount;
                 *line.entry(span.end).or_default() -= sign * amount;
             });
@@ -134,20 +118,12 @@ impl Change {
 
     /// When the new claim holds more of something, from the first such second to the last.
     pub fn taken(&self) -> Option<Span> {
-        self.0
-            .iter()
-            .filter(|part| part.3 > 0)
-            .map(|part| part.2)
-            .reduce(Span::hull)
+        self.0.iter().filter(|part| part.3 > 0).map(|part| part.2).reduce(Span::hull)
     }
 
     /// When it holds less.
     pub fn freed(&self) -> Option<Span> {
-        self.0
-            .iter()
-            .filter(|part| part.3 < 0)
-            .map(|part| part.2)
-            .reduce(Span::hull)
+        self.0.iter().filter(|part| part.3 < 0).map(|part| part.2).reduce(Span::hull)
     }
 }
 

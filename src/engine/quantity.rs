@@ -132,15 +132,8 @@ impl Decimal {
         if fraction.contains('.') || whole.len() + fraction.len() == 0 {
             return Err(QuantityError::NotANumber);
         }
-        let digits = whole
-            .bytes()
-            .chain(fraction.bytes())
-            .rev()
-            .map(|byte| byte - b'0');
-        let mut decimal = Self {
-            digits: digits.collect(),
-            exponent: -(fraction.len() as i32),
-        };
+        let digits = whole.bytes().chain(fraction.bytes()).rev().map(|byte| byte - b'0');
+        let mut decimal = Self { digits: digits.collect(), exponent: -(fraction.len() as i32) };
         match BINARY.iter().position(|known| *known == suffix) {
             Some(power) => (0..=power).for_each(|_| decimal.multiply(1024)),
             None => decimal.exponent += decimal_exponent(suffix)?,
@@ -165,31 +158,21 @@ impl Decimal {
 
     /// The whole part, and whether that is all there is.
     pub fn floor(&self) -> Result<(i64, bool), QuantityError> {
-        let below_one = usize::try_from(-self.exponent)
-            .unwrap_or(0)
-            .min(self.digits.len());
+        let below_one = usize::try_from(-self.exponent).unwrap_or(0).min(self.digits.len());
         let (fraction, whole) = self.digits.split_at(below_one);
         let zeros = (0..self.exponent).map(|_| &0);
         let whole = whole
             .iter()
             .rev()
             .chain(zeros)
-            .try_fold(0_i64, |sum, digit| {
-                sum.checked_mul(10)?.checked_add(i64::from(*digit))
-            });
-        Ok((
-            whole.ok_or(QuantityError::TooLarge)?,
-            fraction.iter().all(|digit| *digit == 0),
-        ))
+            .try_fold(0_i64, |sum, digit| sum.checked_mul(10)?.checked_add(i64::from(*digit)));
+        Ok((whole.ok_or(QuantityError::TooLarge)?, fraction.iter().all(|digit| *digit == 0)))
     }
 }
 
 /// The leading digits and dots, and the rest.
 pub(super) fn split_number(text: &str) -> (&str, &str) {
-    text.split_at(
-        text.find(|c: char| !c.is_ascii_digit() && c != '.')
-            .unwrap_or(text.len()),
-    )
+    text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()))
 }
 
 fn decimal_exponent(suffix: &str) -> Result<i32, QuantityError> {
@@ -197,12 +180,8 @@ fn decimal_exponent(suffix: &str) -> Result<i32, QuantityError> {
     if let Some(index) = ALL.iter().position(|known| *known == suffix) {
         return Ok(index as i32 * 3 - 9);
     }
-    let exponent = suffix
-        .strip_prefix(['e', 'E'])
-        .ok_or(QuantityError::UnknownSuffix)?;
-    let value = exponent
-        .parse::<i128>()
-        .map_err(|_| QuantityError::UnknownSuffix)?;
+    let exponent = suffix.strip_prefix(['e', 'E']).ok_or(QuantityError::UnknownSuffix)?;
+    let value = exponent.parse::<i128>().map_err(|_| QuantityError::UnknownSuffix)?;
     match exponent.trim_start_matches(['+', '-']).len() {
         ..=2 => Ok(value as i32),
         _ => Err(QuantityError::TooLong),
@@ -236,10 +215,7 @@ mod tests {
             (Devices, "9223372036854775807", i64::MAX),
         ];
         for (unit, text, amount) in cases {
-            assert_eq!(
-                (unit.parse(text, Up), unit.parse(text, Down)),
-                (Ok(amount), Ok(amount))
-            );
+            assert_eq!((unit.parse(text, Up), unit.parse(text, Down)), (Ok(amount), Ok(amount)));
         }
     }
 
@@ -252,10 +228,7 @@ mod tests {
             (Bytes, "0.3333333333333333333333333333Ei", (1 << 60) / 3),
         ];
         for (unit, text, down) in cases {
-            assert_eq!(
-                (unit.parse(text, Down), unit.parse(text, Up)),
-                (Ok(down), Ok(down + 1))
-            );
+            assert_eq!((unit.parse(text, Down), unit.parse(text, Up)), (Ok(down), Ok(down + 1)));
         }
     }
 

@@ -55,20 +55,10 @@ impl Recurrence {
         finish_by: Option<civil::Time>,
         period: Span,
     ) -> Result<Self, String> {
-        let parser = CronParser::builder()
-            .seconds(SecondsField::Disallowed)
-            .year(Year::Disallowed);
-        let cron = parser
-            .build()
-            .parse(schedule)
-            .map_err(|error| error.to_string())?;
+        let parser = CronParser::builder().seconds(SecondsField::Disallowed).year(Year::Disallowed);
+        let cron = parser.build().parse(schedule).map_err(|error| error.to_string())?;
         match cron.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true) {
-            Ok(_) => Ok(Self {
-                cron,
-                zone,
-                finish_by,
-                period,
-            }),
+            Ok(_) => Ok(Self { cron, zone, finish_by, period }),
             Err(_) => Err("it names no day that exists".into()),
         }
     }
@@ -91,11 +81,7 @@ impl Recurrence {
             let next = ticks.peek();
             let finish = self.finish_by.and_then(|time| {
                 let today = wall.date().to_datetime(time);
-                if today > wall {
-                    Some(today)
-                } else {
-                    today.tomorrow().ok()
-                }
+                if today > wall { Some(today) } else { today.tomorrow().ok() }
             });
             let seconds_to = |later: DateTime| later.duration_since(wall).as_secs();
             Some(Occurrence {
@@ -173,26 +159,16 @@ mod tests {
     }
 
     fn ticks(series: &Recurrence, from: &str, count: usize) -> Vec<Time> {
-        series
-            .since(time(from))
-            .take(count)
-            .map(|occurrence| occurrence.tick)
-            .collect()
+        series.since(time(from)).take(count).map(|occurrence| occurrence.tick).collect()
     }
 
     #[test]
     fn a_repeated_time_fires_once() {
         let berlin = series("0 2 * * *", "Europe/Berlin");
-        let expected = [
-            "2027-10-30T02:00+02:00",
-            "2027-10-31T02:00+02:00",
-            "2027-11-01T02:00+01:00",
-        ];
+        let expected =
+            ["2027-10-30T02:00+02:00", "2027-10-31T02:00+02:00", "2027-11-01T02:00+01:00"];
         assert_eq!(ticks(&berlin, "2027-10-30T00:00Z", 3), expected.map(time));
-        assert_eq!(
-            ticks(&berlin, "2027-10-31T00:00:01Z", 1),
-            [time(expected[2])]
-        );
+        assert_eq!(ticks(&berlin, "2027-10-31T00:00:01Z", 1), [time(expected[2])]);
     }
 
     #[test]

@@ -17,10 +17,7 @@ pub struct Resources(Arc<[(Name, Amount)]>);
 impl Resources {
     /// The amount of `resource`.
     pub fn get(&self, resource: &str) -> Amount {
-        self.0
-            .iter()
-            .find(|(name, _)| **name == *resource)
-            .map_or(0, |(_, amount)| *amount)
+        self.0.iter().find(|(name, _)| **name == *resource).map_or(0, |(_, amount)| *amount)
     }
 
     /// The listed resources and their amounts.
@@ -48,9 +45,7 @@ impl Resources {
     /// What is left after `taken`.
     #[must_use]
     pub fn less(&self, taken: &Self) -> Self {
-        self.iter()
-            .map(|(name, amount)| (name.clone(), amount - taken.get(name)))
-            .collect()
+        self.iter().map(|(name, amount)| (name.clone(), amount - taken.get(name))).collect()
     }
 }
 

@@ -64,10 +64,7 @@ pub fn split(parent: &Allotment, children: &[(&CapacityVector, &CapacityVector)]
         guaranteed: guaranteed.into_iter().collect(),
         maximum: maximum.into_iter().collect(),
     });
-    Split {
-        children: allotments.collect(),
-        scaled_down,
-    }
+    Split { children: allotments.collect(), scaled_down }
 }
 
 /// How much of `whole` a capacity without siblings stands for; by default, all of it.
@@ -111,20 +108,12 @@ fn divide(total: Amount, claims: &[Claim]) -> Vec<Grant> {
             let mut by_remainder: Vec<_> = (0..asks.len()).collect();
             by_remainder.sort_by_key(|index| Reverse(left * asks[*index].1 % divisor));
             let odd_units = left - parts.iter().sum::<i128>();
-            by_remainder
-                .into_iter()
-                .zip(0..odd_units)
-                .for_each(|(index, _)| parts[index] += 1);
+            by_remainder.into_iter().zip(0..odd_units).for_each(|(index, _)| parts[index] += 1);
         }
         for (&(index, ask), part) in asks.iter().zip(parts) {
-            let amount = Amount::try_from(part)
-                .unwrap_or(Amount::MAX)
-                .min(claims[index].maximum);
+            let amount = Amount::try_from(part).unwrap_or(Amount::MAX).min(claims[index].maximum);
             let scaled_down = ask > 0 && whole.is_some_and(|whole| sum > whole);
-            grants[index] = Grant {
-                amount,
-                scaled_down,
-            };
+            grants[index] = Grant { amount, scaled_down };
             left -= i128::from(amount);
         }
     }
@@ -137,45 +126,23 @@ mod tests {
 
     fn gpus(total: Amount, children: &[(&str, &str)]) -> (Vec<Amount>, usize) {
         let vector = |text: &str| format!("[gpu={text}]").parse::<CapacityVector>().unwrap();
-        let vectors: Vec<_> = children
-            .iter()
-            .map(|(min, max)| (vector(min), vector(max)))
-            .collect();
+        let vectors: Vec<_> =
+            children.iter().map(|(min, max)| (vector(min), vector(max))).collect();
         let pool = Resources::from_iter([("gpu", total)]);
-        let parent = Allotment {
-            guaranteed: pool.clone(),
-            maximum: pool,
-        };
-        let split = split(
-            &parent,
-            &vectors
-                .iter()
-                .map(|(min, max)| (min, max))
-                .collect::<Vec<_>>(),
-        );
-        let guarantees = split
-            .children
-            .iter()
-            .map(|child| child.guaranteed.get("gpu"));
+        let parent = Allotment { guaranteed: pool.clone(), maximum: pool };
+        let split =
+            split(&parent, &vectors.iter().map(|(min, max)| (min, max)).collect::<Vec<_>>());
+        let guarantees = split.children.iter().map(|child| child.guaranteed.get("gpu"));
         (guarantees.collect(), split.scaled_down.len())
     }
 
     #[test]
     fn absolutes_then_percentages_then_weights() {
         let all = "100%";
-        assert_eq!(
-            gpus(64, &[("1w", all), ("50%", all), ("16", all)]),
-            (vec![24, 24, 16], 0)
-        );
-        assert_eq!(
-            gpus(10, &[("15", all), ("5", all), ("1w", all)]),
-            (vec![7, 2, 1], 2)
-        );
+        assert_eq!(gpus(64, &[("1w", all), ("50%", all), ("16", all)]), (vec![24, 24, 16], 0));
+        assert_eq!(gpus(10, &[("15", all), ("5", all), ("1w", all)]), (vec![7, 2, 1], 2));
         assert_eq!(gpus(10, &[("150%", all), ("50%", all)]), (vec![7, 2], 2));
-        assert_eq!(
-            gpus(10, &[("1w", all), ("1w", all), ("1w", all)]),
-            (vec![4, 3, 3], 0)
-        );
+        assert_eq!(gpus(10, &[("1w", all), ("1w", all), ("1w", all)]), (vec![4, 3, 3], 0));
         assert_eq!(gpus(10, &[("0w", all), ("0w", all)]), (vec![0, 0], 0));
         assert_eq!(gpus(10, &[("8", "0"), ("1w", all)]), (vec![0, 10], 0));
     }
@@ -188,33 +155,19 @@ mod tests {
             let total = rng.i64(0..=scale);
             let claims: Vec<_> = (0..rng.usize(1..7))
                 .map(|_| {
-                    let share = format!("{}.{}", rng.u32(..120), rng.u32(..1000))
-                        .parse()
-                        .unwrap();
+                    let share = format!("{}.{}", rng.u32(..120), rng.u32(..1000)).parse().unwrap();
                     let kinds = [
                         Capacity::Absolute(rng.i64(0..=scale)),
                         Capacity::Percent(share),
                         Capacity::Weight(share),
                     ];
-                    let maximum = if rng.bool() {
-                        total
-                    } else {
-                        rng.i64(0..=total)
-                    };
-                    Claim {
-                        capacity: kinds[rng.usize(..3)],
-                        maximum,
-                    }
+                    let maximum = if rng.bool() { total } else { rng.i64(0..=total) };
+                    Claim { capacity: kinds[rng.usize(..3)], maximum }
                 })
                 .collect();
             let grants = divide(total, &claims);
             assert!(grants.iter().map(|g| i128::from(g.amount)).sum::<i128>() <= total.into());
-            assert!(
-                grants
-                    .iter()
-                    .zip(&claims)
-                    .all(|(g, c)| (0..=c.maximum).contains(&g.amount))
-            );
+            assert!(grants.iter().zip(&claims).all(|(g, c)| (0..=c.maximum).contains(&g.amount)));
         }
     }
 }

@@ -76,10 +76,7 @@ pub struct Steps<T> {
 
 impl<T: PartialEq> Steps<T> {
     pub const fn constant(value: T) -> Self {
-        Self {
-            first: value,
-            changes: Vec::new(),
-        }
+        Self { first: value, changes: Vec::new() }
     }
 
     /// Sets the value from `time` on. Times must be given in ascending order.
@@ -121,10 +118,7 @@ impl<T: PartialEq> Steps<T> {
 
     fn step(&self, index: usize) -> (Span, &T) {
         let end = self.changes.get(index).map_or(NEVER, |(time, _)| *time);
-        match index
-            .checked_sub(1)
-            .and_then(|index| self.changes.get(index))
-        {
+        match index.checked_sub(1).and_then(|index| self.changes.get(index)) {
             Some((start, value)) => (Span::new(*start, end), value),
             None => (Span::new(-NEVER, end), &self.first),
         }
@@ -169,28 +163,12 @@ mod tests {
 
     #[test]
     fn durations_read_and_print() {
-        for (text, seconds) in [
-            ("45s", 45),
-            ("1h30m", 5400),
-            ("3d", 259_200),
-            ("1d1s", 86_401),
-        ] {
+        for (text, seconds) in [("45s", 45), ("1h30m", 5400), ("3d", 259_200), ("1d1s", 86_401)] {
             assert_eq!(parse_duration(text), Some(seconds));
             assert_eq!(format_duration(seconds), text);
         }
         assert_eq!(parse_duration("90m"), Some(5400));
-        for bad in [
-            "",
-            "12",
-            "h",
-            "1.5h",
-            "-1h",
-            "+1h",
-            "30m1h",
-            "1h 30m",
-            "1w",
-            "99999999999d",
-        ] {
+        for bad in ["", "12", "h", "1.5h", "-1h", "+1h", "30m1h", "1h 30m", "1w", "99999999999d"] {
             assert_eq!(parse_duration(bad), None, "{bad}");
         }
     }
@@ -202,10 +180,7 @@ mod tests {
         steps.change(15, 'b');
         steps.change(20, 'a');
         let stretches: Vec<_> = steps.within(Span::new(5, 20)).collect();
-        assert_eq!(
-            stretches,
-            [(Span::new(5, 10), &'a'), (Span::new(10, 20), &'b')]
-        );
+        assert_eq!(stretches, [(Span::new(5, 10), &'a'), (Span::new(10, 20), &'b')]);
         assert_eq!((steps.next_change(10), steps.next_change(20)), (20, NEVER));
     }
 }

@@ -130,9 +130,7 @@ fn find(
     last: bool,
     test: &impl Fn(i128, i128) -> bool,
 ) -> Option<Time> {
-    let node = link
-        .as_ref()
-        .filter(|node| test(before + node.lowest, before + node.highest))?;
+    let node = link.as_ref().filter(|node| test(before + node.lowest, before + node.highest))?;
     let level = before + sum(&node.left) + node.change;
     let left = || find(&node.left, before, span, last, test);
     let right = || find(&node.right, level, span, last, test);
@@ -186,16 +184,7 @@ fn collect(link: &Link, before: i128, span: Span, steps: &mut Vec<(Time, i128)>)
 fn adjust(link: &mut Link, time: Time, change: i128) {
     let Some(node) = link else {
         let (sum, highest, lowest) = (change, change, change);
-        let leaf = Node {
-            time,
-            change,
-            sum,
-            highest,
-            lowest,
-            height: 1,
-            left: None,
-            right: None,
-        };
+        let leaf = Node { time, change, sum, highest, lowest, height: 1, left: None, right: None };
         *link = Some(Box::new(leaf));
         return;
     };
@@ -228,20 +217,12 @@ fn take_first(link: &mut Link) -> Option<(Time, i128)> {
 fn rebalance(node: &mut Box<Node>) {
     let (left, right) = (height(&node.left), height(&node.right));
     if left > right + 1 {
-        if let Some(child) = node
-            .left
-            .as_mut()
-            .filter(|c| height(&c.right) > height(&c.left))
-        {
+        if let Some(child) = node.left.as_mut().filter(|c| height(&c.right) > height(&c.left)) {
             rotate_left(child);
         }
         rotate_right(node);
     } else if right > left + 1 {
-        if let Some(child) = node
-            .right
-            .as_mut()
-            .filter(|c| height(&c.left) > height(&c.right))
-        {
+        if let Some(child) = node.right.as_mut().filter(|c| height(&c.left) > height(&c.right)) {
             rotate_right(child);
         }
         rotate_left(node);
@@ -315,31 +296,18 @@ mod tests {
                 let (span, limit) = (span(), rng.i128(0..40));
                 let level = |time: &Time| levels[*time as usize];
                 let times = || span.start..span.end;
-                assert_eq!(
-                    timeline.peak(span),
-                    times().map(|t| level(&t)).max().unwrap()
-                );
-                assert_eq!(
-                    timeline.first_above(span, limit),
-                    times().find(|t| level(t) > limit)
-                );
+                assert_eq!(timeline.peak(span), times().map(|t| level(&t)).max().unwrap());
+                assert_eq!(timeline.first_above(span, limit), times().find(|t| level(t) > limit));
                 assert_eq!(
                     timeline.first_at_most(span, limit),
                     times().find(|t| level(t) <= limit)
                 );
                 let changes =
                     || times().filter(|t| *t == span.start || level(t) != level(&(t - 1)));
-                assert_eq!(
-                    timeline.last_above(span, limit),
-                    changes().rfind(|t| level(t) > limit)
-                );
-                assert_eq!(
-                    timeline.steps(span),
-                    Vec::from_iter(changes().map(|t| (t, level(&t))))
-                );
+                assert_eq!(timeline.last_above(span, limit), changes().rfind(|t| level(t) > limit));
+                assert_eq!(timeline.steps(span), Vec::from_iter(changes().map(|t| (t, level(&t)))));
             }
-            held.into_iter()
-                .for_each(|(span, amount)| timeline.add(span, -amount));
+            held.into_iter().for_each(|(span, amount)| timeline.add(span, -amount));
             assert!(timeline.is_empty());
         }
     }

@@ -37,16 +37,11 @@ pub struct Shares {
 impl Shares {
     fn capacity_at(&self, time: Time) -> CapacityVector {
         let window = self.windows.iter().find(|(span, _)| span.contains(time));
-        window.map_or_else(
-            || self.capacity.clone(),
-            |(_, capacity)| capacity.over(&self.capacity),
-        )
+        window.map_or_else(|| self.capacity.clone(), |(_, capacity)| capacity.over(&self.capacity))
     }
 
     fn change_times(&self) -> impl Iterator<Item = Time> {
-        self.windows
-            .iter()
-            .flat_map(|(span, _)| [span.start, span.end])
+        self.windows.iter().flat_map(|(span, _)| [span.start, span.end])
     }
 }
 
@@ -106,9 +101,7 @@ pub struct Route {
 impl Route {
     /// From the queue up to its root.
     pub fn levels(&self) -> impl DoubleEndedIterator<Item = &Level> + Clone {
-        std::iter::once(&self.queue)
-            .chain(&self.ancestors)
-            .map(|level| &**level)
+        std::iter::once(&self.queue).chain(&self.ancestors).map(|level| &**level)
     }
 
     pub fn root(&self) -> &Level {
@@ -117,35 +110,22 @@ impl Route {
 
     /// The names from the root down to the queue.
     pub fn path(&self) -> Vec<Name> {
-        self.levels()
-            .rev()
-            .map(|level| level.name.clone())
-            .collect()
+        self.levels().rev().map(|level| level.name.clone()).collect()
     }
 
     /// For how long after its end a booking here still counts against a limit.
     pub fn history(&self) -> Seconds {
-        self.levels()
-            .filter_map(|level| level.sharing)
-            .map(Sharing::history)
-            .max()
-            .unwrap_or(0)
+        self.levels().filter_map(|level| level.sharing).map(Sharing::history).max().unwrap_or(0)
     }
 
     /// The same route with no limits on sharing.
     #[must_use]
     pub fn unshared(&self) -> Self {
         let strip = |level: &Arc<Level>| match level.sharing {
-            Some(_) => Arc::new(Level {
-                sharing: None,
-                ..Level::clone(level)
-            }),
+            Some(_) => Arc::new(Level { sharing: None, ..Level::clone(level) }),
             None => level.clone(),
         };
-        Self {
-            queue: strip(&self.queue),
-            ancestors: self.ancestors.iter().map(strip).collect(),
-        }
+        Self { queue: strip(&self.queue), ancestors: self.ancestors.iter().map(strip).collect() }
     }
 }
 
@@ -164,11 +144,7 @@ impl Tree {
             match (fault(name, branches), &branch.parent, branch.shares) {
                 (Some(fault), ..) => drop(builder.tree.0.insert(name.clone(), Err(fault))),
                 (None, Some(parent), Some(shares)) => {
-                    builder
-                        .children
-                        .entry(parent)
-                        .or_default()
-                        .push((name, shares));
+                    builder.children.entry(parent).or_default().push((name, shares));
                 }
                 _ => {}
             }
@@ -214,10 +190,7 @@ fn fault(queue: &Name, branches: &Branches<'_>) -> Option<Fault> {
         }
         next = branch.parent.as_ref();
     }
-    invalid
-        .cloned()
-        .map(Fault::Invalid)
-        .or((seen.len() > MAX_DEPTH).then_some(Fault::TooDeep))
+    invalid.cloned().map(Fault::Invalid).or((seen.len() > MAX_DEPTH).then_some(Fault::TooDeep))
 }
 
 #[derive(Default)]
@@ -241,20 +214,12 @@ impl Builder<'_> {
         let split_at = |time: Time| {
             let capacities: Vec<_> = children.iter().map(|(_, s)| s.capacity_at(time)).collect();
             let maxima = children.iter().map(|(_, shares)| &shares.maximum);
-            split(
-                allotment.at(time),
-                &capacities.iter().zip(maxima).collect::<Vec<_>>(),
-            )
+            split(allotment.at(time), &capacities.iter().zip(maxima).collect::<Vec<_>>())
         };
         let usual = split_at(ALWAYS.start);
         let mut allotments: Vec<_> = usual.children.into_iter().map(Steps::constant).collect();
-        let windows = children
-            .iter()
-            .flat_map(|(_, shares)| shares.change_times());
-        for time in windows
-            .chain(allotment.change_times())
-            .collect::<BTreeSet<_>>()
-        {
+        let windows = children.iter().flat_map(|(_, shares)| shares.change_times());
+        for time in windows.chain(allotment.change_times()).collect::<BTreeSet<_>>() {
             for (steps, part) in allotments.iter_mut().zip(split_at(time).children) {
                 steps.change(time, part);
             }
@@ -272,16 +237,10 @@ impl Builder<'_> {
             sharing: shares.sharing,
             is_leaf: !self.parents.contains(name),
             scaled_down,
-            overasked: usual
-                .scaled_down
-                .into_iter()
-                .map(|(_, resource)| resource)
-                .collect(),
+            overasked: usual.scaled_down.into_iter().map(|(_, resource)| resource).collect(),
         });
         let lineage: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
-        self.tree
-            .0
-            .insert(name.clone(), Ok(Arc::new(Route { queue, ancestors })));
+        self.tree.0.insert(name.clone(), Ok(Arc::new(Route { queue, ancestors })));
         for (((name, shares), allotment), short) in children.iter().zip(allotments).zip(shortfalls)
         {
             self.grow(name, shares, allotment, short, lineage.clone());
@@ -306,16 +265,12 @@ fn root_allotment(
         let capacity = shares.capacity_at(time);
         // With no nodes to bound it, a window may declare more than usual.
         let extra = absolutes(&capacity).less(&declared);
-        let pool = nodes
-            .cloned()
-            .unwrap_or_else(|| [&declared, &extra].into_iter().sum());
+        let pool = nodes.cloned().unwrap_or_else(|| [&declared, &extra].into_iter().sum());
         let (mut guaranteed, mut maximum) = (Vec::new(), Vec::new());
         for (resource, whole) in pool.iter() {
             let own = limit(capacity.get(resource), whole);
-            let mut ceiling = shares
-                .maximum
-                .get(resource)
-                .map_or(own, |max| limit(Some(max), whole));
+            let mut ceiling =
+                shares.maximum.get(resource).map_or(own, |max| limit(Some(max), whole));
             // What a window takes from a root is gone, not merely unguaranteed.
             if own < limit(shares.capacity.get(resource), whole) {
                 ceiling = ceiling.min(own);
@@ -332,8 +287,7 @@ fn root_allotment(
     for time in shares.change_times().collect::<BTreeSet<_>>() {
         steps.change(time, at(time));
     }
-    let missing = declared
-        .iter()
-        .filter(|(name, amount)| nodes.is_some_and(|n| n.get(name) < *amount));
+    let missing =
+        declared.iter().filter(|(name, amount)| nodes.is_some_and(|n| n.get(name) < *amount));
     (steps, missing.map(|(name, _)| name.clone()).collect())
 }

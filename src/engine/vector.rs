@@ -40,10 +40,7 @@ impl FromStr for Share {
 
     fn from_str(text: &str) -> Result<Self, CapacityError> {
         let plain = split_number(text).1.is_empty();
-        let mut number = Decimal::parse(text)
-            .ok()
-            .filter(|_| plain)
-            .ok_or(CapacityError::Share)?;
+        let mut number = Decimal::parse(text).ok().filter(|_| plain).ok_or(CapacityError::Share)?;
         number.exponent += Self::DECIMALS as i32;
         match number.floor() {
             Ok((units @ ..=Self::MAX, true)) => Ok(Self(units)),
@@ -150,34 +147,14 @@ mod tests {
 
     #[test]
     fn shares_read_and_print() {
-        for text in [
-            "12.5%",
-            "0.5w",
-            "0%",
-            "100%",
-            "1000000w",
-            "33.333333333%",
-            "16",
-        ] {
-            assert_eq!(
-                Capacity::parse(text, Unit::Devices)
-                    .unwrap()
-                    .format(Unit::Devices),
-                text
-            );
+        for text in ["12.5%", "0.5w", "0%", "100%", "1000000w", "33.333333333%", "16"] {
+            assert_eq!(Capacity::parse(text, Unit::Devices).unwrap().format(Unit::Devices), text);
         }
         for text in ["50 %", "-5%", "+5%", "%", "1e2%", "2kw"] {
-            assert_eq!(
-                Capacity::parse(text, Unit::Devices),
-                Err(CapacityError::Share),
-                "{text}"
-            );
+            assert_eq!(Capacity::parse(text, Unit::Devices), Err(CapacityError::Share), "{text}");
         }
         for text in ["1000001w", "0.0000000001%"] {
-            assert_eq!(
-                Capacity::parse(text, Unit::Devices),
-                Err(CapacityError::ShareRange)
-            );
+            assert_eq!(Capacity::parse(text, Unit::Devices), Err(CapacityError::ShareRange));
         }
     }
 }

@@ -51,11 +51,7 @@ impl Planner {
         let earlier = old.map(|old| &*old.booking);
         let begun = earlier.filter(|earlier| earlier.has_begun(self.now));
         begun.map_or(Ok(()), |begun| check_continues(begun, spec, &ask))?;
-        let expiry = if begun.is_some() {
-            NEVER
-        } else {
-            self.expiry(&ask)
-        };
+        let expiry = if begun.is_some() { NEVER } else { self.expiry(&ask) };
         if self.now >= expiry {
             return Err(Refusal::new(
                 Reason::Expired,
@@ -125,24 +121,16 @@ impl Planner {
     /// The reason and the message of a queue that is not `Ready`.
     pub(super) fn describe(&self, queue: &str, fault: &Fault) -> (&'static str, String) {
         match fault {
-            Fault::ParentNotFound(name) => (
-                "ParentNotFound",
-                format!("there is no queue named {name:?} above it"),
-            ),
-            Fault::Cycle => (
-                "Cycle",
-                "its parents lead round in a circle, and to no root".into(),
-            ),
-            Fault::TooDeep => (
-                "InvalidCapacity",
-                "it is past the limit of 10 levels in a tree".into(),
-            ),
+            Fault::ParentNotFound(name) => {
+                ("ParentNotFound", format!("there is no queue named {name:?} above it"))
+            }
+            Fault::Cycle => ("Cycle", "its parents lead round in a circle, and to no root".into()),
+            Fault::TooDeep => {
+                ("InvalidCapacity", "it is past the limit of 10 levels in a tree".into())
+            }
             Fault::Invalid(name) => {
-                let cause = self
-                    .catalog
-                    .queues
-                    .get(name)
-                    .and_then(|queue| queue.rules.as_ref().err());
+                let cause =
+                    self.catalog.queues.get(name).and_then(|queue| queue.rules.as_ref().err());
                 let cause = cause.cloned().unwrap_or_default();
                 (
                     "InvalidCapacity",
@@ -159,9 +147,7 @@ impl Planner {
     /// Whether the namespace may book here now. One that `resides` may stay if the queue has since
     /// gained children.
     pub(super) fn check_open(&self, venue: &Venue, resides: bool) -> Result<(), Refusal> {
-        let Venue {
-            route, namespace, ..
-        } = venue;
+        let Venue { route, namespace, .. } = venue;
         let labels = self.catalog.labels(namespace);
         let rules = || self.catalog.rules(route);
         let excluded = rules().find(|(_, rules)| {
@@ -177,10 +163,7 @@ impl Planner {
             return Err(Refusal::new(Reason::NamespaceNotAllowed, message));
         }
         if !route.queue.is_leaf && !resides {
-            let message = format!(
-                "queue {} has children; book in one of those",
-                route.queue.name
-            );
+            let message = format!("queue {} has children; book in one of those", route.queue.name);
             return Err(Refusal::new(Reason::NotALeaf, message));
         }
         match rules().find(|(_, rules)| rules.closed) {
@@ -200,30 +183,20 @@ impl Planner {
         let total = &root.allotment.first().maximum;
         let homeless = |demand: &Demand| match (pool, &venue.floor) {
             (Some(pool), Some(floor)) if floor.selectors.contains_key(&demand.name) => {
-                let mut rooms = floor
-                    .eligible(&demand.name)
-                    .filter_map(|node| pool.nodes.get(&node.name));
+                let mut rooms =
+                    floor.eligible(&demand.name).filter_map(|node| pool.nodes.get(&node.name));
                 !rooms.any(|room| demand.pod.fits_in(room))
             }
             _ => pool.is_some_and(|pool| !pool.holds(&demand.pod)),
         };
-        let stray = job
-            .demands
-            .iter()
-            .find(|demand| homeless(demand) && demand.pod.fits_in(total));
+        let stray = job.demands.iter().find(|demand| homeless(demand) && demand.pod.fits_in(total));
         let mut runnable = job.clone();
         if job.arrangement == Arrangement::Any && !job.demands.iter().all(homeless) {
             runnable.demands.retain(|demand| !homeless(demand));
         } else if let Some(Demand { name, pod, .. }) = stray {
-            let is_choosy = venue
-                .floor
-                .as_ref()
-                .is_some_and(|floor| floor.selectors.contains_key(name));
-            let which = if is_choosy {
-                " that matches its nodeSelector"
-            } else {
-                ""
-            };
+            let is_choosy =
+                venue.floor.as_ref().is_some_and(|floor| floor.selectors.contains_key(name));
+            let which = if is_choosy { " that matches its nodeSelector" } else { "" };
             let message = format!(
                 "a pod of request {name:?} needs {pod}, and no node of pool {}{which} can hold that",
                 root.name
@@ -268,11 +241,7 @@ impl Planner {
     ) -> Result<Option<Span>, Miss> {
         let ledger = std::mem::take(&mut self.ledger);
         let span = self.span_of(
-            &Venue {
-                route: Arc::new(venue.route.unshared()),
-                floor: None,
-                ..venue.clone()
-            },
+            &Venue { route: Arc::new(venue.route.unshared()), floor: None, ..venue.clone() },
             place,
         );
         self.ledger = ledger;
@@ -298,11 +267,7 @@ pub(super) fn beyond_horizon(venue: &Venue) -> Refusal {
 }
 
 fn check_selectors(venue: &Venue, spec: &ReservationSpec) -> Result<(), Refusal> {
-    match spec
-        .requests
-        .iter()
-        .position(|request| !request.node_selector.is_empty())
-    {
+    match spec.requests.iter().position(|request| !request.node_selector.is_empty()) {
         Some(index) if venue.floor.is_none() => Err(Refusal::invalid(format!(
             "spec.requests[{index}].nodeSelector cannot be promised: pool {} does not have `placement: Nodes`",
             venue.route.root().name
@@ -313,24 +278,17 @@ fn check_selectors(venue: &Venue, spec: &ReservationSpec) -> Result<(), Refusal>
 
 /// An edit may not move time that has been used, in time or to another queue.
 fn check_continues(begun: &Booking, spec: &ReservationSpec, ask: &Ask) -> Result<(), Refusal> {
-    let began = begun
-        .waves
-        .iter()
-        .map(|wave| wave.origin)
-        .min()
-        .unwrap_or(0);
+    let began = begun.waves.iter().map(|wave| wave.origin).min().unwrap_or(0);
     let field = match ask.timing {
         _ if spec.queue_name != begun.spec.queue_name => "spec.queueName",
         Timing::Series { .. } => return Ok(()),
         Timing::Once(_) if begun.series.is_some() => "spec.recurrence",
-        Timing::Once(Window {
-            pinned: true, from, ..
-        }) if from != began && spec.start != begun.spec.start => "spec.start",
-        Timing::Once(Window {
-            pinned: false,
-            from,
-            ..
-        }) if from > began => "spec.earliestStart",
+        Timing::Once(Window { pinned: true, from, .. })
+            if from != began && spec.start != begun.spec.start =>
+        {
+            "spec.start"
+        }
+        Timing::Once(Window { pinned: false, from, .. }) if from > began => "spec.earliestStart",
         Timing::Once(_) => return Ok(()),
     };
     let began = Timestamp(began);

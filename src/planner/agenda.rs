@@ -65,12 +65,7 @@ impl Timers {
     }
 
     pub fn pop_due(&mut self, now: Time) -> Option<Name> {
-        let key = self
-            .by_time
-            .first()
-            .filter(|(time, _)| *time <= now)?
-            .1
-            .clone();
+        let key = self.by_time.first().filter(|(time, _)| *time <= now)?.1.clone();
         self.set(&key, None);
         Some(key)
     }
@@ -102,28 +97,14 @@ impl Agenda {
     /// Wakes its waiters, and gives those in its lane their places anew.
     pub fn wake_root(&mut self, root: Option<&Name>) {
         let lane = root.cloned();
+        self.inbox.extend(self.waiters.get(&lane).into_iter().flat_map(BTreeMap::keys).cloned());
         self.inbox.extend(
-            self.waiters
-                .get(&lane)
-                .into_iter()
-                .flat_map(BTreeMap::keys)
-                .cloned(),
-        );
-        self.inbox.extend(
-            self.lanes
-                .get(&lane)
-                .into_iter()
-                .flatten()
-                .map(|ticket| ticket.who.uid.clone()),
+            self.lanes.get(&lane).into_iter().flatten().map(|ticket| ticket.who.uid.clone()),
         );
     }
 
     pub fn wake_namespace(&mut self, namespace: &Name) {
-        let waiters = self
-            .waiters
-            .values()
-            .flatten()
-            .filter(|(_, (own, _))| own == namespace);
+        let waiters = self.waiters.values().flatten().filter(|(_, (own, _))| own == namespace);
         self.inbox.extend(waiters.map(|(uid, _)| uid.clone()));
     }
 
@@ -148,9 +129,7 @@ impl Agenda {
 
     pub fn mark_overtaken_waiters(&mut self) {
         for (root, span) in std::mem::take(&mut self.changed) {
-            let overtaken: Vec<_> = self
-                .waiters_on(root, span, |interest| interest.told)
-                .collect();
+            let overtaken: Vec<_> = self.waiters_on(root, span, |interest| interest.told).collect();
             self.stale.extend(overtaken);
         }
     }
@@ -169,10 +148,7 @@ impl Agenda {
 
     pub fn enqueue(&mut self, lane: Lane, ticket: Ticket) {
         self.dequeue(&ticket.who.uid);
-        self.lanes
-            .entry(lane.clone())
-            .or_default()
-            .insert(ticket.clone());
+        self.lanes.entry(lane.clone()).or_default().insert(ticket.clone());
         self.tickets.insert(ticket.who.uid.clone(), (lane, ticket));
     }
 
@@ -190,15 +166,11 @@ impl Agenda {
 
     /// The head of the next lane in turn that is not `held_up`.
     pub fn peek(&self, held_up: impl Fn(&Name) -> bool) -> Option<(Lane, Name)> {
-        let after = self
-            .lanes
-            .range((Bound::Excluded(&self.last_served), Bound::Unbounded));
-        after
-            .chain(self.lanes.range(..=&self.last_served))
-            .find_map(|(lane, tickets)| {
-                let uid = &tickets.first()?.who.uid;
-                (lane.is_none() || !held_up(uid)).then(|| (lane.clone(), uid.clone()))
-            })
+        let after = self.lanes.range((Bound::Excluded(&self.last_served), Bound::Unbounded));
+        after.chain(self.lanes.range(..=&self.last_served)).find_map(|(lane, tickets)| {
+            let uid = &tickets.first()?.who.uid;
+            (lane.is_none() || !held_up(uid)).then(|| (lane.clone(), uid.clone()))
+        })
     }
 
     pub fn serve(&mut self, lane: Lane, uid: &Name) {
@@ -219,10 +191,8 @@ impl Agenda {
 
     fn stop_waiting(&mut self, uid: &Name) {
         self.stale.remove(uid);
-        if let Some(waiters) = self
-            .waiting_in
-            .remove(uid)
-            .and_then(|lane| self.waiters.get_mut(&lane))
+        if let Some(waiters) =
+            self.waiting_in.remove(uid).and_then(|lane| self.waiters.get_mut(&lane))
         {
             waiters.remove(uid);
         }
@@ -233,15 +203,9 @@ impl Agenda {
     }
 
     pub fn next_stale(&mut self) -> Option<Name> {
-        let after = self
-            .last_refreshed
-            .as_ref()
-            .map_or(Bound::Unbounded, Bound::Excluded);
-        let next = self
-            .stale
-            .range::<Name, _>((after, Bound::Unbounded))
-            .next()
-            .or(self.stale.first());
+        let after = self.last_refreshed.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
+        let next =
+            self.stale.range::<Name, _>((after, Bound::Unbounded)).next().or(self.stale.first());
         self.last_refreshed = next.cloned();
         self.stale.take(self.last_refreshed.as_ref()?)
     }
@@ -265,11 +229,7 @@ impl Agenda {
         if !self.inbox.is_empty() || !self.freed.is_empty() || self.peek(held_up).is_some() {
             return Some(now);
         }
-        self.timers
-            .first()
-            .into_iter()
-            .chain((!self.is_idle()).then_some(now + 1))
-            .min()
+        self.timers.first().into_iter().chain((!self.is_idle()).then_some(now + 1)).min()
     }
 }
 

@@ -20,14 +20,8 @@ impl Planner {
             Watched::Applied(reservation) => self.apply(*reservation),
             Watched::Deleted(uid) => self.remove(&uid),
             Watched::Listed(uids) => {
-                let gone = self
-                    .entries
-                    .keys()
-                    .filter(|uid| !uids.contains(*uid))
-                    .cloned();
-                gone.collect::<Vec<_>>()
-                    .iter()
-                    .for_each(|uid| self.remove(uid));
+                let gone = self.entries.keys().filter(|uid| !uids.contains(*uid)).cloned();
+                gone.collect::<Vec<_>>().iter().for_each(|uid| self.remove(uid));
                 // Until now, the deleted were counted beside those who took their place.
                 self.risks.hurry();
             }
@@ -36,11 +30,7 @@ impl Planner {
 
     fn apply(&mut self, reservation: Stored<Reservation>) {
         let (who, version) = (Identity::of(&reservation.metadata), reservation.version());
-        if self
-            .entries
-            .get(&who.uid)
-            .is_some_and(|entry| entry.version >= version)
-        {
+        if self.entries.get(&who.uid).is_some_and(|entry| entry.version >= version) {
             return;
         }
         let mut entry = self.entries.remove(&who.uid).unwrap_or_else(|| {
@@ -60,12 +50,7 @@ impl Planner {
             })
         });
         let stored = reservation.status.ok().and_then(|mut status| {
-            let booking = status
-                .booking
-                .take()
-                .map(Booking::decode)
-                .transpose()
-                .ok()?;
+            let booking = status.booking.take().map(Booking::decode).transpose().ok()?;
             Some((status, booking))
         });
         entry.frozen = stored.is_none();
@@ -136,10 +121,7 @@ impl Planner {
 
     pub(super) fn forget_reservation_writes(&mut self) {
         let mut entries = std::mem::take(&mut self.entries);
-        for (uid, entry) in entries
-            .iter_mut()
-            .filter(|(_, entry)| entry.pending.is_some())
-        {
+        for (uid, entry) in entries.iter_mut().filter(|(_, entry)| entry.pending.is_some()) {
             self.withdraw(entry);
             self.agenda.wake(uid);
         }
@@ -164,12 +146,7 @@ impl Planner {
         self.ledger.charge_growth(&change);
         self.took(holding.as_ref(), change.taken());
         let takes_capacity = change.taken().is_some();
-        entry.pending = Some(Box::new(Pending {
-            status,
-            holding,
-            change,
-            since: self.now,
-        }));
+        entry.pending = Some(Box::new(Pending { status, holding, change, since: self.now }));
         takes_capacity
     }
 
@@ -180,11 +157,7 @@ impl Planner {
         };
         self.ledger.release_shrinkage(&pending.change);
         self.freed(entry.holding.as_ref(), pending.change.freed());
-        self.residents.update(
-            &entry.who.uid,
-            entry.holding.as_ref(),
-            pending.holding.as_ref(),
-        );
+        self.residents.update(&entry.who.uid, entry.holding.as_ref(), pending.holding.as_ref());
         (entry.status, entry.holding) = (pending.status, pending.holding);
         // Who gives way in a shortage depends on who is active.
         if let Some(root) = entry.holding.as_ref().and_then(Holding::root) {
@@ -218,10 +191,7 @@ impl Planner {
         self.residents.update(&entry.who.uid, old.as_ref(), new);
         self.ledger.release(claim(old.as_ref()));
         self.ledger.charge(claim(new));
-        self.freed(
-            old.as_ref(),
-            crate::engine::extent(claim(old.as_ref()).allocations),
-        );
+        self.freed(old.as_ref(), crate::engine::extent(claim(old.as_ref()).allocations));
         self.took(new, crate::engine::extent(claim(new).allocations));
         if let Some(root) = new.and_then(Holding::root) {
             self.risks.assess_by(root, self.now);
@@ -230,13 +200,8 @@ impl Planner {
 
     /// Charges the bookings below `queues`, whose place in the tree has changed, along their new routes.
     pub(super) fn rewire(&mut self, queues: &BTreeSet<Name>) {
-        let is_used = |queue: &Name| {
-            self.ledger
-                .load(&Account::Queue(queue.clone()))
-                .iter()
-                .next()
-                .is_some()
-        };
+        let is_used =
+            |queue: &Name| self.ledger.load(&Account::Queue(queue.clone())).iter().next().is_some();
         if !queues.iter().any(is_used) {
             return;
         }
@@ -248,31 +213,20 @@ impl Planner {
             }
             self.agenda.wake(uid);
             let pending = entry.pending.take();
-            pending
-                .iter()
-                .for_each(|pending| self.ledger.release_growth(&pending.change));
-            let rewired = entry
-                .booking()
-                .map(|booking| self.holding(booking.clone(), &entry.who));
+            pending.iter().for_each(|pending| self.ledger.release_growth(&pending.change));
+            let rewired = entry.booking().map(|booking| self.holding(booking.clone(), &entry.who));
             if claim(rewired.as_ref()).accounts != claim(entry.holding.as_ref()).accounts {
                 self.recharge(entry, rewired);
             }
             if let Some(pending) = pending {
-                self.propose(
-                    entry,
-                    pending.status,
-                    pending.holding.map(|holding| holding.booking),
-                );
+                self.propose(entry, pending.status, pending.holding.map(|holding| holding.booking));
             }
         }
         self.entries = entries;
     }
 
     fn holding(&self, booking: Arc<Booking>, who: &Identity) -> Holding {
-        Holding {
-            accounts: self.catalog.accounts(&booking, &who.namespace),
-            booking,
-        }
+        Holding { accounts: self.catalog.accounts(&booking, &who.namespace), booking }
     }
 
     fn took(&mut self, holding: Option<&Holding>, span: Option<Span>) {
@@ -294,9 +248,7 @@ impl Planner {
         span: Option<Span>,
     ) -> Option<(&'a Name, Span)> {
         let (holding, span) = holding.zip(span)?;
-        holding
-            .queues()
-            .for_each(|queue| self.queue_agenda.mark_untidy(queue));
+        holding.queues().for_each(|queue| self.queue_agenda.mark_untidy(queue));
         Some((holding.root()?, span))
     }
 }

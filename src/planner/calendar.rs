@@ -103,9 +103,7 @@ impl Planner {
     pub(super) fn queue_load(&self, route: &Route, span: Span) -> QueueLoad {
         let level = &route.queue;
         let load = self.ledger.load(&Account::Queue(level.name.clone()));
-        let maxima: Resources = (level.allotment.within(span))
-            .map(|(_, has)| &has.maximum)
-            .sum();
+        let maxima: Resources = (level.allotment.within(span)).map(|(_, has)| &has.maximum).sum();
         let names: BTreeSet<_> = (maxima.iter().map(|(name, _)| name))
             .chain(load.iter().map(|(name, _)| name))
             .collect();
@@ -148,9 +146,7 @@ impl Planner {
     /// With a node, only what is booked on it.
     pub(crate) fn listings(&self, span: Span, node: Option<&str>) -> Vec<Listing> {
         let entries = self.entries.values();
-        let mut listings: Vec<_> = entries
-            .filter_map(|entry| listing(entry, span, node))
-            .collect();
+        let mut listings: Vec<_> = entries.filter_map(|entry| listing(entry, span, node)).collect();
         listings.sort_by_cached_key(|listing| {
             let start = listing.waves.first().map_or(Time::MAX, |wave| wave.start);
             (start, listing.namespace.clone(), listing.name.clone())
@@ -162,10 +158,9 @@ impl Planner {
 fn listing(entry: &Entry, span: Span, node: Option<&str>) -> Option<Listing> {
     let (status, booking) = (&entry.status, entry.booking());
     let waves = booking.into_iter().flat_map(|booking| &booking.waves);
-    let waves: Vec<_> = (waves
-        .filter(|wave| wave.span.overlaps(span))
-        .filter_map(|wave| Wave::of(wave, node)))
-    .collect();
+    let waves: Vec<_> =
+        (waves.filter(|wave| wave.span.overlaps(span)).filter_map(|wave| Wave::of(wave, node)))
+            .collect();
     let waits = booking.is_none() && status.phase != Some(Phase::Expired) && node.is_none();
     if waves.is_empty() && !waits {
         return None;

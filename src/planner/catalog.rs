@@ -32,10 +32,7 @@ impl From<Stored<Queue>> for QueueEntry {
             who: Identity::of(&queue.metadata),
             version: queue.version(),
             generation: queue.metadata.generation.unwrap_or(0),
-            parent: spec
-                .ok()
-                .and_then(|spec| spec.parent_name.as_deref())
-                .map(Name::from),
+            parent: spec.ok().and_then(|spec| spec.parent_name.as_deref()).map(Name::from),
             node_selector: Selector::parse("", selector).ok().flatten(),
             rules: spec
                 .map_err(String::clone)
@@ -120,39 +117,21 @@ impl Catalog {
         if let Some(route) = self.tree.route(queue) {
             return route.accounts(namespace);
         }
-        let ancestors = booking
-            .queues
-            .iter()
-            .rev()
-            .filter(|name| ***name != *queue)
-            .cloned();
+        let ancestors = booking.queues.iter().rev().filter(|name| ***name != *queue).cloned();
         let queues: Vec<_> = std::iter::once(queue.into()).chain(ancestors).collect();
-        let limits_sharing = |name: &&Name| {
-            self.tree
-                .route(name)
-                .is_some_and(|r| r.queue.sharing.is_some())
-        };
+        let limits_sharing =
+            |name: &&Name| self.tree.route(name).is_some_and(|r| r.queue.sharing.is_some());
         let tenants = queues.iter().filter(limits_sharing);
-        let tenants = tenants.map(|queue| Account::Tenant {
-            queue: queue.clone(),
-            namespace: namespace.clone(),
-        });
-        queues
-            .iter()
-            .cloned()
-            .map(Account::Queue)
-            .chain(tenants)
-            .collect()
+        let tenants = tenants
+            .map(|queue| Account::Tenant { queue: queue.clone(), namespace: namespace.clone() });
+        queues.iter().cloned().map(Account::Queue).chain(tenants).collect()
     }
 
     /// Gives the tree and the pools that these replace.
     fn rebuild(&mut self, now: Time) -> (Tree, BTreeMap<Name, Pool>) {
         self.built = now;
-        let mut roots: Vec<_> = self
-            .queues
-            .values()
-            .filter(|queue| queue.parent.is_none())
-            .collect();
+        let mut roots: Vec<_> =
+            self.queues.values().filter(|queue| queue.parent.is_none()).collect();
         roots.sort_by_key(|root| &root.who);
         let selectors = roots.iter().filter_map(|root| {
             Some((
@@ -165,20 +144,10 @@ impl Catalog {
         let branches = self.queues.iter().map(|(name, queue)| {
             let shares = queue.rules.as_ref().ok().map(|rules| &rules.shares);
             let pool = pools.get(name).map(Pool::total);
-            (
-                name.clone(),
-                Branch {
-                    parent: queue.parent.clone(),
-                    shares,
-                    pool,
-                },
-            )
+            (name.clone(), Branch { parent: queue.parent.clone(), shares, pool })
         });
         let tree = Tree::build(&branches.collect());
-        (
-            std::mem::replace(&mut self.tree, tree),
-            std::mem::replace(&mut self.pools, pools),
-        )
+        (std::mem::replace(&mut self.tree, tree), std::mem::replace(&mut self.pools, pools))
     }
 }
 
@@ -187,9 +156,7 @@ impl Planner {
         let Catalog { queues, edited, .. } = &mut self.catalog;
         let mut keep_only = |stays: &dyn Fn(&Name) -> bool| {
             edited.extend(
-                queues
-                    .extract_if(.., |_, queue| !stays(&queue.who.uid))
-                    .map(|(name, _)| name),
+                queues.extract_if(.., |_, queue| !stays(&queue.who.uid)).map(|(name, _)| name),
             );
         };
         match change {
@@ -198,9 +165,7 @@ impl Planner {
             Watched::Applied(queue) => {
                 let queue = QueueEntry::from(*queue);
                 let name = queue.who.name.clone();
-                let known = queues
-                    .get(&name)
-                    .filter(|known| known.who.uid == queue.who.uid);
+                let known = queues.get(&name).filter(|known| known.who.uid == queue.who.uid);
                 if known.is_some_and(|known| known.version >= queue.version) {
                     return;
                 }
@@ -220,12 +185,7 @@ impl Planner {
         }
         let edited = std::mem::take(&mut self.catalog.edited);
         let (old_tree, old_pools) = self.catalog.rebuild(self.now);
-        let Catalog {
-            tree,
-            pools,
-            queues,
-            ..
-        } = &self.catalog;
+        let Catalog { tree, pools, queues, .. } = &self.catalog;
         let (mut roots, mut rewired) = (BTreeSet::new(), BTreeSet::new());
         for name in queues.keys().chain(&edited) {
             let (old, new) = (old_tree.get(name), tree.get(name));
@@ -235,11 +195,7 @@ impl Planner {
             let routes = [old, new].into_iter().flatten().flatten();
             roots.extend(routes.map(|route| route.root().name.clone()));
             let wiring = |queue: Option<Result<&std::sync::Arc<Route>, &Fault>>| {
-                queue.map(|queue| {
-                    queue
-                        .map(|route| route.accounts(name))
-                        .map_err(Fault::clone)
-                })
+                queue.map(|queue| queue.map(|route| route.accounts(name)).map_err(Fault::clone))
             };
             if wiring(old) != wiring(new) {
                 rewired.insert(name.clone());

@@ -33,23 +33,13 @@ impl Planner {
     /// For a spec that fits in sum but not on nodes: moves bookings that have not started out of its
     /// way, if that would seat it. It is judged again once those writes have settled.
     pub(super) fn clear_nodes_for(&mut self, entry: &mut Entry) -> Option<()> {
-        let rested = entry
-            .clearing
-            .as_ref()
-            .is_none_or(|last| self.now >= last.since + BETWEEN_ATTEMPTS);
+        let rested =
+            entry.clearing.as_ref().is_none_or(|last| self.now >= last.since + BETWEEN_ATTEMPTS);
         let spec = entry.spec.clone().ok().filter(|_| rested)?;
         let floor = self.floor(&spec)?;
-        let unseated = |venue: Venue| Venue {
-            floor: None,
-            ..venue
-        };
+        let unseated = |venue: Venue| Venue { floor: None, ..venue };
         let waves = self
-            .judge_at(
-                &entry.who.namespace,
-                &spec,
-                entry.holding.as_ref(),
-                unseated,
-            )
+            .judge_at(&entry.who.namespace, &spec, entry.holding.as_ref(), unseated)
             .ok()?
             .waves;
 
@@ -63,10 +53,8 @@ impl Planner {
         if !cleared || trial.moved.is_empty() || !trial.moved.values().all(fits_a_status) {
             return None;
         }
-        entry.clearing = Some(Box::new(Clearing {
-            moved: trial.moved.keys().cloned().collect(),
-            since: now,
-        }));
+        entry.clearing =
+            Some(Box::new(Clearing { moved: trial.moved.keys().cloned().collect(), since: now }));
         for (uid, booking) in trial.moved {
             let Some(mut other) = self.entries.remove(&uid) else {
                 continue;
@@ -95,9 +83,7 @@ impl Planner {
         let liked = trial.liked.get(&wave.request).cloned().unwrap_or_default();
         let seated = floor.seat_one(&self.ledger, wave, &liked, &mut self.work);
         let mut missing = wave.count - seated.seats();
-        trial
-            .liked
-            .insert(wave.request.clone(), seated.nodes.clone());
+        trial.liked.insert(wave.request.clone(), seated.nodes.clone());
         trial.charge(self, seated);
         if missing == 0 {
             return true;
@@ -105,17 +91,11 @@ impl Planner {
         let needs = Needs::of(&wave.pod);
         let (leading, _) = needs.leading();
         let used = |node: &Node| {
-            self.ledger
-                .load(&node.account())
-                .get(&leading)
-                .map_or(0, |line| line.peak(wave.span))
+            self.ledger.load(&node.account()).get(&leading).map_or(0, |line| line.peak(wave.span))
         };
-        let roomy = floor
-            .eligible(&wave.request)
-            .filter(|node| wave.pod.fits_in(&node.room));
-        let mut nodes: Vec<_> = roomy
-            .map(|node| (used(node) - i128::from(node.room.get(&leading)), node))
-            .collect();
+        let roomy = floor.eligible(&wave.request).filter(|node| wave.pod.fits_in(&node.room));
+        let mut nodes: Vec<_> =
+            roomy.map(|node| (used(node) - i128::from(node.room.get(&leading)), node)).collect();
         nodes.sort_by_key(|(used, _)| *used);
         let mut dead_ends = 0;
         for (_, node) in nodes {
@@ -145,17 +125,12 @@ impl Planner {
             gone.amounts_on_node(pods)
                 .for_each(|(resource, amount)| load.add(resource, gone.span, -amount));
         };
-        trial
-            .vacated
-            .iter()
-            .for_each(|gone| unload(&mut load, gone, pods_on(gone, &node.name)));
+        trial.vacated.iter().for_each(|gone| unload(&mut load, gone, pods_on(gone, &node.name)));
 
         let mut occupants = Vec::new();
         for uid in self.residents.of(&node.name) {
-            let still = self
-                .entries
-                .get(uid)
-                .filter(|entry| entry.pending.is_none() && !entry.frozen);
+            let still =
+                self.entries.get(uid).filter(|entry| entry.pending.is_none() && !entry.frozen);
             let Some(stored) = still.and_then(|entry| entry.booking()) else {
                 continue;
             };
@@ -172,25 +147,14 @@ impl Planner {
             };
             let waves = booking.waves.iter().enumerate().filter(in_the_way);
             occupants.extend(waves.map(|(index, other)| {
-                (
-                    Needs::of(&other.pod).leading().1,
-                    uid.clone(),
-                    index,
-                    other.clone(),
-                )
+                (Needs::of(&other.pod).leading().1, uid.clone(), index, other.clone())
             }));
         }
         occupants.sort();
 
         // The seat is taken first, so that nothing is moved into it.
         let mark = trial.charged.len();
-        trial.charge(
-            self,
-            Allocation {
-                count: 1,
-                ..wave.seated([(node.name.clone(), 1)])
-            },
-        );
+        trial.charge(self, Allocation { count: 1, ..wave.seated([(node.name.clone(), 1)]) });
         let mut moves = Vec::new();
         for (_, uid, index, other) in occupants {
             if node.slots(&load, &needs, wave.span) > 0 {
@@ -209,10 +173,7 @@ impl Planner {
             };
             let mut found = theirs.seat_one(
                 &self.ledger,
-                &Allocation {
-                    count: pods_on(&other, &node.name),
-                    ..other.seated([])
-                },
+                &Allocation { count: pods_on(&other, &node.name), ..other.seated([]) },
                 &[],
                 &mut self.work,
             );
@@ -224,8 +185,7 @@ impl Planner {
             }
         }
         if node.slots(&load, &needs, wave.span) == 0 {
-            self.ledger
-                .release(on_nodes(&trial.charged.split_off(mark)));
+            self.ledger.release(on_nodes(&trial.charged.split_off(mark)));
             return None;
         }
         for (uid, index, found) in moves {
@@ -237,19 +197,10 @@ impl Planner {
                 .waves
                 .get_mut(index)?;
             let stay = other.nodes.iter().map(|(name, pods)| {
-                (
-                    name.clone(),
-                    if *name == node.name {
-                        pods - found.seats()
-                    } else {
-                        *pods
-                    },
-                )
+                (name.clone(), if *name == node.name { pods - found.seats() } else { *pods })
             });
             *other = other.seated(stay.chain(found.nodes.clone()));
-            trial
-                .vacated
-                .push(found.seated([(node.name.clone(), found.seats())]));
+            trial.vacated.push(found.seated([(node.name.clone(), found.seats())]));
         }
         Some(())
     }

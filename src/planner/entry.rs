@@ -26,11 +26,7 @@ impl Identity {
     pub fn of(metadata: &ObjectMeta) -> Self {
         let name = |text: &Option<String>| Name::from(text.as_deref().unwrap_or_default());
         Self {
-            created: metadata
-                .creation_timestamp
-                .as_ref()
-                .map(|time| time.0)
-                .unwrap_or_default(),
+            created: metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             namespace: name(&metadata.namespace),
             name: name(&metadata.name),
             uid: name(&metadata.uid),
@@ -39,13 +35,7 @@ impl Identity {
 
     pub fn target(&self, kind: Kind, version: u64) -> Target {
         let namespace = (kind == Kind::Reservation).then(|| self.namespace.clone());
-        Target {
-            kind,
-            namespace,
-            name: self.name.clone(),
-            uid: self.uid.clone(),
-            version,
-        }
+        Target { kind, namespace, name: self.name.clone(), uid: self.uid.clone(), version }
     }
 }
 
@@ -76,9 +66,7 @@ impl Entry {
 
     /// What it will hold if its outstanding write lands.
     pub fn intended(&self) -> Option<&Holding> {
-        self.pending
-            .as_ref()
-            .map_or(self.holding.as_ref(), |pending| pending.holding.as_ref())
+        self.pending.as_ref().map_or(self.holding.as_ref(), |pending| pending.holding.as_ref())
     }
 
     pub fn target(&self) -> Target {
@@ -153,12 +141,7 @@ impl Booking {
             skipped_count: stored.skipped_count.unwrap_or(0),
         });
         let queues = stored.queues.into_iter().map(Name::from).collect();
-        Ok(Self {
-            spec: stored.spec,
-            queues,
-            waves,
-            series: series.map(Box::new),
-        })
+        Ok(Self { spec: stored.spec, queues, waves, series: series.map(Box::new) })
     }
 
     pub fn encode(&self) -> api::Booking {
@@ -168,26 +151,18 @@ impl Booking {
             queues: self.queues.iter().map(Name::to_string).collect(),
             allocations: allocations::encode(&self.spec, &self.waves),
             booked_through: series.map(|series| Timestamp(series.through)),
-            skipped: series
-                .map(|series| series.skipped.clone())
-                .unwrap_or_default(),
-            skipped_count: series
-                .map(|series| series.skipped_count)
-                .filter(|count| *count > 0),
+            skipped: series.map(|series| series.skipped.clone()).unwrap_or_default(),
+            skipped_count: series.map(|series| series.skipped_count).filter(|count| *count > 0),
         }
     }
 
     pub fn has_begun(&self, now: Time) -> bool {
-        self.waves
-            .first()
-            .is_some_and(|wave| wave.span.start <= now)
+        self.waves.first().is_some_and(|wave| wave.span.start <= now)
     }
 
     /// The waves of one occurrence; with [`ALWAYS`](crate::engine::ALWAYS), all of them.
     pub fn waves_in(&self, turn: Span) -> impl Iterator<Item = &Allocation> + Clone {
-        self.waves
-            .iter()
-            .filter(move |wave| turn.contains(wave.origin))
+        self.waves.iter().filter(move |wave| turn.contains(wave.origin))
     }
 
     pub fn with_waves(&self, waves: Vec<Allocation>) -> Self {

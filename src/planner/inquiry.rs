@@ -28,7 +28,10 @@ pub(crate) enum Question {
         spec: Arc<ReservationSpec>,
     },
     /// How much longer a booking could be.
-    Slack { namespace: String, name: String },
+    Slack {
+        namespace: String,
+        name: String,
+    },
 }
 
 #[derive(Debug, Serialize)]
@@ -87,10 +90,7 @@ impl Planner {
         self.now = self.now.max(now);
         match question {
             Question::Load { queue, from, until } => {
-                let spec = ReservationSpec {
-                    queue_name: queue.clone(),
-                    ..Default::default()
-                };
+                let spec = ReservationSpec { queue_name: queue.clone(), ..Default::default() };
                 let venue = self.venue(&spec, &Name::default());
                 let venue = venue.map_err(|refusal| Unanswered::NotFound(refusal.message))?;
                 let from = from.map_or(self.now, |time| time.0);
@@ -103,12 +103,11 @@ impl Planner {
             Question::Fit { namespace, spec } => {
                 Ok(Answer::Fit(self.fit(&namespace.as_str().into(), spec)))
             }
-            Question::Slack { namespace, name } => self
-                .slack(namespace, name)
-                .map(Answer::Slack)
-                .ok_or_else(|| {
+            Question::Slack { namespace, name } => {
+                self.slack(namespace, name).map(Answer::Slack).ok_or_else(|| {
                     Unanswered::NotFound(format!("{namespace}/{name} holds no booking"))
-                }),
+                })
+            }
         }
     }
 
@@ -192,10 +191,7 @@ impl Planner {
             let spec = extended(&holding.booking.spec, span, minutes * MINUTE, self.now);
             spec.is_some_and(|spec| (self.judge(&namespace, &spec.into(), Some(&holding))).is_ok())
         });
-        Some(Slack {
-            seconds: minutes * MINUTE,
-            end: Timestamp(span.end + minutes * MINUTE),
-        })
+        Some(Slack { seconds: minutes * MINUTE, end: Timestamp(span.end + minutes * MINUTE) })
     }
 }
 
@@ -215,10 +211,8 @@ fn largest(most: i64, mut fits: impl FnMut(i64) -> bool) -> i64 {
 /// Every request runs for longer; of stages, only the last.
 fn lengthened(spec: &ReservationSpec, by: Seconds) -> Option<ReservationSpec> {
     let mut spec = spec.clone();
-    let stages = matches!(
-        spec.request_policy,
-        Some(RequestPolicy::Ordered | RequestPolicy::OrderedNoGap)
-    );
+    let stages =
+        matches!(spec.request_policy, Some(RequestPolicy::Ordered | RequestPolicy::OrderedNoGap));
     let requests = spec.requests.iter_mut().rev();
     for request in requests.take(if stages { 1 } else { limits::REQUESTS }) {
         request.duration = format_duration(parse_duration(&request.duration)? + by);

@@ -136,8 +136,7 @@ impl Planner {
     /// Forgets every outstanding write, and decides nothing until Queues and Reservations have been
     /// listed again. For a new leader, once no earlier write can land any more.
     pub fn start_over(&mut self) {
-        self.listed
-            .retain(|source| !matches!(source, Source::Queues | Source::Reservations));
+        self.listed.retain(|source| !matches!(source, Source::Queues | Source::Reservations));
         self.usage = None;
         self.forget_reservation_writes();
         self.forget_queue_writes();
@@ -180,8 +179,7 @@ impl Planner {
         }
         let untidy = self.agenda.is_untidy() || self.queue_agenda.is_untidy();
         let times = [
-            self.agenda
-                .wake_time(self.now, |uid| self.holds_up_its_lane(uid)),
+            self.agenda.wake_time(self.now, |uid| self.holds_up_its_lane(uid)),
             self.queue_agenda.wake_time(self.now),
             self.catalog.wake_time(),
             self.risks.wake_time(),
@@ -199,10 +197,7 @@ impl Planner {
             for write in self.step(now, usize::MAX) {
                 if !matches!(write.body, Body::Delete) {
                     let version = write.target.version + 1;
-                    self.observe(
-                        Input::Written(write.target, Outcome::Stored { version }),
-                        now,
-                    );
+                    self.observe(Input::Written(write.target, Outcome::Stored { version }), now);
                 }
             }
             self.tidied = None;
@@ -217,12 +212,7 @@ impl Planner {
     fn tidy(&mut self, writes: &mut Vec<Write>) {
         self.tidied = Some(self.now);
         let idle = self.agenda.is_idle();
-        let limit = writes.len()
-            + if idle {
-                TIDY_WRITES_IDLE
-            } else {
-                TIDY_WRITES_BUSY
-            };
+        let limit = writes.len() + if idle { TIDY_WRITES_IDLE } else { TIDY_WRITES_BUSY };
         self.render_untidy_queues(writes, limit);
         if idle {
             self.agenda.mark_overtaken_waiters();

@@ -32,10 +32,7 @@ impl Pool {
     /// Without pod slots, which are no resource that a queue could be given.
     pub fn total(&self) -> Resources {
         let amounts = self.nodes.values().flat_map(Resources::iter);
-        amounts
-            .filter(|(name, _)| ***name != *"pods")
-            .map(|(name, n)| (name.clone(), n))
-            .collect()
+        amounts.filter(|(name, _)| ***name != *"pods").map(|(name, n)| (name.clone(), n)).collect()
     }
 
     pub fn holds(&self, pod: &Resources) -> bool {
@@ -70,14 +67,8 @@ impl Nodes {
                 self.lose(&name, now)
             }
             Watched::Listed(names) => {
-                let gone = self
-                    .usable
-                    .keys()
-                    .filter(|name| !names.contains(*name))
-                    .cloned();
-                gone.collect::<Vec<_>>()
-                    .iter()
-                    .for_each(|name| self.lose(name, now));
+                let gone = self.usable.keys().filter(|name| !names.contains(*name)).cloned();
+                gone.collect::<Vec<_>>().iter().for_each(|name| self.lose(name, now));
             }
         }
     }
@@ -95,10 +86,7 @@ impl Nodes {
     fn gain(&mut self, node: NodeFacts, now: Time) {
         let known = self.usable.get(&node.name);
         self.changed |= known != Some(&node);
-        let flaps = self
-            .flaps
-            .get(&node.name)
-            .filter(|flaps| flaps.losses > 1 && known.is_none());
+        let flaps = self.flaps.get(&node.name).filter(|flaps| flaps.losses > 1 && known.is_none());
         if let Some(flaps) = flaps.filter(|flaps| now < flaps.last + FORGIVEN_AFTER) {
             let wait = LONGEST_PROBATION.min(1 << flaps.losses.min(16));
             self.probation.insert(node.name.clone(), now + wait);
@@ -109,23 +97,15 @@ impl Nodes {
     fn lose(&mut self, name: &Name, now: Time) {
         if self.usable.remove(name).is_some() {
             self.changed |= self.probation.remove(name).is_none();
-            self.flaps
-                .retain(|_, flaps| now < flaps.last + FORGIVEN_AFTER);
+            self.flaps.retain(|_, flaps| now < flaps.last + FORGIVEN_AFTER);
             let flaps = self.flaps.entry(name.clone()).or_default();
-            *flaps = Flaps {
-                losses: flaps.losses.saturating_add(1),
-                last: now,
-            };
+            *flaps = Flaps { losses: flaps.losses.saturating_add(1), last: now };
         }
     }
 
     /// When the pools next differ from those last drawn.
     pub fn changes_at(&self) -> Option<Time> {
-        if self.changed {
-            Some(0)
-        } else {
-            self.probation.values().min().copied()
-        }
+        if self.changed { Some(0) } else { self.probation.values().min().copied() }
     }
 
     /// Gives each node to the first of `roots` that selects it. Each root says if it names nodes.
@@ -141,21 +121,16 @@ impl Nodes {
             taken.map_or_else(|| room.clone(), |taken| room.less(taken))
         };
         let mut pools = vec![(Pool::default(), Vec::new()); roots.len()];
-        for (name, node) in self
-            .usable
-            .iter()
-            .filter(|(name, _)| !self.probation.contains_key(*name))
+        for (name, node) in
+            self.usable.iter().filter(|(name, _)| !self.probation.contains_key(*name))
         {
-            let Some(index) = roots
-                .iter()
-                .position(|(_, selector, _)| selector.matches(&node.labels))
+            let Some(index) =
+                roots.iter().position(|(_, selector, _)| selector.matches(&node.labels))
             else {
                 continue;
             };
-            let ((pool, floor), room) = (
-                &mut pools[index],
-                less(&node.allocatable, self.overhead.get(name)),
-            );
+            let ((pool, floor), room) =
+                (&mut pools[index], less(&node.allocatable, self.overhead.get(name)));
             floor.push(Node {
                 name: name.clone(),
                 room: less(&room, self.foreign.get(name)),
@@ -164,18 +139,9 @@ impl Nodes {
             pool.shapes.insert(room.clone());
             pool.nodes.insert(name.clone(), room);
         }
-        let pools = roots
-            .iter()
-            .zip(pools)
-            .map(|((name, _, names_nodes), (pool, floor))| {
-                (
-                    Name::clone(name),
-                    Pool {
-                        floor: names_nodes.then(|| floor.into()),
-                        ..pool
-                    },
-                )
-            });
+        let pools = roots.iter().zip(pools).map(|((name, _, names_nodes), (pool, floor))| {
+            (Name::clone(name), Pool { floor: names_nodes.then(|| floor.into()), ..pool })
+        });
         pools.collect()
     }
 }

@@ -9,14 +9,10 @@ use crate::api::{
 /// The verdict, if it is a new answer to the spec.
 pub(super) fn decision(entry: &Entry, verdict: &Verdict) -> Option<Decision> {
     let decision = match &verdict.refusal {
-        Some(refusal) => Decision {
-            outcome: refusal.reason.phase(),
-            reason: refusal.reason.to_string(),
-        },
-        None => Decision {
-            outcome: Phase::Admitted,
-            reason: "Admitted".into(),
-        },
+        Some(refusal) => {
+            Decision { outcome: refusal.reason.phase(), reason: refusal.reason.to_string() }
+        }
+        None => Decision { outcome: Phase::Admitted, reason: "Admitted".into() },
     };
     let stored = condition::find(&entry.status.conditions, READY);
     let same = stored.is_some_and(|s| {
@@ -36,11 +32,7 @@ pub(super) fn notices(
         |type_| condition::find(&new.conditions, type_).map_or("", |c| c.message.as_str());
     let mut notices = Vec::new();
     let mut tell = |warning: bool, reason: &str, message: &str| {
-        notices.push(Notice {
-            warning,
-            reason: reason.into(),
-            message: message.into(),
-        });
+        notices.push(Notice { warning, reason: reason.into(), message: message.into() });
     };
 
     if let Some(ready) = condition::find(&new.conditions, READY).filter(|_| decided) {
@@ -50,18 +42,12 @@ pub(super) fn notices(
         }
     }
     let skipped = |booking: Option<&std::sync::Arc<super::entry::Booking>>| {
-        booking
-            .and_then(|booking| booking.series.as_ref())
-            .map_or(0, |series| series.skipped_count)
+        booking.and_then(|booking| booking.series.as_ref()).map_or(0, |series| series.skipped_count)
     };
     if skipped(verdict.booking.as_ref()) > skipped(entry.booking()) {
         tell(true, "OccurrenceSkipped", message(ADMITTED));
     } else if verdict.repaired {
-        tell(
-            true,
-            "Moved",
-            &format!("moved out of a shortage; now {}", message(ADMITTED)),
-        );
+        tell(true, "Moved", &format!("moved out of a shortage; now {}", message(ADMITTED)));
     }
     if verdict.unused {
         tell(

@@ -38,10 +38,7 @@ impl Planner {
         };
 
         // The rest only explains. It looks past the horizon, where there is no latest start.
-        let job = &Job {
-            preference: Preference::Earliest,
-            ..job.clone()
-        };
+        let job = &Job { preference: Preference::Earliest, ..job.clone() };
         let alone = self.search_alone(venue, |search| place(search, job, window));
         let is_anchored = window.pinned || begun.is_some();
         let mut refusal = match (&miss, alone) {
@@ -64,11 +61,7 @@ impl Planner {
                         refusal.retry_by(self.next_vacancy(&venue.route.queue.name, short.at));
                     }
                 } else {
-                    let limit = if window.until <= edge {
-                        "deadline"
-                    } else {
-                        "horizon"
-                    };
+                    let limit = if window.until <= edge { "deadline" } else { "horizon" };
                     refusal.message =
                         format!("no start fits before the {limit}: {}", refusal.message);
                 }
@@ -83,16 +76,10 @@ impl Planner {
         let rigid = window.pinned
             && job.demands.iter().all(|demand| demand.gangs == 1)
             && job.arrangement != Arrangement::Ordered;
-        let until = if rigid {
-            window.from + job.longest()
-        } else {
-            window.until
-        };
+        let until = if rigid { window.from + job.longest() } else { window.until };
         let may_fit = refusal.reason.phase() == Phase::Waitlisted;
-        refusal.interest = Interest {
-            fits: may_fit.then(|| reach(until)),
-            told: Some(reach(NEVER)),
-        };
+        refusal.interest =
+            Interest { fits: may_fit.then(|| reach(until)), told: Some(reach(NEVER)) };
         if refusal.reason == Reason::SearchLimit {
             return Err(refusal);
         }
@@ -109,10 +96,8 @@ impl Planner {
                     refusal.interest.told = Some(reach(span.end.max(until.min(edge))));
                 }
                 Some(span) if may_fit && span.start > from => {
-                    refusal.message += &format!(
-                        "; it would fit from {}, past the horizon",
-                        Timestamp(span.start)
-                    );
+                    refusal.message +=
+                        &format!("; it would fit from {}, past the horizon", Timestamp(span.start));
                     refusal.retry_by(span.end - venue.horizon);
                 }
                 Some(_) => {}
@@ -125,38 +110,25 @@ impl Planner {
     /// Where `job` would run at the first start that fits, at or after the one asked for.
     fn earliest_fit(&mut self, venue: &Venue, job: &Job, asked: Window) -> Option<Span> {
         let window = Window::free(asked.from, NEVER);
-        let alone = |demand: &Demand| Job {
-            demands: vec![demand.clone()],
-            ..*job
-        };
+        let alone = |demand: &Demand| Job { demands: vec![demand.clone()], ..*job };
         let jobs = match job.arrangement {
             Arrangement::Any => job.demands.iter().map(alone).collect(),
             // With a start, that is what they all do.
-            Arrangement::Independent if asked.pinned => vec![Job {
-                arrangement: Arrangement::Together,
-                ..job.clone()
-            }],
+            Arrangement::Independent if asked.pinned => {
+                vec![Job { arrangement: Arrangement::Together, ..job.clone() }]
+            }
             _ => vec![job.clone()],
         };
         jobs.iter()
-            .filter_map(|job| {
-                self.span_of(venue, |search| search.place(job, window))
-                    .ok()?
-            })
+            .filter_map(|job| self.span_of(venue, |search| search.place(job, window)).ok()?)
             .min()
     }
 
     /// For a job that would not fit even an empty queue.
     pub(super) fn too_large(&mut self, venue: &Venue, job: &Job, short: &Shortfall) -> Refusal {
         let mut refusal = Refusal::too_large(short, &venue.route);
-        let one_gang = |demand: &Demand| Demand {
-            gangs: 1,
-            ..demand.clone()
-        };
-        let smallest = Job {
-            demands: job.demands.iter().map(one_gang).collect(),
-            ..*job
-        };
+        let one_gang = |demand: &Demand| Demand { gangs: 1, ..demand.clone() };
+        let smallest = Job { demands: job.demands.iter().map(one_gang).collect(), ..*job };
         if job.demands.iter().any(|demand| demand.gangs > MAX_WAVES)
             && self
                 .search_alone(venue, |search| {

@@ -104,26 +104,20 @@ impl Planner {
         }
         let tree = self.catalog.tree.clone();
         let roots = self.catalog.queues.iter();
-        let roots = roots
-            .filter(|(_, queue)| queue.parent.is_none())
-            .map(|(name, queue)| {
-                let rules = queue.rules.as_ref().ok();
-                let nodes = self.catalog.pools.get(name).into_iter();
-                let root = Root {
-                    stand_in: rules.is_none().then(|| unlimited(name)),
-                    lead_time: rules.map_or(DEFAULT_LEAD, |rules| rules.lead_time),
-                    overrides_budgets: rules.is_some_and(|rules| rules.overrides_budgets),
-                    names_nodes: rules.is_some_and(|rules| rules.names_nodes),
-                    selector: queue.node_selector.as_ref().map(|nodes| nodes.for_nodes()),
-                    nodes: nodes.flat_map(|pool| pool.nodes.clone()).collect(),
-                };
-                (name.clone(), root)
-            });
-        Outlook {
-            roots: roots.collect(),
-            tree,
-            bookings,
-        }
+        let roots = roots.filter(|(_, queue)| queue.parent.is_none()).map(|(name, queue)| {
+            let rules = queue.rules.as_ref().ok();
+            let nodes = self.catalog.pools.get(name).into_iter();
+            let root = Root {
+                stand_in: rules.is_none().then(|| unlimited(name)),
+                lead_time: rules.map_or(DEFAULT_LEAD, |rules| rules.lead_time),
+                overrides_budgets: rules.is_some_and(|rules| rules.overrides_budgets),
+                names_nodes: rules.is_some_and(|rules| rules.names_nodes),
+                selector: queue.node_selector.as_ref().map(|nodes| nodes.for_nodes()),
+                nodes: nodes.flat_map(|pool| pool.nodes.clone()).collect(),
+            };
+            (name.clone(), root)
+        });
+        Outlook { roots: roots.collect(), tree, bookings }
     }
 
     fn booked(&self, entry: &Entry, now: Time) -> Option<Booked> {
@@ -170,9 +164,7 @@ impl Planner {
 
     /// The queue that the namespace's label names.
     pub fn default_queue(&self, namespace: &str) -> Option<Name> {
-        Some(Name::from(
-            &**self.catalog.labels(namespace)?.get(QUEUE_LABEL)?,
-        ))
+        Some(Name::from(&**self.catalog.labels(namespace)?.get(QUEUE_LABEL)?))
     }
 
     /// Whether the selectors of the queue and its ancestors all match the namespace.

@@ -40,11 +40,7 @@ impl QueueAgenda {
     }
 
     pub fn wake_time(&self, now: Time) -> Option<Time> {
-        if self.urgent.is_empty() {
-            self.timers.first()
-        } else {
-            Some(now)
-        }
+        if self.urgent.is_empty() { self.timers.first() } else { Some(now) }
     }
 }
 
@@ -73,12 +69,7 @@ impl Planner {
 
     pub(super) fn queue_written(&mut self, target: &Target, outcome: Outcome) {
         let awaited = self.awaits(target);
-        let Some(queue) = self
-            .catalog
-            .queues
-            .get_mut(&target.name)
-            .filter(|_| awaited)
-        else {
+        let Some(queue) = self.catalog.queues.get_mut(&target.name).filter(|_| awaited) else {
             return;
         };
         match (outcome, queue.pending.take()) {
@@ -86,10 +77,7 @@ impl Planner {
                 (queue.version, queue.status) = (version, status);
                 self.queue_agenda.mark_untidy(&target.name);
             }
-            _ => self
-                .queue_agenda
-                .timers
-                .set(&target.name, Some(self.now + REST_AFTER_REFUSAL)),
+            _ => self.queue_agenda.timers.set(&target.name, Some(self.now + REST_AFTER_REFUSAL)),
         }
     }
 
@@ -102,15 +90,9 @@ impl Planner {
     }
 
     fn render_queue(&mut self, name: &Name) -> Option<Write> {
-        let queue = self
-            .catalog
-            .queues
-            .get(name)
-            .filter(|queue| queue.pending.is_none())?;
+        let queue = self.catalog.queues.get(name).filter(|queue| queue.pending.is_none())?;
         let (status, next) = self.status_of(queue)?;
-        self.queue_agenda
-            .timers
-            .set(name, (next < NEVER).then_some(next));
+        self.queue_agenda.timers.set(name, (next < NEVER).then_some(next));
         if status == queue.status {
             return None;
         }
@@ -139,16 +121,11 @@ impl Planner {
     /// The status, and when it may next change by itself.
     fn status_of(&self, queue: &QueueEntry) -> Option<(QueueStatus, Time)> {
         let (name, now) = (&queue.who.name, self.now);
-        let next = Successor {
-            previous: &queue.status.conditions,
-            generation: queue.generation,
-            now,
-        };
+        let next =
+            Successor { previous: &queue.status.conditions, generation: queue.generation, now };
         let rules = queue.rules.as_ref().ok();
         let load = self.ledger.load(&Account::Queue(name.clone()));
-        let changes = load
-            .iter()
-            .filter_map(|(_, timeline)| timeline.next_change(now));
+        let changes = load.iter().filter_map(|(_, timeline)| timeline.next_change(now));
         let mut changes_at = changes.min().unwrap_or(NEVER);
         let mut status = QueueStatus {
             observed_generation: Some(queue.generation),
@@ -169,17 +146,10 @@ impl Planner {
         };
         let has = route.queue.allotment.at(now);
         changes_at = changes_at.min(route.queue.allotment.next_change(now));
-        let zeros = has
-            .maximum
-            .iter()
-            .map(|(resource, _)| (resource.clone(), 0));
+        let zeros = has.maximum.iter().map(|(resource, _)| (resource.clone(), 0));
         let booked: Resources = [&zeros.collect(), &load.at(now)].into_iter().sum();
 
-        let state = if rules.is_some_and(|rules| rules.closed) {
-            "Closed"
-        } else {
-            "Open"
-        };
+        let state = if rules.is_some_and(|rules| rules.closed) { "Closed" } else { "Open" };
         let warning = rules
             .and_then(|rules| rules.warning.as_ref())
             .map(|warning| format!("Warning: {warning}"));
@@ -200,13 +170,8 @@ impl Planner {
 
 /// The reason and message of `Oversubscribed`, if it holds.
 fn strain(level: &Level, load: &Load, now: Time) -> Option<(&'static str, String)> {
-    let list = |names: &BTreeSet<Name>| {
-        names
-            .iter()
-            .map(|name| &**name)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+    let list =
+        |names: &BTreeSet<Name>| names.iter().map(|name| &**name).collect::<Vec<_>>().join(", ");
     let overbooked = load.iter().filter(|(resource, timeline)| {
         let mut stretches = level.allotment.within(Span::new(now, NEVER));
         stretches.any(|(span, has)| timeline.peak(span) > level.bookable(has).get(resource).into())

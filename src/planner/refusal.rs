@@ -43,19 +43,11 @@ impl Refusal {
 
     /// Other bookings, or the namespace's own, are in the way.
     pub fn no_room(short: &Shortfall) -> Self {
-        let Words {
-            queue,
-            resource,
-            at,
-            wanted,
-            free,
-            missing,
-        } = Words::of(short);
+        let Words { queue, resource, at, wanted, free, missing } = Words::of(short);
         let (reason, lead) = match short.limit {
-            Limit::Capacity => (
-                Reason::Overcommit,
-                format!("queue {queue} has {free} {resource} free at {at}"),
-            ),
+            Limit::Capacity => {
+                (Reason::Overcommit, format!("queue {queue} has {free} {resource} free at {at}"))
+            }
             Limit::Nodes { pods, seated } => (
                 Reason::Fragmented,
                 format!(
@@ -77,23 +69,12 @@ impl Refusal {
                 ),
             ),
         };
-        Self::new(
-            reason,
-            format!("{lead}, {missing} short of the {wanted} wanted"),
-        )
-        .with(short)
+        Self::new(reason, format!("{lead}, {missing} short of the {wanted} wanted")).with(short)
     }
 
     /// `short` is against an empty ledger.
     pub fn too_large(short: &Shortfall, route: &Route) -> Self {
-        let Words {
-            queue,
-            resource,
-            at,
-            wanted,
-            free,
-            ..
-        } = Words::of(short);
+        let Words { queue, resource, at, wanted, free, .. } = Words::of(short);
         let known = &route.root().allotment.at(short.at).maximum;
         let message = if known.iter().any(|(name, _)| *name == short.resource) {
             format!(
@@ -103,35 +84,15 @@ impl Refusal {
             format!("pool {} has no capacity at all", route.root().name)
         } else {
             let names: Vec<_> = known.iter().map(|(name, _)| &**name).collect();
-            format!(
-                "pool {} has no {resource}; it has {}",
-                route.root().name,
-                names.join(", ")
-            )
+            format!("pool {} has no {resource}; it has {}", route.root().name, names.join(", "))
         };
         Self::new(Reason::ExceedsCapacity, message).with(short)
     }
 
     fn with(self, short: &Shortfall) -> Self {
-        let Words {
-            queue,
-            resource,
-            at,
-            wanted,
-            free,
-            ..
-        } = Words::of(short);
+        let Words { queue, resource, at, wanted, free, .. } = Words::of(short);
         let (wanted, free) = (Quantity(wanted), Quantity(free));
-        Self {
-            shortfall: Some(api::Shortfall {
-                queue,
-                resource,
-                at,
-                wanted,
-                free,
-            }),
-            ..self
-        }
+        Self { shortfall: Some(api::Shortfall { queue, resource, at, wanted, free }), ..self }
     }
 
     pub fn fits_from(&mut self, start: Time) {

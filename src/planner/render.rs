@@ -43,10 +43,7 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn of(booking: &Booking, now: Time) -> Self {
-        let ask = booking
-            .series
-            .as_ref()
-            .and_then(|_| Ask::parse(&booking.spec).ok());
+        let ask = booking.series.as_ref().and_then(|_| Ask::parse(&booking.spec).ok());
         let recurrence = ask.as_ref().and_then(Ask::recurrence);
         let live = booking.waves.iter().find(|wave| wave.span.end > now);
         let span = live.or(booking.waves.last()).and_then(|wave| {
@@ -55,30 +52,15 @@ impl Stage {
                     .waves_in(recurrence.map_or(ALWAYS, |recurrence| recurrence.turn(wave.origin))),
             )
         });
-        match (
-            span.filter(|_| live.is_some()),
-            recurrence.and_then(|r| r.since(now).next()),
-        ) {
-            (Some(live), _) if live.start <= now => Self {
-                phase: Phase::Active,
-                span,
-                next: live.end,
-            },
-            (Some(live), _) => Self {
-                phase: Phase::Admitted,
-                span,
-                next: live.start,
-            },
-            (None, Some(unbooked)) => Self {
-                phase: Phase::Admitted,
-                span: None,
-                next: unbooked.tick + 1,
-            },
-            (None, None) => Self {
-                phase: Phase::Completed,
-                span,
-                next: NEVER,
-            },
+        match (span.filter(|_| live.is_some()), recurrence.and_then(|r| r.since(now).next())) {
+            (Some(live), _) if live.start <= now => {
+                Self { phase: Phase::Active, span, next: live.end }
+            }
+            (Some(live), _) => Self { phase: Phase::Admitted, span, next: live.start },
+            (None, Some(unbooked)) => {
+                Self { phase: Phase::Admitted, span: None, next: unbooked.tick + 1 }
+            }
+            (None, None) => Self { phase: Phase::Completed, span, next: NEVER },
         }
     }
 
@@ -96,33 +78,17 @@ pub(super) fn status(
 ) -> ReservationStatus {
     let (stored, refusal) = (&entry.status, verdict.refusal.as_ref());
     let refused = refusal.map(|refusal| refusal.reason.phase());
-    let phase = stage
-        .map(|stage| stage.phase)
-        .or(refused)
-        .unwrap_or(Phase::Waitlisted);
+    let phase = stage.map(|stage| stage.phase).or(refused).unwrap_or(Phase::Waitlisted);
     let span = stage.and_then(|stage| stage.span);
-    let ask = entry
-        .spec
-        .as_ref()
-        .ok()
-        .and_then(|spec| Some((spec, Ask::parse(spec).ok()?)));
+    let ask = entry.spec.as_ref().ok().and_then(|spec| Some((spec, Ask::parse(spec).ok()?)));
     let warning = ask.as_ref().and_then(|(_, ask)| ask.warning.as_ref());
     let warned =
         |message: String| warning.map_or(message.clone(), |w| format!("{message}. Warning: {w}"));
 
-    let next = Successor {
-        previous: &stored.conditions,
-        generation: entry.generation,
-        now,
-    };
+    let next = Successor { previous: &stored.conditions, generation: entry.generation, now };
     let reason = refusal.map_or_else(|| "Admitted".into(), |refusal| refusal.reason.to_string());
-    let booked = verdict
-        .booking
-        .as_ref()
-        .map(|booking| describe(booking, span));
-    let why_not = refusal
-        .map(|refusal| refusal.message.as_str())
-        .unwrap_or_default();
+    let booked = verdict.booking.as_ref().map(|booking| describe(booking, span));
+    let why_not = refusal.map(|refusal| refusal.message.as_str()).unwrap_or_default();
     let answer = warned(match (&booked, refusal) {
         (Some(booked), None) => booked.clone(),
         (Some(_), Some(_)) => format!("{why_not}{EARLIER_BOOKING_STANDS}"),
@@ -136,32 +102,20 @@ pub(super) fn status(
             None => next.condition(ADMITTED, false, &reason, &answer),
         },
         next.condition(READY, refusal.is_none(), &reason, &answer),
-        next.condition(
-            STALLED,
-            stalled,
-            &reason,
-            if stalled { &answer } else { "" },
-        ),
+        next.condition(STALLED, stalled, &reason, if stalled { &answer } else { "" }),
         match risk {
-            Some((risk, booking)) => next.condition(
-                AT_RISK,
-                true,
-                risk.reason,
-                &describe_risk(risk, booking, now),
-            ),
+            Some((risk, booking)) => {
+                next.condition(AT_RISK, true, risk.reason, &describe_risk(risk, booking, now))
+            }
             None => next.condition(AT_RISK, false, "NoShortage", ""),
         },
     ];
 
-    let since = stored
-        .completion_time
-        .filter(|_| stored.phase == Some(phase));
+    let since = stored.completion_time.filter(|_| stored.phase == Some(phase));
     ReservationStatus {
         observed_generation: Some(entry.generation),
         phase: Some(phase),
-        reason: refusal
-            .map(|_| reason)
-            .or_else(|| risk.map(|_| AT_RISK.into())),
+        reason: refusal.map(|_| reason).or_else(|| risk.map(|_| AT_RISK.into())),
         summary: ask.map(|(spec, ask)| summary(spec, &ask.job)),
         start: span.map(|span| Timestamp(span.start)),
         end: span.map(|span| Timestamp(span.end)),
@@ -183,12 +137,8 @@ const EARLIER_BOOKING_STANDS: &str = ". The earlier booking stands";
 /// The message of the refusal that `stored` shows, without what [`status`] adds to it.
 fn stored_message(stored: &ReservationStatus) -> &str {
     let message = condition::find(&stored.conditions, READY).map_or("", |ready| &ready.message);
-    let message = message
-        .rsplit_once(". Warning: ")
-        .map_or(message, |(message, _)| message);
-    message
-        .strip_suffix(EARLIER_BOOKING_STANDS)
-        .unwrap_or(message)
+    let message = message.rsplit_once(". Warning: ").map_or(message, |(message, _)| message);
+    message.strip_suffix(EARLIER_BOOKING_STANDS).unwrap_or(message)
 }
 
 /// If `refusal` is the answer that is stored, whether its figures have changed. What was said of an
@@ -224,20 +174,14 @@ fn describe(booking: &Booking, span: Option<Span>) -> String {
     if let Some(series) = &booking.series {
         words += &format!(", and as scheduled through {}", Timestamp(series.through));
         if let Some(first) = series.skipped.first() {
-            words += &format!(
-                " but for {} skipped, the first at {first}",
-                series.skipped_count
-            );
+            words += &format!(" but for {} skipped, the first at {first}", series.skipped_count);
         }
     }
     words
 }
 
 fn describe_risk(risk: &Risk, booking: &Booking, now: Time) -> String {
-    let first = risk
-        .turns
-        .first()
-        .and_then(|turn| extent(booking.waves_in(*turn)));
+    let first = risk.turns.first().and_then(|turn| extent(booking.waves_in(*turn)));
     let subject = match first.filter(|_| booking.series.is_some()) {
         Some(first) => format!("the occurrence of {}", Timestamp(first.start)),
         None => "this booking".into(),
@@ -261,22 +205,14 @@ pub(super) fn headline(resources: &Resources) -> Resources {
             .map(|(name, n)| (name.clone(), n))
             .collect()
     };
-    let choices = [
-        of(&|name| Unit::of(name) == Unit::Devices),
-        of(&|name| matches!(name, "cpu" | "memory")),
-    ];
-    choices
-        .into_iter()
-        .find(|choice| !choice.is_zero())
-        .unwrap_or_else(|| resources.clone())
+    let choices =
+        [of(&|name| Unit::of(name) == Unit::Devices), of(&|name| matches!(name, "cpu" | "memory"))];
+    choices.into_iter().find(|choice| !choice.is_zero()).unwrap_or_else(|| resources.clone())
 }
 
 fn summary(spec: &ReservationSpec, job: &Job) -> String {
-    let totals: Vec<_> = job
-        .demands
-        .iter()
-        .filter_map(|d| d.pod.times(d.gangs * d.gang_size))
-        .collect();
+    let totals: Vec<_> =
+        job.demands.iter().filter_map(|d| d.pod.times(d.gangs * d.gang_size)).collect();
     let (count, length) = (job.demands.len(), format_duration(job.shortest()));
     let mut words = match job.arrangement {
         Arrangement::Any if count > 1 => format!("one of {count} requests"),
@@ -295,11 +231,7 @@ fn summary(spec: &ReservationSpec, job: &Job) -> String {
     if let Some(recurrence) = &spec.recurrence {
         words += &format!(
             " at {}",
-            recurrence
-                .schedule
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
+            recurrence.schedule.split_whitespace().collect::<Vec<_>>().join(" ")
         );
     }
     words

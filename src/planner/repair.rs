@@ -84,9 +84,7 @@ impl Risks {
     }
 
     pub fn forget(&mut self, uid: &Name) {
-        self.found
-            .values_mut()
-            .for_each(|risks| drop(risks.remove(uid)));
+        self.found.values_mut().for_each(|risks| drop(risks.remove(uid)));
     }
 
     pub fn of(&self, uid: &Name) -> Option<&Risk> {
@@ -110,21 +108,14 @@ fn occurrences(booking: &Booking, span: Span) -> Vec<(Span, &[Allocation])> {
     if !extent(&booking.waves).is_some_and(|extent| extent.overlaps(span)) {
         return Vec::new();
     }
-    let ask = booking
-        .series
-        .as_ref()
-        .and_then(|_| Ask::parse(&booking.spec).ok());
+    let ask = booking.series.as_ref().and_then(|_| Ask::parse(&booking.spec).ok());
     let Some(recurrence) = ask.as_ref().and_then(Ask::recurrence) else {
         return vec![(ALWAYS, &booking.waves)];
     };
     let (mut found, mut rest) = (Vec::new(), &booking.waves[..]);
     while let Some(first) = rest.first().filter(|first| first.span.start < span.end) {
         let turn = recurrence.turn(first.origin);
-        let length = rest
-            .iter()
-            .take_while(|wave| turn.contains(wave.origin))
-            .count()
-            .max(1);
+        let length = rest.iter().take_while(|wave| turn.contains(wave.origin)).count().max(1);
         let (waves, later) = rest.split_at(length);
         if extent(waves).is_some_and(|extent| extent.overlaps(span)) {
             found.push((turn, waves));
@@ -147,11 +138,7 @@ fn excess<'a>(root: &Level, load: &'a Load, span: Span) -> Option<(&'a Name, Tim
 
 impl Planner {
     pub(super) fn assess_shortages(&mut self) {
-        let due: Vec<_> = self
-            .risks
-            .due
-            .extract_if(.., |_, due| *due <= self.now)
-            .collect();
+        let due: Vec<_> = self.risks.due.extract_if(.., |_, due| *due <= self.now).collect();
         for (root, _) in due {
             let new = self.shortage(&root);
             let old = self.risks.found.remove(&root).unwrap_or_default();
@@ -171,18 +158,12 @@ impl Planner {
             return risks;
         };
         let future = Span::new(self.now, NEVER);
-        let Some((_, from)) = excess(
-            root,
-            self.ledger.load(&Account::Queue(name.clone())),
-            future,
-        ) else {
+        let Some((_, from)) = excess(root, self.ledger.load(&Account::Queue(name.clone())), future)
+        else {
             return risks;
         };
-        let mut units: Vec<_> = self
-            .entries
-            .values()
-            .flat_map(|entry| self.units(entry, name, from))
-            .collect();
+        let mut units: Vec<_> =
+            self.entries.values().flat_map(|entry| self.units(entry, name, from)).collect();
         units.sort_by_key(|unit| (Reverse((unit.seated, unit.active, unit.priority)), unit.who));
 
         let mut kept = Load::default();
@@ -201,43 +182,29 @@ impl Planner {
                 continue;
             };
             let cause = format!("pool {name} has less {resource} than is booked");
-            let risk = Risk {
-                reason: "CapacityLost",
-                cause,
-                revocable: true,
-                turns: Vec::new(),
-            };
-            risks
-                .entry(unit.who.uid.clone())
-                .or_insert(risk)
-                .turns
-                .push(unit.turn);
+            let risk = Risk { reason: "CapacityLost", cause, revocable: true, turns: Vec::new() };
+            risks.entry(unit.who.uid.clone()).or_insert(risk).turns.push(unit.turn);
             post(&mut kept, -1);
         }
         risks
     }
 
     fn units<'a>(&self, entry: &'a Entry, root: &Name, from: Time) -> Vec<Unit<'a>> {
-        let Some(Holding { booking, .. }) = entry
-            .intended()
-            .filter(|holding| holding.root() == Some(root))
+        let Some(Holding { booking, .. }) =
+            entry.intended().filter(|holding| holding.root() == Some(root))
         else {
             return Vec::new();
         };
         let short = Span::new(from, NEVER);
-        let priority = self
-            .catalog
-            .priority(&booking.spec.queue_name, booking.spec.priority);
-        let units = occurrences(booking, short)
-            .into_iter()
-            .map(|(turn, waves)| Unit {
-                who: &entry.who,
-                seated: !self.lacks_seats(entry, waves),
-                active: waves.iter().any(|wave| wave.span.start <= self.now),
-                waves: waves.iter().filter_map(|wave| wave.within(short)).collect(),
-                priority,
-                turn,
-            });
+        let priority = self.catalog.priority(&booking.spec.queue_name, booking.spec.priority);
+        let units = occurrences(booking, short).into_iter().map(|(turn, waves)| Unit {
+            who: &entry.who,
+            seated: !self.lacks_seats(entry, waves),
+            active: waves.iter().any(|wave| wave.span.start <= self.now),
+            waves: waves.iter().filter_map(|wave| wave.within(short)).collect(),
+            priority,
+            turn,
+        });
         units.collect()
     }
 
@@ -247,10 +214,7 @@ impl Planner {
         let queue = &booking.spec.queue_name;
         let future = Span::new(self.now, NEVER);
         let mut risk = if self.catalog.is_gone(queue) {
-            let turns = occurrences(booking, future)
-                .into_iter()
-                .map(|(turn, _)| turn)
-                .collect();
+            let turns = occurrences(booking, future).into_iter().map(|(turn, _)| turn).collect();
             Risk {
                 reason: "QueueNotFound",
                 revocable: true,
@@ -260,14 +224,9 @@ impl Planner {
         } else {
             self.risks.of(&entry.who.uid)?.clone()
         };
-        let live: BTreeSet<_> = booking
-            .waves
-            .iter()
-            .filter(|w| w.span.end > self.now)
-            .map(|w| w.origin)
-            .collect();
-        risk.turns
-            .retain(|turn| live.range(turn.start..turn.end).next().is_some());
+        let live: BTreeSet<_> =
+            booking.waves.iter().filter(|w| w.span.end > self.now).map(|w| w.origin).collect();
+        risk.turns.retain(|turn| live.range(turn.start..turn.end).next().is_some());
         (!risk.turns.is_empty()).then_some(risk)
     }
 
@@ -305,12 +264,7 @@ impl Planner {
                 return true;
             };
             let others = || {
-                booking
-                    .waves
-                    .iter()
-                    .filter(|wave| !turn.contains(wave.origin))
-                    .cloned()
-                    .collect()
+                booking.waves.iter().filter(|wave| !turn.contains(wave.origin)).cloned().collect()
             };
             let movable = flexible.filter(|_| self.now >= start - MOVE_WITHIN);
             let moved = movable
@@ -355,9 +309,7 @@ impl Planner {
         turn: Span,
         others: Vec<Allocation>,
     ) -> Option<Vec<Allocation>> {
-        let venue = self
-            .venue(&entry.booking()?.spec, &entry.who.namespace)
-            .ok()?;
+        let venue = self.venue(&entry.booking()?.spec, &entry.who.namespace).ok()?;
         let job = self.runnable(&venue, &ask.job).ok()?;
         let window: Window = match &ask.timing {
             Timing::Once(window) => window.ending_by(self.now + venue.horizon),

@@ -39,11 +39,8 @@ impl Planner {
                 continue;
             };
             let booking = entry.booking();
-            let wanted = entry
-                .spec
-                .as_ref()
-                .ok()
-                .filter(|spec| booking.is_none_or(|b| b.spec != **spec));
+            let wanted =
+                entry.spec.as_ref().ok().filter(|spec| booking.is_none_or(|b| b.spec != **spec));
             let (errand, spec) = match (booking, wanted) {
                 (Some(b), _) if self.is_due_for_extension(b) => (Errand::Extend, Some(&b.spec)),
                 (Some(b), _)
@@ -59,41 +56,27 @@ impl Planner {
             };
             // Series are extended by age alone.
             let ranked = spec.filter(|_| errand != Errand::Extend);
-            let priority = ranked.map_or(0, |spec| {
-                self.catalog.priority(&spec.queue_name, spec.priority)
-            });
+            let priority =
+                ranked.map_or(0, |spec| self.catalog.priority(&spec.queue_name, spec.priority));
             let lane = spec.and_then(|spec| self.lane(&spec.queue_name));
             self.agenda.enqueue(
                 lane,
-                Ticket {
-                    errand,
-                    priority: Reverse(priority),
-                    who: entry.who.clone(),
-                },
+                Ticket { errand, priority: Reverse(priority), who: entry.who.clone() },
             );
         }
     }
 
     fn lane(&self, queue: &str) -> Lane {
-        self.catalog
-            .tree
-            .route(queue)
-            .map(|route| route.root().name.clone())
+        self.catalog.tree.route(queue).map(|route| route.root().name.clone())
     }
 
     /// It cannot be reviewed until its write, or those that clear nodes for it, settle, and those behind it must not overtake it.
     pub(super) fn holds_up_its_lane(&self, uid: &Name) -> bool {
         let is_unsettled = |uid: &Name| {
-            let pending = self
-                .entries
-                .get(uid)
-                .and_then(|entry| entry.pending.as_ref());
+            let pending = self.entries.get(uid).and_then(|entry| entry.pending.as_ref());
             pending.is_some_and(|pending| self.now < pending.since + LONGEST_HOLD_UP)
         };
-        let clearing = self
-            .entries
-            .get(uid)
-            .and_then(|entry| entry.clearing.as_ref());
+        let clearing = self.entries.get(uid).and_then(|entry| entry.clearing.as_ref());
         is_unsettled(uid)
             || clearing.is_some_and(|clearing| clearing.moved.iter().any(is_unsettled))
     }
@@ -128,9 +111,7 @@ impl Planner {
         let (mut verdict, mut wake) = self.maintain(entry);
         self.admit(entry, &mut verdict);
         let fragmented = verdict.fragmented
-            && entry
-                .booking()
-                .is_none_or(|booking| !booking.has_begun(self.now));
+            && entry.booking().is_none_or(|booking| !booking.has_begun(self.now));
         if fragmented && self.clear_nodes_for(entry).is_some() {
             return None;
         }
@@ -145,10 +126,7 @@ impl Planner {
             }
             outdated == Some(true) && pace == Pace::Prompt
         });
-        let stage = verdict
-            .booking
-            .as_ref()
-            .map(|booking| Stage::of(booking, self.now));
+        let stage = verdict.booking.as_ref().map(|booking| Stage::of(booking, self.now));
         let mut status = render::status(entry, &verdict, stage.as_ref(), self.now);
         self.add_usage(entry, &verdict, &mut status);
         let deletion = self.deletion_time(entry, &status);
@@ -158,15 +136,10 @@ impl Planner {
             verdict.refusal.as_ref().and_then(|r| r.retry_at),
             deletion,
         ];
-        wake = times
-            .into_iter()
-            .flatten()
-            .filter(|time| *time > self.now)
-            .fold(wake, Time::min);
-        self.agenda.timers.set(
-            &entry.who.uid,
-            (wake < NEVER / 2).then_some(wake.max(self.now + 1)),
-        );
+        wake = times.into_iter().flatten().filter(|time| *time > self.now).fold(wake, Time::min);
+        self.agenda
+            .timers
+            .set(&entry.who.uid, (wake < NEVER / 2).then_some(wake.max(self.now + 1)));
         self.agenda.wait(&entry.who, self.waits_on(entry, &verdict));
         if stale {
             self.agenda.mark_stale(&entry.who.uid);
@@ -187,35 +160,22 @@ impl Planner {
         let decision = notices::decision(entry, &verdict);
         let notices = notices::notices(entry, &verdict, &status, decision.is_some());
         let booking = verdict.booking.as_ref().map(|booking| booking.encode());
-        let body = Body::ReservationStatus(Box::new(ReservationStatus {
-            booking,
-            ..status.clone()
-        }));
+        let body =
+            Body::ReservationStatus(Box::new(ReservationStatus { booking, ..status.clone() }));
         let takes_capacity = self.propose(entry, status, verdict.booking);
-        Some(Write {
-            target,
-            body,
-            takes_capacity,
-            notices,
-            decision,
-        })
+        Some(Write { target, body, takes_capacity, notices, decision })
     }
 
     /// What becomes of the booking that `entry` has, and when to look at it again.
     fn maintain(&mut self, entry: &Entry) -> (Verdict, Time) {
-        let mut verdict = Verdict {
-            booking: entry.booking().cloned(),
-            ..Verdict::default()
-        };
+        let mut verdict = Verdict { booking: entry.booking().cloned(), ..Verdict::default() };
         let Some(stored) = entry.booking() else {
             return (verdict, NEVER);
         };
         let (reseated, stranded) = self.reseat(entry, stored);
         let retry = stranded
             .as_ref()
-            .and(extent(
-                stored.waves.iter().filter(|wave| wave.span.end > self.now),
-            ))
+            .and(extent(stored.waves.iter().filter(|wave| wave.span.end > self.now)))
             .map_or(NEVER, |live| {
                 self.next_vacancy(&stored.spec.queue_name, live.start.max(self.now))
             });
@@ -229,22 +189,14 @@ impl Planner {
             .application
             .as_deref()
             .filter(|(of, _)| stored.spec.application.as_ref() == Some(of));
-        verdict.application = report
-            .map(|(_, status)| Box::new(status.clone()))
-            .or(entry.status.application.clone());
+        verdict.application =
+            report.map(|(_, status)| Box::new(status.clone())).or(entry.status.application.clone());
         if report.is_some_and(|(_, status)| has_just_ended(status, &entry.status)) {
-            let turn = ask
-                .as_ref()
-                .and_then(Ask::recurrence)
-                .map_or(ALWAYS, |r| r.turn(self.now));
+            let turn = ask.as_ref().and_then(Ask::recurrence).map_or(ALWAYS, |r| r.turn(self.now));
             changed = released(stored, turn, self.now);
         } else if let Some(origin) = self.idle_wave(entry) {
             let recurrence = ask.as_ref().and_then(Ask::recurrence);
-            changed = released(
-                stored,
-                recurrence.map_or(ALWAYS, |r| r.turn(origin)),
-                self.now,
-            );
+            changed = released(stored, recurrence.map_or(ALWAYS, |r| r.turn(origin)), self.now);
             verdict.unused = changed.is_some();
         }
 
@@ -265,35 +217,18 @@ impl Planner {
             });
             if emptied {
                 let refusal = Refusal::new(Reason::Revoked, risk.cause).after_revocation();
-                return (
-                    Verdict {
-                        refusal: Some(refusal),
-                        ..Verdict::default()
-                    },
-                    NEVER,
-                );
+                return (Verdict { refusal: Some(refusal), ..Verdict::default() }, NEVER);
             }
             verdict.risk = (!risk.turns.is_empty()).then_some(risk);
         }
 
         if let Ok(venue) = self.venue(&stored.spec, &entry.who.namespace) {
-            if let Some(ask) = ask
-                .as_ref()
-                .filter(|_| stored.series.is_some() && !entry.deleting)
-            {
+            if let Some(ask) = ask.as_ref().filter(|_| stored.series.is_some() && !entry.deleting) {
                 let booking = changed.as_ref().unwrap_or(stored);
-                changed = self
-                    .extend(&venue, ask, booking, entry.holding.as_ref())
-                    .or(changed);
+                changed = self.extend(&venue, ask, booking, entry.holding.as_ref()).or(changed);
                 wake = wake.min(next_roll(venue.horizon, self.now));
             }
-            if !venue
-                .route
-                .levels()
-                .rev()
-                .map(|level| &level.name)
-                .eq(&stored.queues)
-            {
+            if !venue.route.levels().rev().map(|level| &level.name).eq(&stored.queues) {
                 changed.get_or_insert_with(|| Booking::clone(stored)).queues = venue.route.path();
             }
         }
@@ -312,10 +247,9 @@ impl Planner {
         let judged = match &booking {
             Some(booking) if booking.spec == *spec => return,
             None if entry.deleting => return,
-            Some(booking) if booking.spec.books_the_same_as(spec) => Ok(Booking {
-                spec: spec.clone(),
-                ..Booking::clone(booking)
-            }),
+            Some(booking) if booking.spec.books_the_same_as(spec) => {
+                Ok(Booking { spec: spec.clone(), ..Booking::clone(booking) })
+            }
             Some(booking) if Stage::of(booking, self.now).is_over() => {
                 let message = "it has already finished, and an edit does not book it again; create another Reservation";
                 Err(Refusal::new(Reason::AlreadyFinished, message))
@@ -357,16 +291,10 @@ impl Planner {
     }
 
     fn waits_on(&self, entry: &Entry, verdict: &Verdict) -> Option<(Lane, Interest)> {
-        let series = verdict
-            .booking
-            .as_ref()
-            .and_then(|booking| booking.series.as_ref());
+        let series = verdict.booking.as_ref().and_then(|booking| booking.series.as_ref());
         let wants_room =
             verdict.risk.is_some() || series.is_some_and(|series| series.skipped_count > 0);
-        let refusal = verdict
-            .refusal
-            .as_ref()
-            .filter(|refusal| refusal.reason != Reason::Expired);
+        let refusal = verdict.refusal.as_ref().filter(|refusal| refusal.reason != Reason::Expired);
         let (spec, mut interest) = match (refusal, &verdict.booking) {
             (Some(refusal), _) if entry.spec.is_ok() => {
                 (entry.spec.as_ref().ok()?, refusal.interest)
@@ -384,25 +312,18 @@ impl Planner {
     }
 
     fn deletion_time(&self, entry: &Entry, status: &ReservationStatus) -> Option<Time> {
-        let ttl = entry
-            .spec
-            .as_ref()
-            .ok()
-            .filter(|_| !entry.deleting)?
-            .ttl_seconds_after_finished?;
-        let route = entry
-            .booking()
-            .and_then(|booking| self.catalog.tree.route(&booking.spec.queue_name));
+        let ttl =
+            entry.spec.as_ref().ok().filter(|_| !entry.deleting)?.ttl_seconds_after_finished?;
+        let route =
+            entry.booking().and_then(|booking| self.catalog.tree.route(&booking.spec.queue_name));
         Some(status.completion_time?.0 + route.map_or(0, |route| route.history()).max(ttl.into()))
     }
 }
 
 /// An application's end counts once, or it would release every later occurrence of a series too.
 fn has_just_ended(application: &ApplicationStatus, stored: &ReservationStatus) -> bool {
-    let known = stored
-        .application
-        .as_ref()
-        .is_some_and(|known| known.ended && known.id == application.id);
+    let known =
+        stored.application.as_ref().is_some_and(|known| known.ended && known.id == application.id);
     application.ended && !known
 }
 
@@ -413,15 +334,9 @@ fn released(booking: &Booking, turn: Span, now: Time) -> Option<Booking> {
         return None;
     }
     let until = |wave: &crate::engine::Allocation| {
-        if turn.contains(wave.origin) {
-            now
-        } else {
-            NEVER
-        }
+        if turn.contains(wave.origin) { now } else { NEVER }
     };
-    let waves = booking
-        .waves
-        .iter()
-        .filter_map(|wave| wave.within(Span::new(ALWAYS.start, until(wave))));
+    let waves =
+        booking.waves.iter().filter_map(|wave| wave.within(Span::new(ALWAYS.start, until(wave))));
     Some(booking.with_waves(waves.collect()))
 }

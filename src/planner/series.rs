@@ -43,10 +43,7 @@ struct Attempt {
 
 impl Attempt {
     fn finish(self) -> (Vec<Allocation>, Progress) {
-        let ticks = self
-            .misses
-            .iter()
-            .map(|(occurrence, _)| Timestamp(occurrence.tick));
+        let ticks = self.misses.iter().map(|(occurrence, _)| Timestamp(occurrence.tick));
         let progress = Progress {
             through: self.through,
             skipped: ticks.take(SKIPS_LISTED).collect(),
@@ -71,10 +68,8 @@ impl Planner {
         let (kept, from) = earlier.map_or((Vec::new(), now), |earlier| carried_over(earlier, now));
         if ticks.is_empty() && kept.is_empty() {
             let mut refusal = beyond_horizon(venue);
-            refusal.retry_at = recurrence
-                .since(now)
-                .next()
-                .map(|first| first.tick - venue.horizon + 1);
+            refusal.retry_at =
+                recurrence.since(now).next().map(|first| first.tick - venue.horizon + 1);
             return Err(refusal);
         }
         let attempt = self.attempt(venue, Some(job), recurrence, kept, from);
@@ -93,10 +88,8 @@ impl Planner {
         }
 
         let window = first.window(job.longest());
-        let mut refusal = match (
-            miss,
-            self.search_alone(venue, |search| search.place(job, window)),
-        ) {
+        let mut refusal = match (miss, self.search_alone(venue, |search| search.place(job, window)))
+        {
             (_, Err(Miss::Short(short))) => self.too_large(venue, job, &short),
             (Miss::Short(short), _) => Refusal::no_room(short),
             _ => Refusal::search_limit(),
@@ -109,11 +102,7 @@ impl Planner {
         if let Some(tick) = ticks.iter().find(|tick| **tick > last.tick) {
             refusal.fits_from(*tick);
         }
-        refusal.retry_by(
-            (last.tick + 1)
-                .max(now + 1)
-                .min(next_roll(venue.horizon, now)),
-        );
+        refusal.retry_by((last.tick + 1).max(now + 1).min(next_roll(venue.horizon, now)));
         refusal.interest = Interest {
             fits: (refusal.reason != Reason::InvalidSpec).then_some(ALWAYS),
             told: Some(ALWAYS),
@@ -124,20 +113,12 @@ impl Planner {
     /// Whether the horizon has reached ticks that `booking` has not been offered.
     pub(super) fn is_due_for_extension(&self, booking: &Booking) -> bool {
         let route = self.catalog.tree.route(&booking.spec.queue_name);
-        booking
-            .series
-            .as_ref()
-            .zip(route)
-            .is_some_and(|(series, route)| {
-                let end = booking
-                    .spec
-                    .recurrence
-                    .as_ref()
-                    .and_then(|recurrence| recurrence.until);
-                series.through
-                    < due_through(self.catalog.horizon(route), self.now)
-                        .min(end.map_or(Time::MAX, |end| end.0))
-            })
+        booking.series.as_ref().zip(route).is_some_and(|(series, route)| {
+            let end = booking.spec.recurrence.as_ref().and_then(|recurrence| recurrence.until);
+            series.through
+                < due_through(self.catalog.horizon(route), self.now)
+                    .min(end.map_or(Time::MAX, |end| end.0))
+        })
     }
 
     /// `booking` with the new days and any skipped occurrences that now fit, if that is a change.
@@ -158,21 +139,14 @@ impl Planner {
         let still_counts =
             |wave: &&Allocation| !due || wave.origin >= current || now < wave.span.end + history;
         let kept = booking.waves.iter().filter(still_counts).cloned().collect();
-        let job = self
-            .check_open(venue, true)
-            .and_then(|()| self.runnable(venue, &ask.job))
-            .ok();
-        let attempt = self.without(held, |planner| {
-            planner.attempt(venue, job.as_ref(), recurrence, kept, now)
-        });
+        let job = self.check_open(venue, true).and_then(|()| self.runnable(venue, &ask.job)).ok();
+        let attempt = self
+            .without(held, |planner| planner.attempt(venue, job.as_ref(), recurrence, kept, now));
         let (waves, mut progress) = attempt.finish();
         // A horizon that was shortened takes nothing back.
         progress.through = progress.through.max(series.through);
         let unreported = series.skipped_count < progress.skipped_count;
-        let extended = Booking {
-            series: Some(Box::new(progress)),
-            ..booking.with_waves(waves)
-        };
+        let extended = Booking { series: Some(Box::new(progress)), ..booking.with_waves(waves) };
         ((due || unreported || extended.waves != booking.waves)
             && extended != *booking
             && fits_a_status(&extended))
@@ -200,41 +174,27 @@ impl Planner {
                     through = through.min(occurrence.tick);
                     break;
                 }
-                if origins
-                    .range(occurrence.tick..occurrence.next)
-                    .next()
-                    .is_none()
-                {
+                if origins.range(occurrence.tick..occurrence.next).next().is_none() {
                     let placed = job.map(|job| search.place(job, occurrence.window(job.longest())));
                     misses.extend(
-                        placed
-                            .unwrap_or(Err(Miss::NoTime))
-                            .err()
-                            .map(|miss| (occurrence, miss)),
+                        placed.unwrap_or(Err(Miss::NoTime)).err().map(|miss| (occurrence, miss)),
                     );
                 }
             }
             misses
         });
         self.work += waves.len() as u64;
-        Attempt {
-            waves,
-            through,
-            misses,
-        }
+        Attempt { waves, through, misses }
     }
 }
 
 /// The ticks within `horizon`, if the schedule keeps the limits there.
 fn check_schedule(job: &Job, recurrence: &Recurrence, horizon: Span) -> Result<Vec<Time>, Refusal> {
     let mut ticks = Vec::new();
-    for occurrence in recurrence
-        .since(horizon.start)
-        .take_while(|occurrence| occurrence.tick < horizon.end)
+    for occurrence in
+        recurrence.since(horizon.start).take_while(|occurrence| occurrence.tick < horizon.end)
     {
-        let Occurrence {
-            tick, gap, leeway, ..
-        } = occurrence;
+        let Occurrence { tick, gap, leeway, .. } = occurrence;
         let (at, needed) = (Timestamp(tick), job.shortest());
         let problem = if ticks.len() == limits::OCCURRENCES {
             format!(
@@ -263,21 +223,13 @@ fn check_schedule(job: &Job, recurrence: &Recurrence, horizon: Span) -> Result<V
 /// The waves of the occurrences that have begun, and the first tick that an edit applies to.
 fn carried_over(earlier: &Booking, now: Time) -> (Vec<Allocation>, Time) {
     let ask = Ask::parse(&earlier.spec).ok();
-    let turn = ask
-        .as_ref()
-        .and_then(Ask::recurrence)
-        .map_or(ALWAYS, |recurrence| recurrence.turn(now));
+    let turn =
+        ask.as_ref().and_then(Ask::recurrence).map_or(ALWAYS, |recurrence| recurrence.turn(now));
     let (until, from) = match extent(earlier.waves_in(turn)) {
         Some(current) if current.start <= now => (turn.end, now.max(current.end)),
         // Its tick has passed, but it was placed later in its window.
         Some(_) if turn != ALWAYS => (turn.start, turn.start),
         _ => (turn.start, now),
     };
-    (
-        earlier
-            .waves_in(Span::new(ALWAYS.start, until))
-            .cloned()
-            .collect(),
-        from,
-    )
+    (earlier.waves_in(Span::new(ALWAYS.start, until)).cloned().collect(), from)
 }

@@ -110,11 +110,8 @@ impl Planner {
         let Some((reason, message)) = obstacle.filter(|_| lives && verdict.risk.is_none()) else {
             return;
         };
-        let next = Successor {
-            previous: &stored.conditions,
-            generation: entry.generation,
-            now: self.now,
-        };
+        let next =
+            Successor { previous: &stored.conditions, generation: entry.generation, now: self.now };
         for risk in status.conditions.iter_mut().filter(|c| c.type_ == AT_RISK) {
             *risk = next.condition(AT_RISK, true, reason, &message);
         }

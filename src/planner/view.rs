@@ -60,18 +60,13 @@ impl Planner {
     pub fn reservation_status(&self, uid: &str) -> Option<ReservationStatus> {
         let entry = self.entries.get(uid)?;
         let booking = entry.booking().map(|booking| booking.encode());
-        Some(ReservationStatus {
-            booking,
-            ..entry.status.clone()
-        })
+        Some(ReservationStatus { booking, ..entry.status.clone() })
     }
 
     /// The bookings that link to an application and are not over.
     pub fn links(&self) -> Vec<Link> {
-        let live = self
-            .entries
-            .values()
-            .filter(|entry| entry.status.phase != Some(Phase::Completed));
+        let live =
+            self.entries.values().filter(|entry| entry.status.phase != Some(Phase::Completed));
         let links = live.filter_map(|entry| {
             let booking = entry.booking()?;
             Some(Link {
@@ -93,17 +88,12 @@ impl Planner {
     pub fn census(&self, now: Time) -> Census {
         let mut census = Census::default();
         for status in self.entries.values().map(|entry| &entry.status) {
-            status
-                .phase
-                .inspect(|phase| *census.phases.entry(*phase).or_default() += 1);
+            status.phase.inspect(|phase| *census.phases.entry(*phase).or_default() += 1);
             census.at_risk +=
                 usize::from(condition::holding(&status.conditions, AT_RISK).is_some());
         }
         for queue in self.catalog.tree.routes().map(|route| &route.queue) {
-            let booked = self
-                .ledger
-                .load(&Account::Queue(queue.name.clone()))
-                .at(now);
+            let booked = self.ledger.load(&Account::Queue(queue.name.clone())).at(now);
             census.queues.push((
                 queue.name.clone(),
                 booked,
@@ -123,14 +113,8 @@ pub fn could_take_capacity(reservation: &Stored<Reservation>) -> bool {
         return status.phase != Some(Phase::Expired)
             || status.observed_generation != reservation.metadata.generation;
     };
-    let edited = reservation
-        .spec
-        .as_ref()
-        .is_ok_and(|spec| !booking.spec.books_the_same_as(spec));
-    let has_nodes = booking
-        .allocations
-        .iter()
-        .any(|wave| !wave.nodes.is_empty());
+    let edited = reservation.spec.as_ref().is_ok_and(|spec| !booking.spec.books_the_same_as(spec));
+    let has_nodes = booking.allocations.iter().any(|wave| !wave.nodes.is_empty());
     let movable = has_nodes || condition::holding(&status.conditions, AT_RISK).is_some();
     status.phase != Some(Phase::Completed)
         && (edited || movable || booking.spec.recurrence.is_some())

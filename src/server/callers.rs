@@ -48,9 +48,7 @@ impl Caller {
     pub fn is_service_account_of(&self, namespace: &str) -> bool {
         let name = self.user.username.as_deref().unwrap_or_default();
         let account = name.strip_prefix("system:serviceaccount:");
-        account
-            .and_then(|it| it.split_once(':'))
-            .is_some_and(|(of, _)| of == namespace)
+        account.and_then(|it| it.split_once(':')).is_some_and(|(of, _)| of == namespace)
     }
 }
 
@@ -84,10 +82,7 @@ impl Callers {
             .into();
         let ask = || {
             let review = self.review(TokenReview {
-                spec: TokenReviewSpec {
-                    token: token.to_string(),
-                    ..TokenReviewSpec::default()
-                },
+                spec: TokenReviewSpec { token: token.to_string(), ..TokenReviewSpec::default() },
                 ..TokenReview::default()
             });
             async move {
@@ -122,10 +117,7 @@ impl Callers {
         R: kube::Resource<DynamicType = ()> + Clone + std::fmt::Debug,
         R: serde::Serialize + serde::de::DeserializeOwned,
     {
-        let (api, reviews) = (
-            Api::<R>::all(self.client.clone()),
-            Arc::clone(&self.reviews),
-        );
+        let (api, reviews) = (Api::<R>::all(self.client.clone()), Arc::clone(&self.reviews));
         async move {
             let send = async {
                 let _turn = reviews.acquire().await;
@@ -147,11 +139,7 @@ impl Callers {
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers
-        .get(header::AUTHORIZATION)?
-        .to_str()
-        .ok()?
-        .split_once(' ')?;
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     let token = token.trim();
     let plausible = (1..=MAX_TOKEN_BYTES).contains(&token.len());
     (scheme.eq_ignore_ascii_case("bearer") && plausible).then_some(token)

@@ -89,13 +89,8 @@ async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Respon
         [_, "yarn", ..] => ("route", "yarn"),
         _ => ("route", "spark"),
     };
-    let outcome = answer
-        .as_ref()
-        .map_or_else(|refusal| refusal.reason, |_| "Found");
-    masters
-        .outcomes
-        .get_or_create(&[route, ("outcome", outcome)])
-        .inc();
+    let outcome = answer.as_ref().map_or_else(|refusal| refusal.reason, |_| "Found");
+    masters.outcomes.get_or_create(&[route, ("outcome", outcome)]).inc();
     let seconds = started.elapsed().as_secs_f64();
     masters.durations.get_or_create(&[route]).observe(seconds);
     answer.into_response()
@@ -105,11 +100,7 @@ impl Masters {
     async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, Refusal> {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             let refusal = "only GET is served";
-            return Err(Refusal::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "MethodNotAllowed",
-                refusal,
-            ));
+            return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "MethodNotAllowed", refusal));
         }
         let headers = &request.headers;
         let page =
@@ -133,11 +124,7 @@ impl Masters {
             ["v1", "namespaces", namespace, "spark", name] => {
                 self.spark(namespace, name, headers).await
             }
-            _ => Err(Refusal::new(
-                StatusCode::NOT_FOUND,
-                "NoSuchRoute",
-                "no such route",
-            )),
+            _ => Err(Refusal::new(StatusCode::NOT_FOUND, "NoSuchRoute", "no such route")),
         }
     }
 
@@ -179,9 +166,7 @@ impl Masters {
         };
         match self.callers.permit(&caller, on(cluster.to_owned())).await {
             Err(refusal) if refusal.status == StatusCode::FORBIDDEN => {
-                self.callers
-                    .permit(&caller, on(format!("{cluster}/{id}")))
-                    .await
+                self.callers.permit(&caller, on(format!("{cluster}/{id}"))).await
             }
             verdict => verdict,
         }
@@ -194,19 +179,15 @@ impl Masters {
         page: &ProxyPath,
         headers: &HeaderMap,
     ) -> Result<Arc<Cluster>, Refusal> {
-        let checks = self
-            .clusters
-            .all()?
-            .into_iter()
-            .map(|(name, registered)| async move {
-                if !registered.anonymous {
-                    self.authorize(&name, "proxy", id, headers).await?;
-                }
-                if let Ok(cluster) = &registered.cluster {
-                    cluster.allows(page)?;
-                }
-                Ok::<_, Refusal>(registered.cluster)
-            });
+        let checks = self.clusters.all()?.into_iter().map(|(name, registered)| async move {
+            if !registered.anonymous {
+                self.authorize(&name, "proxy", id, headers).await?;
+            }
+            if let Ok(cluster) = &registered.cluster {
+                cluster.allows(page)?;
+            }
+            Ok::<_, Refusal>(registered.cluster)
+        });
         let (mut open, mut refusals) = (Vec::new(), Vec::new());
         for check in join_all(checks).await {
             match check {
@@ -216,22 +197,16 @@ impl Masters {
         }
         // A caller who passed on some cluster is told about the path, not about the others.
         refusals.sort_by_key(|refusal| {
-            (
-                !refusal.status.is_server_error(),
-                refusal.reason != "PathNotAllowed",
-            )
+            (!refusal.status.is_server_error(), refusal.reason != "PathNotAllowed")
         });
-        let refusal = refusals
-            .into_iter()
-            .next()
-            .map(|refusal| match refusal.reason {
-                "Forbidden" => Refusal::new(
-                    refusal.status,
-                    refusal.reason,
-                    "the caller may not get yarnclusters/proxy on any cluster",
-                ),
-                _ => refusal,
-            });
+        let refusal = refusals.into_iter().next().map(|refusal| match refusal.reason {
+            "Forbidden" => Refusal::new(
+                refusal.status,
+                refusal.reason,
+                "the caller may not get yarnclusters/proxy on any cluster",
+            ),
+            _ => refusal,
+        });
         let nowhere = open.is_empty();
         match (am::first_found(open, id).await, refusal) {
             (Ok((cluster, _)), _) => Ok(cluster),
@@ -268,8 +243,5 @@ async fn proxy(
     page: &ProxyPath,
     headers: &HeaderMap,
 ) -> Result<Response, Refusal> {
-    Ok(cluster
-        .proxy(id, page, headers)
-        .await?
-        .map(Body::from_stream))
+    Ok(cluster.proxy(id, page, headers).await?.map(Body::from_stream))
 }

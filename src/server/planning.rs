@@ -38,10 +38,7 @@ pub(crate) fn planning(
     Router::new()
         .route("/v1/queues/{name}/load", get(load))
         .route("/v1/namespaces/{namespace}/fit", get(fit))
-        .route(
-            "/v1/namespaces/{namespace}/reservations/{name}/slack",
-            get(slack),
-        )
+        .route("/v1/namespaces/{namespace}/reservations/{name}/slack", get(slack))
         .with_state(Arc::new(Planning {
             oracle: Box::new(oracle),
             callers,
@@ -55,18 +52,13 @@ pub(crate) fn path_of(question: &Question) -> String {
     match question {
         Question::Load { queue, from, until } => {
             let bounds = [("from", from), ("until", until)].into_iter();
-            let bounds: Vec<_> = bounds
-                .filter_map(|(key, time)| Some(format!("{key}={}", (*time)?)))
-                .collect();
+            let bounds: Vec<_> =
+                bounds.filter_map(|(key, time)| Some(format!("{key}={}", (*time)?))).collect();
             format!("/v1/queues/{}/load?{}", quote(queue), bounds.join("&"))
         }
         Question::Fit { namespace, spec } => {
             let spec = serde_json::json!(spec).to_string();
-            format!(
-                "/v1/namespaces/{}/fit?spec={}",
-                quote(namespace),
-                quote(&spec)
-            )
+            format!("/v1/namespaces/{}/fit?spec={}", quote(namespace), quote(&spec))
         }
         Question::Slack { namespace, name } => {
             let (namespace, name) = (quote(namespace), quote(name));

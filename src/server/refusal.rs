@@ -20,12 +20,7 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, reason: &'static str, message: impl Into<String>) -> Self {
-        Self {
-            status,
-            reason,
-            message: message.into(),
-            endpoints: Vec::new(),
-        }
+        Self { status, reason, message: message.into(), endpoints: Vec::new() }
     }
 }
 

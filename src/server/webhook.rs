@@ -20,9 +20,7 @@ const MAX_REVIEW_BYTES: usize = 4 << 20;
 
 pub(crate) fn webhook() -> Router {
     let answer = async |Json(review): Json<Value>| Json(answer(&review["request"]));
-    Router::new()
-        .route("/gate", post(answer))
-        .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
+    Router::new().route("/gate", post(answer)).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
 }
 
 fn answer(request: &Value) -> Value {
@@ -36,14 +34,9 @@ fn answer(request: &Value) -> Value {
 
 fn patch(request: &Value) -> Option<Value> {
     let spec = &request["object"]["spec"];
-    let mut gates = spec["schedulingGates"]
-        .as_array()
-        .cloned()
-        .unwrap_or_default();
+    let mut gates = spec["schedulingGates"].as_array().cloned().unwrap_or_default();
     // Gates can be added only at creation, and never beside a nodeName.
-    let is_bound = spec["nodeName"]
-        .as_str()
-        .is_some_and(|node| !node.is_empty());
+    let is_bound = spec["nodeName"].as_str().is_some_and(|node| !node.is_empty());
     if request["operation"] != "CREATE" || is_bound || gates.iter().any(|gate| gate["name"] == GATE)
     {
         return None;
@@ -80,14 +73,8 @@ mod tests {
     fn the_gate_joins_others_once_and_never_a_node_name() {
         let creating = |spec| patch(&json!({"operation": "CREATE", "object": {"spec": spec}}));
         let added = creating(json!({"schedulingGates": [{"name": "other"}]})).unwrap();
-        assert_eq!(
-            added[0]["value"],
-            json!([{"name": "other"}, {"name": GATE}])
-        );
-        assert_eq!(
-            creating(json!({"schedulingGates": added[0]["value"]})),
-            None
-        );
+        assert_eq!(added[0]["value"], json!([{"name": "other"}, {"name": GATE}]));
+        assert_eq!(creating(json!({"schedulingGates": added[0]["value"]})), None);
         assert_eq!(creating(json!({"nodeName": "a"})), None);
         assert_eq!(answer(&json!("nonsense"))["response"]["patch"], Value::Null);
     }

@@ -40,11 +40,7 @@ impl Block {
 pub fn blocks() -> Vec<Block> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = [root.into(), root.join("docs")].map(|dir| fs::read_dir(dir).unwrap());
-    let mut pages: Vec<_> = files
-        .into_iter()
-        .flatten()
-        .map(|it| it.unwrap().path())
-        .collect();
+    let mut pages: Vec<_> = files.into_iter().flatten().map(|it| it.unwrap().path()).collect();
     pages.retain(|path| path.extension().is_some_and(|it| it == "md"));
     pages.sort();
     let mut blocks = Vec::new();
@@ -58,13 +54,9 @@ pub fn blocks() -> Vec<Block> {
                 mark = line.trim();
                 continue;
             };
-            let body = lines
-                .by_ref()
-                .map(|(_, line)| line)
-                .take_while(|line| line.trim() != "```");
-            let text = body
-                .flat_map(|line| [line.strip_prefix(indent).unwrap_or(line), "\n"])
-                .collect();
+            let body = lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != "```");
+            let text =
+                body.flat_map(|line| [line.strip_prefix(indent).unwrap_or(line), "\n"]).collect();
             let exit = mark.strip_prefix("<!-- run").map(|rest| {
                 let code = rest.trim_end_matches(" -->").strip_prefix(": exit ");
                 code.map_or(0, |code| code.parse().unwrap())

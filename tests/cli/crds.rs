@@ -10,12 +10,7 @@ fn printed() -> Vec<(String, Value)> {
     let all = laycan(&["crds"], "").stdout;
     let documents = all.strip_prefix("---\n").unwrap().split("\n---\n");
     documents
-        .map(|text| {
-            (
-                format!("{}\n", text.trim_end()),
-                serde_saphyr::from_str(text).unwrap(),
-            )
-        })
+        .map(|text| (format!("{}\n", text.trim_end()), serde_saphyr::from_str(text).unwrap()))
         .collect()
 }
 
@@ -23,36 +18,21 @@ fn printed() -> Vec<(String, Value)> {
 fn crds_on_disk_are_current() {
     let printed = printed();
     for (text, crd) in &printed {
-        let path = repository(&format!(
-            "crds/{}.yaml",
-            crd["metadata"]["name"].as_str().unwrap()
-        ));
+        let path = repository(&format!("crds/{}.yaml", crd["metadata"]["name"].as_str().unwrap()));
         if std::env::var_os("UPDATE").is_some() {
             fs::write(&path, text).unwrap();
         }
-        assert!(
-            fs::read_to_string(&path).is_ok_and(|file| file == *text),
-            "run `make generate`"
-        );
+        assert!(fs::read_to_string(&path).is_ok_and(|file| file == *text), "run `make generate`");
     }
-    assert_eq!(
-        fs::read_dir(repository("crds")).unwrap().count(),
-        printed.len()
-    );
+    assert_eq!(fs::read_dir(repository("crds")).unwrap().count(), printed.len());
 }
 
 #[test]
 fn every_field_is_described() {
     fn check(path: &str, schema: &Value) {
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-            assert!(
-                field["description"].is_string(),
-                "{path}.{name} has no description"
-            );
-            check(
-                &format!("{path}.{name}"),
-                field.get("items").unwrap_or(field),
-            );
+            assert!(field["description"].is_string(), "{path}.{name} has no description");
+            check(&format!("{path}.{name}"), field.get("items").unwrap_or(field));
         }
     }
     for (_, crd) in printed() {

@@ -51,13 +51,8 @@ fn the_examples_in_the_help_are_accepted() {
     let mut parser = laycan::cli::command();
     for command in parser.clone().get_subcommands() {
         let examples = command.get_after_help().map(ToString::to_string);
-        let examples = examples
-            .expect("every command has an example")
-            .replace("\\\n", " ");
-        for line in examples
-            .lines()
-            .filter(|line| line.starts_with("  laycan "))
-        {
+        let examples = examples.expect("every command has an example").replace("\\\n", " ");
+        for line in examples.lines().filter(|line| line.starts_with("  laycan ")) {
             let words = shlex::split(line.split(['|', '>']).next().unwrap()).unwrap();
             if let Err(error) = parser.try_get_matches_from_mut(words) {
                 panic!("{line}\n{error}");

@@ -21,11 +21,7 @@ fn run(args: &[&str], input: &[u8]) -> Result<(String, String), String> {
 fn xml(settings: &str) -> String {
     let property = |line: &str| {
         let (key, value) = line.trim_start().split_once('=').unwrap();
-        let prefix = if key.starts_with("root") {
-            "yarn.scheduler.capacity."
-        } else {
-            ""
-        };
+        let prefix = if key.starts_with("root") { "yarn.scheduler.capacity." } else { "" };
         format!("<property><name>{prefix}{key}</name><value>{value}</value></property>\n")
     };
     let properties: String = settings.lines().map(property).collect();
@@ -63,20 +59,14 @@ impl Imported {
 
     fn names(&self, keep: impl Fn(&Value) -> bool) -> Vec<&str> {
         let kept = self.queues.iter().filter(|queue| keep(queue));
-        let mut names: Vec<_> = kept
-            .map(|q| q["metadata"]["name"].as_str().unwrap())
-            .collect();
+        let mut names: Vec<_> = kept.map(|q| q["metadata"]["name"].as_str().unwrap()).collect();
         names.sort_unstable();
         names
     }
 
     fn assert_reports(&self, parts: &[&str]) {
         for part in parts {
-            assert!(
-                self.report.contains(part),
-                "no {part:?} in\n{}",
-                self.report
-            );
+            assert!(self.report.contains(part), "no {part:?} in\n{}", self.report);
         }
     }
 }
@@ -91,25 +81,14 @@ fn the_example_comes_out_whole() {
     for (name, path, cpu, memory) in [
         ("root", "root", "64", "256Gi"),
         ("production-default", "root.production.default", "8", "32Gi"),
-        (
-            "high-priority",
-            "root.production.highPriority",
-            "16",
-            "64Gi",
-        ),
+        ("high-priority", "root.production.highPriority", "16", "64Gi"),
         ("research-default", "root.research.default", "10", "40Gi"),
         ("deep-learning", "root.research.deep_learning", "20", "80Gi"),
         ("ad-hoc", "root.adHoc", "10", "40Gi"),
     ] {
         let queue = imported.queue(name);
-        assert_eq!(
-            queue["metadata"]["annotations"]["laycan.dev/yarn-path"],
-            path
-        );
-        assert_eq!(
-            queue["status"]["guaranteed"],
-            json!({"cpu": cpu, "memory": memory})
-        );
+        assert_eq!(queue["metadata"]["annotations"]["laycan.dev/yarn-path"], path);
+        assert_eq!(queue["status"]["guaranteed"], json!({"cpu": cpu, "memory": memory}));
     }
     assert_eq!(imported.spec("ad-hoc", "state"), "Closed");
     let sharing = json!({"window": "7d", "average": "25%", "peak": "75%"});
@@ -125,25 +104,12 @@ fn capacities_in_every_spelling() {
         ("33.333333333333336", json!({"default": "33.333333333%"})),
         ("2.0w", json!({"default": "2w"})),
         ("-1", Value::Null),
-        (
-            "[memory-mb=4096, vcores=2.0]",
-            json!({"memory": "4Gi", "cpu": "2"}),
-        ),
-        (
-            "[memory=25%,gpu=1]",
-            json!({"memory": "25%", "nvidia.com/gpu": "1"}),
-        ),
-        (
-            "[vcores=1w,yarn.io/gpu=2w]",
-            json!({"cpu": "1w", "nvidia.com/gpu": "2w"}),
-        ),
+        ("[memory-mb=4096, vcores=2.0]", json!({"memory": "4Gi", "cpu": "2"})),
+        ("[memory=25%,gpu=1]", json!({"memory": "25%", "nvidia.com/gpu": "1"})),
+        ("[vcores=1w,yarn.io/gpu=2w]", json!({"cpu": "1w", "nvidia.com/gpu": "2w"})),
     ] {
         let file = xml("root.queues=a\nroot.a.capacity=?").replace('?', yarn);
-        assert_eq!(
-            Imported::new(&file, &POOL).spec("a", "capacity"),
-            ours,
-            "{yarn}"
-        );
+        assert_eq!(Imported::new(&file, &POOL).spec("a", "capacity"), ours, "{yarn}");
     }
 }
 
@@ -156,22 +122,10 @@ fn a_maximum_of_zero_is_no_limit_unless_it_shuts_a_legacy_queue() {
         root.shut.maximum-capacity=0
         root.gpus.maximum-capacity=[memory=8Gi,yarn.io/gpu=0]";
     let imported = import(settings);
-    assert_eq!(
-        imported.names(|q| q["spec"]["maxCapacity"].is_object()),
-        ["gpus", "shut"]
-    );
-    assert_eq!(
-        imported.spec("shut", "maxCapacity"),
-        json!({"default": "0%"})
-    );
-    assert_eq!(
-        imported.spec("gpus", "maxCapacity"),
-        json!({"memory": "8Gi"})
-    );
-    imported.assert_reports(&[
-        "root.zero.maximum-capacity: YARN reads",
-        "nvidia.com/gpu has none",
-    ]);
+    assert_eq!(imported.names(|q| q["spec"]["maxCapacity"].is_object()), ["gpus", "shut"]);
+    assert_eq!(imported.spec("shut", "maxCapacity"), json!({"default": "0%"}));
+    assert_eq!(imported.spec("gpus", "maxCapacity"), json!({"memory": "8Gi"}));
+    imported.assert_reports(&["root.zero.maximum-capacity: YARN reads", "nvidia.com/gpu has none"]);
     let modern = format!("{settings}\nyarn.scheduler.capacity.legacy-queue-mode.enabled=false");
     assert_eq!(import(&modern).spec("shut", "maxCapacity"), Value::Null);
 }
@@ -179,24 +133,10 @@ fn a_maximum_of_zero_is_no_limit_unless_it_shuts_a_legacy_queue() {
 #[test]
 fn names_are_valid_unique_and_independent_of_order() {
     let long = "x".repeat(70);
-    let mut top = [
-        "a",
-        "default",
-        "root",
-        "sls_queue_1",
-        "ETL",
-        "etl",
-        "123",
-        "no",
-        "Équipe",
-        "_",
-        &long,
-    ];
+    let mut top =
+        ["a", "default", "root", "sls_queue_1", "ETL", "etl", "123", "no", "Équipe", "_", &long];
     let names = |top: &[&str]| {
-        let imported = import(&format!(
-            "root.queues={}\nroot.a.queues=default",
-            top.join(",")
-        ));
+        let imported = import(&format!("root.queues={}\nroot.a.queues=default", top.join(",")));
         imported.names(|_| true).join(" ")
     };
     let found = names(&top);
@@ -221,22 +161,14 @@ fn a_restricted_queue_is_closed_to_every_namespace() {
     let open_root = import(tree);
     assert_eq!(open_root.names(is_closed), ["bookers", "named", "nobody"]);
     open_root.assert_reports(&["in YARN an ancestor let everyone in"]);
-    let file = xml(&format!(
-        "{tree}\nroot.acl_submit_applications= \nroot.named.capacity=50"
-    ));
+    let file = xml(&format!("{tree}\nroot.acl_submit_applications= \nroot.named.capacity=50"));
     let closed_root = Imported::new(&file, &POOL);
-    assert_eq!(
-        closed_root.names(is_closed),
-        ["bookers", "named", "nobody", "plain"]
-    );
+    assert_eq!(closed_root.names(is_closed), ["bookers", "named", "nobody", "plain"]);
     assert!(!closed_root.report.contains("let everyone in"));
 
     closed_root.assert_reports(&["kubectl label namespace NAME queue.laycan.dev/named=allowed"]);
     let (queues, _) = try_import(file, &POOL).unwrap();
-    for (labels, phase) in [
-        ("", "Rejected"),
-        ("queue.laycan.dev/named: allowed", "Active"),
-    ] {
+    for (labels, phase) in [("", "Rejected"), ("queue.laycan.dev/named: allowed", "Active")] {
         let objects = format!(
             "{queues}---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: ml, labels: {{{labels}}}}}}}\n\
              ---\n{{apiVersion: laycan.dev/v1alpha1, kind: Reservation, metadata: {{name: r, namespace: ml}}, \
@@ -268,15 +200,7 @@ fn node_labels_become_roots() {
         imported.names(|q| q["metadata"]["annotations"]["laycan.dev/yarn-label"].is_string());
     assert_eq!(
         labelled,
-        [
-            "big-mem",
-            "big-mem-a",
-            "big-mem-b",
-            "big-mem-in",
-            "gpu",
-            "gpu-a",
-            "gpu-in"
-        ]
+        ["big-mem", "big-mem-a", "big-mem-b", "big-mem-in", "gpu", "gpu-a", "gpu-in"]
     );
     let guaranteed = json!({"cpu": "2", "memory": "1Gi", "amd.com/gpu": "2"});
     assert_eq!(imported.queue("gpu-in")["status"]["guaranteed"], guaranteed);
@@ -303,20 +227,9 @@ fn limits_on_users_are_carried_only_where_yarn_applies_them() {
         root.lax.reservation-policy=org.apache.hadoop.yarn.server.resourcemanager.reservation.NoOverCommitPolicy
         root.lax.average-capacity=10",
     );
-    assert_eq!(
-        imported.names(|q| q["spec"]["sharing"].is_object()),
-        ["booked"]
-    );
-    assert_eq!(
-        imported.spec("booked", "sharing"),
-        json!({"window": "1m31s", "average": "1%"})
-    );
-    imported.assert_reports(&[
-        "means 1%",
-        "became 1m31s",
-        "not reservable",
-        "under NoOverCommit",
-    ]);
+    assert_eq!(imported.names(|q| q["spec"]["sharing"].is_object()), ["booked"]);
+    assert_eq!(imported.spec("booked", "sharing"), json!({"window": "1m31s", "average": "1%"}));
+    imported.assert_reports(&["means 1%", "became 1m31s", "not reservable", "under NoOverCommit"]);
 }
 
 #[test]
@@ -346,10 +259,7 @@ Not carried over:
   line 11: ~root.a.odd\\u{9b}2J: laycan has no such setting
   line 12: fs.secret: not a key of the capacity scheduler
 ";
-    assert_eq!(
-        imported.report,
-        expected.replace('~', "yarn.scheduler.capacity.")
-    );
+    assert_eq!(imported.report, expected.replace('~', "yarn.scheduler.capacity."));
 }
 
 #[test]
@@ -392,11 +302,7 @@ fn includes_are_followed_from_beside_the_file() {
         std::fs::write(&main, xml("root.queues=a").replace("</conf", &include)).unwrap();
         run(&["import", main.to_str().unwrap(), POOL[0], POOL[1]], b"")
     };
-    std::fs::write(
-        dir.path().join("more.xml"),
-        xml("root.a.capacity=7\nother=1"),
-    )
-    .unwrap();
+    std::fs::write(dir.path().join("more.xml"), xml("root.a.capacity=7\nother=1")).unwrap();
     let (yaml, report) = import("more.xml", "").unwrap();
     assert!(yaml.contains("default: 7%") && report.contains("more.xml, line 3: other"));
     assert!(import("gone.xml", "<xi:fallback/>").is_ok());
@@ -428,11 +334,7 @@ fn trees_may_be_ten_levels_deep() {
         xml(&lists.collect::<Vec<_>>().join("\n"))
     };
     assert_eq!(Imported::new(&nested(10), &POOL).queues.len(), 10);
-    assert!(
-        try_import(nested(11), &POOL)
-            .unwrap_err()
-            .contains("limit of 10")
-    );
+    assert!(try_import(nested(11), &POOL).unwrap_err().contains("limit of 10"));
 }
 
 #[test]
@@ -443,23 +345,15 @@ fn what_yarn_would_refuse_or_misread_names_its_line_and_key() {
         ("capacity=[memory=10GB,vcores=1]", "unknown unit"),
         ("capacity=[gpu=1,yarn.io/gpu=2]", "nvidia.com/gpu twice"),
         ("capacity=${share}", "-D NAME=VALUE"),
-        (
-            "capacity=${yarn.scheduler.capacity.root.a.capacity}",
-            "refers to itself",
-        ),
+        ("capacity=${yarn.scheduler.capacity.root.a.capacity}", "refers to itself"),
         ("maximum-capacity=2w", "has a weight"),
         ("state=PAUSED", "not RUNNING or STOPPED"),
         ("queues=b.c", "a dot"),
         ("reservation-window=1d", "milliseconds"),
     ] {
-        let file = xml(&format!(
-            "root.queues=a\nroot.a.reservable=true\nroot.a.{setting}"
-        ));
+        let file = xml(&format!("root.queues=a\nroot.a.reservable=true\nroot.a.{setting}"));
         let error = try_import(file, &POOL).unwrap_err();
-        assert!(
-            error.contains("line 4: yarn.scheduler.capacity.root.a."),
-            "{error}"
-        );
+        assert!(error.contains("line 4: yarn.scheduler.capacity.root.a."), "{error}");
         assert!(error.contains(cause), "{error}");
     }
 }
@@ -470,20 +364,12 @@ fn wrong_files_and_flags_are_refused() {
     for (file, flags, cause) in [
         ("", &POOL[..], "not well-formed XML"),
         ("<allocations/>", &POOL, "fs2cs"),
-        (
-            &xml("yarn.acl.enable=true"),
-            &POOL,
-            "is this a capacity-scheduler.xml",
-        ),
+        (&xml("yarn.acl.enable=true"), &POOL, "is this a capacity-scheduler.xml"),
         (&good, &[], "--capacity"),
         (&good, &["--capacity", "memory=10GB"], "unknown unit"),
         (&good, &["--capacity", "cpu=50%"], "share of nothing"),
         (&good, &["--node-selector", "a b"], "not the key of a label"),
-        (
-            &good,
-            &["--node-selector", "", "--label-capacity", "ssd:cpu=1"],
-            "node labels are",
-        ),
+        (&good, &["--node-selector", "", "--label-capacity", "ssd:cpu=1"], "node labels are"),
     ] {
         let error = try_import(file, flags).unwrap_err();
         assert!(error.contains(cause), "{error}");

@@ -6,34 +6,20 @@ use regex::Regex;
 
 use crate::support::repository;
 
-const LAYERS: [&[&str]; 5] = [
-    &["engine"],
-    &["api"],
-    &["planner", "dispatch", "am"],
-    &["controller", "server"],
-    &["cli"],
-];
+const LAYERS: [&[&str]; 5] =
+    [&["engine"], &["api"], &["planner", "dispatch", "am"], &["controller", "server"], &["cli"]];
 
 /// Each file's code, without its comments and its tests.
 fn sources(directory: &Path, found: &mut Vec<(String, String)>) {
-    for path in fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path())
-    {
+    for path in fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path()) {
         if path.file_stem().is_some_and(|stem| stem == "tests") {
         } else if path.is_dir() {
             sources(&path, found);
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             let text = fs::read_to_string(&path).unwrap();
             let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            let lines = code
-                .lines()
-                .filter(|line| !line.trim_start().starts_with("//"));
-            found.push((
-                path.display().to_string(),
-                lines.collect::<Vec<_>>().join("\n"),
-            ));
+            let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
+            found.push((path.display().to_string(), lines.collect::<Vec<_>>().join("\n")));
         }
     }
 }
@@ -42,11 +28,7 @@ fn assert_free_of(module: &str, pattern: &str) {
     let (forbidden, mut files) = (Regex::new(pattern).unwrap(), Vec::new());
     sources(&repository("src").join(module), &mut files);
     for (path, code) in files {
-        assert_eq!(
-            forbidden.find(&code).map(|found| found.as_str()),
-            None,
-            "in {path}"
-        );
+        assert_eq!(forbidden.find(&code).map(|found| found.as_str()), None, "in {path}");
     }
 }
 
@@ -54,25 +36,12 @@ fn assert_free_of(module: &str, pattern: &str) {
 fn imports_point_left() {
     for entry in fs::read_dir(repository("src")).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
-        let Some(layer) = LAYERS
-            .iter()
-            .position(|layer| layer.contains(&name.as_str()))
-        else {
-            assert!(
-                ["lib.rs", "main.rs"].contains(&name.as_str()),
-                "{name} is in no layer"
-            );
+        let Some(layer) = LAYERS.iter().position(|layer| layer.contains(&name.as_str())) else {
+            assert!(["lib.rs", "main.rs"].contains(&name.as_str()), "{name} is in no layer");
             continue;
         };
-        for other in LAYERS[layer..]
-            .concat()
-            .into_iter()
-            .filter(|other| *other != name)
-        {
-            assert_free_of(
-                &name,
-                &format!(r"crate::(\{{[^;]*[\s{{])?{other}\b(::|[,;}}])"),
-            );
+        for other in LAYERS[layer..].concat().into_iter().filter(|other| *other != name) {
+            assert_free_of(&name, &format!(r"crate::(\{{[^;]*[\s{{])?{other}\b(::|[,;}}])"));
         }
     }
 }
@@ -80,10 +49,7 @@ fn imports_point_left() {
 #[test]
 fn the_core_has_no_io_and_no_clock() {
     for module in ["engine", "api", "planner", "dispatch"] {
-        assert_free_of(
-            module,
-            r"\basync\b|tokio|\bfs::|\bnet::|::now\(\)|SystemTime|Client\b",
-        );
+        assert_free_of(module, r"\basync\b|tokio|\bfs::|\bnet::|::now\(\)|SystemTime|Client\b");
     }
     assert_free_of("engine", r"kube|k8s_openapi|\bf(32|64)\b");
 }

@@ -15,25 +15,18 @@ A field in bold is required wherever its parent is given.
 ";
 
 /// Kubernetes' own types, whose fields it documents, each known by a field of its own.
-const BORROWED: [(&str, &str); 2] = [
-    ("matchExpressions", "label selector"),
-    ("lastTransitionTime", "condition"),
-];
+const BORROWED: [(&str, &str); 2] =
+    [("matchExpressions", "label selector"), ("lastTransitionTime", "condition")];
 
 fn borrowed(schema: &Value) -> Option<&'static str> {
-    let known = BORROWED
-        .iter()
-        .find(|(field, _)| schema["properties"].get(field).is_some());
+    let known = BORROWED.iter().find(|(field, _)| schema["properties"].get(field).is_some());
     known.map(|(_, name)| *name)
 }
 
 fn type_of(schema: &Value) -> String {
     if let Some(choices) = schema["enum"].as_array() {
         let choices = choices.iter().filter_map(Value::as_str);
-        return choices
-            .map(|choice| format!("`{choice}`"))
-            .collect::<Vec<_>>()
-            .join(", ");
+        return choices.map(|choice| format!("`{choice}`")).collect::<Vec<_>>().join(", ");
     }
     let name = match schema["type"].as_str() {
         None => "quantity".into(),
@@ -45,9 +38,7 @@ fn type_of(schema: &Value) -> String {
         Some(name) => borrowed(schema).unwrap_or(name).into(),
     };
     let bound = |key: &str| schema[key].as_f64();
-    let most = ["maximum", "maxItems", "maxProperties"]
-        .into_iter()
-        .find_map(bound);
+    let most = ["maximum", "maxItems", "maxProperties"].into_iter().find_map(bound);
     match (bound("minimum").filter(|_| name == "integer"), most) {
         (Some(least), Some(most)) => format!("{name}, {least} to {most}"),
         (Some(least), None) => format!("{name}, from {least}"),
@@ -64,20 +55,11 @@ fn sentence(text: &Value) -> String {
         0 => part.replace('*', "\\*").replace('<', "\\<"),
         _ => part.into(),
     };
-    joined
-        .split('`')
-        .enumerate()
-        .map(escape)
-        .collect::<Vec<_>>()
-        .join("`")
+    joined.split('`').enumerate().map(escape).collect::<Vec<_>>().join("`")
 }
 
 fn describe(prefix: &str, schema: &Value, rows: &mut String, rules: &mut String) {
-    for rule in schema["x-kubernetes-validations"]
-        .as_array()
-        .into_iter()
-        .flatten()
-    {
+    for rule in schema["x-kubernetes-validations"].as_array().into_iter().flatten() {
         let within = if prefix.is_empty() {
             String::new()
         } else {
@@ -85,13 +67,9 @@ fn describe(prefix: &str, schema: &Value, rows: &mut String, rules: &mut String)
         };
         *rules += &format!("- {within}{}\n", sentence(&rule["message"]));
     }
-    let fields = schema["properties"]
-        .as_object()
-        .filter(|_| borrowed(schema).is_none());
+    let fields = schema["properties"].as_object().filter(|_| borrowed(schema).is_none());
     for (name, field) in fields.into_iter().flatten() {
-        let required = schema["required"]
-            .as_array()
-            .is_some_and(|it| it.contains(&json!(name)));
+        let required = schema["required"].as_array().is_some_and(|it| it.contains(&json!(name)));
         let bold = if required { "**" } else { "" };
         let (kind, meaning) = (type_of(field), sentence(&field["description"]));
         *rows += &format!("| {bold}`{prefix}{name}`{bold} | {kind} | {meaning} |\n");
@@ -105,10 +83,7 @@ fn describe(prefix: &str, schema: &Value, rows: &mut String, rules: &mut String)
 fn reference() -> String {
     let mut page = String::from(OPENING);
     for crd in laycan::api::crds() {
-        let (names, scope) = (
-            &crd.spec.names,
-            crd.spec.scope.replace("Cluster", "Cluster-scoped"),
-        );
+        let (names, scope) = (&crd.spec.names, crd.spec.scope.replace("Cluster", "Cluster-scoped"));
         let schema = &json!(crd.spec.versions[0].schema)["openAPIV3Schema"];
         let short = names.short_names.iter().flatten();
         let short: String = short.map(|name| format!("; short name `{name}`")).collect();
@@ -138,8 +113,5 @@ fn the_reference_is_current() {
     if std::env::var_os("UPDATE").is_some() {
         fs::write(&path, &page).unwrap();
     }
-    assert!(
-        fs::read_to_string(path).is_ok_and(|file| file == page),
-        "run `make generate`"
-    );
+    assert!(fs::read_to_string(path).is_ok_and(|file| file == page), "run `make generate`");
 }

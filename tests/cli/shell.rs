@@ -16,15 +16,9 @@ fn every_command_has_an_example() {
 fn a_slip_is_named_before_any_cluster_is_needed() {
     for (flags, complaint) in [
         ("--gpus 1 --for 12", "--for \"12\": expected a duration"),
-        (
-            "--gpus 1 --for 1h --at noonish",
-            "--at \"noonish\": not a time",
-        ),
+        ("--gpus 1 --for 1h --at noonish", "--at \"noonish\": not a time"),
         ("--for 1h --resource gpu", "expected NAME=AMOUNT"),
-        (
-            "--for 1h --cpu 1 --resource cpu=2",
-            "cpu is asked for twice",
-        ),
+        ("--for 1h --cpu 1 --resource cpu=2", "cpu is asked for twice"),
         ("--gpus 1 --for 1h --time-zone Mars", "IANA time zone"),
     ] {
         for command in ["fit", "book"] {
@@ -48,12 +42,7 @@ fn bash_completes_flags() {
 #[test]
 fn the_plugin_is_linked_over_nothing_else() {
     let dir = tempfile::tempdir().unwrap();
-    let install = || {
-        laycan(
-            &["install-plugin", "--dir", dir.path().to_str().unwrap()],
-            "",
-        )
-    };
+    let install = || laycan(&["install-plugin", "--dir", dir.path().to_str().unwrap()], "");
     let run = |program: &str, args: &[&str]| {
         let output = Command::new(dir.path().join(program)).args(args).output();
         String::from_utf8(output.unwrap().stdout).unwrap()

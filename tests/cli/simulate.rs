@@ -34,23 +34,14 @@ fn the_quickstart_shows_a_yes_and_a_no_on_any_date() {
     for now in [NOW, "2031-06-30T23:59:59+05:45"] {
         let outcome = simulate(quickstart(), now);
         assert_eq!(outcome.status("train")["phase"], "Active");
-        assert_eq!(
-            outcome.condition("sweep", "Admitted")["reason"],
-            "Overcommit"
-        );
+        assert_eq!(outcome.condition("sweep", "Admitted")["reason"], "Overcommit");
         assert!(outcome.status("sweep")["earliestFit"].is_string());
     }
 }
 
 #[test]
 fn the_other_examples_are_admitted_on_any_date() {
-    for example in [
-        "nightly-pipeline",
-        "three-stages",
-        "waves",
-        "maintenance",
-        "nodes",
-    ] {
+    for example in ["nightly-pipeline", "three-stages", "waves", "maintenance", "nodes"] {
         let manifests = std::fs::read(repository(&format!("examples/{example}.yaml"))).unwrap();
         for now in [NOW, "2041-03-30T23:00:00Z"] {
             let outcome = simulate(&manifests, now);
@@ -66,32 +57,18 @@ fn the_other_examples_are_admitted_on_any_date() {
 fn a_file_reads_the_same_however_it_was_saved() {
     let clean = quickstart();
     let expected = simulate(&clean, NOW);
-    let utf16: Vec<u8> = format!("\u{feff}{clean}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let anchored = clean
-        .replacen(
-            "parentName: gpu-pool",
-            "<<: &base {parentName: &root gpu-pool}",
-            1,
-        )
+        .replacen("parentName: gpu-pool", "<<: &base {parentName: &root gpu-pool}", 1)
         .replacen("resources: {cpu: 32,", "resources: {cpu: &cores 32,", 1);
     for (variant, bytes) in [
         ("CRLF", clean.replace('\n', "\r\n").into_bytes()),
         ("byte-order mark", format!("\u{feff}{clean}").into_bytes()),
         ("UTF-16", utf16),
-        (
-            "empty documents",
-            format!("---\n---\n# nothing\n---\n{clean}\n---\n...\n").into_bytes(),
-        ),
+        ("empty documents", format!("---\n---\n# nothing\n---\n{clean}\n---\n...\n").into_bytes()),
         ("anchors", anchored.into_bytes()),
-        (
-            "nulls",
-            clean
-                .replace("  queueName:", "  start:\n  queueName:")
-                .into_bytes(),
-        ),
+        ("nulls", clean.replace("  queueName:", "  start:\n  queueName:").into_bytes()),
     ] {
         assert_eq!(simulate(bytes, NOW), expected, "{variant}");
     }
@@ -102,21 +79,15 @@ fn its_own_output_is_kept_as_it_is() {
     let first = simulate(quickstart(), NOW);
     let again = simulate(first.0.to_string(), "2027-01-04T01:00:00Z");
     assert_eq!(again.status("train"), first.status("train"));
-    let yaml = laycan(
-        &["simulate", "-f", "-", "--now", NOW, "-o", "yaml"],
-        quickstart(),
-    )
-    .stdout;
+    let yaml = laycan(&["simulate", "-f", "-", "--now", NOW, "-o", "yaml"], quickstart()).stdout;
     assert_eq!(simulate(yaml, NOW), first);
 }
 
 #[test]
 fn objects_with_no_creation_time_go_in_file_order() {
     let all = request("resources: {cpu: 1}");
-    let older = reservation("dated", &all).replace(
-        "name: dated",
-        "name: dated, creationTimestamp: 2020-01-01T00:00:00Z",
-    );
+    let older = reservation("dated", &all)
+        .replace("name: dated", "name: dated, creationTimestamp: 2020-01-01T00:00:00Z");
     let outcome = simulate(
         [
             reservation("zulu", &all),
@@ -128,10 +99,7 @@ fn objects_with_no_creation_time_go_in_file_order() {
         NOW,
     );
     let starts = ["dated", "zulu", "alpha"].map(|name| outcome.status(name)["start"].clone());
-    assert_eq!(
-        starts,
-        [0, 1, 2].map(|hour| json!(format!("2027-01-04T0{hour}:00:00Z")))
-    );
+    assert_eq!(starts, [0, 1, 2].map(|hour| json!(format!("2027-01-04T0{hour}:00:00Z"))));
 }
 
 #[test]
@@ -149,24 +117,13 @@ items:
     spec: {nodeName: a, containers: [{name: c, resources: {limits: {cpu: 0.5}}}]}
   - {apiVersion: apps/v1, kind: Deployment, metadata: {name: ignored}}
 ";
-    let pool = object(
-        "Queue",
-        "pool",
-        "nodeSelector: {}, namespaceSelector: {matchLabels: {team: ml}}",
-    );
+    let pool =
+        object("Queue", "pool", "nodeSelector: {}, namespaceSelector: {matchLabels: {team: ml}}");
     let outcome = simulate(
-        [
-            manifests,
-            &pool,
-            &reservation("job", &request("resources: {cpu: 7.5}")),
-        ]
-        .concat(),
+        [manifests, &pool, &reservation("job", &request("resources: {cpu: 7.5}"))].concat(),
         NOW,
     );
-    assert_eq!(
-        outcome.status("pool")["guaranteed"],
-        json!({"cpu": "7500m"})
-    );
+    assert_eq!(outcome.status("pool")["guaranteed"], json!({"cpu": "7500m"}));
     assert_eq!(outcome.status("job")["phase"], "Active");
 }
 
@@ -180,10 +137,7 @@ fn what_the_api_server_would_refuse_is_an_error_that_names_the_field() {
             reservation("r", &request("resources: {memory: 10GB}")),
             "spec.requests[0].resources.memory (\"10GB\") has an unknown unit",
         ),
-        (
-            reservation("r", &request("resources: {cpu: -1}")),
-            "resources.cpu (\"-1\") is negative",
-        ),
+        (reservation("r", &request("resources: {cpu: -1}")), "resources.cpu (\"-1\") is negative"),
         (
             reservation("r", &request("resources: {cpu: true}")),
             "resources.cpu must be a number or a string",
@@ -192,48 +146,27 @@ fn what_the_api_server_would_refuse_is_an_error_that_names_the_field() {
             reservation("r", &request("resources: {cpu: 1}, count: 3, gangSize: 2")),
             "gangSize must divide count",
         ),
-        (
-            reservation("r", &backwards),
-            "deadline must be after earliestStart",
-        ),
+        (reservation("r", &backwards), "deadline must be after earliestStart"),
         (
             reservation("r", &format!("start: '2027-01-05 10:00', {cpu}")),
             "spec.start (\"2027-01-05 10:00\") is not a time",
         ),
-        (
-            reservation("r", &format!("dedline: x, {cpu}")),
-            "spec.dedline is an unknown field",
-        ),
-        (
-            reservation("r", &cpu.replace("1h", "1.5h")),
-            "duration (\"1.5h\") is not a duration",
-        ),
+        (reservation("r", &format!("dedline: x, {cpu}")), "spec.dedline is an unknown field"),
+        (reservation("r", &cpu.replace("1h", "1.5h")), "duration (\"1.5h\") is not a duration"),
         (reservation("r", "priority: 1"), "spec.requests is required"),
-        (
-            reservation("Train", &cpu),
-            "metadata.name must be lower-case",
-        ),
+        (reservation("Train", &cpu), "metadata.name must be lower-case"),
         (
             object("Queue", "q", "capacity: {cpu: 50 %}"),
             "spec.capacity.cpu (\"50 %\") is not a share",
         ),
-        (
-            object("Queue", "q", "parentName: p, horizon: 1d"),
-            "for roots only",
-        ),
-        (
-            object("Queue", "q", "state: closed"),
-            "must be one of Open, Closed",
-        ),
+        (object("Queue", "q", "parentName: p, horizon: 1d"), "for roots only"),
+        (object("Queue", "q", "state: closed"), "must be one of Open, Closed"),
         (object("Queu", "q", ""), "kind is unknown"),
         (
             object("Queue", "q", "").replace("v1alpha1", "v1"),
             "apiVersion must be laycan.dev/v1alpha1",
         ),
-        (
-            "{apiVersion: v1, kind: Node, metadata: 7}".into(),
-            "has no metadata.name",
-        ),
+        ("{apiVersion: v1, kind: Node, metadata: 7}".into(), "has no metadata.name"),
         ("just words".into(), "is not a Kubernetes object"),
         ("a: [".into(), "is not valid YAML or JSON"),
     ] {
@@ -253,40 +186,22 @@ fn each_limit_of_the_schemas_holds_exactly() {
     };
     let stage = |n| format!("{{name: s{n}, duration: 1h, resources: {{cpu: 1}}}}");
     let cases: [(usize, &dyn Fn(usize) -> String); 7] = [
-        (16, &|n| {
-            reservation("r", &format!("requests: [{}]", list(n, &stage)))
-        }),
+        (16, &|n| reservation("r", &format!("requests: [{}]", list(n, &stage)))),
         (16, &|n| {
             reservation(
                 "r",
-                &request(&format!(
-                    "resources: {{{}}}",
-                    list(n, &|n| format!("r{n}: 1"))
-                )),
+                &request(&format!("resources: {{{}}}", list(n, &|n| format!("r{n}: 1")))),
             )
         }),
-        (100_000, &|n| {
-            reservation("r", &request(&format!("resources: {{cpu: 1}}, count: {n}")))
-        }),
+        (100_000, &|n| reservation("r", &request(&format!("resources: {{cpu: 1}}, count: {n}")))),
         (32, &|n| {
             reservation(
                 "r",
-                &request(&format!(
-                    "resources: {{cpu: '{}'}}",
-                    "0".repeat(n - 1) + "1"
-                )),
+                &request(&format!("resources: {{cpu: '{}'}}", "0".repeat(n - 1) + "1")),
             )
         }),
-        (99, &|n| {
-            reservation("r", &request(&format!("resources: {{cpu: '1e-{n}'}}")))
-        }),
-        (32, &|n| {
-            object(
-                "Queue",
-                "q",
-                &format!("capacityWindows: [{}]", list(n, &window)),
-            )
-        }),
+        (99, &|n| reservation("r", &request(&format!("resources: {{cpu: '1e-{n}'}}")))),
+        (32, &|n| object("Queue", "q", &format!("capacityWindows: [{}]", list(n, &window)))),
         (63, &|n| object("Queue", &"q".repeat(n), "")),
     ];
     for (limit, manifest) in cases {
@@ -302,40 +217,22 @@ fn each_limit_of_the_schemas_holds_exactly() {
 #[test]
 fn a_change_that_endangers_a_booking_can_fail_a_check() {
     let directory = tempfile::tempdir().unwrap();
-    let (dump, proposed) = (
-        simulate(quickstart(), NOW).0.to_string(),
-        directory.path().join("proposed.yaml"),
-    );
+    let (dump, proposed) =
+        (simulate(quickstart(), NOW).0.to_string(), directory.path().join("proposed.yaml"));
     let check = |gpus: u32, flags: &[&str]| {
         let capacity = format!("capacity: {{cpu: 256, memory: 2Ti, nvidia.com/gpu: {gpus}}}");
         std::fs::write(&proposed, object("Queue", "gpu-pool", &capacity)).unwrap();
         laycan(
-            &[
-                &[
-                    "simulate",
-                    "--now",
-                    NOW,
-                    "-f",
-                    "-",
-                    "-f",
-                    proposed.to_str().unwrap(),
-                ],
-                flags,
-            ]
-            .concat(),
+            &[&["simulate", "--now", NOW, "-f", "-", "-f", proposed.to_str().unwrap()], flags]
+                .concat(),
             &dump,
         )
     };
-    assert_eq!(
-        [check(16, &["--fail-on-risk"]).code, check(15, &[]).code],
-        [0, 0]
-    );
+    assert_eq!([check(16, &["--fail-on-risk"]).code, check(15, &[]).code], [0, 0]);
     let failed = check(15, &["--fail-on-risk"]);
     assert_eq!(failed.code, 3);
     assert!(
-        failed
-            .stderr
-            .starts_with("at risk: default/train: pool gpu-pool has less nvidia.com/gpu")
+        failed.stderr.starts_with("at risk: default/train: pool gpu-pool has less nvidia.com/gpu")
     );
 }
 

@@ -25,10 +25,7 @@ pub struct Ran {
 pub fn laycan(args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_laycan"));
     command.args(args).current_dir(repository(""));
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     // It may exit without reading, and its output says why.
     let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
@@ -42,10 +39,7 @@ pub fn laycan(args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
 
 /// The `List` that `laycan simulate` prints for `manifests` at `now`.
 pub fn simulate(manifests: impl AsRef<[u8]>, now: &str) -> Simulated {
-    let ran = laycan(
-        &["simulate", "-f", "-", "--now", now, "-o", "json"],
-        manifests,
-    );
+    let ran = laycan(&["simulate", "-f", "-", "--now", now, "-o", "json"], manifests);
     assert_eq!(ran.code, 0, "{}", ran.stderr);
     Simulated(serde_json::from_str(&ran.stdout).unwrap())
 }
@@ -56,15 +50,11 @@ pub struct Simulated(pub Value);
 impl Simulated {
     pub fn status(&self, name: &str) -> &Value {
         let mut items = self.0["items"].as_array().unwrap().iter();
-        &items
-            .find(|item| item["metadata"]["name"] == name)
-            .expect(name)["status"]
+        &items.find(|item| item["metadata"]["name"] == name).expect(name)["status"]
     }
 
     pub fn condition(&self, name: &str, type_: &str) -> &Value {
         let mut conditions = self.status(name)["conditions"].as_array().unwrap().iter();
-        conditions
-            .find(|condition| condition["type"] == type_)
-            .expect(type_)
+        conditions.find(|condition| condition["type"] == type_).expect(type_)
     }
 }

@@ -27,12 +27,7 @@ async fn fail_over(version: &'static str, standby_status: u16, standby_header: &
         Laycan::start(),
     );
     let urls = [first.url.clone(), second.url.clone()];
-    laycan
-        .add_cluster(
-            "ha",
-            json!({"resourceManagers": urls, "access": "Anonymous"}),
-        )
-        .await;
+    laycan.add_cluster("ha", json!({"resourceManagers": urls, "access": "Anonymous"})).await;
     none_is_active(&laycan, version, &urls).await;
 
     first.command("active").await;
@@ -81,54 +76,32 @@ async fn fail_over(version: &'static str, standby_status: u16, standby_header: &
     // A takeover that outlasts laycan's patience may be a 503 or a 504. Nothing else may go wrong.
     let answers = answers.into_inner();
     let (found, failed): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer["id"] == id);
-    println!(
-        "{version}: {} lookups answered, {} refused",
-        found.len(),
-        failed.len()
-    );
+    println!("{version}: {} lookups answered, {} refused", found.len(), failed.len());
     for answer in failed {
         let reason = &answer["reason"];
-        assert!(
-            reason == "NoActiveResourceManager" || reason == "Timeout",
-            "{answer}"
-        );
+        assert!(reason == "NoActiveResourceManager" || reason == "Timeout", "{answer}");
     }
     for answer in found {
-        assert!(
-            answer["phase"] == "Running" || answer["phase"] == "Pending",
-            "{answer}"
-        );
+        assert!(answer["phase"] == "Running" || answer["phase"] == "Pending", "{answer}");
     }
     let has_moved = |cluster: &Value| cluster["status"]["active"] == urls[1];
-    laycan
-        .kube
-        .wait_for(YARN_CLUSTER, "ha", "the second active", has_moved)
-        .await;
+    laycan.kube.wait_for(YARN_CLUSTER, "ha", "the second active", has_moved).await;
 }
 
 async fn none_is_active(laycan: &Laycan, version: &str, urls: &[String; 2]) {
-    laycan
-        .wait_for_cluster("ha", "NoActiveResourceManager")
-        .await;
+    laycan.wait_for_cluster("ha", "NoActiveResourceManager").await;
     let id = "application_1_0001";
-    let each = json!(
-        urls.each_ref()
-            .map(|url| json!({"endpoint": url, "error": "standby"}))
-    );
+    let each = json!(urls.each_ref().map(|url| json!({"endpoint": url, "error": "standby"})));
     // A JVM that has just started may be too slow to say so at first.
     eventually("both to be listed as standby", async || {
         let refusal = get(laycan.url(&format!("/v1/yarn/ha/apps/{id}"))).await;
         assert_eq!(refusal.status, 503);
-        (refusal.json()["endpoints"] == each)
-            .then_some(())
-            .ok_or(refusal.body)
+        (refusal.json()["endpoints"] == each).then_some(()).ok_or(refusal.body)
     })
     .await;
 
     let alone = get(format!("{}/ws/v1/cluster/apps/{id}", urls[0])).await;
     assert_eq!((alone.status, alone.headers.get("location")), (307, None));
     alone.record(version, "alone", id);
-    get(format!("{}/ws/v1/cluster/info", urls[0]))
-        .await
-        .record(version, "standby-info", id);
+    get(format!("{}/ws/v1/cluster/info", urls[0])).await.record(version, "standby-info", id);
 }

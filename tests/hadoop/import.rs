@@ -80,14 +80,8 @@ fn effective(queue: Node) -> Option<(String, [[f64; 2]; 2])> {
     let unlabelled = partitions.find(|p| child(*p, "partitionName").unwrap().text().is_none())?;
     let bounds = ["effectiveMinResource", "effectiveMaxResource"].map(|bound| {
         let amounts = child(unlabelled, bound).unwrap();
-        ["memory", "vCores"].map(|name| {
-            child(amounts, name)
-                .unwrap()
-                .text()
-                .unwrap()
-                .parse()
-                .unwrap()
-        })
+        ["memory", "vCores"]
+            .map(|name| child(amounts, name).unwrap().text().unwrap().parse().unwrap())
     });
     Some((path.to_owned(), bounds))
 }
@@ -104,10 +98,7 @@ fn ours(amounts: &Value) -> [f64; 2] {
 /// cores, where laycan has bytes and millicores, so the two may differ by less than one of those.
 async fn assert_same_capacities(file: &str, queues: usize) {
     let site = Site::new("3.4.1")
-        .set(
-            "yarn.nodemanager.resource.memory-mb",
-            &(GIBIBYTES * 1024).to_string(),
-        )
+        .set("yarn.nodemanager.resource.memory-mb", &(GIBIBYTES * 1024).to_string())
         .set("yarn.nodemanager.resource.cpu-vcores", &CORES.to_string())
         .capacity_scheduler(file);
     let mut yarn = in_yarn(&site).await;
@@ -118,9 +109,7 @@ async fn assert_same_capacities(file: &str, queues: usize) {
     let path = site.path("imported.xml");
     std::fs::write(&path, file).unwrap();
     let capacity = format!("--capacity=cpu={CORES},memory={GIBIBYTES}Gi");
-    let import = std::process::Command::new(LAYCAN)
-        .args(["import", &path, &capacity])
-        .output();
+    let import = std::process::Command::new(LAYCAN).args(["import", &path, &capacity]).output();
     let cluster = Cluster::any().await;
     cluster.apply(printed(import).unwrap()).await;
     let imported = cluster.list(QUEUE).await;

@@ -26,16 +26,11 @@ async fn shows(kube: &Cluster, name: &str, field: &str, text: &str) -> Value {
 #[tokio::test]
 async fn the_master_shows_and_only_its_end_frees_the_booking() {
     let site = Site::new("2.10.2");
-    let (rm, mut node, laycan) = tokio::join!(
-        site.start(&["resourcemanager"]),
-        site.start_node(),
-        Laycan::start()
-    );
+    let (rm, mut node, laycan) =
+        tokio::join!(site.start(&["resourcemanager"]), site.start_node(), Laycan::start());
     let id = node.command("submit wordcount managed").await;
     let kube = &laycan.kube;
-    laycan
-        .add_cluster("prod", json!({"resourceManagers": [rm.url]}))
-        .await;
+    laycan.add_cluster("prod", json!({"resourceManagers": [rm.url]})).await;
     let selector = json!({"matchLabels": {"team": "other"}});
     let theirs = json!({"resourceManagers": [rm.url], "namespaceSelector": selector});
     laycan.add_cluster("theirs", theirs).await;
@@ -45,10 +40,7 @@ async fn the_master_shows_and_only_its_end_frees_the_booking() {
     book(kube, "unknown", 1, Some(("prod", "application_1_0002"))).await;
     book(kube, "foreign", 1, Some(("theirs", &id))).await;
     let running = shows(kube, "train", "state", "RUNNING").await;
-    assert_eq!(
-        running["application"]["master"]["rpcAddress"],
-        "localhost:9100"
-    );
+    assert_eq!(running["application"]["master"]["rpcAddress"], "localhost:9100");
     shows(kube, "unknown", "message", "no such application").await;
     let foreign = shows(kube, "foreign", "message", "namespaceSelector").await;
     assert_eq!(foreign["application"].get("master"), None);
@@ -61,27 +53,15 @@ async fn the_master_shows_and_only_its_end_frees_the_booking() {
     let admitted = kube.wait_for_phase("meanwhile", "Active").await;
     assert_eq!(admitted["status"]["application"].get("message"), None);
     let silent = shows(kube, "train", "message", "no answer in time").await;
-    assert_eq!(
-        [&silent["phase"], &silent["end"]],
-        [&running["phase"], &running["end"]]
-    );
-    assert_eq!(
-        silent["application"]["master"],
-        running["application"]["master"]
-    );
+    assert_eq!([&silent["phase"], &silent["end"]], [&running["phase"], &running["end"]]);
+    assert_eq!(silent["application"]["master"], running["application"]["master"]);
     rm.signal("CONT");
 
     finish(&rm.url, &id, "SUCCEEDED").await;
     let ended = kube.wait_for_phase("train", "Completed").await["status"]["application"].take();
-    assert_eq!(
-        (&ended["finalStatus"], ended.get("message")),
-        (&json!("SUCCEEDED"), None)
-    );
+    assert_eq!((&ended["finalStatus"], ended.get("message")), (&json!("SUCCEEDED"), None));
     kube.wait_for_phase("next", "Active").await;
     for untouched in ["unknown", "foreign"] {
-        assert_eq!(
-            kube.get(RESERVATION, untouched).await["status"]["phase"],
-            "Active"
-        );
+        assert_eq!(kube.get(RESERVATION, untouched).await["status"]["phase"], "Active");
     }
 }

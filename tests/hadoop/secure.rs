@@ -19,10 +19,7 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     let id = node.command("submit wordcount managed").await;
 
     let ca = fs::read(site.path("ca.crt")).unwrap();
-    let direct = client()
-        .tls_certs_only(reqwest::Certificate::from_pem(&ca))
-        .build()
-        .unwrap();
+    let direct = client().tls_certs_only(reqwest::Certificate::from_pem(&ca)).build().unwrap();
     let challenge = send(direct.get(format!("{}/ws/v1/cluster/info", rm.url))).await;
     assert_eq!(challenge.status, 401);
     challenge.record(site.version, "challenge", &id);
@@ -34,15 +31,11 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
         };
         laycan.kube.wait_for(YARN_CLUSTER, name, cause, holds).await;
     };
-    laycan
-        .store("ConfigMap", "site", "yarn-site.xml", site.yarn_site())
-        .await;
+    laycan.store("ConfigMap", "site", "yarn-site.xml", site.yarn_site()).await;
     laycan.store("ConfigMap", "ca", "ca.crt", &ca).await;
     let outdated = kdc.keytab(&["laycan"]);
     let current = kdc.keytab(&["laycan"]);
-    laycan
-        .store("Secret", "laycan", "keytab", fs::read(outdated).unwrap())
-        .await;
+    laycan.store("Secret", "laycan", "keytab", fs::read(outdated).unwrap()).await;
     let mut spec = json!({"yarnSite": {"configMapName": "site"}});
     laycan.add_cluster("untrusted", spec.clone()).await;
     spec["caBundle"] = json!({"configMapName": "ca"});
@@ -50,15 +43,8 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     spec["authentication"] = json!({"kerberos": {"secretName": "laycan", "kdcs": [kdc.address]}});
     laycan.add_cluster("prod", spec).await;
 
-    reports(
-        "prod",
-        "AuthenticationRequired",
-        &format!("laycan@{REALM}: the key is wrong"),
-    )
-    .await;
-    laycan
-        .store("Secret", "laycan", "keytab", fs::read(current).unwrap())
-        .await;
+    reports("prod", "AuthenticationRequired", &format!("laycan@{REALM}: the key is wrong")).await;
+    laycan.store("Secret", "laycan", "keytab", fs::read(current).unwrap()).await;
     reports("nameless", "AuthenticationRequired", "HTTP 401").await;
     let refusal = laycan.get(&format!("/v1/yarn/nameless/apps/{id}")).await;
     assert_eq!(
@@ -71,22 +57,10 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     assert_eq!(found["source"]["endpoint"], rm.url);
     assert_eq!(found["master"]["rpcAddress"], "localhost:9100");
     // laycan is not the job's owner, so this also gets past the web proxy's warning page.
-    assert_eq!(
-        laycan
-            .get(&format!("/proxy/{id}/Reef/v1/Driver/"))
-            .await
-            .body,
-        DRIVER
-    );
-    let echo = laycan
-        .get(&format!("/v1/yarn/prod/proxy/{id}/api/v1/echo"))
-        .await
-        .body;
+    assert_eq!(laycan.get(&format!("/proxy/{id}/Reef/v1/Driver/")).await.body, DRIVER);
+    let echo = laycan.get(&format!("/v1/yarn/prod/proxy/{id}/api/v1/echo")).await.body;
     assert!(echo.contains("proxy-user=laycan"), "{echo}");
-    assert!(
-        !echo.contains("hadoop.auth") && !echo.contains("Negotiate"),
-        "{echo}"
-    );
+    assert!(!echo.contains("hadoop.auth") && !echo.contains("Negotiate"), "{echo}");
 
     the_command_signs_in(&site, &kdc, &found).await;
 }
@@ -101,19 +75,10 @@ async fn the_command_signs_in(site: &Site, kdc: &Kdc, expected: &Value) {
         ("KRB5CCNAME", &format!("FILE:{}", tickets.display())),
     ];
     let am = async |flags: &[&str]| {
-        let common = [
-            expected["id"].as_str().unwrap(),
-            "-o",
-            "json",
-            "--ca-file",
-            &ca,
-        ];
+        let common = [expected["id"].as_str().unwrap(), "-o", "json", "--ca-file", &ca];
         laycan_am(&[&common, flags].concat(), &environment).await
     };
-    for flags in [
-        &["--negotiate"][..],
-        &["--keytab", keytab.to_str().unwrap()],
-    ] {
+    for flags in [&["--negotiate"][..], &["--keytab", keytab.to_str().unwrap()]] {
         let printed = am(flags).await.unwrap();
         assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), *expected);
     }

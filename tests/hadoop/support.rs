@@ -47,11 +47,7 @@ pub fn client() -> reqwest::ClientBuilder {
 }
 
 pub async fn send(request: reqwest::RequestBuilder) -> Answer {
-    let response = request
-        .header("accept", "application/json")
-        .send()
-        .await
-        .unwrap();
+    let response = request.header("accept", "application/json").send().await.unwrap();
     Answer {
         status: response.status().as_u16(),
         headers: response.headers().clone(),
@@ -75,11 +71,7 @@ pub async fn laycan_am(args: &[&str], environment: &[(&str, &str)]) -> Result<St
     command.env_clear().envs(environment.iter().copied());
     let output = command.arg("am").args(args).output().await.unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() {
-        Ok(text(output.stdout))
-    } else {
-        Err(text(output.stderr))
-    }
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
 pub struct Laycan {
@@ -99,16 +91,8 @@ impl Laycan {
         ] {
             kube.kubectl(&command.split(' ').collect::<Vec<_>>()).await;
         }
-        let token = kube
-            .kubectl(&["create", "token", "client"])
-            .await
-            .trim()
-            .to_owned();
-        Self {
-            operator,
-            kube,
-            token,
-        }
+        let token = kube.kubectl(&["create", "token", "client"]).await.trim().to_owned();
+        Self { operator, kube, token }
     }
 
     pub async fn add_cluster(&self, name: &str, spec: Value) {
@@ -141,25 +125,14 @@ impl Laycan {
     }
 
     pub async fn get(&self, path: &str) -> Answer {
-        send(
-            client()
-                .build()
-                .unwrap()
-                .get(self.url(path))
-                .bearer_auth(&self.token),
-        )
-        .await
+        send(client().build().unwrap().get(self.url(path)).bearer_auth(&self.token)).await
     }
 
     pub async fn wait_for_phase(&self, cluster: &str, id: &str, phase: &str) -> Value {
         eventually(&format!("{id} to be {phase}"), async || {
             let answer = self.get(&format!("/v1/yarn/{cluster}/apps/{id}")).await;
             let found = answer.json();
-            if found["phase"] == phase {
-                Ok(found)
-            } else {
-                Err(answer.body)
-            }
+            if found["phase"] == phase { Ok(found) } else { Err(answer.body) }
         })
         .await
     }

@@ -21,13 +21,7 @@ async fn hadoop_2_6() {
 #[tokio::test]
 async fn hadoop_2_10_with_a_web_proxy_of_its_own() {
     let proxy = "yarn.web-proxy.address";
-    check(
-        Site::new("2.10.2").listen(proxy),
-        "hadoop-2.8",
-        proxy,
-        Some("localhost:9100"),
-    )
-    .await;
+    check(Site::new("2.10.2").listen(proxy), "hadoop-2.8", proxy, Some("localhost:9100")).await;
 }
 
 #[tokio::test]
@@ -47,9 +41,7 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
         answer.record(site.version, name, id);
     };
 
-    laycan
-        .store("ConfigMap", "prod", "yarn-site.xml", site.yarn_site())
-        .await;
+    laycan.store("ConfigMap", "prod", "yarn-site.xml", site.yarn_site()).await;
     let spec = json!({"yarnSite": {"configMapName": "prod"}, "authentication": {"userName": "lc"}});
     laycan.add_cluster("prod", spec).await;
     let status = laycan.wait_for_cluster("prod", "Active").await["status"].take();
@@ -83,33 +75,18 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
     pages_come_through(&laycan, &id).await;
 
     let pending = laycan.wait_for_phase("prod", &waiting, "Pending").await;
-    assert_eq!(
-        (&pending["state"], pending.get("master")),
-        (&json!("ACCEPTED"), None)
-    );
-    assert_eq!(
-        laycan
-            .get(&format!("/proxy/{waiting}/Reef/v1/Driver/"))
-            .await
-            .status,
-        409
-    );
+    assert_eq!((&pending["state"], pending.get("master")), (&json!("ACCEPTED"), None));
+    assert_eq!(laycan.get(&format!("/proxy/{waiting}/Reef/v1/Driver/")).await.status, 409);
     record("accepted", &format!("apps/{waiting}"), &waiting).await;
 
     for (id, status) in [("application_1_0002", 404), ("application_1", 400)] {
-        assert_eq!(
-            laycan.get(&format!("/v1/yarn/prod/apps/{id}")).await.status,
-            status
-        );
+        assert_eq!(laycan.get(&format!("/v1/yarn/prod/apps/{id}")).await.status, status);
     }
     record("unknown", "apps/application_1_0002", &id).await;
 
     finish(&site.url(proxy_key), &id, "FAILED").await;
     let ended = laycan.wait_for_phase("prod", &id, "Failed").await;
-    assert_eq!(
-        [&ended["state"], &ended["finalStatus"]],
-        ["FINISHED", "FAILED"]
-    );
+    assert_eq!([&ended["state"], &ended["finalStatus"]], ["FINISHED", "FAILED"]);
     assert_eq!(ended["master"].get("rpcAddress"), None);
     record("finished-failed", &format!("apps/{id}"), &id).await;
 }
@@ -123,16 +100,10 @@ async fn the_command_agrees(site: &Site, laycan: &Laycan, expected: &Value) {
         (&[], &[("KUBECONFIG", kubeconfig)]),
     ] {
         let printed = laycan_am(&[&[id, "-o", "json"], flags].concat(), environment).await;
-        assert_eq!(
-            serde_json::from_str::<Value>(&printed.unwrap()).unwrap(),
-            *expected
-        );
+        assert_eq!(serde_json::from_str::<Value>(&printed.unwrap()).unwrap(), *expected);
     }
     let text = laycan_am(&[id, "--rm", &rm], &[]).await.unwrap();
-    assert!(
-        text.contains(expected["master"]["trackingUrl"].as_str().unwrap()),
-        "{text}"
-    );
+    assert!(text.contains(expected["master"]["trackingUrl"].as_str().unwrap()), "{text}");
 }
 
 async fn pages_come_through(laycan: &Laycan, id: &str) {
@@ -140,36 +111,18 @@ async fn pages_come_through(laycan: &Laycan, id: &str) {
         // The web proxy may learn of the master a moment after the REST API does.
         let driver = eventually("the driver's page", async || {
             let page = laycan.get(&format!("{prefix}/{id}/Reef/v1/Driver/")).await;
-            if page.status == 200 {
-                Ok(page)
-            } else {
-                Err(page.body)
-            }
+            if page.status == 200 { Ok(page) } else { Err(page.body) }
         })
         .await;
         assert_eq!(driver.body, DRIVER);
         assert_eq!(driver.headers.get("set-cookie"), None);
     }
-    let echo = laycan
-        .get(&format!("/proxy/{id}/api/v1/echo?a=1&doAs=yarn"))
-        .await
-        .body;
+    let echo = laycan.get(&format!("/proxy/{id}/api/v1/echo?a=1&doAs=yarn")).await.body;
     assert!(echo.starts_with("/api/v1/echo?a=1&user.name=lc "), "{echo}");
     assert!(!echo.contains(&laycan.token), "{echo}");
-    let large = laycan
-        .get(&format!("/proxy/{id}/api/v1/mebibytes/20"))
-        .await;
+    let large = laycan.get(&format!("/proxy/{id}/api/v1/mebibytes/20")).await;
     assert_eq!(large.body.len(), 20 << 20);
     let missing = laycan.get(&format!("/proxy/{id}/api/v1/nothing")).await;
-    assert_eq!(
-        (missing.status, &*missing.body),
-        (404, "the master has no /api/v1/nothing")
-    );
-    assert_eq!(
-        laycan
-            .get(&format!("/proxy/{id}/finish/KILLED"))
-            .await
-            .status,
-        403
-    );
+    assert_eq!((missing.status, &*missing.body), (404, "the master has no /api/v1/nothing"));
+    assert_eq!(laycan.get(&format!("/proxy/{id}/finish/KILLED")).await.status, 403);
 }

@@ -40,9 +40,7 @@ fn part(share: &Value, resource: &str, whole: i64) -> Option<i64> {
 impl Capacity {
     /// From `queue` up to its root.
     pub fn route<'a>(&'a self, queue: &'a str) -> impl Iterator<Item = &'a str> {
-        std::iter::successors(Some(queue), |queue| {
-            self.queues[*queue]["parentName"].as_str()
-        })
+        std::iter::successors(Some(queue), |queue| self.queues[*queue]["parentName"].as_str())
     }
 
     pub fn root<'a>(&'a self, queue: &'a str) -> &'a str {
@@ -60,10 +58,7 @@ impl Capacity {
             return (guaranteed.min(maximum), maximum);
         }
         let total = if spec["nodeSelector"].is_object() {
-            self.nodes
-                .values()
-                .map(|node| amount(resource, &node[resource]))
-                .sum()
+            self.nodes.values().map(|node| amount(resource, &node[resource])).sum()
         } else {
             let open = |window: &&Value| {
                 at.is_some_and(|at| (time(&window["start"])..time(&window["end"])).contains(&at))
@@ -77,10 +72,7 @@ impl Capacity {
 
     fn bookable(&self, queue: &str, resource: &str, at: Option<Time>) -> i64 {
         let (guaranteed, maximum) = self.shares(queue, resource, at);
-        match self
-            .route(queue)
-            .find_map(|queue| self.queues[queue]["bookUpTo"].as_str())
-        {
+        match self.route(queue).find_map(|queue| self.queues[queue]["bookUpTo"].as_str()) {
             Some("Maximum") => maximum,
             _ => guaranteed,
         }
@@ -93,10 +85,9 @@ impl Capacity {
                 let peak = &self.queues[queue]["sharing"]["peak"];
                 percent(peak, self.bookable(queue, resource, Some(at))).unwrap()
             }
-            Account::Node(node) => self
-                .nodes
-                .get(node)
-                .map_or(0, |node| amount(resource, &node[resource])),
+            Account::Node(node) => {
+                self.nodes.get(node).map_or(0, |node| amount(resource, &node[resource]))
+            }
         }
     }
 }
@@ -110,21 +101,13 @@ pub fn excess(
     from: Time,
 ) -> Option<String> {
     let latest = states.last().unwrap();
-    let windows = latest
-        .queues
-        .values()
-        .flat_map(|spec| items(&spec["capacityWindows"]));
+    let windows = latest.queues.values().flat_map(|spec| items(&spec["capacityWindows"]));
     let edges = windows.flat_map(|window| [time(&window["start"]), time(&window["end"])]);
     for at in load.changes().chain(edges).map(|at| at.max(from)) {
         let booked = load.at(at);
-        if states
-            .iter()
-            .all(|state| booked > state.limit(account, resource, at))
-        {
+        if states.iter().all(|state| booked > state.limit(account, resource, at)) {
             let (limit, at) = (latest.limit(account, resource, at), super::timestamp(at));
-            return Some(format!(
-                "{account:?} has {booked} of {limit} {resource} booked at {at}"
-            ));
+            return Some(format!("{account:?} has {booked} of {limit} {resource} booked at {at}"));
         }
     }
     let Account::Tenant { queue, .. } = account else {
@@ -132,17 +115,11 @@ pub fn excess(
     };
     let sharing = &latest.queues[queue]["sharing"];
     let width = seconds(text(&sharing["window"]));
-    let usual = states
-        .iter()
-        .map(|state| state.bookable(queue, resource, None))
-        .max()
-        .unwrap();
+    let usual = states.iter().map(|state| state.bookable(queue, resource, None)).max().unwrap();
     let allowed = percent(&sharing["average"], usual * width).unwrap();
     // The total in a sliding window peaks where one of its edges meets a change.
     let starts = load.changes().flat_map(|change| [change, change - width]);
-    let (used, start) = starts
-        .map(|start| (load.total(start, start + width), start))
-        .max()?;
+    let (used, start) = starts.map(|start| (load.total(start, start + width), start)).max()?;
     (used > allowed).then(|| {
         let start = super::timestamp(start);
         format!("{account:?} has {used} of {allowed} {resource}-seconds booked in the {width} s from {start}")

@@ -67,22 +67,17 @@ impl Checker {
         match text(&object["kind"]) {
             "Queue" | "Node" => self.observe_capacity(object, deleted),
             "Reservation" => {
-                let key = format!(
-                    "{}/{}",
-                    text(&metadata["namespace"]),
-                    text(&metadata["name"])
-                );
+                let key = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
                 let old = self.reservations.remove(&key);
                 let new = (!deleted).then(|| Revision {
                     waves: waves(&object["status"]["booking"]),
                     object: object.clone(),
                     since: *clocks.start(),
                 });
-                self.judge(&key, old.as_ref(), new, *clocks.end())
-                    .map_err(|problem| {
-                        let before = old.map(|old| old.object).unwrap_or_default();
-                        format!("{problem}\n  {key} was {before}\n  and became {object}")
-                    })?;
+                self.judge(&key, old.as_ref(), new, *clocks.end()).map_err(|problem| {
+                    let before = old.map(|old| old.object).unwrap_or_default();
+                    format!("{problem}\n  {key} was {before}\n  and became {object}")
+                })?;
             }
             _ => {}
         }
@@ -103,13 +98,9 @@ impl Checker {
                 self.shaken.insert(new.root(name).into());
             }
         } else if !deleted && condition(object, "Ready")["status"] == "True" {
-            new.nodes
-                .insert(name.into(), object["status"]["allocatable"].clone());
+            new.nodes.insert(name.into(), object["status"]["allocatable"].clone());
         } else if new.nodes.remove(name).is_some() {
-            let pools = new
-                .queues
-                .iter()
-                .filter(|(_, spec)| spec["nodeSelector"].is_object());
+            let pools = new.queues.iter().filter(|(_, spec)| spec["nodeSelector"].is_object());
             self.shaken.extend(pools.map(|(name, _)| name.clone()));
         }
         // Until the first Reservation, the world is still being set up.
@@ -151,9 +142,7 @@ impl Checker {
             return Err("promise 2: at risk with no shortage".into());
         }
         let status = |revision: Option<&Revision>, field: &str| {
-            revision
-                .map(|revision| revision.object["status"][field].clone())
-                .unwrap_or_default()
+            revision.map(|revision| revision.object["status"][field].clone()).unwrap_or_default()
         };
         let changed = |field| status(old, field) != status(Some(&new), field);
         self.count("voided writes", changed("voidedVersion"));
@@ -179,10 +168,7 @@ impl Checker {
                 check_whole(&new, latest).map_err(|problem| format!("promise 2: {problem}"))?;
                 self.count("admissions", true);
                 self.count("series", new.booking()["bookedThrough"].is_string());
-                self.count(
-                    "placed on nodes",
-                    new.waves.iter().any(|wave| !wave.nodes.is_empty()),
-                );
+                self.count("placed on nodes", new.waves.iter().any(|wave| !wave.nodes.is_empty()));
             }
         }
         self.reservations.insert(key.into(), new);
@@ -192,13 +178,7 @@ impl Checker {
                 self.capacity().queues[self.capacity().root(new.queue())]["placement"] == "Nodes";
             let housed =
                 |wave: &Wave| wave.nodes.iter().map(|(_, count)| count).sum::<i64>() == wave.count;
-            if placed
-                && !new
-                    .waves
-                    .iter()
-                    .filter(|wave| wave.end > latest)
-                    .all(housed)
-            {
+            if placed && !new.waves.iter().filter(|wave| wave.end > latest).all(housed) {
                 return Err("promise 1: a pod has no node".into());
             }
             let (own, all) = (self.loads([new]), self.loads(self.reservations.values()));
@@ -214,32 +194,23 @@ impl Checker {
 
     fn loads<'a>(&self, revisions: impl IntoIterator<Item = &'a Revision>) -> Loads {
         let mut loads = Loads::new();
-        for revision in revisions
-            .into_iter()
-            .filter(|revision| !revision.waves.is_empty())
-        {
+        for revision in revisions.into_iter().filter(|revision| !revision.waves.is_empty()) {
             let namespace = text(&revision.object["metadata"]["namespace"]);
             let mut accounts = Vec::new();
             for queue in self.capacity().route(revision.queue()) {
                 accounts.push(Account::Queue(queue.into()));
                 if self.capacity().queues[queue]["sharing"].is_object() {
-                    accounts.push(Account::Tenant {
-                        queue: queue.into(),
-                        namespace: namespace.into(),
-                    });
+                    accounts
+                        .push(Account::Tenant { queue: queue.into(), namespace: namespace.into() });
                 }
             }
             for wave in &revision.waves {
                 let queues = accounts.iter().map(|account| (account.clone(), wave.count));
-                let nodes = wave
-                    .nodes
-                    .iter()
-                    .map(|(node, count)| (Account::Node(node.clone()), *count));
+                let nodes =
+                    wave.nodes.iter().map(|(node, count)| (Account::Node(node.clone()), *count));
                 for (account, pods) in queues.chain(nodes) {
                     for (resource, amount) in &wave.pod {
-                        let load = loads
-                            .entry((account.clone(), resource.clone()))
-                            .or_default();
+                        let load = loads.entry((account.clone(), resource.clone())).or_default();
                         load.add(wave.start, wave.end, amount * pods);
                     }
                 }
@@ -278,18 +249,12 @@ impl Checker {
             );
             let moved =
                 |(old, new): (&Wave, &Wave)| old.start == new.start && old.nodes != new.nodes;
-            self.count(
-                "moves between nodes",
-                old.waves.iter().zip(&new.waves).any(moved),
-            );
+            self.count("moves between nodes", old.waves.iter().zip(&new.waves).any(moved));
             return Ok(());
         };
         let risk = condition(&old.object, "AtRisk");
         if !old.is_at_risk() || time(&risk["lastTransitionTime"]) + NOTICE > latest {
-            return Err(format!(
-                "it lost what it had at {} without notice",
-                timestamp(at)
-            ));
+            return Err(format!("it lost what it had at {} without notice", timestamp(at)));
         }
         self.count("gave way", true);
         Ok(())
@@ -298,11 +263,7 @@ impl Checker {
     /// What is left to do at `now`, for an operator that has had time to catch up.
     pub fn unfinished(&self, now: Time) -> Option<String> {
         let current = std::slice::from_ref(self.capacity());
-        let safe = self.loads(
-            self.reservations
-                .values()
-                .filter(|revision| !revision.is_at_risk()),
-        );
+        let safe = self.loads(self.reservations.values().filter(|revision| !revision.is_at_risk()));
         for ((account, resource), load) in &safe {
             let is_real = match account {
                 Account::Queue(queue) => self.capacity().root(queue) == queue,
@@ -363,18 +324,11 @@ impl Checker {
             pod: amounts(&request["resources"]),
             nodes: Vec::new(),
         };
-        let wish = Revision {
-            object: booked,
-            waves: vec![wave],
-            since: now,
-        };
-        let (own, all) = (
-            self.loads([&wish]),
-            self.loads(self.reservations.values().chain([&wish])),
-        );
+        let wish = Revision { object: booked, waves: vec![wave], since: now };
+        let (own, all) =
+            (self.loads([&wish]), self.loads(self.reservations.values().chain([&wish])));
         let current = std::slice::from_ref(self.capacity());
-        own.keys()
-            .all(|key| excess(current, &key.0, &key.1, &all[key], 0).is_none())
+        own.keys().all(|key| excess(current, &key.0, &key.1, &all[key], 0).is_none())
     }
 
     /// As last stored.
@@ -390,16 +344,11 @@ fn first_loss(old: &Revision, new: &Revision, from: Time, until: Time) -> Option
         for wave in &revision.waves {
             for (resource, amount) in &wave.pod {
                 let (start, end) = (wave.start.max(from), wave.end.min(until));
-                gains
-                    .entry(resource)
-                    .or_default()
-                    .add(start, end, sign * amount * wave.count);
+                gains.entry(resource).or_default().add(start, end, sign * amount * wave.count);
             }
         }
     }
-    gains
-        .values()
-        .find_map(|gain| gain.changes().find(|at| gain.at(*at) < 0))
+    gains.values().find_map(|gain| gain.changes().find(|at| gain.at(*at) < 0))
 }
 
 /// A first yes to a one-off is for all that was asked, inside its window.
@@ -415,10 +364,7 @@ fn check_whole(new: &Revision, latest: Time) -> Result<(), String> {
     let window = bound("start").or(bound("earliestStart")).unwrap_or(0)
         ..=bound("deadline").unwrap_or(Time::MAX);
     let is_served = |request: &&Value| {
-        let waves = new
-            .waves
-            .iter()
-            .filter(|wave| request["name"] == wave.request);
+        let waves = new.waves.iter().filter(|wave| request["name"] == wave.request);
         let full = waves.filter(|wave| {
             wave.end - wave.start == seconds(text(&request["duration"]))
                 && wave.pod == amounts(&request["resources"])
@@ -428,11 +374,7 @@ fn check_whole(new: &Revision, latest: Time) -> Result<(), String> {
         request["count"] == full.map(|wave| wave.count).sum::<i64>()
     };
     let requests = items(&spec["requests"]);
-    let wanted = if spec["requestPolicy"] == "Any" {
-        1
-    } else {
-        requests.clone().count()
-    };
+    let wanted = if spec["requestPolicy"] == "Any" { 1 } else { requests.clone().count() };
     match requests.filter(is_served).count() == wanted {
         true => Ok(()),
         false => Err("it is not booked for what it asked".into()),

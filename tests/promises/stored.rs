@@ -46,9 +46,7 @@ pub fn amount(resource: &str, quantity: &Value) -> i64 {
 
 pub fn amounts(map: &Value) -> Amounts {
     let entries = map.as_object().into_iter().flatten();
-    entries
-        .map(|(resource, quantity)| (resource.clone(), amount(resource, quantity)))
-        .collect()
+    entries.map(|(resource, quantity)| (resource.clone(), amount(resource, quantity))).collect()
 }
 
 /// A Reservation's spec, however its quantities were spelled.
@@ -85,9 +83,7 @@ pub fn waves(booking: &Value) -> Vec<Wave> {
     for stored in items(&booking["allocations"]) {
         let pod = stored.get("resources").unwrap_or_else(|| {
             let mut requests = items(&booking["spec"]["requests"]);
-            &requests
-                .find(|request| request["name"] == stored["request"])
-                .unwrap()["resources"]
+            &requests.find(|request| request["name"] == stored["request"]).unwrap()["resources"]
         });
         let nodes = items(&stored["nodes"])
             .map(|node| (text(&node["name"]).into(), node["count"].as_i64().unwrap()));
@@ -136,10 +132,7 @@ impl Load {
 
     /// In amount-seconds.
     pub fn total(&self, start: Time, end: Time) -> i64 {
-        self.0
-            .range(..end)
-            .map(|(time, change)| change * (end - start.max(*time)))
-            .sum()
+        self.0.range(..end).map(|(time, change)| change * (end - start.max(*time))).sum()
     }
 }
 
@@ -152,12 +145,7 @@ fn a_series_is_spelled_out() {
             "start": "1970-01-01T00:00:10Z", "end": "1970-01-01T00:01:10Z",
         }],
     });
-    let found: Vec<_> = waves(&booking)
-        .iter()
-        .map(|wave| (wave.start, wave.end, wave.pod["cpu"]))
-        .collect();
-    assert_eq!(
-        found,
-        [10, 5410, 10810, 97210].map(|start| (start, start + 60, 1500))
-    );
+    let found: Vec<_> =
+        waves(&booking).iter().map(|wave| (wave.start, wave.end, wave.pod["cpu"])).collect();
+    assert_eq!(found, [10, 5410, 10810, 97210].map(|start| (start, start + 60, 1500)));
 }

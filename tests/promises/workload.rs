@@ -48,10 +48,7 @@ pub fn queues(now: Time) -> Vec<Value> {
             "pool",
             json!({"capacity": {GPU: 16, "cpu": 48}, "horizon": horizon, "maxPriority": 2, "capacityWindows": [window]}),
         ),
-        queue(
-            "ml",
-            json!({"parentName": "pool", "capacity": share("50%")}),
-        ),
+        queue("ml", json!({"parentName": "pool", "capacity": share("50%")})),
         queue(
             "batch",
             json!({"parentName": "pool", "capacity": share("25%"), "bookUpTo": "Maximum"}),
@@ -108,9 +105,7 @@ pub enum Action {
 /// live, so that goes first.
 pub fn withdraw(stored: &Value) -> [Action; 2] {
     let (metadata, mut spec) = (&stored["metadata"], stored["spec"].clone());
-    spec.as_object_mut()
-        .unwrap()
-        .remove("ttlSecondsAfterFinished");
+    spec.as_object_mut().unwrap().remove("ttlSecondsAfterFinished");
     let object = reservation(text(&metadata["namespace"]), text(&metadata["name"]), spec);
     [Action::Apply(object.clone()), Action::Delete(object)]
 }
@@ -124,11 +119,7 @@ pub struct Workload {
 
 impl Workload {
     pub fn new(seed: u64, names: usize) -> Self {
-        Self {
-            rng: Rng::with_seed(seed),
-            names,
-            specs: BTreeMap::new(),
-        }
+        Self { rng: Rng::with_seed(seed), names, specs: BTreeMap::new() }
     }
 
     pub fn next(&mut self, now: Time) -> Action {
@@ -196,9 +187,7 @@ impl Workload {
                 longest = 150 / parts as Time;
             }
         }
-        spec["requests"] = (0..parts)
-            .map(|index| self.request(index, longest))
-            .collect();
+        spec["requests"] = (0..parts).map(|index| self.request(index, longest)).collect();
         if parts > 1 {
             spec["requestPolicy"] =
                 json!(self.pick(&["Together", "Independent", "Any", "Ordered", "OrderedNoGap"]));

@@ -28,11 +28,7 @@ use world::Sabotage;
 
 fn setting(name: &str) -> Option<u64> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
-    Some(
-        value
-            .parse()
-            .unwrap_or_else(|_| panic!("{name} must be a whole number")),
-    )
+    Some(value.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 
 #[test]
@@ -40,15 +36,9 @@ fn no_seed_breaks_a_promise() {
     if let Some(seed) = setting("SEED") {
         return assert_eq!(simulate(seed, None, true).failure, None);
     }
-    let (first, count) = (
-        setting("FIRST_SEED").unwrap_or(0),
-        setting("SEEDS").unwrap_or(24),
-    );
-    let (next, totals, failures) = (
-        AtomicU64::new(first),
-        Mutex::new(BTreeMap::<_, u64>::new()),
-        Mutex::new(Vec::new()),
-    );
+    let (first, count) = (setting("FIRST_SEED").unwrap_or(0), setting("SEEDS").unwrap_or(24));
+    let (next, totals, failures) =
+        (AtomicU64::new(first), Mutex::new(BTreeMap::<_, u64>::new()), Mutex::new(Vec::new()));
     let work = || {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in seeds.take_while(|seed| *seed < first + count && failures.lock().len() < 10) {
@@ -75,12 +65,7 @@ fn no_seed_breaks_a_promise() {
     assert_eq!(*failures.lock(), [0_u64; 0], "these seeds fail");
     let totals = totals.lock();
     println!("{count} seeds from {first}: {totals:#?}");
-    for exercised in [
-        "admissions",
-        "edits booked",
-        "voided writes",
-        "held writes that landed",
-    ] {
+    for exercised in ["admissions", "edits booked", "voided writes", "held writes that landed"] {
         assert!(count < 20 || totals[exercised] > 0, "no {exercised}");
     }
 }
@@ -96,10 +81,7 @@ fn a_seed_replays_exactly() {
 fn without_the_fence_the_checker_finds_an_overcommit() {
     assert_eq!(late_yes(None), None);
     let failure = late_yes(Some(Sabotage::NoFence)).expect("the checker saw nothing wrong");
-    assert!(
-        failure.contains(r#"promise 1: Queue("ml") has 16 of 8"#),
-        "{failure}"
-    );
+    assert!(failure.contains(r#"promise 1: Queue("ml") has 16 of 8"#), "{failure}");
 }
 
 #[test]

@@ -53,16 +53,11 @@ impl World {
         if Instant::now() < self.down_until.max(machine.cut_off_until()) {
             return Fate::Dropped(self.rng.bool().then_some(StatusCode::SERVICE_UNAVAILABLE));
         }
-        let jam = self
-            .jams
-            .get(key)
-            .filter(|until| method == Method::PUT && Instant::now() < **until);
+        let jam =
+            self.jams.get(key).filter(|until| method == Method::PUT && Instant::now() < **until);
         if let Some(left) = jam.map(|until| *until - Instant::now()) {
             let delay = left + Duration::from_secs(1).saturating_sub(left / 100);
-            return Fate::Held {
-                delay,
-                gives_up: false,
-            };
+            return Fate::Held { delay, gives_up: false };
         }
         let weather = self.weather;
         let ambush = body["status"]["booking"].is_object() && self.chance(weather.ambush);
@@ -83,10 +78,7 @@ impl World {
                 // Or a successor's own answer would nearly always void it.
                 self.jams.insert(key.clone(), Instant::now() + delay);
             }
-            Fate::Held {
-                delay,
-                gives_up: self.rng.bool(),
-            }
+            Fate::Held { delay, gives_up: self.rng.bool() }
         } else if self.chance(weather.lost) {
             let error = self.chance(70).then_some(StatusCode::INTERNAL_SERVER_ERROR);
             let (what, fate) = match self.rng.bool() {
@@ -97,10 +89,7 @@ impl World {
             fate
         } else if self.chance(weather.refused) {
             self.fault("requests refused", about);
-            Fate::Dropped(
-                self.rng
-                    .choice([StatusCode::TOO_MANY_REQUESTS, StatusCode::FORBIDDEN]),
-            )
+            Fate::Dropped(self.rng.choice([StatusCode::TOO_MANY_REQUESTS, StatusCode::FORBIDDEN]))
         } else {
             Fate::Delivered
         }
@@ -127,10 +116,7 @@ fn status(code: StatusCode) -> Value {
 fn respond(outcome: Result<Value, StatusCode>) -> Response {
     let (code, body) =
         outcome.map_or_else(|code| (code, status(code)), |body| (StatusCode::OK, body));
-    Response::builder()
-        .status(code)
-        .body(body.to_string().into())
-        .unwrap()
+    Response::builder().status(code).body(body.to_string().into()).unwrap()
 }
 
 async fn carry(
@@ -155,11 +141,7 @@ async fn carry(
     let (fate, sabotage, [there, back]) = {
         let mut world = world.lock();
         let latencies = [(); 2].map(|()| Duration::from_millis(world.rng.u64(1..30)));
-        (
-            world.fate(&machine, method, &key, &body),
-            world.sabotage,
-            latencies,
-        )
+        (world.fate(&machine, method, &key, &body), world.sabotage, latencies)
     };
     let is_status = key.plural == "reservations" && method == Method::PUT;
     let mut reply = Some(reply);
@@ -181,15 +163,7 @@ async fn carry(
     let response = if parameter("watch").is_some() {
         let until = Instant::now() + Duration::from_secs(number("timeoutSeconds").unwrap() as u64);
         let seen = number("resourceVersion").unwrap();
-        Watch {
-            world,
-            machine,
-            plural: key.plural,
-            seen,
-            until,
-            ended: false,
-        }
-        .into_response()
+        Watch { world, machine, plural: key.plural, seen, until, ended: false }.into_response()
     } else if method == Method::GET && key.name.is_empty() {
         respond(Ok(world.lock().page(&key.plural, number("continue"))))
     } else if method == Method::PATCH && sabotage == Some(Sabotage::NoFence) {
@@ -251,11 +225,7 @@ impl Watch {
             let (expired, lags) = (world.chance(weather.relist), world.chance(weather.lag));
             let mut resume = world.down_until.max(self.machine.cut_off_until());
             if expired || lags {
-                let what = if expired {
-                    "relists"
-                } else {
-                    "watches lagging"
-                };
+                let what = if expired { "relists" } else { "watches lagging" };
                 world.fault(what, format_args!("{} {}", self.machine.name, self.plural));
                 resume = resume.max(Instant::now() + world.up_to(25));
                 world.quiet_at = world.quiet_at.max(resume);
@@ -268,11 +238,9 @@ impl Watch {
         // Whatever came and went in the meantime is never reported.
         self.ended = expired;
         Some(match expired {
-            true => format!(
-                "{}\n",
-                json!({"type": "ERROR", "object": status(StatusCode::GONE)})
-            )
-            .into(),
+            true => {
+                format!("{}\n", json!({"type": "ERROR", "object": status(StatusCode::GONE)})).into()
+            }
             false => event,
         })
     }

@@ -30,20 +30,13 @@ fn planner_with(reservation: &Value, now: Time) -> Planner {
         Input::Overhead([].into()),
         Input::Reservation(applied(reservation.clone())),
     ];
-    inputs.extend(
-        workload::queues(START)
-            .into_iter()
-            .map(applied)
-            .map(Input::Queue),
-    );
+    inputs.extend(workload::queues(START).into_iter().map(applied).map(Input::Queue));
     inputs.extend(NODES.map(|name| {
         let node = applied::<k8s_openapi::api::core::v1::Node>(workload::node(name, true));
         Input::Node(node.map(Into::into))
     }));
     let mut planner = Planner::default();
-    inputs
-        .into_iter()
-        .for_each(|input| planner.observe(input, now));
+    inputs.into_iter().for_each(|input| planner.observe(input, now));
     planner
 }
 
@@ -71,15 +64,9 @@ fn booked_on_every_node(name: &str, gpus: u32) -> Value {
 fn a_relist_that_hid_a_deletion_puts_nothing_at_risk() {
     let now = START - 600;
     let mut planner = planner_with(&booked_on_every_node("gone", 4), now);
-    planner.observe(
-        Input::Reservation(applied(booked_on_every_node("next", 4))),
-        now,
-    );
+    planner.observe(Input::Reservation(applied(booked_on_every_node("next", 4))), now);
     planner.step(now, 0);
-    planner.observe(
-        Input::Reservation(Watched::Listed(["next".into()].into())),
-        now,
-    );
+    planner.observe(Input::Reservation(Watched::Listed(["next".into()].into())), now);
     let writes = planner.step(now, 48);
     let reasons = writes.iter().filter_map(|write| match &write.body {
         Body::ReservationStatus(status) => Some(status.reason.clone()),
@@ -99,10 +86,7 @@ fn what_a_faster_clock_finished_stays_finished() {
         assert_eq!(job["status"]["phase"], phase);
 
         let writes = planner_with(&job, START + 55).step(START + 55, 10);
-        assert!(
-            writes.iter().all(|write| write.target.kind == Kind::Queue),
-            "{writes:?}"
-        );
+        assert!(writes.iter().all(|write| write.target.kind == Kind::Queue), "{writes:?}");
     }
 }
 
@@ -113,8 +97,5 @@ fn a_request_is_answered_once_nodes_are_cleared_for_it() {
     planner.settle(now);
     planner.observe(Input::Reservation(applied(on_the_rack("whole", 1, 4))), now);
     planner.settle(now);
-    assert_eq!(
-        planner.reservation_status("whole").unwrap().phase,
-        Some(Phase::Admitted)
-    );
+    assert_eq!(planner.reservation_status("whole").unwrap().phase, Some(Phase::Admitted));
 }

@@ -83,9 +83,7 @@ impl Machine {
 
     pub fn calm(world: &mut World, machines: &[Arc<Self>]) {
         world.weather = Weather::default();
-        machines
-            .iter()
-            .for_each(|machine| *machine.fuse.lock() = None);
+        machines.iter().for_each(|machine| *machine.fuse.lock() = None);
     }
 
     fn burn_fuse(&self) -> Option<Mishap> {
@@ -99,10 +97,7 @@ impl Machine {
         let (timeline, offset) = {
             let mut world = world.lock();
             let most = world.skew * 1000;
-            (
-                world.timeline,
-                SignedDuration::from_millis(world.rng.i64(-most..=most)),
-            )
+            (world.timeline, SignedDuration::from_millis(world.rng.i64(-most..=most)))
         };
         let settings = Settings {
             identity: format!("{}_{life}", self.name),
@@ -111,35 +106,20 @@ impl Machine {
             lease_duration: Duration::from_secs(15),
             hold: false,
         };
-        timeline.note(format_args!(
-            "{} starts, its clock {offset:#} ahead",
-            settings.identity
-        ));
+        timeline.note(format_args!("{} starts, its clock {offset:#} ahead", settings.identity));
         let clock = Clock::new(move || timeline.instant() + offset);
         let client = network::client(world.clone(), self.clone());
         let controller = Controller::new(client, settings, clock, &mut Default::default());
-        controller
-            .shared()
-            .observe(Input::Overhead(Default::default()));
+        controller.shared().observe(Input::Overhead(Default::default()));
         let shutdown = CancellationToken::new();
         let mut process = pin!(controller.run(shutdown.clone()));
         let mut streak = (Instant::now(), 0);
         loop {
             let step = poll_fn(|context| {
-                streak = (
-                    Instant::now(),
-                    if streak.0 == Instant::now() {
-                        streak.1 + 1
-                    } else {
-                        0
-                    },
-                );
+                streak =
+                    (Instant::now(), if streak.0 == Instant::now() { streak.1 + 1 } else { 0 });
                 if streak.1 > SPINNING {
-                    world
-                        .lock()
-                        .store
-                        .violation
-                        .get_or_insert(format!("{} spins", self.name));
+                    world.lock().store.violation.get_or_insert(format!("{} spins", self.name));
                     return Poll::Ready(None);
                 }
                 match self.burn_fuse() {

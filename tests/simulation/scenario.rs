@@ -49,9 +49,7 @@ pub fn late_yes(sabotage: Option<Sabotage>) -> Option<String> {
         let [first, mut second] =
             ["first", "second"].map(|name| workload::reservation("red", name, spec.clone()));
         second["spec"]["priority"] = json!(1);
-        world
-            .jams
-            .insert(Key::of(&first), Instant::now() + Duration::from_secs(60));
+        world.jams.insert(Key::of(&first), Instant::now() + Duration::from_secs(60));
         world.store.apply(first);
         Machine::calm(&mut world, &[]);
 
@@ -87,9 +85,7 @@ async fn play(world: &Shared, seed: u64) -> Result<(), String> {
         let queues = world.furnish();
         (queues, world.rng.usize(2..=3), world.chance(30))
     };
-    let machines: Vec<_> = (0..replicas)
-        .map(|index| Machine::boot(world, index))
-        .collect();
+    let machines: Vec<_> = (0..replicas).map(|index| Machine::boot(world, index)).collect();
 
     // A shortage takes minutes to run its course, so those runs are longer and less busy.
     let (steps, pause) = if shifting { (70, 12) } else { (70, 5) };
@@ -114,40 +110,21 @@ async fn play(world: &Shared, seed: u64) -> Result<(), String> {
     Machine::calm(&mut world.lock(), &machines);
     let quiet_at = world.lock().quiet_at;
     sleep_until(quiet_at).await;
-    eventually(world, |world| {
-        world.store.checker.unfinished(world.timeline.now())
-    })
-    .await?;
+    eventually(world, |world| world.store.checker.unfinished(world.timeline.now())).await?;
 
     let everything = {
         let mut world = world.lock();
-        for stored in world
-            .store
-            .checker
-            .reservations()
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            workload::withdraw(&stored)
-                .into_iter()
-                .for_each(|action| world.perform(action));
+        for stored in world.store.checker.reservations().cloned().collect::<Vec<_>>() {
+            workload::withdraw(&stored).into_iter().for_each(|action| world.perform(action));
         }
-        queues
-            .iter()
-            .for_each(|queue| world.store.apply(queue.clone()));
-        NODES
-            .iter()
-            .for_each(|name| world.store.apply(workload::node(name, true)));
+        queues.iter().for_each(|queue| world.store.apply(queue.clone()));
+        NODES.iter().for_each(|name| world.store.apply(workload::node(name, true)));
         let everything = workload::everything(world.timeline.now() + world.skew, &queues[0]);
-        everything
-            .iter()
-            .for_each(|object| world.store.apply(object.clone()));
+        everything.iter().for_each(|object| world.store.apply(object.clone()));
         everything
     };
     eventually(world, |world| {
-        let mut stored = everything
-            .iter()
-            .map(|object| world.store.get(&Key::of(object)).unwrap());
+        let mut stored = everything.iter().map(|object| world.store.get(&Key::of(object)).unwrap());
         let refused = stored.find(|object| object["status"]["booking"].is_null())?;
         Some(format!("an empty pool cannot be filled: {refused}"))
     })
@@ -218,10 +195,8 @@ impl World {
                 let leader = machines
                     .iter()
                     .find(|machine| holder.is_some_and(|holder| holder.starts_with(&machine.name)));
-                let victim = leader
-                    .filter(|_| self.chance(75))
-                    .or(self.rng.choice(machines))
-                    .unwrap();
+                let victim =
+                    leader.filter(|_| self.chance(75)).or(self.rng.choice(machines)).unwrap();
                 victim.befall(Mishap::draw(self), self.rng.u32(..40));
             }
         }

@@ -35,10 +35,8 @@ impl Key {
     }
 
     pub fn at(path: &str) -> Self {
-        let parts: Vec<_> = path
-            .split('/')
-            .skip(if path.starts_with("/api/") { 3 } else { 4 })
-            .collect();
+        let parts: Vec<_> =
+            path.split('/').skip(if path.starts_with("/api/") { 3 } else { 4 }).collect();
         let (namespace, parts) = match &parts[..] {
             ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
             all => ("", all),
@@ -94,11 +92,7 @@ impl Store {
             self.create(key, object);
             return;
         };
-        let part = if key.plural == "nodes" {
-            "status"
-        } else {
-            "spec"
-        };
+        let part = if key.plural == "nodes" { "status" } else { "spec" };
         if stored[part] != object[part] {
             stored[part] = object[part].clone();
             stored["metadata"]["generation"] =
@@ -126,16 +120,9 @@ impl Store {
             };
         }
         let stored = self.get(&key).ok_or(StatusCode::NOT_FOUND)?;
-        let expected = &body[if method == Method::DELETE {
-            "preconditions"
-        } else {
-            "metadata"
-        }];
-        let differs = |field| {
-            expected
-                .get(field)
-                .is_some_and(|value| *value != stored["metadata"][field])
-        };
+        let expected = &body[if method == Method::DELETE { "preconditions" } else { "metadata" }];
+        let differs =
+            |field| expected.get(field).is_some_and(|value| *value != stored["metadata"][field]);
         if differs("resourceVersion") || (differs("uid") && method != Method::PATCH) {
             return Err(StatusCode::CONFLICT);
         }
@@ -155,20 +142,13 @@ impl Store {
             }
             _ => return Err(StatusCode::METHOD_NOT_ALLOWED),
         }
-        Ok(if new == *stored {
-            new
-        } else {
-            self.commit(key, new, "MODIFIED")
-        })
+        Ok(if new == *stored { new } else { self.commit(key, new, "MODIFIED") })
     }
 
     fn create(&mut self, key: Key, mut object: Value) -> Value {
         let metadata = &mut object["metadata"];
         // So that the order of UIDs is not that of creation.
-        metadata["uid"] = json!(format!(
-            "{:x}",
-            (self.log.len() as u32).wrapping_mul(0x9e37_79b9)
-        ));
+        metadata["uid"] = json!(format!("{:x}", (self.log.len() as u32).wrapping_mul(0x9e37_79b9)));
         metadata["generation"] = json!(1);
         metadata["creationTimestamp"] = json!(timestamp(self.timeline.now()));
         self.commit(key, object, "ADDED")
@@ -178,16 +158,13 @@ impl Store {
         let version = self.log.len() + 1;
         object["metadata"]["resourceVersion"] = json!(version.to_string());
         let event = format!("{{\"type\":\"{change}\",\"object\":{object}}}\n");
-        self.timeline
-            .note(format_args!("stored {}", event.trim_end()));
+        self.timeline.note(format_args!("stored {}", event.trim_end()));
         self.log.push((key.plural.clone(), event.into()));
         let (now, deleted) = (self.timeline.now(), change == "DELETED");
         if let Err(problem) =
-            self.checker
-                .observe(&object, deleted, now - self.skew..=now + self.skew)
+            self.checker.observe(&object, deleted, now - self.skew..=now + self.skew)
         {
-            self.violation
-                .get_or_insert(format!("at revision {version}, {problem}"));
+            self.violation.get_or_insert(format!("at revision {version}, {problem}"));
         }
         match deleted {
             true => self.objects.remove(&key),

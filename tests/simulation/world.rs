@@ -90,11 +90,7 @@ impl World {
         };
         let skew = rng.choice([0, 0, 2, 45]).unwrap();
         let mut odds = |most| {
-            if rng.u8(..4) == 0 {
-                0
-            } else {
-                rng.u8(1..=most)
-            }
+            if rng.u8(..4) == 0 { 0 } else { rng.u8(1..=most) }
         };
         let weather = Weather {
             held: odds(20),
@@ -126,11 +122,7 @@ impl World {
 
     /// As likely to be under a tenth of `seconds` as over.
     pub fn up_to(&mut self, seconds: u64) -> Duration {
-        let most = if self.rng.bool() {
-            seconds * 100
-        } else {
-            seconds * 1000
-        };
+        let most = if self.rng.bool() { seconds * 100 } else { seconds * 1000 };
         Duration::from_millis(self.rng.u64(1..=most))
     }
 

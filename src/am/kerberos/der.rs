@@ -39,11 +39,7 @@ pub(super) fn time(at: Timestamp) -> Der {
 }
 
 pub(super) fn list(items: impl IntoIterator<Item = Der>) -> Der {
-    tagged(
-        TAG_SEQUENCE,
-        PCBit::Constructed,
-        items.into_iter().flatten().collect(),
-    )
+    tagged(TAG_SEQUENCE, PCBit::Constructed, items.into_iter().flatten().collect())
 }
 
 pub(super) fn field(number: u64, value: Der) -> Der {
@@ -74,9 +70,7 @@ impl Fields {
     }
 
     fn parse(der: &[u8]) -> Option<Self> {
-        let all = parse_ber(der, |all| {
-            all.collect_sequence_of(|one| one.read_tagged_der())
-        });
+        let all = parse_ber(der, |all| all.collect_sequence_of(|one| one.read_tagged_der()));
         let numbered = |field: TaggedDerValue| (field.tag().tag_number, field.value().to_vec());
         Some(Self(all.ok()?.into_iter().map(numbered).collect()))
     }

@@ -51,11 +51,7 @@ fn keytab_entries(file: &[u8]) -> Option<Vec<Entry>> {
         let short_version = u32::from(*entry.take(1)?.first()?);
         let key = Key::new(entry.u16()?.into(), entry.counted(Reader::u16)?);
         let version = entry.u32().filter(|version| *version != 0);
-        entries.push(Entry {
-            principal,
-            version: version.unwrap_or(short_version),
-            key,
-        });
+        entries.push(Entry { principal, version: version.unwrap_or(short_version), key });
     }
     Some(entries)
 }
@@ -91,11 +87,7 @@ fn granting_ticket(file: &[u8]) -> Option<(Principal, Option<Ticket>)> {
         }
         let (sealed, _second) = (file.counted(Reader::u32)?, file.counted(Reader::u32)?);
         if service == Principal::ticket_granter(&client.realm) {
-            found = key.map(|session_key| Ticket {
-                sealed: sealed.to_vec(),
-                session_key,
-                end,
-            });
+            found = key.map(|session_key| Ticket { sealed: sealed.to_vec(), session_key, end });
         }
     }
     Some((client, found))
@@ -142,10 +134,7 @@ impl<'a> Reader<'a> {
 
     fn principal(&mut self, parts: u32, length: fn(&mut Self) -> Option<u32>) -> Option<Principal> {
         let mut text = || Some(String::from_utf8_lossy(self.counted(length)?).into_owned());
-        Some(Principal {
-            realm: text()?,
-            name: (0..parts).map(|_| text()).collect::<Option<_>>()?,
-        })
+        Some(Principal { realm: text()?, name: (0..parts).map(|_| text()).collect::<Option<_>>()? })
     }
 }
 
@@ -173,12 +162,7 @@ mod tests {
         .concat();
         let (client, keys) = keytab(&file, None).unwrap();
         assert_eq!(client.to_string(), "a@R");
-        assert!(
-            keys == [
-                Key::new(18, &[3; 32]).unwrap(),
-                Key::new(17, &[2; 16]).unwrap()
-            ]
-        );
+        assert!(keys == [Key::new(18, &[3; 32]).unwrap(), Key::new(17, &[2; 16]).unwrap()]);
 
         let refusal = |file, principal| keytab(file, principal).err().unwrap();
         assert!(refusal(&file, Some("b")).contains("no aes256"));

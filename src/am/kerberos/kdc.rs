@@ -41,11 +41,7 @@ pub(super) async fn service_ticket(
         return Err(format!("it is outside the realm of {client}"));
     }
     let nonce = nonce()?;
-    let reply = ask_any(
-        kdcs,
-        &messages::tgs_request(client, granting, service, nonce)?,
-    )
-    .await?;
+    let reply = ask_any(kdcs, &messages::tgs_request(client, granting, service, nonce)?).await?;
     let keys = std::slice::from_ref(&granting.session_key);
     messages::read_reply(&reply, keys, TGS_REP_ENC_SESSION_KEY, nonce)
 }
@@ -82,9 +78,7 @@ async fn ask(kdc: &str, request: &[u8]) -> io::Result<Vec<u8>> {
     let addresses = dialable(lookup_host(address).await?)?;
     let mut stream = TcpStream::connect(addresses.as_slice()).await?;
     let length = u32::try_from(request.len()).map_err(io::Error::other)?;
-    stream
-        .write_all(&[&length.to_be_bytes(), request].concat())
-        .await?;
+    stream.write_all(&[&length.to_be_bytes(), request].concat()).await?;
     let length = stream.read_u32().await?;
     if length > MAX_REPLY_BYTES {
         return Err(io::Error::other("its reply is not Kerberos"));

@@ -35,10 +35,8 @@ pub(super) struct Key {
 impl Key {
     /// `None` unless it is an AES key of the right size.
     pub fn new(kind: i64, bytes: &[u8]) -> Option<Self> {
-        matches!((kind, bytes.len()), (AES128, 16) | (AES256, 32)).then(|| Self {
-            kind,
-            bytes: bytes.to_vec(),
-        })
+        matches!((kind, bytes.len()), (AES128, 16) | (AES256, 32))
+            .then(|| Self { kind, bytes: bytes.to_vec() })
     }
 
     fn cipher(&self) -> Box<dyn Cipher> {
@@ -93,12 +91,7 @@ pub(super) fn tgs_request(
     let body = request_body(None, service, &[AES256, AES128], nonce);
     let checksum =
         (granting.session_key).sign(TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR_CKSUM, &body)?;
-    let proof = ap_request(
-        client,
-        granting,
-        TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR,
-        checksum,
-    )?;
+    let proof = ap_request(client, granting, TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR, checksum)?;
     Ok(kdc_request(TGS_REQ, PA_TGS_REQ, &proof, body))
 }
 
@@ -112,10 +105,7 @@ pub(super) fn spnego(client: &Principal, ticket: &Ticket) -> Result<Der, String>
     let token_id = vec![1, 0];
     let kerberos = application(0, [der::oid(&KERBEROS_OID), token_id, request].concat());
     let offer = fields([(0, list([der::oid(&KERBEROS_OID)])), (2, octets(&kerberos))]);
-    Ok(application(
-        0,
-        [der::oid(&SPNEGO_OID), der::field(0, offer)].concat(),
-    ))
+    Ok(application(0, [der::oid(&SPNEGO_OID), der::field(0, offer)].concat()))
 }
 
 fn name(principal: &Principal) -> Der {
@@ -141,12 +131,8 @@ fn request_body(client: Option<&Principal>, service: &Principal, kinds: &[i64], 
 
 fn kdc_request(kind: u8, proof_kind: u8, proof: &[u8], body: Der) -> Der {
     let proof = fields([(1, integer(proof_kind)), (2, octets(proof))]);
-    let request = fields([
-        (1, integer(VERSION)),
-        (2, integer(kind)),
-        (3, list([proof])),
-        (4, body),
-    ]);
+    let request =
+        fields([(1, integer(VERSION)), (2, integer(kind)), (3, list([proof])), (4, body)]);
     application(kind.into(), request)
 }
 

@@ -36,17 +36,11 @@ struct Principal {
 impl Principal {
     fn parse(text: &str, default_realm: &str) -> Self {
         let (name, realm) = text.rsplit_once('@').unwrap_or((text, default_realm));
-        Self {
-            name: name.split('/').map(str::to_owned).collect(),
-            realm: realm.to_owned(),
-        }
+        Self { name: name.split('/').map(str::to_owned).collect(), realm: realm.to_owned() }
     }
 
     fn ticket_granter(realm: &str) -> Self {
-        Self {
-            name: vec!["krbtgt".to_owned(), realm.to_owned()],
-            realm: realm.to_owned(),
-        }
+        Self { name: vec!["krbtgt".to_owned(), realm.to_owned()], realm: realm.to_owned() }
     }
 }
 
@@ -87,12 +81,7 @@ impl Identity {
     }
 
     fn new(client: Principal, proof: Proof) -> Self {
-        Self {
-            client,
-            proof,
-            kdcs: Vec::new(),
-            service_principal: None,
-        }
+        Self { client, proof, kdcs: Vec::new(), service_principal: None }
     }
 
     pub fn realm(&self) -> &str {

@@ -5,11 +5,7 @@ use super::*;
 
 #[tokio::test]
 async fn both_kinds_of_standby_are_left_and_the_active_is_remembered() {
-    for (version, standby) in [
-        ("2.6.5", "standby"),
-        ("3.4.1", "standby"),
-        ("3.4.1", "alone"),
-    ] {
+    for (version, standby) in [("2.6.5", "standby"), ("3.4.1", "standby"), ("3.4.1", "alone")] {
         let (first, second) = (StandIn::start(version).await, StandIn::start(version).await);
         second.set_standby(Some("standby"));
         let cluster = cluster(&[&first.url, &second.url]);
@@ -74,18 +70,10 @@ async fn with_no_active_every_endpoint_is_listed() {
     let cluster = cluster(&[&old.url, &new.url, &silent.url]);
     let error = lookup(&cluster).await.unwrap_err();
     assert_eq!(error.reason(), "NoActiveResourceManager");
-    let listed: Vec<_> = error
-        .failures()
-        .iter()
-        .map(|f| (&f.endpoint, &*f.error))
-        .collect();
+    let listed: Vec<_> = error.failures().iter().map(|f| (&f.endpoint, &*f.error)).collect();
     assert_eq!(
         listed,
-        [
-            (&old.url, "standby"),
-            (&new.url, "standby"),
-            (&silent.url, "no answer in time")
-        ]
+        [(&old.url, "standby"), (&new.url, "standby"), (&silent.url, "no answer in time")]
     );
     new.set_standby(None);
     assert!(lookup(&cluster).await.is_ok());
@@ -98,12 +86,8 @@ async fn a_404_from_one_that_is_stepping_down_is_not_believed() {
     let cluster = cluster(&[&first.url, &second.url]);
     lookup(&cluster).await.unwrap();
     first.set_standby(Some("standby"));
-    first.instead(|request| {
-        request
-            .target
-            .contains("/apps/")
-            .then(|| recorded("2.6.5", "unknown"))
-    });
+    first
+        .instead(|request| request.target.contains("/apps/").then(|| recorded("2.6.5", "unknown")));
     second.set_standby(None);
     assert_eq!(lookup(&cluster).await.unwrap().source.endpoint, second.url);
 }
@@ -114,24 +98,14 @@ async fn a_redirect_is_reported_and_not_followed() {
     let target = format!("{}/sign-in", elsewhere.url);
     rm.instead(move |_| Some(reply(302, &[("location", &target)], "")));
     let error = lookup(&cluster(&[&rm.url])).await.unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .contains("/sign-in, which is not followed"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("/sign-in, which is not followed"), "{error}");
     assert!(elsewhere.seen("/").is_empty());
 }
 
 #[tokio::test]
 async fn a_search_says_not_found_only_if_every_cluster_does() {
     let rm = StandIn::start("3.4.1").await;
-    let clusters = || {
-        [
-            Err(Error::NotReady("no keytab".to_owned())),
-            Ok(cluster(&[&rm.url])),
-        ]
-    };
+    let clusters = || [Err(Error::NotReady("no keytab".to_owned())), Ok(cluster(&[&rm.url]))];
     assert!(first_found(clusters(), &StandIn::id()).await.is_ok());
     let unknown = "application_1_0002".parse().unwrap();
     let error = first_found(clusters(), &unknown).await.err().unwrap();

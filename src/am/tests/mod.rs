@@ -12,10 +12,7 @@ use super::*;
 
 fn config(urls: &[&str]) -> Config {
     Config {
-        resource_managers: urls
-            .iter()
-            .map(|url| parse_endpoint(url).unwrap())
-            .collect(),
+        resource_managers: urls.iter().map(|url| parse_endpoint(url).unwrap()).collect(),
         ..Config::default()
     }
 }
@@ -51,10 +48,7 @@ async fn every_version_gives_one_answer_for_one_request() {
         assert!(found.master.tracking_url.unwrap().contains("/proxy/"));
         assert!(found.master.logs_url.unwrap().starts_with("http://"));
         let has_rpc = matches!(adapter, "hadoop-2.8" | "hadoop-3");
-        assert_eq!(
-            found.master.rpc_address.as_deref(),
-            has_rpc.then_some("localhost:9100")
-        );
+        assert_eq!(found.master.rpc_address.as_deref(), has_rpc.then_some("localhost:9100"));
         assert_eq!(found.source.version.as_deref(), Some(version));
         assert_eq!(found.source.adapter, adapter);
         assert_eq!(rm.seen("/apps/").len(), 1);
@@ -117,19 +111,12 @@ async fn a_gateway_gets_its_prefix_and_the_password() {
         ..config(&[&format!("{}/gateway/yarn/", knox.url)])
     };
     lookup(&open(with_password("pw"))).await.unwrap();
-    assert_eq!(
-        knox.seen("/apps/")[0].target,
-        "/gateway/yarn/v1/cluster/apps/application_1_0001"
-    );
+    assert_eq!(knox.seen("/apps/")[0].target, "/gateway/yarn/v1/cluster/apps/application_1_0001");
 
     let error = lookup(&open(with_password("hunter2"))).await.unwrap_err();
     assert_eq!(error.reason(), "AuthenticationRequired");
     assert!(!error.to_string().contains("hunter2"));
-    assert_eq!(
-        knox.seen("/info").len(),
-        2,
-        "a wrong password is tried once"
-    );
+    assert_eq!(knox.seen("/info").len(), 2, "a wrong password is tried once");
 }
 
 #[tokio::test]
@@ -140,23 +127,15 @@ async fn a_401_is_authentication_required_wherever_it_comes() {
         active.instead(move |request| {
             (request.target.contains(challenged)).then(|| recorded("3.4.1", "challenge"))
         });
-        let error = lookup(&cluster(&[&standby.url, &active.url]))
-            .await
-            .unwrap_err();
-        assert!(
-            error.to_string().starts_with("authentication required"),
-            "{error}"
-        );
+        let error = lookup(&cluster(&[&standby.url, &active.url])).await.unwrap_err();
+        assert!(error.to_string().starts_with("authentication required"), "{error}");
     }
 }
 
 #[tokio::test]
 async fn a_cookie_returns_only_to_the_endpoint_that_set_it() {
     let (first, second) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
-    for (rm, cookie) in [
-        (&first, "hadoop.auth=first; Path=/"),
-        (&second, "hadoop.auth=second"),
-    ] {
+    for (rm, cookie) in [(&first, "hadoop.auth=first; Path=/"), (&second, "hadoop.auth=second")] {
         rm.set_cookie(HeaderValue::from_static(cookie));
     }
     let cluster = cluster(&[&first.url, &second.url]);
@@ -165,15 +144,9 @@ async fn a_cookie_returns_only_to_the_endpoint_that_set_it() {
         active.set_standby(None);
         assert_eq!(lookup(&cluster).await.unwrap().source.endpoint, active.url);
     }
-    for (rm, own) in [
-        (&first, "hadoop.auth=first"),
-        (&second, "hadoop.auth=second"),
-    ] {
+    for (rm, own) in [(&first, "hadoop.auth=first"), (&second, "hadoop.auth=second")] {
         let seen = rm.seen("/");
-        assert!(
-            seen.iter()
-                .all(|request| ["", own].contains(&request.header("cookie")))
-        );
+        assert!(seen.iter().all(|request| ["", own].contains(&request.header("cookie"))));
         assert_eq!(rm.seen("/apps/").last().unwrap().header("cookie"), own);
     }
 }
@@ -184,17 +157,8 @@ async fn an_expired_session_is_dropped() {
     rm.set_cookie(HeaderValue::from_static("hadoop.auth=old"));
     rm.instead(|request| (!request.header("cookie").is_empty()).then(|| reply(401, &[], "")));
     let credentials = Credentials::UserName("a b".to_owned());
-    lookup(&open(Config {
-        credentials,
-        ..config(&[&rm.url])
-    }))
-    .await
-    .unwrap();
-    assert!(
-        rm.seen("/")
-            .iter()
-            .all(|request| request.target.ends_with("?user.name=a+b"))
-    );
+    lookup(&open(Config { credentials, ..config(&[&rm.url]) })).await.unwrap();
+    assert!(rm.seen("/").iter().all(|request| request.target.ends_with("?user.name=a+b")));
 }
 
 #[tokio::test]
@@ -207,15 +171,8 @@ async fn what_is_not_an_answer_is_never_not_found() {
     let check = async |(status, body, cause): (u16, &'static str, &str)| {
         let rm = StandIn::start("3.4.1").await;
         rm.instead(move |request| {
-            let body = if body.is_empty() {
-                " ".repeat(2 << 20)
-            } else {
-                body.to_owned()
-            };
-            request
-                .target
-                .contains("/apps/")
-                .then(|| reply(status, &[], body))
+            let body = if body.is_empty() { " ".repeat(2 << 20) } else { body.to_owned() };
+            request.target.contains("/apps/").then(|| reply(status, &[], body))
         });
         let error = lookup(&cluster(&[&rm.url])).await.unwrap_err();
         assert_eq!(error.reason(), "UpstreamError");

@@ -15,10 +15,7 @@ async fn get(
 ) -> Result<Response<Body>, Error> {
     let (path, query) = path.split_once('?').unwrap_or((path, ""));
     let path = ProxyPath::parse(path, query)?;
-    Ok(cluster
-        .proxy(&StandIn::id(), &path, &headers)
-        .await?
-        .map(Body::from_stream))
+    Ok(cluster.proxy(&StandIn::id(), &path, &headers).await?.map(Body::from_stream))
 }
 
 async fn driver(cluster: &Arc<Cluster>) -> Result<Response<Body>, Error> {
@@ -26,9 +23,7 @@ async fn driver(cluster: &Arc<Cluster>) -> Result<Response<Body>, Error> {
 }
 
 async fn text(page: Response<Body>) -> Bytes {
-    axum::body::to_bytes(page.into_body(), usize::MAX)
-        .await
-        .unwrap()
+    axum::body::to_bytes(page.into_body(), usize::MAX).await.unwrap()
 }
 
 fn on_proxy(rm: &StandIn, answer: impl Fn() -> Response<Body> + Send + 'static) {
@@ -46,29 +41,17 @@ async fn only_listed_headers_pass_either_way() {
         ("location", "http://elsewhere.invalid/"),
     ];
     on_proxy(&rm, move || reply(418, &from_master, "tea"));
-    let from_caller = [
-        "accept",
-        "authorization",
-        "cookie",
-        "x-forwarded-for",
-        "x-hadoop-delegation-token",
-    ];
+    let from_caller =
+        ["accept", "authorization", "cookie", "x-forwarded-for", "x-hadoop-delegation-token"];
     let headers = from_caller.map(|name| (name.parse().unwrap(), HeaderValue::from_static("mine")));
     let cluster = cluster(&[&rm.url]);
-    let page = get(
-        &cluster,
-        "api/v1/a%20b/?x=1&doAs=yarn",
-        headers.into_iter().collect(),
-    );
+    let page = get(&cluster, "api/v1/a%20b/?x=1&doAs=yarn", headers.into_iter().collect());
     let page = page.await.unwrap();
 
     let sent = &rm.seen("/proxy/")[0];
     assert_eq!(sent.target, "/proxy/application_1_0001/api/v1/a%20b/?x=1");
     let arrived = from_caller.map(|name| sent.header(name));
-    assert_eq!(
-        arrived,
-        ["mine", "", "checked_application_1_0001=true", "", ""]
-    );
+    assert_eq!(arrived, ["mine", "", "checked_application_1_0001=true", "", ""]);
 
     let mut names: Vec<_> = page.headers().keys().map(|name| name.as_str()).collect();
     names.sort();
@@ -84,11 +67,7 @@ async fn only_listed_headers_pass_either_way() {
 
 #[tokio::test]
 async fn a_standby_is_recognised_on_the_proxy_path() {
-    for (version, standby) in [
-        ("2.6.5", "standby"),
-        ("3.4.1", "standby"),
-        ("3.4.1", "alone"),
-    ] {
+    for (version, standby) in [("2.6.5", "standby"), ("3.4.1", "standby"), ("3.4.1", "alone")] {
         let (first, second) = (StandIn::start(version).await, StandIn::start(version).await);
         second.set_standby(Some("standby"));
         let cluster = cluster(&[&first.url, &second.url]);
@@ -97,24 +76,13 @@ async fn a_standby_is_recognised_on_the_proxy_path() {
         let stepped_down = AtomicBool::new(false);
         first.instead(move |request| {
             stepped_down.fetch_or(request.target.starts_with("/proxy/"), Ordering::Relaxed);
-            let recording = if request.target.ends_with("/info") {
-                "standby-info"
-            } else {
-                standby
-            };
-            stepped_down
-                .load(Ordering::Relaxed)
-                .then(|| recorded(version, recording))
+            let recording =
+                if request.target.ends_with("/info") { "standby-info" } else { standby };
+            stepped_down.load(Ordering::Relaxed).then(|| recorded(version, recording))
         });
         second.set_standby(None);
-        assert_eq!(
-            text(driver(&cluster).await.unwrap()).await,
-            "the master's page"
-        );
-        assert_eq!(
-            (first.seen("/proxy/").len(), second.seen("/proxy/").len()),
-            (1, 1)
-        );
+        assert_eq!(text(driver(&cluster).await.unwrap()).await, "the master's page");
+        assert_eq!((first.seen("/proxy/").len(), second.seen("/proxy/").len()), (1, 1));
     }
 }
 
@@ -151,11 +119,7 @@ async fn the_start_of_a_body_arrives_before_its_end_exists() {
     let cluster = cluster(&[&rm.url]);
     // More than may stream at once: each gives its place back when the caller leaves.
     for _ in 0..70 {
-        let mut body = driver(&cluster)
-            .await
-            .unwrap()
-            .into_body()
-            .into_data_stream();
+        let mut body = driver(&cluster).await.unwrap().into_body().into_data_stream();
         assert_eq!(body.next().await.unwrap().unwrap(), "start");
     }
 }
@@ -169,10 +133,5 @@ async fn an_endless_body_ends_in_an_error() {
     });
     let body = driver(&cluster(&[&rm.url])).await.unwrap().into_body();
     let drained = body.into_data_stream().try_for_each(async |_| Ok(())).await;
-    assert!(
-        drained
-            .unwrap_err()
-            .to_string()
-            .contains("the page is over")
-    );
+    assert!(drained.unwrap_err().to_string().contains("the page is over"));
 }

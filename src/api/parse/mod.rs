@@ -18,10 +18,7 @@ pub(crate) struct FieldError {
 
 impl FieldError {
     pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self {
-            field: field.into(),
-            problem: problem.into(),
-        }
+        Self { field: field.into(), problem: problem.into() }
     }
 
     fn quoting(field: impl Into<String>, value: &str, problem: impl std::fmt::Display) -> Self {
@@ -46,20 +43,16 @@ pub(super) fn amounts(field: &str, quantities: &Quantities) -> Result<Resources,
         let name = resource_name(field, name)?;
         match Unit::of(&name).parse(&quantity.0, Rounding::Up) {
             Ok(amount) => Ok((name, amount)),
-            Err(problem) => Err(FieldError::quoting(
-                format!("{field}.{name}"),
-                &quantity.0,
-                problem,
-            )),
+            Err(problem) => {
+                Err(FieldError::quoting(format!("{field}.{name}"), &quantity.0, problem))
+            }
         }
     });
     amounts.collect()
 }
 
 pub(super) fn count(field: &str, count: i32) -> Result<u32, FieldError> {
-    let count = u32::try_from(count)
-        .ok()
-        .filter(|count| (1..=limits::COUNT).contains(count));
+    let count = u32::try_from(count).ok().filter(|count| (1..=limits::COUNT).contains(count));
     count.ok_or_else(|| FieldError::new(field, format!("must be from 1 to {}", limits::COUNT)))
 }
 
@@ -78,9 +71,7 @@ fn memory_warning(field: &str, quantities: &Quantities) -> Option<String> {
     let text = quantities.get("memory")?.0.trim();
     let bytes = Unit::Bytes.parse(text, Rounding::Up).ok()?;
     let number = text.strip_suffix('m').unwrap_or(text);
-    let unitless = number
-        .bytes()
-        .all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let unitless = number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     (unitless && (1..16 << 20).contains(&bytes)).then(|| {
         format!("{field}.memory ({text}) is only {bytes} bytes; for MiB, write {number}Mi")
     })

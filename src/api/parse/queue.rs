@@ -26,9 +26,7 @@ impl Selector {
         field: &str,
         selector: Option<&LabelSelector>,
     ) -> Result<Option<Self>, FieldError> {
-        let parsed = selector
-            .map(|selector| selector.clone().try_into().map(Self))
-            .transpose();
+        let parsed = selector.map(|selector| selector.clone().try_into().map(Self)).transpose();
         parsed.map_err(|_| {
             let problem = "needs the operator In or NotIn, with values, or Exists or DoesNotExist";
             FieldError::new(format!("{field}.matchExpressions"), problem)
@@ -46,12 +44,8 @@ impl Selector {
         let labels = labels.map(|(key, value)| (key, "In".into(), Some(vec![value])));
         let expressions = selector.match_expressions.into_iter().flatten();
         let all = labels.chain(expressions.map(|one| (one.key, one.operator, one.values)));
-        all.map(|(key, operator, values)| NodeSelectorRequirement {
-            key,
-            operator,
-            values,
-        })
-        .collect()
+        all.map(|(key, operator, values)| NodeSelectorRequirement { key, operator, values })
+            .collect()
     }
 }
 
@@ -73,12 +67,7 @@ impl QueueRules {
     pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
         let capacity = vector("spec.capacity", &spec.capacity)?;
         let maximum = vector("spec.maxCapacity", &spec.max_capacity)?;
-        forbid(
-            "spec.maxCapacity",
-            &maximum,
-            is_weight,
-            "is a weight, which a maximum cannot be",
-        )?;
+        forbid("spec.maxCapacity", &maximum, is_weight, "is a weight, which a maximum cannot be")?;
         let windows = windows(spec)?;
         if spec.parent_name.is_none() {
             let problem = "is a weight, but a root has no siblings to be weighed against";
@@ -103,18 +92,9 @@ impl QueueRules {
             api::BookUpTo::Maximum => engine::BookUpTo::Maximum,
         });
         let sharing = spec.sharing.as_ref().map(sharing).transpose()?;
-        let horizon = spec
-            .horizon
-            .as_ref()
-            .map(|text| duration("spec.horizon", text));
+        let horizon = spec.horizon.as_ref().map(|text| duration("spec.horizon", text));
         Ok(Self {
-            shares: Shares {
-                capacity,
-                maximum,
-                windows,
-                book_up_to,
-                sharing,
-            },
+            shares: Shares { capacity, maximum, windows, book_up_to, sharing },
             nodes: Selector::parse("spec.nodeSelector", spec.node_selector.as_ref())?,
             namespaces: Selector::parse(
                 "spec.namespaceSelector",
@@ -123,10 +103,7 @@ impl QueueRules {
             names_nodes: spec.placement == Some(api::Placement::Nodes),
             closed: spec.state == Some(QueueState::Closed),
             horizon: horizon.transpose()?.unwrap_or(DEFAULT_HORIZON),
-            lead_time: spec
-                .lead_time
-                .as_deref()
-                .map_or(Ok(DEFAULT_LEAD), lead_time)?,
+            lead_time: spec.lead_time.as_deref().map_or(Ok(DEFAULT_LEAD), lead_time)?,
             overrides_budgets: spec.disruption_budgets == Some(api::DisruptionBudgets::Override),
             max_priority: spec.max_priority,
             warning: memory_warning("spec.capacity", &spec.capacity)
@@ -171,10 +148,7 @@ fn forbid(
     wrong: impl Fn(Capacity) -> bool,
     problem: &str,
 ) -> Result<(), FieldError> {
-    let named = vector
-        .named
-        .iter()
-        .map(|(name, capacity)| (&**name, *capacity));
+    let named = vector.named.iter().map(|(name, capacity)| (&**name, *capacity));
     let mut all = named.chain(vector.default.map(|capacity| ("default", capacity)));
     match all.find(|(_, capacity)| wrong(*capacity)) {
         Some((name, _)) => Err(FieldError::new(format!("{field}.{name}"), problem)),
@@ -188,21 +162,12 @@ fn windows(spec: &QueueSpec) -> Result<Vec<(Span, CapacityVector)>, FieldError> 
         let field = format!("spec.capacityWindows[{index}]");
         let span = Span::new(window.start.0, window.end.0);
         if span.is_empty() {
-            return Err(FieldError::new(
-                format!("{field}.end"),
-                "must be after its start",
-            ));
+            return Err(FieldError::new(format!("{field}.end"), "must be after its start"));
         }
         if let Some(other) = windows.iter().position(|(other, _)| other.overlaps(span)) {
-            return Err(FieldError::new(
-                field,
-                format!("overlaps spec.capacityWindows[{other}]"),
-            ));
+            return Err(FieldError::new(field, format!("overlaps spec.capacityWindows[{other}]")));
         }
-        windows.push((
-            span,
-            vector(&format!("{field}.capacity"), &window.capacity)?,
-        ));
+        windows.push((span, vector(&format!("{field}.capacity"), &window.capacity)?));
     }
     Ok(windows)
 }
@@ -213,20 +178,13 @@ fn sharing(sharing: &api::Sharing) -> Result<engine::Sharing, FieldError> {
             Ok(Capacity::Percent(share)) if share <= Share::HUNDRED => Ok(share),
             _ => {
                 let problem = "is not a percentage from 0% to 100%";
-                Err(FieldError::quoting(
-                    format!("spec.sharing.{name}"),
-                    text,
-                    problem,
-                ))
+                Err(FieldError::quoting(format!("spec.sharing.{name}"), text, problem))
             }
         };
         text.as_ref().map(parse).transpose()
     };
     Ok(engine::Sharing {
-        window: duration(
-            "spec.sharing.window",
-            sharing.window.as_deref().unwrap_or("1d"),
-        )?,
+        window: duration("spec.sharing.window", sharing.window.as_deref().unwrap_or("1d"))?,
         average: percentage("average", &sharing.average)?,
         peak: percentage("peak", &sharing.peak)?,
     })

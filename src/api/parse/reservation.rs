@@ -22,10 +22,7 @@ pub(crate) struct Ask {
 #[derive(Clone, Debug)]
 pub(crate) enum Timing {
     Once(Window),
-    Series {
-        recurrence: Box<Recurrence>,
-        skip_conflicts: bool,
-    },
+    Series { recurrence: Box<Recurrence>, skip_conflicts: bool },
 }
 
 impl Ask {
@@ -39,11 +36,7 @@ impl Ask {
         for (index, request) in spec.requests.iter().enumerate() {
             let field = format!("spec.requests[{index}]");
             if demands.iter().any(|demand| *demand.name == request.name) {
-                return Err(FieldError::quoting(
-                    field + ".name",
-                    &request.name,
-                    "is used twice",
-                ));
+                return Err(FieldError::quoting(field + ".name", &request.name, "is used twice"));
             }
             demands.push(demand(&field, request)?);
             warning =
@@ -70,11 +63,7 @@ impl Ask {
             Some(recurrence) => series(spec, recurrence)?,
             None => Timing::Once(window(spec, &job)?),
         };
-        Ok(Self {
-            job,
-            timing,
-            warning,
-        })
+        Ok(Self { job, timing, warning })
     }
 
     pub fn recurrence(&self) -> Option<&Recurrence> {
@@ -97,9 +86,8 @@ fn demand(field: &str, request: &Request) -> Result<Demand, FieldError> {
     let resources = format!("{field}.resources");
     let pod = amounts(&resources, &request.resources)?;
     let pods = count(&format!("{field}.count"), request.count.unwrap_or(1))?;
-    let gang_size = request
-        .gang_size
-        .map_or(Ok(pods), |size| count(&format!("{field}.gangSize"), size))?;
+    let gang_size =
+        request.gang_size.map_or(Ok(pods), |size| count(&format!("{field}.gangSize"), size))?;
     if pod.is_zero() {
         return Err(FieldError::new(resources, "asks for nothing"));
     }
@@ -165,8 +153,5 @@ fn series(spec: &ReservationSpec, series: &api::Recurrence) -> Result<Timing, Fi
         FieldError::quoting("spec.recurrence.schedule", &series.schedule, problem)
     })?;
     let skip_conflicts = series.on_conflict == Some(OnConflict::Skip);
-    Ok(Timing::Series {
-        recurrence: Box::new(recurrence),
-        skip_conflicts,
-    })
+    Ok(Timing::Series { recurrence: Box::new(recurrence), skip_conflicts })
 }

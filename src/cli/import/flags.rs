@@ -55,9 +55,7 @@ pub fn is_label_value(text: &str) -> bool {
     let is_mark = |letter: char| "-_.".contains(letter);
     text.len() <= limits::NAME
         && text.trim_matches(is_mark) == text
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || is_mark(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || is_mark(c))
 }
 
 /// kubectl's syntax: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b,c)`, `a` and `!a`, joined by commas.

@@ -12,9 +12,8 @@ pub type Place<'a> = (Option<&'a str>, &'a str);
 /// A queue is named by the last part of its path or, where two would share that, by its whole path;
 /// failing that, a hash is added. So a name does not depend on the order of the file.
 pub fn assign<'a>(places: &[Place<'a>], root_name: &str) -> HashMap<Place<'a>, String> {
-    let mut names: HashMap<_, _> = (places.iter().take(1))
-        .map(|place| (*place, root_name.to_owned()))
-        .collect();
+    let mut names: HashMap<_, _> =
+        (places.iter().take(1)).map(|place| (*place, root_name.to_owned())).collect();
     let mut taken = HashSet::from([root_name.to_owned()]);
     for attempt in 0.. {
         let mut claims = HashMap::<_, Vec<_>>::new();
@@ -51,9 +50,7 @@ fn candidate((label, path): Place<'_>, attempt: u32) -> String {
     }
     // FNV-1a, because the name must be the same in every release.
     let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-    let hash = format!("{attempt} {label} {path}")
-        .bytes()
-        .fold(0x811c_9dc5, step);
+    let hash = format!("{attempt} {label} {path}").bytes().fold(0x811c_9dc5, step);
     name.truncate(limits::NAME - 7);
     let stem = if name.is_empty() { "queue" } else { &name };
     format!("{}-{:06x}", stem.trim_end_matches('-'), hash >> 8)

@@ -29,10 +29,7 @@ pub fn convert(settings: &mut Settings, args: &Args) -> anyhow::Result<Vec<Queue
         .flat_map(|label| declared.iter().map(move |queue| (label, queue)))
         .filter(|(label, queue)| queue.may_use(*label))
         .collect();
-    let places: Vec<_> = members
-        .iter()
-        .map(|(l, queue)| (*l, &*queue.path))
-        .collect();
+    let places: Vec<_> = members.iter().map(|(l, queue)| (*l, &*queue.path)).collect();
     let mode = settings.take("legacy-queue-mode.enabled");
     let converter = Converter {
         names: names::assign(&places, &args.root_name),
@@ -43,9 +40,7 @@ pub fn convert(settings: &mut Settings, args: &Args) -> anyhow::Result<Vec<Queue
         has_labels: !labels.is_empty(),
         args,
     };
-    let queues = members
-        .iter()
-        .map(|(l, q)| converter.queue(settings, *l, q));
+    let queues = members.iter().map(|(l, q)| converter.queue(settings, *l, q));
     let queues = queues.collect::<anyhow::Result<Vec<_>>>()?;
     review(settings, &queues)?;
     Ok(queues)
@@ -141,10 +136,6 @@ impl<'a> Converter<'a> {
                 bail!("the capacity given for {name} names {resource} twice");
             }
         }
-        Ok(QueueSpec {
-            capacity,
-            node_selector,
-            ..QueueSpec::default()
-        })
+        Ok(QueueSpec { capacity, node_selector, ..QueueSpec::default() })
     }
 }

@@ -8,53 +8,20 @@ use crate::{am::Property, cli::output::printable};
 /// By a part of the setting's name; the first that matches.
 const REASONS: [(&[&str], &str); 15] = [
     (&["acl_"], "rights come from Kubernetes RBAC"),
-    (
-        &["default-node-label"],
-        "work chooses a label by naming that label's Queue",
-    ),
-    (
-        &["auto-create", "auto-queue", "-template"],
-        "Queues are never created automatically",
-    ),
-    (
-        &["mapping"],
-        "work names its Queue, or takes it from its namespace",
-    ),
-    (
-        &["user-limit", "user-settings"],
-        "the nearest is spec.sharing, for each namespace",
-    ),
-    (
-        &["applications", "parallel-apps", "am-resource"],
-        "applications are not counted",
-    ),
+    (&["default-node-label"], "work chooses a label by naming that label's Queue"),
+    (&["auto-create", "auto-queue", "-template"], "Queues are never created automatically"),
+    (&["mapping"], "work names its Queue, or takes it from its namespace"),
+    (&["user-limit", "user-settings"], "the nearest is spec.sharing, for each namespace"),
+    (&["applications", "parallel-apps", "am-resource"], "applications are not counted"),
     (&["-lifetime"], "each Reservation states its own duration"),
-    (
-        &["maximum-allocation"],
-        "a LimitRange bounds the size of a pod",
-    ),
-    (
-        &["ordering-policy"],
-        "requests go by priority and then by age",
-    ),
+    (&["maximum-allocation"], "a LimitRange bounds the size of a pod"),
+    (&["ordering-policy"], "requests go by priority and then by age"),
     (&["priority"], "the nearest is spec.maxPriority"),
-    (
-        &["preemption"],
-        "only borrowers are evicted, and only for a booking",
-    ),
-    (
-        &["locality", "heartbeat", "multi-node", "asynchronous"],
-        "kube-scheduler places pods",
-    ),
+    (&["preemption"], "only borrowers are evicted, and only for a booking"),
+    (&["locality", "heartbeat", "multi-node", "asynchronous"], "kube-scheduler places pods"),
     (&["resource-calculator"], "every resource always counts"),
-    (
-        &["show-reservations"],
-        "Reservations are objects of their own",
-    ),
-    (
-        &["reservation"],
-        "laycan has one planner, and its own repair",
-    ),
+    (&["show-reservations"], "Reservations are objects of their own"),
+    (&["reservation"], "laycan has one planner, and its own repair"),
 ];
 
 /// Why the import fails, if it does.
@@ -72,20 +39,16 @@ pub fn errors(settings: &Settings) -> Option<String> {
 }
 
 pub fn summary(settings: &Settings, queues: usize) -> String {
-    let mut text = format!(
-        "Imported {queues} Queue{}.\n",
-        if queues == 1 { "" } else { "s" }
-    );
+    let mut text = format!("Imported {queues} Queue{}.\n", if queues == 1 { "" } else { "s" });
     let mut seen = HashSet::new();
     let notes = settings.notes.iter().filter(|note| seen.insert(*note));
     let left = properties(settings).filter_map(|(property, winner)| {
         let why = why_left(settings, property, winner)?;
         Some(format!("{}: {}: {why}", property.place, property.name))
     });
-    for (heading, lines) in [
-        ("Check these", indented(notes.cloned())),
-        ("Not carried over", indented(left)),
-    ] {
+    for (heading, lines) in
+        [("Check these", indented(notes.cloned())), ("Not carried over", indented(left))]
+    {
         if !lines.is_empty() {
             text += &format!("\n{heading}:\n{lines}");
         }
@@ -139,7 +102,5 @@ fn why_unread(settings: &Settings, key: &str) -> &'static str {
 }
 
 fn indented(lines: impl Iterator<Item = String>) -> String {
-    lines
-        .map(|line| format!("  {}\n", printable(&line)))
-        .collect()
+    lines.map(|line| format!("  {}\n", printable(&line))).collect()
 }

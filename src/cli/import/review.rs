@@ -66,16 +66,10 @@ pub fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Result<()> {
                 &level.scaled_down - &lacking,
                 "scaled down with its siblings, as together they ask for too much of:",
             ),
-            (
-                silent.cloned().collect(),
-                "gets none of what its capacity leaves out:",
-            ),
+            (silent.cloned().collect(), "gets none of what its capacity leaves out:"),
         ] {
             if !resources.is_empty() {
-                settings.note(
-                    name,
-                    format!("{note} {}", Vec::from_iter(resources).join(", ")),
-                );
+                settings.note(name, format!("{note} {}", Vec::from_iter(resources).join(", ")));
             }
         }
     }

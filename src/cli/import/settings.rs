@@ -33,12 +33,7 @@ impl Settings {
             properties.any(|property| property.name.starts_with(PREFIX)),
             "no key begins with {PREFIX}; is this a capacity-scheduler.xml?"
         );
-        Ok(Self {
-            configuration,
-            fates: HashMap::new(),
-            paths: HashSet::new(),
-            notes: Vec::new(),
-        })
+        Ok(Self { configuration, fates: HashMap::new(), paths: HashSet::new(), notes: Vec::new() })
     }
 
     /// The value, trimmed, without counting the key as carried over.
@@ -100,8 +95,5 @@ pub fn list(value: &str) -> impl Iterator<Item = &str> {
 /// A number in any of the spellings of Java's `Float.parseFloat` that people or programs write.
 pub fn float(text: &str) -> Option<f64> {
     let number = text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text);
-    number
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
+    number.parse().ok().filter(|number: &f64| number.is_finite())
 }

@@ -47,11 +47,7 @@ pub fn queues(settings: &mut Settings) -> Vec<YarnQueue> {
         let children = children(settings, &path);
         let labels = accessible_labels(settings, &path, inherited);
         pending.extend(children.iter().rev().map(|c| (c.clone(), labels.clone())));
-        queues.push(YarnQueue {
-            is_leaf: children.is_empty(),
-            path,
-            labels,
-        });
+        queues.push(YarnQueue { is_leaf: children.is_empty(), path, labels });
     }
     settings.paths.insert(ROOT.into());
     if queues.len() == 1 {
@@ -117,8 +113,6 @@ pub fn labels(settings: &Settings, queues: &[YarnQueue]) -> BTreeSet<String> {
         let is_set = property.value.as_ref()?.trim() != "-1";
         (is_set && by_path.get(path)?.may_use(Some(label))).then(|| label.to_owned())
     });
-    let listed = queues
-        .iter()
-        .flat_map(|queue| queue.labels.iter().flatten());
+    let listed = queues.iter().flat_map(|queue| queue.labels.iter().flatten());
     listed.cloned().chain(shared).collect()
 }

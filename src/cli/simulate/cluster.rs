@@ -36,27 +36,17 @@ pub(super) struct Outcome {
 }
 
 fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object
-        .pointer(pointer)
-        .and_then(Value::as_str)
-        .unwrap_or_default()
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
 impl Cluster {
     pub fn new(now: Time) -> Self {
-        Self {
-            now,
-            validator: Validator::new(),
-            objects: Vec::new(),
-            index: BTreeMap::new(),
-        }
+        Self { now, validator: Validator::new(), objects: Vec::new(), index: BTreeMap::new() }
     }
 
     pub fn apply(&mut self, Manifest { source, mut object }: Manifest) -> anyhow::Result<()> {
-        let (version, kind) = (
-            text(&object, "/apiVersion").to_owned(),
-            text(&object, "/kind").to_owned(),
-        );
+        let (version, kind) =
+            (text(&object, "/apiVersion").to_owned(), text(&object, "/kind").to_owned());
         let is_ours = version.starts_with(&*Queue::group(&()));
         if !is_ours && (version != "v1" || !["Node", "Pod", "Namespace"].contains(&kind.as_str())) {
             if ["Queue", "Reservation"].contains(&kind.as_str()) {
@@ -69,10 +59,8 @@ impl Cluster {
             }
             return Ok(());
         }
-        let name = match (
-            text(&object, "/metadata/name"),
-            text(&object, "/metadata/generateName"),
-        ) {
+        let name = match (text(&object, "/metadata/name"), text(&object, "/metadata/generateName"))
+        {
             ("", "") => bail!("{source}: a {kind} has no metadata.name"),
             ("", prefix) => format!("{prefix}{}", self.objects.len()),
             (name, _) => name.into(),
@@ -88,8 +76,7 @@ impl Cluster {
             }
         }
         if is_ours {
-            self.validate(&version, &kind, &object)
-                .context(label.clone())?;
+            self.validate(&version, &kind, &object).context(label.clone())?;
         }
         let key = [kind, text(&object, "/metadata/namespace").into(), name];
         match self.index.get(&key) {
@@ -112,17 +99,10 @@ impl Cluster {
         };
         // Where the parser objects to the same field, it says it better than a pattern does.
         let parsed: Option<FieldError> = match kind {
-            "Queue" => decode(&object["spec"])
-                .ok()
-                .and_then(|spec| QueueRules::parse(&spec).err()),
-            _ => decode(&object["spec"])
-                .ok()
-                .and_then(|spec| Ask::parse(&spec).err()),
+            "Queue" => decode(&object["spec"]).ok().and_then(|spec| QueueRules::parse(&spec).err()),
+            _ => decode(&object["spec"]).ok().and_then(|spec| Ask::parse(&spec).err()),
         };
-        Err(parsed
-            .filter(|parsed| parsed.field == error.field)
-            .unwrap_or(error)
-            .into())
+        Err(parsed.filter(|parsed| parsed.field == error.field).unwrap_or(error).into())
     }
 
     pub fn decide(self) -> anyhow::Result<Outcome> {
@@ -145,26 +125,17 @@ impl Cluster {
                     ))),
                     "Reservation" => {
                         let reservation = self.stored::<Reservation>(index, object)?;
-                        let status = reservation
-                            .status
-                            .as_ref()
-                            .map_err(|problem| anyhow!("{problem}"))?;
-                        status
-                            .booking
-                            .as_ref()
-                            .map(|booking| booking.waves())
-                            .transpose()?;
-                        namespaces
-                            .entry(text(object, "/metadata/namespace"))
-                            .or_default();
+                        let status =
+                            reservation.status.as_ref().map_err(|problem| anyhow!("{problem}"))?;
+                        status.booking.as_ref().map(|booking| booking.waves()).transpose()?;
+                        namespaces.entry(text(object, "/metadata/namespace")).or_default();
                         observe(Input::Reservation(Watched::Applied(reservation)));
                     }
                     "Node" => observe(Input::Node(Watched::Applied(
                         decode::<Node>(&with_text_quantities(object))?.into(),
                     ))),
-                    "Pod" => fixtures.extend(node_overhead(&decode::<Pod>(
-                        &with_text_quantities(object),
-                    )?)),
+                    "Pod" => fixtures
+                        .extend(node_overhead(&decode::<Pod>(&with_text_quantities(object))?)),
                     "Namespace" => {
                         let labels = decode::<Namespace>(object)?.metadata.labels;
                         namespaces
@@ -183,18 +154,13 @@ impl Cluster {
         observe(Input::Overhead(overhead_by_node(&fixtures)));
         planner.settle(self.now);
 
-        let mut outcome = Outcome {
-            objects: Vec::new(),
-            endangered: Vec::new(),
-        };
+        let mut outcome = Outcome { objects: Vec::new(), endangered: Vec::new() };
         for (index, (_, mut object)) in self.objects.into_iter().enumerate() {
             let name = text(&object, "/metadata/name");
             object["status"] = match text(&object, "/kind") {
                 "Queue" => json!(planner.queue_status(name)),
                 "Reservation" => {
-                    let status = planner
-                        .reservation_status(&index.to_string())
-                        .unwrap_or_default();
+                    let status = planner.reservation_status(&index.to_string()).unwrap_or_default();
                     let before =
                         decode::<Vec<_>>(&object["status"]["conditions"]).unwrap_or_default();
                     let is_new = condition::holding(&before, AT_RISK).is_none();
@@ -261,14 +227,8 @@ fn decode<T: DeserializeOwned>(value: &Value) -> anyhow::Result<T> {
 
 /// The API server takes `cpu: 0.5`, and k8s-openapi only `cpu: "0.5"`.
 fn with_text_quantities(object: &Value) -> Value {
-    const QUANTITY_MAPS: [&str; 6] = [
-        "capacity",
-        "allocatable",
-        "requests",
-        "limits",
-        "overhead",
-        "allocatedResources",
-    ];
+    const QUANTITY_MAPS: [&str; 6] =
+        ["capacity", "allocatable", "requests", "limits", "overhead", "allocatedResources"];
     fn convert(value: &Value, is_quantity: bool) -> Value {
         match value {
             Value::Number(number) if is_quantity => number.to_string().into(),

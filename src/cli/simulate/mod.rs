@@ -44,24 +44,17 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let now = args
-        .now
-        .map_or_else(|| jiff::Timestamp::now().as_second(), |time| time.0);
+    let now = args.now.map_or_else(|| jiff::Timestamp::now().as_second(), |time| time.0);
     let mut cluster = Cluster::new(now);
     for manifest in manifests::read(&args.files)? {
         cluster.apply(manifest)?;
     }
     let outcome = cluster.decide()?;
     let list = json!({"apiVersion": "v1", "kind": "List", "items": outcome.objects});
-    args.output
-        .print(&list, || report::tables(&outcome.objects))?;
+    args.output.print(&list, || report::tables(&outcome.objects))?;
     for endangered in &outcome.endangered {
         eprintln!("at risk: {}", printable(endangered));
     }
     let fails = args.fail_on_risk && !outcome.endangered.is_empty();
-    Ok(if fails {
-        ExitCode::from(EXIT_AT_RISK)
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(if fails { ExitCode::from(EXIT_AT_RISK) } else { ExitCode::SUCCESS })
 }

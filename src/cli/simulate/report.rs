@@ -5,36 +5,21 @@ use serde_json::Value;
 use crate::cli::output::{printable, table};
 
 fn cell(object: &Value, pointer: &str) -> String {
-    object
-        .pointer(pointer)
-        .and_then(Value::as_str)
-        .unwrap_or_default()
-        .into()
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().into()
 }
 
 fn conditions(object: &Value) -> impl Iterator<Item = &Value> {
-    object["status"]["conditions"]
-        .as_array()
-        .into_iter()
-        .flatten()
+    object["status"]["conditions"].as_array().into_iter().flatten()
 }
 
 pub(super) fn tables(objects: &[Value]) -> String {
     let of_kind = |kind: &'static str| objects.iter().filter(move |object| object["kind"] == kind);
     let queues: Vec<_> = of_kind("Queue")
         .map(|queue| {
-            let ready = conditions(queue)
-                .find(|c| c["type"] == "Ready")
-                .unwrap_or(&Value::Null);
+            let ready = conditions(queue).find(|c| c["type"] == "Ready").unwrap_or(&Value::Null);
             let [name, parent, summary] =
                 ["/metadata/name", "/spec/parentName", "/status/summary"].map(|p| cell(queue, p));
-            [
-                name,
-                parent,
-                summary,
-                cell(ready, "/status"),
-                cell(ready, "/reason"),
-            ]
+            [name, parent, summary, cell(ready, "/status"), cell(ready, "/reason")]
         })
         .collect();
     let columns = [
@@ -47,29 +32,17 @@ pub(super) fn tables(objects: &[Value]) -> String {
         "/status/start",
         "/status/end",
     ];
-    let reservations: Vec<_> = of_kind("Reservation")
-        .map(|object| columns.map(|p| cell(object, p)))
-        .collect();
+    let reservations: Vec<_> =
+        of_kind("Reservation").map(|object| columns.map(|p| cell(object, p))).collect();
     let remarks: String = objects.iter().flat_map(remarks).collect();
 
     let mut sections = Vec::new();
     if !queues.is_empty() {
-        sections.push(table(
-            ["QUEUE", "PARENT", "BOOKED/GUARANTEED", "READY", "REASON"],
-            queues,
-        ));
+        sections.push(table(["QUEUE", "PARENT", "BOOKED/GUARANTEED", "READY", "REASON"], queues));
     }
     if !reservations.is_empty() {
-        let header = [
-            "NAMESPACE",
-            "RESERVATION",
-            "QUEUE",
-            "WANTS",
-            "PHASE",
-            "REASON",
-            "START",
-            "END",
-        ];
+        let header =
+            ["NAMESPACE", "RESERVATION", "QUEUE", "WANTS", "PHASE", "REASON", "START", "END"];
         sections.push(table(header, reservations));
     }
     if sections.is_empty() {

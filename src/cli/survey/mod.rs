@@ -62,10 +62,7 @@ impl Survey {
             }
             survey.observe(queue(change));
         });
-        queues
-            .await
-            .map_err(plainly)
-            .context("cannot list Queues")?;
+        queues.await.map_err(plainly).context("cannot list Queues")?;
         if !permitted(survey.list_reservations().await)? {
             survey.all_namespaces = false;
             survey.list_reservations().await.map_err(plainly)?;
@@ -98,10 +95,7 @@ impl Survey {
 
     /// The resources that `queue` has.
     pub fn offered(&self, queue: &str) -> anyhow::Result<Quantities> {
-        let maximum = self
-            .planner()
-            .queue_status(queue)
-            .map(|s| s.maximum.clone());
+        let maximum = self.planner().queue_status(queue).map(|s| s.maximum.clone());
         maximum.with_context(|| no_such_queue(queue))
     }
 

@@ -55,12 +55,7 @@ pub(super) struct Operator {
 
 impl Operator {
     pub fn new(args: &OperatorArgs, config: Config, client: Client) -> Self {
-        Self {
-            args: args.clone(),
-            config,
-            client,
-            credential: Mutex::default(),
-        }
+        Self { args: args.clone(), config, client, credential: Mutex::default() }
     }
 
     pub async fn ask(&self, question: &Question) -> anyhow::Result<Value> {
@@ -105,10 +100,7 @@ impl Operator {
         let uri = format!("/api/v1/namespaces/{namespace}/services/laycan:http/proxy{path}");
         let request = Request::get(uri).header(PROXIED_AUTHORIZATION, credential);
         let response = self.client.send(request.body(Vec::new().into())?).await?;
-        Ok((
-            response.status(),
-            response.into_body().collect_bytes().await?,
-        ))
+        Ok((response.status(), response.into_body().collect_bytes().await?))
     }
 
     async fn credential(&self) -> anyhow::Result<HeaderValue> {
@@ -136,11 +128,7 @@ impl Operator {
             let sent = request.headers_mut().remove(AUTHORIZATION);
             std::future::ready(Ok::<_, tower::BoxError>(Response::new(sent)))
         });
-        let echoed = layer
-            .layer(echo)
-            .oneshot(Request::new(String::new()))
-            .boxed()
-            .await;
+        let echoed = layer.layer(echo).oneshot(Request::new(String::new())).boxed().await;
         let sent = echoed.map_err(anyhow::Error::from_boxed)?.into_body();
         Ok(sent.filter(|value| value.as_bytes().starts_with(b"Bearer ")))
     }

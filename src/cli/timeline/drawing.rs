@@ -58,19 +58,14 @@ pub(super) fn rows<'a>(
     }
     let booking = |listing: &'a Listing, indent: usize, resource: &str| {
         let held = |at: Time| {
-            let waves = listing
-                .waves
-                .iter()
-                .filter(|it| it.start <= at && at < it.end);
+            let waves = listing.waves.iter().filter(|it| it.start <= at && at < it.end);
             let amounts = waves.filter_map(|wave| wave.amounts.get(resource));
             amounts.fold(0, |sum: Amount, n| sum.saturating_add(*n))
         };
         let most = listing.waves.iter().map(|wave| held(wave.start)).max();
         Row {
             label: format!("{:indent$}{}/{}", "", listing.namespace, listing.name),
-            figure: most
-                .filter(|n| *n > 0)
-                .map_or("-".into(), |n| amount(resource, n)),
+            figure: most.filter(|n| *n > 0).map_or("-".into(), |n| amount(resource, n)),
             subject: Subject::Booking(listing),
         }
     };
@@ -82,11 +77,7 @@ pub(super) fn rows<'a>(
         }
         if let Some(levels) = load.resources.get(resource) {
             let peak = |levels: &Levels| amount(resource, range(levels, None).1);
-            let unit = if lead.is_empty() {
-                format!(" ({resource})")
-            } else {
-                String::new()
-            };
+            let unit = if lead.is_empty() { format!(" ({resource})") } else { String::new() };
             rows.push(Row {
                 label: format!("{lead}{}{unit}", load.queue),
                 figure: format!("{}/{}", peak(&levels.booked), peak(&levels.bookable)),
@@ -119,9 +110,7 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
     let widest = |of: fn(&Row<'_>) -> usize| rows.iter().map(of).max().unwrap_or(0);
     let labels = widest(|row| row.label.chars().count()).min(LONGEST_LABEL.min(width / 3));
     let figures = widest(|row| row.figure.len()).max("PEAK".len());
-    let room = width
-        .saturating_sub(labels + figures + 4)
-        .max(FEWEST_COLUMNS);
+    let room = width.saturating_sub(labels + figures + 4).max(FEWEST_COLUMNS);
     // One column is spare, since the first begins on a round time, before the span does.
     let fits = |stride: &Seconds| span.length() <= stride * (room as i64 - 1);
     let stride = STRIDES.into_iter().find(fits).unwrap_or(28 * DAY);
@@ -139,9 +128,7 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
         axis(&starts, stride, room, clock)
     );
     for row in rows {
-        let columns = starts
-            .iter()
-            .map(|at| Span::new(*at, at + stride).intersection(span));
+        let columns = starts.iter().map(|at| Span::new(*at, at + stride).intersection(span));
         let cells: String = columns.map(|column| cell(&row.subject, column)).collect();
         let tone = match row.subject {
             Subject::Queue(_) => Tone::Plain,
@@ -150,11 +137,7 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
         };
         let mut label = printable(&row.label);
         if label.chars().count() > labels {
-            label = label
-                .chars()
-                .take(labels.saturating_sub(1))
-                .chain(['…'])
-                .collect();
+            label = label.chars().take(labels.saturating_sub(1)).chain(['…']).collect();
         }
         let cells = tone.paint(cells.trim_end());
         text += &format!("{label:labels$}  {:>figures$}  {cells}\n", row.figure);
@@ -221,18 +204,11 @@ fn axis(starts: &[Time], stride: Seconds, room: usize, clock: &WallClock) -> Str
 pub(super) fn remarks(listings: &[Listing], clock: &WallClock) -> String {
     let section = |title: String, say: &dyn Fn(&Listing) -> Option<String>| {
         let lines = listings.iter().filter_map(|it| {
-            let line = format!(
-                "{}/{}, {} in {}",
-                it.namespace, it.name, it.summary, it.queue
-            );
+            let line = format!("{}/{}, {} in {}", it.namespace, it.name, it.summary, it.queue);
             Some(paragraph(&printable(&line), 2) + &paragraph(&clock.retell(&say(it)?), 4))
         });
         let lines: String = lines.collect();
-        if lines.is_empty() {
-            lines
-        } else {
-            format!("\n{title}\n{lines}")
-        }
+        if lines.is_empty() { lines } else { format!("\n{title}\n{lines}") }
     };
     let refusal = |it: &Listing| match it.phase {
         _ if !it.waves.is_empty() => None,

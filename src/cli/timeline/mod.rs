@@ -37,12 +37,7 @@ pub(super) struct Args {
     queue: Option<String>,
 
     /// Where to begin: +2h, -1d, tomorrow, "monday 08:00", "2027-01-09 18:00" or RFC 3339
-    #[arg(
-        long,
-        value_name = "TIME",
-        default_value = "now",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "TIME", default_value = "now", allow_hyphen_values = true)]
     from: String,
 
     /// How much to show [default: 7d; with --node, all that is booked]
@@ -107,10 +102,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut loads = Vec::new();
     for twig in tree(&parents.collect()) {
         // One that is in no tree has no capacity to draw.
-        if queues
-            .iter()
-            .any(|it| *it.name == *twig.name && it.status.path.is_some())
-        {
+        if queues.iter().any(|it| *it.name == *twig.name && it.status.path.is_some()) {
             let question = Question::Load {
                 queue: twig.name.into(),
                 from: Some(Timestamp(span.start)),
@@ -120,13 +112,8 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     if let Some(resource) = &args.resource {
-        let known = loads
-            .iter()
-            .any(|(_, it)| it.resources.contains_key(resource));
-        ensure!(
-            known,
-            "no queue has {resource:?}; `laycan queues` lists what they have"
-        );
+        let known = loads.iter().any(|(_, it)| it.resources.contains_key(resource));
+        ensure!(known, "no queue has {resource:?}; `laycan queues` lists what they have");
     }
 
     let data = json!({
@@ -172,9 +159,7 @@ async fn on_node(
         };
         let mut held = waves().flat_map(|wave| wave.amounts.keys());
         let device = held.find(|name| Unit::of(name) == Unit::Devices);
-        let resource = (args.resource.as_deref())
-            .or(device.map(|name| &**name))
-            .unwrap_or("cpu");
+        let resource = (args.resource.as_deref()).or(device.map(|name| &**name)).unwrap_or("cpu");
         let span = Span::new(from, until.unwrap_or(end));
         printable(&format!("{resource} on node {node}"))
             + "\n"

@@ -17,20 +17,14 @@ use crate::dispatch::{Action, Deed, Outcome};
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn attempt(client: &Client, action: &Action) -> Outcome {
-    let call = async {
-        client
-            .request_text(request(action).map_err(kube::Error::BuildRequest)?)
-            .await
-    };
+    let call =
+        async { client.request_text(request(action).map_err(kube::Error::BuildRequest)?).await };
     let cause = match tokio::time::timeout(TIMEOUT, call).await {
         Ok(Ok(_)) => return Outcome::Done,
         Ok(Err(kube::Error::Api(status))) => {
             // A budget answers 429 as a busy server does, and two budgets on one pod answer 500.
-            let is_budget = status
-                .message
-                .to_lowercase()
-                .replace(' ', "")
-                .contains("disruptionbudget");
+            let is_budget =
+                status.message.to_lowercase().replace(' ', "").contains("disruptionbudget");
             match status.code {
                 404 | 409 => return Outcome::Unsettled,
                 400 | 403 | 422 => return Outcome::Refused(status.message),
@@ -42,10 +36,7 @@ pub(super) async fn attempt(client: &Client, action: &Action) -> Outcome {
         Err(elapsed) => elapsed.to_string(),
     };
     let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
-    warn!(
-        namespace,
-        name, cause, "a change to a pod may or may not have been made"
-    );
+    warn!(namespace, name, cause, "a change to a pod may or may not have been made");
     Outcome::Unsettled
 }
 
@@ -55,22 +46,15 @@ fn request(
     let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
     let (grace, past_budget) = match deed {
         Deed::Release { patch, .. } => {
-            let params = PatchParams {
-                field_manager: Some("laycan".into()),
-                ..PatchParams::default()
-            };
+            let params =
+                PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
             return pods.patch(&pod.name, &params, &Patch::Merge(patch));
         }
-        Deed::Evict {
-            grace, past_budget, ..
-        } => (*grace, *past_budget),
+        Deed::Evict { grace, past_budget, .. } => (*grace, *past_budget),
     };
     let options = DeleteParams::default()
         .grace_period(u32::try_from(grace).unwrap_or(u32::MAX))
-        .preconditions(Preconditions {
-            uid: Some(pod.uid.to_string()),
-            resource_version: None,
-        });
+        .preconditions(Preconditions { uid: Some(pod.uid.to_string()), resource_version: None });
     if past_budget {
         return pods.delete(&pod.name, &options);
     }

@@ -25,17 +25,9 @@ impl Metrics {
             pass_seconds: Histogram::new(exponential_buckets(0.001, 2.0, 12)),
             actions: Family::default(),
         };
-        registry.register(
-            "laycan_pods_held",
-            "Pods behind the gate",
-            metrics.held.clone(),
-        );
+        registry.register("laycan_pods_held", "Pods behind the gate", metrics.held.clone());
         let help = "Time to decide which pods to release and evict";
-        registry.register(
-            "laycan_dispatch_seconds",
-            help,
-            metrics.pass_seconds.clone(),
-        );
+        registry.register("laycan_dispatch_seconds", help, metrics.pass_seconds.clone());
         let help = "Attempts to release, evict or delete a pod";
         registry.register("laycan_pod_actions", help, metrics.actions.clone());
         metrics
@@ -44,9 +36,7 @@ impl Metrics {
     pub fn count(&self, deed: &Deed, outcome: &Outcome) {
         let action = match deed {
             Deed::Release { .. } => "release",
-            Deed::Evict {
-                past_budget: true, ..
-            } => "delete",
+            Deed::Evict { past_budget: true, .. } => "delete",
             Deed::Evict { .. } => "evict",
         };
         let outcome = match outcome {
@@ -54,8 +44,6 @@ impl Metrics {
             Outcome::Refused(_) => "refused",
             Outcome::Unsettled => "unsettled",
         };
-        self.actions
-            .get_or_create(&[("action", action), ("outcome", outcome)])
-            .inc();
+        self.actions.get_or_create(&[("action", action), ("outcome", outcome)]).inc();
     }
 }

@@ -158,10 +158,8 @@ impl Pods {
             let bystanders = self.dispatcher.lock().bystanders();
             if told.as_ref() != Some(&bystanders) {
                 // The planner begins to decide once it has the overhead, so that comes last.
-                self.shared
-                    .observe(Input::Foreign(bystanders.foreign.clone()));
-                self.shared
-                    .observe(Input::Overhead(bystanders.overhead.clone()));
+                self.shared.observe(Input::Foreign(bystanders.foreign.clone()));
+                self.shared.observe(Input::Overhead(bystanders.overhead.clone()));
                 told = Some(bystanders);
             }
             sleep(Duration::from_secs(1)).await;

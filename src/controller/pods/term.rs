@@ -67,12 +67,7 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
         let is_new_second = term.notes.0 < now;
         stale |= is_new_second || term.outlook.is_none();
         // However slow a pass is, most of the thread's time is left to the watch and the writes.
-        let rested_at = passed_at
-            + if is_new_second {
-                took
-            } else {
-                SHORTEST_REST.max(took * 4)
-            };
+        let rested_at = passed_at + if is_new_second { took } else { SHORTEST_REST.max(took * 4) };
         if stirred.is_some() && stale && Instant::now() >= rested_at {
             let began = Instant::now();
             term.pass(now);
@@ -100,25 +95,15 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
 
 impl Term<'_> {
     fn pass(&mut self, now: Time) {
-        let Pods {
-            shared,
-            dispatcher,
-            metrics,
-            ..
-        } = self.pods;
+        let Pods { shared, dispatcher, metrics, .. } = self.pods;
         self.outlook.take_if(|(second, _)| *second < now);
-        let (_, outlook) = self
-            .outlook
-            .get_or_insert_with(|| (now, shared.planner().outlook(now)));
-        let earned = usize::try_from(now - self.notes.0)
-            .unwrap_or(0)
-            .saturating_mul(NOTES_PER_SECOND);
+        let (_, outlook) = self.outlook.get_or_insert_with(|| (now, shared.planner().outlook(now)));
+        let earned =
+            usize::try_from(now - self.notes.0).unwrap_or(0).saturating_mul(NOTES_PER_SECOND);
         let allowed = self.notes.1.saturating_add(earned).min(NOTES_AT_ONCE);
         let plan = dispatcher.lock().pass(outlook, shared, now, allowed);
         self.notes = (now, allowed - plan.notes.len());
-        metrics
-            .held
-            .set(i64::try_from(plan.held).unwrap_or(i64::MAX));
+        metrics.held.set(i64::try_from(plan.held).unwrap_or(i64::MAX));
         for action in plan.actions {
             match action.deed {
                 Deed::Release { booked: false, .. } => self.loans.push_back(action),
@@ -141,28 +126,11 @@ impl Term<'_> {
 
     fn conclude(&self, action: &Action, outcome: Outcome) {
         self.pods.metrics.count(&action.deed, &outcome);
-        if let (
-            Deed::Evict {
-                why, past_budget, ..
-            },
-            Outcome::Done,
-        ) = (&action.deed, &outcome)
-        {
+        if let (Deed::Evict { why, past_budget, .. }, Outcome::Done) = (&action.deed, &outcome) {
             let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
             info!(namespace, name, past_budget, why, "evicted");
-            let reason = if *past_budget {
-                "DeletedPastBudget"
-            } else {
-                "Evicted"
-            };
-            self.tell(
-                &action.pod,
-                Note {
-                    warning: true,
-                    reason,
-                    message: why.clone(),
-                },
-            );
+            let reason = if *past_budget { "DeletedPastBudget" } else { "Evicted" };
+            self.tell(&action.pod, Note { warning: true, reason, message: why.clone() });
         }
         let now = self.pods.shared.clock().now();
         self.pods.dispatcher.lock().conclude(action, outcome, now);
@@ -177,19 +145,15 @@ impl Term<'_> {
             uid: Some(pod.uid.to_string()),
             ..ObjectReference::default()
         };
-        let notice = Notice {
-            warning: note.warning,
-            reason: note.reason.into(),
-            message: note.message,
-        };
+        let notice =
+            Notice { warning: note.warning, reason: note.reason.into(), message: note.message };
         self.pods.outbox.events().tell(about, notice);
     }
 }
 
 impl Calendar for Shared {
     fn standing(&self, namespace: &Name, reservation: &Name) -> Option<Standing> {
-        self.planner()
-            .standing(namespace, reservation, self.clock().now())
+        self.planner().standing(namespace, reservation, self.clock().now())
     }
 
     fn default_queue(&self, namespace: &str) -> Option<Name> {

@@ -10,16 +10,11 @@ fn pods_are_released_at_the_start_and_only_as_far_as_booked() {
     let mut world = World::new(1, false);
     world.book("train", (100, 500), (2, 2), &[]);
     world.book("other", (100, 500), (1, 4), &[]);
-    ["p1", "p2", "p3"]
-        .iter()
-        .for_each(|pod| world.join(pod, "train", 2));
+    ["p1", "p2", "p3"].iter().for_each(|pod| world.join(pod, "train", 2));
     world.join("typo", "trian", 1);
     world.run_until(99);
     assert_eq!(world.held(), ["p1", "p2", "p3", "typo"]);
-    assert_eq!(
-        (world.told("p1"), world.told("typo")),
-        ("WaitingForStart", "ReservationNotFound")
-    );
+    assert_eq!((world.told("p1"), world.told("typo")), ("WaitingForStart", "ReservationNotFound"));
     world.run_until(100);
     assert_eq!(world.held(), ["p3", "typo"]);
 
@@ -28,15 +23,9 @@ fn pods_are_released_at_the_start_and_only_as_far_as_booked() {
     assert_eq!(world.held(), ["p3", "typo"]);
     assert_eq!(world.usage.reservations["train-0"], gpus(4));
 
-    world.edit("p1", |pod| {
-        pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:02:00Z")
-    });
+    world.edit("p1", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:02:00Z"));
     world.run_until(119);
-    assert_eq!(
-        world.held(),
-        ["p3", "typo"],
-        "a terminating pod stays charged"
-    );
+    assert_eq!(world.held(), ["p3", "typo"], "a terminating pod stays charged");
     world.run_until(121);
     assert_eq!(world.held(), ["typo"]);
 }
@@ -52,10 +41,7 @@ fn a_release_whose_reply_was_lost_stays_charged_and_is_repeated() {
     world.dispatcher = dispatcher;
     world.join("a", "train", 8);
     let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    assert_eq!(
-        dispatcher.pass(&world.outlook(), &world, 5, 0).actions,
-        first
-    );
+    assert_eq!(dispatcher.pass(&world.outlook(), &world, 5, 0).actions, first);
     assert!(matches!(first[0].deed, Deed::Release { booked: true, .. }));
 }
 
@@ -69,10 +55,7 @@ fn a_new_reservation_of_the_same_name_adopts_no_pod() {
     world.book("train", (5, 500), (1, 8), &[]);
     world.join("new", "train", 8);
     world.run_until(20);
-    assert_eq!(
-        (world.victims(), world.node_of("new")),
-        (vec!["old"], Some("n0"))
-    );
+    assert_eq!((world.victims(), world.node_of("new")), (vec!["old"], Some("n0")));
 }
 
 #[test]
@@ -85,12 +68,7 @@ fn a_device_that_is_not_booked_makes_a_borrower() {
     world.join("greedy", "small", 8);
     world.step();
     assert_eq!(world.held(), ["greedy"]);
-    assert!(
-        world.notes[0]
-            .1
-            .message
-            .starts_with("its Reservation books no nvidia.com/gpu")
-    );
+    assert!(world.notes[0].1.message.starts_with("its Reservation books no nvidia.com/gpu"));
 }
 
 #[test]
@@ -108,16 +86,9 @@ fn where_bookings_meet_the_first_is_warned_and_drained_in_its_own_time() {
     world.run_until(256);
     assert_eq!(world.told("replacement"), "BookingEnding");
     world.run_until(300);
-    assert_eq!(
-        (world.held(), world.node_of("late")),
-        (vec!["replacement"], Some("n0"))
-    );
+    assert_eq!((world.held(), world.node_of("late")), (vec!["replacement"], Some("n0")));
     world.run_until(700);
-    assert_eq!(
-        world.victims(),
-        ["early"],
-        "with nothing to follow, a pod runs on as a borrower"
-    );
+    assert_eq!(world.victims(), ["early"], "with nothing to follow, a pod runs on as a borrower");
 }
 
 #[test]
@@ -128,28 +99,20 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     world.join("p1", "train", 8);
     world.join("p2", "train", 8);
     world.run_until(2);
-    assert_eq!(
-        (world.node_of("p1"), world.node_of("p2")),
-        (Some("n1"), None)
-    );
+    assert_eq!((world.node_of("p1"), world.node_of("p2")), (Some("n1"), None));
     assert_eq!(world.obstacles(), ["ForeignPods"]);
 
     world.bookings[0].waves[0].nodes[1].0 = "n2".into();
     world.run_until(4);
     world.join("p3", "train", 8);
     world.run_until(6);
-    assert_eq!(
-        (world.victims(), world.node_of("p3")),
-        (vec!["p2"], Some("n2"))
-    );
+    assert_eq!((world.victims(), world.node_of("p3")), (vec!["p2"], Some("n2")));
 
     // A pod on a dead node never finishes terminating.
     world.root.nodes.remove(1);
     world.bookings[0].waves[0].nodes[0].0 = "n0".into();
     world.sticky.push("p1".into());
-    world.edit("p1", |pod| {
-        pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:00:06Z")
-    });
+    world.edit("p1", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:00:06Z"));
     world.join("p4", "train", 8);
     world.run_until(7);
     assert_eq!(world.node_of("p4"), Some("n0"));

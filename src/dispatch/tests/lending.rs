@@ -6,21 +6,13 @@ use super::world::{GPU, World};
 use crate::engine::Capacity;
 
 fn lasting(world: &mut World, pod: &str, seconds: i64) {
-    world.edit(pod, |pod| {
-        pod["spec"]["activeDeadlineSeconds"] = json!(seconds)
-    });
+    world.edit(pod, |pod| pod["spec"]["activeDeadlineSeconds"] = json!(seconds));
 }
 
 #[test]
 fn a_queue_borrows_up_to_its_maximum_and_the_neediest_goes_first() {
     let mut world = World::new(1, false);
-    world
-        .queues
-        .get_mut("a")
-        .unwrap()
-        .maximum
-        .named
-        .insert(GPU.into(), Capacity::Absolute(6));
+    world.queues.get_mut("a").unwrap().maximum.named.insert(GPU.into(), Capacity::Absolute(6));
     (1..=4).for_each(|n| world.borrow(&format!("a{n}"), "a", 2));
     world.borrow("huge", "a", 7);
     world.borrow("lost", "c", 1);
@@ -50,10 +42,7 @@ fn a_stated_run_time_is_backfilled_only_where_it_ends_in_time() {
         }
         world.borrow("d-open", "b", 2);
         world.run_until(1);
-        assert_eq!(
-            (world.held(), world.told("b-long")),
-            (vec!["b-long"], "WouldNotEndInTime")
-        );
+        assert_eq!((world.held(), world.told("b-long")), (vec!["b-long"], "WouldNotEndInTime"));
     }
 }
 
@@ -79,12 +68,7 @@ fn small_pods_do_not_starve_a_large_one() {
         world.run_until(world.now + 10);
     }
     assert_eq!(world.node_of("large"), Some("n0"));
-    assert!(
-        world
-            .notes
-            .iter()
-            .any(|(_, note)| note.reason == "YieldingToLargerPod")
-    );
+    assert!(world.notes.iter().any(|(_, note)| note.reason == "YieldingToLargerPod"));
 }
 
 #[test]
@@ -96,10 +80,7 @@ fn pods_stay_charged_when_their_queue_is_deleted_and_are_recharged_when_resized(
     world.borrow("waiter", "a", 4);
     world.restart();
     world.run_until(2);
-    assert_eq!(
-        (world.held(), world.usage.queues["pool"].get(GPU)),
-        (vec!["waiter"], 6)
-    );
+    assert_eq!((world.held(), world.usage.queues["pool"].get(GPU)), (vec!["waiter"], 6));
 
     world.edit("orphan", |pod| {
         pod["spec"]["containers"][0]["resources"]["requests"][GPU] = json!("4")
@@ -114,17 +95,11 @@ fn borrowers_are_packed_where_they_block_the_least() {
     world.book("train", (1000, 2000), (1, 8), &["n0"]);
     (0..8).for_each(|n| world.borrow(&format!("p{n}"), "b", 1));
     world.borrow("picky", "b", 1);
-    world.edit("picky", |pod| {
-        pod["spec"]["nodeSelector"] = json!({"kubernetes.io/hostname": "n2"})
-    });
+    world
+        .edit("picky", |pod| pod["spec"]["nodeSelector"] = json!({"kubernetes.io/hostname": "n2"}));
     world.borrow("impossible", "b", 1);
-    world.edit("impossible", |pod| {
-        pod["spec"]["nodeSelector"] = json!({"zone": "moon"})
-    });
+    world.edit("impossible", |pod| pod["spec"]["nodeSelector"] = json!({"zone": "moon"}));
     world.step();
     assert!((0..8).all(|n| world.node_of(&format!("p{n}")) == Some("n1")));
-    assert_eq!(
-        (world.node_of("picky"), world.told("impossible")),
-        (Some("n2"), "NoNodeFits")
-    );
+    assert_eq!((world.node_of("picky"), world.told("impossible")), (Some("n2"), "NoNodeFits"));
 }

@@ -28,13 +28,7 @@ fn booked_pods_always_bind_on_time_and_nothing_is_evicted_without_a_booking() {
         }
         for now in 0..200 {
             world.now = now;
-            if world
-                .held()
-                .iter()
-                .filter(|pod| pod.starts_with('b'))
-                .count()
-                < 4
-            {
+            if world.held().iter().filter(|pod| pod.starts_with('b')).count() < 4 {
                 world.borrow(
                     &format!("b{now}"),
                     ["a", "b"][random.usize(..2)],
@@ -46,10 +40,7 @@ fn booked_pods_always_bind_on_time_and_nothing_is_evicted_without_a_booking() {
             }
             let evicted = world.evicted.len();
             world.step();
-            let mut starts = world
-                .bookings
-                .iter()
-                .map(|booking| booking.waves[0].span.start);
+            let mut starts = world.bookings.iter().map(|booking| booking.waves[0].span.start);
             assert!(
                 world.evicted.len() == evicted
                     || starts.any(|start| (now..=now + 20).contains(&start)),
@@ -59,19 +50,11 @@ fn booked_pods_always_bind_on_time_and_nothing_is_evicted_without_a_booking() {
                 let wave = &booking.waves[0];
                 if now == wave.span.start {
                     let node = world.node_of(&booking.name);
-                    assert_eq!(
-                        node,
-                        Some(&*wave.nodes[0].0),
-                        "seed {seed}: {}",
-                        booking.name
-                    );
+                    assert_eq!(node, Some(&*wave.nodes[0].0), "seed {seed}: {}", booking.name);
                 }
             }
             let released = world.pods.values().filter(|pod| !is_held(pod));
-            assert!(
-                released.map(cost).sum::<i64>() <= 24,
-                "seed {seed} at {now}"
-            );
+            assert!(released.map(cost).sum::<i64>() <= 24, "seed {seed} at {now}");
             assert!(world.obstacles().is_empty(), "seed {seed} at {now}");
         }
     }
@@ -82,16 +65,8 @@ fn booked_pods_always_bind_on_time_and_nothing_is_evicted_without_a_booking() {
 fn the_memory_of_fifty_thousand_pods() {
     let resident = |field: &str| -> u64 {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix(field))
-            .unwrap();
-        line.split_whitespace()
-            .next()
-            .unwrap()
-            .parse::<u64>()
-            .unwrap()
-            / 1024
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        line.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
     };
     let mut world = World::new(5000, true);
     let before = resident("VmRSS:");
@@ -119,9 +94,7 @@ fn the_memory_of_fifty_thousand_pods() {
         } else {
             pod["spec"]["schedulingGates"] = json!([{"name": "laycan.dev/admission"}]);
         }
-        world
-            .dispatcher
-            .observe(PodFacts::of(serde_json::from_value(pod).unwrap()).unwrap());
+        world.dispatcher.observe(PodFacts::of(serde_json::from_value(pod).unwrap()).unwrap());
     }
     let kept = resident("VmRSS:") - before;
     world.book("train", (30, 100), (1, 8), &["n0"]);

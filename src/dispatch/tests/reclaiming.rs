@@ -7,12 +7,7 @@ fn filled(names_nodes: bool, nodes: &[&[i64]]) -> World {
     let mut world = World::new(nodes.len(), names_nodes);
     for (node, sizes) in nodes.iter().enumerate() {
         for (index, size) in sizes.iter().enumerate() {
-            world.put(
-                &format!("n{node}-{index}"),
-                Some("b"),
-                *size,
-                &format!("n{node}"),
-            );
+            world.put(&format!("n{node}-{index}"), Some("b"), *size, &format!("n{node}"));
         }
     }
     world
@@ -44,10 +39,7 @@ fn a_sum_that_fits_is_cleared_on_one_node_and_replacements_keep_off_it() {
     assert_eq!(world.victims(), ["n1-0", "n1-1"]);
     world.borrow("again", "b", 1);
     world.run_until(100);
-    assert_eq!(
-        (world.node_of("again"), world.node_of("worker")),
-        (Some("n0"), Some("n1"))
-    );
+    assert_eq!((world.node_of("again"), world.node_of("worker")), (Some("n0"), Some("n1")));
     assert_eq!(world.evicted.len(), 2);
 }
 

@@ -64,9 +64,7 @@ impl World {
             root: Root {
                 lead_time: 60,
                 selector: Some(Vec::new()),
-                nodes: (0..nodes)
-                    .map(|n| (format!("n{n}").into(), room.clone()))
-                    .collect(),
+                nodes: (0..nodes).map(|n| (format!("n{n}").into(), room.clone())).collect(),
                 names_nodes,
                 ..Root::default()
             },
@@ -82,13 +80,7 @@ impl World {
         self.dispatcher = Dispatcher::default();
         for (name, _) in &self.root.nodes {
             let labels = [("kubernetes.io/hostname".into(), name.to_string())].into();
-            self.dispatcher.observe_node(
-                name.clone(),
-                NodeTraits {
-                    labels,
-                    taints: Vec::new(),
-                },
-            );
+            self.dispatcher.observe_node(name.clone(), NodeTraits { labels, taints: Vec::new() });
         }
         for name in self.pods.keys().cloned().collect::<Vec<_>>() {
             self.edit(&name, |_| {});
@@ -172,14 +164,8 @@ impl World {
     }
 
     pub fn outlook(&self) -> Outlook {
-        let (top, pool) = (
-            Shares::default(),
-            self.root
-                .nodes
-                .iter()
-                .map(|(_, room)| room)
-                .sum::<Resources>(),
-        );
+        let (top, pool) =
+            (Shares::default(), self.root.nodes.iter().map(|(_, room)| room).sum::<Resources>());
         let pool = pool
             .iter()
             .filter(|(name, _)| ***name != *"pods")
@@ -190,27 +176,14 @@ impl World {
             .map(|(name, shares)| {
                 (
                     name.clone(),
-                    Branch {
-                        parent: Some("pool".into()),
-                        shares: Some(shares),
-                        pool: None,
-                    },
+                    Branch { parent: Some("pool".into()), shares: Some(shares), pool: None },
                 )
             })
             .collect();
-        branches.insert(
-            "pool".into(),
-            Branch {
-                parent: None,
-                shares: Some(&top),
-                pool: Some(pool),
-            },
-        );
+        branches
+            .insert("pool".into(), Branch { parent: None, shares: Some(&top), pool: Some(pool) });
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
-        let near = self
-            .bookings
-            .iter()
-            .filter(|booking| booking.waves[0].span.overlaps(reach));
+        let near = self.bookings.iter().filter(|booking| booking.waves[0].span.overlaps(reach));
         Outlook {
             tree: Tree::build(&branches),
             roots: [("pool".into(), self.root.clone())].into(),
@@ -224,25 +197,13 @@ impl World {
         let plan = dispatcher.pass(&self.outlook(), self, self.now, usize::MAX);
         self.dispatcher = dispatcher;
         self.usage = plan.usage;
-        self.notes.extend(
-            plan.notes
-                .into_iter()
-                .map(|(pod, note)| (pod.name.to_string(), note)),
-        );
+        self.notes.extend(plan.notes.into_iter().map(|(pod, note)| (pod.name.to_string(), note)));
         for action in plan.actions {
             let (name, now) = (action.pod.name.to_string(), self.now);
-            let refused = matches!(
-                action.deed,
-                Deed::Evict {
-                    past_budget: false,
-                    ..
-                }
-            ) && self.protected.contains(&name);
-            let outcome = if refused {
-                Outcome::Refused("the budget".into())
-            } else {
-                Outcome::Done
-            };
+            let refused = matches!(action.deed, Deed::Evict { past_budget: false, .. })
+                && self.protected.contains(&name);
+            let outcome =
+                if refused { Outcome::Refused("the budget".into()) } else { Outcome::Done };
             self.dispatcher.conclude(&action, outcome, now);
             match action.deed {
                 Deed::Release { patch, .. } => self.edit(&name, |pod| {
@@ -282,12 +243,9 @@ impl World {
                 && wishes.allow(node, &self.dispatcher.nodes[&**node])
         });
         let preferred = json!(wishes.preferred).to_string();
-        if let Some(node) = fits.min_by_key(|node| {
-            (
-                !preferred.contains(&format!("\"{node}\"")),
-                self.taken(node),
-            )
-        }) {
+        if let Some(node) =
+            fits.min_by_key(|node| (!preferred.contains(&format!("\"{node}\"")), self.taken(node)))
+        {
             let now = timestamp(self.now);
             self.edit(name, |pod| {
                 (pod["spec"]["nodeName"], pod["status"]) = (json!(node), json!({"startTime": now}))
@@ -296,11 +254,7 @@ impl World {
     }
 
     fn taken(&self, node: &str) -> i64 {
-        self.pods
-            .values()
-            .filter(|pod| pod["spec"]["nodeName"] == node)
-            .map(cost)
-            .sum()
+        self.pods.values().filter(|pod| pod["spec"]["nodeName"] == node).map(cost).sum()
     }
 
     pub fn run_until(&mut self, time: Time) {
@@ -316,11 +270,7 @@ impl World {
     }
 
     pub fn held(&self) -> Vec<&str> {
-        self.pods
-            .iter()
-            .filter(|(_, pod)| is_held(pod))
-            .map(|(name, _)| &**name)
-            .collect()
+        self.pods.iter().filter(|(_, pod)| is_held(pod)).map(|(name, _)| &**name).collect()
     }
 
     pub fn victims(&self) -> Vec<&str> {
@@ -331,18 +281,11 @@ impl World {
 
     /// The reason of the pod's latest Event.
     pub fn told(&self, pod: &str) -> &str {
-        self.notes
-            .iter()
-            .rfind(|(name, _)| name == pod)
-            .map_or("", |(_, note)| note.reason)
+        self.notes.iter().rfind(|(name, _)| name == pod).map_or("", |(_, note)| note.reason)
     }
 
     pub fn obstacles(&self) -> Vec<&str> {
-        self.usage
-            .obstacles
-            .values()
-            .map(|obstacle| obstacle.reason)
-            .collect()
+        self.usage.obstacles.values().map(|obstacle| obstacle.reason).collect()
     }
 }
 
@@ -376,14 +319,8 @@ impl Calendar for World {
         let mut ledger = Ledger::default();
         for booking in &self.bookings {
             let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
-            ledger.charge(Claim {
-                accounts: &accounts,
-                allocations: &booking.waves,
-            });
+            ledger.charge(Claim { accounts: &accounts, allocations: &booking.waves });
         }
-        ledger
-            .load(account)
-            .get(resource)?
-            .first_above(span, limit.max(0))
+        ledger.load(account).get(resource)?.first_above(span, limit.max(0))
     }
 }

@@ -40,11 +40,7 @@ impl Node {
     /// A node that states no number of pods has no limit on them.
     fn capacity(&self, resource: &Name) -> i128 {
         let stated = self.room.iter().find(|(name, _)| *name == resource);
-        let otherwise = if *resource == *POD_SLOTS {
-            Amount::MAX
-        } else {
-            0
-        };
+        let otherwise = if *resource == *POD_SLOTS { Amount::MAX } else { 0 };
         stated.map_or(otherwise, |(_, amount)| amount).into()
     }
 
@@ -73,15 +69,10 @@ impl Node {
     fn opening(&self, load: &Load, needs: &Needs, pods: u32, mut span: Span) -> Time {
         for _ in 0..LOOKAHEAD {
             let clears = needs.0.iter().find_map(|(resource, each)| {
-                let (line, limit) = (
-                    load.get(resource)?,
-                    self.capacity(resource) - each * i128::from(pods),
-                );
+                let (line, limit) =
+                    (load.get(resource)?, self.capacity(resource) - each * i128::from(pods));
                 let blocked = line.last_above(span, limit)?;
-                Some(
-                    line.first_at_most(Span::since(blocked), limit)
-                        .unwrap_or(NEVER),
-                )
+                Some(line.first_at_most(Span::since(blocked), limit).unwrap_or(NEVER))
             });
             match clears {
                 Some(time) if time < NEVER => span = span.shifted(time - span.start),
@@ -99,9 +90,8 @@ pub struct Needs(Vec<(Name, i128)>);
 impl Needs {
     pub fn of(pod: &Resources) -> Self {
         let asked = pod.iter().filter(|(_, each)| *each > 0);
-        let mut needs: Vec<_> = asked
-            .map(|(name, each)| (name.clone(), i128::from(each)))
-            .collect();
+        let mut needs: Vec<_> =
+            asked.map(|(name, each)| (name.clone(), i128::from(each))).collect();
         needs.sort_by_key(|(name, _)| Unit::of(name) != Unit::Devices);
         needs.push((POD_SLOTS.clone(), 1));
         Self(needs)
@@ -109,10 +99,7 @@ impl Needs {
 
     /// The resource that best says how large the pod is.
     pub fn leading(&self) -> (Name, i128) {
-        self.0
-            .first()
-            .cloned()
-            .unwrap_or_else(|| (POD_SLOTS.clone(), 1))
+        self.0.first().cloned().unwrap_or_else(|| (POD_SLOTS.clone(), 1))
     }
 }
 
@@ -127,11 +114,7 @@ pub struct Floor {
 
 impl Floor {
     pub fn node(&self, name: &str) -> Option<&Node> {
-        self.nodes.get(
-            self.nodes
-                .binary_search_by(|node| (*node.name).cmp(name))
-                .ok()?,
-        )
+        self.nodes.get(self.nodes.binary_search_by(|node| (*node.name).cmp(name)).ok()?)
     }
 
     pub fn admits(&self, request: &Name, node: &Node) -> bool {
@@ -141,9 +124,7 @@ impl Floor {
 
     pub fn eligible<'a>(&'a self, request: &'a Name) -> impl Iterator<Item = &'a Node> {
         let is_choosy = self.selectors.contains_key(request);
-        self.nodes
-            .iter()
-            .filter(move |node| !is_choosy || self.admits(request, node))
+        self.nodes.iter().filter(move |node| !is_choosy || self.admits(request, node))
     }
 
     /// Names nodes for every pod of `waves`, beside `ledger`, which is left as it was. A wave keeps
@@ -171,13 +152,9 @@ impl Floor {
         for _ in 0..waves.len() {
             let mut seated = Vec::<Allocation>::new();
             let failure = waves.iter().position(|wave| {
-                ledger.charge(on_nodes(
-                    seated.last().map(std::slice::from_ref).unwrap_or_default(),
-                ));
-                let liked = liked
-                    .get(&wave.request)
-                    .map(Vec::as_slice)
-                    .unwrap_or_default();
+                ledger
+                    .charge(on_nodes(seated.last().map(std::slice::from_ref).unwrap_or_default()));
+                let liked = liked.get(&wave.request).map(Vec::as_slice).unwrap_or_default();
                 seated.push(self.seat_one(ledger, wave, liked, steps));
                 seated.last().is_some_and(|wave| !wave.is_seated())
             });
@@ -206,10 +183,7 @@ impl Floor {
         let slots = |node: &Node| node.slots(ledger.load(&node.account()), &needs, wave.span);
         let (mut seats, mut left) = (BTreeMap::<Name, u32>::new(), wave.count);
         for (index, (name, pods)) in wave.nodes.iter().chain(liked).enumerate() {
-            let Some(node) = self
-                .node(name)
-                .filter(|node| self.admits(&wave.request, node))
-            else {
+            let Some(node) = self.node(name).filter(|node| self.admits(&wave.request, node)) else {
                 continue;
             };
             let (wanted, had) = (left.min(*pods), seats.get(name).copied().unwrap_or(0));
@@ -276,28 +250,19 @@ impl Floor {
                 each_alone = each_alone.max(enough.map_or(NEVER, |(delay, _)| *delay));
             }
         }
-        if each_alone > 0 {
-            each_alone
-        } else {
-            any_gain.max(1)
-        }
+        if each_alone > 0 { each_alone } else { any_gain.max(1) }
     }
 }
 
 /// What `waves` take from their nodes, and from no queue.
 pub const fn on_nodes(waves: &[Allocation]) -> Claim<'_> {
-    Claim {
-        accounts: &[],
-        allocations: waves,
-    }
+    Claim { accounts: &[], allocations: waves }
 }
 
 impl Allocation {
     /// How many of its pods have a node.
     pub fn seats(&self) -> u32 {
-        self.nodes
-            .iter()
-            .fold(0, |sum, (_, pods)| sum.saturating_add(*pods))
+        self.nodes.iter().fold(0, |sum, (_, pods)| sum.saturating_add(*pods))
     }
 
     pub fn is_seated(&self) -> bool {
@@ -311,19 +276,12 @@ impl Allocation {
             let sum = nodes.entry(node).or_default();
             *sum = sum.saturating_add(pods);
         }
-        Self {
-            nodes: nodes.into_iter().collect(),
-            ..self.clone()
-        }
+        Self { nodes: nodes.into_iter().collect(), ..self.clone() }
     }
 
     /// The amount of each resource that it holds on a node with `pods` of its pods.
     pub fn amounts_on_node(&self, pods: u32) -> impl Iterator<Item = (&Name, i128)> {
-        let held = self
-            .pod
-            .iter()
-            .filter(|(_, each)| *each > 0)
-            .chain([(&*POD_SLOTS, 1)]);
+        let held = self.pod.iter().filter(|(_, each)| *each > 0).chain([(&*POD_SLOTS, 1)]);
         held.map(move |(resource, each)| (resource, i128::from(each) * i128::from(pods)))
     }
 }

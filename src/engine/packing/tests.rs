@@ -26,17 +26,12 @@ impl Case {
             labels: Arc::default(),
         });
         let mut case = Self {
-            floor: Floor {
-                nodes: nodes.collect(),
-                ..Floor::default()
-            },
+            floor: Floor { nodes: nodes.collect(), ..Floor::default() },
             booked: Vec::new(),
         };
         for _ in 0..rng.usize(..12) {
             let start = rng.i64(0..END - 1);
-            let node = case.floor.nodes[rng.usize(..case.floor.nodes.len())]
-                .name
-                .clone();
+            let node = case.floor.nodes[rng.usize(..case.floor.nodes.len())].name.clone();
             let span = Span::new(start, rng.i64(start + 1..END));
             case.try_hold(Allocation {
                 span,
@@ -63,11 +58,7 @@ impl Case {
                 });
                 let used = here.fold([0; 3], |[gpu, cpu, pods], (wave, n)| {
                     let n = i64::from(n);
-                    [
-                        gpu + n * wave.pod.get("gpu"),
-                        cpu + n * wave.pod.get("cpu"),
-                        pods + n,
-                    ]
+                    [gpu + n * wave.pod.get("gpu"), cpu + n * wave.pod.get("cpu"), pods + n]
                 });
                 ["gpu", "cpu", "pods"]
                     .iter()
@@ -97,33 +88,18 @@ impl Case {
     }
 
     fn fits(&mut self, demands: &[Demand], start: Time) -> bool {
-        let pods = demands.iter().flat_map(|d| {
-            vec![
-                Allocation {
-                    count: 1,
-                    ..d.wave(start, 1)
-                };
-                d.gang_size as usize
-            ]
-        });
+        let pods = demands
+            .iter()
+            .flat_map(|d| vec![Allocation { count: 1, ..d.wave(start, 1) }; d.gang_size as usize]);
         self.can_hold(&pods.collect::<Vec<_>>(), 0)
     }
 
     /// The start that the search finds, having checked its placement.
     fn place(&mut self, demands: &[Demand], window: Window) -> Option<Time> {
-        let shares = Shares {
-            capacity: "[gpu=1000,cpu=1000]".parse().unwrap(),
-            ..Shares::default()
-        };
+        let shares =
+            Shares { capacity: "[gpu=1000,cpu=1000]".parse().unwrap(), ..Shares::default() };
         let tree = Tree::build(
-            &[(
-                "pool".into(),
-                Branch {
-                    shares: Some(&shares),
-                    ..Branch::default()
-                },
-            )]
-            .into(),
+            &[("pool".into(), Branch { shares: Some(&shares), ..Branch::default() })].into(),
         );
         let mut ledger = Ledger::default();
         ledger.charge(on_nodes(&self.booked));
@@ -139,11 +115,7 @@ impl Case {
         let waves = search.finish();
         assert_eq!(ledger.contents(), before);
         outcome.ok()?;
-        assert!(
-            waves
-                .iter()
-                .all(|wave| wave.seats() == wave.count && self.try_hold(wave.clone()))
-        );
+        assert!(waves.iter().all(|wave| wave.seats() == wave.count && self.try_hold(wave.clone())));
         self.booked.truncate(self.booked.len() - waves.len());
         extent(&waves).map(|span| span.start)
     }
@@ -165,11 +137,7 @@ fn for_identical_pods_the_earliest_start_is_exact() {
         let mut rng = Rng::with_seed(seed);
         let (mut case, demands) = (Case::new(&mut rng), [demand(&mut rng, 0, 5)]);
         let expected = (0..=END).find(|start| case.fits(&demands, *start));
-        assert_eq!(
-            case.place(&demands, Window::free(0, NEVER)),
-            expected,
-            "seed {seed}"
-        );
+        assert_eq!(case.place(&demands, Window::free(0, NEVER)), expected, "seed {seed}");
     }
 }
 
@@ -181,9 +149,8 @@ fn mixed_pods_are_seldom_missed() {
     for seed in 0..cases {
         let mut rng = Rng::with_seed(seed);
         let mut case = Case::new(&mut rng);
-        let demands: Vec<_> = (0..rng.usize(2..=3))
-            .map(|index| demand(&mut rng, index, 2))
-            .collect();
+        let demands: Vec<_> =
+            (0..rng.usize(2..=3)).map(|index| demand(&mut rng, index, 2)).collect();
         let start = rng.i64(0..END);
         if case.fits(&demands, start) {
             possible += 1;

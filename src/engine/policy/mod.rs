@@ -36,20 +36,14 @@ pub(super) fn slices(allocations: &[Allocation]) -> Vec<Slice> {
     let mut changes = BTreeMap::<(&Name, Time), i128>::new();
     for allocation in allocations {
         for (resource, amount) in allocation.amounts() {
-            *changes
-                .entry((resource, allocation.span.start))
-                .or_default() += amount;
+            *changes.entry((resource, allocation.span.start)).or_default() += amount;
             *changes.entry((resource, allocation.span.end)).or_default() -= amount;
         }
     }
     let (mut slices, mut since, mut amount) = (Vec::new(), 0, 0);
     for ((resource, time), change) in changes.into_iter().filter(|(_, change)| *change != 0) {
         if amount > 0 {
-            slices.push(Slice {
-                resource: resource.clone(),
-                span: Span::new(since, time),
-                amount,
-            });
+            slices.push(Slice { resource: resource.clone(), span: Span::new(since, time), amount });
         }
         (since, amount) = (time, amount + change);
     }

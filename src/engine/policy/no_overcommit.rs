@@ -13,17 +13,14 @@ pub(in crate::engine) struct NoOvercommit<'a> {
 impl NoOvercommit<'_> {
     /// For each stretch of one capacity within `slice`, the most that may already be booked.
     fn thresholds<'a>(&'a self, slice: &'a Slice) -> impl DoubleEndedIterator<Item = (Span, i128)> {
-        self.level
-            .allotment
-            .within(slice.span)
-            .map(|(span, allotment)| {
-                let capacity = self.level.bookable(allotment).get(&slice.resource);
-                let allowed = match self.portion {
-                    Share::HUNDRED => capacity,
-                    portion => portion.percent_of(capacity),
-                };
-                (span, i128::from(allowed) - slice.amount)
-            })
+        self.level.allotment.within(slice.span).map(|(span, allotment)| {
+            let capacity = self.level.bookable(allotment).get(&slice.resource);
+            let allowed = match self.portion {
+                Share::HUNDRED => capacity,
+                portion => portion.percent_of(capacity),
+            };
+            (span, i128::from(allowed) - slice.amount)
+        })
     }
 
     fn timeline(&self, slice: &Slice) -> &Timeline {
@@ -34,9 +31,7 @@ impl NoOvercommit<'_> {
     /// When the load that is above `threshold` at `time` falls to it, or the capacity changes.
     fn relief(&self, timeline: &Timeline, time: Time, threshold: i128) -> Time {
         let same_capacity = Span::new(time, self.level.allotment.next_change(time));
-        timeline
-            .first_at_most(same_capacity, threshold)
-            .unwrap_or(same_capacity.end)
+        timeline.first_at_most(same_capacity, threshold).unwrap_or(same_capacity.end)
     }
 }
 
@@ -50,11 +45,7 @@ impl SharingPolicy for NoOvercommit<'_> {
                 Some(self.relief(timeline, violation, threshold) - slice.span.start)
             })
         };
-        demand
-            .iter()
-            .filter_map(past_last_violation)
-            .max()
-            .unwrap_or(0)
+        demand.iter().filter_map(past_last_violation).max().unwrap_or(0)
     }
 
     fn validate(&self, demand: &[Slice]) -> Option<Shortfall> {
@@ -73,9 +64,6 @@ impl SharingPolicy for NoOvercommit<'_> {
                 })
             })
         };
-        demand
-            .iter()
-            .filter_map(first_violation)
-            .min_by_key(|shortfall| shortfall.at)
+        demand.iter().filter_map(first_violation).min_by_key(|shortfall| shortfall.at)
     }
 }

@@ -39,11 +39,7 @@ struct Excess {
 impl OverTime<'_> {
     fn peak(&self) -> Option<NoOvercommit<'_>> {
         let portion = self.sharing.peak?;
-        Some(NoOvercommit {
-            level: self.level,
-            load: self.load,
-            portion,
-        })
+        Some(NoOvercommit { level: self.level, load: self.load, portion })
     }
 
     /// The windows that `demand`, all of one resource, overfills; in order.
@@ -55,44 +51,30 @@ impl OverTime<'_> {
         };
         let width = self.sharing.window;
         // Of the usual capacity: a maintenance window does not shrink a month's allowance.
-        let capacity = self
-            .level
-            .bookable(self.level.allotment.first())
-            .get(&first.resource);
+        let capacity = self.level.bookable(self.level.allotment.first()).get(&first.resource);
         let allowance = average.percent_of_wide(i128::from(capacity) * i128::from(width));
 
         let reach = Span::new(first.span.start - width, last.span.end + width);
-        let booked = self
-            .load
-            .get(&first.resource)
-            .map(|line| line.steps(reach))
-            .unwrap_or_default();
-        let own = demand
-            .iter()
-            .flat_map(|slice| [slice.span.start, slice.span.end]);
+        let booked =
+            self.load.get(&first.resource).map(|line| line.steps(reach)).unwrap_or_default();
+        let own = demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
         let edges = booked.iter().map(|(time, _)| *time).chain(own.clone());
         // A window that overlaps the demand by one second is the nearest that concerns it.
         let touching = own.flat_map(|edge| [edge - 1, edge - width + 1]);
-        let mut starts: Vec<_> = edges
-            .flat_map(|edge| [edge, edge - width])
-            .chain(touching)
-            .collect();
+        let mut starts: Vec<_> =
+            edges.flat_map(|edge| [edge, edge - width]).chain(touching).collect();
         starts.sort_unstable();
         starts.dedup();
         *steps += starts.len() as u64 / 4;
 
         let booked = Integral::of(booked);
-        let windows = starts
-            .into_iter()
-            .map(|start| Span::new(start, start + width));
+        let windows = starts.into_iter().map(|start| Span::new(start, start + width));
         let judged = windows.map(|window| Excess {
             window,
             wanted: overlap(demand, 0, window),
             left: allowance - (booked.until(window.end) - booked.until(window.start)),
         });
-        judged
-            .filter(|excess| excess.wanted > excess.left.max(0))
-            .collect()
+        judged.filter(|excess| excess.wanted > excess.left.max(0)).collect()
     }
 }
 
@@ -103,28 +85,18 @@ impl SharingPolicy for OverTime<'_> {
             return peak;
         }
         let alone = Load::default();
-        let alone = OverTime {
-            load: &alone,
-            ..*self
-        };
+        let alone = OverTime { load: &alone, ..*self };
         let delays = by_resource(demand).filter_map(|demand| {
             let last = self.excesses(demand, steps).pop()?;
             let hopeless = !alone.excesses(demand, steps).is_empty();
-            Some(if hopeless {
-                NEVER
-            } else {
-                escape(demand, &last)
-            })
+            Some(if hopeless { NEVER } else { escape(demand, &last) })
         });
         delays.max().unwrap_or(0)
     }
 
     fn validate(&self, demand: &[Slice]) -> Option<Shortfall> {
         if let Some(shortfall) = self.peak().and_then(|peak| peak.validate(demand)) {
-            return Some(Shortfall {
-                limit: Limit::Peak,
-                ..shortfall
-            });
+            return Some(Shortfall { limit: Limit::Peak, ..shortfall });
         }
         let width = i128::from(self.sharing.window);
         by_resource(demand).find_map(|demand| {
@@ -153,34 +125,20 @@ fn by_resource(demand: &[Slice]) -> impl Iterator<Item = &[Slice]> {
 /// The amount-seconds of `demand` that lie in `window` once it is delayed by `delay`.
 fn overlap(demand: &[Slice], delay: Seconds, window: Span) -> i128 {
     let inside = |slice: &Slice| slice.span.shifted(delay).intersection(window).length();
-    demand
-        .iter()
-        .map(|slice| slice.amount * i128::from(inside(slice)))
-        .sum()
+    demand.iter().map(|slice| slice.amount * i128::from(inside(slice))).sum()
 }
 
 /// The least delay after which `demand` no longer overfills this one window.
 fn escape(demand: &[Slice], excess: &Excess) -> Seconds {
     let fits = |delay: Seconds| overlap(demand, delay, excess.window) <= excess.left.max(0);
-    let edges = demand
-        .iter()
-        .flat_map(|slice| [slice.span.start, slice.span.end]);
+    let edges = demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
     let bends = edges.flat_map(|edge| [excess.window.start - edge, excess.window.end - edge]);
     // The overlap is linear between bends, and too large at each one before the first that fits.
-    let (mut too_short, mut enough) = (
-        0,
-        bends
-            .filter(|delay| *delay > 0 && fits(*delay))
-            .min()
-            .unwrap_or(1),
-    );
+    let (mut too_short, mut enough) =
+        (0, bends.filter(|delay| *delay > 0 && fits(*delay)).min().unwrap_or(1));
     while enough - too_short > 1 {
         let middle = too_short.midpoint(enough);
-        if fits(middle) {
-            enough = middle
-        } else {
-            too_short = middle
-        }
+        if fits(middle) { enough = middle } else { too_short = middle }
     }
     enough
 }

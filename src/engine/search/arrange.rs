@@ -17,11 +17,7 @@ const MAX_RESTARTS: usize = 64;
 
 impl Search<'_> {
     pub(super) fn arrange(&mut self, job: &Job, window: Window) -> Option<()> {
-        let preference = if window.pinned {
-            Earliest
-        } else {
-            job.preference
-        };
+        let preference = if window.pinned { Earliest } else { job.preference };
         let demands = &job.demands[..];
         match job.arrangement {
             Arrangement::Any => demands
@@ -170,10 +166,7 @@ impl Search<'_> {
         window: Window,
         preference: Preference,
     ) -> Option<()> {
-        let whole: Vec<_> = demands
-            .iter()
-            .map(|demand| demand.wave(0, demand.gangs))
-            .collect();
+        let whole: Vec<_> = demands.iter().map(|demand| demand.wave(0, demand.gangs)).collect();
         let longest = extent(&whole)?.end;
         self.in_waves_or_whole(demands, &whole, window, preference, |search| {
             let reversed: Vec<_> = demands.iter().rev().cloned().collect();

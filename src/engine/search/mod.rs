@@ -83,8 +83,7 @@ impl<'a> Search<'a> {
     /// Makes each request go to the nodes that it has in `waves`, where there is room.
     pub fn like(&mut self, waves: &[Allocation]) {
         let seated = waves.iter().filter(|wave| !wave.nodes.is_empty());
-        self.liked
-            .extend(seated.map(|wave| (wave.request.clone(), wave.nodes.clone())));
+        self.liked.extend(seated.map(|wave| (wave.request.clone(), wave.nodes.clone())));
     }
 
     /// Places `job` beside the ledger and all that this search has placed before.
@@ -109,11 +108,7 @@ impl<'a> Search<'a> {
         all.sort_by(|a, b| (&a.request, a.origin, a.span).cmp(&(&b.request, b.origin, b.span)));
         all.dedup_by(|next, last| {
             let continues = last.span.end == next.span.start
-                && *last
-                    == Allocation {
-                        span: last.span,
-                        ..next.clone()
-                    };
+                && *last == Allocation { span: last.span, ..next.clone() };
             if continues {
                 last.span.end = next.span.end;
             }
@@ -126,12 +121,11 @@ impl<'a> Search<'a> {
 
     fn conclude(&mut self, place: impl FnOnce(&mut Self) -> Option<()>) -> Result<(), Miss> {
         self.first_shortfall = None;
-        self.attempt(place)
-            .ok_or_else(|| match self.first_shortfall.take() {
-                _ if self.steps > MAX_STEPS => Miss::OutOfSteps,
-                Some(shortfall) => Miss::Short(shortfall),
-                None => Miss::NoTime,
-            })
+        self.attempt(place).ok_or_else(|| match self.first_shortfall.take() {
+            _ if self.steps > MAX_STEPS => Miss::OutOfSteps,
+            Some(shortfall) => Miss::Short(shortfall),
+            None => Miss::NoTime,
+        })
     }
 
     /// Takes back whatever `place` placed, if it fails.
@@ -153,10 +147,7 @@ impl<'a> Search<'a> {
 
     fn release_from(&mut self, mark: usize) {
         let allocations = self.placed.get(mark..self.charged).unwrap_or_default();
-        self.ledger.release(Claim {
-            accounts: &self.accounts,
-            allocations,
-        });
+        self.ledger.release(Claim { accounts: &self.accounts, allocations });
         self.charged = self.charged.min(mark);
     }
 
@@ -165,19 +156,13 @@ impl<'a> Search<'a> {
             self.last_seated = None;
         }
         let allocations = self.placed.get(self.charged..).unwrap_or_default();
-        self.ledger.charge(Claim {
-            accounts: &self.accounts,
-            allocations,
-        });
+        self.ledger.charge(Claim { accounts: &self.accounts, allocations });
         self.charged = self.placed.len();
     }
 
     /// `shape`, whose times count from 0, begun at `start`; less what has already passed.
     fn moved_to(&self, shape: &[Allocation], start: Time) -> Vec<Allocation> {
-        shape
-            .iter()
-            .filter_map(|part| part.shifted(start).within(Span::since(self.now)))
-            .collect()
+        shape.iter().filter_map(|part| part.shifted(start).within(Span::since(self.now))).collect()
     }
 
     fn hold(&mut self, shape: &[Allocation], start: Time) {
@@ -212,17 +197,10 @@ impl<'a> Search<'a> {
         let Err(wave) = self.seat(waves.clone()) else {
             return 0;
         };
-        let delay = if is_last {
-            1
-        } else {
-            floor.delay(self.ledger, &waves, &mut self.steps)
-        };
+        let delay = if is_last { 1 } else { floor.delay(self.ledger, &waves, &mut self.steps) };
         let (resource, each) = Needs::of(&wave.pod).leading();
         self.fragmented.get_or_insert(Shortfall {
-            limit: Limit::Nodes {
-                pods: wave.count,
-                seated: wave.seats(),
-            },
+            limit: Limit::Nodes { pods: wave.count, seated: wave.seats() },
             queue: self.route.root().name.clone(),
             resource,
             at: wave.span.start,
@@ -255,10 +233,8 @@ impl<'a> Search<'a> {
             Preference::Latest => latest(first, last, |from, to| self.earliest(shape, from, to)),
         };
         if start.is_none() && first <= last && self.first_shortfall.is_none() {
-            self.first_shortfall = self
-                .fragmented
-                .take()
-                .or_else(|| self.shortfall(&self.moved_to(shape, first)));
+            self.first_shortfall =
+                self.fragmented.take().or_else(|| self.shortfall(&self.moved_to(shape, first)));
         }
         start
     }
@@ -277,9 +253,7 @@ impl<'a> Search<'a> {
                 return Some(start);
             }
             start += delay;
-            demand
-                .iter_mut()
-                .for_each(|slice| slice.span = slice.span.shifted(delay));
+            demand.iter_mut().for_each(|slice| slice.span = slice.span.shifted(delay));
         }
         None
     }
@@ -294,29 +268,17 @@ impl<'a> Search<'a> {
     fn shortfall(&self, allocations: &[Allocation]) -> Option<Shortfall> {
         let (demand, mut all) = (slices(allocations), Vec::new());
         self.each_policy(|policy| all.extend(policy.validate(&demand)));
-        all.into_iter()
-            .min_by_key(|shortfall| (shortfall.limit, shortfall.at))
+        all.into_iter().min_by_key(|shortfall| (shortfall.limit, shortfall.at))
     }
 
     fn each_policy(&self, mut visit: impl FnMut(&dyn SharingPolicy)) {
         for level in self.route.levels() {
             let queue = level.name.clone();
             let load = self.ledger.load(&Account::Queue(queue.clone()));
-            visit(&NoOvercommit {
-                level,
-                load,
-                portion: Share::HUNDRED,
-            });
+            visit(&NoOvercommit { level, load, portion: Share::HUNDRED });
             if let Some(sharing) = level.sharing {
-                let tenant = Account::Tenant {
-                    queue,
-                    namespace: self.namespace.clone(),
-                };
-                visit(&OverTime {
-                    level,
-                    sharing,
-                    load: self.ledger.load(&tenant),
-                });
+                let tenant = Account::Tenant { queue, namespace: self.namespace.clone() };
+                visit(&OverTime { level, sharing, load: self.ledger.load(&tenant) });
             }
         }
     }

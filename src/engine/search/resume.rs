@@ -18,16 +18,12 @@ impl Search<'_> {
 
     fn carry_on(&mut self, job: &Job, until: Time, old: &[Allocation]) -> Option<()> {
         let now = self.now;
-        self.keep(
-            old.iter()
-                .filter_map(|part| part.within(Span::new(ALWAYS.start, now))),
-        );
+        self.keep(old.iter().filter_map(|part| part.within(Span::new(ALWAYS.start, now))));
 
         let (mut running, mut unfinished, mut fresh) = (Vec::new(), Vec::new(), Vec::new());
         for demand in &job.demands {
-            let begun = old
-                .iter()
-                .filter(|part| part.request == demand.name && part.span.start <= now);
+            let begun =
+                old.iter().filter(|part| part.request == demand.name && part.span.start <= now);
             // Parts are in order of time, so each wave is left with its latest.
             let waves: BTreeMap<_, _> = begun.map(|part| (part.origin, part)).collect();
             let mut left = demand.gangs;
@@ -42,10 +38,7 @@ impl Search<'_> {
             match (waves.is_empty(), left) {
                 (true, _) => fresh.push(demand.clone()),
                 (false, 0) => {}
-                (false, gangs) => unfinished.push(Demand {
-                    gangs,
-                    ..demand.clone()
-                }),
+                (false, gangs) => unfinished.push(Demand { gangs, ..demand.clone() }),
             }
         }
         if job.arrangement == Arrangement::Any && fresh.len() < job.demands.len() {
@@ -71,12 +64,6 @@ impl Search<'_> {
             Arrangement::Ordered => Window::free(reached, until),
             Arrangement::OrderedNoGap => Window::pinned(reached, until),
         };
-        self.arrange(
-            &Job {
-                demands: fresh,
-                ..*job
-            },
-            window,
-        )
+        self.arrange(&Job { demands: fresh, ..*job }, window)
     }
 }

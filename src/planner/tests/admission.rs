@@ -16,17 +16,11 @@ const EIGHT: &str = "capacity: {gpu: 8}, maxPriority: 10";
 fn a_no_says_why_and_when() {
     let mut world = World::new(EIGHT);
     assert_eq!(world.book_at("a/secret", 2, &gpus(6, "4h")), "Admitted");
-    assert_eq!(
-        world.book_at("b/late", 1, &gpus(4, "2h")),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("b/late", 1, &gpus(4, "2h")), "Waitlisted/Overcommit");
     let status = world.status("b/late");
     let shortfall =
         json!({"queue": "pool", "resource": "gpu", "at": hour(2), "wanted": "4", "free": "2"});
-    assert_eq!(
-        (&status["shortfall"], &status["earliestFit"]),
-        (&shortfall, &json!(hour(6)))
-    );
+    assert_eq!((&status["shortfall"], &status["earliestFit"]), (&shortfall, &json!(hour(6))));
     assert!(world.message("b/late").contains("2 short of the 4 wanted"));
     assert!(!status.to_string().contains("secret"));
     assert_eq!(world.book_at("b/late", 6, &gpus(4, "2h")), "Admitted");
@@ -35,19 +29,10 @@ fn a_no_says_why_and_when() {
 #[test]
 fn every_phase_comes_on_time() {
     let mut world = World::new(EIGHT);
-    world.book_at(
-        "job",
-        1,
-        &format!("{}, ttlSecondsAfterFinished: 60", gpus(8, "1h")),
-    );
+    world.book_at("job", 1, &format!("{}, ttlSecondsAfterFinished: 60", gpus(8, "1h")));
     world.book(
         "waiter",
-        &format!(
-            "earliestStart: {}, deadline: {}, {}",
-            hour(1),
-            hour(2),
-            gpus(1, "45m")
-        ),
+        &format!("earliestStart: {}, deadline: {}, {}", hour(1), hour(2), gpus(1, "45m")),
     );
     for (hours, seconds, job, waiter) in [
         (1, -1, "Admitted", "Waitlisted/Overcommit"),
@@ -75,10 +60,7 @@ fn a_start_that_has_passed_books_the_remainder() {
     assert_eq!(world.book_at("late", -1, &gpus(8, "3h")), "Active");
     assert_eq!(world.hours("late"), (0, 2));
     assert_eq!(world.book_at("gone", -3, &gpus(1, "3h")), "Expired/Expired");
-    assert_eq!(
-        world.book_at("behind", 1, &gpus(8, "3h")),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("behind", 1, &gpus(8, "3h")), "Waitlisted/Overcommit");
     world.pass_until(2, 0);
     assert_eq!(world.hours("behind"), (2, 4));
 }
@@ -111,25 +93,13 @@ fn an_earliest_fit_that_another_takes_is_brought_up_to_date() {
 fn a_booking_must_fit_every_ancestor() {
     let mut world = World::new("capacity: {gpu: 8}, bookUpTo: Maximum");
     world.queue("left", "parentName: pool, capacity: {gpu: 1w}");
-    world.queue(
-        "right",
-        "parentName: pool, capacity: {gpu: 1w}, bookUpTo: Guaranteed",
-    );
+    world.queue("right", "parentName: pool, capacity: {gpu: 1w}, bookUpTo: Guaranteed");
     let spec = |queue: &str, count| format!("queueName: {queue}, {}", gpus(count, "1h"));
-    assert_eq!(
-        world.book_at("big", 1, &spec("right", 5)),
-        "Rejected/ExceedsCapacity"
-    );
+    assert_eq!(world.book_at("big", 1, &spec("right", 5)), "Rejected/ExceedsCapacity");
     assert_eq!(world.book_at("borrows", 1, &spec("left", 6)), "Admitted");
-    assert_eq!(
-        world.book_at("own", 1, &spec("right", 3)),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("own", 1, &spec("right", 3)), "Waitlisted/Overcommit");
     assert_eq!(world.status("own")["shortfall"]["queue"], "pool");
-    assert_eq!(
-        world.book_at("inner", 1, &spec("pool", 1)),
-        "Rejected/NotALeaf"
-    );
+    assert_eq!(world.book_at("inner", 1, &spec("pool", 1)), "Rejected/NotALeaf");
 }
 
 #[test]
@@ -147,21 +117,9 @@ fn each_refusal_lifts_when_its_cause_does() {
             "Rejected/NamespaceNotAllowed",
         ),
         ("team", team("state: Closed"), "Waitlisted/QueueClosed"),
-        (
-            "team",
-            team("maxCapacity: {gpu: 0.5}"),
-            "Waitlisted/QueueNotReady",
-        ),
-        (
-            "team",
-            team("maxCapacity: {gpu: 0}"),
-            "Rejected/ExceedsCapacity",
-        ),
-        (
-            "team",
-            team("namespaceSelector: {matchLabels: {team: a}}"),
-            "Admitted",
-        ),
+        ("team", team("maxCapacity: {gpu: 0.5}"), "Waitlisted/QueueNotReady"),
+        ("team", team("maxCapacity: {gpu: 0}"), "Rejected/ExceedsCapacity"),
+        ("team", team("namespaceSelector: {matchLabels: {team: a}}"), "Admitted"),
     ] {
         world.queue(queue, &spec);
         assert_eq!(world.state("a/job"), state, "{spec}");
@@ -171,10 +129,7 @@ fn each_refusal_lifts_when_its_cause_does() {
 #[test]
 fn the_horizon_rolls_up_to_a_waiter() {
     let mut world = World::new("capacity: {gpu: 8}, horizon: 1d");
-    assert_eq!(
-        world.book_at("far", 30, &gpus(1, "1h")),
-        "Waitlisted/BeyondHorizon"
-    );
+    assert_eq!(world.book_at("far", 30, &gpus(1, "1h")), "Waitlisted/BeyondHorizon");
     world.book("long", &gpus(8, "20h"));
     assert_eq!(world.book("next", &gpus(8, "10h")), "Waitlisted/Overcommit");
     world.pass_until(6, -1);
@@ -206,47 +161,22 @@ fn amounts_are_exact_or_refused() {
     let pods = |count, resources| {
         format!("requests: [{{name: w, count: {count}, resources: {{{resources}}}, duration: 1h}}]")
     };
-    assert_eq!(
-        world.book_at("exact", 1, &pods(1000, "cpu: 300m")),
-        "Admitted"
-    );
-    assert_eq!(
-        world.book_at("credit", 1, &pods(1, "cpu: -1")),
-        "Rejected/InvalidSpec"
-    );
-    assert_eq!(
-        world.book_at("more", 1, &pods(1, "cpu: 1m")),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("exact", 1, &pods(1000, "cpu: 300m")), "Admitted");
+    assert_eq!(world.book_at("credit", 1, &pods(1, "cpu: -1")), "Rejected/InvalidSpec");
+    assert_eq!(world.book_at("more", 1, &pods(1, "cpu: 1m")), "Waitlisted/Overcommit");
     assert_eq!(
         world.book_at("wraps", 1, &pods(2, "gpu: 9223372036854775807")),
         "Rejected/InvalidSpec"
     );
-    assert_eq!(
-        world.book_at("all", 1, &pods(1, "gpu: 9223372036854775807")),
-        "Admitted"
-    );
+    assert_eq!(world.book_at("all", 1, &pods(1, "gpu: 9223372036854775807")), "Admitted");
     assert_eq!(
         world.book_at("again", 1, &pods(1, "gpu: 9223372036854775807")),
         "Waitlisted/Overcommit"
     );
-    assert_eq!(
-        world.book_at("half", 1, &pods(1, "gpu: 0.5")),
-        "Rejected/InvalidSpec"
-    );
-    assert!(
-        world
-            .message("half")
-            .contains("spec.requests[0].resources.gpu")
-    );
-    assert_eq!(
-        world.book_at("typo", 1, &pods(1, "gpus: 1")),
-        "Rejected/ExceedsCapacity"
-    );
-    assert_eq!(
-        world.message("typo"),
-        "pool pool has no gpus; it has cpu, gpu"
-    );
+    assert_eq!(world.book_at("half", 1, &pods(1, "gpu: 0.5")), "Rejected/InvalidSpec");
+    assert!(world.message("half").contains("spec.requests[0].resources.gpu"));
+    assert_eq!(world.book_at("typo", 1, &pods(1, "gpus: 1")), "Rejected/ExceedsCapacity");
+    assert_eq!(world.message("typo"), "pool pool has no gpus; it has cpu, gpu");
     world.queue("exa", "capacity: {cpu: 1E}");
     assert_eq!(world.condition("exa", "Ready")["reason"], "InvalidCapacity");
 }
@@ -255,10 +185,7 @@ fn amounts_are_exact_or_refused() {
 fn memory_in_bare_bytes_is_booked_with_a_warning() {
     let mut world = World::new("capacity: {memory: 65536}");
     assert_eq!(
-        world.book(
-            "job",
-            "requests: [{name: w, resources: {memory: 4096}, duration: 1h}]"
-        ),
+        world.book("job", "requests: [{name: w, resources: {memory: 4096}, duration: 1h}]"),
         "Active"
     );
     assert!(world.message("job").ends_with("for MiB, write 4096Mi"));
@@ -273,20 +200,12 @@ fn a_root_follows_its_nodes() {
     let pod = |gpus| format!("requests: [{{name: w, resources: {{gpu: {gpus}}}, duration: 1h}}]");
     assert_eq!(world.book_at("wide", 5, &pod(9)), "Rejected/NoNodeFits");
     world.node("n1", 0);
-    assert_eq!(
-        world.book_at("all", 1, &gpus(16, "1h")),
-        "Rejected/ExceedsCapacity"
-    );
+    assert_eq!(world.book_at("all", 1, &gpus(16, "1h")), "Rejected/ExceedsCapacity");
     world.node("n1", 8);
     assert_eq!(world.state("all"), "Admitted");
-    world.observe(Input::Overhead(
-        [("n0".into(), Resources::from_iter([("cpu", 500)]))].into(),
-    ));
+    world.observe(Input::Overhead([("n0".into(), Resources::from_iter([("cpu", 500)]))].into()));
     world.pass(2);
-    assert_eq!(
-        world.status("pool")["guaranteed"],
-        json!({"cpu": "127500m", "gpu": "16"})
-    );
+    assert_eq!(world.status("pool")["guaranteed"], json!({"cpu": "127500m", "gpu": "16"}));
     assert!(world.status("younger")["guaranteed"].is_null());
 }
 
@@ -315,9 +234,7 @@ fn a_write_holds_its_capacity_until_its_fate_is_known() {
     assert_eq!(world.book("rival", &all), "Waitlisted/Overcommit");
     // A relist that shows the same version settles nothing.
     let stored = world.objects[&(Kind::Reservation, "lost".into())].clone();
-    world.observe(Input::Reservation(Watched::Applied(
-        serde_json::from_value(stored).unwrap(),
-    )));
+    world.observe(Input::Reservation(Watched::Applied(serde_json::from_value(stored).unwrap())));
     world.pass(60);
     assert_eq!(world.state("rival"), "Waitlisted/Overcommit");
     world.observe(Input::Written(lost.target, Outcome::Refused));
@@ -331,13 +248,8 @@ fn a_late_event_does_not_undo_a_booking() {
     world.submit("job", &gpus(8, "1h"));
     let early = world.objects[&(Kind::Reservation, "job".into())].clone();
     world.pass(0);
-    world.observe(Input::Reservation(Watched::Applied(
-        serde_json::from_value(early).unwrap(),
-    )));
-    assert_eq!(
-        world.book_at("rival", 0, &gpus(1, "1h")),
-        "Waitlisted/Overcommit"
-    );
+    world.observe(Input::Reservation(Watched::Applied(serde_json::from_value(early).unwrap())));
+    assert_eq!(world.book_at("rival", 0, &gpus(1, "1h")), "Waitlisted/Overcommit");
 }
 
 #[test]
@@ -346,23 +258,14 @@ fn a_flood_under_one_root_does_not_delay_another() {
     world.queue("quiet", EIGHT);
     (0..500).for_each(|index| world.submit(&format!("flood-{index}"), &gpus(1, "1h")));
     world.submit("lone", &format!("queueName: quiet, {}", gpus(1, "1h")));
-    assert!(
-        world
-            .planner
-            .step(world.now, 4)
-            .iter()
-            .any(|write| &*write.target.name == "lone")
-    );
+    assert!(world.planner.step(world.now, 4).iter().any(|write| &*write.target.name == "lone"));
 }
 
 #[test]
 fn with_nothing_changing_nothing_is_written() {
     let mut world = World::new(EIGHT);
     world.book("holder", &gpus(8, "10d"));
-    world.book(
-        "waiter",
-        &format!("deadline: {}, {}", hour(120), gpus(1, "1h")),
-    );
+    world.book("waiter", &format!("deadline: {}, {}", hour(120), gpus(1, "1h")));
     world.book("huge", &gpus(9, "1h"));
     world.pass(DAY);
     world.restart();

@@ -27,16 +27,10 @@ fn a_refused_edit_keeps_its_booking_and_waits() {
     let mut world = world();
     world.book_at("job", 1, &gpus(4, "1h"));
     world.book_at("other", 1, &gpus(4, "1h"));
-    assert_eq!(
-        world.book_at("job", 1, &gpus(6, "1h")),
-        "Admitted/Overcommit"
-    );
+    assert_eq!(world.book_at("job", 1, &gpus(6, "1h")), "Admitted/Overcommit");
     world.restart();
     assert_eq!(world.condition("job", "Admitted")["status"], "True");
-    assert_eq!(
-        world.book_at("third", 1, &gpus(1, "1h")),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("third", 1, &gpus(1, "1h")), "Waitlisted/Overcommit");
     world.delete("other");
     assert_eq!(
         (world.state("job"), &world.allocations("job")[0]["count"]),
@@ -50,42 +44,22 @@ fn what_an_edit_gives_up_is_free_only_once_that_is_stored() {
     world.book_at("job", 1, &gpus(8, "1h"));
     world.submit("job", &format!("start: {}, {}", hour(2), gpus(8, "1h")));
     let moved = world.planner.step(world.now, 64).remove(0);
-    assert_eq!(
-        world.book_at("old", 1, &gpus(1, "1h")),
-        "Waitlisted/Overcommit"
-    );
-    assert_eq!(
-        world.book_at("new", 2, &gpus(1, "1h")),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("old", 1, &gpus(1, "1h")), "Waitlisted/Overcommit");
+    assert_eq!(world.book_at("new", 2, &gpus(1, "1h")), "Waitlisted/Overcommit");
     world.store(moved, false);
     world.pass(0);
-    assert_eq!(
-        [world.state("old"), world.state("new")],
-        ["Admitted", "Waitlisted/Overcommit"]
-    );
+    assert_eq!([world.state("old"), world.state("new")], ["Admitted", "Waitlisted/Overcommit"]);
 }
 
 #[test]
 fn an_unreadable_spec_keeps_its_booking() {
     let mut world = world();
     world.book_at("job", 1, &gpus(8, "1h"));
-    world.put(
-        Kind::Reservation,
-        "job",
-        json!({"queueName": "pool", "requests": 7}),
-    );
+    world.put(Kind::Reservation, "job", json!({"queueName": "pool", "requests": 7}));
     world.restart();
     assert_eq!(world.state("job"), "Admitted/InvalidSpec");
-    assert!(
-        world
-            .message("job")
-            .starts_with("spec.requests cannot be read")
-    );
-    assert_eq!(
-        world.book_at("rival", 1, &gpus(1, "1h")),
-        "Waitlisted/Overcommit"
-    );
+    assert!(world.message("job").starts_with("spec.requests cannot be read"));
+    assert_eq!(world.book_at("rival", 1, &gpus(1, "1h")), "Waitlisted/Overcommit");
 }
 
 #[test]
@@ -94,10 +68,7 @@ fn an_active_booking_is_lengthened_from_its_own_start() {
     world.book("job", &gpus(4, "2h"));
     world.pass(HOUR);
     assert_eq!(world.book("job", &gpus(4, "3h")), "Active");
-    assert_eq!(
-        (world.hours("job"), world.allocations("job").len()),
-        ((0, 3), 1)
-    );
+    assert_eq!((world.hours("job"), world.allocations("job").len()), ((0, 3), 1));
     assert_eq!(world.book("job", &gpus(4, "30m")), "Completed");
     assert_eq!(world.hours("job"), (0, 1));
 }
@@ -107,21 +78,14 @@ fn time_already_used_stays_as_it_was() {
     let mut world = world();
     world.book_at("job", 0, &gpus(4, "4h"));
     world.pass(HOUR);
-    world.book_at(
-        "job",
-        0,
-        "requests: [{name: w, resources: {gpu: 8}, duration: 4h}]",
-    );
+    world.book_at("job", 0, "requests: [{name: w, resources: {gpu: 8}, duration: 4h}]");
     world.restart();
     let used = json!({"request": "w", "start": hour(0), "end": hour(1), "count": 4, "resources": {"gpu": "1"}});
     let rest =
         json!({"request": "w", "start": hour(1), "end": hour(4), "count": 1, "began": hour(0)});
     assert_eq!(world.allocations("job"), [used, rest]);
 
-    assert_eq!(
-        world.book_at("job", 9, &gpus(4, "4h")),
-        "Active/InvalidSpec"
-    );
+    assert_eq!(world.book_at("job", 9, &gpus(4, "4h")), "Active/InvalidSpec");
     assert!(world.message("job").starts_with("spec.start cannot change"));
     assert_eq!(world.hours("job"), (0, 4));
 }
@@ -131,17 +95,8 @@ fn a_finished_booking_is_not_booked_afresh() {
     let mut world = world();
     world.book("job", &gpus(4, "1h"));
     world.pass(2 * HOUR);
-    assert_eq!(
-        world.book("job", &gpus(4, "9h")),
-        "Completed/AlreadyFinished"
-    );
-    assert_eq!(
-        world.book(
-            "job",
-            &format!("{}, ttlSecondsAfterFinished: 0", gpus(4, "1h"))
-        ),
-        ""
-    );
+    assert_eq!(world.book("job", &gpus(4, "9h")), "Completed/AlreadyFinished");
+    assert_eq!(world.book("job", &format!("{}, ttlSecondsAfterFinished: 0", gpus(4, "1h"))), "");
 }
 
 #[test]
@@ -150,10 +105,7 @@ fn a_new_priority_moves_nothing() {
     world.book("first", &gpus(8, "2h"));
     world.book("job", &gpus(8, "1h"));
     world.delete("first");
-    assert_eq!(
-        world.book("job", &format!("{}, priority: 5", gpus(8, "1h"))),
-        "Admitted"
-    );
+    assert_eq!(world.book("job", &format!("{}, priority: 5", gpus(8, "1h"))), "Admitted");
     assert_eq!(world.hours("job"), (2, 3));
 }
 
@@ -163,11 +115,7 @@ fn lengthening_a_running_stage_pushes_the_next() {
         let stage = |name, duration| {
             format!("{{name: {name}, resources: {{gpu: 8}}, duration: {duration}}}")
         };
-        format!(
-            "requestPolicy: Ordered, requests: [{}, {}]",
-            stage("a", first),
-            stage("b", "1h")
-        )
+        format!("requestPolicy: Ordered, requests: [{}, {}]", stage("a", first), stage("b", "1h"))
     };
     let mut world = world();
     world.book("job", &stages("2h"));
@@ -190,16 +138,10 @@ fn an_applications_end_releases_one_occurrence() {
     world.observe(Input::Application {
         uid: job["metadata"]["uid"].as_str().unwrap().into(),
         of: spec.application.unwrap(),
-        status: Box::new(ApplicationStatus {
-            ended: true,
-            ..ApplicationStatus::default()
-        }),
+        status: Box::new(ApplicationStatus { ended: true, ..ApplicationStatus::default() }),
     });
     world.pass(0);
     assert_eq!(world.book_at("next", 2, &gpus(8, "3h")), "Active");
     world.pass_until(26, 0);
-    assert_eq!(
-        (world.state("job"), world.hours("job")),
-        ("Active".into(), (25, 29))
-    );
+    assert_eq!((world.state("job"), world.hours("job")), ("Active".into(), (25, 29)));
 }

@@ -7,10 +7,7 @@ use crate::api::Timestamp;
 fn durations_and_the_horizon() {
     let mut world = World::new("capacity: {gpu: 8}, horizon: 366d");
     assert_eq!(world.book("at", &gpus(1, "366d")), "Active");
-    assert_eq!(
-        world.book("past", &gpus(1, "366d1s")),
-        "Rejected/InvalidSpec"
-    );
+    assert_eq!(world.book("past", &gpus(1, "366d1s")), "Rejected/InvalidSpec");
     assert!(world.message("past").ends_with("is past the limit of 366d"));
     world.queue("pool", "capacity: {gpu: 8}, horizon: 366d1s");
     assert!(world.message("pool").starts_with("spec.horizon"));
@@ -35,10 +32,7 @@ fn occurrences() {
     let mut world = World::new("capacity: {gpu: 8}");
     let minutes = |count: i64| {
         let until = Timestamp(super::world::T0 + 60 * count);
-        format!(
-            "recurrence: {{schedule: '* * * * *', until: {until}}}, {}",
-            gpus(1, "1m")
-        )
+        format!("recurrence: {{schedule: '* * * * *', until: {until}}}, {}", gpus(1, "1m"))
     };
     assert_eq!(world.book("at", &minutes(2500)), "Active");
     for past in [2501, 1_000_000] {
@@ -91,10 +85,7 @@ fn a_year_long_window_full_of_small_gaps_is_searched_to_its_end() {
     );
     assert_eq!(world.book("series", &series), "Active");
     assert_eq!(
-        world.book(
-            "job",
-            &format!("deadline: {}, {}", hour(366 * 24), gpus(1, "61m"))
-        ),
+        world.book("job", &format!("deadline: {}, {}", hour(366 * 24), gpus(1, "61m"))),
         "Admitted"
     );
     assert_eq!(world.hours("job").0, 364 * 24 - 1);

@@ -18,10 +18,7 @@ fn pods(count: u32, gpus: u32, duration: &str) -> String {
 
 /// Of its last allocation: `n0*2 n1*1`.
 fn seats(world: &World, name: &str) -> String {
-    let nodes = world
-        .allocations(name)
-        .last()
-        .and_then(|wave| wave["nodes"].as_array());
+    let nodes = world.allocations(name).last().and_then(|wave| wave["nodes"].as_array());
     let nodes = nodes
         .into_iter()
         .flatten()
@@ -32,10 +29,7 @@ fn seats(world: &World, name: &str) -> String {
 #[test]
 fn two_nodes_of_eight_do_not_hold_three_pods_of_five() {
     let mut world = world(2);
-    assert_eq!(
-        world.book_at("job", 1, &pods(3, 5, "1h")),
-        "Waitlisted/Fragmented"
-    );
+    assert_eq!(world.book_at("job", 1, &pods(3, 5, "1h")), "Waitlisted/Fragmented");
     assert!(world.message("job").contains("only 2 of the 3 pods"));
     assert!(world.status("job")["earliestFit"].is_null());
     world.node("n2", 8);
@@ -55,9 +49,7 @@ fn small_pods_leave_whole_nodes_free() {
 #[test]
 fn pod_slots_and_daemon_sets_count() {
     let mut world = world(1);
-    world.observe(Input::Overhead(
-        [("n0".into(), Resources::from_iter([("pods", 2)]))].into(),
-    ));
+    world.observe(Input::Overhead([("n0".into(), Resources::from_iter([("pods", 2)]))].into()));
     world.pass(1);
     let tiny = |count| {
         format!("requests: [{{name: w, count: {count}, resources: {{cpu: 1m}}, duration: 1h}}]")
@@ -71,10 +63,7 @@ fn an_earliest_fit_holds_on_nodes() {
     let mut world = world(2);
     world.book_at("short", 0, &pods(1, 5, "2h"));
     world.book_at("long", 0, &pods(1, 5, "3h"));
-    assert_eq!(
-        world.book_at("job", 1, &pods(1, 6, "1h")),
-        "Waitlisted/Fragmented"
-    );
+    assert_eq!(world.book_at("job", 1, &pods(1, 6, "1h")), "Waitlisted/Fragmented");
     assert_eq!(world.status("job")["earliestFit"], hour(2));
 }
 
@@ -85,29 +74,17 @@ fn scattered() -> World {
         world.book_at(name, 1, &pods(1, 4, "1h"));
     }
     world.delete("filler");
-    assert_eq!(
-        [seats(&world, "left"), seats(&world, "right")],
-        ["n0*1", "n1*1"]
-    );
+    assert_eq!([seats(&world, "left"), seats(&world, "right")], ["n0*1", "n1*1"]);
     world
 }
 
 #[test]
 fn bookings_that_have_not_started_make_way() {
     let mut world = scattered();
-    world.submit(
-        "large",
-        &format!("start: {}, {}", hour(1), pods(1, 8, "1h")),
-    );
-    world.submit(
-        "younger",
-        &format!("start: {}, {}", hour(1), pods(1, 4, "1h")),
-    );
+    world.submit("large", &format!("start: {}, {}", hour(1), pods(1, 8, "1h")));
+    world.submit("younger", &format!("start: {}, {}", hour(1), pods(1, 4, "1h")));
     let mut moves = world.planner.step(world.now, 64);
-    assert_eq!(
-        Vec::from_iter(moves.iter().map(|write| &*write.target.name)),
-        ["left"]
-    );
+    assert_eq!(Vec::from_iter(moves.iter().map(|write| &*write.target.name)), ["left"]);
     assert!(moves[0].takes_capacity && world.planner.step(world.now, 64).is_empty());
     world.store(moves.remove(0), true);
     world.pass(0);
@@ -125,10 +102,7 @@ fn bookings_that_have_not_started_make_way() {
 fn bookings_that_have_started_stay_put() {
     let mut world = scattered();
     world.pass(HOUR);
-    assert_eq!(
-        world.book_at("large", 1, &pods(1, 8, "1h")),
-        "Waitlisted/Fragmented"
-    );
+    assert_eq!(world.book_at("large", 1, &pods(1, 8, "1h")), "Waitlisted/Fragmented");
 }
 
 #[test]
@@ -137,23 +111,14 @@ fn a_request_may_choose_its_nodes() {
     world.put_node("z", 8, &[("model", "h100")]);
     world.pass(1);
     let on = |model: &str| {
-        pods(1, 8, "1h").replace(
-            "name: w",
-            &format!("name: w, nodeSelector: {{model: {model}}}"),
-        )
+        pods(1, 8, "1h").replace("name: w", &format!("name: w, nodeSelector: {{model: {model}}}"))
     };
     world.book_at("job", 1, &on("h100"));
     assert_eq!(seats(&world, "job"), "z*1");
-    assert_eq!(
-        world.book_at("second", 1, &on("h100")),
-        "Waitlisted/Fragmented"
-    );
+    assert_eq!(world.book_at("second", 1, &on("h100")), "Waitlisted/Fragmented");
     assert_eq!(world.book_at("none", 1, &on("b200")), "Rejected/NoNodeFits");
     world.queue("pool", "nodeSelector: {}");
-    assert_eq!(
-        [world.state("job"), world.state("second")],
-        ["Admitted", "Rejected/InvalidSpec"]
-    );
+    assert_eq!([world.state("job"), world.state("second")], ["Admitted", "Rejected/InvalidSpec"]);
 }
 
 #[test]
@@ -167,10 +132,7 @@ fn a_lost_node_is_replaced_at_the_same_time_or_is_a_risk() {
         ("Active".into(), "n1*1 n2*1".into())
     );
     assert_eq!(
-        (
-            world.hours("running"),
-            &world.allocations("running")[0]["end"]
-        ),
+        (world.hours("running"), &world.allocations("running")[0]["end"]),
         ((0, 3), &hour(1).into())
     );
     world.node("n1", 0);
@@ -190,10 +152,7 @@ fn only_the_booking_on_the_lost_node_is_at_risk() {
     world.book_at("newer", 1, &pods(1, 8, "1h"));
     world.node("n0", 0);
     world.pass(45 * MINUTE);
-    assert_eq!(
-        [world.state("older"), world.state("newer")],
-        ["Waitlisted/Revoked", "Admitted"]
-    );
+    assert_eq!([world.state("older"), world.state("newer")], ["Waitlisted/Revoked", "Admitted"]);
 }
 
 #[test]
@@ -201,24 +160,16 @@ fn foreign_pods_move_a_booking_but_never_revoke_it() {
     let mut world = world(2);
     world.book_at("job", 1, &pods(1, 8, "1h"));
     let squat = |world: &mut World, nodes: &[&str]| {
-        let taken = nodes
-            .iter()
-            .map(|node| ((*node).into(), Resources::from_iter([("gpu", 1)])));
+        let taken = nodes.iter().map(|node| ((*node).into(), Resources::from_iter([("gpu", 1)])));
         world.observe(Input::Foreign(taken.collect()));
         world.pass(1);
     };
     squat(&mut world, &["n0"]);
-    assert_eq!(
-        (world.state("job"), seats(&world, "job")),
-        ("Admitted".into(), "n1*1".into())
-    );
+    assert_eq!((world.state("job"), seats(&world, "job")), ("Admitted".into(), "n1*1".into()));
     squat(&mut world, &["n0", "n1"]);
     world.pass(HOUR);
     assert_eq!(
-        (
-            world.state("job"),
-            &world.condition("job", "AtRisk")["reason"]
-        ),
+        (world.state("job"), &world.condition("job", "AtRisk")["reason"]),
         ("Active/AtRisk".into(), &"ForeignPods".into())
     );
 }
@@ -230,22 +181,13 @@ fn an_extension_keeps_its_nodes() {
     world.book_at("job", 0, &pods(1, 8, "2h"));
     world.pass(HOUR);
     assert_eq!(world.book_at("job", 0, &pods(1, 8, "4h")), "Active");
-    assert_eq!(
-        (seats(&world, "job"), world.allocations("job").len()),
-        ("n1*1".into(), 1)
-    );
+    assert_eq!((seats(&world, "job"), world.allocations("job").len()), ("n1*1".into(), 1));
 }
 
 #[test]
 fn a_series_keeps_to_the_same_nodes() {
     let mut world = world(4);
-    world.book(
-        "hourly",
-        &format!(
-            "recurrence: {{schedule: '30 * * * *'}}, {}",
-            pods(2, 8, "20m")
-        ),
-    );
+    world.book("hourly", &format!("recurrence: {{schedule: '30 * * * *'}}, {}", pods(2, 8, "20m")));
     world.node("n0", 0);
     assert_eq!(
         (world.allocations("hourly").len(), seats(&world, "hourly")),
@@ -265,10 +207,7 @@ fn switching_placement_loses_no_booking() {
         ["x", "y", "z"].map(|name| world.state(name)),
         ["Admitted", "Admitted", "Admitted/AtRisk"]
     );
-    assert_eq!(
-        ["x", "y", "z"].map(|name| seats(&world, name)),
-        ["n0*1", "n1*1", ""]
-    );
+    assert_eq!(["x", "y", "z"].map(|name| seats(&world, name)), ["n0*1", "n1*1", ""]);
     world.queue("pool", "nodeSelector: {}");
     assert_eq!(
         ["x", "z"].map(|name| (world.state(name), seats(&world, name))),

@@ -40,10 +40,7 @@ fn reservation(rng: &mut Rng, now: Time) -> String {
         ),
         _ => "recurrence: {schedule: '0 1 * * *', finishBy: '06:00', onConflict: Skip}".into(),
     };
-    let policy = pick(
-        rng,
-        &["Together", "Independent", "Any", "Ordered", "OrderedNoGap"],
-    );
+    let policy = pick(rng, &["Together", "Independent", "Any", "Ordered", "OrderedNoGap"]);
     let (queue, priority) = (pick(rng, &["red", "red", "blue"]), rng.u8(..3));
     format!(
         "queueName: {queue}, priority: {priority}, requestPolicy: {policy}, requests: [{requests}], {timing}"
@@ -58,19 +55,11 @@ fn queue(rng: &mut Rng, now: Time) -> String {
     );
     let more = pick(
         rng,
-        &[
-            "",
-            "",
-            "state: Closed",
-            "sharing: {window: 6h, average: 40%, peak: 75%}",
-            &window,
-        ],
+        &["", "", "state: Closed", "sharing: {window: 6h, average: 40%, peak: 75%}", &window],
     )
     .to_owned();
-    let (capacity, limit) = (
-        pick(rng, &["1w", "3w", "50%", "16"]),
-        pick(rng, &["Maximum", "Guaranteed"]),
-    );
+    let (capacity, limit) =
+        (pick(rng, &["1w", "3w", "50%", "16"]), pick(rng, &["Maximum", "Guaranteed"]));
     format!("parentName: pool, capacity: {{gpu: {capacity}}}, bookUpTo: {limit}, {more}")
 }
 
@@ -84,23 +73,14 @@ fn pool(names_nodes: bool) -> String {
 /// By its own arithmetic. Nodes only ever come and go whole, so none may hold more than 8.
 fn assert_nothing_overbooked(world: &World) {
     let mut changes = BTreeMap::<(String, Time), i64>::new();
-    for object in world
-        .objects
-        .values()
-        .filter(|object| object["status"]["booking"].is_object())
-    {
+    for object in world.objects.values().filter(|object| object["status"]["booking"].is_object()) {
         let booking: Booking = serde_json::from_value(object["status"]["booking"].clone()).unwrap();
         for wave in booking.waves().unwrap() {
             assert!(wave.nodes.is_empty() || wave.seats() == wave.count);
-            let nodes = wave
-                .nodes
-                .iter()
-                .map(|(node, pods)| (node.to_string(), *pods));
+            let nodes = wave.nodes.iter().map(|(node, pods)| (node.to_string(), *pods));
             for (holder, pods) in nodes.chain([("pool".into(), wave.count)]) {
                 let gpus = wave.pod.get("gpu") * i64::from(pods);
-                *changes
-                    .entry((holder.clone(), wave.span.start))
-                    .or_default() += gpus;
+                *changes.entry((holder.clone(), wave.span.start)).or_default() += gpus;
                 *changes.entry((holder, wave.span.end)).or_default() -= gpus;
             }
         }
@@ -108,15 +88,7 @@ fn assert_nothing_overbooked(world: &World) {
     let mut level = 0;
     for ((holder, time), change) in changes {
         level += change;
-        assert!(
-            level
-                <= if holder == "pool" {
-                    8 * NODES as i64
-                } else {
-                    8
-                },
-            "{holder} at {time}"
-        );
+        assert!(level <= if holder == "pool" { 8 * NODES as i64 } else { 8 }, "{holder} at {time}");
     }
 }
 
@@ -149,10 +121,7 @@ fn run(seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let mut world = World::with_nodes(NODES, &pool(seed % 2 == 1));
     for name in ["red", "blue"] {
-        world.queue(
-            name,
-            "parentName: pool, capacity: {gpu: 1w}, bookUpTo: Maximum",
-        );
+        world.queue(name, "parentName: pool, capacity: {gpu: 1w}, bookUpTo: Maximum");
     }
     for _ in 0..5 {
         let mut in_flight = Vec::new();
@@ -164,9 +133,7 @@ fn run(seed: u64) {
                 deliver(&mut world, &mut rng, write);
             }
         }
-        in_flight
-            .into_iter()
-            .for_each(|write| deliver(&mut world, &mut rng, write));
+        in_flight.into_iter().for_each(|write| deliver(&mut world, &mut rng, write));
         // Long enough for every rest and every node's probation.
         world.pass(75);
         assert_nothing_overbooked(&world);
@@ -175,10 +142,7 @@ fn run(seed: u64) {
         let incremental = std::mem::take(&mut world.planner);
         world.restart();
 
-        for (key, object) in objects
-            .iter()
-            .filter(|((kind, _), _)| *kind == Kind::Reservation)
-        {
+        for (key, object) in objects.iter().filter(|((kind, _), _)| *kind == Kind::Reservation) {
             // A waiter whose window has shrunk may now be told that no queue would do; it holds nothing either way.
             let waits = object["status"]["phase"] == "Waitlisted";
             let fields = ["booking", "start", "end", "phase", "reason"];

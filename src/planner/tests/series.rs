@@ -28,25 +28,13 @@ fn a_daily_series_meets_a_one_off_three_days_out() {
     assert_eq!(world.status("daily")["earliestFit"], hour(98));
 
     assert_eq!(
-        world.book(
-            "daily",
-            &series("schedule: '0 2 * * *', onConflict: Skip", "1h")
-        ),
+        world.book("daily", &series("schedule: '0 2 * * *', onConflict: Skip", "1h")),
         "Admitted"
     );
-    assert_eq!(
-        world.status("daily")["booking"]["skipped"],
-        json!([hour(74)])
-    );
-    assert_eq!(
-        world.allocations("daily")[0]["repeatAfter"],
-        "1d*2 2d 1d*85"
-    );
+    assert_eq!(world.status("daily")["booking"]["skipped"], json!([hour(74)]));
+    assert_eq!(world.allocations("daily")[0]["repeatAfter"], "1d*2 2d 1d*85");
     assert!(world.heard("daily").contains(&"OccurrenceSkipped"));
-    assert_eq!(
-        world.book_at("later", 80 * 24 + 2, &gpus(1, "1h")),
-        "Waitlisted/Overcommit"
-    );
+    assert_eq!(world.book_at("later", 80 * 24 + 2, &gpus(1, "1h")), "Waitlisted/Overcommit");
 
     world.delete("once");
     assert!(world.status("daily")["booking"]["skipped"].is_null());
@@ -56,25 +44,13 @@ fn a_daily_series_meets_a_one_off_three_days_out() {
 fn of_two_series_that_first_collide_on_day_120_the_newer_loses_it() {
     let mut world = world();
     // 2027-05-04 is 120 days on. It is a Tuesday, and the first to be the 4th of a month.
-    assert_eq!(
-        world.book("older", &series("schedule: '0 2 4 * *'", "1h")),
-        "Admitted"
-    );
+    assert_eq!(world.book("older", &series("schedule: '0 2 4 * *'", "1h")), "Admitted");
     let newer = series("schedule: '0 2 * * TUE'", "1h");
-    assert_eq!(
-        world.book("newer", &format!("{newer}, priority: 9")),
-        "Admitted"
-    );
-    assert_eq!(
-        world.book_at("once", 120 * 24 + 2, &gpus(8, "1h")),
-        "Waitlisted/BeyondHorizon"
-    );
+    assert_eq!(world.book("newer", &format!("{newer}, priority: 9")), "Admitted");
+    assert_eq!(world.book_at("once", 120 * 24 + 2, &gpus(8, "1h")), "Waitlisted/BeyondHorizon");
     world.pass(31 * DAY);
     assert!(world.status("older")["booking"]["skipped"].is_null());
-    assert_eq!(
-        world.status("newer")["booking"]["skipped"],
-        json!([hour(120 * 24 + 2)])
-    );
+    assert_eq!(world.status("newer")["booking"]["skipped"], json!([hour(120 * 24 + 2)]));
     assert_eq!(world.state("once"), "Waitlisted/Overcommit");
 }
 
@@ -85,10 +61,7 @@ fn an_hourly_series_is_small_and_costs_one_extra_write_a_day() {
     assert!(world.status("hourly").to_string().len() < limits::STATUS_BYTES / 50);
     world.pass(2 * DAY);
     assert_eq!(world.writes, 1 + 2 * (2 * 24 + 1));
-    assert_eq!(
-        world.status("hourly")["booking"]["bookedThrough"],
-        hour(92 * 24)
-    );
+    assert_eq!(world.status("hourly")["booking"]["bookedThrough"], hour(92 * 24));
 }
 
 #[test]
@@ -97,20 +70,14 @@ fn the_nights_that_the_clocks_change() {
     let night = |eve: &str, zone: &str| {
         let mut world = world();
         world.pass(time(eve).0 - T0);
-        world.book(
-            "job",
-            &series(&format!("schedule: '0 2 * * *', timeZone: {zone}"), "1h"),
-        );
+        world.book("job", &series(&format!("schedule: '0 2 * * *', timeZone: {zone}"), "1h"));
         let first =
             ["start", "end"].map(|field| time(world.status("job")[field].as_str().unwrap()));
         world.pass(first[1].0 - world.now);
         (first, time(world.status("job")["start"].as_str().unwrap()))
     };
     let once = ["2027-10-31T02:00+02:00", "2027-10-31T02:00+01:00"].map(time);
-    assert_eq!(
-        night("2027-10-30T12:00Z", "Europe/Berlin"),
-        (once, time("2027-11-01T02:00+01:00"))
-    );
+    assert_eq!(night("2027-10-30T12:00Z", "Europe/Berlin"), (once, time("2027-11-01T02:00+01:00")));
     let late = ["2027-03-14T03:00-04:00", "2027-03-14T04:00-04:00"].map(time);
     assert_eq!(
         night("2027-03-13T12:00Z", "America/New_York"),
@@ -125,10 +92,7 @@ fn finish_by_lets_each_occurrence_find_its_own_time() {
     let until = hour(48);
     world.book(
         "nightly",
-        &series(
-            &format!("schedule: '0 22 * * *', finishBy: '06:00', until: {until}"),
-            "4h",
-        ),
+        &series(&format!("schedule: '0 22 * * *', finishBy: '06:00', until: {until}"), "4h"),
     );
     assert_eq!(world.hours("nightly"), (25, 29));
     world.pass_until(29, 0);
@@ -142,10 +106,7 @@ fn an_edit_spares_the_occurrence_under_way() {
     let mut world = world();
     world.book("job", &series("schedule: '0 1 * * *'", "2h"));
     world.pass_until(2, 0);
-    assert_eq!(
-        world.book("job", &series("schedule: '0 5 * * *'", "1h")),
-        "Active"
-    );
+    assert_eq!(world.book("job", &series("schedule: '0 5 * * *'", "1h")), "Active");
     assert_eq!(world.hours("job"), (1, 3));
     world.pass_until(3, 0);
     assert_eq!(world.hours("job"), (5, 6));
@@ -154,41 +115,16 @@ fn an_edit_spares_the_occurrence_under_way() {
 #[test]
 fn a_schedule_that_cannot_work_names_its_field() {
     for (recurrence, duration, cause) in [
-        (
-            "schedule: '0 * * * *'",
-            "61m",
-            "schedule makes the occurrence",
-        ),
-        (
-            "schedule: '0 0 30 2 *'",
-            "1h",
-            "schedule (\"0 0 30 2 *\") is not a schedule",
-        ),
-        (
-            "schedule: nightly",
-            "1h",
-            "schedule (\"nightly\") is not a schedule",
-        ),
-        (
-            "schedule: '@daily', timeZone: Mars/Olympus",
-            "1h",
-            "timeZone (\"Mars/Olympus\")",
-        ),
-        (
-            "schedule: '0 4 * * *', finishBy: '06:00'",
-            "3h",
-            "finishBy leaves",
-        ),
+        ("schedule: '0 * * * *'", "61m", "schedule makes the occurrence"),
+        ("schedule: '0 0 30 2 *'", "1h", "schedule (\"0 0 30 2 *\") is not a schedule"),
+        ("schedule: nightly", "1h", "schedule (\"nightly\") is not a schedule"),
+        ("schedule: '@daily', timeZone: Mars/Olympus", "1h", "timeZone (\"Mars/Olympus\")"),
+        ("schedule: '0 4 * * *', finishBy: '06:00'", "3h", "finishBy leaves"),
     ] {
         let mut world = world();
-        assert_eq!(
-            world.book("job", &series(recurrence, duration)),
-            "Rejected/InvalidSpec"
-        );
+        assert_eq!(world.book("job", &series(recurrence, duration)), "Rejected/InvalidSpec");
         assert!(
-            world
-                .message("job")
-                .starts_with(&format!("spec.recurrence.{cause}")),
+            world.message("job").starts_with(&format!("spec.recurrence.{cause}")),
             "{}",
             world.message("job")
         );
@@ -199,18 +135,9 @@ fn a_schedule_that_cannot_work_names_its_field() {
 fn a_flexible_request_goes_where_its_share_allows() {
     let mut world =
         World::new("capacity: {gpu: 8}, sharing: {window: 1d, average: 25%, peak: 50%}");
-    assert_eq!(
-        world.book_at("a/wide", 1, &gpus(5, "1h")),
-        "Waitlisted/SharingLimit"
-    );
-    world.book(
-        "a/first",
-        &format!("{}, ttlSecondsAfterFinished: 0", gpus(4, "12h")),
-    );
-    assert_eq!(
-        world.book_at("a/fixed", 12, &gpus(1, "1h")),
-        "Waitlisted/SharingLimit"
-    );
+    assert_eq!(world.book_at("a/wide", 1, &gpus(5, "1h")), "Waitlisted/SharingLimit");
+    world.book("a/first", &format!("{}, ttlSecondsAfterFinished: 0", gpus(4, "12h")));
+    assert_eq!(world.book_at("a/fixed", 12, &gpus(1, "1h")), "Waitlisted/SharingLimit");
     assert_eq!(world.book_at("b/other", 0, &gpus(4, "12h")), "Active");
     world.delete("a/fixed");
 

@@ -44,10 +44,7 @@ pub struct World {
 impl World {
     /// With a root `pool` of this spec.
     pub fn new(pool: &str) -> Self {
-        let mut world = Self {
-            now: T0,
-            ..Self::default()
-        };
+        let mut world = Self { now: T0, ..Self::default() };
         world.planner = world.rebuilt();
         world.queue("pool", pool);
         world
@@ -76,13 +73,8 @@ impl World {
             let labels = BTreeMap::from([("team".into(), name.into())]);
             observe(Input::Namespace(Watched::Applied((name.into(), labels))));
         }
-        self.nodes
-            .values()
-            .for_each(|node| observe(Input::Node(Watched::Applied(node.clone()))));
-        self.objects
-            .iter()
-            .rev()
-            .for_each(|((kind, _), object)| observe(applied(*kind, object)));
+        self.nodes.values().for_each(|node| observe(Input::Node(Watched::Applied(node.clone()))));
+        self.objects.iter().rev().for_each(|((kind, _), object)| observe(applied(*kind, object)));
         planner
     }
 
@@ -99,17 +91,13 @@ impl World {
     pub fn put(&mut self, kind: Kind, key: &str, spec: Value) {
         let (namespace, name) = key.split_once('/').unwrap_or(("default", key));
         self.version += 1;
-        let created = jiff::Timestamp::new(self.now, self.version as i32)
-            .unwrap()
-            .to_string();
+        let created = jiff::Timestamp::new(self.now, self.version as i32).unwrap().to_string();
         let metadata = json!({
             "namespace": namespace, "name": name, "uid": format!("uid-{}", self.version),
             "generation": 0, "creationTimestamp": created,
         });
-        let object = self
-            .objects
-            .entry((kind, key.into()))
-            .or_insert(json!({"metadata": metadata}));
+        let object =
+            self.objects.entry((kind, key.into())).or_insert(json!({"metadata": metadata}));
         object["metadata"]["generation"] =
             (object["metadata"]["generation"].as_i64().unwrap() + 1).into();
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
@@ -126,10 +114,7 @@ impl World {
     /// In `pool`, unless the spec names a queue.
     pub fn submit(&mut self, name: &str, spec: &str) {
         let mut spec = flow(spec);
-        spec.as_object_mut()
-            .unwrap()
-            .entry("queueName")
-            .or_insert("pool".into());
+        spec.as_object_mut().unwrap().entry("queueName").or_insert("pool".into());
         self.put(Kind::Reservation, name, spec);
     }
 
@@ -199,12 +184,7 @@ impl World {
 
     /// Stores `write` if its version still holds. The planner hears by the reply or by the watch.
     pub fn store(&mut self, write: Write, by_reply: bool) {
-        let Write {
-            target,
-            body,
-            notices,
-            ..
-        } = write;
+        let Write { target, body, notices, .. } = write;
         let found = self.objects.iter_mut().find(|(_, object)| {
             let metadata = &object["metadata"];
             metadata["uid"] == *target.uid
@@ -221,19 +201,10 @@ impl World {
         };
         self.version += 1;
         self.writes += usize::from(kind == Kind::Reservation);
-        self.notices.extend(
-            notices
-                .into_iter()
-                .map(|notice| (key.clone(), notice.reason)),
-        );
+        self.notices.extend(notices.into_iter().map(|notice| (key.clone(), notice.reason)));
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
         let input = match by_reply {
-            true => Input::Written(
-                target,
-                Outcome::Stored {
-                    version: self.version,
-                },
-            ),
+            true => Input::Written(target, Outcome::Stored { version: self.version }),
             false => applied(kind, object),
         };
         self.observe(input);
@@ -247,13 +218,8 @@ impl World {
     }
 
     pub fn condition(&self, name: &str, type_: &str) -> &Value {
-        let mut conditions = self.status(name)["conditions"]
-            .as_array()
-            .expect(name)
-            .iter();
-        conditions
-            .find(|condition| condition["type"] == type_)
-            .expect(type_)
+        let mut conditions = self.status(name)["conditions"].as_array().expect(name).iter();
+        conditions.find(|condition| condition["type"] == type_).expect(type_)
     }
 
     pub fn message(&self, name: &str) -> &str {
@@ -269,20 +235,13 @@ impl World {
     /// Its start and end, in whole hours after [`T0`].
     pub fn hours(&self, name: &str) -> (i64, i64) {
         let time = |field: &str| {
-            self.status(name)[field]
-                .as_str()
-                .expect(field)
-                .parse::<Timestamp>()
-                .unwrap()
-                .0
+            self.status(name)[field].as_str().expect(field).parse::<Timestamp>().unwrap().0
         };
         ((time("start") - T0) / HOUR, (time("end") - T0) / HOUR)
     }
 
     pub fn allocations(&self, name: &str) -> &[Value] {
-        self.status(name)["booking"]["allocations"]
-            .as_array()
-            .map_or(&[], Vec::as_slice)
+        self.status(name)["booking"]["allocations"].as_array().map_or(&[], Vec::as_slice)
     }
 
     pub fn heard(&self, name: &str) -> Vec<&str> {

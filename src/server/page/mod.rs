@@ -16,11 +16,7 @@ use super::Refusal;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 9] = [
     ("/", "text/html; charset=utf-8", include_str!("index.html")),
-    (
-        "/page.css",
-        "text/css; charset=utf-8",
-        include_str!("page.css"),
-    ),
+    ("/page.css", "text/css; charset=utf-8", include_str!("page.css")),
     ("/icon.svg", "image/svg+xml", include_str!("icon.svg")),
     ("/main.js", SCRIPT, include_str!("main.js")),
     ("/bookings.js", SCRIPT, include_str!("bookings.js")),
@@ -47,10 +43,7 @@ const HEADERS: [(&str, &str); 5] = [
 pub(crate) fn page(data: Router) -> Router {
     let mut router = Router::new().nest("/api", data);
     for (path, kind, text) in FILES {
-        router = router.route(
-            path,
-            get(async move || ([(header::CONTENT_TYPE, kind)], text)),
-        );
+        router = router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)));
     }
     router.layer(from_fn(guard))
 }

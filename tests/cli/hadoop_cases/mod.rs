@@ -49,18 +49,8 @@ fn fixed(start: i64, end: i64, resources: Value) -> Value {
 fn simulate(objects: Vec<Value>) -> BTreeMap<String, Value> {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
     let list = crate::support::simulate(list.to_string(), &at(-MINUTE)).0;
-    let named = |item: &Value| {
-        (
-            item["metadata"]["name"].as_str().unwrap().into(),
-            item.clone(),
-        )
-    };
-    list["items"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(named)
-        .collect()
+    let named = |item: &Value| (item["metadata"]["name"].as_str().unwrap().into(), item.clone());
+    list["items"].as_array().unwrap().iter().map(named).collect()
 }
 
 /// Gives the Reservation `name` among `decided` the times and requests of `spec`, and decides again.
@@ -74,10 +64,7 @@ fn edit(mut decided: BTreeMap<String, Value>, name: &str, mut spec: Value) -> Va
 
 /// `yes` if the current spec is booked, or else the limit that it broke.
 fn verdict(reservation: &Value) -> &str {
-    let mut conditions = reservation["status"]["conditions"]
-        .as_array()
-        .unwrap()
-        .iter();
+    let mut conditions = reservation["status"]["conditions"].as_array().unwrap().iter();
     let ready = conditions.find(|c| c["type"] == "Ready").unwrap();
     let says = |word| ready["message"].as_str().unwrap().contains(word);
     match ready["reason"].as_str().unwrap() {

@@ -15,34 +15,17 @@ type Stage = (i64, i64, i64, i64);
 
 const EMPTY: Load = &[];
 const BASIC: Load = &[(0, 2, 10), (2, 5, 20), (5, 7, 10), (5, 12, 5)];
-const WALLED: Load = &[
-    (0, 2, 10),
-    (2, 5, 20),
-    (5, 7, 10),
-    (5, 12, 5),
-    (30, 32, 100),
-];
+const WALLED: Load = &[(0, 2, 10), (2, 5, 20), (5, 7, 10), (5, 12, 5), (30, 32, 100)];
 const HUMP: Load = &[(0, 2, 10), (2, 5, 20), (5, 7, 10)];
 const BUSY: Load = &[(11, 14, 90)];
 const UNEVEN: Load = &[(10, 11, 70), (11, 12, 80), (12, 13, 60)];
 const AFTER_EARLY: Load = &[(11, 14, 90), (7, 11, 20)];
 const AFTER_LATE: Load = &[(11, 14, 90), (8, 10, 20), (14, 16, 20)];
-const PIPELINE: &[Stage] = &[
-    (2, 10, 1, 10),
-    (1, 10, 10, 20),
-    (2, 10, 1, 10),
-    (1, 10, 10, 20),
-];
+const PIPELINE: &[Stage] = &[(2, 10, 1, 10), (1, 10, 10, 20), (2, 10, 1, 10), (1, 10, 10, 20)];
 
 /// The load, the policy, the window, the stages, and the waves for `Earliest` and for `Latest`,
 /// each as `start-end:pods`. A refusal has none.
-type Case = (
-    Load,
-    &'static str,
-    (i64, i64),
-    &'static [Stage],
-    [&'static str; 2],
-);
+type Case = (Load, &'static str, (i64, i64), &'static [Stage], [&'static str; 2]);
 
 #[rustfmt::skip]
 const CASES: [Case; 26] = [
@@ -147,10 +130,9 @@ fn requests_are_placed_once_and_daily() {
 
 #[test]
 fn a_users_limit_moves_a_request_aside_or_refuses_it() {
-    for (preference, expected) in [
-        ("Earliest", ["5-15:20", "15-25:20", ""]),
-        ("Latest", ["90-100:20", "80-90:20", ""]),
-    ] {
+    for (preference, expected) in
+        [("Earliest", ["5-15:20", "15-25:20", ""]), ("Latest", ["90-100:20", "80-90:20", ""])]
+    {
         let mut objects = plan("plan", BASIC, 40);
         for (name, pods) in [("a", 20), ("b", 20), ("c", 45)] {
             let spec = flexible("Independent", preference, (5, 100), &[(2, pods, pods, 10)]);
@@ -169,8 +151,5 @@ fn an_update_may_take_the_room_of_its_old_version() {
     objects.push(reservation("plan", "edited", "u1", spec((10, 14))));
     let decided = simulate(objects);
     assert_eq!(waves(&decided["plan-edited"]), "12-14:100");
-    assert_eq!(
-        waves(&edit(decided, "plan-edited", spec((11, 13)))),
-        "11-13:100"
-    );
+    assert_eq!(waves(&edit(decided, "plan-edited", spec((11, 13)))), "11-13:100");
 }

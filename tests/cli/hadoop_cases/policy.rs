@@ -70,11 +70,7 @@ fn submissions_by_one_user() {
             objects.push(plan(&case, has_quota));
             for time in 1..=times {
                 objects.push(reservation(&case, &time.to_string(), "u1", spec.clone()));
-                let verdict = if time == times || last == OVERLAP {
-                    last
-                } else {
-                    "yes"
-                };
+                let verdict = if time == times || last == OVERLAP { last } else { "yes" };
                 expected.push((format!("{case}-{time}"), verdict));
             }
         }
@@ -123,21 +119,9 @@ fn an_update_is_judged_without_its_old_version() {
     let cases = [
         (true, (0, 21, 200), None, (0, 21, 300), "average"),
         (true, (0, 21, 200), None, (0, 21, 280), "yes"),
-        (
-            true,
-            (0, 8, 100),
-            Some((30, 40, 100)),
-            (0, 9, 700),
-            "average",
-        ),
+        (true, (0, 8, 100), Some((30, 40, 100)), (0, 9, 700), "average"),
         (true, (0, 10, 100), Some((14, 24, 100)), (0, 10, 400), "yes"),
-        (
-            true,
-            (0, 10, 100),
-            Some((14, 24, 100)),
-            (0, 10, 510),
-            "average",
-        ),
+        (true, (0, 10, 100), Some((14, 24, 100)), (0, 10, 510), "average"),
         (false, (0, 2, 800), None, (1, 3, 1000), "yes"),
     ];
     let spec = |(start, end, count)| fixed(start * HOUR, end * HOUR, containers(count));

@@ -10,9 +10,7 @@ use crate::harness::*;
 async fn phases_follow_the_clock_and_a_ttl_deletes() {
     let cluster = Cluster::any().await;
     cluster.apply(gpu_queue("pool", 8)).await;
-    cluster
-        .wait_for_condition(QUEUE, "pool", "Ready", "True")
-        .await;
+    cluster.wait_for_condition(QUEUE, "pool", "Ready", "True").await;
     let history = History::of(&cluster, RESERVATION).await;
 
     let (start, end, expiry) = (in_seconds(12), in_seconds(20), in_seconds(24));
@@ -20,22 +18,14 @@ async fn phases_follow_the_clock_and_a_ttl_deletes() {
     brief["spec"]["ttlSecondsAfterFinished"] = json!(4);
     cluster.create(RESERVATION, brief).await;
     cluster.wait_for_phase("brief", "Admitted").await;
-    cluster
-        .create(
-            RESERVATION,
-            gpu_reservation("too-late", "pool", 8, start, "8s"),
-        )
-        .await;
+    cluster.create(RESERVATION, gpu_reservation("too-late", "pool", 8, start, "8s")).await;
 
     cluster.wait_until_gone(RESERVATION, "brief").await;
     assert!(Timestamp::now() >= expiry, "deleted early");
     let phases = history.phases("brief");
     let names: Vec<_> = phases.iter().map(|(phase, _)| phase.as_str()).collect();
     assert_eq!(names, ["Admitted", "Active", "Completed"]);
-    assert!(
-        (start..end).contains(&phases[1].1),
-        "{phases:?}, from {start} to {end}"
-    );
+    assert!((start..end).contains(&phases[1].1), "{phases:?}, from {start} to {end}");
     assert!(phases[2].1 >= end, "{phases:?}, until {end}");
 
     // Finished too, but with no TTL.

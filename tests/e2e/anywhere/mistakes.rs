@@ -9,17 +9,11 @@ async fn complaint(cluster: &Cluster, kind: Kind, object: &Value) -> String {
     if let Err(refusal) = cluster.try_apply(object).await {
         return refusal;
     }
-    let judged = cluster
-        .wait_for(kind, name_of(object), "a verdict", is_current)
-        .await;
+    let judged = cluster.wait_for(kind, name_of(object), "a verdict", is_current).await;
     let ready = condition(&judged, "Ready");
     assert_eq!(ready["status"], "False", "{} was accepted", object["spec"]);
     assert!(judged["status"]["booking"].is_null());
-    format!(
-        "{}: {}",
-        ready["reason"],
-        ready["message"].as_str().unwrap()
-    )
+    format!("{}: {}", ready["reason"], ready["message"].as_str().unwrap())
 }
 
 fn request(resources: Value) -> Value {
@@ -36,19 +30,14 @@ fn booking_with(name: &str, fields: &Value) -> Value {
 }
 
 fn research() -> Value {
-    queue(
-        "research",
-        json!({"capacity": {"cpu": 64, "memory": "1Ti", GPU: 8}}),
-    )
+    queue("research", json!({"capacity": {"cpu": 64, "memory": "1Ti", GPU: 8}}))
 }
 
 #[tokio::test]
 async fn in_a_reservation() {
     let cluster = Cluster::any().await;
     cluster.apply(research()).await;
-    cluster
-        .wait_for_condition(QUEUE, "research", "Ready", "True")
-        .await;
+    cluster.wait_for_condition(QUEUE, "research", "Ready", "True").await;
     let lasting = |duration| json!({"requests": [{"name": "a", "resources": {"cpu": 1}, "duration": duration}]});
     let cases: &[(Value, &[&str])] = &[
         (request(json!({"memory": "10GB"})), &["memory", "10GB"]),
@@ -57,41 +46,23 @@ async fn in_a_reservation() {
         (request(json!({GPU: -8})), &[GPU, "-8"]),
         (request(json!({"cpu": "-1"})), &["cpu", "-1"]),
         (request(json!({"cpu": "50%"})), &["cpu", "50%"]),
-        (
-            request(json!({"nvidia.com/gpus": 1})),
-            &["nvidia.com/gpus", "research"],
-        ),
+        (request(json!({"nvidia.com/gpus": 1})), &["nvidia.com/gpus", "research"]),
         (lasting("2 hours"), &["duration", "2 hours"]),
         (lasting("0s"), &["duration"]),
         (
             json!({"earliestStart": in_seconds(7200), "deadline": in_seconds(3600)}),
             &["deadline", "earliestStart"],
         ),
-        (
-            json!({"start": tomorrow(), "deadline": in_seconds(200_000)}),
-            &["start", "deadline"],
-        ),
-        (
-            json!({"start": "2031-01-11 08:00"}),
-            &["start", "2031-01-11 08:00"],
-        ),
-        (
-            json!({"deadlin": tomorrow()}),
-            &["unknown field", "deadlin"],
-        ),
-        (
-            json!({"queueName": "reserch"}),
-            &["QueueNotFound", "reserch"],
-        ),
+        (json!({"start": tomorrow(), "deadline": in_seconds(200_000)}), &["start", "deadline"]),
+        (json!({"start": "2031-01-11 08:00"}), &["start", "2031-01-11 08:00"]),
+        (json!({"deadlin": tomorrow()}), &["unknown field", "deadlin"]),
+        (json!({"queueName": "reserch"}), &["QueueNotFound", "reserch"]),
     ];
     for (number, (fields, words)) in cases.iter().enumerate() {
         let object = booking_with(&format!("mistake-{number}"), fields);
         let told = complaint(&cluster, RESERVATION, &object).await;
         println!("{fields}\n  {told}");
-        assert!(
-            words.iter().all(|word| told.contains(word)),
-            "{fields} gave: {told}"
-        );
+        assert!(words.iter().all(|word| told.contains(word)), "{fields} gave: {told}");
     }
 }
 
@@ -99,9 +70,7 @@ async fn in_a_reservation() {
 async fn in_a_queue() {
     let cluster = Cluster::any().await;
     cluster.apply(research()).await;
-    cluster
-        .wait_for_condition(QUEUE, "research", "Ready", "True")
-        .await;
+    cluster.wait_for_condition(QUEUE, "research", "Ready", "True").await;
     let child = |capacity| json!({"parentName": "research", "capacity": capacity});
     let cases: &[(Value, &[&str])] = &[
         (child(json!({"cpu": "50 %"})), &["cpu", "50 %"]),
@@ -109,29 +78,17 @@ async fn in_a_queue() {
         (child(json!({GPU: -1})), &[GPU, "-1"]),
         (json!({"capacity": {"cpu": "50%"}}), &["cpu", "root"]),
         (json!({"capacity": {"cpu": "1E"}}), &["cpu", "1E"]),
-        (
-            json!({"parent": "research", "capacity": {"cpu": 1}}),
-            &["unknown field", "parent"],
-        ),
-        (
-            json!({"parentName": "reserch", "capacity": {"cpu": 1}}),
-            &["ParentNotFound", "reserch"],
-        ),
+        (json!({"parent": "research", "capacity": {"cpu": 1}}), &["unknown field", "parent"]),
+        (json!({"parentName": "reserch", "capacity": {"cpu": 1}}), &["ParentNotFound", "reserch"]),
     ];
     for (number, (spec, words)) in cases.iter().enumerate() {
         let object = queue(&format!("mistake-{number}"), spec.clone());
         let told = complaint(&cluster, QUEUE, &object).await;
         println!("{spec}\n  {told}");
-        assert!(
-            words.iter().all(|word| told.contains(word)),
-            "{spec} gave: {told}"
-        );
+        assert!(words.iter().all(|word| told.contains(word)), "{spec} gave: {told}");
     }
 
-    let reparent = queue(
-        "research",
-        json!({"parentName": "other", "capacity": {"cpu": 1}}),
-    );
+    let reparent = queue("research", json!({"parentName": "other", "capacity": {"cpu": 1}}));
     let told = cluster.try_apply(reparent).await.unwrap_err();
     assert!(told.contains("parentName"), "{told}");
 }
@@ -140,9 +97,7 @@ async fn in_a_queue() {
 async fn memory_that_looks_like_mebibytes_is_booked_as_bytes_with_a_warning() {
     let cluster = Cluster::any().await;
     cluster.apply(research()).await;
-    cluster
-        .apply(booking_with("bytes", &request(json!({"memory": 4096}))))
-        .await;
+    cluster.apply(booking_with("bytes", &request(json!({"memory": 4096})))).await;
     cluster.wait_for_phase("bytes", "Active").await;
     let warns =
         |event: &Value| event["type"] == "Warning" && event["note"].to_string().contains("4096Mi");

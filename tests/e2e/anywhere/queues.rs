@@ -6,9 +6,7 @@ use crate::harness::*;
 
 async fn wait_for_gpus(cluster: &Cluster, name: &str, gpus: &str) {
     let holds = |queue: &Value| queue["status"]["guaranteed"][GPU] == gpus;
-    cluster
-        .wait_for(QUEUE, name, &format!("{gpus} GPUs guaranteed"), holds)
-        .await;
+    cluster.wait_for(QUEUE, name, &format!("{gpus} GPUs guaranteed"), holds).await;
 }
 
 async fn wait_for_reason(cluster: &Cluster, kind: Kind, name: &str, reason: &str) {
@@ -23,9 +21,7 @@ fn child(name: &str, parent: &str, gpus: &str) -> Value {
 #[tokio::test]
 async fn a_reservation_may_come_before_its_queue_and_a_child_before_its_parent() {
     let cluster = Cluster::any().await;
-    cluster
-        .apply(gpu_reservation("early", "team", 4, tomorrow(), "1h"))
-        .await;
+    cluster.apply(gpu_reservation("early", "team", 4, tomorrow(), "1h")).await;
     wait_for_reason(&cluster, RESERVATION, "early", "QueueNotFound").await;
 
     cluster.apply(child("team", "pool", "50%")).await;
@@ -42,17 +38,13 @@ async fn a_cycle_of_queues_stops_no_other_queue() {
     let cluster = Cluster::any().await;
     cluster.apply(child("chicken", "egg", "50%")).await;
     cluster.apply(child("egg", "chicken", "50%")).await;
-    cluster
-        .apply(gpu_reservation("caught", "egg", 1, tomorrow(), "1h"))
-        .await;
+    cluster.apply(gpu_reservation("caught", "egg", 1, tomorrow(), "1h")).await;
     wait_for_reason(&cluster, QUEUE, "chicken", "Cycle").await;
     wait_for_reason(&cluster, QUEUE, "egg", "Cycle").await;
     wait_for_reason(&cluster, RESERVATION, "caught", "QueueNotReady").await;
 
     cluster.apply(gpu_queue("pool", 8)).await;
-    cluster
-        .apply(gpu_reservation("free", "pool", 8, tomorrow(), "1h"))
-        .await;
+    cluster.apply(gpu_reservation("free", "pool", 8, tomorrow(), "1h")).await;
     cluster.wait_for_phase("free", "Admitted").await;
 }
 
@@ -61,25 +53,15 @@ async fn a_node_that_leaves_and_returns_gives_its_capacity_back() {
     let cluster = Cluster::any().await;
     let start = tomorrow();
     let add_node = async |name| {
-        cluster
-            .add_node(
-                name,
-                json!({"e2e.laycan.dev/pool": "gpu"}),
-                json!({GPU: "8"}),
-            )
-            .await
+        cluster.add_node(name, json!({"e2e.laycan.dev/pool": "gpu"}), json!({GPU: "8"})).await
     };
     add_node("laycan-e2e-a").await;
     add_node("laycan-e2e-b").await;
     let selector = json!({"matchLabels": {"e2e.laycan.dev/pool": "gpu"}});
-    cluster
-        .apply(queue("pool", json!({"nodeSelector": selector})))
-        .await;
+    cluster.apply(queue("pool", json!({"nodeSelector": selector}))).await;
     wait_for_gpus(&cluster, "pool", "16").await;
 
-    cluster
-        .apply(gpu_reservation("too-wide", "pool", 9, start, "1h"))
-        .await;
+    cluster.apply(gpu_reservation("too-wide", "pool", 9, start, "1h")).await;
     wait_for_reason(&cluster, RESERVATION, "too-wide", "NoNodeFits").await;
     let mut both = gpu_reservation("both", "pool", 8, start, "1h");
     both["spec"]["requests"][0]["count"] = json!(2);
@@ -89,9 +71,7 @@ async fn a_node_that_leaves_and_returns_gives_its_capacity_back() {
     let expect = async |gpus, at_risk| {
         wait_for_gpus(&cluster, "pool", gpus).await;
         let holds = |both: &Value| (condition(both, "AtRisk")["status"] == "True") == at_risk;
-        let both = cluster
-            .wait_for(RESERVATION, "both", &format!("AtRisk={at_risk}"), holds)
-            .await;
+        let both = cluster.wait_for(RESERVATION, "both", &format!("AtRisk={at_risk}"), holds).await;
         assert_eq!(both["status"]["booking"], booking);
     };
     cluster.set_node_ready("laycan-e2e-a", false).await;
@@ -108,36 +88,20 @@ async fn a_node_that_leaves_and_returns_gives_its_capacity_back() {
 async fn nodes_not_yet_listed_after_a_restart_are_not_taken_for_none() {
     let mut cluster = Cluster::any().await;
     cluster
-        .add_node(
-            "laycan-e2e-a",
-            json!({"e2e.laycan.dev/pool": "gpu"}),
-            json!({GPU: "8"}),
-        )
+        .add_node("laycan-e2e-a", json!({"e2e.laycan.dev/pool": "gpu"}), json!({GPU: "8"}))
         .await;
     let selector = json!({"matchLabels": {"e2e.laycan.dev/pool": "gpu"}});
-    cluster
-        .apply(queue("pool", json!({"nodeSelector": selector})))
-        .await;
-    cluster
-        .apply(gpu_reservation("held", "pool", 4, tomorrow(), "1h"))
-        .await;
+    cluster.apply(queue("pool", json!({"nodeSelector": selector}))).await;
+    cluster.apply(gpu_reservation("held", "pool", 4, tomorrow(), "1h")).await;
     let held = cluster.wait_for_phase("held", "Admitted").await;
 
-    let (api, history) = (
-        cluster.api(RESERVATION),
-        History::of(&cluster, RESERVATION).await,
-    );
+    let (api, history) = (cluster.api(RESERVATION), History::of(&cluster, RESERVATION).await);
     let newcomer =
         serde_json::from_value(gpu_reservation("newcomer", "pool", 4, tomorrow(), "1h")).unwrap();
     let create = async { api.create(&Default::default(), &newcomer).await.unwrap() };
     tokio::join!(cluster.restart_operator(), create);
 
     cluster.wait_for_phase("newcomer", "Admitted").await;
-    assert!(
-        history
-            .phases("newcomer")
-            .iter()
-            .all(|(phase, _)| phase == "Admitted")
-    );
+    assert!(history.phases("newcomer").iter().all(|(phase, _)| phase == "Admitted"));
     assert_eq!(cluster.get(RESERVATION, "held").await, held);
 }

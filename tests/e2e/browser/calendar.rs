@@ -30,9 +30,7 @@ fn clock() -> impl Fn(i64) -> Timestamp {
 async fn fill_a_week(cluster: &Cluster) {
     let (admin, at) = (cluster.admin(), clock());
     let capacity = json!({"cpu": 2048, "memory": "16Ti", GPU: 256});
-    cluster
-        .create(QUEUE, queue("gpu-pool", json!({"capacity": capacity})))
-        .await;
+    cluster.create(QUEUE, queue("gpu-pool", json!({"capacity": capacity}))).await;
     for (name, parent, share) in [
         ("research", "gpu-pool", "75%"),
         ("language", "research", "2w"),
@@ -41,9 +39,7 @@ async fn fill_a_week(cluster: &Cluster) {
     ] {
         let spec = json!({"parentName": parent, "capacity": {"default": share}});
         cluster.create(QUEUE, queue(name, spec)).await;
-        cluster
-            .wait_for_condition(QUEUE, name, "Ready", "True")
-            .await;
+        cluster.wait_for_condition(QUEUE, name, "Ready", "True").await;
     }
     for (name, queue, gpus, start, hours, code) in [
         ("chat-fleet", "serving", 32, 0, 150, 0),
@@ -59,28 +55,16 @@ async fn fill_a_week(cluster: &Cluster) {
         ("pretrain-30b", "language", 128, 24, 18, 3),
     ] {
         let size = format!("--gpus {gpus} --cpu {} --memory {}Gi", gpus * 6, gpus * 40);
-        let words = format!(
-            "book {name} -n {queue} -q {queue} {size} --for {hours}h --at {}",
-            at(start)
-        );
+        let words =
+            format!("book {name} -n {queue} -q {queue} {size} --for {hours}h --at {}", at(start));
         admin.run(&words).await.expect(code, &[]);
     }
     let request = json!({"name": "eval", "count": 2, "resources": {GPU: 8, "cpu": 96, "memory": "512Gi"}, "duration": "5h"});
     let nightly = json!({"queueName": "vision", "recurrence": {"schedule": "0 0 * * *"}, "requests": [request]});
-    cluster
-        .create(RESERVATION, reservation("nightly-eval", nightly))
-        .await;
-    cluster
-        .wait_for_condition(RESERVATION, "nightly-eval", "Ready", "True")
-        .await;
+    cluster.create(RESERVATION, reservation("nightly-eval", nightly)).await;
+    cluster.wait_for_condition(RESERVATION, "nightly-eval", "Ready", "True").await;
     let window = json!({"start": at(112), "end": at(124), "capacity": {GPU: 128}});
-    cluster
-        .patch(
-            QUEUE,
-            "gpu-pool",
-            json!({"spec": {"capacityWindows": [window]}}),
-        )
-        .await;
+    cluster.patch(QUEUE, "gpu-pool", json!({"spec": {"capacityWindows": [window]}})).await;
 }
 
 #[tokio::test]
@@ -102,14 +86,10 @@ async fn the_page_shows_the_cluster_and_follows_it() {
     // With the keyboard alone.
     browser.tab_to("#bookings").await;
     browser.press(DOWN).await;
-    browser
-        .reads("#details", "revoked 15m before its start")
-        .await;
+    browser.reads("#details", "revoked 15m before its start").await;
     browser.tab_to("[name=gpus]").await;
     browser.press(&format!("64{TAB}1d{ENTER}")).await;
-    browser
-        .reads("#answer", "Fits: 8 pods of 8 nvidia.com/gpu for 1d")
-        .await;
+    browser.reads("#answer", "Fits: 8 pods of 8 nvidia.com/gpu for 1d").await;
     browser.click("#queue").await;
     keep_picture(&browser).await;
     let paper = "getComputedStyle(document.documentElement).backgroundColor";
@@ -120,27 +100,19 @@ async fn the_page_shows_the_cluster_and_follows_it() {
 
     // The form's YAML books what the form foretold, and the page shows that by itself.
     let foretold = browser.reads("#answer button", "free until").await;
-    cluster
-        .apply(browser.reads("#answer pre", "kind: Reservation").await)
-        .await;
+    cluster.apply(browser.reads("#answer pre", "kind: Reservation").await).await;
     browser.click("#filter").await;
     browser.press("my-booking").await;
-    browser
-        .reads("#count", "1 booked, 0 at risk, 0 waiting")
-        .await;
+    browser.reads("#count", "1 booked, 0 at risk, 0 waiting").await;
     browser.press(&format!("{TAB}{DOWN}")).await;
-    browser
-        .reads("#details", foretold.split(" free").next().unwrap())
-        .await;
+    browser.reads("#details", foretold.split(" free").next().unwrap()).await;
 
     let mut hostile = gpu_reservation("my-booking-2", "vision", 1, tomorrow(), "1h");
     hostile["spec"]["queueName"] = json!(MARKUP);
     cluster.create(RESERVATION, hostile).await;
     browser.reads("#rows", "QueueNotFound").await;
     browser.press(HOME).await;
-    browser
-        .reads("#details", &format!("no queue named \"{MARKUP}\""))
-        .await;
+    browser.reads("#details", &format!("no queue named \"{MARKUP}\"")).await;
     assert_eq!(browser.evaluate("document.images.length").await, 1);
     cluster.delete(RESERVATION, "my-booking-2").await;
     browser.reads("#details", "Choose a booking").await;
@@ -170,9 +142,7 @@ async fn the_page_shows_the_cluster_and_follows_it() {
     browser.reads("#trouble", "cannot ask the operator").await;
     browser.reads("#charts:empty + * #count", "booked").await;
     cluster.crash("kube-apiserver").await;
-    browser
-        .reads("#trouble", "Not up to date: no answer from the API server")
-        .await;
+    browser.reads("#trouble", "Not up to date: no answer from the API server").await;
     drop(tenants_page);
     browser.reads("#trouble", "no longer running").await;
 }
@@ -180,11 +150,7 @@ async fn the_page_shows_the_cluster_and_follows_it() {
 #[tokio::test]
 async fn other_sites_cannot_reach_it() {
     let cluster = Cluster::local().await;
-    cluster
-        .admin()
-        .run("ui --listen :8642")
-        .await
-        .expect(2, &["only on loopback"]);
+    cluster.admin().run("ui --listen :8642").await.expect(2, &["only on loopback"]);
     let page = ui(&cluster.admin()).await;
     let http = reqwest::Client::builder().no_proxy().build().unwrap();
     for (name, value, status) in [
@@ -219,9 +185,7 @@ async fn only_the_rows_in_sight_are_drawn() {
             gpu_reservation(&format!("job-{index}"), "pool", gpus, start, "5h"),
         )
     };
-    futures::stream::iter(0..count)
-        .for_each_concurrent(8, book)
-        .await;
+    futures::stream::iter(0..count).for_each_concurrent(8, book).await;
     let last = format!("job-{}", count - 1);
     cluster.wait_for_phase(&last, "Admitted").await;
 
@@ -234,13 +198,7 @@ async fn only_the_rows_in_sight_are_drawn() {
     browser.press(END).await;
     browser.reads("#details", &last).await;
     browser.reads("#rows", &last).await;
-    assert!(
-        browser
-            .evaluate("$('#rows').children.length")
-            .await
-            .as_i64()
-            < Some(50)
-    );
+    assert!(browser.evaluate("$('#rows').children.length").await.as_i64() < Some(50));
 
     // CPU time, which other work on the machine leaves alone.
     let threads = json!({"timeDomain": "threadTicks"});

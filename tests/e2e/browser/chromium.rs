@@ -38,11 +38,7 @@ impl Server {
             let line = output.next_line().await.unwrap().expect("it exited");
             if let Some(found) = announcement.captures(&line) {
                 let port = found[1].parse().unwrap();
-                return Self {
-                    child,
-                    _output: output,
-                    port,
-                };
+                return Self { child, _output: output, port };
             }
         }
     }
@@ -51,9 +47,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         let group = format!("-{}", self.child.id().unwrap());
-        let _ = std::process::Command::new("kill")
-            .args(["-s", "KILL", "--", &group])
-            .status();
+        let _ = std::process::Command::new("kill").args(["-s", "KILL", "--", &group]).status();
     }
 }
 
@@ -68,10 +62,7 @@ impl Chromium {
     pub async fn start() -> Self {
         let files = TempDir::with_prefix("laycan-").unwrap();
         let mut driver = Command::new("chromedriver");
-        driver
-            .arg("--port=0")
-            .env("TMPDIR", files.path())
-            .env("TZ", "Europe/Berlin");
+        driver.arg("--port=0").env("TMPDIR", files.path()).env("TZ", "Europe/Berlin");
         let driver = Server::start(driver, r"successfully on port (\d+)").await;
         let mut browser = Self {
             http: reqwest::Client::builder().no_proxy().build().unwrap(),
@@ -89,14 +80,10 @@ impl Chromium {
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         ];
         let wanted = json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "WARNING"}});
-        let session = browser
-            .post("", json!({"capabilities": {"alwaysMatch": wanted}}))
-            .await;
+        let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}})).await;
         browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
         let screen = json!({"width": 1440, "height": 860, "deviceScaleFactor": 1, "mobile": false});
-        browser
-            .devtools("Emulation.setDeviceMetricsOverride", screen)
-            .await;
+        browser.devtools("Emulation.setDeviceMetricsOverride", screen).await;
         browser
     }
 
@@ -104,35 +91,22 @@ impl Chromium {
         let request = self.http.post(format!("{}{path}", self.session));
         let response = request.json(&body).send().await.unwrap();
         let (status, mut answer) = (response.status(), response.json::<Value>().await.unwrap());
-        assert!(
-            status.is_success(),
-            "{path} {body}: {}",
-            answer["value"]["message"]
-        );
+        assert!(status.is_success(), "{path} {body}: {}", answer["value"]["message"]);
         answer["value"].take()
     }
 
     pub async fn devtools(&self, command: &str, params: Value) -> Value {
-        self.post(
-            "/goog/cdp/execute",
-            json!({"cmd": command, "params": params}),
-        )
-        .await
+        self.post("/goog/cdp/execute", json!({"cmd": command, "params": params})).await
     }
 
     pub async fn open(&self, page: &Server) {
-        self.post(
-            "/url",
-            json!({"url": format!("http://127.0.0.1:{}/", page.port)}),
-        )
-        .await;
+        self.post("/url", json!({"url": format!("http://127.0.0.1:{}/", page.port)})).await;
     }
 
     /// In `expression`, `$` finds an element.
     pub async fn evaluate(&self, expression: &str) -> Value {
         let script = format!("const $ = (it) => document.querySelector(it); return {expression}");
-        self.post("/execute/sync", json!({"script": script, "args": []}))
-            .await
+        self.post("/execute/sync", json!({"script": script, "args": []})).await
     }
 
     /// Waits until the element shows `phrase`, and gives all that it shows.
@@ -140,30 +114,15 @@ impl Chromium {
         eventually(&format!("{selector} to read {phrase:?}"), async || {
             let text = self.evaluate(&format!("$({selector:?})?.innerText")).await;
             let text = text.as_str().unwrap_or_default().to_owned();
-            if text.contains(phrase) {
-                Ok(text)
-            } else {
-                Err(text)
-            }
+            if text.contains(phrase) { Ok(text) } else { Err(text) }
         })
         .await
     }
 
     pub async fn click(&self, selector: &str) {
-        let found = self
-            .post(
-                "/element",
-                json!({"using": "css selector", "value": selector}),
-            )
-            .await;
-        let id = found
-            .as_object()
-            .unwrap()
-            .values()
-            .next()
-            .unwrap()
-            .as_str()
-            .unwrap();
+        let found =
+            self.post("/element", json!({"using": "css selector", "value": selector})).await;
+        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
         self.post(&format!("/element/{id}/click"), json!({})).await;
     }
 
@@ -179,10 +138,7 @@ impl Chromium {
     pub async fn tab_to(&self, selector: &str) {
         for _ in 0..64 {
             self.press(TAB).await;
-            if self
-                .evaluate(&format!("document.activeElement.matches({selector:?})"))
-                .await
-                == true
+            if self.evaluate(&format!("document.activeElement.matches({selector:?})")).await == true
             {
                 return;
             }
@@ -197,8 +153,6 @@ impl Chromium {
 
     pub async fn screenshot(&self) -> Vec<u8> {
         let shot = self.devtools("Page.captureScreenshot", json!({})).await;
-        BASE64_STANDARD
-            .decode(shot["data"].as_str().unwrap())
-            .unwrap()
+        BASE64_STANDARD.decode(shot["data"].as_str().unwrap()).unwrap()
     }
 }

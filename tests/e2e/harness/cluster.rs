@@ -66,10 +66,7 @@ impl Cluster {
     pub async fn installed() -> Self {
         let context = std::env::var(CONTEXT_VARIABLE).expect("run these tests with `make e2e`");
         let cluster = Self::named(&context).await;
-        assert!(
-            cluster.has_operator_pods().await,
-            "laycan is not installed in {context}"
-        );
+        assert!(cluster.has_operator_pods().await, "laycan is not installed in {context}");
         cluster
     }
 
@@ -96,14 +93,10 @@ impl Cluster {
 
     async fn named(context: &str) -> Self {
         assert!(!context.is_empty(), "{CONTEXT_VARIABLE} is empty");
-        let host = Host::Named {
-            _turn: NAMED_CLUSTER.lock().await,
-            ours_to_clean: false,
-        };
+        let host = Host::Named { _turn: NAMED_CLUSTER.lock().await, ours_to_clean: false };
         let dir = TempDir::with_prefix("laycan-e2e-").unwrap();
         let mut view = Command::new("kubectl");
-        view.env("PATH", &*PATH)
-            .args(["config", "view", "--minify", "--flatten", "-o=json"]);
+        view.env("PATH", &*PATH).args(["config", "view", "--minify", "--flatten", "-o=json"]);
         let config = printed(view.args(["--context", context]).output()).unwrap();
         let mut config: Value = serde_json::from_str(&config).unwrap();
         config["contexts"][0]["context"]["namespace"] = json!("laycan-e2e");
@@ -122,9 +115,7 @@ impl Cluster {
         if let Host::Named { ours_to_clean, .. } = &mut cluster.host {
             *ours_to_clean = true;
         }
-        cluster
-            .apply("{apiVersion: v1, kind: Namespace, metadata: {name: laycan-e2e}}")
-            .await;
+        cluster.apply("{apiVersion: v1, kind: Namespace, metadata: {name: laycan-e2e}}").await;
         cluster
     }
 
@@ -134,19 +125,10 @@ impl Cluster {
         let kubeconfig = dir.path().join("kubeconfig");
         let parsed = Kubeconfig::read_from(&kubeconfig).unwrap();
         let options = KubeConfigOptions::default();
-        let config = Config::from_custom_kubeconfig(parsed, &options)
-            .await
-            .unwrap();
+        let config = Config::from_custom_kubeconfig(parsed, &options).await.unwrap();
         let namespace = config.default_namespace.clone();
         let client = Client::try_from(config).unwrap();
-        Self {
-            client,
-            namespace,
-            kubeconfig,
-            operator: None,
-            host,
-            dir,
-        }
+        Self { client, namespace, kubeconfig, operator: None, host, dir }
     }
 
     /// Applies the binary's CRDs, and the part of `deploy/install.yaml` that a process needs.
@@ -168,14 +150,9 @@ impl Cluster {
         let apply = ["apply", "--server-side", "--validate=false", "-f", "-"];
         self.try_kubectl(&apply, &list.to_string()).await.unwrap();
         eventually("the CRDs to be served", async || {
-            let served = self
-                .client
-                .list_api_group_resources(QUEUE.api_version)
-                .await;
+            let served = self.client.list_api_group_resources(QUEUE.api_version).await;
             let served = served.map_err(|error| error.to_string())?.resources;
-            for crd in objects
-                .iter()
-                .filter(|object| object["kind"] == "CustomResourceDefinition")
+            for crd in objects.iter().filter(|object| object["kind"] == "CustomResourceDefinition")
             {
                 let plural = &crd["spec"]["names"]["plural"];
                 served
@@ -194,14 +171,8 @@ impl Cluster {
     }
 
     async fn has_operator_pods(&self) -> bool {
-        let get = [
-            "get",
-            "deployment/laycan",
-            "-n",
-            OPERATOR_NAMESPACE,
-            "-o=name",
-            "--ignore-not-found",
-        ];
+        let get =
+            ["get", "deployment/laycan", "-n", OPERATOR_NAMESPACE, "-o=name", "--ignore-not-found"];
         !self.is_own() && !self.kubectl(&get).await.is_empty()
     }
 
@@ -213,10 +184,7 @@ impl Cluster {
         let mut config: Value = serde_saphyr::from_str(&admin).unwrap();
         config["users"][0]["user"] = json!({"token": token.trim()});
         config["contexts"][0]["context"]["namespace"] = json!(namespace);
-        let path = self
-            .dir
-            .path()
-            .join(format!("kubeconfig-{}", fastrand::u64(..)));
+        let path = self.dir.path().join(format!("kubeconfig-{}", fastrand::u64(..)));
         fs::write(&path, config.to_string()).unwrap();
         path
     }
@@ -240,29 +208,15 @@ impl Cluster {
             operator.kill();
             self.start_own_operator().await;
         } else {
-            let pods = [
-                "-n",
-                OPERATOR_NAMESPACE,
-                "pods",
-                "-l",
-                "app.kubernetes.io/name=laycan",
-            ];
-            self.kubectl(&[&["delete", "--now"], &pods[..]].concat())
-                .await;
+            let pods = ["-n", OPERATOR_NAMESPACE, "pods", "-l", "app.kubernetes.io/name=laycan"];
+            self.kubectl(&[&["delete", "--now"], &pods[..]].concat()).await;
             self.wait_for_rollout().await;
         }
     }
 
     pub async fn wait_for_rollout(&self) {
-        let status = [
-            "rollout",
-            "status",
-            "deployment/laycan",
-            "--timeout=3m",
-            "-n",
-        ];
-        self.kubectl(&[&status[..], &[OPERATOR_NAMESPACE]].concat())
-            .await;
+        let status = ["rollout", "status", "deployment/laycan", "--timeout=3m", "-n"];
+        self.kubectl(&[&status[..], &[OPERATOR_NAMESPACE]].concat()).await;
     }
 
     /// Kills `etcd` or `kube-apiserver`.
@@ -284,9 +238,7 @@ impl Cluster {
 
     fn kubectl_command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("kubectl");
-        command
-            .env("PATH", &*PATH)
-            .env("KUBECONFIG", &self.kubeconfig);
+        command.env("PATH", &*PATH).env("KUBECONFIG", &self.kubeconfig);
         command.env("KUBECACHEDIR", self.dir.path().join("cache"));
         command.current_dir(repo("")).args(args);
         command
@@ -296,10 +248,7 @@ impl Cluster {
     /// standard input. Gives its output, or its complaint.
     pub async fn try_kubectl(&self, args: &[&str], input: &str) -> Result<String, String> {
         let mut command = tokio::process::Command::from(self.kubectl_command(args));
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.kill_on_drop(true).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         let feed = async move { stdin.write_all(input.as_bytes()).await };
@@ -332,11 +281,7 @@ impl Drop for Cluster {
             self.dir.disable_cleanup(true);
             eprintln!("logs are kept in {}", self.dir.path().display());
         }
-        if let Host::Named {
-            ours_to_clean: true,
-            ..
-        } = self.host
-        {
+        if let Host::Named { ours_to_clean: true, .. } = self.host {
             let reservations = format!(
                 "/apis/{}/namespaces/{}/reservations",
                 RESERVATION.api_version, self.namespace

@@ -20,25 +20,17 @@ pub struct History {
 impl History {
     /// Records what is written from now on.
     pub async fn of(cluster: &Cluster, kind: Kind) -> Self {
-        let mut events = watcher(cluster.api(kind), Default::default())
-            .default_backoff()
-            .boxed();
+        let mut events = watcher(cluster.api(kind), Default::default()).default_backoff().boxed();
         while !matches!(events.next().await, Some(Ok(watcher::Event::InitDone))) {}
         let revisions = Arc::<Mutex<Vec<_>>>::default();
         let record = revisions.clone();
         let recorder = tokio::spawn(events.applied_objects().for_each(move |object| {
             if let Ok(object) = object {
-                record
-                    .lock()
-                    .unwrap()
-                    .push((json!(object), Timestamp::now()));
+                record.lock().unwrap().push((json!(object), Timestamp::now()));
             }
             async {}
         }));
-        Self {
-            revisions,
-            recorder,
-        }
+        Self { revisions, recorder }
     }
 
     /// The phases that an object has passed through, and when each was first seen.
@@ -58,12 +50,8 @@ impl History {
     /// The names of the objects that have ever been in `phase`.
     pub fn ever_in(&self, phase: &str) -> BTreeSet<String> {
         let revisions = self.revisions.lock().unwrap();
-        let in_phase = revisions
-            .iter()
-            .filter(|(object, _)| object["status"]["phase"] == phase);
-        in_phase
-            .map(|(object, _)| name_of(object).to_owned())
-            .collect()
+        let in_phase = revisions.iter().filter(|(object, _)| object["status"]["phase"] == phase);
+        in_phase.map(|(object, _)| name_of(object).to_owned()).collect()
     }
 }
 

@@ -36,17 +36,13 @@ pub fn repo(path: &str) -> PathBuf {
 /// A `PATH` that holds `programs`, which are fetched if need be.
 fn path_with(programs: &[&str]) -> String {
     let path = printed(Command::new(repo("hack/tools.sh")).args(programs).output());
-    path.unwrap_or_else(|error| panic!("{error}"))
-        .trim_end()
-        .to_owned()
+    path.unwrap_or_else(|error| panic!("{error}")).trim_end().to_owned()
 }
 
 /// A program that `hack/tools.sh` knows, to be run from the top of the repository.
 pub fn tool(program: &str) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(program);
-    command
-        .env("PATH", path_with(&[program]))
-        .current_dir(repo(""));
+    command.env("PATH", path_with(&[program])).current_dir(repo(""));
     command
 }
 

@@ -31,28 +31,20 @@ impl Cluster {
         self.create(NODE, node).await;
         // Admission adds a not-ready taint. Ours stays on a named cluster, to keep its pods off.
         if self.is_own() {
-            self.patch(NODE, name, json!({"spec": {"taints": null}}))
-                .await;
+            self.patch(NODE, name, json!({"spec": {"taints": null}})).await;
         }
     }
 
     pub async fn set_node_ready(&self, name: &str, ready: bool) {
         let status = if ready { "True" } else { "False" };
-        self.patch_status(
-            NODE,
-            name,
-            json!({"conditions": [{"type": "Ready", "status": status}]}),
-        )
-        .await;
+        self.patch_status(NODE, name, json!({"conditions": [{"type": "Ready", "status": status}]}))
+            .await;
     }
 
     /// Waits for the scheduler to bind a pod, reports it running, and gives its node.
     pub async fn run_pod(&self, name: &str) -> String {
-        let pod = self
-            .wait_for(POD, name, "bound", |pod| {
-                pod["spec"]["nodeName"].is_string()
-            })
-            .await;
+        let pod =
+            self.wait_for(POD, name, "bound", |pod| pod["spec"]["nodeName"].is_string()).await;
         let status = json!({
             "phase": "Running",
             "startTime": super::in_seconds(0),
@@ -64,9 +56,6 @@ impl Cluster {
 
     /// Removes a pod at once, as its kubelet does when the containers have stopped.
     pub async fn reap_pod(&self, name: &str) {
-        self.api(POD)
-            .delete(name, &DeleteParams::default().grace_period(0))
-            .await
-            .unwrap();
+        self.api(POD).delete(name, &DeleteParams::default().grace_period(0)).await.unwrap();
     }
 }

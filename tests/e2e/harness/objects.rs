@@ -26,19 +26,11 @@ pub const GPU: &str = "nvidia.com/gpu";
 
 impl Kind {
     pub const fn cluster(api_version: &'static str, plural: &'static str) -> Self {
-        Self {
-            api_version,
-            plural,
-            namespaced: false,
-        }
+        Self { api_version, plural, namespaced: false }
     }
 
     pub const fn namespaced(api_version: &'static str, plural: &'static str) -> Self {
-        Self {
-            api_version,
-            plural,
-            namespaced: true,
-        }
+        Self { api_version, plural, namespaced: true }
     }
 }
 
@@ -64,10 +56,7 @@ pub fn gpu_reservation(
     duration: &str,
 ) -> Value {
     let request = json!({"name": "workers", "resources": {GPU: gpus}, "duration": duration});
-    reservation(
-        name,
-        json!({"queueName": queue, "start": start, "requests": [request]}),
-    )
+    reservation(name, json!({"queueName": queue, "start": start, "requests": [request]}))
 }
 
 /// A whole second, so many seconds from now.
@@ -86,13 +75,8 @@ pub fn name_of(object: &Value) -> &str {
 
 /// An object's condition of that type, or null.
 pub fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {
-    let mut conditions = object["status"]["conditions"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    conditions
-        .find(|condition| condition["type"] == type_)
-        .unwrap_or(&Value::Null)
+    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == type_).unwrap_or(&Value::Null)
 }
 
 /// Whether the status is about the spec as it stands.
@@ -106,10 +90,7 @@ impl Cluster {
     }
 
     pub fn api_in(&self, kind: Kind, namespace: &str) -> Api<DynamicObject> {
-        let (group, version) = kind
-            .api_version
-            .split_once('/')
-            .unwrap_or(("", kind.api_version));
+        let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
         let resource = ApiResource {
             group: group.into(),
             version: version.into(),
@@ -127,10 +108,7 @@ impl Cluster {
     /// Quicker than `apply`, which starts kubectl.
     pub async fn create(&self, kind: Kind, object: Value) {
         let object = serde_json::from_value(object).unwrap();
-        self.api(kind)
-            .create(&Default::default(), &object)
-            .await
-            .unwrap();
+        self.api(kind).create(&Default::default(), &object).await.unwrap();
     }
 
     pub async fn get(&self, kind: Kind, name: &str) -> Value {
@@ -150,21 +128,12 @@ impl Cluster {
     }
 
     pub async fn patch_status(&self, kind: Kind, name: &str, status: Value) {
-        let (params, patch) = (
-            PatchParams::default(),
-            Patch::Merge(json!({"status": status})),
-        );
-        self.api(kind)
-            .patch_status(name, &params, &patch)
-            .await
-            .unwrap();
+        let (params, patch) = (PatchParams::default(), Patch::Merge(json!({"status": status})));
+        self.api(kind).patch_status(name, &params, &patch).await.unwrap();
     }
 
     pub async fn delete(&self, kind: Kind, name: &str) {
-        self.api(kind)
-            .delete(name, &Default::default())
-            .await
-            .unwrap();
+        self.api(kind).delete(name, &Default::default()).await.unwrap();
     }
 
     /// Waits until the object is as `what` describes and `holds` tests, and gives it.
@@ -176,29 +145,19 @@ impl Cluster {
         holds: impl Fn(&Value) -> bool,
     ) -> Value {
         eventually(&format!("{}/{name}: {what}", kind.plural), async || {
-            let object = json!(
-                self.api(kind)
-                    .get(name)
-                    .await
-                    .map_err(|error| error.to_string())?
-            );
-            if holds(&object) {
-                Ok(object)
-            } else {
-                Err(format!("{:#}", object["status"]))
-            }
+            let object = json!(self.api(kind).get(name).await.map_err(|error| error.to_string())?);
+            if holds(&object) { Ok(object) } else { Err(format!("{:#}", object["status"])) }
         })
         .await
     }
 
     pub async fn wait_until_gone(&self, kind: Kind, name: &str) {
-        eventually(
-            &format!("{}/{name} to go", kind.plural),
-            async || match self.api(kind).get_opt(name).await {
+        eventually(&format!("{}/{name} to go", kind.plural), async || {
+            match self.api(kind).get_opt(name).await {
                 Ok(None) => Ok(()),
                 other => Err(format!("{other:?}")),
-            },
-        )
+            }
+        })
         .await;
     }
 
@@ -218,8 +177,7 @@ impl Cluster {
     ) -> Value {
         let holds =
             |object: &Value| is_current(object) && condition(object, type_)["status"] == status;
-        self.wait_for(kind, name, &format!("{type_}={status}"), holds)
-            .await
+        self.wait_for(kind, name, &format!("{type_}={status}"), holds).await
     }
 
     /// Waits for an Event about the object, which must exist, for which `holds` is true.

@@ -24,12 +24,7 @@ impl Operator {
         let log = names.tempfile_in(kubeconfig.parent().unwrap()).unwrap();
         let (file, log): (File, PathBuf) = log.keep().unwrap();
         let child = Command::new(LAYCAN)
-            .args([
-                "run",
-                "--listen=127.0.0.1:0",
-                "--log-format=json",
-                "--kubeconfig",
-            ])
+            .args(["run", "--listen=127.0.0.1:0", "--log-format=json", "--kubeconfig"])
             .arg(kubeconfig)
             .args(args)
             .stdin(Stdio::null())
@@ -37,11 +32,7 @@ impl Operator {
             .stderr(file)
             .spawn()
             .unwrap();
-        let mut operator = Self {
-            child,
-            log,
-            address: String::new(),
-        };
+        let mut operator = Self { child, log, address: String::new() };
         operator.address = eventually("the operator to listen", async || {
             assert!(operator.is_running(), "the operator exited");
             let log = operator.log();
@@ -52,11 +43,9 @@ impl Operator {
     }
 
     pub async fn wait_until_ready(&self) {
-        eventually("the operator to be ready", async || {
-            match self.try_get("/readyz").await? {
-                (200, _) => Ok(()),
-                other => Err(format!("{other:?}")),
-            }
+        eventually("the operator to be ready", async || match self.try_get("/readyz").await? {
+            (200, _) => Ok(()),
+            other => Err(format!("{other:?}")),
         })
         .await;
     }
@@ -69,15 +58,10 @@ impl Operator {
     async fn try_get(&self, path: &str) -> Result<(u16, String), String> {
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let exchange = async {
-            let response = client
-                .get(format!("http://{}{path}", self.address))
-                .send()
-                .await?;
+            let response = client.get(format!("http://{}{path}", self.address)).send().await?;
             Ok((response.status().as_u16(), response.text().await?))
         };
-        exchange
-            .await
-            .map_err(|error: reqwest::Error| error.to_string())
+        exchange.await.map_err(|error: reqwest::Error| error.to_string())
     }
 
     /// The sum of a metric's series that have all of `labels`, or `None` if there are none.
@@ -87,9 +71,7 @@ impl Operator {
             .filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '))
             .filter(|(series, _)| series.is_empty() || series.starts_with('{'))
             .filter(|(series, _)| {
-                labels
-                    .iter()
-                    .all(|(key, value)| series.contains(&format!("{key}=\"{value}\"")))
+                labels.iter().all(|(key, value)| series.contains(&format!("{key}=\"{value}\"")))
             })
             .map(|(_, value)| value.parse::<f64>().unwrap())
             .reduce(|sum, value| sum + value)
@@ -121,10 +103,7 @@ impl Operator {
     pub async fn terminate(mut self) -> ExitStatus {
         self.signal("TERM");
         eventually("the operator to exit", async || {
-            self.child
-                .try_wait()
-                .unwrap()
-                .ok_or("it running".to_owned())
+            self.child.try_wait().unwrap().ok_or("it running".to_owned())
         })
         .await
     }

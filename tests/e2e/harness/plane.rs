@@ -17,9 +17,7 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Writes an admin's `kubeconfig` into `dir`.
     pub async fn up(dir: &Path, flags: &[&str]) -> Self {
-        let plane = Self {
-            dir: dir.to_owned(),
-        };
+        let plane = Self { dir: dir.to_owned() };
         plane.run("up", flags).await;
         plane
     }

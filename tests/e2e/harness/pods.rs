@@ -35,21 +35,14 @@ impl Cluster {
     /// A root queue, `spec` on top of its selector, with nodes `NAME-0`... of 8 GPUs.
     pub async fn add_pool(&self, name: &str, nodes: usize, mut spec: Value) {
         for node in 0..nodes {
-            self.add_node(
-                &format!("{name}-{node}"),
-                json!({"pool": name}),
-                json!({GPU: "8"}),
-            )
-            .await;
+            self.add_node(&format!("{name}-{node}"), json!({"pool": name}), json!({GPU: "8"}))
+                .await;
         }
         spec["nodeSelector"] = json!({"matchLabels": {"pool": name}});
         self.create(QUEUE, queue(name, spec)).await;
         let total = (nodes * 8).to_string();
         self.wait_for(QUEUE, name, "its nodes", |queue| {
-            queue["status"]["maximum"][GPU]
-                .to_string()
-                .trim_matches('"')
-                == total
+            queue["status"]["maximum"][GPU].to_string().trim_matches('"') == total
         })
         .await;
         self.wait_for_service_account().await;
@@ -68,8 +61,7 @@ impl Cluster {
             events.retain(|event| event["regarding"]["name"] == pod);
             let found = events.iter().find(|event| event["reason"] == reason);
             let note = found.and_then(|event| event["note"].as_str());
-            note.map(str::to_owned)
-                .ok_or_else(|| format!("{:#}", json!(events)))
+            note.map(str::to_owned).ok_or_else(|| format!("{:#}", json!(events)))
         })
         .await
     }

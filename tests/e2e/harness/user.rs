@@ -29,10 +29,7 @@ impl Said {
     pub fn expect(self, code: i32, phrases: &[&str]) -> Self {
         let has_all = phrases.iter().all(|phrase| self.text.contains(phrase));
         let Self { code: got, text } = &self;
-        assert!(
-            *got == code && has_all,
-            "expected {code} and {phrases:?}, got {got} and\n{text}"
-        );
+        assert!(*got == code && has_all, "expected {code} and {phrases:?}, got {got} and\n{text}");
         self
     }
 
@@ -43,10 +40,7 @@ impl Said {
 
 impl User {
     pub fn through(&self, address: &str) -> Self {
-        Self {
-            server: Some(format!("http://{address}")),
-            ..self.clone()
-        }
+        Self { server: Some(format!("http://{address}")), ..self.clone() }
     }
 
     pub fn command(&self, words: &str) -> Command {
@@ -69,10 +63,7 @@ impl User {
 
 impl Cluster {
     pub fn admin(&self) -> User {
-        User {
-            kubeconfig: self.kubeconfig.clone(),
-            server: None,
-        }
+        User { kubeconfig: self.kubeconfig.clone(), server: None }
     }
 
     /// One who has a token, and may edit the Reservations of `namespace` and no others.
@@ -83,29 +74,18 @@ impl Cluster {
 {{apiVersion: v1, kind: ServiceAccount, metadata: {{name: tenant, namespace: {namespace}}}}}"
         ))
         .await;
-        self.grant(
-            namespace,
-            "laycan-edit",
-            &format!("system:serviceaccount:{namespace}:tenant"),
-        )
-        .await;
-        User {
-            kubeconfig: self.kubeconfig_for(namespace, "tenant").await,
-            server: None,
-        }
+        self.grant(namespace, "laycan-edit", &format!("system:serviceaccount:{namespace}:tenant"))
+            .await;
+        User { kubeconfig: self.kubeconfig_for(namespace, "tenant").await, server: None }
     }
 
     /// One who has a client certificate and the role `edit`. It takes a controller manager.
     pub async fn certified_tenant(&self, namespace: &str) -> User {
         const REQUEST: Kind = Kind::cluster("certificates.k8s.io/v1", "certificatesigningrequests");
-        let (name, key) = (
-            format!("user-{}", fastrand::u32(..)),
-            rcgen::KeyPair::generate().unwrap(),
-        );
+        let (name, key) =
+            (format!("user-{}", fastrand::u32(..)), rcgen::KeyPair::generate().unwrap());
         let mut params = rcgen::CertificateParams::default();
-        params
-            .distinguished_name
-            .push(rcgen::DnType::CommonName, &*name);
+        params.distinguished_name.push(rcgen::DnType::CommonName, &*name);
         let request = params.serialize_request(&key).unwrap().pem().unwrap();
         let spec = json!({
             "request": BASE64_STANDARD.encode(request),
@@ -129,10 +109,7 @@ impl Cluster {
         config["contexts"][0]["context"]["namespace"] = json!(namespace);
         let kubeconfig = self.kubeconfig.with_file_name(name);
         fs::write(&kubeconfig, config.to_string()).unwrap();
-        User {
-            kubeconfig,
-            server: None,
-        }
+        User { kubeconfig, server: None }
     }
 
     async fn grant(&self, namespace: &str, role: &str, user: &str) {

@@ -11,10 +11,9 @@ pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Result<
     loop {
         match attempt().await {
             Ok(value) => return value,
-            Err(seen) => assert!(
-                started.elapsed() < PATIENCE,
-                "gave up waiting for {what}; last saw {seen}"
-            ),
+            Err(seen) => {
+                assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}; last saw {seen}")
+            }
         }
         let pause = started.elapsed() / 10;
         tokio::time::sleep(pause.clamp(Duration::from_millis(20), Duration::from_millis(250)))

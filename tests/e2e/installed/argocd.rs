@@ -22,10 +22,8 @@ fn as_lua(value: &Value) -> String {
 async fn health(object: &Value) -> String {
     let patch = std::fs::read_to_string(repo("deploy/argocd/argocd-cm.yaml")).unwrap();
     let patch: Value = serde_saphyr::from_str(&patch).unwrap();
-    let key = format!(
-        "resource.customizations.health.laycan.dev_{}",
-        object["kind"].as_str().unwrap()
-    );
+    let key =
+        format!("resource.customizations.health.laycan.dev_{}", object["kind"].as_str().unwrap());
     let script = patch["data"][key].as_str().unwrap();
     // Argo CD gives a script none of Lua's libraries but the basic one.
     let program = format!(
@@ -41,9 +39,7 @@ async fn health_follows_the_verdict() {
     let start = tomorrow();
     cluster.apply(gpu_queue("pool", 8)).await;
     assert_eq!(health(&gpu_queue("pool", 8)).await, "Progressing");
-    let mut pool = cluster
-        .wait_for_condition(QUEUE, "pool", "Ready", "True")
-        .await;
+    let mut pool = cluster.wait_for_condition(QUEUE, "pool", "Ready", "True").await;
     assert_eq!(health(&pool).await, "Healthy");
     pool["metadata"]["generation"] = json!(2);
     assert_eq!(health(&pool).await, "Progressing");
@@ -53,22 +49,11 @@ async fn health_follows_the_verdict() {
         ("not-now", 8, "Waitlisted", "Suspended"),
         ("never", 9, "Rejected", "Degraded"),
     ] {
-        cluster
-            .create(
-                RESERVATION,
-                gpu_reservation(name, "pool", gpus, start, "1h"),
-            )
-            .await;
-        assert_eq!(
-            health(&cluster.wait_for_phase(name, phase).await).await,
-            expected,
-            "{name}"
-        );
+        cluster.create(RESERVATION, gpu_reservation(name, "pool", gpus, start, "1h")).await;
+        assert_eq!(health(&cluster.wait_for_phase(name, phase).await).await, expected, "{name}");
     }
 
     cluster.delete(QUEUE, "pool").await;
-    let at_risk = cluster
-        .wait_for_condition(RESERVATION, "yes", "AtRisk", "True")
-        .await;
+    let at_risk = cluster.wait_for_condition(RESERVATION, "yes", "AtRisk", "True").await;
     assert_eq!(health(&at_risk).await, "Degraded");
 }

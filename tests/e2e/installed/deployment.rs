@@ -5,19 +5,13 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 async fn in_its_namespace(cluster: &Cluster, args: &[&str]) -> String {
-    cluster
-        .kubectl(&[args, &["-n", OPERATOR_NAMESPACE]].concat())
-        .await
+    cluster.kubectl(&[args, &["-n", OPERATOR_NAMESPACE]].concat()).await
 }
 
 /// Waits until two replicas are ready, and no other is left.
 async fn replicas(cluster: &Cluster) -> Vec<Value> {
     eventually("two ready replicas", async || {
-        let pods = cluster
-            .api_in(POD, OPERATOR_NAMESPACE)
-            .list(&Default::default())
-            .await
-            .unwrap();
+        let pods = cluster.api_in(POD, OPERATOR_NAMESPACE).list(&Default::default()).await.unwrap();
         let pods: Vec<_> = pods.items.iter().map(|pod| json!(pod)).collect();
         let is_ready = |pod: &Value| {
             condition(pod, "Ready")["status"] == "True"
@@ -33,10 +27,8 @@ async fn replicas(cluster: &Cluster) -> Vec<Value> {
 }
 
 async fn metrics(cluster: &Cluster, pod: &Value) -> String {
-    let path = format!(
-        "/api/v1/namespaces/{OPERATOR_NAMESPACE}/pods/{}:8080/proxy/metrics",
-        name_of(pod)
-    );
+    let path =
+        format!("/api/v1/namespaces/{OPERATOR_NAMESPACE}/pods/{}:8080/proxy/metrics", name_of(pod));
     cluster.kubectl(&["get", "--raw", &path]).await
 }
 
@@ -61,13 +53,8 @@ async fn leader_and_standby(cluster: &Cluster) -> Vec<Value> {
 #[tokio::test]
 async fn two_replicas_run_restricted_and_one_leads() {
     let cluster = Cluster::installed().await;
-    let namespace = cluster
-        .get(Kind::cluster("v1", "namespaces"), OPERATOR_NAMESPACE)
-        .await;
-    assert_eq!(
-        namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"],
-        "restricted"
-    );
+    let namespace = cluster.get(Kind::cluster("v1", "namespaces"), OPERATOR_NAMESPACE).await;
+    assert_eq!(namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], "restricted");
     for pod in leader_and_standby(&cluster).await {
         assert_eq!(pod["spec"]["serviceAccountName"], "laycan");
         assert_eq!(pod["status"]["containerStatuses"][0]["restartCount"], 0);
@@ -79,35 +66,24 @@ async fn a_drain_may_take_the_leader_and_loses_no_booking() {
     let cluster = Cluster::installed().await;
     let start = tomorrow();
     cluster.apply(gpu_queue("pool", 8)).await;
-    cluster
-        .apply(gpu_reservation("first", "pool", 8, start, "1h"))
-        .await;
+    cluster.apply(gpu_reservation("first", "pool", 8, start, "1h")).await;
     let first = cluster.wait_for_phase("first", "Admitted").await;
 
     let pods = leader_and_standby(&cluster).await;
-    let allows_one = [
-        "wait",
-        "pdb/laycan",
-        "--for=jsonpath={.status.disruptionsAllowed}=1",
-        "--timeout=2m",
-    ];
+    let allows_one =
+        ["wait", "pdb/laycan", "--for=jsonpath={.status.disruptionsAllowed}=1", "--timeout=2m"];
     in_its_namespace(&cluster, &allows_one).await;
     let name = name_of(&pods[0]);
     let eviction =
         json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
     let path = format!("/api/v1/namespaces/{OPERATOR_NAMESPACE}/pods/{name}/eviction");
     cluster
-        .try_kubectl(
-            &["create", "--raw", &path, "-f", "-"],
-            &eviction.to_string(),
-        )
+        .try_kubectl(&["create", "--raw", &path, "-f", "-"], &eviction.to_string())
         .await
         .unwrap();
 
     assert_ne!(name_of(&leader_and_standby(&cluster).await[0]), name);
-    cluster
-        .apply(gpu_reservation("second", "pool", 1, start, "1h"))
-        .await;
+    cluster.apply(gpu_reservation("second", "pool", 1, start, "1h")).await;
     cluster.wait_for_phase("second", "Waitlisted").await;
     assert_eq!(cluster.get(RESERVATION, "first").await, first);
 }
@@ -122,22 +98,13 @@ async fn admissions_can_be_held_and_let_go() {
     };
     let held = roll_out("LAYCAN_HOLD=true").await;
     cluster.apply(gpu_queue("pool", 8)).await;
-    cluster
-        .apply(gpu_reservation("patient", "pool", 8, tomorrow(), "1h"))
-        .await;
-    let pages = [
-        metrics(&cluster, &held[0]).await,
-        metrics(&cluster, &held[1]).await,
-    ];
+    cluster.apply(gpu_reservation("patient", "pool", 8, tomorrow(), "1h")).await;
+    let pages = [metrics(&cluster, &held[0]).await, metrics(&cluster, &held[1]).await];
     let while_held = cluster.get(RESERVATION, "patient").await;
 
     // Let go before asserting, so that a failure here does not hold up the other tests.
     roll_out("LAYCAN_HOLD-").await;
-    assert!(
-        pages
-            .iter()
-            .all(|page| page.contains("\nlaycan_leader 0\n"))
-    );
+    assert!(pages.iter().all(|page| page.contains("\nlaycan_leader 0\n")));
     assert!(while_held["status"].is_null());
     cluster.wait_for_phase("patient", "Admitted").await;
 }

@@ -23,10 +23,7 @@ async fn pod_of(cluster: &Cluster, job: &str, what: &str, holds: impl Fn(&Value)
     eventually(&format!("a pod of {job} that is {what}"), async || {
         let mut pods = cluster.list(POD).await;
         pods.retain(|pod| name_of(pod).starts_with(job));
-        pods.iter()
-            .find(|pod| holds(pod))
-            .cloned()
-            .ok_or_else(|| format!("{:#}", json!(pods)))
+        pods.iter().find(|pod| holds(pod)).cloned().ok_or_else(|| format!("{:#}", json!(pods)))
     })
     .await
 }
@@ -34,38 +31,20 @@ async fn pod_of(cluster: &Cluster, job: &str, what: &str, holds: impl Fn(&Value)
 #[tokio::test]
 async fn a_job_starts_in_its_booking_where_a_borrower_ran() {
     let cluster = Cluster::installed().await;
-    let operators = cluster
-        .api_in(POD, OPERATOR_NAMESPACE)
-        .list(&Default::default())
-        .await;
+    let operators = cluster.api_in(POD, OPERATOR_NAMESPACE).list(&Default::default()).await;
     let operator = operators.unwrap().items.remove(0).data["spec"].take();
-    let (node, image) = (
-        operator["nodeName"].as_str().unwrap(),
-        &operator["containers"][0]["image"],
-    );
+    let (node, image) =
+        (operator["nodeName"].as_str().unwrap(), &operator["containers"][0]["image"]);
     cluster
-        .patch_status(
-            NODE,
-            node,
-            json!({"capacity": {DEVICE: "1"}, "allocatable": {DEVICE: "1"}}),
-        )
+        .patch_status(NODE, node, json!({"capacity": {DEVICE: "1"}, "allocatable": {DEVICE: "1"}}))
         .await;
     let selector = json!({"matchLabels": {"kubernetes.io/hostname": node}});
-    cluster
-        .create(
-            QUEUE,
-            queue("pool", json!({"nodeSelector": selector, "leadTime": "6s"})),
-        )
-        .await;
+    cluster.create(QUEUE, queue("pool", json!({"nodeSelector": selector, "leadTime": "6s"}))).await;
 
     let idler = ["run", "--hold", "--calendar-only"];
-    cluster
-        .create(JOB, job("borrower", ("queue", "pool"), image, &idler))
-        .await;
-    let borrower = pod_of(&cluster, "borrower", "running", |pod| {
-        pod["status"]["phase"] == "Running"
-    })
-    .await;
+    cluster.create(JOB, job("borrower", ("queue", "pool"), image, &idler)).await;
+    let borrower =
+        pod_of(&cluster, "borrower", "running", |pod| pod["status"]["phase"] == "Running").await;
 
     let start = in_seconds(10);
     let request = json!({"name": "worker", "resources": {DEVICE: 1}, "duration": "1h"});
@@ -78,43 +57,21 @@ async fn a_job_starts_in_its_booking_where_a_borrower_ran() {
             ),
         )
         .await;
-    cluster
-        .wait_for(RESERVATION, "train", "booked", |o| {
-            o["status"]["booking"].is_object()
-        })
-        .await;
-    cluster
-        .create(
-            JOB,
-            job("train", ("reservation", "train"), image, &["--version"]),
-        )
-        .await;
+    cluster.wait_for(RESERVATION, "train", "booked", |o| o["status"]["booking"].is_object()).await;
+    cluster.create(JOB, job("train", ("reservation", "train"), image, &["--version"])).await;
 
-    let worker = pod_of(&cluster, "train", "done", |pod| {
-        pod["status"]["phase"] == "Succeeded"
-    })
-    .await;
+    let worker =
+        pod_of(&cluster, "train", "done", |pod| pod["status"]["phase"] == "Succeeded").await;
     let started = &worker["status"]["containerStatuses"][0]["state"]["terminated"]["startedAt"];
-    let late = started
-        .as_str()
-        .unwrap()
-        .parse::<Timestamp>()
-        .unwrap()
-        .as_second()
-        - start.as_second();
+    let late =
+        started.as_str().unwrap().parse::<Timestamp>().unwrap().as_second() - start.as_second();
     println!("the container started {late} s after the booking");
     assert!(late >= 0);
-    cluster
-        .wait_for_pod_event(name_of(&borrower), "Evicted")
-        .await;
+    cluster.wait_for_pod_event(name_of(&borrower), "Evicted").await;
     let replacement = pod_of(&cluster, "borrower", "held", is_gated).await;
-    cluster
-        .wait_for_pod_event(name_of(&replacement), "WaitingForRoom")
-        .await;
+    cluster.wait_for_pod_event(name_of(&replacement), "WaitingForRoom").await;
 
-    cluster
-        .kubectl(&["delete", "jobs", "borrower", "train"])
-        .await;
+    cluster.kubectl(&["delete", "jobs", "borrower", "train"]).await;
     cluster
         .patch_status(
             NODE,

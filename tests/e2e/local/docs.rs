@@ -22,9 +22,7 @@ async fn objects(cluster: &Cluster, block: &Block) -> Option<String> {
         it["kind"].is_string() && KNOWN.iter().any(|known| it["apiVersion"] == *known)
     });
     for object in &objects {
-        let name = object["metadata"]["namespace"]
-            .as_str()
-            .unwrap_or("default");
+        let name = object["metadata"]["namespace"].as_str().unwrap_or("default");
         let namespace =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
         let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}});
@@ -61,30 +59,17 @@ async fn the_marked_blocks_run() {
         let home = stand_in_for_the_repository();
         for block in page {
             let Some(script) = block.script() else {
-                cluster
-                    .apply(objects(&cluster, block).await.expect("an object"))
-                    .await;
+                cluster.apply(objects(&cluster, block).await.expect("an object")).await;
                 continue;
             };
             let mut bash = Command::new("bash");
-            bash.args(["-eo", "pipefail", "-c", &script])
-                .current_dir(&home);
+            bash.args(["-eo", "pipefail", "-c", &script]).current_dir(&home);
             bash.env("PATH", format!("{}/bin:{}", home.path().display(), *PATH));
-            bash.env("KUBECONFIG", &cluster.kubeconfig)
-                .env("HOME", home.path());
-            let output = bash
-                .stdin(std::process::Stdio::null())
-                .output()
-                .await
-                .unwrap();
+            bash.env("KUBECONFIG", &cluster.kubeconfig).env("HOME", home.path());
+            let output = bash.stdin(std::process::Stdio::null()).output().await.unwrap();
             let said = [output.stdout, output.stderr].concat();
             let said = String::from_utf8_lossy(&said);
-            assert_eq!(
-                output.status.code(),
-                block.exit,
-                "{}:\n{said}",
-                block.place()
-            );
+            assert_eq!(output.status.code(), block.exit, "{}:\n{said}", block.place());
         }
     }
 }

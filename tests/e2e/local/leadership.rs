@@ -11,53 +11,29 @@ use crate::harness::*;
 async fn book_most(cluster: &Cluster) -> (Timestamp, Value) {
     let start = tomorrow();
     cluster.create(QUEUE, gpu_queue("pool", 8)).await;
-    cluster
-        .create(
-            RESERVATION,
-            gpu_reservation("first", "pool", 6, start, "1h"),
-        )
-        .await;
+    cluster.create(RESERVATION, gpu_reservation("first", "pool", 6, start, "1h")).await;
     (start, cluster.wait_for_phase("first", "Admitted").await)
 }
 
 /// Shows that whoever leads now decides, and knows of the earlier booking.
 async fn assert_booking_stands(cluster: &Cluster, (start, first): (Timestamp, Value)) {
-    cluster
-        .create(
-            RESERVATION,
-            gpu_reservation("too-big", "pool", 3, start, "1h"),
-        )
-        .await;
+    cluster.create(RESERVATION, gpu_reservation("too-big", "pool", 3, start, "1h")).await;
     cluster.wait_for_phase("too-big", "Waitlisted").await;
-    cluster
-        .create(
-            RESERVATION,
-            gpu_reservation("the-rest", "pool", 2, start, "1h"),
-        )
-        .await;
+    cluster.create(RESERVATION, gpu_reservation("the-rest", "pool", 2, start, "1h")).await;
     cluster.wait_for_phase("the-rest", "Admitted").await;
-    assert_eq!(
-        cluster.get(RESERVATION, "first").await["status"],
-        first["status"]
-    );
+    assert_eq!(cluster.get(RESERVATION, "first").await["status"], first["status"]);
 }
 
 /// The leader, then its standby.
 async fn pair(cluster: &Cluster, args: &[&str]) -> [Operator; 2] {
-    let mut replicas = [
-        cluster.start_operator(args).await,
-        cluster.start_operator(args).await,
-    ];
+    let mut replicas = [cluster.start_operator(args).await, cluster.start_operator(args).await];
     let leader = leader_of(&replicas).await;
     replicas.swap(0, leader);
     replicas
 }
 
 async fn lease(cluster: &Cluster) -> Value {
-    let lease = cluster
-        .api_in(LEASE, OPERATOR_NAMESPACE)
-        .get("laycan")
-        .await;
+    let lease = cluster.api_in(LEASE, OPERATOR_NAMESPACE).get("laycan").await;
     serde_json::json!(lease.unwrap())
 }
 
@@ -77,10 +53,7 @@ async fn sigterm_hands_over_without_waiting_for_the_lease() {
     assert_booking_stands(&cluster, booking).await;
     let after = lease(&cluster).await;
     assert_eq!(after["metadata"]["uid"], before["metadata"]["uid"]);
-    assert_ne!(
-        after["spec"]["holderIdentity"],
-        before["spec"]["holderIdentity"]
-    );
+    assert_ne!(after["spec"]["holderIdentity"], before["spec"]["holderIdentity"]);
 }
 
 #[tokio::test]
@@ -113,13 +86,7 @@ async fn a_standby_is_ready_and_writes_nothing() {
 
     assert_eq!(standby.get("/healthz").await.0, 200);
     assert_eq!(standby.get("/readyz").await.0, 200);
-    assert_eq!(
-        standby
-            .metric("laycan_writes_total", &[])
-            .await
-            .unwrap_or(0.0),
-        0.0
-    );
+    assert_eq!(standby.metric("laycan_writes_total", &[]).await.unwrap_or(0.0), 0.0);
     assert!(leader.metric("laycan_writes_total", &[]).await > Some(0.0));
 
     // A standby that leaves does not release what is not its own.
@@ -140,11 +107,7 @@ async fn an_outage_longer_than_the_lease_is_ridden_out() {
     let mut latecomer = Operator::spawn(&kubeconfig, &["--lease-duration=5s"]).await;
     for replica in &replicas {
         eventually("the leader to stand down", async || {
-            if replica.is_leader().await {
-                Err("it leading".into())
-            } else {
-                Ok(())
-            }
+            if replica.is_leader().await { Err("it leading".into()) } else { Ok(()) }
         })
         .await;
         // A liveness probe that failed now would only add restarts to the outage.

@@ -29,9 +29,7 @@ async fn ask(operator: &Operator, path: &str, token: Option<&str>) -> (u16, Valu
 async fn wait_for_answer(operator: &Operator, path: &str, token: Option<&str>, reason: &str) {
     eventually(reason, async || {
         let (_, answer) = ask(operator, path, token).await;
-        (answer["reason"] == reason)
-            .then_some(())
-            .ok_or(answer.to_string())
+        (answer["reason"] == reason).then_some(()).ok_or(answer.to_string())
     })
     .await;
 }
@@ -47,14 +45,8 @@ async fn account(cluster: &Cluster, name: &str, rule: Value) -> String {
             "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "default"}]},
     ]);
-    cluster
-        .apply(json!({"apiVersion": "v1", "kind": "List", "items": items}))
-        .await;
-    cluster
-        .kubectl(&["create", "token", name])
-        .await
-        .trim()
-        .to_owned()
+    cluster.apply(json!({"apiVersion": "v1", "kind": "List", "items": items})).await;
+    cluster.kubectl(&["create", "token", name]).await.trim().to_owned()
 }
 
 #[tokio::test]
@@ -66,55 +58,26 @@ async fn mistakes_in_a_yarn_cluster_are_refused_or_reported() {
     lent["access"] = json!("Anonymous");
     for (spec, complaint) in [
         (json!({}), "exactly one of resourceManagers and yarnSite"),
-        (
-            json!({"resourceManagers": ["rm:8088"]}),
-            "spec.resourceManagers[0]",
-        ),
+        (json!({"resourceManagers": ["rm:8088"]}), "spec.resourceManagers[0]"),
         (with("authentication", json!({})), "exactly one of userName"),
-        (
-            with("caBundle", json!({"key": "k"})),
-            "exactly one of configMapName",
-        ),
-        (
-            with("proxy", json!({"allowedPaths": ["/a/**/b"]})),
-            "allowedPaths[0]",
-        ),
+        (with("caBundle", json!({"key": "k"})), "exactly one of configMapName"),
+        (with("proxy", json!({"allowedPaths": ["/a/**/b"]})), "allowedPaths[0]"),
         (lent, "would lend the credentials"),
     ] {
-        let refusal = cluster
-            .try_apply(yarn_cluster("bad", spec))
-            .await
-            .unwrap_err();
+        let refusal = cluster.try_apply(yarn_cluster("bad", spec)).await.unwrap_err();
         assert!(refusal.contains(complaint), "{refusal}");
     }
-    cluster
-        .kubectl(&["apply", "--dry-run=server", "-f", "examples/yarn"])
-        .await;
+    cluster.kubectl(&["apply", "--dry-run=server", "-f", "examples/yarn"]).await;
 
     let _operator = cluster.start_operator(&[]).await;
     let paths = json!({"allowedPaths": ["/", "/**", "/a/*/b/", "/a/**"]});
-    cluster
-        .create(YARN_CLUSTER, yarn_cluster("prod", with("proxy", paths)))
-        .await;
-    let missing = cluster
-        .wait_for_condition(YARN_CLUSTER, "prod", "Ready", "False")
-        .await;
+    cluster.create(YARN_CLUSTER, yarn_cluster("prod", with("proxy", paths))).await;
+    let missing = cluster.wait_for_condition(YARN_CLUSTER, "prod", "Ready", "False").await;
     let message = &condition(&missing, "Ready")["message"];
     assert_eq!(message, "ConfigMap laycan-system/site does not exist");
     let empty = "--from-literal=yarn-site.xml=<configuration/>";
-    cluster
-        .kubectl(&[
-            "create",
-            "configmap",
-            "site",
-            "-n",
-            OPERATOR_NAMESPACE,
-            empty,
-        ])
-        .await;
-    let stalled = cluster
-        .wait_for_condition(YARN_CLUSTER, "prod", "Stalled", "True")
-        .await;
+    cluster.kubectl(&["create", "configmap", "site", "-n", OPERATOR_NAMESPACE, empty]).await;
+    let stalled = cluster.wait_for_condition(YARN_CLUSTER, "prod", "Stalled", "True").await;
     let message = condition(&stalled, "Ready")["message"].as_str().unwrap();
     assert!(message.starts_with("spec.yarnSite: neither"), "{message}");
 }
@@ -125,12 +88,8 @@ async fn callers_are_checked_for_each_cluster_and_application() {
     let operator = cluster.start_operator(&[]).await;
     // It has no ResourceManager to dial, so a caller who passes gets a 503.
     let spec = json!({"yarnSite": {"configMapName": "absent"}});
-    cluster
-        .create(YARN_CLUSTER, yarn_cluster("prod", spec))
-        .await;
-    cluster
-        .wait_for_condition(YARN_CLUSTER, "prod", "Ready", "False")
-        .await;
+    cluster.create(YARN_CLUSTER, yarn_cluster("prod", spec)).await;
+    cluster.wait_for_condition(YARN_CLUSTER, "prod", "Ready", "False").await;
     let grant = |subresource: &str, name: &str| {
         json!({"apiGroups": ["laycan.dev"], "verbs": ["get"], "resourceNames": [name],
             "resources": [format!("yarnclusters/{subresource}")]})
@@ -151,11 +110,7 @@ async fn callers_are_checked_for_each_cluster_and_application() {
         (page, reader, 403),
         ("/proxy/application_1_0002/api/v1/", owner, 403),
         ("/v1/yarn/prod/proxy/application_1_0001/api/v1/", owner, 503),
-        (
-            "/v1/yarn/prod/proxy/application_1_0001/api/v1/",
-            reader,
-            403,
-        ),
+        ("/v1/yarn/prod/proxy/application_1_0001/api/v1/", reader, 403),
         ("/v1/yarn/other/apps/application_1_0001", None, 401),
         ("/v1/yarn/other/apps/application_1_0001", reader, 403),
         ("/v1/yarn/prod/apps/nonsense", reader, 400),
@@ -165,18 +120,11 @@ async fn callers_are_checked_for_each_cluster_and_application() {
         let (answered, body) = ask(&operator, path, token).await;
         assert_eq!(answered, status, "{path}: {body}");
     }
-    let refused = operator
-        .metric("laycan_lookups_total", &[("outcome", "Unauthorized")])
-        .await;
+    let refused = operator.metric("laycan_lookups_total", &[("outcome", "Unauthorized")]).await;
     assert_eq!(refused, Some(4.0));
 
-    for (access, reason) in [
-        ("Anonymous", "ClusterNotReady"),
-        ("Kubernetes", "Unauthorized"),
-    ] {
-        cluster
-            .patch(YARN_CLUSTER, "prod", json!({"spec": {"access": access}}))
-            .await;
+    for (access, reason) in [("Anonymous", "ClusterNotReady"), ("Kubernetes", "Unauthorized")] {
+        cluster.patch(YARN_CLUSTER, "prod", json!({"spec": {"access": access}})).await;
         wait_for_answer(&operator, page, None, reason).await;
     }
     cluster.delete(YARN_CLUSTER, "prod").await;
@@ -186,17 +134,10 @@ async fn callers_are_checked_for_each_cluster_and_application() {
 #[tokio::test]
 async fn bookings_work_without_the_yarn_cluster_crd() {
     let cluster = Cluster::local().await;
-    cluster
-        .kubectl(&["delete", "crd", "yarnclusters.laycan.dev"])
-        .await;
+    cluster.kubectl(&["delete", "crd", "yarnclusters.laycan.dev"]).await;
     let operator = cluster.start_operator(&[]).await;
     cluster.create(QUEUE, gpu_queue("pool", 1)).await;
-    cluster
-        .create(
-            RESERVATION,
-            gpu_reservation("train", "pool", 1, tomorrow(), "1h"),
-        )
-        .await;
+    cluster.create(RESERVATION, gpu_reservation("train", "pool", 1, tomorrow(), "1h")).await;
     cluster.wait_for_phase("train", "Admitted").await;
     wait_for_answer(&operator, "/proxy/application_1_0001/", None, "NotFound").await;
 }
@@ -210,29 +151,17 @@ async fn the_listener_serves_tls_and_picks_up_a_renewal() {
         fs::write(&chain, issued.cert.pem()).unwrap();
         fs::write(&key, issued.signing_key.serialize_pem()).unwrap();
         let trusted = reqwest::Certificate::from_der(issued.cert.der());
-        reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only(trusted)
-            .build()
-            .unwrap()
+        reqwest::Client::builder().no_proxy().tls_certs_only(trusted).build().unwrap()
     };
     let first = issue();
-    let flags = [
-        "--tls-cert-file",
-        chain.to_str().unwrap(),
-        "--tls-key-file",
-        key.to_str().unwrap(),
-    ];
+    let flags =
+        ["--tls-cert-file", chain.to_str().unwrap(), "--tls-key-file", key.to_str().unwrap()];
     let operator = Operator::spawn(&cluster.kubeconfig, &flags).await;
     let url = format!("https://{}/healthz", operator.address);
     assert_eq!(first.get(&url).send().await.unwrap().status(), 200);
     let renewed = issue();
     eventually("the renewed certificate", async || {
-        renewed
-            .get(&url)
-            .send()
-            .await
-            .map_err(|error| error.to_string())
+        renewed.get(&url).send().await.map_err(|error| error.to_string())
     })
     .await;
 }
@@ -254,9 +183,7 @@ async fn submit(cluster: &Cluster, name: &str, mut labels: Value) {
             "spec": {"clusterIP": "None", "selector": labels, "ports": [
                 {"name": "driver-rpc-port", "port": 7178}, {"name": "spark-ui", "port": 4140}]}},
     ]);
-    cluster
-        .apply(json!({"apiVersion": "v1", "kind": "List", "items": items}))
-        .await;
+    cluster.apply(json!({"apiVersion": "v1", "kind": "List", "items": items})).await;
 }
 
 async fn pod_reader(cluster: &Cluster) -> String {
@@ -275,18 +202,10 @@ async fn a_native_spark_driver_is_found_and_its_end_frees_the_booking() {
 
     submit(&cluster, "etl", json!({})).await;
     let pending = find("etl").await;
-    assert_eq!(
-        (&pending["phase"], pending.get("master")),
-        (&json!("Pending"), None)
-    );
+    assert_eq!((&pending["phase"], pending.get("master")), (&json!("Pending"), None));
 
-    cluster
-        .patch_status(POD, "etl-driver", json!({"phase": "Running"}))
-        .await;
-    let (host, pod) = (
-        "etl-driver-svc.default.svc",
-        "/api/v1/namespaces/default/pods/etl-driver",
-    );
+    cluster.patch_status(POD, "etl-driver", json!({"phase": "Running"})).await;
+    let (host, pod) = ("etl-driver-svc.default.svc", "/api/v1/namespaces/default/pods/etl-driver");
     let expected = json!({
         "id": "spark-etl-id", "name": "etl",
         "phase": "Running", "state": "RUNNING", "finalStatus": "UNDEFINED",
@@ -307,12 +226,8 @@ async fn a_native_spark_driver_is_found_and_its_end_frees_the_booking() {
     booking["spec"]["application"] = json!({"spark": {"name": "etl"}});
     cluster.create(RESERVATION, booking).await;
     let shown = |booking: &Value| booking["status"]["application"]["master"] == expected["master"];
-    cluster
-        .wait_for(RESERVATION, "etl", "its master", shown)
-        .await;
-    cluster
-        .patch_status(POD, "etl-driver", json!({"phase": "Failed"}))
-        .await;
+    cluster.wait_for(RESERVATION, "etl", "its master", shown).await;
+    cluster.patch_status(POD, "etl-driver", json!({"phase": "Failed"})).await;
     let ended = cluster.wait_for_phase("etl", "Completed").await;
     assert_eq!(ended["status"]["application"]["finalStatus"], "FAILED");
 }
@@ -331,36 +246,17 @@ async fn the_spark_operator_decides_whether_a_failed_driver_is_the_end() {
             "versions": [{"name": "v1beta2", "served": true, "storage": true,
                 "schema": {"openAPIV3Schema": schema}}]}});
     cluster.apply(definition).await;
-    cluster
-        .kubectl(&["wait", "--for=condition=Established", "crd", crd])
-        .await;
-    submit(
-        &cluster,
-        "pi",
-        json!({"sparkoperator.k8s.io/app-name": "pi"}),
-    )
-    .await;
+    cluster.kubectl(&["wait", "--for=condition=Established", "crd", crd]).await;
+    submit(&cluster, "pi", json!({"sparkoperator.k8s.io/app-name": "pi"})).await;
     let application = json!({"apiVersion": SPARK_APPLICATION.api_version, "kind": "SparkApplication",
         "metadata": {"name": "pi"}, "spec": {"sparkVersion": "3.5.1"},
         "status": {"sparkApplicationId": "spark-pi-id", "executionAttempts": 2,
             "applicationState": {"state": "RUNNING"},
             "driverInfo": {"podName": "pi-driver", "webUIServiceName": "pi-ui-svc", "webUIPort": 80}}});
     cluster.create(SPARK_APPLICATION, application).await;
-    wait_for_answer(
-        &operator,
-        "/v1/namespaces/default/spark/no",
-        Some(&token),
-        "NotFound",
-    )
-    .await;
+    wait_for_answer(&operator, "/v1/namespaces/default/spark/no", Some(&token), "NotFound").await;
     let find = async |name: &str| {
-        ask(
-            &operator,
-            &format!("/v1/namespaces/default/spark/{name}"),
-            Some(&token),
-        )
-        .await
-        .1
+        ask(&operator, &format!("/v1/namespaces/default/spark/{name}"), Some(&token)).await.1
     };
 
     let running = find("pi").await;
@@ -368,23 +264,13 @@ async fn the_spark_operator_decides_whether_a_failed_driver_is_the_end() {
         (&running["attempt"], &running["source"]["adapter"]),
         (&json!(2), &json!("spark-operator"))
     );
-    assert_eq!(
-        running["master"]["rpcAddress"],
-        "pi-driver-svc.default.svc:7178"
-    );
-    assert_eq!(
-        running["master"]["trackingUrl"],
-        "http://pi-ui-svc.default.svc:80"
-    );
+    assert_eq!(running["master"]["rpcAddress"], "pi-driver-svc.default.svc:7178");
+    assert_eq!(running["master"]["trackingUrl"], "http://pi-ui-svc.default.svc:80");
 
-    cluster
-        .patch_status(POD, "pi-driver", json!({"phase": "Failed"}))
-        .await;
-    for (state, phase) in [
-        ("FAILING", "Running"),
-        ("PENDING_RERUN", "Pending"),
-        ("FAILED", "Failed"),
-    ] {
+    cluster.patch_status(POD, "pi-driver", json!({"phase": "Failed"})).await;
+    for (state, phase) in
+        [("FAILING", "Running"), ("PENDING_RERUN", "Pending"), ("FAILED", "Failed")]
+    {
         let status = json!({"status": {"applicationState": {"state": state}}});
         cluster.patch(SPARK_APPLICATION, "pi", status).await;
         assert_eq!(find("pi-driver").await["phase"], phase);

@@ -9,10 +9,7 @@ fn cell(table: &str, name: &str, column: &str) -> String {
     let header = table.lines().next().unwrap();
     let at = format!("  {header}  ").find(&format!("  {column}  "));
     let at = at.unwrap_or_else(|| panic!("no {column} in\n{table}"));
-    let row = table
-        .lines()
-        .find(|row| row.starts_with(&format!("{name} ")))
-        .unwrap();
+    let row = table.lines().find(|row| row.starts_with(&format!("{name} "))).unwrap();
     let rest: String = row.chars().skip(at).collect();
     rest.split("  ").next().unwrap().to_owned()
 }
@@ -20,24 +17,14 @@ fn cell(table: &str, name: &str, column: &str) -> String {
 async fn quickstart() -> (Operator, Cluster) {
     let cluster = Cluster::local().await;
     let operator = cluster.start_operator(&[]).await;
-    cluster
-        .kubectl(&["apply", "-f", "examples/quickstart/queues.yaml"])
-        .await;
-    cluster
-        .wait_for_condition(QUEUE, "research", "Ready", "True")
-        .await;
-    cluster
-        .kubectl(&["apply", "-f", "examples/quickstart/train.yaml"])
-        .await;
+    cluster.kubectl(&["apply", "-f", "examples/quickstart/queues.yaml"]).await;
+    cluster.wait_for_condition(QUEUE, "research", "Ready", "True").await;
+    cluster.kubectl(&["apply", "-f", "examples/quickstart/train.yaml"]).await;
     cluster.wait_for_phase("train", "Active").await;
-    cluster
-        .kubectl(&["apply", "-f", "examples/quickstart/waiter.yaml"])
-        .await;
+    cluster.kubectl(&["apply", "-f", "examples/quickstart/waiter.yaml"]).await;
     cluster.wait_for_phase("sweep", "Waitlisted").await;
     let is_booked = |queue: &Value| queue["status"]["booked"][GPU] == "16";
-    cluster
-        .wait_for(QUEUE, "research", "16 GPUs booked", is_booked)
-        .await;
+    cluster.wait_for(QUEUE, "research", "16 GPUs booked", is_booked).await;
     (operator, cluster)
 }
 
@@ -70,11 +57,7 @@ async fn metrics_follow_the_calendar_and_forget_what_is_deleted() {
     let expect = async |name: &str, labels: &[(&str, &str)], wanted: Option<f64>| {
         eventually(&format!("{name} {labels:?} to be {wanted:?}"), async || {
             let seen = operator.metric(name, labels).await;
-            if seen == wanted {
-                Ok(())
-            } else {
-                Err(operator.get("/metrics").await.1)
-            }
+            if seen == wanted { Ok(()) } else { Err(operator.get("/metrics").await.1) }
         })
         .await;
     };
@@ -83,22 +66,14 @@ async fn metrics_follow_the_calendar_and_forget_what_is_deleted() {
     expect("laycan_queue_booked", &gpus, Some(16.0)).await;
     expect("laycan_queue_guaranteed", &gpus, Some(16.0)).await;
     expect("laycan_reservations", &[("phase", "Waitlisted")], Some(1.0)).await;
-    expect(
-        "laycan_decisions_total",
-        &[("reason", "Overcommit")],
-        Some(1.0),
-    )
-    .await;
+    expect("laycan_decisions_total", &[("reason", "Overcommit")], Some(1.0)).await;
     expect("laycan_reservations_at_risk", &[], Some(0.0)).await;
 
     // An alert on a metric that is not there would never fire.
     let alerts = std::fs::read_to_string(repo("deploy/chart/files/alerts.yaml")).unwrap();
     let words = alerts.split(|c: char| !c.is_ascii_lowercase() && c != '_');
     for name in words.filter(|word| word.starts_with("laycan_")) {
-        assert!(
-            operator.metric(name, &[]).await.is_some(),
-            "no metric {name}"
-        );
+        assert!(operator.metric(name, &[]).await.is_some(), "no metric {name}");
     }
 
     cluster.delete(QUEUE, "research").await;
@@ -111,8 +86,5 @@ async fn the_api_server_accepts_every_example() {
     let cluster = Cluster::local().await;
     let apply = ["apply", "--dry-run=server", "--recursive", "-f", "examples"];
     let accepted = cluster.kubectl(&apply).await;
-    assert!(
-        accepted.contains("reservation.laycan.dev/train"),
-        "{accepted}"
-    );
+    assert!(accepted.contains("reservation.laycan.dev/train"), "{accepted}");
 }

@@ -20,18 +20,14 @@ async fn bookings_survive_a_move_to_a_new_cluster() {
     let old = Cluster::local().await;
     let operator = old.start_operator(&[]).await;
     old.apply(gpu_queue("pool", 8)).await;
-    old.apply(gpu_reservation("running", "pool", 8, in_seconds(-60), "1h"))
-        .await;
+    old.apply(gpu_reservation("running", "pool", 8, in_seconds(-60), "1h")).await;
     let running = old.wait_for_phase("running", "Active").await;
     // Edited, since a restore starts its generation again from 1.
-    old.apply(gpu_reservation("winner", "pool", 4, start, "1h"))
-        .await;
-    old.apply(gpu_reservation("winner", "pool", 8, start, "1h"))
-        .await;
+    old.apply(gpu_reservation("winner", "pool", 4, start, "1h")).await;
+    old.apply(gpu_reservation("winner", "pool", 8, start, "1h")).await;
     let winner = old.wait_for_phase("winner", "Admitted").await;
     // Restored first and first by name, so it would win a fresh contest.
-    old.apply(gpu_reservation("loser", "pool", 8, start, "1h"))
-        .await;
+    old.apply(gpu_reservation("loser", "pool", 8, start, "1h")).await;
     old.wait_for_phase("loser", "Waitlisted").await;
     let backup = back_up(&old).await;
     drop((operator, old));
@@ -42,22 +38,13 @@ async fn bookings_survive_a_move_to_a_new_cluster() {
     let apply = ["apply", "--server-side", "--force-conflicts", "-f", "-"];
     new.try_kubectl(&apply, &backup).await.unwrap();
     let unrestored = new.list(RESERVATION).await;
-    assert!(
-        unrestored.iter().all(|object| object["status"].is_null()),
-        "{unrestored:?}"
-    );
-    new.try_kubectl(&[&apply[..], &["--subresource=status"]].concat(), &backup)
-        .await
-        .unwrap();
-    assert_eq!(
-        held.metric("laycan_writes_total", &[]).await.unwrap_or(0.0),
-        0.0
-    );
+    assert!(unrestored.iter().all(|object| object["status"].is_null()), "{unrestored:?}");
+    new.try_kubectl(&[&apply[..], &["--subresource=status"]].concat(), &backup).await.unwrap();
+    assert_eq!(held.metric("laycan_writes_total", &[]).await.unwrap_or(0.0), 0.0);
 
     // As in a rolling update, the held replica is still there when the next one starts.
     let _operator = new.start_operator(&[]).await;
-    new.apply(gpu_reservation("newcomer", "pool", 1, start, "1h"))
-        .await;
+    new.apply(gpu_reservation("newcomer", "pool", 1, start, "1h")).await;
     new.wait_for_phase("newcomer", "Waitlisted").await;
     for (before, phase) in [(running, "Active"), (winner, "Admitted")] {
         let after = new.wait_for_phase(name_of(&before), phase).await;

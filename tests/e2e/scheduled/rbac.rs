@@ -19,11 +19,7 @@ async fn may(cluster: &Cluster, user: &str, request: &str) -> bool {
 
 async fn assert_rights(cluster: &Cluster, user: &str, rights: &[(&str, bool)]) {
     for (request, allowed) in rights {
-        assert_eq!(
-            may(cluster, user, request).await,
-            *allowed,
-            "{user}: {request}"
-        );
+        assert_eq!(may(cluster, user, request).await, *allowed, "{user}: {request}");
     }
 }
 
@@ -61,21 +57,10 @@ async fn the_usual_roles_reach_reservations_but_never_their_status() {
         ("admin", "create reservations"),
     ] {
         cluster
-            .kubectl(&[
-                "create",
-                "rolebinding",
-                role,
-                "--clusterrole",
-                role,
-                "--user",
-                role,
-            ])
+            .kubectl(&["create", "rolebinding", role, "--clusterrole", role, "--user", role])
             .await;
         eventually("the roles to be aggregated", async || {
-            may(&cluster, role, proof)
-                .await
-                .then_some(())
-                .ok_or(format!("{role} may not {proof}"))
+            may(&cluster, role, proof).await.then_some(()).ok_or(format!("{role} may not {proof}"))
         })
         .await;
         let rights = [
@@ -92,9 +77,6 @@ async fn the_usual_roles_reach_reservations_but_never_their_status() {
     // Nor can a booking be brought along in a new object.
     let mut forged = gpu_reservation("forged", "pool", 8, tomorrow(), "1h");
     forged["status"] = serde_json::json!({"phase": "Admitted"});
-    cluster
-        .try_kubectl(&["create", "--as=edit", "-f", "-"], &forged.to_string())
-        .await
-        .unwrap();
+    cluster.try_kubectl(&["create", "--as=edit", "-f", "-"], &forged.to_string()).await.unwrap();
     assert!(cluster.get(RESERVATION, "forged").await["status"].is_null());
 }

@@ -74,10 +74,7 @@ fn laycan_admits_what_hadoop_admits() {
     let mut tallies = BTreeMap::<(String, &str), Tally>::new();
     let mut excuses = BTreeMap::<_, u32>::new();
     for seed in 0..PLANS {
-        let mut requests = Requests {
-            rng: Rng::with_seed(seed),
-            in_proportion: seed % 2 == 0,
-        };
+        let mut requests = Requests { rng: Rng::with_seed(seed), in_proportion: seed % 2 == 0 };
         let mut laycan = Laycan::new(1024 * CORES, CORES);
         hadoop.plan(1024 * CORES, CORES);
         let mut booked = BTreeMap::<usize, Vec<_>>::new();
@@ -134,11 +131,7 @@ fn laycan_admits_what_hadoop_admits() {
         println!("Only laycan admits {count} of {shape}, pods {pods}: {excuse}");
     }
     for ((policy, shape), tally) in tallies {
-        let Tally {
-            both,
-            neither,
-            only_laycan,
-        } = tally;
+        let Tally { both, neither, only_laycan } = tally;
         println!("| {policy} | {shape} | {both} | {neither} | {only_laycan} |");
         assert!(both > 50 && neither > 50, "{policy} {shape} is one-sided");
     }

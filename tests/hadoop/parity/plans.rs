@@ -26,13 +26,8 @@ fn words(pod: &Resources, count: u32) -> String {
 
 /// One pod for exactly `span`.
 pub fn fixed(pod: Resources, span: Span) -> (Job, Window) {
-    let demand = Demand {
-        name: "only".into(),
-        pod,
-        gang_size: 1,
-        gangs: 1,
-        duration: span.length(),
-    };
+    let demand =
+        Demand { name: "only".into(), pod, gang_size: 1, gangs: 1, duration: span.length() };
     let job = Job {
         demands: vec![demand],
         arrangement: Arrangement::Together,
@@ -51,22 +46,11 @@ pub struct Laycan {
 impl Laycan {
     pub fn new(mebibytes: i64, cores: i64) -> Self {
         let capacity = format!("[memory={mebibytes},vcores={cores}]");
-        let shares = Shares {
-            capacity: capacity.parse().unwrap(),
-            ..Shares::default()
-        };
-        let root = Branch {
-            shares: Some(&shares),
-            ..Branch::default()
-        };
+        let shares = Shares { capacity: capacity.parse().unwrap(), ..Shares::default() };
+        let root = Branch { shares: Some(&shares), ..Branch::default() };
         let tree = Tree::build(&BTreeMap::from([("plan".into(), root)]));
         let (route, namespace) = (tree.route("plan").unwrap().clone(), "user".into());
-        Self {
-            ledger: Ledger::default(),
-            accounts: route.accounts(&namespace),
-            route,
-            namespace,
-        }
+        Self { ledger: Ledger::default(), accounts: route.accounts(&namespace), route, namespace }
     }
 
     /// Books nothing.
@@ -77,17 +61,11 @@ impl Laycan {
     }
 
     pub fn charge(&mut self, allocations: &[Allocation]) {
-        self.ledger.charge(Claim {
-            accounts: &self.accounts,
-            allocations,
-        });
+        self.ledger.charge(Claim { accounts: &self.accounts, allocations });
     }
 
     pub fn release(&mut self, allocations: &[Allocation]) {
-        self.ledger.release(Claim {
-            accounts: &self.accounts,
-            allocations,
-        });
+        self.ledger.release(Claim { accounts: &self.accounts, allocations });
     }
 }
 
@@ -126,11 +104,7 @@ impl Hadoop {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        Self {
-            answers: BufReader::new(jvm.stdout.take().unwrap()).lines(),
-            jvm,
-            _classes: classes,
-        }
+        Self { answers: BufReader::new(jvm.stdout.take().unwrap()).lines(), jvm, _classes: classes }
     }
 
     /// Begins an empty plan.
@@ -165,10 +139,7 @@ impl Hadoop {
     /// Whether `NoOverCommitPolicy` would admit `allocations` as `id`.
     pub fn admits(&mut self, id: usize, allocations: &[Allocation]) -> bool {
         let mut line = format!("check {id}");
-        for Allocation {
-            span, pod, count, ..
-        } in allocations
-        {
+        for Allocation { span, pod, count, .. } in allocations {
             line += &format!(" {} {} {}", span.start, span.end, words(pod, *count));
         }
         self.ask(line).booked.is_ok()

@@ -30,20 +30,13 @@ impl Jvm {
             .spawn()
             .unwrap();
         let replies = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self {
-            url,
-            child,
-            replies,
-        }
+        Self { url, child, replies }
     }
 
     /// Such as `active`, `standby` or `submit NAME managed|unmanaged`, which gives the id.
     pub async fn command(&mut self, line: &str) -> String {
         let input = self.child.stdin.as_mut().unwrap();
-        input
-            .write_all(format!("{line}\n").as_bytes())
-            .await
-            .unwrap();
+        input.write_all(format!("{line}\n").as_bytes()).await.unwrap();
         loop {
             let reply = tokio::time::timeout(PATIENCE, self.replies.next_line()).await;
             let Ok(Ok(Some(reply))) = reply else {

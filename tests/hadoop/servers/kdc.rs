@@ -45,11 +45,7 @@ impl Kdc {
         run(tool(dir.path(), "sbin/kdb5_util").args(["create", "-s", "-P", "secret"]));
         let mut server = tool(dir.path(), "sbin/krb5kdc");
         let server = server.arg("-n").stderr(Stdio::null()).spawn().unwrap();
-        let mut kdc = Self {
-            address,
-            server,
-            dir,
-        };
+        let mut kdc = Self { address, server, dir };
         while tokio::net::TcpStream::connect(&kdc.address).await.is_err() {
             assert!(kdc.server.try_wait().unwrap().is_none(), "the KDC exited");
             tokio::time::sleep(Duration::from_millis(20)).await;
@@ -63,17 +59,11 @@ impl Kdc {
 
     /// Creates the principals, or gives them new keys, so that earlier keytabs stop working.
     pub fn keytab(&self, principals: &[&str]) -> PathBuf {
-        self.keytab_with(
-            principals,
-            "aes256-cts-hmac-sha1-96,aes128-cts-hmac-sha1-96",
-        )
+        self.keytab_with(principals, "aes256-cts-hmac-sha1-96,aes128-cts-hmac-sha1-96")
     }
 
     pub fn keytab_with(&self, principals: &[&str], ciphers: &str) -> PathBuf {
-        let file = self
-            .dir
-            .path()
-            .join(format!("{}.keytab", fastrand::u64(..)));
+        let file = self.dir.path().join(format!("{}.keytab", fastrand::u64(..)));
         for principal in principals {
             for query in [
                 format!("addprinc -randkey {principal}"),
@@ -89,12 +79,7 @@ impl Kdc {
     pub fn kinit(&self, principal: &str) -> PathBuf {
         let (keytab, cache) = (self.keytab(&[principal]), self.dir.path().join("tickets"));
         let mut kinit = tool(self.dir.path(), "bin/kinit");
-        run(kinit
-            .arg("-c")
-            .arg(&cache)
-            .arg("-kt")
-            .arg(keytab)
-            .arg(principal));
+        run(kinit.arg("-c").arg(&cache).arg("-kt").arg(keytab).arg(principal));
         cache
     }
 }
@@ -102,8 +87,7 @@ impl Kdc {
 fn tool(dir: &Path, name: &str) -> Command {
     let mut tool = Command::new(fetched("tools").join(name));
     let config = dir.join("krb5.conf");
-    tool.env("KRB5_CONFIG", &config)
-        .env("KRB5_KDC_PROFILE", &config);
+    tool.env("KRB5_CONFIG", &config).env("KRB5_KDC_PROFILE", &config);
     tool
 }
 

@@ -30,17 +30,9 @@ pub fn java(version: &str, configuration: &Path) -> Command {
     let jars = std::fs::read_to_string(fetched(&format!("{version}.classpath")));
     let jars = jars.unwrap_or_else(|_| panic!("run hack/hadoop.sh {version}"));
     let mut java = Command::new(fetched("tools/bin/java"));
-    java.args([
-        "-Xmx384m",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:+UseSerialGC",
-        "-Xverify:none",
-    ])
-    .env("JAVA_HOME", fetched("tools"))
-    .env(
-        "CLASSPATH",
-        format!("{}:{}", configuration.display(), jars.trim()),
-    );
+    java.args(["-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xverify:none"])
+        .env("JAVA_HOME", fetched("tools"))
+        .env("CLASSPATH", format!("{}:{}", configuration.display(), jars.trim()));
     java
 }
 

@@ -50,10 +50,7 @@ impl Site {
         for (key, value) in [
             ("hadoop.tmp.dir", &*site.path("tmp")),
             // By default all ResourceManagers share one, and two that start together collide.
-            (
-                "yarn.node-attribute.fs-store.root-dir",
-                &site.path("attributes"),
-            ),
+            ("yarn.node-attribute.fs-store.root-dir", &site.path("attributes")),
             ("yarn.nodemanager.log-dirs", &site.path("logs")),
             ("yarn.nodemanager.remote-app-log-dir", &site.path("logs")),
             ("yarn.nodemanager.hostname", "localhost"),
@@ -66,26 +63,16 @@ impl Site {
             ),
             ("yarn.scheduler.minimum-allocation-mb", "128"),
             ("yarn.resourcemanager.hostname", "localhost"),
-            (
-                "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms",
-                "200",
-            ),
+            ("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "200"),
             ("yarn.resourcemanager.connect.retry-interval.ms", "200"),
             ("ipc.client.connect.max.retries", "0"),
         ] {
             site = site.set(key, value);
         }
-        for service in [
-            "address",
-            "localizer.address",
-            "webapp.address",
-            "webapp.https.address",
-        ] {
+        for service in ["address", "localizer.address", "webapp.address", "webapp.https.address"] {
             site = site.listen(&format!("yarn.nodemanager.{service}"));
         }
-        SERVICES.iter().fold(site, |site, service| {
-            site.listen(&format!("{RM}.{service}"))
-        })
+        SERVICES.iter().fold(site, |site, service| site.listen(&format!("{RM}.{service}")))
     }
 
     pub fn set(mut self, key: &str, value: &str) -> Self {
@@ -120,10 +107,7 @@ impl Site {
             ("recovery.enabled", "true"),
             ("work-preserving-recovery.enabled", "true"),
             ("store.class", store),
-            (
-                "fs.state-store.uri",
-                &format!("file://{}", self.path("state")),
-            ),
+            ("fs.state-store.uri", &format!("file://{}", self.path("state"))),
         ] {
             self = self.set(&format!("{RM}.{key}"), value);
         }
@@ -134,10 +118,7 @@ impl Site {
     pub fn secure(mut self, kdc: &Kdc) -> Self {
         let keytab = kdc.keytab(&["yarn/localhost", "HTTP/localhost"]);
         let keytab = keytab.to_str().unwrap();
-        let (yarn, http) = (
-            format!("yarn/localhost@{REALM}"),
-            format!("HTTP/localhost@{REALM}"),
-        );
+        let (yarn, http) = (format!("yarn/localhost@{REALM}"), format!("HTTP/localhost@{REALM}"));
         let store = self.path("keystore.jks");
         for args in [
             "-genkeypair -keyalg RSA -keysize 2048 -keypass secret -dname CN=localhost -ext san=dns:localhost",
@@ -168,10 +149,7 @@ impl Site {
             ("hadoop.http.authentication.type", "kerberos"),
             ("hadoop.http.authentication.kerberos.principal", &http),
             ("hadoop.http.authentication.kerberos.keytab", keytab),
-            (
-                "hadoop.http.authentication.signature.secret.file",
-                &self.path("signing-secret"),
-            ),
+            ("hadoop.http.authentication.signature.secret.file", &self.path("signing-secret")),
         ] {
             self = self.set(key, value);
         }
@@ -185,19 +163,12 @@ impl Site {
     }
 
     pub fn yarn_site(&self) -> String {
-        xml(self
-            .properties
-            .iter()
-            .map(|(key, value)| (&**key, &**value)))
+        xml(self.properties.iter().map(|(key, value)| (&**key, &**value)))
     }
 
     /// The base URL of a web address, such as `yarn.web-proxy.address`.
     pub fn url(&self, key: &str) -> String {
-        let scheme = if self.krb5_conf.is_some() {
-            "https"
-        } else {
-            "http"
-        };
+        let scheme = if self.krb5_conf.is_some() { "https" } else { "http" };
         format!("{scheme}://{}", self.properties[key])
     }
 
@@ -278,8 +249,5 @@ fn xml<'a>(properties: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let lines = properties.into_iter().map(|(name, value)| {
         format!("  <property><name>{name}</name><value>{value}</value></property>\n")
     });
-    format!(
-        "<configuration>\n{}</configuration>\n",
-        lines.collect::<String>()
-    )
+    format!("<configuration>\n{}</configuration>\n", lines.collect::<String>())
 }

@@ -24,11 +24,7 @@ fn job(
         let gangs = rng.u32(gangs.clone());
         demand(rng, index, gangs)
     });
-    Job {
-        demands: demands.collect(),
-        arrangement,
-        preference: [Earliest, Latest][rng.usize(..2)],
-    }
+    Job { demands: demands.collect(), arrangement, preference: [Earliest, Latest][rng.usize(..2)] }
 }
 
 /// Lower is better: the first alternative, and then the starts from the preferred end.
@@ -98,10 +94,7 @@ fn large_jobs_get_valid_placements() {
         let placed = (0..300).filter(|seed| {
             let rng = &mut Rng::with_seed(*seed);
             let job = job(rng, arrangement, &(1..=4), &(1..=6));
-            let window = Window {
-                pinned: rng.u8(..4) == 0,
-                ..window(rng, &job, 30)
-            };
+            let window = Window { pinned: rng.u8(..4) == 0, ..window(rng, &job, 30) };
             World::random(rng, true).search(&job, window).is_some()
         });
         assert!(placed.count() > 30, "{arrangement:?}");

@@ -82,11 +82,8 @@ impl World {
         for (level, resource) in route.levels().flat_map(|l| RESOURCES.map(|r| (l, r))) {
             let capacity = |time| level.bookable(level.allotment.at(time)).get(resource);
             let mut limit = |width, only_ours: bool, allowed: &dyn Fn(Time) -> i64| {
-                let mut room = Room {
-                    resource,
-                    width,
-                    free: (0..END + width).map(allowed).collect(),
-                };
+                let mut room =
+                    Room { resource, width, free: (0..END + width).map(allowed).collect() };
                 for (queue, namespace, demand, start) in &booked {
                     let below = *level.name == *"pool" || *level.name == **queue;
                     if below && (!only_ours || *namespace == "us") {
@@ -107,11 +104,7 @@ impl World {
                 limit(sharing.window, true, &|_| allowance);
             }
         }
-        Self {
-            route,
-            ledger,
-            rooms,
-        }
+        Self { route, ledger, rooms }
     }
 
     /// What the search finds, once it is known to be valid and to have left the ledger as it was.
@@ -125,9 +118,8 @@ impl World {
         assert_eq!(outcome.is_err(), allocations.is_empty());
         outcome.ok()?;
 
-        let starts: Starts = (job.demands.iter())
-            .map(|demand| starts_of(demand, &allocations))
-            .collect();
+        let starts: Starts =
+            (job.demands.iter()).map(|demand| starts_of(demand, &allocations)).collect();
         let gangs = || {
             let each = job.demands.iter().zip(&starts);
             each.flat_map(|(demand, starts)| starts.iter().map(move |start| (demand, *start)))
@@ -218,9 +210,7 @@ fn shares(rng: &mut Rng, capacity: &str, with_average: bool) -> Shares {
 pub fn demand(rng: &mut Rng, index: usize, gangs: u32) -> Demand {
     Demand {
         name: index.to_string().into(),
-        pod: [("fpga", rng.i64(0..3)), ("gpu", rng.i64(1..3))]
-            .into_iter()
-            .collect(),
+        pod: [("fpga", rng.i64(0..3)), ("gpu", rng.i64(1..3))].into_iter().collect(),
         gang_size: rng.u32(1..3),
         gangs,
         duration: rng.i64(1..6),
@@ -259,12 +249,7 @@ fn is_in_order(job: &Job, starts: &Starts) -> bool {
 }
 
 fn is_arranged(job: &Job, window: Window, starts: &Starts) -> bool {
-    let placed = || {
-        job.demands
-            .iter()
-            .zip(starts)
-            .filter(|(_, s)| !s.is_empty())
-    };
+    let placed = || job.demands.iter().zip(starts).filter(|(_, s)| !s.is_empty());
     let wanted = match job.arrangement {
         Arrangement::Any => 1,
         _ => job.demands.len(),

@@ -77,9 +77,7 @@ async fn follow(
         "start_revision": findings.lock().unwrap().revision + 1,
         "prev_kv": true,
     }});
-    let request = client
-        .post(format!("http://127.0.0.1:{port}/v3/watch"))
-        .json(&watch);
+    let request = client.post(format!("http://127.0.0.1:{port}/v3/watch")).json(&watch);
     let (mut response, mut unread) = (request.send().await?, Vec::new());
     while let Some(chunk) = response.chunk().await? {
         unread.extend(chunk);
@@ -112,13 +110,9 @@ impl Findings {
         self.revision = number(&event["kv"]["mod_revision"]);
         let object = BASE64.decode(stored["value"].as_str().unwrap()).unwrap();
         let mut object: Value = serde_json::from_slice(&object).unwrap();
-        object["metadata"]
-            .as_object_mut()
-            .unwrap()
-            .remove("managedFields");
+        object["metadata"].as_object_mut().unwrap().remove("managedFields");
         if let Err(problem) = self.checker.observe(&object, deleted, now() - LAG..=now()) {
-            self.violation
-                .get_or_insert(format!("at revision {}, {problem}", self.revision));
+            self.violation.get_or_insert(format!("at revision {}, {problem}", self.revision));
         }
     }
 }

@@ -42,10 +42,7 @@ struct Replica {
 impl Replica {
     async fn start(cluster: &Cluster, tally: &Tally, sabotage: Option<Sabotage>) -> Self {
         let proxy = Proxy::start(cluster, tally, sabotage).await;
-        Self {
-            process: Self::spawn(&proxy).await,
-            proxy,
-        }
+        Self { process: Self::spawn(&proxy).await, proxy }
     }
 
     async fn spawn(proxy: &Proxy) -> Operator {
@@ -99,9 +96,7 @@ impl Fault {
         let link = leader.proxy.link.clone();
         let (mut held, before) = (link.held.subscribe(), *link.held.borrow());
         link.dam.send_replace(Some(r#""booking""#));
-        let _ = timeout(LEASE_DURATION / 2, held.wait_for(|held| *held > before))
-            .await
-            .map(drop);
+        let _ = timeout(LEASE_DURATION / 2, held.wait_for(|held| *held > before)).await.map(drop);
         let takeover = LEASE_DURATION + Duration::from_millis(fastrand::u64(500..2500));
         match self {
             Self::Kill => {
@@ -138,10 +133,7 @@ impl Fault {
 }
 
 fn home(cluster: &Cluster, object: &Value) -> Api<DynamicObject> {
-    cluster.api_in(
-        RESERVATION,
-        object["metadata"]["namespace"].as_str().unwrap(),
-    )
+    cluster.api_in(RESERVATION, object["metadata"]["namespace"].as_str().unwrap())
 }
 
 async fn perform(cluster: &Cluster, action: &Action) -> kube::Result<()> {
@@ -166,18 +158,13 @@ async fn perform(cluster: &Cluster, action: &Action) -> kube::Result<()> {
 
 /// Gives the queues, and the audit of all that is stored.
 async fn furnish(cluster: &Cluster) -> (Vec<Value>, Audit) {
-    let (nodes, queues) = (
-        NODES.map(|name| workload::node(name, true)),
-        workload::queues(now()),
-    );
+    let (nodes, queues) = (NODES.map(|name| workload::node(name, true)), workload::queues(now()));
     for namespace in NAMESPACES {
         cluster.kubectl(&["create", "namespace", namespace]).await;
     }
     for node in &nodes {
         cluster.create(NODE, node.clone()).await;
-        cluster
-            .patch(NODE, name_of(node), json!({"spec": {"taints": null}}))
-            .await;
+        cluster.patch(NODE, name_of(node), json!({"spec": {"taints": null}})).await;
     }
     for queue in &queues {
         cluster.create(QUEUE, queue.clone()).await;
@@ -189,19 +176,13 @@ async fn furnish(cluster: &Cluster) -> (Vec<Value>, Audit) {
 async fn settle(cluster: &Cluster, audit: &Audit) {
     let name = format!("marker-{}", fastrand::u64(..));
     let request = json!({"name": "none", "resources": {"cpu": 1}, "duration": "1s"});
-    let marker = workload::reservation(
-        "red",
-        &name,
-        json!({"queueName": "nowhere", "requests": [request]}),
-    );
+    let marker =
+        workload::reservation("red", &name, json!({"queueName": "nowhere", "requests": [request]}));
     insist(cluster, &Action::Apply(marker)).await;
     eventually("everything to be decided", async || {
         assert_eq!(audit.violation(), None);
         let checker = &audit.findings.lock().unwrap().checker;
-        checker
-            .reservations()
-            .find(|object| name_of(object) == name)
-            .ok_or("no marker")?;
+        checker.reservations().find(|object| name_of(object) == name).ok_or("no marker")?;
         checker.unfinished(now()).map_or(Ok(()), Err)
     })
     .await;
@@ -209,9 +190,7 @@ async fn settle(cluster: &Cluster, audit: &Audit) {
 
 async fn insist(cluster: &Cluster, action: &Action) {
     eventually("a request to succeed", async || {
-        perform(cluster, action)
-            .await
-            .map_err(|error| error.to_string())
+        perform(cluster, action).await.map_err(|error| error.to_string())
     })
     .await;
 }
@@ -235,12 +214,7 @@ async fn no_fault_breaks_a_promise() {
     let users = async {
         let mut workload = Workload::new(fastrand::u64(..), 40);
         loop {
-            match timeout(
-                Duration::from_secs(5),
-                perform(&cluster, &workload.next(now())),
-            )
-            .await
-            {
+            match timeout(Duration::from_secs(5), perform(&cluster, &workload.next(now()))).await {
                 Ok(Ok(())) => tally.count("requests"),
                 Ok(Err(kube::Error::Api(status))) if status.code == 422 => panic!("{status}"),
                 _ => tally.count("requests that failed"),
@@ -274,14 +248,7 @@ async fn no_fault_breaks_a_promise() {
     let (stormy, calm) = (started.elapsed(), Instant::now());
     settle(&cluster, &audit).await;
     let recovery = calm.elapsed();
-    let stored: Vec<_> = audit
-        .findings
-        .lock()
-        .unwrap()
-        .checker
-        .reservations()
-        .cloned()
-        .collect();
+    let stored: Vec<_> = audit.findings.lock().unwrap().checker.reservations().cloned().collect();
     for object in stored {
         for action in workload::withdraw(&object) {
             insist(&cluster, &action).await;
@@ -291,10 +258,7 @@ async fn no_fault_breaks_a_promise() {
         insist(&cluster, &Action::Apply(object.clone())).await;
         eventually("the whole of a pool to be free", async || {
             let stored = json!(home(&cluster, &object).get(name_of(&object)).await.unwrap());
-            stored["status"]
-                .get("booking")
-                .map(drop)
-                .ok_or(stored.to_string())
+            stored["status"].get("booking").map(drop).ok_or(stored.to_string())
         })
         .await;
     }
@@ -305,13 +269,6 @@ async fn no_fault_breaks_a_promise() {
         "{stormy:.0?} of faults: {:#?}\nstored: {seen:#?}\nall decided {recovery:.1?} later",
         tally.counts()
     );
-    assert!(
-        seen["admissions"] > 4 && seen["voided writes"] > 0,
-        "too little happened"
-    );
-    assert!(
-        replicas
-            .iter_mut()
-            .all(|replica| replica.process.is_running())
-    );
+    assert!(seen["admissions"] > 4 && seen["voided writes"] > 0, "too little happened");
+    assert!(replicas.iter_mut().all(|replica| replica.process.is_running()));
 }

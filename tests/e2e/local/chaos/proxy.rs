@@ -83,11 +83,7 @@ impl Proxy {
         std::fs::write(&kubeconfig, config.to_string()).unwrap();
         let router = axum::Router::new().fallback(relay).with_state(link.clone());
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self {
-            link,
-            kubeconfig,
-            server,
-        }
+        Self { link, kubeconfig, server }
     }
 }
 
@@ -100,9 +96,7 @@ impl Drop for Proxy {
 /// One that makes each request once.
 pub async fn client(kubeconfig: &Path) -> Client {
     let kubeconfig = Kubeconfig::read_from(kubeconfig).unwrap();
-    let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default())
-        .await
-        .unwrap();
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await.unwrap();
     config.default_retry = false;
     config.try_into().unwrap()
 }
@@ -120,10 +114,7 @@ async fn relay(State(link): State<Arc<Link>>, request: Request) -> Response {
     head.headers.remove(http::header::HOST);
     let is_status = head.uri.path().contains("/reservations/");
     let is_dammed = is_status
-        && link
-            .dam
-            .borrow()
-            .is_some_and(|text| String::from_utf8_lossy(&body).contains(text));
+        && link.dam.borrow().is_some_and(|text| String::from_utf8_lossy(&body).contains(text));
     if is_status && head.method == Method::PATCH && link.sabotage == Some(Sabotage::NoFence) {
         return failure(StatusCode::CONFLICT);
     }
@@ -145,12 +136,7 @@ async fn relay(State(link): State<Arc<Link>>, request: Request) -> Response {
             if luck < 2 {
                 sleep(Duration::from_millis(fastrand::u64(200..12_000))).await;
             }
-            link.dam
-                .subscribe()
-                .wait_for(Option::is_none)
-                .await
-                .map(drop)
-                .unwrap();
+            link.dam.subscribe().wait_for(Option::is_none).await.map(drop).unwrap();
             let response = link.forward(request).await;
             if response.status().is_success() {
                 link.tally.count("held writes that landed");

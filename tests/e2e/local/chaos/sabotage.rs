@@ -45,10 +45,7 @@ async fn late_yes(cluster: &Cluster, audit: &Audit, fail_over: bool, sabotage: O
     }
     eventually("an answer to the second", async || {
         let stored = json!(home(cluster, &second).get(name_of(&second)).await.unwrap());
-        stored["status"]
-            .get("phase")
-            .map(drop)
-            .ok_or(stored.to_string())
+        stored["status"].get("phase").map(drop).ok_or(stored.to_string())
     })
     .await;
     link.dam.send_replace(None);
@@ -67,14 +64,9 @@ async fn overcommits_only_with(sabotage: Sabotage, fail_over: bool) {
     let (_, audit) = furnish(&cluster).await;
     late_yes(&cluster, &audit, fail_over, None).await;
     late_yes(&cluster, &audit, fail_over, Some(sabotage)).await;
-    let violation = eventually("a violation", async || {
-        audit.violation().ok_or("none".into())
-    })
-    .await;
-    assert!(
-        violation.contains(r#"promise 1: Queue("ml") has 16 of 8"#),
-        "{violation}"
-    );
+    let violation =
+        eventually("a violation", async || audit.violation().ok_or("none".into())).await;
+    assert!(violation.contains(r#"promise 1: Queue("ml") has 16 of 8"#), "{violation}");
 }
 
 #[tokio::test]

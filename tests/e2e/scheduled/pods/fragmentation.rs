@@ -30,23 +30,14 @@ struct Booked {
 async fn measure(placement: &str) -> f64 {
     let cluster = Cluster::scheduled().await;
     let _operator = cluster.start_operator(&[]).await;
-    cluster
-        .add_pool(
-            "pool",
-            NODES,
-            json!({"leadTime": "2s", "placement": placement}),
-        )
-        .await;
+    cluster.add_pool("pool", NODES, json!({"leadTime": "2s", "placement": placement})).await;
 
     let (mut random, first) = (fastrand::Rng::with_seed(7), in_seconds(40).as_second());
     let mut admitted = Vec::new();
     for index in 0..REQUESTS {
         let (name, start) = (format!("r{index}"), first + random.i64(0..PERIOD));
-        let (gpus, pods, length) = (
-            1 << random.u32(0..4),
-            random.u32(1..=2),
-            random.i64(15..=RAMP),
-        );
+        let (gpus, pods, length) =
+            (1 << random.u32(0..4), random.u32(1..=2), random.i64(15..=RAMP));
         let mut request = gpu_reservation(
             &name,
             "pool",
@@ -57,18 +48,12 @@ async fn measure(placement: &str) -> f64 {
         request["spec"]["requests"][0]["count"] = json!(pods);
         cluster.create(RESERVATION, request).await;
         // Those that are refused are withdrawn, or they would be given what remains of their time.
-        match cluster
-            .wait_for(RESERVATION, &name, "decided", is_current)
-            .await["status"]["phase"]
+        match cluster.wait_for(RESERVATION, &name, "decided", is_current).await["status"]["phase"]
             .as_str()
         {
-            Some("Admitted") => admitted.push(Booked {
-                name,
-                pods,
-                gpus,
-                start,
-                end: start + length,
-            }),
+            Some("Admitted") => {
+                admitted.push(Booked { name, pods, gpus, start, end: start + length })
+            }
             _ => cluster.delete(RESERVATION, &name).await,
         }
     }
@@ -77,28 +62,15 @@ async fn measure(placement: &str) -> f64 {
     };
     for booked in &admitted {
         for pod in pods(booked) {
-            cluster
-                .create(
-                    POD,
-                    gated_pod(&pod, ("reservation", &booked.name), booked.gpus),
-                )
-                .await;
+            cluster.create(POD, gated_pod(&pod, ("reservation", &booked.name), booked.gpus)).await;
         }
     }
-    assert!(
-        in_seconds(0).as_second() < first,
-        "setting up took too long"
-    );
+    assert!(in_seconds(0).as_second() < first, "setting up took too long");
 
     let bound = RefCell::new(BTreeMap::new());
-    let events = watcher(cluster.api(POD), Default::default())
-        .default_backoff()
-        .applied_objects();
+    let events = watcher(cluster.api(POD), Default::default()).default_backoff().applied_objects();
     let watch = events.for_each(async |pod| {
-        if let Some(pod) = pod
-            .ok()
-            .filter(|pod| pod.data["spec"]["nodeName"].is_string())
-        {
+        if let Some(pod) = pod.ok().filter(|pod| pod.data["spec"]["nodeName"].is_string()) {
             bound
                 .borrow_mut()
                 .entry(pod.metadata.name.unwrap())
@@ -120,11 +92,9 @@ async fn measure(placement: &str) -> f64 {
 
     let bound = bound.into_inner();
     let is_on_time = |booked: &&Booked| {
-        pods(booked).iter().all(|pod| {
-            bound
-                .get(pod)
-                .is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS)
-        })
+        pods(booked)
+            .iter()
+            .all(|pod| bound.get(pod).is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS))
     };
     let on_time = admitted.iter().filter(is_on_time).count();
     let held = admitted.iter().map(|b| {

@@ -33,16 +33,8 @@ fn now() -> i64 {
 async fn measure(placement: &str) {
     let cluster = Cluster::scheduled().await;
     let _operator = cluster.start_operator(&[]).await;
-    cluster
-        .add_pool(
-            "pool",
-            NODES,
-            json!({"leadTime": "4s", "placement": placement}),
-        )
-        .await;
-    let mut events = watcher(cluster.api(POD), Default::default())
-        .default_backoff()
-        .boxed();
+    cluster.add_pool("pool", NODES, json!({"leadTime": "4s", "placement": placement})).await;
+    let mut events = watcher(cluster.api(POD), Default::default()).default_backoff().boxed();
     let (mut random, mut starts) = (fastrand::Rng::with_seed(1), BTreeMap::new());
     let first = in_seconds(45).as_second();
     let (mut pods, mut endings) = (Vec::new(), Vec::new());
@@ -99,18 +91,12 @@ async fn measure(placement: &str) {
             while created < served + BACKLOG {
                 let name = format!("b{created}");
                 cluster
-                    .create(
-                        POD,
-                        gated_pod(&name, ("queue", "pool"), 1 << random.u32(0..4)),
-                    )
+                    .create(POD, gated_pod(&name, ("queue", "pool"), 1 << random.u32(0..4)))
                     .await;
                 endings.push((now() + random.i64(40_000..120_000), name));
                 created += 1;
             }
-            for (_, pod) in endings
-                .extract_if(.., |(time, _)| *time <= now())
-                .collect::<Vec<_>>()
-            {
+            for (_, pod) in endings.extract_if(.., |(time, _)| *time <= now()).collect::<Vec<_>>() {
                 // It may have been evicted.
                 let _ = cluster.api(POD).delete(&pod, &Default::default()).await;
                 let mut lives = lives.borrow_mut();
@@ -154,21 +140,12 @@ async fn measure(placement: &str) {
     };
     println!(
         "placement {placement}, load {}",
-        std::fs::read_to_string("/proc/loadavg")
-            .unwrap_or_default()
-            .trim()
+        std::fs::read_to_string("/proc/loadavg").unwrap_or_default().trim()
     );
     println!("  start to released: {}", quantiles(|life| life.released));
     println!("  start to bound: {}", quantiles(|life| life.bound));
-    println!(
-        "  GPUs in use: {}% by booked pods, {}% by borrowers",
-        share('r'),
-        share('b')
-    );
-    assert!(
-        starts.keys().all(|pod| lives[pod].bound.is_some()),
-        "a booked pod never bound"
-    );
+    println!("  GPUs in use: {}% by booked pods, {}% by borrowers", share('r'), share('b'));
+    assert!(starts.keys().all(|pod| lives[pod].bound.is_some()), "a booked pod never bound");
 }
 
 #[tokio::test]

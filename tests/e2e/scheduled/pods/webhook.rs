@@ -6,50 +6,30 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const WEBHOOKS: Kind = Kind::cluster(
-    "admissionregistration.k8s.io/v1",
-    "mutatingwebhookconfigurations",
-);
+const WEBHOOKS: Kind =
+    Kind::cluster("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
 const SECRETS: Kind = Kind::namespaced("v1", "secrets");
 
 async fn install(cluster: &Cluster, operator: &Operator) {
     let log = operator.log();
-    let line = log
-        .lines()
-        .find(|line| line.contains("serving the webhook"))
-        .unwrap();
+    let line = log.lines().find(|line| line.contains("serving the webhook")).unwrap();
     let address = serde_json::from_str::<Value>(line).unwrap()["address"].take();
     let url = format!("https://{}/gate", address.as_str().unwrap());
     let install = fs::read_to_string(repo("deploy/install.yaml")).unwrap();
     let mut objects: Vec<Value> = serde_saphyr::from_multiple(&install).unwrap();
     objects.retain(|o| o["kind"] == "Secret" || o["apiVersion"] == WEBHOOKS.api_version);
-    for webhooks in objects
-        .iter_mut()
-        .filter_map(|o| o.get_mut("webhooks")?.as_array_mut())
-    {
-        webhooks
-            .iter_mut()
-            .for_each(|webhook| webhook["clientConfig"] = json!({"url": url}));
+    for webhooks in objects.iter_mut().filter_map(|o| o.get_mut("webhooks")?.as_array_mut()) {
+        webhooks.iter_mut().for_each(|webhook| webhook["clientConfig"] = json!({"url": url}));
     }
-    cluster
-        .apply(json!({"apiVersion": "v1", "kind": "List", "items": objects}))
-        .await;
+    cluster.apply(json!({"apiVersion": "v1", "kind": "List", "items": objects})).await;
 }
 
 /// The pod as it would be stored.
 async fn admit(cluster: &Cluster, namespace: &str, pod: &Value) -> Result<Value, String> {
-    let params = kube::api::PostParams {
-        dry_run: true,
-        ..Default::default()
-    };
-    let (pods, pod) = (
-        cluster.api_in(POD, namespace),
-        serde_json::from_value(pod.clone()).unwrap(),
-    );
-    pods.create(&params, &pod)
-        .await
-        .map(|pod| json!(pod))
-        .map_err(|error| error.to_string())
+    let params = kube::api::PostParams { dry_run: true, ..Default::default() };
+    let (pods, pod) =
+        (cluster.api_in(POD, namespace), serde_json::from_value(pod.clone()).unwrap());
+    pods.create(&params, &pod).await.map(|pod| json!(pod)).map_err(|error| error.to_string())
 }
 
 async fn wait_until_gated(cluster: &Cluster, namespace: &str, pod: &Value) {
@@ -64,9 +44,7 @@ async fn wait_until_gated(cluster: &Cluster, namespace: &str, pod: &Value) {
 #[tokio::test]
 async fn only_pods_that_opt_in_depend_on_laycan() {
     let cluster = Cluster::scheduled().await;
-    let operator = cluster
-        .start_operator(&["--webhook-listen=127.0.0.1:0"])
-        .await;
+    let operator = cluster.start_operator(&["--webhook-listen=127.0.0.1:0"]).await;
     install(&cluster, &operator).await;
     cluster.add_pool("pool", 1, json!({})).await;
     cluster
@@ -80,17 +58,12 @@ async fn only_pods_that_opt_in_depend_on_laycan() {
     wait_until_gated(&cluster, "default", &borrower).await;
     wait_until_gated(&cluster, "default", &waiter).await;
     wait_until_gated(&cluster, "team", &plain).await;
-    assert!(!is_gated(
-        &admit(&cluster, "default", &plain).await.unwrap()
-    ));
+    assert!(!is_gated(&admit(&cluster, "default", &plain).await.unwrap()));
 
     cluster.create(POD, borrower.clone()).await;
     cluster.create(POD, waiter).await;
     cluster.run_pod("borrower").await;
-    cluster
-        .try_kubectl(&["create", "-n", "team", "-f", "-"], &plain.to_string())
-        .await
-        .unwrap();
+    cluster.try_kubectl(&["create", "-n", "team", "-f", "-"], &plain.to_string()).await.unwrap();
     cluster
         .kubectl(&[
             "wait",
@@ -107,53 +80,27 @@ async fn only_pods_that_opt_in_depend_on_laycan() {
 
     operator.kill();
     cluster.create(POD, plain).await;
-    assert!(
-        admit(
-            &cluster,
-            "default",
-            &labelled_pod("late", ("queue", "pool"), 1)
-        )
-        .await
-        .is_err()
-    );
+    assert!(admit(&cluster, "default", &labelled_pod("late", ("queue", "pool"), 1)).await.is_err());
     let mut shared = gated_pod("two-gates", ("queue", "pool"), 1);
     shared["spec"]["schedulingGates"] = json!([{"name": "example.com/other"}, {"name": GATE}]);
     cluster.create(POD, shared).await;
 
     let mut ungate = tokio::process::Command::new(LAYCAN);
-    let lifted = printed(
-        ungate
-            .args(["ungate", "--kubeconfig"])
-            .arg(&cluster.kubeconfig)
-            .output()
-            .await,
-    );
-    assert_eq!(
-        lifted.unwrap(),
-        "default/two-gates ungated\ndefault/waiter ungated\n"
-    );
+    let lifted =
+        printed(ungate.args(["ungate", "--kubeconfig"]).arg(&cluster.kubeconfig).output().await);
+    assert_eq!(lifted.unwrap(), "default/two-gates ungated\ndefault/waiter ungated\n");
     assert_eq!(
         cluster.get(POD, "two-gates").await["spec"]["schedulingGates"],
         json!([{"name": "example.com/other"}])
     );
-    cluster
-        .create(POD, gated_pod("held", ("queue", "pool"), 1))
-        .await;
-    cluster
-        .kubectl(&["delete", "pods", "--all", "--as=tenant"])
-        .await;
+    cluster.create(POD, gated_pod("held", ("queue", "pool"), 1)).await;
+    cluster.kubectl(&["delete", "pods", "--all", "--as=tenant"]).await;
     assert!(cluster.list(POD).await.is_empty());
 }
 
 async fn a_tenant_cannot_get_round_the_gate(cluster: &Cluster) {
     cluster
-        .kubectl(&[
-            "create",
-            "rolebinding",
-            "tenant",
-            "--clusterrole=edit",
-            "--user=tenant",
-        ])
+        .kubectl(&["create", "rolebinding", "tenant", "--clusterrole=edit", "--user=tenant"])
         .await;
     let patch = async |pod, patch: Value| {
         let patch = patch.to_string();
@@ -174,11 +121,7 @@ async fn a_tenant_cannot_get_round_the_gate(cluster: &Cluster) {
             .await
     };
     for (pod, change, complaint) in [
-        (
-            "waiter",
-            json!({"spec": {"schedulingGates": null}}),
-            "only laycan lifts",
-        ),
+        ("waiter", json!({"spec": {"schedulingGates": null}}), "only laycan lifts"),
         (
             "waiter",
             json!({"metadata": {"labels": {"laycan.dev/reservation": "other"}}}),
@@ -201,12 +144,7 @@ async fn a_tenant_cannot_get_round_the_gate(cluster: &Cluster) {
         })
         .await;
     }
-    patch(
-        "borrower",
-        json!({"metadata": {"labels": {"own": "label"}}}),
-    )
-    .await
-    .unwrap();
+    patch("borrower", json!({"metadata": {"labels": {"own": "label"}}})).await.unwrap();
 }
 
 async fn the_certificate_rotates_without_a_gap(cluster: &Cluster, pod: &Value) {
@@ -219,11 +157,7 @@ async fn the_certificate_rotates_without_a_gap(cluster: &Cluster, pod: &Value) {
         json!({"metadata": {"annotations": {"laycan.dev/rotated-at": in_seconds(-31 * 86_400)}}});
     let secrets = cluster.api_in(SECRETS, OPERATOR_NAMESPACE);
     secrets
-        .patch(
-            "laycan-webhook",
-            &Default::default(),
-            &kube::api::Patch::Merge(aged),
-        )
+        .patch("laycan-webhook", &Default::default(), &kube::api::Patch::Merge(aged))
         .await
         .unwrap();
     eventually("a new bundle", async || {
