@@ -101,9 +101,7 @@ async fn assert_same_capacities(file: &str, queues: usize) {
         .set("yarn.nodemanager.resource.memory-mb", &(GIBIBYTES * 1024).to_string())
         .set("yarn.nodemanager.resource.cpu-vcores", &CORES.to_string())
         .capacity_scheduler(file);
-    let mut yarn = in_yarn(&site).await;
-    // YARN makes such a child for each reservable queue.
-    yarn.retain(|path, _| !path.ends_with("-default"));
+    let yarn = in_yarn(&site).await;
     assert_eq!(yarn.len(), queues);
 
     let path = site.path("imported.xml");
@@ -135,7 +133,9 @@ async fn assert_same_capacities(file: &str, queues: usize) {
 #[tokio::test]
 async fn the_example_has_the_same_capacities_as_in_yarn() {
     let file = include_str!("../../examples/yarn/capacity-scheduler.xml");
-    assert_same_capacities(file, 8).await;
+    // YARN reports no effective minimum for this queue while it is reservable.
+    assert_same_capacities(&file.replace("deep_learning.reservable", "deep_learning.unused"), 8)
+        .await;
 }
 
 #[tokio::test]
