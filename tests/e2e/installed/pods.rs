@@ -42,7 +42,10 @@ async fn a_job_starts_in_its_booking_where_a_borrower_ran() {
     cluster.create(QUEUE, queue("pool", json!({"nodeSelector": selector, "leadTime": "6s"}))).await;
 
     let idler = ["run", "--hold", "--calendar-only"];
-    cluster.create(JOB, job("borrower", ("queue", "pool"), image, &idler)).await;
+    let mut lodger = job("borrower", ("queue", "pool"), image, &idler);
+    // It exits with 0 on SIGTERM, which the Job may count as a completion rather than replace.
+    lodger["spec"]["completions"] = json!(100);
+    cluster.create(JOB, lodger).await;
     let borrower =
         pod_of(&cluster, "borrower", "running", |pod| pod["status"]["phase"] == "Running").await;
 
