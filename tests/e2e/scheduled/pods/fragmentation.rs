@@ -32,7 +32,7 @@ async fn measure(placement: &str) -> f64 {
     let _operator = cluster.start_operator(&[]).await;
     cluster.add_pool("pool", NODES, json!({"leadTime": "2s", "placement": placement})).await;
 
-    let (mut random, first) = (fastrand::Rng::with_seed(7), in_seconds(40).as_second());
+    let (mut random, first) = (fastrand::Rng::with_seed(7), in_seconds(70).as_second());
     let mut admitted = Vec::new();
     for index in 0..REQUESTS {
         let (name, start) = (format!("r{index}"), first + random.i64(0..PERIOD));
