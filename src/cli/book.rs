@@ -6,8 +6,8 @@ use anyhow::Context;
 use kube::{Api, ResourceExt, api::PostParams};
 
 use super::{
-    EXIT_NO,
     connect::{KubeArgs, is_forbidden, plainly},
+    exit_code,
     output::{self, Format, Tone},
     survey::no_such_queue,
     verdict::{Patience, Verdict},
@@ -99,5 +99,5 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         text
     })?;
-    Ok(ExitCode::from(if verdict.granted { 0 } else { EXIT_NO }))
+    Ok(exit_code(verdict.granted))
 }

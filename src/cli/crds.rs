@@ -5,8 +5,6 @@ use std::process::ExitCode;
 use super::output;
 
 pub(super) fn print() -> anyhow::Result<ExitCode> {
-    for crd in crate::api::crds() {
-        output::print(&format!("---\n{}", output::yaml(&crd)?))?;
-    }
+    output::print(&output::yaml_documents(&crate::api::crds())?)?;
     Ok(ExitCode::SUCCESS)
 }

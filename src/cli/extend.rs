@@ -13,9 +13,9 @@ use kube::{
 use serde_json::json;
 
 use super::{
-    EXIT_NO,
     connect::{KubeArgs, plainly},
-    output::{Format, Tone, printable},
+    exit_code,
+    output::{Format, Tone, tell},
     survey::{OperatorArgs, Survey},
     verdict::{Patience, Verdict},
     when::{self, WallClock, ZoneArgs},
@@ -82,7 +82,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             Ok(found) => slack = Some(found),
             Err(cause) => {
                 let cause = format!("{cause:#}").replace('\n', " ");
-                eprintln!("cannot say how far it could go: {}", printable(&cause));
+                tell(&format!("cannot say how far it could go: {cause}"));
             }
         }
     }
@@ -115,7 +115,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         text
     })?;
-    Ok(ExitCode::from(if verdict.granted { 0 } else { EXIT_NO }))
+    Ok(exit_code(verdict.granted))
 }
 
 async fn extend(args: &Args, api: &Api<Reservation>, clock: &WallClock) -> anyhow::Result<Verdict> {

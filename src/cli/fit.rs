@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use super::{
-    EXIT_NO,
     connect::KubeArgs,
+    exit_code,
     output::{Format, Tone, table},
     survey::{OperatorArgs, Survey},
     when::{WallClock, ZoneArgs},
@@ -50,7 +50,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let fit: Fit = survey.ask(question).await?;
     let report = || report(&fit, &subject, &args.wish, &clock);
     args.output.print(&fit, report)?;
-    Ok(ExitCode::from(if fit.fits { 0 } else { EXIT_NO }))
+    Ok(exit_code(fit.fits))
 }
 
 fn report(fit: &Fit, subject: &str, wish: &Wish, clock: &WallClock) -> String {

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, bail};
 use serde_json::Value;
 
-use super::output::printable;
+use super::output::tell;
 
 /// An object with an `apiVersion` and a `kind`, and no nulls in its maps.
 pub(super) struct Manifest {
@@ -33,7 +33,7 @@ pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
                 documents(&text).with_context(|| format!("{source} is not valid YAML or JSON"))?;
             // It may be an export that failed, and a check that read it would pass for no reason.
             if documents.iter().all(Value::is_null) {
-                eprintln!("warning: {} is empty", printable(&source));
+                tell(&format!("warning: {source} is empty"));
             }
             for (index, document) in
                 documents.into_iter().filter(|document| !document.is_null()).enumerate()

@@ -23,12 +23,9 @@ mod verdict;
 mod when;
 mod wish;
 
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
-/// The answer is no. Clap exits with 2 on a wrong command line, and any other error is 1.
-const EXIT_NO: u8 = 3;
 
 /// Book shared Kubernetes capacity ahead of time.
 #[derive(Parser)]
@@ -87,18 +84,15 @@ pub fn main() -> ExitCode {
         Command::Simulate(args) => simulate::run(&args),
         Command::Import(args) => import::run(&args),
     };
-    outcome.unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
-        // Whoever was reading, such as `head`, has seen enough.
-        Some(error) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        _ => {
-            let message = format!("{error:#}");
-            eprintln!(
-                "error: {}",
-                message.lines().map(output::printable).collect::<Vec<_>>().join("\n")
-            );
-            ExitCode::FAILURE
-        }
+    outcome.unwrap_or_else(|error| {
+        format!("error: {error:#}").lines().for_each(output::tell);
+        ExitCode::FAILURE
     })
+}
+
+/// Clap exits with 2 on a wrong command line, and any other error is 1.
+fn exit_code(answer_is_yes: bool) -> ExitCode {
+    ExitCode::from(if answer_is_yes { 0 } else { 3 })
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {

@@ -31,13 +31,26 @@ impl Format {
     }
 }
 
-/// Unlike `print!`, it does not panic when the reader has gone.
+/// A reader that has seen enough, such as `head`, is no error. The command goes on, so that it
+/// finishes its work and exits by its answer.
 pub(super) fn print(text: &str) -> io::Result<()> {
-    io::stdout().lock().write_all(text.as_bytes())
+    match io::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// A line for standard error. Unlike `eprintln!`, it does not panic when that cannot be written.
+pub(super) fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
 pub(super) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_saphyr::to_string(value)?)
+}
+
+pub(super) fn yaml_documents(values: &[impl Serialize]) -> anyhow::Result<String> {
+    values.iter().map(|value| Ok(format!("---\n{}", yaml(value)?))).collect()
 }
 
 /// `text` with its control characters spelled out, so that it cannot steer a terminal.

@@ -10,7 +10,10 @@ use std::{
 use anyhow::{Context, ensure};
 use clap_complete::Shell;
 
-use super::{command, output::print};
+use super::{
+    command,
+    output::{print, tell},
+};
 
 /// kubectl finds a plugin, and what completes it, by these names on the `PATH`.
 const PLUGIN: &str = "kubectl-laycan";
@@ -61,7 +64,7 @@ pub(super) fn install(args: &InstallArgs) -> anyhow::Result<ExitCode> {
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
     if !std::env::split_paths(&path).any(|on| on.canonicalize().ok() == dir.canonicalize().ok()) {
-        eprintln!("kubectl will find it once {} is on your PATH", dir.display());
+        tell(&format!("kubectl will find it once {} is on your PATH", dir.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

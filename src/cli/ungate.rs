@@ -55,7 +55,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
                 Err(kube::Error::Api(status)) if status.code == 404 => {}
                 Err(error) => {
                     failed += 1;
-                    eprintln!("{name}: {}", output::printable(&error.to_string()));
+                    output::tell(&format!("{name}: {error}"));
                 }
             }
         }
@@ -66,7 +66,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     ensure!(failed == 0, "{failed} of {found} pods are still gated");
     if found == 0 {
-        eprintln!("No pod has the gate {GATE}.");
+        output::tell(&format!("No pod has the gate {GATE}."));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::laycan;
+use crate::support::{NOW, command, laycan, simulate};
 
 #[test]
 fn every_command_has_an_example() {
@@ -26,6 +26,32 @@ fn a_slip_is_named_before_any_cluster_is_needed() {
             let ran = laycan(&words.split(' ').collect::<Vec<_>>(), "");
             assert!(ran.code != 0 && ran.stderr.contains(complaint), "{ran:?}");
         }
+    }
+}
+
+#[test]
+fn a_reader_that_has_gone_changes_no_exit_code() {
+    let pool = |cpu: u32| {
+        format!(
+            "{{apiVersion: laycan.dev/v1alpha1, kind: Queue, metadata: {{name: pool}},
+              spec: {{capacity: {{cpu: {cpu}}}}}}}"
+        )
+    };
+    let booking = "{apiVersion: laycan.dev/v1alpha1, kind: Reservation, metadata: {name: job},
+        spec: {queueName: pool, requests: [{name: a, resources: {cpu: 2}, duration: 1h}]}}";
+    let dump = simulate(format!("---\n{}\n---\n{booking}", pool(2)), NOW).0;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("---\n{dump}\n---\n{}", pool(1))).unwrap();
+    let shrunk = file.path().to_str().unwrap();
+    for (args, code) in [
+        (&["crds"][..], 0),
+        (&["import", "examples/yarn/capacity-scheduler.xml", "--node-selector", ""], 0),
+        (&["simulate", "-f", "absent.yaml"], 1),
+        (&["simulate", "-f", shrunk, "--now", NOW, "--fail-on-risk"], 3),
+    ] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let status = command(args).stdout(closed.try_clone().unwrap()).stderr(closed).status();
+        assert_eq!(status.unwrap().code(), Some(code), "{args:?}");
     }
 }
 

@@ -22,9 +22,14 @@ pub struct Ran {
     pub stderr: String,
 }
 
-pub fn laycan(args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
+pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_laycan"));
     command.args(args).current_dir(repository(""));
+    command
+}
+
+pub fn laycan(args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
+    let mut command = command(args);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     // It may exit without reading, and its output says why.

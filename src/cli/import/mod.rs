@@ -16,7 +16,7 @@ mod sharing;
 mod tree;
 
 use std::{
-    io::{self, Read, Write},
+    io::{self, Read},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -83,13 +83,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if let Some(errors) = report::errors(&settings) {
         bail!("cannot import {file}:\n{errors}");
     }
-    let mut yaml = String::new();
-    for queue in &queues {
-        yaml += "---\n";
-        yaml += &output::yaml(queue)?;
-    }
-    output::print(&yaml)?;
-    io::stderr().write_all(report::summary(&settings, queues.len()).as_bytes())?;
+    output::print(&output::yaml_documents(&queues)?)?;
+    report::summary(&settings, queues.len()).lines().for_each(output::tell);
     Ok(ExitCode::SUCCESS)
 }
 

@@ -14,7 +14,7 @@ use crate::{
         condition::{self, AT_RISK},
         node_overhead, overhead_by_node,
     },
-    cli::{manifests::Manifest, output::printable},
+    cli::{manifests::Manifest, output::tell},
     engine::Time,
     planner::{Input, Planner, Watched},
 };
@@ -50,12 +50,7 @@ impl Cluster {
         let is_ours = version.starts_with(&*Queue::group(&()));
         if !is_ours && (version != "v1" || !["Node", "Pod", "Namespace"].contains(&kind.as_str())) {
             if ["Queue", "Reservation"].contains(&kind.as_str()) {
-                eprintln!(
-                    "{}",
-                    printable(&format!(
-                        "{source}: ignoring a {kind} of {version}, which is not laycan's"
-                    ))
-                );
+                tell(&format!("{source}: ignoring a {kind} of {version}, which is not laycan's"));
             }
             return Ok(());
         }

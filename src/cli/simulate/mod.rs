@@ -8,14 +8,12 @@ use std::{path::PathBuf, process::ExitCode};
 use serde_json::json;
 
 use super::{
-    manifests,
-    output::{Format, printable},
+    exit_code, manifests,
+    output::{Format, tell},
+    when,
 };
 use crate::api::Timestamp;
 use cluster::Cluster;
-
-/// Clap exits with 2 on a wrong command line, and any other error is 1.
-const EXIT_AT_RISK: u8 = 3;
 
 /// Decide Queues and Reservations from files, with no cluster
 ///
@@ -44,7 +42,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let now = args.now.map_or_else(|| jiff::Timestamp::now().as_second(), |time| time.0);
+    let now = args.now.map_or_else(when::now, |time| time.0);
     let mut cluster = Cluster::new(now);
     for manifest in manifests::read(&args.files)? {
         cluster.apply(manifest)?;
@@ -53,8 +51,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": outcome.objects});
     args.output.print(&list, || report::tables(&outcome.objects))?;
     for endangered in &outcome.endangered {
-        eprintln!("at risk: {}", printable(endangered));
+        tell(&format!("at risk: {endangered}"));
     }
-    let fails = args.fail_on_risk && !outcome.endangered.is_empty();
-    Ok(if fails { ExitCode::from(EXIT_AT_RISK) } else { ExitCode::SUCCESS })
+    Ok(exit_code(!args.fail_on_risk || outcome.endangered.is_empty()))
 }
