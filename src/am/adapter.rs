@@ -6,8 +6,9 @@
 
 use jiff::Timestamp;
 
-use super::answer::{AppId, Application, Master, Phase, Source};
+use super::answer::{AppId, Application, Phase, Source, master_during};
 use super::wire::{App, Attempt};
+use crate::api::ApplicationMaster;
 
 pub(super) trait Adapter: Send + Sync {
     fn name(&self) -> &'static str;
@@ -109,7 +110,7 @@ pub(super) fn application(
     let number = attempt_number(&app).or(attempt.number);
     let located_by = [&app.node_http_address, &app.node_id, &attempt.node_id, &app.rpc_address];
     let host = located_by.into_iter().flatten().next().map(|at| host(at));
-    let master = Master {
+    let master = ApplicationMaster {
         host,
         rpc_address: app.rpc_address,
         tracking_url: app.tracking_url,
@@ -128,7 +129,7 @@ pub(super) fn application(
             .filter(|_| phase.has_ended())
             .and_then(|millis| Timestamp::from_second(millis / 1000).ok()),
         attempt: number,
-        master: master.during(phase),
+        master: master_during(phase, master),
         source,
     }
 }
@@ -187,7 +188,7 @@ mod tests {
     #[test]
     fn a_backported_field_is_used() {
         let app = r#"{"state":"RUNNING","amRPCAddress":"worker/10.0.0.7:9100"}"#;
-        let master = read("2.6.0-cdh5.11.1", app, "").master;
+        let master = read("2.6.0-cdh5.11.1", app, "").master.unwrap();
         assert_eq!(master.rpc_address.as_deref(), Some("worker/10.0.0.7:9100"));
         assert_eq!(master.host.as_deref(), Some("worker"));
     }
@@ -199,8 +200,9 @@ mod tests {
             {"id":2,"nodeId":"worker:45454","logsLink":"//worker:8044/logs"}]}}"#;
         let found = read("2.6.5", app, attempts);
         assert_eq!(found.attempt, Some(2));
-        assert_eq!(found.master.host.as_deref(), Some("worker"));
-        assert_eq!(found.master.logs_url.unwrap(), "https://worker:8044/logs");
+        let master = found.master.unwrap();
+        assert_eq!(master.host.as_deref(), Some("worker"));
+        assert_eq!(master.logs_url.unwrap(), "https://worker:8044/logs");
     }
 
     #[test]
@@ -209,6 +211,6 @@ mod tests {
             "amContainerLogs":"http://old/container_e17_1_0001_03_000001/ada"}"#;
         let found = read("3.4.1", app, "");
         assert_eq!((found.phase, found.attempt), (Phase::Pending, Some(3)));
-        assert!(found.master.is_unknown());
+        assert_eq!(found.master, None);
     }
 }

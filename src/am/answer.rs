@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Error;
+use crate::api::ApplicationMaster;
 
 /// A YARN application id. It holds nothing but its prefix and digits, so it is safe in a URL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,8 +59,8 @@ pub(crate) struct Application {
     pub finished_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<u32>,
-    #[serde(skip_serializing_if = "Master::is_unknown")]
-    pub master: Master,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub master: Option<ApplicationMaster>,
     pub source: Source,
 }
 
@@ -95,33 +96,15 @@ impl Phase {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Master {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rpc_address: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tracking_url: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub logs_url: Option<String>,
-}
-
-impl Master {
-    pub fn is_unknown(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// Drops what would mislead: while an application waits, any address is an earlier attempt's,
-    /// and once it has ended, its port may be somebody else's.
-    pub(super) fn during(self, phase: Phase) -> Self {
-        match phase {
-            Phase::Pending => Self::default(),
-            Phase::Running | Phase::Unknown => self,
-            _ => Self { rpc_address: None, ..self },
-        }
-    }
+/// Drops what would mislead: while an application waits, any address is an earlier attempt's, and
+/// once it has ended, its port may be somebody else's.
+pub(super) fn master_during(phase: Phase, master: ApplicationMaster) -> Option<ApplicationMaster> {
+    let master = match phase {
+        Phase::Pending => return None,
+        Phase::Running | Phase::Unknown => master,
+        _ => ApplicationMaster { rpc_address: None, ..master },
+    };
+    (master != ApplicationMaster::default()).then_some(master)
 }
 
 /// Who said so.

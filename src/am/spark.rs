@@ -9,9 +9,10 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 
-use super::answer::{Application, Master, Phase, Source};
+use super::answer::{Application, Phase, Source, master_during};
 use super::cluster::DEADLINE;
 use super::error::{Error, excerpt, root_cause};
+use crate::api::{ApplicationMaster, pod_facts::QUEUE_LABEL};
 
 const OPERATOR_GROUP: &str = "sparkoperator.k8s.io";
 const OPERATOR_VERSION: &str = "v1beta2";
@@ -68,7 +69,7 @@ impl Search<'_> {
             return Ok(Some(found));
         }
         let mut found = native(&pod);
-        found.master = self.master(&pod).await?.during(found.phase);
+        found.master = master_during(found.phase, self.master(&pod).await?);
         Ok(Some(found))
     }
 
@@ -96,7 +97,7 @@ impl Search<'_> {
             if let Some((service, port)) = text(&driver["webUIServiceName"]).zip(port) {
                 master.tracking_url = Some(format!("http://{}:{port}", self.dns_name(&service)));
             }
-            found.master = master.during(found.phase);
+            found.master = master_during(found.phase, master);
         }
         Ok(Some(found))
     }
@@ -127,7 +128,7 @@ impl Search<'_> {
     }
 
     /// By the driver's headless Service, which is the name that Spark binds to, or else by its IP.
-    async fn master(&self, pod: &Pod) -> kube::Result<Master> {
+    async fn master(&self, pod: &Pod) -> kube::Result<ApplicationMaster> {
         let mut services = Vec::new();
         if let Some(id) = pod.labels().get(ID_LABEL) {
             let api = Api::<Service>::namespaced(self.client.clone(), self.namespace);
@@ -158,7 +159,7 @@ impl Search<'_> {
                 host => format!("{host}:{port}"),
             })
         };
-        Ok(Master {
+        Ok(ApplicationMaster {
             rpc_address: address("driver-rpc-port"),
             tracking_url: address("spark-ui").map(|address| format!("http://{address}")),
             logs_url: Some(format!("{}/log", pod_path(pod))),
@@ -208,7 +209,7 @@ fn native(pod: &Pod) -> Application {
     Application {
         id: label(ID_LABEL).unwrap_or_else(|| pod.name_any()),
         name: label(NAME_LABEL),
-        queue: label("laycan.dev/queue"),
+        queue: label(QUEUE_LABEL),
         finished_at: stopped.map(|at| at.0).max().filter(|_| found.phase.has_ended()),
         source: Source {
             endpoint: pod_path(pod),
@@ -234,7 +235,7 @@ fn operated(object: &DynamicObject) -> Application {
     Application {
         id: text(&status["sparkApplicationId"]).unwrap_or_else(|| name.clone()),
         user: text(&spec["proxyUser"]),
-        queue: text(&spec["driver"]["labels"]["laycan.dev/queue"]),
+        queue: text(&spec["driver"]["labels"][QUEUE_LABEL]),
         finished_at: stopped.filter(|_| found.phase.has_ended()),
         attempt: status["executionAttempts"].as_u64().and_then(|n| n.try_into().ok()),
         source: Source {

@@ -240,7 +240,7 @@ fn read_text(file: &Path) -> Result<String> {
 }
 
 fn summary(found: &Application) -> String {
-    let (master, source) = (&found.master, &found.source);
+    let (master, source) = (found.master.clone().unwrap_or_default(), &found.source);
     let state = match found.final_status.as_deref().filter(|_| found.phase.has_ended()) {
         Some(final_status) => format!("{}, final status {final_status}", found.state),
         None => found.state.clone(),
@@ -253,10 +253,10 @@ fn summary(found: &Application) -> String {
         ("Queue:", found.queue.clone()),
         ("Phase:", Some(format!("{:?} ({state})", found.phase))),
         ("Attempt:", found.attempt.map(|number| number.to_string())),
-        ("Host:", master.host.clone()),
-        ("RPC address:", master.rpc_address.clone()),
-        ("Tracking URL:", master.tracking_url.clone()),
-        ("Logs:", master.logs_url.clone()),
+        ("Host:", master.host),
+        ("RPC address:", master.rpc_address),
+        ("Tracking URL:", master.tracking_url),
+        ("Logs:", master.logs_url),
         ("Source:", Some(format!("{}, version {version}", source.endpoint))),
     ];
     // A job's owner chooses its name, and must not be able to drive the terminal with it.

@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Shared;
 use crate::am::{Application, Clusters, Error, spark};
-use crate::api::{ApplicationMaster, ApplicationStatus, Selector, YarnApplicationRef};
+use crate::api::{ApplicationStatus, Selector, YarnApplicationRef};
 use crate::engine::Name;
 use crate::planner::{Input, Link};
 
@@ -161,18 +161,12 @@ fn next_status(
     let already_counted = known.ended && known.id.as_ref() == Some(&found.id);
     let earlier_run = !already_counted
         && (found.finished_at.zip(counts_from)).is_some_and(|(end, from)| end.as_second() < from);
-    let master = found.master;
     ApplicationStatus {
         id: Some(found.id),
         state: Some(found.state),
         final_status: found.final_status.filter(|_| found.phase.has_ended()),
         ended: found.phase.has_ended() && !earlier_run,
-        master: (!master.is_unknown()).then_some(ApplicationMaster {
-            host: master.host,
-            rpc_address: master.rpc_address,
-            tracking_url: master.tracking_url,
-            logs_url: master.logs_url,
-        }),
+        master: found.master,
         message: earlier_run
             .then(|| "this is an earlier run, so its end releases nothing".to_owned()),
     }

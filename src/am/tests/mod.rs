@@ -44,11 +44,12 @@ async fn every_version_gives_one_answer_for_one_request() {
         assert_eq!(found.name.as_deref(), Some("wordcount"), "{version}");
         assert_eq!(found.queue.as_deref(), Some("default"));
         assert_eq!((found.phase, found.attempt), (Phase::Running, Some(1)));
-        assert_eq!(found.master.host.as_deref(), Some("localhost"));
-        assert!(found.master.tracking_url.unwrap().contains("/proxy/"));
-        assert!(found.master.logs_url.unwrap().starts_with("http://"));
+        let master = found.master.unwrap();
+        assert_eq!(master.host.as_deref(), Some("localhost"));
+        assert!(master.tracking_url.unwrap().contains("/proxy/"));
+        assert!(master.logs_url.unwrap().starts_with("http://"));
         let has_rpc = matches!(adapter, "hadoop-2.8" | "hadoop-3");
-        assert_eq!(found.master.rpc_address.as_deref(), has_rpc.then_some("localhost:9100"));
+        assert_eq!(master.rpc_address.as_deref(), has_rpc.then_some("localhost:9100"));
         assert_eq!(found.source.version.as_deref(), Some(version));
         assert_eq!(found.source.adapter, adapter);
         assert_eq!(rm.seen("/apps/").len(), 1);
@@ -63,12 +64,12 @@ async fn accepted_is_pending_finished_is_not_success_and_unknown_is_not_found() 
         rm.set_app("accepted");
         let found = lookup(&cluster).await.unwrap();
         assert_eq!((&*found.state, found.phase), ("ACCEPTED", Phase::Pending));
-        assert!(found.master.is_unknown(), "{found:?}");
+        assert_eq!(found.master, None);
 
         rm.set_app("finished-failed");
         let found = lookup(&cluster).await.unwrap();
         assert_eq!((&*found.state, found.phase), ("FINISHED", Phase::Failed));
-        assert_eq!(found.master.rpc_address, None);
+        assert_eq!(found.master.and_then(|master| master.rpc_address), None);
 
         let unknown = cluster.lookup(&"application_1_0002".parse().unwrap()).await;
         assert_eq!(unknown.unwrap_err().reason(), "NotFound");
