@@ -6,7 +6,8 @@
 
 use jiff::Timestamp;
 
-use super::answer::{AppId, Application, Phase, Source, master_during};
+use super::AppId;
+use super::answer::{Application, Phase, Source, master_during};
 use super::wire::{App, Attempt};
 use crate::api::ApplicationMaster;
 

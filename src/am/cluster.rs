@@ -9,11 +9,11 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::answer::{AppId, Application, Source};
+use super::answer::{Application, Source};
 use super::election::{Active, Election, back_off};
 use super::endpoint::{Endpoint, Transport};
 use super::error::Miss;
-use super::{Config, Error, Flights, adapter, wire};
+use super::{AppId, Config, Error, Flights, adapter, wire};
 
 /// Leaves time to check the caller inside the 10 s in which every error is promised.
 pub(super) const DEADLINE: Duration = Duration::from_secs(8);
@@ -29,7 +29,7 @@ const MAX_STREAMS: usize = 64;
 const MAX_REMEMBERED: usize = 10_000;
 
 pub(crate) struct Cluster {
-    pub(super) config: Config,
+    config: Config,
     pub(super) election: Election,
     pub(super) web_proxy: Option<Endpoint>,
     pub(super) streams: Arc<Semaphore>,

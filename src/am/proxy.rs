@@ -51,7 +51,7 @@ const MAX_STALL: Duration = Duration::from_secs(60);
 impl Cluster {
     /// Whether `path` may be fetched from this cluster's masters.
     pub fn allows(&self, path: &ProxyPath) -> Result<(), Error> {
-        self.config.allowed_paths.check(path)
+        self.config().allowed_paths.check(path)
     }
 
     pub async fn proxy(

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::answer::{Application, Phase, Source, master_during};
 use super::cluster::DEADLINE;
 use super::error::{Error, excerpt, root_cause};
+use super::names::check_name;
 use crate::api::{ApplicationMaster, pod_facts::QUEUE_LABEL};
 
 const OPERATOR_GROUP: &str = "sparkoperator.k8s.io";
@@ -36,18 +37,6 @@ pub(crate) async fn lookup(
         Ok(Err(error)) => Err(Error::Upstream(format!("the API server: {}", root_cause(&error)))),
         Err(_) => Err(Error::Timeout("the API server: no answer in time".to_owned())),
     }
-}
-
-/// Names go into URLs and label selectors.
-pub(crate) fn check_name(name: &str) -> Result<(), Error> {
-    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    let well_formed = name.len() <= 253
-        && name.starts_with(alphanumeric)
-        && name.ends_with(alphanumeric)
-        && name.chars().all(|c| alphanumeric(c) || "-_.".contains(c));
-    well_formed
-        .then_some(())
-        .ok_or_else(|| Error::Malformed(format!("{:?} is not a Kubernetes name", excerpt(name))))
 }
 
 struct Search<'a> {

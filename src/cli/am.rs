@@ -132,7 +132,7 @@ impl Args {
             let api = Api::<Stored<YarnCluster>>::all(self.kube.client().await?);
             anyhow::Ok(match &self.cluster {
                 Some(name) => {
-                    spark::check_name(name)?;
+                    am::check_name(name)?;
                     vec![api.get(name).await?]
                 }
                 None => api.list(&Default::default()).await?.items,

@@ -136,7 +136,7 @@ impl Masters {
         id: &AppId,
         headers: &HeaderMap,
     ) -> Result<Arc<Cluster>, Refusal> {
-        spark::check_name(name)?;
+        am::check_name(name)?;
         let registered = self.clusters.get(name);
         if let Err(error @ am::Error::NotReady(_)) = registered {
             return Err(error.into());
@@ -223,8 +223,8 @@ impl Masters {
         name: &str,
         headers: &HeaderMap,
     ) -> Result<Response, Refusal> {
-        spark::check_name(namespace)?;
-        spark::check_name(name)?;
+        am::check_name(namespace)?;
+        am::check_name(name)?;
         let caller = self.callers.identify(headers).await?;
         let permission = Permission {
             verb: "get",
