@@ -7,6 +7,7 @@ mod crds;
 mod extend;
 mod fit;
 mod import;
+mod listen;
 mod manifests;
 mod output;
 mod plugin;

@@ -14,7 +14,6 @@ use std::{
 use anyhow::Context;
 use prometheus_client::registry::Registry;
 use tokio::{
-    net::TcpListener,
     select,
     signal::unix::{SignalKind, signal},
     task::JoinSet,
@@ -23,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 use tracing_subscriber::EnvFilter;
 
-use super::{connect::KubeArgs, serve_am, serve_pods::PodArgs};
+use super::{connect::KubeArgs, listen, serve_am, serve_pods::PodArgs};
 use crate::{
     controller::{Clock, Controller, Settings, Shared},
     engine::parse_duration,
@@ -40,7 +39,7 @@ use crate::{
 )]
 pub(super) struct Args {
     /// Where to serve /healthz, /readyz, /metrics and the other routes; :PORT is every interface
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen_address)]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen::address)]
     listen: SocketAddr,
 
     /// How to write the log; RUST_LOG sets its level
@@ -60,7 +59,7 @@ pub(super) struct Args {
     hold: bool,
 
     #[command(flatten)]
-    tls: serve_am::TlsArgs,
+    tls: listen::TlsArgs,
 
     #[command(flatten)]
     pods: PodArgs,
@@ -73,15 +72,6 @@ pub(super) struct Args {
 enum LogFormat {
     Text,
     Json,
-}
-
-pub(super) fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let address = match text.rsplit_once(':') {
-        Some(("", port)) => format!("0.0.0.0:{port}"),
-        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
-        _ => text.into(),
-    };
-    address.parse().map_err(|_| "expected an IP address and a port, like 127.0.0.1:8080")
 }
 
 fn lease_duration(text: &str) -> Result<Duration, &'static str> {
@@ -97,9 +87,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let tls = args.tls.load()?;
     let client = args.kube.client().await?;
-    let listener = TcpListener::bind(args.listen)
-        .await
-        .with_context(|| format!("cannot listen on {}", args.listen))?;
+    let listener = listen::bind(args.listen).await?;
     info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
 
     let settings = Settings {

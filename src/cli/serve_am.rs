@@ -1,10 +1,8 @@
-//! The part of `laycan run` that finds applications' masters, and the listener's TLS.
+//! The part of `laycan run` that finds applications' masters.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Router;
-use clap::Args;
 use kube::Client;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
@@ -35,22 +33,4 @@ pub(super) fn start(
         controller.leading(),
     ));
     server::masters(clusters, callers, client.clone(), registry)
-}
-
-#[derive(Args)]
-pub(super) struct TlsArgs {
-    /// Serve HTTPS instead of HTTP, with this PEM certificate chain; a renewed file is picked up
-    #[arg(long, value_name = "FILE", requires = "tls_key_file")]
-    tls_cert_file: Option<PathBuf>,
-
-    /// The certificate's PEM private key
-    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
-    tls_key_file: Option<PathBuf>,
-}
-
-impl TlsArgs {
-    pub fn load(&self) -> anyhow::Result<Option<Arc<rustls::ServerConfig>>> {
-        let files = self.tls_cert_file.as_ref().zip(self.tls_key_file.as_ref());
-        files.map(|(chain, key)| server::tls_from_files(chain, key)).transpose()
-    }
 }

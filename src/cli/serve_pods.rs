@@ -2,14 +2,13 @@
 
 use std::net::SocketAddr;
 
-use anyhow::Context;
 use kube::Client;
 use prometheus_client::registry::Registry;
-use tokio::{net::TcpListener, runtime::Handle, sync::watch, task::JoinSet};
+use tokio::{runtime::Handle, sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use super::run::listen_address;
+use super::listen;
 use crate::{
     controller::{Controller, Pods, keep_certificate},
     server,
@@ -24,7 +23,7 @@ pub(super) struct PodArgs {
 
     /// Serve the webhook that gates pods here, over TLS. It needs the chart's
     /// MutatingWebhookConfiguration and Secret
-    #[arg(long, value_name = "ADDR", value_parser = listen_address, conflicts_with = "calendar_only")]
+    #[arg(long, value_name = "ADDR", value_parser = listen::address, conflicts_with = "calendar_only")]
     webhook_listen: Option<SocketAddr>,
 }
 
@@ -39,11 +38,10 @@ impl PodArgs {
         shutdown: &CancellationToken,
     ) -> anyhow::Result<()> {
         if let Some(address) = self.webhook_listen {
-            let listener = TcpListener::bind(address).await;
-            let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+            let listener = listen::bind(address).await?;
             info!(address = %listener.local_addr()?, "serving the webhook");
             let (serving, current) = watch::channel(None);
-            let tls = Some(server::webhook_tls(current)?);
+            let tls = Some(server::tls_from_channel(current)?);
             tasks.spawn(server::serve(listener, server::webhook(), tls, shutdown.clone()));
             let keeper = shutdown
                 .clone()

@@ -2,7 +2,6 @@
 
 use std::{net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
 
-use anyhow::Context;
 use axum::{
     Json, Router,
     extract::{Query, State},
@@ -19,8 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     connect::{KubeArgs, plainly},
-    output,
-    run::listen_address,
+    listen, output,
     survey::{OperatorArgs, Survey},
     when::{self, WallClock},
     wish::{self, Wish},
@@ -56,7 +54,7 @@ pub(super) struct Args {
 }
 
 fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
-    Some(listen_address(text)?).filter(|address| address.ip().is_loopback()).ok_or(
+    Some(listen::address(text)?).filter(|address| address.ip().is_loopback()).ok_or(
         "the page reads with your credentials and has no login, so it listens only on loopback",
     )
 }
@@ -73,8 +71,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         trouble: Mutex::default(),
     });
     let listener = match args.listen {
-        Some(address) => (TcpListener::bind(address).await)
-            .with_context(|| format!("cannot listen on {address}"))?,
+        Some(address) => listen::bind(address).await?,
         None => match TcpListener::bind(USUAL_ADDRESS).await {
             Ok(listener) => listener,
             Err(_) => TcpListener::bind("127.0.0.1:0").await?,

@@ -38,6 +38,13 @@ pub(crate) struct Permission {
     pub name: String,
 }
 
+impl Permission {
+    /// On one of laycan's own resources.
+    pub fn to(verb: &'static str, resource: &'static str) -> Self {
+        Self { verb, group: "laycan.dev", resource, ..Self::default() }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Caller {
     token: Arc<str>,

@@ -13,7 +13,7 @@ use prometheus_client::registry::Registry;
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// `/healthz`, `/readyz` (which follows `ready`) and `/metrics`.
-pub fn health(ready: Arc<AtomicBool>, registry: Arc<Registry>) -> Router {
+pub(crate) fn health(ready: Arc<AtomicBool>, registry: Arc<Registry>) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(async move || readiness(&ready)))

@@ -23,7 +23,7 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Serves `router` until `shutdown`, then lets requests in progress finish for a few seconds.
-pub async fn serve(
+pub(crate) async fn serve(
     listener: TcpListener,
     router: Router,
     tls: Option<Arc<rustls::ServerConfig>>,

@@ -156,14 +156,7 @@ impl Masters {
         headers: &HeaderMap,
     ) -> Result<(), Refusal> {
         let caller = self.callers.identify(headers).await?;
-        let on = |name| Permission {
-            verb: "get",
-            group: "laycan.dev",
-            resource: "yarnclusters",
-            subresource,
-            name,
-            ..Permission::default()
-        };
+        let on = |name| Permission { subresource, name, ..Permission::to("get", "yarnclusters") };
         match self.callers.permit(&caller, on(cluster.to_owned())).await {
             Err(refusal) if refusal.status == StatusCode::FORBIDDEN => {
                 self.callers.permit(&caller, on(format!("{cluster}/{id}"))).await

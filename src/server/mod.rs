@@ -1,5 +1,5 @@
 //! The operator's HTTP side. Each feature builds an [`axum::Router`]; `cli` merges them and hands
-//! the result to [`serve`].
+//! the result to `serve`.
 
 mod callers;
 mod health;
@@ -11,12 +11,13 @@ mod refusal;
 mod tls;
 mod webhook;
 
-pub(crate) use callers::{Callers, Permission};
-pub use health::health;
-pub use listener::serve;
+pub(crate) use callers::Callers;
+use callers::Permission;
+pub(crate) use health::health;
+pub(crate) use listener::serve;
 pub(crate) use masters::masters;
 pub(crate) use page::page;
 pub(crate) use planning::{PROXIED_AUTHORIZATION, path_of, planning};
 pub(crate) use refusal::Refusal;
-pub(crate) use tls::tls_from_files;
-pub(crate) use webhook::{webhook, webhook_tls};
+pub(crate) use tls::{tls_from_channel, tls_from_files};
+pub(crate) use webhook::webhook;

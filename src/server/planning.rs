@@ -130,13 +130,7 @@ impl Planning {
     }
 
     async fn may_read_queue(&self, caller: &Caller, queue: &str) -> Result<(), Refusal> {
-        let permission = Permission {
-            verb: "get",
-            group: "laycan.dev",
-            resource: "queues",
-            name: queue.into(),
-            ..Permission::default()
-        };
+        let permission = Permission { name: queue.into(), ..Permission::to("get", "queues") };
         self.callers.permit(caller, permission).await
     }
 
@@ -145,13 +139,8 @@ impl Planning {
         if caller.is_service_account_of(namespace) {
             return Ok(());
         }
-        let permission = Permission {
-            verb: "list",
-            group: "laycan.dev",
-            resource: "reservations",
-            namespace: namespace.into(),
-            ..Permission::default()
-        };
+        let permission =
+            Permission { namespace: namespace.into(), ..Permission::to("list", "reservations") };
         self.callers.permit(caller, permission).await
     }
 

@@ -1,4 +1,4 @@
-//! The listener's certificate, from files that may be replaced while it runs.
+//! TLS for a listener, with a certificate that may be replaced while it runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+use tokio::sync::watch;
 use tracing::warn;
 
 use crate::am::crypto;
@@ -19,16 +20,35 @@ const REREAD_AFTER: Duration = Duration::from_secs(5);
 
 /// Serves the PEM chain and key in these files, and picks up their renewal.
 pub(crate) fn tls_from_files(chain: &Path, key: &Path) -> anyhow::Result<Arc<ServerConfig>> {
-    let files = Files {
+    serving(Files {
         current: Mutex::new((Instant::now(), read(chain, key)?)),
         chain: chain.to_owned(),
         key: key.to_owned(),
-    };
+    })
+}
+
+/// Serves whichever certificate `current` holds.
+pub(crate) fn tls_from_channel(
+    current: watch::Receiver<Option<Arc<CertifiedKey>>>,
+) -> anyhow::Result<Arc<ServerConfig>> {
+    serving(Channel(current))
+}
+
+fn serving(certificate: impl ResolvesServerCert + 'static) -> anyhow::Result<Arc<ServerConfig>> {
     let config = ServerConfig::builder_with_provider(Arc::new(crypto()))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_cert_resolver(Arc::new(files));
+        .with_cert_resolver(Arc::new(certificate));
     Ok(Arc::new(config))
+}
+
+#[derive(Debug)]
+struct Channel(watch::Receiver<Option<Arc<CertifiedKey>>>);
+
+impl ResolvesServerCert for Channel {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.0.borrow().clone()
+    }
 }
 
 #[derive(Debug)]

@@ -1,19 +1,11 @@
 //! The admission webhook. It only adds the gate, and asks nobody, so every replica answers at once.
 //! Which pods reach it is up to its configuration.
 
-use std::sync::Arc;
-
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use rustls::{
-    ServerConfig,
-    server::{ClientHello, ResolvesServerCert},
-    sign::CertifiedKey,
-};
 use serde_json::{Value, json};
-use tokio::sync::watch;
 
-use crate::{am::crypto, api::pod_facts::GATE};
+use crate::api::pod_facts::GATE;
 
 /// The API server takes 3 MiB, and wraps it in a review.
 const MAX_REVIEW_BYTES: usize = 4 << 20;
@@ -43,26 +35,6 @@ fn patch(request: &Value) -> Option<Value> {
     }
     gates.push(json!({"name": GATE}));
     Some(json!([{"op": "add", "path": "/spec/schedulingGates", "value": gates}]))
-}
-
-/// Serves whichever certificate `current` holds.
-pub(crate) fn webhook_tls(
-    current: watch::Receiver<Option<Arc<CertifiedKey>>>,
-) -> anyhow::Result<Arc<ServerConfig>> {
-    let config = ServerConfig::builder_with_provider(Arc::new(crypto()))
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_cert_resolver(Arc::new(Current(current)));
-    Ok(Arc::new(config))
-}
-
-#[derive(Debug)]
-struct Current(watch::Receiver<Option<Arc<CertifiedKey>>>);
-
-impl ResolvesServerCert for Current {
-    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.0.borrow().clone()
-    }
 }
 
 #[cfg(test)]
