@@ -13,10 +13,10 @@ use kube::{
 use serde_json::json;
 
 use super::{
-    connect::{KubeArgs, plainly},
+    connect::plainly,
     exit_code,
     output::{Format, Tone, tell},
-    survey::{OperatorArgs, Survey},
+    survey::{Survey, SurveyArgs},
     verdict::{Patience, Verdict},
     when::{self, WallClock, ZoneArgs},
 };
@@ -60,24 +60,18 @@ pub(super) struct Args {
     zone: ZoneArgs,
 
     #[command(flatten)]
-    kube: KubeArgs,
-
-    #[command(flatten)]
-    operator: OperatorArgs,
+    survey: SurveyArgs,
 }
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (clock, client) = (args.zone.clock(), args.kube.client().await?);
+    let (clock, client) = (args.zone.clock(), args.survey.kube.client().await?);
     let namespace = client.default_namespace().to_owned();
     let verdict = extend(&args, &Api::default_namespaced(client), &clock).await?;
 
     let mut slack = None;
     if !verdict.granted {
         let question = Question::Slack { namespace: namespace.clone(), name: args.name.clone() };
-        let ask = async {
-            let survey = Survey::take(&args.kube, &args.operator).await?;
-            survey.ask::<Slack>(question).await
-        };
+        let ask = async { Survey::take(&args.survey).await?.ask::<Slack>(question).await };
         match ask.await {
             Ok(found) => slack = Some(found),
             Err(cause) => {

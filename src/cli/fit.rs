@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use super::{
-    connect::KubeArgs,
     exit_code,
     output::{Format, Tone, table},
-    survey::{OperatorArgs, Survey},
+    survey::{Survey, SurveyArgs},
     when::{WallClock, ZoneArgs},
     wish::{self, Wish},
 };
@@ -31,17 +30,14 @@ pub(super) struct Args {
     wish: Wish,
 
     #[command(flatten)]
-    kube: KubeArgs,
-
-    #[command(flatten)]
-    operator: OperatorArgs,
+    survey: SurveyArgs,
 }
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
     // A slip of the keyboard needs no cluster to be found.
     args.wish.spec(&Default::default(), &clock)?;
-    let survey = Survey::take(&args.kube, &args.operator).await?;
+    let survey = Survey::take(&args.survey).await?;
     let spec = args.wish.spec(&survey.offered(&args.wish.queue)?, &clock)?;
     let subject = format!("{} in queue {}", wish::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.

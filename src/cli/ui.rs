@@ -17,9 +17,9 @@ use tokio::{net::TcpListener, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    connect::{KubeArgs, plainly},
+    connect::plainly,
     listen, output,
-    survey::{OperatorArgs, Survey},
+    survey::{Survey, SurveyArgs},
     when::{self, WallClock},
     wish::{self, Wish},
 };
@@ -47,10 +47,7 @@ pub(super) struct Args {
     listen: Option<SocketAddr>,
 
     #[command(flatten)]
-    kube: KubeArgs,
-
-    #[command(flatten)]
-    operator: OperatorArgs,
+    survey: SurveyArgs,
 }
 
 fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -66,10 +63,8 @@ struct Desk {
 }
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let desk = Arc::new(Desk {
-        survey: Survey::take(&args.kube, &args.operator).await?,
-        trouble: Mutex::default(),
-    });
+    let desk =
+        Arc::new(Desk { survey: Survey::take(&args.survey).await?, trouble: Mutex::default() });
     let listener = match args.listen {
         Some(address) => listen::bind(address).await?,
         None => match TcpListener::bind(USUAL_ADDRESS).await {

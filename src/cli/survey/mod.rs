@@ -29,12 +29,20 @@ use crate::{
     engine::Name,
     planner::{Input, Planner, Question, Watched},
 };
-use operator::Operator;
-pub(super) use operator::OperatorArgs;
+use operator::{Operator, OperatorArgs};
 
 const PAGE: u32 = 500;
 /// A watch of every pod is a lot to ask of a laptop.
 const OVERHEAD_EVERY: Duration = Duration::from_secs(300);
+
+#[derive(clap::Args)]
+pub(super) struct SurveyArgs {
+    #[command(flatten)]
+    pub kube: KubeArgs,
+
+    #[command(flatten)]
+    operator: OperatorArgs,
+}
 
 pub(super) struct Survey {
     pub client: Client,
@@ -46,7 +54,7 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub async fn take(kube: &KubeArgs, operator: &OperatorArgs) -> anyhow::Result<Self> {
+    pub async fn take(SurveyArgs { kube, operator }: &SurveyArgs) -> anyhow::Result<Self> {
         let config = kube.config().await?;
         let mut survey = Self {
             client: config.clone().try_into()?,

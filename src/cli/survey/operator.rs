@@ -31,7 +31,7 @@ const KEEP_TOKEN: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Operator, for those who may not read the whole cluster")]
-pub(in crate::cli) struct OperatorArgs {
+pub(super) struct OperatorArgs {
     /// laycan's own URL, which is sent your token [default: by way of the API server]
     #[arg(long, value_name = "URL", env = "LAYCAN_SERVER")]
     pub server: Option<reqwest::Url>,

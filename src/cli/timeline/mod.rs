@@ -10,10 +10,10 @@ use kube::Api;
 use serde_json::json;
 
 use super::{
-    connect::{KubeArgs, plainly},
+    connect::plainly,
     output::{Format, printable},
     queues::tree,
-    survey::{OperatorArgs, Survey},
+    survey::{Survey, SurveyArgs},
     when::{self, WallClock, ZoneArgs},
 };
 use crate::{
@@ -64,16 +64,13 @@ pub(super) struct Args {
     zone: ZoneArgs,
 
     #[command(flatten)]
-    kube: KubeArgs,
-
-    #[command(flatten)]
-    operator: OperatorArgs,
+    survey: SurveyArgs,
 }
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
     let from = clock.parse("--from", &args.from)?.0;
-    let survey = Survey::take(&args.kube, &args.operator).await?;
+    let survey = Survey::take(&args.survey).await?;
     ensure!(
         survey.all_namespaces || !(args.all_namespaces || args.node.is_some()),
         "you may not list Reservations in every namespace"
@@ -82,7 +79,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return on_node(&args, &survey, node, from, &clock).await;
     }
     let span = Span::new(from, from + args.length.unwrap_or(7 * DAY));
-    let own_only = args.kube.namespace.is_some() || !survey.all_namespaces;
+    let own_only = args.survey.kube.namespace.is_some() || !survey.all_namespaces;
     let mut listings = survey.planner().listings(span, None);
     listings.retain(|listing| !own_only || *listing.namespace == *survey.namespace());
 
