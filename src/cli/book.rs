@@ -14,7 +14,7 @@ use super::{
     when::ZoneArgs,
     wish::{self, Wish},
 };
-use crate::api::{Phase, Queue, Reservation, Stored};
+use crate::api::{Phase, Queue, Reservation, Stored, pod_facts::RESERVATION_LABEL};
 
 /// Create a Reservation, and wait for the verdict
 ///
@@ -52,7 +52,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    args.wish.spec(&Default::default(), &clock)?;
+    args.wish.check(&clock)?;
     let client = args.kube.client().await?;
     let queue = &args.wish.queue;
     let offered = match Api::<Stored<Queue>>::all(client.clone()).get_opt(queue).await {
@@ -80,9 +80,9 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.output.print(&decided, || {
         let phase = verdict.status.phase.unwrap_or(Phase::Waitlisted);
         let (tone, fate) = match phase {
-            _ if verdict.granted => (Tone::Good, String::new()),
-            Phase::Waitlisted => (Tone::Warning, "It is booked if room comes free. ".into()),
-            _ => (Tone::Bad, String::new()),
+            _ if verdict.granted => (Tone::Good, ""),
+            Phase::Waitlisted => (Tone::Warning, "It is booked if room comes free. "),
+            _ => (Tone::Bad, ""),
         };
         let mut text = format!(
             "{}: {namespace}/{name}, {}\n",
@@ -91,7 +91,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         );
         if verdict.granted {
             text += &format!("It is {}\n", verdict.message);
-            text += &format!("Label its pods laycan.dev/reservation={name}\n");
+            text += &format!("Label its pods {RESERVATION_LABEL}={name}\n");
         } else {
             text += &format!("{}: {}\n", verdict.reason, verdict.message);
             text.extend(args.wish.advice(&verdict.reason).map(|it| format!("{it}\n")));

@@ -35,8 +35,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    // A slip of the keyboard needs no cluster to be found.
-    args.wish.spec(&Default::default(), &clock)?;
+    args.wish.check(&clock)?;
     let survey = Survey::take(&args.survey).await?;
     let spec = args.wish.spec(&survey.offered(&args.wish.queue)?, &clock)?;
     let subject = format!("{} in queue {}", wish::describe(&spec), spec.queue_name);
@@ -44,8 +43,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     survey.planner().settle(clock.now);
     let question = Question::Fit { namespace: survey.namespace().into(), spec: spec.into() };
     let fit: Fit = survey.ask(question).await?;
-    let report = || report(&fit, &subject, &args.wish, &clock);
-    args.output.print(&fit, report)?;
+    args.output.print(&fit, || report(&fit, &subject, &args.wish, &clock))?;
     Ok(exit_code(fit.fits))
 }
 

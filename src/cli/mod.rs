@@ -18,6 +18,7 @@ mod serve_pods;
 mod simulate;
 mod survey;
 mod timeline;
+mod tree;
 mod ui;
 mod ungate;
 mod verdict;

@@ -70,6 +70,11 @@ pub(super) struct Wish {
 }
 
 impl Wish {
+    /// Finds a slip of the keyboard before any cluster is needed.
+    pub fn check(&self, clock: &WallClock) -> anyhow::Result<()> {
+        self.spec(&Quantities::new(), clock).map(drop)
+    }
+
     /// `offered` is what the queue has.
     pub fn spec(&self, offered: &Quantities, clock: &WallClock) -> anyhow::Result<ReservationSpec> {
         let pods = self.pods.unwrap_or_else(|| {
@@ -166,7 +171,7 @@ fn share(resource: &str, total: &str, pods: u32) -> anyhow::Result<Quantity> {
     Ok(Quantity(unit.format(total / pods + Amount::from(uneven))))
 }
 
-/// `2 pods of 32 cpu, 8 nvidia.com/gpu, for 12h`, of a spec that a [`Wish`] made.
+/// `2 pods of 32 cpu, 8 nvidia.com/gpu for 12h`, of a spec that a [`Wish`] made.
 pub(super) fn describe(spec: &ReservationSpec) -> String {
     let describe = |request: &Request| {
         let amounts = request.resources.iter();

@@ -12,7 +12,7 @@ use crate::api::QueueState;
 const SUBMIT: &str = "acl_submit_applications";
 const RESERVE: &str = "acl_submit_reservations";
 
-pub fn state(settings: &mut Settings, queue: &YarnQueue) -> Option<QueueState> {
+pub(super) fn state(settings: &mut Settings, queue: &YarnQueue) -> Option<QueueState> {
     let key = queue.key(None, "state");
     match &*settings.take(&key)?.to_uppercase() {
         "RUNNING" => None,
@@ -22,7 +22,11 @@ pub fn state(settings: &mut Settings, queue: &YarnQueue) -> Option<QueueState> {
 }
 
 /// A selector for the Queue called `name` that no namespace matches yet, if YARN restricted it.
-pub fn namespaces(settings: &mut Settings, queue: &YarnQueue, name: &str) -> Option<LabelSelector> {
+pub(super) fn namespaces(
+    settings: &mut Settings,
+    queue: &YarnQueue,
+    name: &str,
+) -> Option<LabelSelector> {
     let mut submit = Vec::new();
     for path in queue.lineage() {
         submit.extend(Acl::read(settings, format!("{path}.{SUBMIT}")));

@@ -12,7 +12,7 @@ use crate::{
 
 const GPU: &str = "nvidia.com/gpu";
 
-pub struct Capacities<'a> {
+pub(super) struct Capacities<'a> {
     /// From `--resource`.
     pub renames: &'a [(String, String)],
     /// Whether YARN reads the file in its legacy queue mode.
@@ -103,16 +103,16 @@ fn normalise(text: &str) -> String {
     }
 }
 
-pub fn entries(vector: &CapacityVector) -> impl Iterator<Item = (&str, Capacity)> {
+pub(super) fn entries(vector: &CapacityVector) -> impl Iterator<Item = (&str, Capacity)> {
     let named = vector.named.iter().map(|(name, each)| (&**name, *each));
     named.chain(vector.default.map(|capacity| ("default", capacity)))
 }
 
-pub fn is_zero(capacity: Capacity) -> bool {
+pub(super) fn is_zero(capacity: Capacity) -> bool {
     matches!(&*capacity.format(Unit::Devices), "0" | "0%" | "0w")
 }
 
-pub fn quantities(vector: &CapacityVector) -> Quantities {
+pub(super) fn quantities(vector: &CapacityVector) -> Quantities {
     let quantity = |name, capacity: Capacity| Quantity(capacity.format(Unit::of(name)));
     let entries = entries(vector).map(|(name, each)| (name.into(), quantity(name, each)));
     entries.collect()

@@ -5,14 +5,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use super::{names::kebab_case, settings::list};
 use crate::api::{Quantities, Quantity, limits};
 
-pub fn pair(text: &str) -> Result<(String, String), String> {
+pub(super) fn pair(text: &str) -> Result<(String, String), String> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
     let (name, value) = pair.ok_or_else(|| format!("{text:?} is not NAME=VALUE"))?;
     Ok((name.trim().into(), value.trim().into()))
 }
 
 /// The quantities themselves are checked with the rest of the root's spec.
-pub fn amounts(text: &str) -> Result<Quantities, String> {
+pub(super) fn amounts(text: &str) -> Result<Quantities, String> {
     let mut amounts = Quantities::new();
     for entry in list(text) {
         let (resource, amount) = match pair(entry)? {
@@ -29,20 +29,20 @@ pub fn amounts(text: &str) -> Result<Quantities, String> {
     Ok(amounts)
 }
 
-pub fn label_amounts(text: &str) -> Result<(String, Quantities), String> {
+pub(super) fn label_amounts(text: &str) -> Result<(String, Quantities), String> {
     let parts = text.split_once(':');
     let (label, rest) = parts.ok_or("begin with the label, as in ssd:cpu=64,memory=256Gi")?;
     Ok((label.into(), amounts(rest)?))
 }
 
-pub fn queue_name(text: &str) -> Result<String, String> {
+pub(super) fn queue_name(text: &str) -> Result<String, String> {
     match (1..=limits::NAME).contains(&text.len()) && kebab_case(text) == text {
         true => Ok(text.into()),
         false => Err("use up to 63 lower-case letters and digits, with dashes between".into()),
     }
 }
 
-pub fn label_key(text: &str) -> Result<String, String> {
+pub(super) fn label_key(text: &str) -> Result<String, String> {
     let (domain, name) = text.split_once('/').unwrap_or(("any", text));
     let is_domain = domain.split('.').all(|part| queue_name(part).is_ok());
     match is_domain && !name.is_empty() && is_label_value(name) {
@@ -51,7 +51,7 @@ pub fn label_key(text: &str) -> Result<String, String> {
     }
 }
 
-pub fn is_label_value(text: &str) -> bool {
+pub(super) fn is_label_value(text: &str) -> bool {
     let is_mark = |letter: char| "-_.".contains(letter);
     text.len() <= limits::NAME
         && text.trim_matches(is_mark) == text
@@ -59,7 +59,7 @@ pub fn is_label_value(text: &str) -> bool {
 }
 
 /// kubectl's syntax: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b,c)`, `a` and `!a`, joined by commas.
-pub fn selector(text: &str) -> Result<LabelSelector, String> {
+pub(super) fn selector(text: &str) -> Result<LabelSelector, String> {
     let mut in_set = false;
     let terms = text.split(|letter| {
         in_set = letter == '(' || (in_set && letter != ')');
@@ -84,7 +84,12 @@ pub fn selector(text: &str) -> Result<LabelSelector, String> {
     Ok(selector)
 }
 
-pub fn require(selector: &mut LabelSelector, key: String, operator: &str, values: Vec<String>) {
+pub(super) fn require(
+    selector: &mut LabelSelector,
+    key: String,
+    operator: &str,
+    values: Vec<String>,
+) {
     let expressions = selector.match_expressions.get_or_insert_default();
     expressions.push(LabelSelectorRequirement {
         key,

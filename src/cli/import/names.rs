@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use crate::api::limits;
 
 /// A queue within the tree of one node label, or of the unlabelled nodes.
-pub type Place<'a> = (Option<&'a str>, &'a str);
+pub(super) type Place<'a> = (Option<&'a str>, &'a str);
 
 /// One name for each of `places`. The first is the root of the unlabelled nodes.
 ///
 /// A queue is named by the last part of its path or, where two would share that, by its whole path;
 /// failing that, a hash is added. So a name does not depend on the order of the file.
-pub fn assign<'a>(places: &[Place<'a>], root_name: &str) -> HashMap<Place<'a>, String> {
+pub(super) fn assign<'a>(places: &[Place<'a>], root_name: &str) -> HashMap<Place<'a>, String> {
     let mut names: HashMap<_, _> =
         (places.iter().take(1)).map(|place| (*place, root_name.to_owned())).collect();
     let mut taken = HashSet::from([root_name.to_owned()]);
@@ -57,7 +57,7 @@ fn candidate((label, path): Place<'_>, attempt: u32) -> String {
 }
 
 /// `highPriority`, `High_Priority` and `high priority` all become `high-priority`.
-pub fn kebab_case(text: &str) -> String {
+pub(super) fn kebab_case(text: &str) -> String {
     let mut spaced = String::new();
     for letter in deunicode::deunicode(text).chars() {
         if letter.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {

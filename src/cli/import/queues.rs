@@ -16,9 +16,9 @@ use super::{
 use crate::api::{Quantities, Queue, QueueSpec};
 
 const YARN_PATH: &str = "laycan.dev/yarn-path";
-pub const YARN_LABEL: &str = "laycan.dev/yarn-label";
+pub(super) const YARN_LABEL: &str = "laycan.dev/yarn-label";
 
-pub fn convert(settings: &mut Settings, args: &Args) -> anyhow::Result<Vec<Queue>> {
+pub(super) fn convert(settings: &mut Settings, args: &Args) -> anyhow::Result<Vec<Queue>> {
     let declared = tree::queues(settings);
     let labels = tree::labels(settings, &declared);
     if let Some((label, _)) = (args.label_capacity.iter()).find(|(l, _)| !labels.contains(l)) {

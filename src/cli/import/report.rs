@@ -25,7 +25,7 @@ const REASONS: [(&[&str], &str); 15] = [
 ];
 
 /// Why the import fails, if it does.
-pub fn errors(settings: &Settings) -> Option<String> {
+pub(super) fn errors(settings: &Settings) -> Option<String> {
     let refusals = properties(settings).filter_map(|(property, winner)| {
         let key = property.name.strip_prefix(PREFIX)?;
         match settings.fates.get(key)? {
@@ -38,7 +38,7 @@ pub fn errors(settings: &Settings) -> Option<String> {
     Some(indented(refusals).trim_end().to_owned()).filter(|text| !text.is_empty())
 }
 
-pub fn summary(settings: &Settings, queues: usize) -> String {
+pub(super) fn summary(settings: &Settings, queues: usize) -> String {
     let mut text = format!("Imported {queues} Queue{}.\n", if queues == 1 { "" } else { "s" });
     let mut seen = HashSet::new();
     let notes = settings.notes.iter().filter(|note| seen.insert(*note));

@@ -16,7 +16,7 @@ use crate::{
 /// Stands in for nodes that are not known yet, so that shares past 100% can still be found.
 const PLENTY: i64 = 1 << 56;
 
-pub fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Result<()> {
+pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Result<()> {
     let mut all = Vec::new();
     for queue in queues {
         let name = Name::from(queue.metadata.name.as_deref().unwrap_or_default());

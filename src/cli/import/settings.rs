@@ -6,9 +6,9 @@ use anyhow::ensure;
 
 use crate::am::Configuration;
 
-pub const PREFIX: &str = "yarn.scheduler.capacity.";
+pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
 
-pub enum Fate {
+pub(super) enum Fate {
     Carried,
     /// Not carried over, for this reason.
     Left(String),
@@ -17,7 +17,7 @@ pub enum Fate {
 }
 
 /// Keys are given without [`PREFIX`].
-pub struct Settings {
+pub(super) struct Settings {
     pub configuration: Configuration,
     pub fates: HashMap<String, Fate>,
     /// The path of every queue that the file declares.
@@ -87,13 +87,13 @@ impl Settings {
 }
 
 /// The entries of a comma-separated list.
-pub fn list(value: &str) -> impl Iterator<Item = &str> {
+pub(super) fn list(value: &str) -> impl Iterator<Item = &str> {
     let entries = value.split(',').map(str::trim);
     entries.filter(|entry| !entry.is_empty())
 }
 
 /// A number in any of the spellings of Java's `Float.parseFloat` that people or programs write.
-pub fn float(text: &str) -> Option<f64> {
+pub(super) fn float(text: &str) -> Option<f64> {
     let number = text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text);
     number.parse().ok().filter(|number: &f64| number.is_finite())
 }

@@ -13,7 +13,7 @@ const WINDOW: &str = "reservation-window";
 const AVERAGE: &str = "average-capacity";
 const PEAK: &str = "instantaneous-max-capacity";
 
-pub fn sharing(settings: &mut Settings, queue: &YarnQueue, name: &str) -> Option<Sharing> {
+pub(super) fn sharing(settings: &mut Settings, queue: &YarnQueue, name: &str) -> Option<Sharing> {
     let key = |setting| queue.key(None, setting);
     if let Err(why) = has_limits(settings, queue) {
         for setting in [WINDOW, AVERAGE, PEAK] {

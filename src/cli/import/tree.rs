@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::settings::{PREFIX, Settings, list};
 use crate::engine::MAX_DEPTH;
 
-pub const ROOT: &str = "root";
+pub(super) const ROOT: &str = "root";
 const LABELS: &str = "accessible-node-labels";
 
-pub struct YarnQueue {
+pub(super) struct YarnQueue {
     pub path: String,
     pub is_leaf: bool,
     /// The node labels that it may use; `None` for all.
@@ -40,7 +40,7 @@ impl YarnQueue {
 }
 
 /// Parents come before their children, and siblings in the order listed.
-pub fn queues(settings: &mut Settings) -> Vec<YarnQueue> {
+pub(super) fn queues(settings: &mut Settings) -> Vec<YarnQueue> {
     let mut queues = Vec::new();
     let mut pending = vec![(ROOT.to_owned(), None)];
     while let Some((path, inherited)) = pending.pop() {
@@ -103,7 +103,7 @@ fn accessible_labels(
 }
 
 /// The node labels that some queue below the root lists, or has a capacity for and may use.
-pub fn labels(settings: &Settings, queues: &[YarnQueue]) -> BTreeSet<String> {
+pub(super) fn labels(settings: &Settings, queues: &[YarnQueue]) -> BTreeSet<String> {
     let by_path: BTreeMap<_, _> = queues.iter().skip(1).map(|q| (&*q.path, q)).collect();
     let infix = format!(".{LABELS}.");
     let properties = settings.configuration.properties().iter();

@@ -8,6 +8,7 @@ use kube::Resource;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::text;
 use crate::{
     api::{
         Ask, FieldError, Queue, QueueRules, Reservation, Stored, Timestamp, Validator,
@@ -33,10 +34,6 @@ pub(super) struct Outcome {
     pub objects: Vec<Value>,
     /// The bookings that were not at risk before and are now, each with its cause.
     pub endangered: Vec<String>,
-}
-
-fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
 impl Cluster {
@@ -100,7 +97,8 @@ impl Cluster {
         Err(parsed.filter(|parsed| parsed.field == error.field).unwrap_or(error).into())
     }
 
-    pub fn decide(self) -> anyhow::Result<Outcome> {
+    /// A planner that has been told of every object.
+    fn planner(&self) -> anyhow::Result<Planner> {
         let mut planner = Planner::default();
         let mut observe = |input| planner.observe(input, self.now);
         for listed in [
@@ -147,8 +145,12 @@ impl Cluster {
             observe(Input::Namespace(Watched::Applied((name.into(), labels))));
         }
         observe(Input::Overhead(overhead_by_node(&fixtures)));
-        planner.settle(self.now);
+        Ok(planner)
+    }
 
+    pub fn decide(self) -> anyhow::Result<Outcome> {
+        let mut planner = self.planner()?;
+        planner.settle(self.now);
         let mut outcome = Outcome { objects: Vec::new(), endangered: Vec::new() };
         for (index, (_, mut object)) in self.objects.into_iter().enumerate() {
             let name = text(&object, "/metadata/name");

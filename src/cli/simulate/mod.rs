@@ -5,7 +5,7 @@ mod report;
 
 use std::{path::PathBuf, process::ExitCode};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     exit_code, manifests,
@@ -54,4 +54,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         tell(&format!("at risk: {endangered}"));
     }
     Ok(exit_code(!args.fail_on_risk || outcome.endangered.is_empty()))
+}
+
+/// Empty unless there is a string at `pointer`.
+fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }

@@ -2,11 +2,8 @@
 
 use serde_json::Value;
 
+use super::text;
 use crate::cli::output::{printable, table};
-
-fn cell(object: &Value, pointer: &str) -> String {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().into()
-}
 
 fn conditions(object: &Value) -> impl Iterator<Item = &Value> {
     object["status"]["conditions"].as_array().into_iter().flatten()
@@ -18,8 +15,9 @@ pub(super) fn tables(objects: &[Value]) -> String {
         .map(|queue| {
             let ready = conditions(queue).find(|c| c["type"] == "Ready").unwrap_or(&Value::Null);
             let [name, parent, summary] =
-                ["/metadata/name", "/spec/parentName", "/status/summary"].map(|p| cell(queue, p));
-            [name, parent, summary, cell(ready, "/status"), cell(ready, "/reason")]
+                ["/metadata/name", "/spec/parentName", "/status/summary"].map(|p| text(queue, p));
+            [name, parent, summary, text(ready, "/status"), text(ready, "/reason")]
+                .map(String::from)
         })
         .collect();
     let columns = [
@@ -33,7 +31,7 @@ pub(super) fn tables(objects: &[Value]) -> String {
         "/status/end",
     ];
     let reservations: Vec<_> =
-        of_kind("Reservation").map(|object| columns.map(|p| cell(object, p))).collect();
+        of_kind("Reservation").map(|object| columns.map(|p| text(object, p).to_owned())).collect();
     let remarks: String = objects.iter().flat_map(remarks).collect();
 
     let mut sections = Vec::new();
@@ -54,8 +52,8 @@ pub(super) fn tables(objects: &[Value]) -> String {
 
 fn remarks(object: &Value) -> impl Iterator<Item = String> {
     let noteworthy = conditions(object).filter(|condition| {
-        let (holds, message) = (condition["status"] == "True", cell(condition, "/message"));
-        match cell(condition, "/type").as_str() {
+        let (holds, message) = (condition["status"] == "True", text(condition, "/message"));
+        match text(condition, "/type") {
             "Ready" => !holds || message.contains("Warning: ") || message.contains(" skipped"),
             "AtRisk" | "Oversubscribed" => holds,
             _ => false,
@@ -67,8 +65,8 @@ fn remarks(object: &Value) -> impl Iterator<Item = String> {
             .map_or("queue ".into(), |namespace| format!("{namespace}/"));
         printable(&format!(
             "{owner}{}: {}",
-            cell(object, "/metadata/name"),
-            cell(condition, "/message")
+            text(object, "/metadata/name"),
+            text(condition, "/message")
         )) + "\n"
     })
 }

@@ -12,8 +12,8 @@ use serde_json::json;
 use super::{
     connect::plainly,
     output::{Format, printable},
-    queues::tree,
     survey::{Survey, SurveyArgs},
+    tree::tree,
     when::{self, WallClock, ZoneArgs},
 };
 use crate::{
