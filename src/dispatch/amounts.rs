@@ -1,6 +1,6 @@
 //! Amounts of the resources that one root governs, by position. They may go below zero.
 
-use std::ops::{AddAssign, Index, SubAssign};
+use std::ops::{AddAssign, Index, Sub, SubAssign};
 
 /// More than any sum of 64-bit amounts comes to.
 pub(super) const UNLIMITED: i128 = i128::MAX >> 28;
@@ -29,6 +29,11 @@ impl Amounts {
     /// Whether both have some of the same resource.
     pub fn touches(&self, other: &Self) -> bool {
         self.iter().zip(other.iter()).any(|(a, b)| a > 0 && b > 0)
+    }
+
+    /// Only the resources of which `other` has some.
+    pub fn only(&self, other: &Self) -> Self {
+        self.zip(other, |own, other| if other > 0 { own } else { 0 })
     }
 
     /// The first resource that it needs and `room` has too little of.
@@ -87,6 +92,14 @@ impl Index<usize> for Amounts {
 impl AddAssign<&Self> for Amounts {
     fn add_assign(&mut self, other: &Self) {
         self.0.iter_mut().zip(other.iter()).for_each(|(a, b)| *a += b);
+    }
+}
+
+impl Sub for &Amounts {
+    type Output = Amounts;
+
+    fn sub(self, other: Self) -> Amounts {
+        self.zip(other, |own, other| own - other)
     }
 }
 

@@ -72,7 +72,9 @@ impl<'a> Cast<'a> {
                     if *labelled {
                         tell(never_gated());
                     }
-                    host.inspect(|host| casts.entry(host).or_default().foreign.push(pod));
+                    if let Some(host) = host {
+                        casts.entry(host).or_default().foreign.push(pod);
+                    }
                     continue;
                 }
                 _ => continue,
@@ -129,12 +131,9 @@ fn borrowed_errand(
 }
 
 fn never_gated() -> Note {
-    Note {
-        warning: true,
-        reason: "NotGated",
-        message: format!(
-            "it has laycan's label but never had the gate {GATE}, so no booking or queue covers it; \
-             create it without a nodeName, with the webhook running or the gate in its template"
-        ),
-    }
+    let message = format!(
+        "it has laycan's label but never had the gate {GATE}, so no booking or queue covers it; \
+         create it without a nodeName, with the webhook running or the gate in its template"
+    );
+    Note::warning("NotGated", message)
 }

@@ -64,8 +64,9 @@ impl Scene<'_> {
         });
         let mut hold = Hold::NoRoomOnNodes;
         let in_time = nodes.into_iter().filter(|node| {
-            let clash = self.booked_ahead_on(*node, pod, lender);
-            clash.inspect(|time| hold = Hold::WouldNotEndInTime(*time)).is_none()
+            let Some(time) = self.booked_ahead_on(*node, pod, lender) else { return true };
+            hold = Hold::WouldNotEndInTime(time);
+            false
         });
         let nodes: Vec<_> = in_time.take(CHOICE_OF_NODES).collect();
         let binding = self.root.names_nodes || barred.iter().any(is_earmarked);
@@ -105,7 +106,7 @@ impl Scene<'_> {
         let others = lender.backfilled.iter().filter(|(_, place)| *place == Some(node));
         let others: Vec<_> = others.map(|(other, _)| &self.pods[*other]).collect();
         let node = &self.nodes[node];
-        let room = node.room.zip(&node.foreign, |room, taken| room - taken);
+        let room = &node.room - &node.foreign;
         self.first_clash(&Account::Node(node.name.clone()), room, pod, &others, life, lender)
     }
 

@@ -56,9 +56,7 @@ impl Scene<'_> {
 
     /// With the bookings and foreign pods, but none of laycan's.
     pub fn empty_frame(&self, time: Time) -> Frame {
-        let nodes = self.nodes.iter();
-        let nodes: Vec<_> =
-            nodes.map(|n| n.room.zip(&n.foreign, |room, taken| room - taken)).collect();
+        let nodes: Vec<_> = self.nodes.iter().map(|node| &node.room - &node.foreign).collect();
         let mut queues: Vec<_> =
             (0..self.queues.len()).map(|queue| self.maximum(queue, time)).collect();
         if self.has_nodes() {

@@ -44,8 +44,7 @@ impl Hold {
 
     pub fn note(&self) -> Note {
         const BOOK: &str = "it is released when there is room; to be sure of a time, book one";
-        let waiting = |reason, message| Note { warning: false, reason, message };
-        let stuck = |reason, message| Note { warning: true, reason, message };
+        let (waiting, stuck) = (Note::normal, Note::warning);
         match self {
             Self::OtherGates => waiting("WaitingForOtherGates", "held until its other scheduling gates are lifted".into()),
             Self::NoQueue => stuck("NoQueue", format!(

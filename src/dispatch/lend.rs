@@ -202,7 +202,7 @@ impl Scene<'_> {
         } else if pod.reservation.is_none() {
             return;
         }
-        let note = Note { warning: false, reason: "Borrowing", message };
+        let note = Note::normal("Borrowing", message);
         rulings.notes.push((pod.uid(), self.explain(index, note)));
     }
 

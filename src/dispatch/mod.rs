@@ -108,6 +108,16 @@ pub(crate) struct Note {
     pub message: String,
 }
 
+impl Note {
+    const fn normal(reason: &'static str, message: String) -> Self {
+        Self { warning: false, reason, message }
+    }
+
+    const fn warning(reason: &'static str, message: String) -> Self {
+        Self { warning: true, reason, message }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
     pub actions: Vec<Action>,

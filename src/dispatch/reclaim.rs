@@ -233,16 +233,15 @@ impl Scene<'_> {
         }
         let nodes = self.nodes.iter().enumerate().filter(|(index, _)| here(Some(*index)));
         nodes.for_each(|(_, node)| foreign += &node.foreign);
-        let (reason, who, taken) = match () {
-            () if stuck.touches(&short) && stuck.size(&short) >= foreign.size(&short) => {
-                ("StuckPods", "pods that are slow to terminate", stuck)
-            }
-            () if foreign.touches(&short) => {
-                ("ForeignPods", "pods that are not laycan's to evict", foreign)
-            }
-            () => return false,
+        let mostly_stuck = stuck.touches(&short) && stuck.size(&short) >= foreign.size(&short);
+        let (reason, who, taken) = if mostly_stuck {
+            ("StuckPods", "pods that are slow to terminate", stuck)
+        } else if foreign.touches(&short) {
+            ("ForeignPods", "pods that are not laycan's to evict", foreign)
+        } else {
+            return false;
         };
-        let taken = self.resources(&taken.zip(&short, |n, short| if short > 0 { n } else { 0 }));
+        let taken = self.resources(&taken.only(&short));
         let place = match node {
             Some(node) => format!("on node {}", self.nodes[node].name),
             None => format!("in the pool of queue {}", self.queues[0].level.name),
@@ -275,9 +274,7 @@ impl Scene<'_> {
                     Timestamp(evict_at),
                     format_duration(pod.notice),
                 );
-                rulings
-                    .notes
-                    .push((pod.uid(), Note { warning: true, reason: "EvictionAhead", message }));
+                rulings.notes.push((pod.uid(), Note::warning("EvictionAhead", message)));
             }
             return;
         }
@@ -289,9 +286,7 @@ impl Scene<'_> {
             let message = format!(
                 "its room is needed for a booking, but its eviction was refused and will be tried again: {refusal}"
             );
-            rulings
-                .notes
-                .push((pod.uid(), Note { warning: true, reason: "EvictionRefused", message }));
+            rulings.notes.push((pod.uid(), Note::warning("EvictionRefused", message)));
             if !self.root.overrides_budgets {
                 let cause = "a disruption budget refuses the eviction of a pod that is in its way, and no other pod would do";
                 self.endanger(booking, "DisruptionBudget", cause.into(), rulings);

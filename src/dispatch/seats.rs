@@ -93,7 +93,7 @@ impl Scene<'_> {
         let mut rows = self.rows(booking, span.start);
         for &index in guests {
             let pod = &self.pods[index];
-            let need = pod.cost.zip(&pod.extra, |all, extra| all - extra);
+            let need = &pod.cost - &pod.extra;
             if !(pod.shelter.is_empty() || pod.shelter.end == span.start) || !need.fits(&left) {
                 continue;
             }

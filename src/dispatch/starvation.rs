@@ -19,7 +19,9 @@ impl Scene<'_> {
             |position: &usize| since(position).is_some_and(|time| self.now >= time + PATIENCE);
         let mut starved: Vec<_> = (0..borrowers.len()).filter(overdue).collect();
         starved.sort_by_key(since);
-        starved.first()?;
+        if starved.is_empty() {
+            return None;
+        }
         let frames: Vec<_> =
             lender.frames.iter().map(|frame| self.empty_frame(frame.time)).collect();
         starved.into_iter().find(|position| {
@@ -37,7 +39,9 @@ impl Scene<'_> {
         for other in
             self.pods.iter().filter(|other| !other.held && !other.shelter.contains(self.now))
         {
-            other.node.inspect(|node| rooms[*node] += &other.cost);
+            if let Some(node) = other.node {
+                rooms[node] += &other.cost;
+            }
         }
         let nodes =
             (0..rooms.len()).filter(|n| pod.cost.fits(&rooms[*n]) && pod.allows(&self.nodes[*n]));
@@ -60,6 +64,7 @@ impl Scene<'_> {
         }
     }
 
+    /// `Yielding` in place of `hold`, if the pod would fit the frames as they were before any saving.
     pub fn blame_saving(
         &self,
         hold: Hold,

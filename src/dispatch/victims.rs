@@ -101,7 +101,7 @@ impl Scene<'_> {
         pods.sort_by_cached_key(|pod| Reverse(size(pod)));
         let (mut picked, mut lacking) = (Vec::new(), deficit.clone());
         pods.retain(|pod| {
-            let wanted = cost(pod).zip(deficit, |n, short| if short > 0 { n } else { 0 });
+            let wanted = cost(pod).only(deficit);
             let take = wanted.fits(&lacking);
             if take {
                 lacking -= cost(pod);
