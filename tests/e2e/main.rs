@@ -4,7 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code, reason = "the benchmarks share it")]
 mod harness;
 #[path = "../promises/mod.rs"]
 mod promises;

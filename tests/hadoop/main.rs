@@ -3,12 +3,10 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code, unused_imports, reason = "tests/e2e uses the rest")]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;
-#[allow(dead_code, unused_imports)]
 mod servers;
-#[allow(dead_code)]
 mod support;
 
 mod failover;

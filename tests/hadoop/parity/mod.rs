@@ -2,7 +2,7 @@
 //!
 //! Both get each request, and both then book what Hadoop chose, so they always hold the same plan.
 
-#[allow(dead_code)] // The benchmark shares it.
+#[allow(dead_code, reason = "the benchmark shares it")]
 mod plans;
 
 use std::collections::BTreeMap;
