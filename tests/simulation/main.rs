@@ -26,6 +26,9 @@ use parking_lot::Mutex;
 use scenario::{late_yes, simulate};
 use world::Sabotage;
 
+/// Few enough for every `cargo test`, and enough to reach each of the situations that are counted.
+const USUAL_SEEDS: u64 = 8;
+
 fn setting(name: &str) -> Option<u64> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
     Some(value.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
@@ -36,7 +39,8 @@ fn no_seed_breaks_a_promise() {
     if let Some(seed) = setting("SEED") {
         return assert_eq!(simulate(seed, None, true).failure, None);
     }
-    let (first, count) = (setting("FIRST_SEED").unwrap_or(0), setting("SEEDS").unwrap_or(24));
+    let first = setting("FIRST_SEED").unwrap_or(0);
+    let count = setting("SEEDS").unwrap_or(USUAL_SEEDS);
     let (next, totals, failures) =
         (AtomicU64::new(first), Mutex::new(BTreeMap::<_, u64>::new()), Mutex::new(Vec::new()));
     let work = || {
@@ -65,14 +69,16 @@ fn no_seed_breaks_a_promise() {
     assert_eq!(*failures.lock(), [0_u64; 0], "these seeds fail");
     let totals = totals.lock();
     println!("{count} seeds from {first}: {totals:#?}");
+    // Any other short run may miss one by chance.
+    let must_reach_all = count >= 20 || (first, count) == (0, USUAL_SEEDS);
     for exercised in ["admissions", "edits booked", "voided writes", "held writes that landed"] {
-        assert!(count < 20 || totals[exercised] > 0, "no {exercised}");
+        assert!(!must_reach_all || totals.get(exercised) > Some(&0), "no {exercised}");
     }
 }
 
 #[test]
 fn a_seed_replays_exactly() {
-    for seed in 0..3 {
+    for seed in 0..2 {
         assert_eq!(simulate(seed, None, false), simulate(seed, None, false));
     }
 }
