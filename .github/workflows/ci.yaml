@@ -20,7 +20,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, e2e]
+        target: [lint, test, simulation, test-page, e2e]
+        include:
+          - {target: simulation, settings: PROFILE=dev SEEDS=200}
+          - {target: e2e, settings: ON=kind}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -43,4 +46,5 @@ jobs:
         with:
           version: v0.31.0
           install_only: true
-      - run: make ${{ matrix.target }} ON=kind
+      # test-page uses the runner's own Chrome and chromedriver.
+      - run: make ${{ matrix.target }} ${{ matrix.settings }}
