@@ -17,5 +17,4 @@ mod dispatch;
 pub mod engine;
 #[doc(hidden)]
 pub mod planner;
-#[doc(hidden)]
-pub mod server;
+mod server;

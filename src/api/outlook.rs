@@ -31,7 +31,7 @@ pub struct Root {
     /// `None` if its capacity is declared.
     pub selector: Option<Vec<NodeSelectorRequirement>>,
     /// What each has room for, less its DaemonSet and static pods. In order of name.
-    pub nodes: Vec<(Name, Resources)>,
+    pub nodes: Arc<BTreeMap<Name, Resources>>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -168,6 +168,7 @@ fn start_logging(format: LogFormat) {
     let logger = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
+        .log_internal_errors(false)
         .with_ansi(colour);
     match format {
         LogFormat::Text => logger.with_target(false).init(),

@@ -1,16 +1,13 @@
 //! Kubernetes Events, sent on the side and rationed, so that they never slow a backlog down.
 
-use std::{
-    convert::Infallible,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
     Client, Resource,
     runtime::events::{Event, EventType, Recorder, Reporter},
 };
+use parking_lot::Mutex;
 use tokio::{
     sync::mpsc,
     time::{Instant, timeout},
@@ -64,7 +61,7 @@ impl Events {
     }
 
     fn post(&self, ration: &Mutex<Ration>, about: ObjectReference, notice: Notice) {
-        if ration.lock().is_ok_and(|mut ration| ration.take()) {
+        if ration.lock().take() {
             let _ = self.letters.try_send((about, notice));
         }
     }

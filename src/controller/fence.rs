@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
-use super::{backoff, lease::Record, term::IN_FLIGHT};
+use super::{backoff, lease::Record, throttle::MOST_IN_FLIGHT};
 use crate::{
     api::{Reservation, Stored},
     planner::could_take_capacity,
@@ -34,7 +34,7 @@ pub(super) async fn void(client: &Client, record: &Record) {
         info!(count = writes.len(), "voiding writes that an earlier leader may have sent");
     }
     let voids =
-        stream::iter(&writes).for_each_concurrent(IN_FLIGHT, |(namespace, name, version)| {
+        stream::iter(&writes).for_each_concurrent(MOST_IN_FLIGHT, |(namespace, name, version)| {
             persist("void a write", move || retire(client, namespace, name, *version))
         });
     voids.await;

@@ -1,7 +1,8 @@
 //! Prometheus metrics. No label holds anything that a tenant can choose.
 
-use std::{collections::HashMap, fmt, sync::Mutex};
+use std::{collections::HashMap, fmt};
 
+use parking_lot::Mutex;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric},
@@ -68,7 +69,7 @@ impl Metrics {
         let outcome = match reply {
             Reply::Stored { .. } | Reply::Deleted => "stored",
             Reply::Conflict => "conflict",
-            Reply::Throttled => "throttled",
+            Reply::Throttled { .. } => "throttled",
             Reply::Refused(_) => "refused",
             Reply::Lost(_) => "lost",
         };
@@ -76,9 +77,7 @@ impl Metrics {
     }
 
     pub fn time_decision(&self, change: &Watched<Stored<Reservation>>) {
-        let Ok(mut asked) = self.asked.lock() else {
-            return;
-        };
+        let mut asked = self.asked.lock();
         match change {
             Watched::Applied(reservation) => {
                 let answered =

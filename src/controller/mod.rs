@@ -14,6 +14,7 @@ mod metrics;
 mod pods;
 mod shared;
 mod term;
+mod throttle;
 mod watches;
 mod writer;
 mod yarn;
@@ -32,7 +33,7 @@ pub use clock::Clock;
 pub use events::Events;
 pub use pods::Pods;
 pub use shared::Shared;
-pub(crate) use watches::follow;
+pub(crate) use watches::{follow, name, uid};
 pub(crate) use yarn::follow_yarn_clusters;
 
 use events::Outbox;

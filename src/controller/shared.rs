@@ -1,7 +1,8 @@
 //! The planner, as the parts of a running operator share it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use super::Clock;
@@ -26,7 +27,7 @@ impl Shared {
 
     /// Admissions wait while this is held.
     pub fn planner(&self) -> MutexGuard<'_, Planner> {
-        self.planner.lock().unwrap_or_else(PoisonError::into_inner)
+        self.planner.lock()
     }
 
     pub const fn clock(&self) -> &Clock {

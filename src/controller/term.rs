@@ -20,12 +20,11 @@ use tracing::{debug, info, warn};
 use super::{
     Controller, backoff,
     lease::Record,
+    throttle::Throttle,
     writer::{self, Reply},
 };
 use crate::planner::{Input, Outcome, Target, Write};
 
-/// More than this gains nothing, and only takes the API server from others.
-pub(super) const IN_FLIGHT: usize = 8;
 /// Large enough that the Lease costs a few percent of the writes, and small enough that a new
 /// request waits for a fraction of a second behind a backlog.
 const BATCH: usize = 48;
@@ -33,7 +32,6 @@ const BATCH: usize = 48;
 const MAX_RETRYING: usize = 256;
 /// Time enough for the watch to show what a write conflicted with.
 const CONFLICT_PAUSE: Duration = Duration::from_secs(2);
-const THROTTLE_PAUSE: Duration = Duration::from_secs(1);
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(400);
 
 struct Job {
@@ -41,6 +39,11 @@ struct Job {
     failures: u32,
     /// An attempt had no answer, so no later refusal proves that the write was not stored.
     in_doubt: bool,
+}
+
+/// Whether to ask the planner for another batch.
+fn has_room(unrecorded: &[Job], ready: &VecDeque<Job>, retrying: usize) -> bool {
+    unrecorded.is_empty() && ready.len() < BATCH / 2 && retrying < MAX_RETRYING
 }
 
 pub(super) async fn serve(
@@ -53,11 +56,9 @@ pub(super) async fn serve(
     let mut unsettled = BTreeSet::<Target>::new();
     let (mut unrecorded, mut ready) = (Vec::<Job>::new(), VecDeque::<Job>::new());
     let (mut in_flight, mut resting) = (FuturesUnordered::new(), FuturesUnordered::new());
-    let mut calm_until = Instant::now();
+    let mut throttle = Throttle::new();
     loop {
-        let may_decide =
-            unrecorded.is_empty() && ready.len() < BATCH / 2 && resting.len() < MAX_RETRYING;
-        if may_decide {
+        if has_room(&unrecorded, &ready, resting.len()) {
             for write in shared.step(BATCH) {
                 let job = Job { write, failures: 0, in_doubt: false };
                 if job.write.takes_capacity { unrecorded.push(job) } else { ready.push_back(job) }
@@ -73,15 +74,16 @@ pub(super) async fn serve(
                 });
             }
         }
-        while in_flight.len() < IN_FLIGHT && Instant::now() >= calm_until {
+        while in_flight.len() < throttle.width() && Instant::now() >= throttle.paused_until {
             let Some(job) = ready.pop_front() else { break };
             if shared.planner().awaits(&job.write.target) {
-                in_flight.push(async move { (writer::attempt(client, &job.write).await, job) });
+                in_flight.push(async move {
+                    (Instant::now(), writer::attempt(client, &job.write).await, job)
+                });
             }
         }
 
-        let may_decide =
-            unrecorded.is_empty() && ready.len() < BATCH / 2 && resting.len() < MAX_RETRYING;
+        let may_decide = has_room(&unrecorded, &ready, resting.len());
         let (wake, serial) =
             (shared.planner().wake().filter(|_| may_decide), record.borrow().serial);
         // With work to do at once, the watches and the Lease still get their turn.
@@ -92,23 +94,21 @@ pub(super) async fn serve(
             true = async { recorded.wait_for(|stored| *stored >= serial).await.is_ok() }, if !unrecorded.is_empty() => {
                 ready.extend(unrecorded.drain(..));
             }
-            Some((reply, job)) = in_flight.next() => {
-                if matches!(reply, Reply::Throttled) {
-                    calm_until = Instant::now() + THROTTLE_PAUSE;
-                }
+            Some((sent, reply, job)) = in_flight.next() => {
+                throttle.note(&reply, sent);
                 if let Some((job, pause)) = controller.conclude(job, reply) {
                     resting.push(async move { (sleep(pause).await, job).1 });
                 }
             }
             Some(job) = resting.next() => ready.push_back(job),
-            () = sleep_until(calm_until), if !ready.is_empty() && in_flight.len() < IN_FLIGHT => {}
+            () = sleep_until(throttle.paused_until), if !ready.is_empty() && in_flight.len() < throttle.width() => {}
             () = shared.observed(), if may_decide => {}
             () = shared.clock().sleep_until(wake) => {}
         }
     }
     // What settles now, a successor need not void.
     let drain = async {
-        while let Some((reply, job)) = in_flight.next().await {
+        while let Some((_, reply, job)) = in_flight.next().await {
             controller.conclude(job, reply);
         }
     };
@@ -151,7 +151,7 @@ impl Controller {
                 debug!(namespace, name, "the object changed before the write");
                 CONFLICT_PAUSE
             }
-            Reply::Throttled => backoff(job.failures),
+            Reply::Throttled { .. } => backoff(job.failures),
             Reply::Refused(cause) | Reply::Lost(cause) => {
                 warn!(namespace, name, cause, "a write may or may not have been stored");
                 job.in_doubt = true;

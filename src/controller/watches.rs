@@ -16,7 +16,7 @@ use super::{Metrics, Shared, backoff};
 use crate::{
     api::{Queue, Reservation, Stored},
     engine::Name,
-    planner::{Input, Watched},
+    planner::Watched,
 };
 
 /// After this a watch is renewed, and a list that has had no reply is given up. Until then a dead
@@ -82,11 +82,11 @@ where
     }
 }
 
-pub(super) fn uid(object: &impl Resource) -> Name {
+pub(crate) fn uid(object: &impl Resource) -> Name {
     object.meta().uid.as_deref().unwrap_or_default().into()
 }
 
-fn name(object: &impl Resource) -> Name {
+pub(crate) fn name(object: &impl Resource) -> Name {
     object.meta().name.as_deref().unwrap_or_default().into()
 }
 
@@ -97,7 +97,7 @@ pub(super) async fn follow_bookings(
     metrics: &Metrics,
 ) -> Infallible {
     let queues = follow(Api::<Stored<Queue>>::all(client.clone()), uid, |change| {
-        shared.observe(Input::Queue(change.map(Box::new)));
+        shared.observe(change.into());
     });
     let reservations = follow(Api::<Stored<Reservation>>::all(client.clone()), uid, |change| {
         if let Watched::Applied(reservation @ Stored { status: Err(problem), .. }) = &change {
@@ -108,7 +108,7 @@ pub(super) async fn follow_bookings(
             );
         }
         metrics.time_decision(&change);
-        shared.observe(Input::Reservation(change.map(Box::new)));
+        shared.observe(change.into());
     });
     select! {
         biased;
@@ -119,15 +119,10 @@ pub(super) async fn follow_bookings(
 
 /// Nodes and namespaces.
 pub(super) async fn follow_surroundings(client: &Client, shared: &Shared) -> Infallible {
-    let nodes = follow(Api::<Node>::all(client.clone()), name, |change| {
-        shared.observe(Input::Node(change.map(Into::into)));
-    });
-    let namespaces = follow(Api::<Namespace>::all(client.clone()), name, |change| {
-        let labelled = |namespace: Namespace| {
-            (name(&namespace), namespace.metadata.labels.unwrap_or_default())
-        };
-        shared.observe(Input::Namespace(change.map(labelled)));
-    });
+    let nodes =
+        follow(Api::<Node>::all(client.clone()), name, |change| shared.observe(change.into()));
+    let namespaces =
+        follow(Api::<Namespace>::all(client.clone()), name, |change| shared.observe(change.into()));
     select! {
         biased;
         never = nodes => never,

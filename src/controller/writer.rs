@@ -26,7 +26,9 @@ pub(super) enum Reply {
     /// The object has changed or gone, perhaps by an earlier attempt at this very write.
     Conflict,
     /// The API server is too busy, and did not look at it.
-    Throttled,
+    Throttled {
+        retry_after: Duration,
+    },
     /// The API server looked at it and said no.
     Refused(String),
     /// It may or may not have been stored, and may yet be.
@@ -67,7 +69,10 @@ pub(super) async fn attempt(client: &Client, write: &Write) -> Reply {
         Ok(Ok(reply)) => reply,
         Ok(Err(kube::Error::Api(status))) => match status.code {
             404 | 409 => Reply::Conflict,
-            429 => Reply::Throttled,
+            429 => {
+                let seconds = status.details.map_or(0, |details| details.retry_after_seconds);
+                Reply::Throttled { retry_after: Duration::from_secs(seconds.into()) }
+            }
             400 | 401 | 403 | 413 | 422 => Reply::Refused(status.message),
             _ => Reply::Lost(status.message),
         },

@@ -32,10 +32,13 @@ impl<'a> Cast<'a> {
         now: Time,
         rulings: &mut Rulings,
     ) -> BTreeMap<&'a Name, Self> {
-        let roots = outlook.roots.iter();
-        let owners =
-            roots.flat_map(|(root, its)| its.nodes.iter().map(move |(node, _)| (node, root)));
-        let owners: HashMap<_, _> = owners.collect();
+        let owner = |node: &Name| {
+            outlook
+                .roots
+                .iter()
+                .find(|(_, root)| root.nodes.contains_key(node))
+                .map(|(name, _)| name)
+        };
         let root_of = |queues: &[Name]| Some(outlook.roots.get_key_value(queues.first()?)?.0);
         let mut casts = BTreeMap::<_, Self>::new();
         for booking in &outlook.bookings {
@@ -47,7 +50,7 @@ impl<'a> Cast<'a> {
         let mut errands = HashMap::new();
         for pod in dispatcher.pods.values().map(Box::as_ref) {
             let (facts, namespace) = (&pod.facts, &pod.facts.id.namespace);
-            let host = facts.node.as_ref().and_then(|node| owners.get(node).copied());
+            let host = facts.node.as_ref().and_then(owner);
             let mut tell = |note| rulings.notes.push((facts.id.uid.clone(), note));
             let (queues, reservation) = match (pod.stamp(), &facts.role) {
                 (Some(stamp), _) => (stamp.queues.clone(), stamp.reservation_uid.clone()),

@@ -133,7 +133,7 @@ impl<'a> Scene<'a> {
     ) -> Option<Self> {
         let root = outlook.roots.get(name)?;
         let top = root.stand_in.as_ref().or_else(|| Some(&*outlook.tree.route(name)?.queue))?;
-        let on_nodes = root.nodes.iter().flat_map(|(_, room)| room.iter());
+        let on_nodes = root.nodes.values().flat_map(Resources::iter);
         let kinds = top.allotment.at(now).maximum.iter().chain(on_nodes);
         let booked = cast.bookings.iter().flat_map(|booking| booking.named.iter());
         let kinds: BTreeSet<_> = kinds.map(|(kind, _)| kind).chain(booked).collect();
@@ -201,7 +201,7 @@ impl<'a> Scene<'a> {
 
     fn add_nodes(&mut self, foreign: &[&Tracked]) {
         let root = self.root;
-        for (name, room) in &root.nodes {
+        for (name, room) in root.nodes.iter() {
             let node = Node {
                 traits: self.traits.get(name),
                 room: self.amounts(room),
@@ -318,7 +318,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn node(&self, name: &Name) -> Option<usize> {
-        self.root.nodes.binary_search_by(|(own, _)| own.cmp(name)).ok()
+        self.nodes.binary_search_by(|node| node.name.cmp(name)).ok()
     }
 
     pub fn zero(&self) -> Amounts {

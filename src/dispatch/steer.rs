@@ -120,7 +120,7 @@ impl Scene<'_> {
         let Some(selector) = &self.root.selector else {
             return Vec::new();
         };
-        let nodes = self.outlook.roots.values().flat_map(|root| &root.nodes);
+        let nodes = self.outlook.roots.values().flat_map(|root| root.nodes.iter());
         let others = nodes.filter(|(name, _)| self.node(name).is_none());
         let others = others.filter_map(|(name, _)| self.traits.get(name));
         others.filter(|node| node.meets(selector)).filter_map(hostname).collect()

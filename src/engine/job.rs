@@ -62,7 +62,20 @@ impl Job {
         }
     }
 
-    /// The same, but for the longest of several alternatives.
+    /// Whether `window` leaves no choice of times.
+    pub fn is_rigid_in(&self, window: Window) -> bool {
+        window.pinned
+            && self.demands.iter().all(|demand| demand.gangs == 1)
+            && self.arrangement != Arrangement::Ordered
+    }
+
+    /// Whether it leaves no choice of requests either.
+    pub fn has_one_place_in(&self, window: Window) -> bool {
+        self.is_rigid_in(window)
+            && (self.arrangement != Arrangement::Any || self.demands.len() == 1)
+    }
+
+    /// As [`Job::shortest`], but for the longest of several alternatives.
     pub fn longest(&self) -> Seconds {
         self.demands.iter().map(|demand| demand.duration).fold(self.shortest(), Seconds::max)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Allocation, Amount, Name, Resources, Route, Span, Time, Timeline};
+use super::{Allocation, Amount, Name, NodeLoads, Resources, Route, Span, Time, Timeline};
 
 /// Something that bookings are counted against.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -90,6 +90,14 @@ pub struct Change(Vec<(Account, Name, Span, i128)>);
 
 impl Change {
     pub fn between(old: Claim<'_>, new: Claim<'_>) -> Self {
+        let mut stretches = Vec::new();
+        // The usual case, which has nothing to cancel out.
+        if old.allocations.is_empty() {
+            new.post(|account, resource, span, amount| {
+                stretches.push((account.clone(), resource.clone(), span, amount))
+            });
+            return Self(stretches);
+        }
         let mut deltas = BTreeMap::<(Account, Name), BTreeMap<Time, i128>>::new();
         for (claim, sign) in [(old, -1), (new, 1)] {
             claim.post(|account, resource, span, amount| {
@@ -98,7 +106,6 @@ impl Change {
                 *line.entry(span.end).or_default() -= sign * amount;
             });
         }
-        let mut stretches = Vec::new();
         for ((account, resource), line) in deltas {
             let (mut since, mut level) = (0, 0);
             for (time, delta) in line.into_iter().filter(|(_, delta)| *delta != 0) {
@@ -121,6 +128,11 @@ impl Change {
         self.0.iter().filter(|part| part.3 > 0).map(|part| part.2).reduce(Span::hull)
     }
 
+    /// Whether it only moves pods between nodes.
+    pub fn is_move(&self) -> bool {
+        self.0.iter().all(|part| matches!(part.0, Account::Node(_)))
+    }
+
     /// When it holds less.
     pub fn freed(&self) -> Option<Span> {
         self.0.iter().filter(|part| part.3 < 0).map(|part| part.2).reduce(Span::hull)
@@ -129,13 +141,23 @@ impl Change {
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
+    /// Of queues and tenants.
     loads: HashMap<Account, Load>,
+    pub nodes: NodeLoads,
 }
 
 impl Ledger {
+    /// Of a queue or a tenant.
     pub fn load(&self, account: &Account) -> &Load {
         static NOTHING: Load = Load(Vec::new());
         self.loads.get(account).unwrap_or(&NOTHING)
+    }
+
+    pub fn timeline(&self, account: &Account, resource: &str) -> Option<&Timeline> {
+        match account {
+            Account::Node(node) => self.nodes.timeline(node, resource),
+            _ => self.load(account).get(resource),
+        }
     }
 
     pub fn charge(&mut self, claim: Claim<'_>) {
@@ -172,6 +194,9 @@ impl Ledger {
         if amount == 0 {
             return;
         }
+        if let Account::Node(node) = account {
+            return self.nodes.add(node, resource, span, amount);
+        }
         let load = self.loads.entry(account.clone()).or_default();
         load.add(resource, span, amount);
         if load.0.is_empty() {
@@ -186,6 +211,9 @@ impl Ledger {
             load.iter()
                 .map(|(name, line)| ((account.clone(), name.clone()), line.steps(super::ALWAYS)))
         });
-        lines.collect()
+        let on_nodes = self.nodes.timelines().map(|(node, name, line)| {
+            ((Account::Node(node.clone()), name.clone()), line.steps(super::ALWAYS))
+        });
+        lines.chain(on_nodes).collect()
     }
 }

@@ -32,7 +32,7 @@ pub use vector::{Capacity, CapacityError, CapacityVector, Share};
 pub use {
     job::{Allocation, Arrangement, Demand, Job, Preference, Window, extent},
     ledger::{Account, Change, Claim, Ledger, Load},
-    packing::{Floor, Labels, Needs, Node, Seats, on_nodes},
+    packing::{Floor, Labels, Move, Node, NodeLoads, Occupant, Seats, on_nodes},
     policy::{Limit, Sharing, Shortfall},
     recurrence::{Occurrence, Recurrence},
     search::{MAX_WAVES, Miss, Search},

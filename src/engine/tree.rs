@@ -129,8 +129,11 @@ impl Route {
     }
 }
 
+/// Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tree(BTreeMap<Name, Result<Arc<Route>, Fault>>);
+pub struct Tree(Arc<Routes>);
+
+type Routes = BTreeMap<Name, Result<Arc<Route>, Fault>>;
 
 type Branches<'a> = BTreeMap<Name, Branch<'a>>;
 
@@ -142,7 +145,7 @@ impl Tree {
                 builder.parents.insert(parent);
             }
             match (fault(name, branches), &branch.parent, branch.shares) {
-                (Some(fault), ..) => drop(builder.tree.0.insert(name.clone(), Err(fault))),
+                (Some(fault), ..) => drop(builder.routes.insert(name.clone(), Err(fault))),
                 (None, Some(parent), Some(shares)) => {
                     builder.children.entry(parent).or_default().push((name, shares));
                 }
@@ -155,7 +158,7 @@ impl Tree {
                 builder.grow(name, shares, allotment, scaled_down, Vec::new());
             }
         }
-        builder.tree
+        Self(builder.routes.into())
     }
 
     /// `None` if there is no such queue.
@@ -198,7 +201,7 @@ struct Builder<'a> {
     parents: BTreeSet<&'a Name>,
     /// The sound ones, by name.
     children: BTreeMap<&'a Name, Vec<(&'a Name, &'a Shares)>>,
-    tree: Tree,
+    routes: Routes,
 }
 
 impl Builder<'_> {
@@ -240,7 +243,7 @@ impl Builder<'_> {
             overasked: usual.scaled_down.into_iter().map(|(_, resource)| resource).collect(),
         });
         let lineage: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
-        self.tree.0.insert(name.clone(), Ok(Arc::new(Route { queue, ancestors })));
+        self.routes.insert(name.clone(), Ok(Arc::new(Route { queue, ancestors })));
         for (((name, shares), allotment), short) in children.iter().zip(allotments).zip(shortfalls)
         {
             self.grow(name, shares, allotment, short, lineage.clone());

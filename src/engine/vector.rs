@@ -83,6 +83,10 @@ pub enum CapacityError {
 }
 
 impl Capacity {
+    pub(crate) const fn is_zero(self) -> bool {
+        matches!(self, Self::Absolute(0) | Self::Percent(Share(0)) | Self::Weight(Share(0)))
+    }
+
     /// Reads `40%`, `2w`, or a quantity in `unit`.
     pub fn parse(text: &str, unit: Unit) -> Result<Self, CapacityError> {
         Ok(if let Some(percent) = text.trim().strip_suffix('%') {

@@ -6,6 +6,7 @@ use super::{
     Planner,
     entry::{Booking, Holding, claim},
     refusal::Refusal,
+    spec::Spec,
 };
 use crate::{
     api::{Ask, ReservationSpec, Timestamp, Timing, condition::Reason, limits},
@@ -17,6 +18,7 @@ use crate::{
 
 /// Of a status, for all but its booking.
 const RESERVED_BYTES: usize = 8 << 10;
+const TOO_LARGE: &str = "its booking would be past the limit of 128 KiB on a status; ask for fewer waves or occurrences";
 
 /// Where a spec is to be booked, and by whom.
 #[derive(Clone)]
@@ -33,7 +35,7 @@ impl Planner {
     pub(super) fn judge(
         &mut self,
         namespace: &Name,
-        spec: &Arc<ReservationSpec>,
+        spec: &Arc<Spec>,
         old: Option<&Holding>,
     ) -> Result<Booking, Refusal> {
         self.judge_at(namespace, spec, old, |venue| venue)
@@ -43,14 +45,14 @@ impl Planner {
     pub(super) fn judge_at(
         &mut self,
         namespace: &Name,
-        spec: &Arc<ReservationSpec>,
+        spec: &Arc<Spec>,
         old: Option<&Holding>,
         adapt: fn(Venue) -> Venue,
     ) -> Result<Booking, Refusal> {
-        let ask = Ask::parse(spec).map_err(Refusal::invalid)?;
-        let earlier = old.map(|old| &*old.booking);
-        let begun = earlier.filter(|earlier| earlier.has_begun(self.now));
-        begun.map_or(Ok(()), |begun| check_continues(begun, spec, &ask))?;
+        let whole = spec.whole();
+        let ask = Ask::parse(&whole).map_err(Refusal::invalid)?;
+        let begun = old.map(|old| &*old.booking).filter(|earlier| earlier.has_begun(self.now));
+        begun.map_or(Ok(()), |begun| check_continues(begun, &whole, &ask))?;
         let expiry = if begun.is_some() { NEVER } else { self.expiry(&ask) };
         if self.now >= expiry {
             return Err(Refusal::new(
@@ -59,26 +61,37 @@ impl Planner {
             ));
         }
         let booked = self.venue(spec, namespace).and_then(|venue| {
- check_selectors(&venue, spec)?;
-            self.check_open(&venue, earlier.is_some_and(|old| old.spec.queue_name == spec.queue_name))?;
+            check_selectors(&venue, &whole)?;
+            let resides = old.is_some_and(|old| old.booking.spec.queue_name == spec.queue_name);
+            self.check_open(&venue, resides)?;
             let job = self.runnable(&venue, &ask.job)?;
- let venue = adapt(venue);
-            let (waves, series) = self.without(old, |planner| match &ask.timing {
-                Timing::Once(window) => planner.book_once(&venue, &job, *window, earlier).map(|w| (w, None)),
-                Timing::Series { recurrence, skip_conflicts } => planner
-                    .book_series(&venue, &job, recurrence, *skip_conflicts, earlier)
-                    .map(|(waves, progress)| (waves, Some(Box::new(progress)))),
-            })?;
-            let booking = Booking { spec: spec.clone(), queues: venue.route.path(), waves, series };
-            if fits_a_status(&booking) {
-                return Ok(booking);
-            }
-            Err(Refusal::invalid("its booking would be past the limit of 128 KiB on a status; ask for fewer waves or occurrences"))
+            self.book(&adapt(venue), spec, &job, &ask.timing, old)
         });
         booked.map_err(|mut refusal| {
             refusal.retry_by(expiry);
             refusal
         })
+    }
+
+    fn book(
+        &mut self,
+        venue: &Venue,
+        spec: &Arc<Spec>,
+        job: &Job,
+        timing: &Timing,
+        old: Option<&Holding>,
+    ) -> Result<Booking, Refusal> {
+        let earlier = old.map(|old| &*old.booking);
+        let (waves, series) = self.without(old, |planner| match timing {
+            Timing::Once(window) => {
+                planner.book_once(venue, job, *window, earlier).map(|waves| (waves, None))
+            }
+            Timing::Series { recurrence, skip_conflicts } => planner
+                .book_series(venue, job, recurrence, *skip_conflicts, earlier)
+                .map(|(waves, progress)| (waves, Some(Box::new(progress)))),
+        })?;
+        let booking = Booking { spec: spec.clone(), queues: venue.route.path(), waves, series };
+        Some(booking).filter(fits_a_status).ok_or_else(|| Refusal::invalid(TOO_LARGE))
     }
 
     /// The first instant at which nothing of `ask` can be booked any more.
@@ -93,7 +106,7 @@ impl Planner {
         }
     }
 
-    pub(super) fn venue(&self, spec: &ReservationSpec, namespace: &Name) -> Result<Venue, Refusal> {
+    pub(super) fn venue(&self, spec: &Spec, namespace: &Name) -> Result<Venue, Refusal> {
         let queue = &spec.queue_name;
         match self.catalog.tree.get(queue) {
             Some(Ok(route)) => Ok(Venue {
@@ -280,11 +293,11 @@ fn check_selectors(venue: &Venue, spec: &ReservationSpec) -> Result<(), Refusal>
 fn check_continues(begun: &Booking, spec: &ReservationSpec, ask: &Ask) -> Result<(), Refusal> {
     let began = begun.waves.iter().map(|wave| wave.origin).min().unwrap_or(0);
     let field = match ask.timing {
-        _ if spec.queue_name != begun.spec.queue_name => "spec.queueName",
+        _ if *spec.queue_name != *begun.spec.queue_name => "spec.queueName",
         Timing::Series { .. } => return Ok(()),
         Timing::Once(_) if begun.series.is_some() => "spec.recurrence",
         Timing::Once(Window { pinned: true, from, .. })
-            if from != began && spec.start != begun.spec.start =>
+            if from != began && spec.start != begun.spec.whole().start =>
         {
             "spec.start"
         }

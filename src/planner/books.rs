@@ -1,27 +1,34 @@
 //! Keeping the ledger in step with the Reservations that are stored, and those that may be.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
-    Outcome, Planner, Target, Watched,
+    Body, Outcome, Planner, Target, Watched, Write,
     entry::{Booking, Entry, Holding, Identity, Pending, claim},
+    spec::Spec,
+    status::Status,
 };
 use crate::{
-    api::{Phase, Reservation, ReservationStatus, Stored},
-    engine::{Account, Change, Name, Seconds, Span},
+    api::{Reservation, Stored},
+    engine::{Account, Change, Name, Span, extent},
 };
-
-/// How long an object is left alone after the API server refused a write to it.
-pub(super) const REST_AFTER_REFUSAL: Seconds = 10;
 
 impl Planner {
     pub(super) fn observe_reservation(&mut self, change: Watched<Box<Stored<Reservation>>>) {
         match change {
             Watched::Applied(reservation) => self.apply(*reservation),
-            Watched::Deleted(uid) => self.remove(&uid),
+            Watched::Deleted(uid) => {
+                if let Some(gone) = self.entries.remove(&uid) {
+                    self.forget(*gone);
+                }
+            }
             Watched::Listed(uids) => {
-                let gone = self.entries.keys().filter(|uid| !uids.contains(*uid)).cloned();
-                gone.collect::<Vec<_>>().iter().for_each(|uid| self.remove(uid));
+                self.take_entries(|entry| !uids.contains(&entry.who.uid))
+                    .into_values()
+                    .for_each(|gone| self.forget(*gone));
                 // Until now, the deleted were counted beside those who took their place.
                 self.risks.hurry();
             }
@@ -40,18 +47,18 @@ impl Planner {
                 generation: 0,
                 deleting: false,
                 spec: Err(String::new()),
-                status: ReservationStatus::default(),
+                status: Status::default(),
                 holding: None,
                 frozen: false,
                 pending: None,
-                rest_until: 0,
+                refused_at: None,
                 clearing: None,
                 application: None,
             })
         });
-        let stored = reservation.status.ok().and_then(|mut status| {
-            let booking = status.booking.take().map(Booking::decode).transpose().ok()?;
-            Some((status, booking))
+        let stored = reservation.status.ok().and_then(|status| {
+            let (status, booking) = Status::decode(status);
+            Some((status, booking.map(Booking::decode).transpose().ok()?))
         });
         entry.frozen = stored.is_none();
         match stored {
@@ -70,31 +77,30 @@ impl Planner {
             None => self.withdraw(&mut entry),
         }
         let booked = entry.booking().map(|booking| &booking.spec);
-        entry.spec = reservation.spec.map(|spec| match booked {
-            Some(booked) if **booked == spec => booked.clone(),
-            _ => Arc::new(spec),
+        entry.spec = reservation.spec.map(|spec| {
+            let spec = Spec::new(&spec);
+            booked.filter(|booked| **booked == spec).cloned().unwrap_or(spec)
         });
         entry.version = version;
         entry.generation = reservation.metadata.generation.unwrap_or(0);
         entry.deleting = reservation.metadata.deletion_timestamp.is_some();
-        // A clock ahead of this one may have finished it, and a new leader relies on that being final.
-        let is_final = entry.status.phase == Some(Phase::Completed)
-            || entry.status.observed_generation == Some(entry.generation);
-        let finished = entry.status.completion_time.filter(|_| is_final);
-        entry.rest_until = finished.map_or(0, |time| time.0);
-        self.index.note(&entry.who);
+        entry.refused_at = None;
+        self.index.note(&entry);
         self.agenda.wake(&entry.who.uid);
         self.entries.insert(entry.who.uid.clone(), entry);
     }
 
-    fn remove(&mut self, uid: &Name) {
-        if let Some(mut entry) = self.entries.remove(uid) {
-            self.withdraw(&mut entry);
-            self.replace(&mut entry, None);
-            self.agenda.forget(uid);
-            self.index.forget(&entry.who);
-            self.risks.forget(uid);
-        }
+    fn forget(&mut self, mut entry: Entry) {
+        self.withdraw(&mut entry);
+        self.replace(&mut entry, None);
+        self.agenda.forget(&entry.who.uid);
+        self.index.forget(&entry.who);
+        self.risks.forget(&entry.who.uid);
+    }
+
+    /// By UID, so that the same inputs always lead to the same writes.
+    fn take_entries(&mut self, test: impl Fn(&Entry) -> bool) -> BTreeMap<Name, Box<Entry>> {
+        self.entries.extract_if(|_, entry| test(entry)).collect()
     }
 
     pub(super) fn reservation_written(&mut self, target: &Target, outcome: Outcome) {
@@ -104,35 +110,54 @@ impl Planner {
         let Some(mut entry) = self.entries.remove(&target.uid) else {
             return;
         };
+        let final_under = entry.pending.as_ref().and_then(|pending| pending.final_under);
+        if final_under != Some(self.catalog.revision) || outcome == Outcome::Refused {
+            self.agenda.wake(&target.uid);
+        }
         match outcome {
             Outcome::Stored { version } => {
                 self.confirm(&mut entry);
                 entry.version = version;
-                self.index.note(&entry.who);
+                self.index.note(&entry);
             }
             Outcome::Refused => {
                 self.withdraw(&mut entry);
-                entry.rest_until = self.now + REST_AFTER_REFUSAL;
+                entry.refused_at = Some(self.now);
             }
         }
-        self.agenda.wake(&target.uid);
         self.entries.insert(target.uid.clone(), entry);
     }
 
     pub(super) fn forget_reservation_writes(&mut self) {
-        let mut entries = std::mem::take(&mut self.entries);
-        for (uid, entry) in entries.iter_mut().filter(|(_, entry)| entry.pending.is_some()) {
-            self.withdraw(entry);
-            self.agenda.wake(uid);
+        for (uid, mut entry) in self.take_entries(|entry| entry.pending.is_some()) {
+            self.withdraw(&mut entry);
+            self.agenda.wake(&uid);
+            self.entries.insert(uid, entry);
         }
-        self.entries = entries;
+    }
+
+    /// Proposes `status` and `booking`, and gives the write that stores them.
+    pub(super) fn write_status(
+        &mut self,
+        entry: &mut Entry,
+        status: Status,
+        booking: Option<Arc<Booking>>,
+    ) -> Write {
+        let whole = status.encode(booking.as_deref().map(Booking::encode));
+        Write {
+            target: entry.target(),
+            body: Body::ReservationStatus(Box::new(whole)),
+            takes_capacity: self.propose(entry, status, booking),
+            notices: Vec::new(),
+            decision: None,
+        }
     }
 
     /// Charges what `booking` would take beyond what `entry` holds. Says whether that is anything.
     pub(super) fn propose(
         &mut self,
         entry: &mut Entry,
-        status: ReservationStatus,
+        status: Status,
         booking: Option<Arc<Booking>>,
     ) -> bool {
         let unchanged = entry.booking().map(Arc::as_ptr) == booking.as_ref().map(Arc::as_ptr);
@@ -144,9 +169,10 @@ impl Planner {
             (holding, change)
         };
         self.ledger.charge_growth(&change);
-        self.took(holding.as_ref(), change.taken());
+        self.changed(holding.as_ref(), change.taken());
         let takes_capacity = change.taken().is_some();
-        entry.pending = Some(Box::new(Pending { status, holding, change, since: self.now }));
+        entry.pending =
+            Some(Box::new(Pending { status, holding, change, since: self.now, final_under: None }));
         takes_capacity
     }
 
@@ -156,11 +182,15 @@ impl Planner {
             return;
         };
         self.ledger.release_shrinkage(&pending.change);
-        self.freed(entry.holding.as_ref(), pending.change.freed());
+        match pending.change.is_move() {
+            // The seats are meant for the request that it made way for, so waiters need not hurry.
+            true => self.changed(entry.holding.as_ref(), pending.change.freed()),
+            false => self.freed(entry.holding.as_ref(), pending.change.freed()),
+        }
         self.residents.update(&entry.who.uid, entry.holding.as_ref(), pending.holding.as_ref());
         (entry.status, entry.holding) = (pending.status, pending.holding);
         // Who gives way in a shortage depends on who is active.
-        if let Some(root) = entry.holding.as_ref().and_then(Holding::root) {
+        if let Some(root) = entry.root() {
             self.risks.reassess_soon(root, self.now);
         }
     }
@@ -172,7 +202,7 @@ impl Planner {
         };
         self.ledger.release_growth(&pending.change);
         self.freed(pending.holding.as_ref(), pending.change.taken());
-        if let Some(root) = entry.holding.as_ref().and_then(Holding::root) {
+        if let Some(root) = entry.root() {
             self.risks.assess_by(root, self.now);
         }
     }
@@ -191,8 +221,8 @@ impl Planner {
         self.residents.update(&entry.who.uid, old.as_ref(), new);
         self.ledger.release(claim(old.as_ref()));
         self.ledger.charge(claim(new));
-        self.freed(old.as_ref(), crate::engine::extent(claim(old.as_ref()).allocations));
-        self.took(new, crate::engine::extent(claim(new).allocations));
+        self.freed(old.as_ref(), extent(claim(old.as_ref()).allocations));
+        self.changed(new, extent(claim(new).allocations));
         if let Some(root) = new.and_then(Holding::root) {
             self.risks.assess_by(root, self.now);
         }
@@ -205,12 +235,11 @@ impl Planner {
         if !queues.iter().any(is_used) {
             return;
         }
-        let mut entries = std::mem::take(&mut self.entries);
-        for (uid, entry) in &mut entries {
+        let mut entries = self.take_entries(|entry| {
             let mut holdings = entry.holding.iter().chain(entry.intended());
-            if !holdings.any(|holding| holding.queues().any(|queue| queues.contains(queue))) {
-                continue;
-            }
+            holdings.any(|holding| holding.queues().any(|queue| queues.contains(queue)))
+        });
+        for (uid, entry) in &mut entries {
             self.agenda.wake(uid);
             let pending = entry.pending.take();
             pending.iter().for_each(|pending| self.ledger.release_growth(&pending.change));
@@ -222,22 +251,22 @@ impl Planner {
                 self.propose(entry, pending.status, pending.holding.map(|holding| holding.booking));
             }
         }
-        self.entries = entries;
+        self.entries.extend(entries);
     }
 
     fn holding(&self, booking: Arc<Booking>, who: &Identity) -> Holding {
-        Holding { accounts: self.catalog.accounts(&booking, &who.namespace), booking }
+        Holding { accounts: self.catalog.accounts(&booking, &who.namespace).into(), booking }
     }
 
-    fn took(&mut self, holding: Option<&Holding>, span: Option<Span>) {
+    fn changed(&mut self, holding: Option<&Holding>, span: Option<Span>) {
         if let Some((root, span)) = self.touch(holding, span) {
-            self.agenda.note_taken(root, span);
+            self.agenda.waitlist.note_changed(root, span);
         }
     }
 
     fn freed(&mut self, holding: Option<&Holding>, span: Option<Span>) {
         if let Some((root, span)) = self.touch(holding, span) {
-            self.agenda.note_freed(root, span);
+            self.agenda.waitlist.note_freed(root, span);
             self.risks.reassess_soon(root, self.now);
         }
     }

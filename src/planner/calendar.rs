@@ -6,10 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Planner, entry::Entry, render::headline};
 use crate::{
-    api::{
-        Ask, Phase, QueueStatus, Timestamp,
-        condition::{self, AT_RISK, READY},
-    },
+    api::{Phase, QueueStatus, Timestamp},
     engine::{Account, Allocation, Allotment, Amount, Name, Resources, Route, Span, Time},
 };
 
@@ -53,9 +50,9 @@ pub(crate) struct Listing {
     pub queue: String,
     /// None until it has been decided.
     pub phase: Option<Phase>,
-    pub reason: Option<String>,
-    pub summary: String,
-    pub message: String,
+    pub reason: Option<Name>,
+    pub summary: Box<str>,
+    pub message: Name,
     /// Why the booking may not be honoured.
     pub risk: Option<String>,
     pub earliest_fit: Option<Timestamp>,
@@ -167,19 +164,19 @@ fn listing(entry: &Entry, span: Span, node: Option<&str>) -> Option<Listing> {
     }
     let spec = (booking.map(|booking| &booking.spec)).or(entry.spec.as_ref().ok());
     let wanted = spec.filter(|_| booking.is_none()).and_then(|spec| {
-        let start = spec.start.or(status.earliest_fit)?.0;
-        Some((start, start + Ask::parse(spec).ok()?.job.shortest()))
+        let start = spec.whole().start.or(status.earliest_fit)?.0;
+        Some((start, start + spec.ask()?.job.shortest()))
     });
-    let ready = condition::find(&status.conditions, READY);
+
     Some(Listing {
         namespace: entry.who.namespace.clone(),
         name: entry.who.name.clone(),
-        queue: spec.map(|spec| spec.queue_name.clone()).unwrap_or_default(),
+        queue: spec.map(|spec| spec.queue_name.to_string()).unwrap_or_default(),
         phase: status.phase,
         reason: status.reason.clone(),
         summary: status.summary.clone().unwrap_or_default(),
-        message: ready.map(|ready| ready.message.clone()).unwrap_or_default(),
-        risk: condition::holding(&status.conditions, AT_RISK).map(|risk| risk.message.clone()),
+        message: status.ready.as_ref().map(|ready| ready.message.clone()).unwrap_or_default(),
+        risk: status.risk().map(|risk| risk.message.to_string()),
         earliest_fit: status.earliest_fit,
         waves,
         wanted,

@@ -6,10 +6,11 @@ use super::{
     Planner, Watched,
     entry::{Booking, Identity},
     nodes::{Nodes, Pool},
+    waitlist::Obstacle,
 };
 use crate::{
     api::{Queue, QueueRules, QueueStatus, Selector, Stored},
-    engine::{Account, Branch, Fault, Name, Route, Seconds, Time, Tree},
+    engine::{Account, Branch, Fault, Name, NodeLoads, Route, Seconds, Time, Tree},
 };
 
 pub(super) struct QueueEntry {
@@ -54,6 +55,8 @@ pub(super) struct Catalog {
     /// The queues that came, went or were edited since the tree was built.
     edited: BTreeSet<Name>,
     built: Time,
+    /// How often the tree has been built.
+    pub revision: u64,
 }
 
 impl Catalog {
@@ -86,6 +89,11 @@ impl Catalog {
         }
     }
 
+    /// Lets the next change of nodes count at once.
+    pub const fn hurry(&mut self) {
+        self.built = 0;
+    }
+
     /// The rules of each queue on `route`, from the queue up.
     pub fn rules<'a>(
         &'a self,
@@ -113,7 +121,7 @@ impl Catalog {
 
     /// Where `booking` is charged: along its queue's route or, failing that, the one that it had.
     pub fn accounts(&self, booking: &Booking, namespace: &Name) -> Vec<Account> {
-        let queue = booking.spec.queue_name.as_str();
+        let queue = &*booking.spec.queue_name;
         if let Some(route) = self.tree.route(queue) {
             return route.accounts(namespace);
         }
@@ -128,8 +136,8 @@ impl Catalog {
     }
 
     /// Gives the tree and the pools that these replace.
-    fn rebuild(&mut self, now: Time) -> (Tree, BTreeMap<Name, Pool>) {
-        self.built = now;
+    fn rebuild(&mut self, loads: &mut NodeLoads, now: Time) -> (Tree, BTreeMap<Name, Pool>) {
+        (self.built, self.revision) = (now, self.revision + 1);
         let mut roots: Vec<_> =
             self.queues.values().filter(|queue| queue.parent.is_none()).collect();
         roots.sort_by_key(|root| &root.who);
@@ -140,7 +148,7 @@ impl Catalog {
                 root.rules.as_ref().is_ok_and(|rules| rules.names_nodes),
             ))
         });
-        let pools = self.nodes.draw_pools(&selectors.collect::<Vec<_>>(), now);
+        let pools = self.nodes.draw_pools(&selectors.collect::<Vec<_>>(), loads, now);
         let branches = self.queues.iter().map(|(name, queue)| {
             let shares = queue.rules.as_ref().ok().map(|rules| &rules.shares);
             let pool = pools.get(name).map(Pool::total);
@@ -184,36 +192,53 @@ impl Planner {
             return;
         }
         let edited = std::mem::take(&mut self.catalog.edited);
-        let (old_tree, old_pools) = self.catalog.rebuild(self.now);
+        let (old_tree, old_pools) = self.catalog.rebuild(&mut self.ledger.nodes, self.now);
         let Catalog { tree, pools, queues, .. } = &self.catalog;
-        let (mut roots, mut rewired) = (BTreeSet::new(), BTreeSet::new());
+        // For each root that is concerned, whether a queue below it was edited.
+        let (mut roots, mut rewired) = (BTreeMap::<Name, bool>::new(), BTreeSet::new());
         for name in queues.keys().chain(&edited) {
             let (old, new) = (old_tree.get(name), tree.get(name));
             if old == new && old_pools.get(name) == pools.get(name) && !edited.contains(name) {
                 continue;
             }
-            let routes = [old, new].into_iter().flatten().flatten();
-            roots.extend(routes.map(|route| route.root().name.clone()));
+
             let wiring = |queue: Option<Result<&std::sync::Arc<Route>, &Fault>>| {
                 queue.map(|queue| queue.map(|route| route.accounts(name)).map_err(Fault::clone))
             };
             if wiring(old) != wiring(new) {
                 rewired.insert(name.clone());
             }
-            match rewired.contains(name) || edited.contains(name) {
+            let is_edited = rewired.contains(name) || edited.contains(name);
+            for route in [old, new].into_iter().flatten().flatten() {
+                *roots.entry(route.root().name.clone()).or_default() |= is_edited;
+            }
+            match is_edited {
                 true => self.queue_agenda.mark_urgent(name),
                 false => self.queue_agenda.mark_untidy(name),
             }
         }
         self.rewire(&rewired);
-        for root in &roots {
+        for root in roots.keys() {
             self.wake_residents(root, old_pools.get(root));
         }
         if !edited.is_empty() {
             self.agenda.wake_root(None);
         }
-        for root in &roots {
-            self.agenda.wake_root(Some(root));
+        for (root, is_edited) in &roots {
+            match self.catalog.pools.get(root).zip(old_pools.get(root)).filter(|_| !is_edited) {
+                Some((new, old)) => {
+                    let stands = |obstacle: &Obstacle| {
+                        obstacle.stands(&self.catalog.tree, &self.ledger, self.now)
+                    };
+                    self.agenda.waitlist.note_nodes_changed(
+                        root,
+                        new.outgrows(old),
+                        stands,
+                        self.now,
+                    );
+                }
+                None => self.agenda.wake_root(Some(root)),
+            }
             self.risks.assess_by(root, self.now);
         }
     }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Kind, Target, clearing::Clearing};
+use super::{Kind, Target, clearing::Clearing, spec::Spec, status::Status};
 use crate::{
-    api::{
-        self, ApplicationRef, ApplicationStatus, FieldError, ReservationSpec, ReservationStatus,
-        Timestamp, allocations,
-    },
-    engine::{Account, Allocation, Change, Claim, Name, Span, Time},
+    api::{self, ApplicationRef, ApplicationStatus, FieldError, Phase, Timestamp, allocations},
+    engine::{Account, Allocation, Change, Claim, Name, Recurrence, Seconds, Span, Time},
 };
+
+/// How long an object is left alone after the API server refused a write to it.
+pub(super) const REST_AFTER_REFUSAL: Seconds = 10;
 
 /// Ordered as rivals of equal priority are served.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,15 +45,15 @@ pub(super) struct Entry {
     pub generation: i64,
     /// Someone's finalizer holds it. It keeps what it has, and gets nothing new.
     pub deleting: bool,
-    pub spec: Result<Arc<ReservationSpec>, String>,
-    /// As stored, but for its booking, which is in `holding`.
-    pub status: ReservationStatus,
+    pub spec: Result<Arc<Spec>, String>,
+    /// As stored.
+    pub status: Status,
     pub holding: Option<Holding>,
     /// Its stored booking cannot be read, and writing would destroy it.
     pub frozen: bool,
     pub pending: Option<Box<Pending>>,
-    /// No write is proposed before this, such as after one that was refused.
-    pub rest_until: Time,
+    /// When the API server last refused a write to this version.
+    pub refused_at: Option<Time>,
     /// The last time that nodes were cleared for it.
     pub clearing: Option<Box<Clearing>>,
     pub application: Option<Box<(ApplicationRef, ApplicationStatus)>>,
@@ -64,9 +64,23 @@ impl Entry {
         self.holding.as_ref().map(|holding| &holding.booking)
     }
 
+    /// The root that its booking is charged to.
+    pub fn root(&self) -> Option<&Name> {
+        self.holding.as_ref()?.root()
+    }
+
     /// What it will hold if its outstanding write lands.
     pub fn intended(&self) -> Option<&Holding> {
         self.pending.as_ref().map_or(self.holding.as_ref(), |pending| pending.holding.as_ref())
+    }
+
+    /// No write is proposed before this.
+    pub fn rests_until(&self) -> Time {
+        // A clock ahead of this one may have finished it, and a new leader relies on that being final.
+        let is_final = self.status.phase == Some(Phase::Completed)
+            || self.status.observed_generation == Some(self.generation);
+        let finished = self.status.completion_time.filter(|_| is_final).map_or(0, |time| time.0);
+        finished.max(self.refused_at.map_or(0, |time| time + REST_AFTER_REFUSAL))
     }
 
     pub fn target(&self) -> Target {
@@ -76,18 +90,20 @@ impl Entry {
 
 /// A write that may or may not have been stored.
 pub(super) struct Pending {
-    pub status: ReservationStatus,
+    pub status: Status,
     pub holding: Option<Holding>,
     /// From the entry's holding to this one. Its growth is charged.
     pub change: Change,
     pub since: Time,
+    /// If it is stored while the catalog has this revision, there is nothing more to decide.
+    pub final_under: Option<u64>,
 }
 
 /// A booking, and where it is charged.
 #[derive(Clone)]
 pub(super) struct Holding {
     pub booking: Arc<Booking>,
-    pub accounts: Vec<Account>,
+    pub accounts: Box<[Account]>,
 }
 
 impl Holding {
@@ -115,7 +131,7 @@ pub(super) fn claim(holding: Option<&Holding>) -> Claim<'_> {
 /// `status.booking`, with every wave spelled out.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Booking {
-    pub spec: Arc<ReservationSpec>,
+    pub spec: Arc<Spec>,
     /// From the root down.
     pub queues: Vec<Name>,
     /// In order of time.
@@ -141,19 +157,24 @@ impl Booking {
             skipped_count: stored.skipped_count.unwrap_or(0),
         });
         let queues = stored.queues.into_iter().map(Name::from).collect();
-        Ok(Self { spec: stored.spec, queues, waves, series: series.map(Box::new) })
+        Ok(Self { spec: Spec::new(&stored.spec), queues, waves, series: series.map(Box::new) })
     }
 
     pub fn encode(&self) -> api::Booking {
-        let series = self.series.as_deref();
+        let (spec, series) = (self.spec.whole(), self.series.as_deref());
         api::Booking {
-            spec: self.spec.clone(),
             queues: self.queues.iter().map(Name::to_string).collect(),
-            allocations: allocations::encode(&self.spec, &self.waves),
+            allocations: allocations::encode(&spec, &self.waves),
+            spec: spec.into(),
             booked_through: series.map(|series| Timestamp(series.through)),
             skipped: series.map(|series| series.skipped.clone()).unwrap_or_default(),
             skipped_count: series.map(|series| series.skipped_count).filter(|count| *count > 0),
         }
+    }
+
+    pub fn recurrence(&self) -> Option<Recurrence> {
+        self.series.as_ref()?;
+        self.spec.ask()?.recurrence().cloned()
     }
 
     pub fn has_begun(&self, now: Time) -> bool {

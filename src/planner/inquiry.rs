@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Planner, calendar::QueueLoad, refusal::Refusal};
+use super::{Planner, calendar::QueueLoad, refusal::Refusal, spec::Spec};
 use crate::{
     api::{Ask, RequestPolicy, ReservationSpec, Shortfall, Timestamp, limits},
     engine::{MINUTE, Name, Seconds, Span, Time, Window, extent, format_duration, parse_duration},
@@ -91,7 +91,7 @@ impl Planner {
         match question {
             Question::Load { queue, from, until } => {
                 let spec = ReservationSpec { queue_name: queue.clone(), ..Default::default() };
-                let venue = self.venue(&spec, &Name::default());
+                let venue = self.venue(&Spec::new(&spec), &Name::default());
                 let venue = venue.map_err(|refusal| Unanswered::NotFound(refusal.message))?;
                 let from = from.map_or(self.now, |time| time.0);
                 let span = Span::new(from, until.map_or(self.now + venue.horizon, |time| time.0));
@@ -111,16 +111,14 @@ impl Planner {
         }
     }
 
-    fn fit(&mut self, namespace: &Name, spec: &Arc<ReservationSpec>) -> Fit {
-        let verdict = self.would_book(namespace, spec.clone());
-        let from = |earliest: Time, deadline: Option<Timestamp>| {
-            Arc::new(ReservationSpec {
-                start: None,
-                earliest_start: Some(Timestamp(earliest)),
-                deadline,
-                time_preference: None,
-                ..ReservationSpec::clone(spec)
-            })
+    fn fit(&mut self, namespace: &Name, spec: &ReservationSpec) -> Fit {
+        let verdict = self.would_book(namespace, spec);
+        let from = |earliest: Time, deadline: Option<Timestamp>| ReservationSpec {
+            start: None,
+            earliest_start: Some(Timestamp(earliest)),
+            deadline,
+            time_preference: None,
+            ..spec.clone()
         };
         let asked = spec.start.or(spec.earliest_start);
         let (mut next, deadline) = match &verdict {
@@ -128,7 +126,7 @@ impl Planner {
             Ok(span) => (*span, spec.deadline),
             Err(_) => {
                 let later = from(asked.map_or(self.now, |time| time.0), None);
-                (self.would_book(namespace, later).ok().flatten(), None)
+                (self.would_book(namespace, &later).ok().flatten(), None)
             }
         };
         let mut openings = Vec::new();
@@ -141,7 +139,7 @@ impl Planner {
             });
             next = free_until
                 .filter(|_| openings.len() < OPENINGS)
-                .and_then(|time| self.would_book(namespace, from(time, deadline)).ok()?);
+                .and_then(|time| self.would_book(namespace, &from(time, deadline)).ok()?);
         }
         let refusal = verdict.err();
         Fit {
@@ -156,14 +154,14 @@ impl Planner {
     fn would_book(
         &mut self,
         namespace: &Name,
-        spec: Arc<ReservationSpec>,
+        spec: &ReservationSpec,
     ) -> Result<Option<Span>, Refusal> {
-        Ok(extent(&self.judge(namespace, &spec, None)?.waves))
+        Ok(extent(&self.judge(namespace, &Spec::new(spec), None)?.waves))
     }
 
     /// How far past `span`, where it fits, `spec` could run on. None if to the horizon.
     fn free_until(&mut self, namespace: &Name, spec: &ReservationSpec, span: Span) -> Option<Time> {
-        let venue = self.venue(spec, namespace).ok()?;
+        let venue = self.venue(&Spec::new(spec), namespace).ok()?;
         let edge = self.now + venue.horizon;
         let slack = largest(edge - span.end, |by| {
             let ask = lengthened(spec, by).and_then(|spec| Ask::parse(&spec).ok());
@@ -178,8 +176,7 @@ impl Planner {
     }
 
     fn slack(&mut self, namespace: &str, name: &str) -> Option<Slack> {
-        let mut entries = self.entries.values();
-        let entry = entries.find(|e| *e.who.name == *name && *e.who.namespace == *namespace)?;
+        let entry = self.entries.get(self.index.by_name.get(&(namespace.into(), name.into()))?)?;
         let (namespace, holding) = (entry.who.namespace.clone(), entry.holding.clone()?);
         let span = Span::new(entry.status.start?.0, entry.status.end?.0);
         let horizon = self.venue(&holding.booking.spec, &namespace);
@@ -188,8 +185,10 @@ impl Planner {
             _ => 0,
         };
         let minutes = largest(room / MINUTE, |minutes| {
-            let spec = extended(&holding.booking.spec, span, minutes * MINUTE, self.now);
-            spec.is_some_and(|spec| (self.judge(&namespace, &spec.into(), Some(&holding))).is_ok())
+            let spec = extended(&holding.booking.spec.whole(), span, minutes * MINUTE, self.now);
+            spec.is_some_and(|spec| {
+                self.judge(&namespace, &Spec::new(&spec), Some(&holding)).is_ok()
+            })
         });
         Some(Slack { seconds: minutes * MINUTE, end: Timestamp(span.end + minutes * MINUTE) })
     }

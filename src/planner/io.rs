@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use k8s_openapi::api::core::v1::{Namespace, Node};
+
 use crate::{
     api::{
         ApplicationRef, ApplicationStatus, NodeFacts, Phase, Queue, QueueStatus, Reservation,
@@ -108,5 +110,31 @@ impl<T> Watched<T> {
             Self::Deleted(key) => Watched::Deleted(key),
             Self::Listed(keys) => Watched::Listed(keys),
         }
+    }
+}
+
+impl From<Watched<Stored<Queue>>> for Input {
+    fn from(change: Watched<Stored<Queue>>) -> Self {
+        Self::Queue(change.map(Box::new))
+    }
+}
+
+impl From<Watched<Stored<Reservation>>> for Input {
+    fn from(change: Watched<Stored<Reservation>>) -> Self {
+        Self::Reservation(change.map(Box::new))
+    }
+}
+
+impl From<Watched<Node>> for Input {
+    fn from(change: Watched<Node>) -> Self {
+        Self::Node(change.map(Into::into))
+    }
+}
+
+impl From<Watched<Namespace>> for Input {
+    fn from(change: Watched<Namespace>) -> Self {
+        Self::Namespace(change.map(|Namespace { metadata, .. }| {
+            (metadata.name.unwrap_or_default().into(), metadata.labels.unwrap_or_default())
+        }))
     }
 }

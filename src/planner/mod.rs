@@ -23,15 +23,20 @@ mod queue_status;
 mod refusal;
 mod render;
 mod repair;
+mod residents;
 mod review;
 mod seating;
 mod series;
+mod spec;
+mod status;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod usage;
 mod view;
+mod waitlist;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 pub(crate) use calendar::{Levels, Listing, QueueLoad, ResourceLoad};
 pub(crate) use inquiry::{Answer, Fit, Question, Slack, Unanswered, extended};
@@ -47,8 +52,8 @@ use catalog::Catalog;
 use entry::Entry;
 use queue_status::QueueAgenda;
 use repair::Risks;
+use residents::Residents;
 use review::Pace;
-use seating::Residents;
 
 /// The search steps, about a few milliseconds' worth, after which [`Planner::step`] returns so that
 /// its caller can see to other things.
@@ -63,7 +68,7 @@ const TIDY_WRITES_BUSY: usize = 2;
 pub struct Planner {
     catalog: Catalog,
     /// By UID.
-    entries: BTreeMap<Name, Box<Entry>>,
+    entries: HashMap<Name, Box<Entry>>,
     ledger: Ledger,
     agenda: Agenda,
     queue_agenda: QueueAgenda,
@@ -125,6 +130,12 @@ impl Planner {
                 Kind::Reservation => self.reservation_written(&target, outcome),
             },
         }
+
+        if listed == Some(Source::Queues) {
+            // Bookings that are listed from now on are charged along their routes at once.
+            self.update_capacity();
+            self.catalog.hurry();
+        }
     }
 
     /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
@@ -177,13 +188,14 @@ impl Planner {
         if !self.is_synced() {
             return None;
         }
-        let untidy = self.agenda.is_untidy() || self.queue_agenda.is_untidy();
+        let next_second = self.tidied.map_or(self.now, |second| second + 1);
         let times = [
             self.agenda.wake_time(self.now, |uid| self.holds_up_its_lane(uid)),
             self.queue_agenda.wake_time(self.now),
             self.catalog.wake_time(),
+            self.agenda.waitlist.wake_time().map(|time| time.max(next_second)),
             self.risks.wake_time(),
-            untidy.then(|| self.tidied.map_or(self.now, |second| second + 1)),
+            self.queue_agenda.is_untidy().then_some(next_second),
         ];
         times.into_iter().flatten().min()
     }
@@ -215,9 +227,9 @@ impl Planner {
         let limit = writes.len() + if idle { TIDY_WRITES_IDLE } else { TIDY_WRITES_BUSY };
         self.render_untidy_queues(writes, limit);
         if idle {
-            self.agenda.mark_overtaken_waiters();
+            self.agenda.waitlist.mark_overtaken_waiters(&self.catalog.tree, self.now);
             while writes.len() < limit && self.work < 2 * STEP_WORK {
-                let Some(uid) = self.agenda.next_stale() else {
+                let Some(uid) = self.agenda.waitlist.next_stale() else {
                     break;
                 };
                 writes.extend(self.review(&uid, Pace::Leisurely));

@@ -11,7 +11,7 @@ use std::{
 use super::Watched;
 use crate::{
     api::{NodeFacts, Selector},
-    engine::{MINUTE, Name, Node, Resources, Seconds, Time},
+    engine::{Floor, MINUTE, Name, Node, NodeLoads, Resources, Seconds, Time},
 };
 
 /// Shorter than a shortage must last before anything is revoked.
@@ -22,10 +22,10 @@ const FORGIVEN_AFTER: Seconds = 10 * MINUTE;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Pool {
     /// What each has room for, less its DaemonSet and static pods.
-    pub nodes: BTreeMap<Name, Resources>,
+    pub nodes: Arc<BTreeMap<Name, Resources>>,
     shapes: BTreeSet<Resources>,
     /// If the root names nodes: each with the room that foreign pods leave.
-    pub floor: Option<Arc<[Node]>>,
+    floor: Option<Arc<[Node]>>,
 }
 
 impl Pool {
@@ -33,6 +33,23 @@ impl Pool {
     pub fn total(&self) -> Resources {
         let amounts = self.nodes.values().flat_map(Resources::iter);
         amounts.filter(|(name, _)| ***name != *"pods").map(|(name, n)| (name.clone(), n)).collect()
+    }
+
+    /// Whether it has any room that `old` did not.
+    pub fn outgrows(&self, old: &Self) -> bool {
+        let is_within =
+            |room: &Resources, old: Option<&Resources>| old.is_some_and(|old| room.fits_in(old));
+        let (floor, old_floor) = (self.floor(), old.floor());
+        let is_known = |node: &Node| {
+            let old = old_floor.as_ref().and_then(|floor| floor.node(&node.name));
+            is_within(&node.room, old.filter(|old| old.labels == node.labels).map(|old| &old.room))
+        };
+        !(self.nodes.iter().all(|(name, room)| is_within(room, old.nodes.get(name)))
+            && floor.is_none_or(|floor| floor.nodes.iter().all(is_known)))
+    }
+
+    pub fn floor(&self) -> Option<Floor> {
+        Some(Floor { nodes: self.floor.clone()?, ..Floor::default() })
     }
 
     pub fn holds(&self, pod: &Resources) -> bool {
@@ -112,6 +129,7 @@ impl Nodes {
     pub fn draw_pools(
         &mut self,
         roots: &[(&Name, Selector, bool)],
+        loads: &mut NodeLoads,
         now: Time,
     ) -> BTreeMap<Name, Pool> {
         self.changed = false;
@@ -120,6 +138,7 @@ impl Nodes {
         let less = |room: &Resources, taken: Option<&Resources>| {
             taken.map_or_else(|| room.clone(), |taken| room.less(taken))
         };
+        loads.retain(|name| self.usable.contains_key(name));
         let mut pools = vec![(Pool::default(), Vec::new()); roots.len()];
         for (name, node) in
             self.usable.iter().filter(|(name, _)| !self.probation.contains_key(*name))
@@ -131,13 +150,12 @@ impl Nodes {
             };
             let ((pool, floor), room) =
                 (&mut pools[index], less(&node.allocatable, self.overhead.get(name)));
-            floor.push(Node {
-                name: name.clone(),
-                room: less(&room, self.foreign.get(name)),
-                labels: node.labels.clone(),
-            });
+            if roots[index].2 {
+                let left = less(&room, self.foreign.get(name));
+                floor.push(loads.enrol(name, left, node.labels.clone()));
+            }
             pool.shapes.insert(room.clone());
-            pool.nodes.insert(name.clone(), room);
+            Arc::make_mut(&mut pool.nodes).insert(name.clone(), room);
         }
         let pools = roots.iter().zip(pools).map(|((name, _, names_nodes), (pool, floor))| {
             (Name::clone(name), Pool { floor: names_nodes.then(|| floor.into()), ..pool })

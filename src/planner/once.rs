@@ -1,11 +1,13 @@
 //! Booking a Reservation that does not recur, or working out why not and when it would fit.
 
+use std::sync::Arc;
+
 use super::{
     Planner,
     admit::{Venue, beyond_horizon},
-    agenda::Interest,
     entry::Booking,
     refusal::Refusal,
+    waitlist::{Interest, Obstacle},
 };
 use crate::{
     api::{Phase, Timestamp, condition::Reason},
@@ -73,13 +75,20 @@ impl Planner {
         let from = window.from.max(self.now);
         let history = venue.route.history();
         let reach = |until: Time| Span::new(from - history, until + history);
-        let rigid = window.pinned
-            && job.demands.iter().all(|demand| demand.gangs == 1)
-            && job.arrangement != Arrangement::Ordered;
+        let rigid = job.is_rigid_in(window);
         let until = if rigid { window.from + job.longest() } else { window.until };
         let may_fit = refusal.reason.phase() == Phase::Waitlisted;
+        let is_blocked = job.has_one_place_in(window)
+            && earlier.is_none()
+            && refusal.reason == Reason::Overcommit;
+        let obstacle = match miss {
+            Miss::Short(Shortfall { queue, resource, at, wanted, .. }) if is_blocked => {
+                Some(Arc::new(Obstacle { route: venue.route.clone(), queue, resource, at, wanted }))
+            }
+            _ => None,
+        };
         refusal.interest =
-            Interest { fits: may_fit.then(|| reach(until)), told: Some(reach(NEVER)) };
+            Interest { fits: may_fit.then(|| reach(until)), told: Some(reach(NEVER)), obstacle };
         if refusal.reason == Reason::SearchLimit {
             return Err(refusal);
         }

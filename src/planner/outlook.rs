@@ -1,6 +1,6 @@
 //! The calendar as pods see it: stored bookings only, and no question that walks every entry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::{
     Planner,
@@ -12,7 +12,7 @@ use crate::{
         outlook::{Booked, DEFAULT_LEAD, LOOKAHEAD, Outlook, Root, Standing},
         pod_facts::QUEUE_LABEL,
     },
-    engine::{Account, BookUpTo, Level, Name, Seconds, Span, Steps, Time, parse_duration},
+    engine::{Account, BookUpTo, Level, Name, Seconds, Span, Steps, Time},
 };
 
 /// Entries filed in one call, so that the first after a restart keeps no admission waiting.
@@ -20,7 +20,10 @@ const FILING_BATCH: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Index {
-    by_name: BTreeMap<(Name, Name), Name>,
+    /// UIDs, by namespace and name.
+    pub by_name: HashMap<(Name, Name), Name>,
+    /// Those whose booking names an application.
+    pub linked: BTreeSet<Name>,
     /// Changed since they were last filed as near or distant.
     unfiled: BTreeSet<Name>,
     near: BTreeSet<Name>,
@@ -31,7 +34,12 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub fn note(&mut self, who: &Identity) {
+    pub fn note(&mut self, entry: &Entry) {
+        let who = &entry.who;
+        match entry.booking().is_some_and(|booking| booking.spec.application.is_some()) {
+            true => self.linked.insert(who.uid.clone()),
+            false => self.linked.remove(&who.uid),
+        };
         let key = (who.namespace.clone(), who.name.clone());
         self.by_name.insert(key, who.uid.clone());
         self.unfiled.insert(who.uid.clone());
@@ -43,6 +51,7 @@ impl Index {
             self.by_name.remove(&key);
         }
         self.unfiled.remove(&who.uid);
+        self.linked.remove(&who.uid);
         self.distant.set(&who.uid, None);
         self.stirred |= self.near.remove(&who.uid);
     }
@@ -106,14 +115,19 @@ impl Planner {
         let roots = self.catalog.queues.iter();
         let roots = roots.filter(|(_, queue)| queue.parent.is_none()).map(|(name, queue)| {
             let rules = queue.rules.as_ref().ok();
-            let nodes = self.catalog.pools.get(name).into_iter();
+
             let root = Root {
                 stand_in: rules.is_none().then(|| unlimited(name)),
                 lead_time: rules.map_or(DEFAULT_LEAD, |rules| rules.lead_time),
                 overrides_budgets: rules.is_some_and(|rules| rules.overrides_budgets),
                 names_nodes: rules.is_some_and(|rules| rules.names_nodes),
                 selector: queue.node_selector.as_ref().map(|nodes| nodes.for_nodes()),
-                nodes: nodes.flat_map(|pool| pool.nodes.clone()).collect(),
+                nodes: self
+                    .catalog
+                    .pools
+                    .get(name)
+                    .map(|pool| pool.nodes.clone())
+                    .unwrap_or_default(),
             };
             (name.clone(), root)
         });
@@ -125,17 +139,17 @@ impl Planner {
         let waves = booking.waves.iter();
         let waves = waves.take_while(|wave| wave.span.start < reach.end);
         let waves: Vec<_> = waves.filter(|w| w.span.overlaps(reach)).cloned().collect();
-        let requests = booking.spec.requests.iter();
-        let named: BTreeSet<_> = requests.flat_map(|r| r.resources.keys()).collect();
-        let idle_timeout = booking.spec.idle_timeout.as_deref();
+        let requests = booking.spec.whole().requests.into_iter();
+        let named: BTreeSet<_> =
+            requests.flat_map(|request| request.resources.into_keys()).collect();
         (!waves.is_empty()).then(|| Booked {
             uid: entry.who.uid.clone(),
             namespace: entry.who.namespace.clone(),
             name: entry.who.name.clone(),
             created: entry.who.created.as_second(),
             queues: self.path(booking),
-            named: named.into_iter().map(|name| Name::from(&**name)).collect(),
-            idle_timeout: idle_timeout.and_then(parse_duration),
+            named: named.into_iter().map(Name::from).collect(),
+            idle_timeout: booking.spec.idle_timeout,
             waves,
         })
     }
@@ -185,7 +199,7 @@ impl Planner {
         span: Span,
         limit: i128,
     ) -> Option<Time> {
-        let timeline = self.ledger.load(account).get(resource)?;
+        let timeline = self.ledger.timeline(account, resource)?;
         timeline.first_above(span, limit.max(0))
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::{
-    Body, Kind, Notice, Outcome, Planner, Target, Write, agenda::Timers, books::REST_AFTER_REFUSAL,
-    catalog::QueueEntry, render::headline,
+    Body, Kind, Notice, Outcome, Planner, Target, Write, agenda::Timers, catalog::QueueEntry,
+    entry::REST_AFTER_REFUSAL, render::headline,
 };
 use crate::{
     api::{

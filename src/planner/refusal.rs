@@ -2,7 +2,7 @@
 //!
 //! No message names another Reservation, and none changes merely because time passes.
 
-use super::agenda::Interest;
+use super::waitlist::Interest;
 use crate::{
     api::{self, Quantity, Timestamp, condition::Reason},
     engine::{Limit, Route, Shortfall, Time, Unit, format_duration},

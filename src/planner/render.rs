@@ -6,14 +6,14 @@ use super::{
     entry::{Booking, Entry},
     refusal::Refusal,
     repair::Risk,
+    status::{Flag, Status},
 };
 use crate::{
     api::{
-        ApplicationStatus, Ask, Phase, Quantities, ReservationSpec, ReservationStatus, Timestamp,
-        condition::{self, ADMITTED, AT_RISK, READY, STALLED, Successor},
+        ApplicationStatus, Ask, Phase, Quantities, ReservationSpec, Timestamp, condition::AT_RISK,
     },
     engine::{
-        ALWAYS, Arrangement, Job, NEVER, Resources, Span, Time, Unit, extent, format_duration,
+        ALWAYS, Arrangement, Job, NEVER, Name, Resources, Span, Time, Unit, extent, format_duration,
     },
 };
 
@@ -43,8 +43,8 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn of(booking: &Booking, now: Time) -> Self {
-        let ask = booking.series.as_ref().and_then(|_| Ask::parse(&booking.spec).ok());
-        let recurrence = ask.as_ref().and_then(Ask::recurrence);
+        let recurrence = booking.recurrence();
+        let recurrence = recurrence.as_ref();
         let live = booking.waves.iter().find(|wave| wave.span.end > now);
         let span = live.or(booking.waves.last()).and_then(|wave| {
             extent(
@@ -69,74 +69,76 @@ impl Stage {
     }
 }
 
-/// Without its booking.
-pub(super) fn status(
-    entry: &Entry,
-    verdict: &Verdict,
-    stage: Option<&Stage>,
-    now: Time,
-) -> ReservationStatus {
+pub(super) fn status(entry: &Entry, verdict: &Verdict, stage: Option<&Stage>, now: Time) -> Status {
     let (stored, refusal) = (&entry.status, verdict.refusal.as_ref());
     let refused = refusal.map(|refusal| refusal.reason.phase());
     let phase = stage.map(|stage| stage.phase).or(refused).unwrap_or(Phase::Waitlisted);
     let span = stage.and_then(|stage| stage.span);
-    let ask = entry.spec.as_ref().ok().and_then(|spec| Some((spec, Ask::parse(spec).ok()?)));
+    let spec = entry.spec.as_ref().ok().map(|spec| spec.whole());
+    let ask = spec.as_ref().and_then(|spec| Some((spec, Ask::parse(spec).ok()?)));
     let warning = ask.as_ref().and_then(|(_, ask)| ask.warning.as_ref());
-    let warned =
-        |message: String| warning.map_or(message.clone(), |w| format!("{message}. Warning: {w}"));
 
-    let next = Successor { previous: &stored.conditions, generation: entry.generation, now };
-    let reason = refusal.map_or_else(|| "Admitted".into(), |refusal| refusal.reason.to_string());
-    let booked = verdict.booking.as_ref().map(|booking| describe(booking, span));
+    let admitted = Name::from("Admitted");
+    let reason = refusal.map_or(admitted.clone(), |refusal| refusal.reason.to_string().into());
+    let booked = verdict.booking.as_ref().map(|booking| Name::from(describe(booking, span)));
     let why_not = refusal.map(|refusal| refusal.message.as_str()).unwrap_or_default();
-    let answer = warned(match (&booked, refusal) {
+    let answer = match (&booked, refusal) {
         (Some(booked), None) => booked.clone(),
-        (Some(_), Some(_)) => format!("{why_not}{EARLIER_BOOKING_STANDS}"),
+        (Some(_), Some(_)) => format!("{why_not}{EARLIER_BOOKING_STANDS}").into(),
         (None, _) => why_not.into(),
-    });
-    let stalled = refused.is_some_and(|phase| phase != Phase::Waitlisted);
+    };
+    let answer = warning.map_or(answer.clone(), |w| format!("{answer}. Warning: {w}").into());
+    let is_stalled = refused.is_some_and(|phase| phase != Phase::Waitlisted);
     let risk = verdict.risk.as_ref().zip(verdict.booking.as_ref());
-    let conditions = vec![
-        match &booked {
-            Some(booked) => next.condition(ADMITTED, true, "Admitted", booked),
-            None => next.condition(ADMITTED, false, &reason, &answer),
-        },
-        next.condition(READY, refusal.is_none(), &reason, &answer),
-        next.condition(STALLED, stalled, &reason, if stalled { &answer } else { "" }),
-        match risk {
-            Some((risk, booking)) => {
-                next.condition(AT_RISK, true, risk.reason, &describe_risk(risk, booking, now))
-            }
-            None => next.condition(AT_RISK, false, "NoShortage", ""),
-        },
-    ];
+    let flag = |previous: &Option<Flag>, holds: bool, reason: Name, message: Name| {
+        let flag = Flag { holds, reason, message, generation: entry.generation, since: now };
+        Some(flag.following(previous.as_ref()))
+    };
 
     let since = stored.completion_time.filter(|_| stored.phase == Some(phase));
-    ReservationStatus {
+    Status {
         observed_generation: Some(entry.generation),
         phase: Some(phase),
-        reason: refusal.map(|_| reason).or_else(|| risk.map(|_| AT_RISK.into())),
-        summary: ask.map(|(spec, ask)| summary(spec, &ask.job)),
+        reason: refusal.map(|_| reason.clone()).or_else(|| risk.map(|_| AT_RISK.into())),
+        summary: ask.map(|(spec, ask)| summary(spec, &ask.job).into()),
         start: span.map(|span| Timestamp(span.start)),
         end: span.map(|span| Timestamp(span.end)),
         completion_time: phase
             .is_finished()
             .then(|| since.unwrap_or(Timestamp(span.map_or(now, |span| span.end)))),
-        booking: None,
         used: Quantities::new(),
-        shortfall: refusal.and_then(|refusal| refusal.shortfall.clone()),
+        shortfall: refusal.and_then(|refusal| refusal.shortfall.clone()).map(Box::new),
         earliest_fit: refusal.and_then(|refusal| refusal.earliest_fit),
         application: verdict.application.clone(),
         voided_version: stored.voided_version.clone(),
-        conditions,
+        admitted: match booked {
+            Some(booked) => flag(&stored.admitted, true, admitted, booked),
+            None => flag(&stored.admitted, false, reason.clone(), answer.clone()),
+        },
+        ready: flag(&stored.ready, refusal.is_none(), reason.clone(), answer.clone()),
+        stalled: flag(
+            &stored.stalled,
+            is_stalled,
+            reason,
+            if is_stalled { answer } else { Name::default() },
+        ),
+        at_risk: match risk {
+            Some((risk, booking)) => flag(
+                &stored.at_risk,
+                true,
+                risk.reason.into(),
+                describe_risk(risk, booking, now).into(),
+            ),
+            None => flag(&stored.at_risk, false, "NoShortage".into(), Name::default()),
+        },
     }
 }
 
 const EARLIER_BOOKING_STANDS: &str = ". The earlier booking stands";
 
 /// The message of the refusal that `stored` shows, without what [`status`] adds to it.
-fn stored_message(stored: &ReservationStatus) -> &str {
-    let message = condition::find(&stored.conditions, READY).map_or("", |ready| &ready.message);
+fn stored_message(stored: &Status) -> &str {
+    let message = stored.ready.as_ref().map_or("", |ready| &ready.message);
     let message = message.rsplit_once(". Warning: ").map_or(message, |(message, _)| message);
     message.strip_suffix(EARLIER_BOOKING_STANDS).unwrap_or(message)
 }
@@ -145,10 +147,7 @@ fn stored_message(stored: &ReservationStatus) -> &str {
 /// instant that has since passed is not made wrong by that.
 pub(super) fn outdates(refusal: &Refusal, entry: &Entry, now: Time) -> Option<bool> {
     let stored = &entry.status;
-    let ready = condition::find(&stored.conditions, READY)?;
-    if ready.reason != refusal.reason.to_string()
-        || ready.observed_generation != Some(entry.generation)
-    {
+    if *stored.answer_to(entry.generation)?.reason != refusal.reason.to_string() {
         return None;
     }
     let fit = |time: Option<Timestamp>| time.map(|time| time.0.max(now));
@@ -160,9 +159,9 @@ pub(super) fn outdates(refusal: &Refusal, entry: &Entry, now: Time) -> Option<bo
     })
 }
 
-pub(super) fn repeat_as_stored(refusal: &mut Refusal, stored: &ReservationStatus) {
+pub(super) fn repeat_as_stored(refusal: &mut Refusal, stored: &Status) {
     refusal.message = stored_message(stored).into();
-    refusal.shortfall = stored.shortfall.clone();
+    refusal.shortfall = stored.shortfall.as_deref().cloned();
     refusal.earliest_fit = stored.earliest_fit;
 }
 

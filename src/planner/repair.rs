@@ -15,7 +15,7 @@ use super::{
     entry::{Booking, Entry, Holding, Identity},
 };
 use crate::{
-    api::{Ask, Timestamp, Timing, condition},
+    api::{Ask, Timestamp, Timing},
     engine::{
         ALWAYS, Account, Allocation, DAY, Level, Load, MINUTE, NEVER, Name, Seconds, Span, Time,
         Window, extent,
@@ -108,8 +108,7 @@ fn occurrences(booking: &Booking, span: Span) -> Vec<(Span, &[Allocation])> {
     if !extent(&booking.waves).is_some_and(|extent| extent.overlaps(span)) {
         return Vec::new();
     }
-    let ask = booking.series.as_ref().and_then(|_| Ask::parse(&booking.spec).ok());
-    let Some(recurrence) = ask.as_ref().and_then(Ask::recurrence) else {
+    let Some(recurrence) = booking.recurrence() else {
         return vec![(ALWAYS, &booking.waves)];
     };
     let (mut found, mut rest) = (Vec::new(), &booking.waves[..]);
@@ -239,13 +238,15 @@ impl Planner {
         risk: &mut Risk,
     ) -> (Option<Booking>, Time) {
         // Nothing is taken away that was not announced first.
-        let announced = condition::holding(&entry.status.conditions, condition::AT_RISK)
+        let announced = entry
+            .status
+            .risk()
             .filter(|risk| !super::usage::is_obstacle(risk))
             .filter(|_| risk.revocable);
         let Some((announced, stored)) = announced.zip(entry.booking()) else {
             return (None, NEVER);
         };
-        let ripe = announced.last_transition_time.0.as_second() + PATIENCE;
+        let ripe = announced.since + PATIENCE;
         if self.now < ripe {
             return (None, ripe);
         }
@@ -292,11 +293,7 @@ impl Planner {
         });
         if repaired.is_some() {
             // So that it is not taken for at risk in its new place.
-            entry
-                .holding
-                .as_ref()
-                .and_then(Holding::root)
-                .inspect(|root| self.risks.assess_by(root, self.now));
+            entry.root().inspect(|root| self.risks.assess_by(root, self.now));
         }
         (repaired, wake)
     }

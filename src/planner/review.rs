@@ -1,27 +1,23 @@
 //! Taking one Reservation through the passes: lifecycle, repair, extend, admit, render.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     Body, Planner, REVIEW_WORK, Write,
-    agenda::{Errand, Interest, Lane, Ticket},
+    agenda::Lane,
     entry::{Booking, Entry},
     notices,
     refusal::Refusal,
     render::{self, Stage, Verdict},
     repair::Risk,
     series::next_roll,
+    status::Status,
+    waitlist::Interest,
 };
 use crate::{
-    api::{
-        ApplicationStatus, Ask, ReservationStatus,
-        condition::{self, Reason},
-    },
-    engine::{ALWAYS, NEVER, Name, Seconds, Span, Time, extent},
+    api::{ApplicationStatus, Ask, condition::Reason},
+    engine::{ALWAYS, NEVER, Name, Span, Time, extent},
 };
-
-/// For how long a write that has not settled may keep those behind it waiting.
-const LONGEST_HOLD_UP: Seconds = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pace {
@@ -32,69 +28,19 @@ pub(super) enum Pace {
 }
 
 impl Planner {
-    /// Gives each Reservation that has been woken its place in a lane.
-    pub(super) fn schedule(&mut self) {
-        for uid in self.agenda.take_woken(self.now) {
-            let Some(entry) = self.entries.get(&uid) else {
-                continue;
-            };
-            let booking = entry.booking();
-            let wanted =
-                entry.spec.as_ref().ok().filter(|spec| booking.is_none_or(|b| b.spec != **spec));
-            let (errand, spec) = match (booking, wanted) {
-                (Some(b), _) if self.is_due_for_extension(b) => (Errand::Extend, Some(&b.spec)),
-                (Some(b), _)
-                    if self.risks.of(&uid).is_some() || self.lacks_seats(entry, &b.waves) =>
-                {
-                    (Errand::Repair, Some(&b.spec))
-                }
-                (_, Some(spec)) => (Errand::Admit, Some(spec)),
-                (Some(b), _) if b.series.as_ref().is_some_and(|s| s.skipped_count > 0) => {
-                    (Errand::Admit, Some(&b.spec))
-                }
-                _ => (Errand::Upkeep, None),
-            };
-            // Series are extended by age alone.
-            let ranked = spec.filter(|_| errand != Errand::Extend);
-            let priority =
-                ranked.map_or(0, |spec| self.catalog.priority(&spec.queue_name, spec.priority));
-            let lane = spec.and_then(|spec| self.lane(&spec.queue_name));
-            self.agenda.enqueue(
-                lane,
-                Ticket { errand, priority: Reverse(priority), who: entry.who.clone() },
-            );
-        }
-    }
-
-    fn lane(&self, queue: &str) -> Lane {
-        self.catalog.tree.route(queue).map(|route| route.root().name.clone())
-    }
-
-    /// It cannot be reviewed until its write, or those that clear nodes for it, settle, and those behind it must not overtake it.
-    pub(super) fn holds_up_its_lane(&self, uid: &Name) -> bool {
-        let is_unsettled = |uid: &Name| {
-            let pending = self.entries.get(uid).and_then(|entry| entry.pending.as_ref());
-            pending.is_some_and(|pending| self.now < pending.since + LONGEST_HOLD_UP)
-        };
-        let clearing = self.entries.get(uid).and_then(|entry| entry.clearing.as_ref());
-        is_unsettled(uid)
-            || clearing.is_some_and(|clearing| clearing.moved.iter().any(is_unsettled))
-    }
-
-    pub(super) fn next_in_turn(&mut self) -> Option<Name> {
-        let (lane, uid) = self.agenda.peek(|uid| self.holds_up_its_lane(uid))?;
-        self.agenda.serve(lane, &uid);
-        Some(uid)
-    }
-
     pub(super) fn review(&mut self, uid: &Name, pace: Pace) -> Option<Write> {
         self.work += REVIEW_WORK;
         let mut entry = self.entries.remove(uid)?;
         // One with a write outstanding is reviewed when that settles.
-        let write = if entry.pending.is_some() || entry.frozen {
+        let write = if let Some(pending) = &mut entry.pending {
+            pending.final_under = None;
             None
-        } else if self.now < entry.rest_until {
-            self.agenda.timers.set(uid, Some(entry.rest_until));
+        } else if entry.frozen {
+            None
+        } else if self.now < entry.rests_until() {
+            self.agenda.timers.set(uid, Some(entry.rests_until()));
+            None
+        } else if self.go_on_clearing(&mut entry) {
             None
         } else {
             self.decide(&mut entry, pace)
@@ -112,7 +58,7 @@ impl Planner {
         self.admit(entry, &mut verdict);
         let fragmented = verdict.fragmented
             && entry.booking().is_none_or(|booking| !booking.has_begun(self.now));
-        if fragmented && self.clear_nodes_for(entry).is_some() {
+        if fragmented && self.begin_clearing(entry) {
             return None;
         }
         if verdict.booking.is_none() && entry.deleting {
@@ -134,23 +80,23 @@ impl Planner {
         let times = [
             stage.map(|stage| stage.next),
             verdict.refusal.as_ref().and_then(|r| r.retry_at),
+            entry.clearing.as_ref().and_then(|clearing| clearing.retry_at()),
             deletion,
         ];
         wake = times.into_iter().flatten().filter(|time| *time > self.now).fold(wake, Time::min);
         self.agenda
             .timers
             .set(&entry.who.uid, (wake < NEVER / 2).then_some(wake.max(self.now + 1)));
-        self.agenda.wait(&entry.who, self.waits_on(entry, &verdict));
+        self.agenda.waitlist.wait(&entry.who, self.waits_on(entry, &verdict));
         if stale {
-            self.agenda.mark_stale(&entry.who.uid);
+            self.agenda.waitlist.mark_stale(&entry.who.uid);
         }
 
-        let target = entry.target();
         if status == entry.status && verdict.booking.as_ref() == entry.booking() {
             deletion.filter(|time| *time <= self.now)?;
             self.propose(entry, status, verdict.booking);
             return Some(Write {
-                target,
+                target: entry.target(),
                 body: Body::Delete,
                 takes_capacity: false,
                 notices: Vec::new(),
@@ -159,11 +105,15 @@ impl Planner {
         }
         let decision = notices::decision(entry, &verdict);
         let notices = notices::notices(entry, &verdict, &status, decision.is_some());
-        let booking = verdict.booking.as_ref().map(|booking| booking.encode());
-        let body =
-            Body::ReservationStatus(Box::new(ReservationStatus { booking, ..status.clone() }));
-        let takes_capacity = self.propose(entry, status, verdict.booking);
-        Some(Write { target, body, takes_capacity, notices, decision })
+        // A first answer to a one-off has set all its timers. Other writes may lead to a next step.
+        let is_final = entry.holding.is_none()
+            && deletion.is_none()
+            && verdict.booking.as_ref().is_none_or(|booking| booking.series.is_none());
+        let write = self.write_status(entry, status, verdict.booking);
+        if let Some(pending) = entry.pending.as_mut().filter(|_| is_final) {
+            pending.final_under = Some(self.catalog.revision);
+        }
+        Some(Write { notices, decision, ..write })
     }
 
     /// What becomes of the booking that `entry` has, and when to look at it again.
@@ -180,15 +130,13 @@ impl Planner {
                 self.next_vacancy(&stored.spec.queue_name, live.start.max(self.now))
             });
         let risk = Risk::join(stranded, self.risk(entry));
-        let ask = (stored.series.is_some() || risk.is_some())
-            .then(|| Ask::parse(&stored.spec).ok())
-            .flatten();
+        let ask = (stored.series.is_some() || risk.is_some()).then(|| stored.spec.ask()).flatten();
         let (mut changed, mut wake) = (None, NEVER);
 
         let report = entry
             .application
             .as_deref()
-            .filter(|(of, _)| stored.spec.application.as_ref() == Some(of));
+            .filter(|(of, _)| stored.spec.application.as_deref() == Some(of));
         verdict.application =
             report.map(|(_, status)| Box::new(status.clone())).or(entry.status.application.clone());
         if report.is_some_and(|(_, status)| has_just_ended(status, &entry.status)) {
@@ -202,11 +150,7 @@ impl Planner {
 
         if changed.is_none() && reseated.is_some() {
             (changed, verdict.risk) = (reseated, risk);
-            entry
-                .holding
-                .as_ref()
-                .and_then(|h| h.root())
-                .inspect(|root| self.risks.assess_by(root, self.now));
+            entry.root().inspect(|root| self.risks.assess_by(root, self.now));
         } else if let Some(mut risk) = risk.filter(|_| changed.is_none()) {
             (changed, wake) = self.repair(entry, ask.as_ref(), &mut risk);
             verdict.repaired = changed.is_some();
@@ -247,7 +191,7 @@ impl Planner {
         let judged = match &booking {
             Some(booking) if booking.spec == *spec => return,
             None if entry.deleting => return,
-            Some(booking) if booking.spec.books_the_same_as(spec) => {
+            Some(booking) if booking.spec.whole().books_the_same_as(&spec.whole()) => {
                 Ok(Booking { spec: spec.clone(), ..Booking::clone(booking) })
             }
             Some(booking) if Stage::of(booking, self.now).is_over() => {
@@ -259,11 +203,7 @@ impl Planner {
                 if judged.is_ok() {
                     // It fits where it is now, whatever threatened it before.
                     verdict.risk = None;
-                    entry
-                        .holding
-                        .as_ref()
-                        .and_then(|h| h.root())
-                        .inspect(|root| self.risks.assess_by(root, self.now));
+                    entry.root().inspect(|root| self.risks.assess_by(root, self.now));
                 }
                 judged
             }
@@ -277,10 +217,8 @@ impl Planner {
             }
             Err(refusal) => {
                 verdict.fragmented = refusal.reason == Reason::Fragmented;
-                let was = condition::find(&entry.status.conditions, condition::READY);
-                let revoked = was.is_some_and(|was| {
-                    was.reason == "Revoked" && was.observed_generation == Some(entry.generation)
-                });
+                let told = entry.status.answer_to(entry.generation);
+                let revoked = told.is_some_and(|told| *told.reason == *"Revoked");
                 verdict.refusal = Some(match refusal.reason {
                     Reason::Expired | Reason::InvalidSpec => refusal,
                     _ if revoked => refusal.after_revocation(),
@@ -297,7 +235,7 @@ impl Planner {
         let refusal = verdict.refusal.as_ref().filter(|refusal| refusal.reason != Reason::Expired);
         let (spec, mut interest) = match (refusal, &verdict.booking) {
             (Some(refusal), _) if entry.spec.is_ok() => {
-                (entry.spec.as_ref().ok()?, refusal.interest)
+                (entry.spec.as_ref().ok()?, refusal.interest.clone())
             }
             // A series hears of a new horizon this way.
             (_, Some(booking)) if wants_room || series.is_some() => {
@@ -306,12 +244,12 @@ impl Planner {
             _ => return None,
         };
         if wants_room {
-            interest.fits = Some(ALWAYS);
+            interest = Interest { fits: Some(ALWAYS), told: Some(ALWAYS), obstacle: None };
         }
         Some((self.lane(&spec.queue_name), interest))
     }
 
-    fn deletion_time(&self, entry: &Entry, status: &ReservationStatus) -> Option<Time> {
+    fn deletion_time(&self, entry: &Entry, status: &Status) -> Option<Time> {
         let ttl =
             entry.spec.as_ref().ok().filter(|_| !entry.deleting)?.ttl_seconds_after_finished?;
         let route =
@@ -321,7 +259,7 @@ impl Planner {
 }
 
 /// An application's end counts once, or it would release every later occurrence of a series too.
-fn has_just_ended(application: &ApplicationStatus, stored: &ReservationStatus) -> bool {
+fn has_just_ended(application: &ApplicationStatus, stored: &Status) -> bool {
     let known =
         stored.application.as_ref().is_some_and(|known| known.ended && known.id == application.id);
     application.ended && !known

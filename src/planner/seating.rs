@@ -3,62 +3,27 @@
 //! Nothing here changes a time. Pods move only to seats that are free beside everything that is
 //! stored, their own old seats included, so it does not matter in which order the writes land.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, HashMap},
-};
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{
     Planner,
     admit::fits_a_status,
-    entry::{Booking, Entry, Holding, claim},
+    entry::{Booking, Entry, Holding},
     nodes::Pool,
     repair::Risk,
+    spec::Spec,
 };
-use crate::{
-    api::{Ask, ReservationSpec},
-    engine::{
-        ALWAYS, Account, Allocation, Floor, Load, MINUTE, NEVER, Name, Needs, Node, Span, Time,
-        on_nodes,
-    },
+use crate::engine::{
+    ALWAYS, Account, Allocation, Floor, Ledger, MINUTE, NEVER, Name, Node, Span, Time, on_nodes,
 };
-
-/// The Reservations, by UID, whose stored bookings name each node.
-#[derive(Default)]
-pub(super) struct Residents(HashMap<Name, BTreeSet<Name>>);
-
-impl Residents {
-    pub fn update(&mut self, uid: &Name, old: Option<&Holding>, new: Option<&Holding>) {
-        let nodes = |holding| claim(holding).allocations.iter().flat_map(|wave| &wave.nodes);
-        for (node, _) in nodes(old) {
-            if self.0.get_mut(node).is_some_and(|uids| uids.remove(uid) && uids.is_empty()) {
-                self.0.remove(node);
-            }
-        }
-        for (node, _) in nodes(new) {
-            self.0.entry(node.clone()).or_default().insert(uid.clone());
-        }
-    }
-
-    pub fn of(&self, node: &str) -> impl Iterator<Item = &Name> {
-        self.0.get(node).into_iter().flatten()
-    }
-}
-
-pub(super) fn pods_on(wave: &Allocation, node: &str) -> u32 {
-    wave.nodes.iter().find(|(name, _)| **name == *node).map_or(0, |(_, pods)| *pods)
-}
 
 impl Planner {
     /// The nodes that `spec` may use, if its root places pods on nodes.
-    pub(super) fn floor(&self, spec: &ReservationSpec) -> Option<Floor> {
+    pub(super) fn floor(&self, spec: &Spec) -> Option<Floor> {
         let root = &self.catalog.tree.route(&spec.queue_name)?.root().name;
-        let choosy = spec.requests.iter().filter(|request| !request.node_selector.is_empty());
         Some(Floor {
-            nodes: self.catalog.pools.get(root)?.floor.clone()?,
-            selectors: choosy
-                .map(|request| (request.name.as_str().into(), request.node_selector.clone()))
-                .collect(),
+            selectors: spec.node_selectors.clone(),
+            ..self.catalog.pools.get(root)?.floor()?
         })
     }
 
@@ -75,44 +40,50 @@ impl Planner {
 
     /// Wakes the bookings on each node of `root` that is not as it was in `old`.
     pub(super) fn wake_residents(&mut self, root: &Name, old: Option<&Pool>) {
-        let floor =
-            |pool: Option<&Pool>| Some(Floor { nodes: pool?.floor.clone()?, ..Floor::default() });
-        match (floor(old), floor(self.catalog.pools.get(root))) {
+        match (old.and_then(Pool::floor), self.catalog.pools.get(root).and_then(Pool::floor)) {
             (None, None) => {}
             (Some(old), Some(new)) => {
                 let changed = old.nodes.iter().filter(|node| new.node(&node.name) != Some(node));
                 changed
-                    .flat_map(|node| self.residents.of(&node.name))
+                    .flat_map(|node| self.residents.since(&node.name, self.now))
                     .for_each(|uid| self.agenda.wake(uid));
             }
             _ => {
-                let below = |entry: &Entry| {
-                    entry.holding.as_ref().is_some_and(|holding| holding.root() == Some(root))
-                };
-                self.entries
-                    .iter()
-                    .filter(|(_, entry)| below(entry))
-                    .for_each(|(uid, _)| self.agenda.wake(uid));
+                let below = self.entries.iter().filter(|(_, entry)| entry.root() == Some(root));
+                below.for_each(|(uid, _)| self.agenda.wake(uid));
             }
         }
     }
 
     /// The seats of `wave`, one of `entry`'s, that still hold.
-    fn sound_seats(&self, entry: &Entry, floor: &Floor, wave: &Allocation) -> Allocation {
+    fn sound_seats<'a>(
+        &'a self,
+        entry: &'a Entry,
+        floor: &'a Floor,
+        wave: &'a Allocation,
+    ) -> impl Iterator<Item = &'a (Name, u32)> {
         let span = wave.span.intersection(Span::new(self.now, NEVER));
-        let holds = |node: &Node| {
+        let holds = move |node: &Node| {
             floor.admits(&wave.request, node)
-                && !(node.is_overbooked(self.ledger.load(&node.account()), span)
+                && !(self.ledger.nodes.is_overbooked(node, span)
                     && self.gives_way(entry, node, wave))
         };
-        wave.seated(
-            wave.nodes.iter().filter(|(name, _)| floor.node(name).is_some_and(holds)).cloned(),
-        )
+        wave.nodes.iter().filter(move |(name, _)| floor.node(name).is_some_and(holds))
+    }
+
+    /// Whether a pod of `wave`, which is not over, has no node that can hold it.
+    fn is_unseated(&self, entry: &Entry, floor: &Floor, wave: &Allocation) -> bool {
+        let seats = || self.sound_seats(entry, floor, wave).map(|(_, pods)| u64::from(*pods));
+        wave.span.end > self.now && seats().sum::<u64>() < wave.count.into()
     }
 
     /// On a node that has shrunk: whether `wave` finds no room once more deserving ones have theirs.
     fn gives_way(&self, entry: &Entry, node: &Node, wave: &Allocation) -> bool {
-        let others = self.residents.of(&node.name).filter(|uid| **uid != entry.who.uid);
+        let others = self
+            .residents
+            .since(&node.name, self.now)
+            .into_iter()
+            .filter(|uid| **uid != entry.who.uid);
         let residents = others.filter_map(|uid| self.entries.get(uid)).map(|other| &**other);
         let mut rivals = Vec::new();
         for resident in residents.chain([entry]) {
@@ -123,23 +94,23 @@ impl Planner {
             let live = booking
                 .waves
                 .iter()
-                .filter(|wave| wave.span.end > self.now && pods_on(wave, &node.name) > 0);
+                .filter(|wave| wave.span.end > self.now && wave.pods_on(&node.name) > 0);
             rivals.extend(live.map(|wave| {
                 (Reverse((wave.span.start <= self.now, priority)), &resident.who, wave)
             }));
         }
         rivals.sort();
-        let mut kept = Load::default();
+        let mut kept = Ledger::default();
+        let alone = kept.nodes.enrol(&node.name, node.room.clone(), node.labels.clone());
         for (_, who, rival) in rivals {
-            let (pods, span) =
-                (pods_on(rival, &node.name), rival.span.intersection(Span::new(self.now, NEVER)));
-            let fits = node.slots(&kept, &Needs::of(&rival.pod), span) >= pods;
+            let here = rival.seated([(node.name.clone(), rival.pods_on(&node.name))]);
+            let here = Vec::from_iter(here.within(Span::since(self.now)));
+            kept.charge(on_nodes(&here));
+            let is_too_much = kept.nodes.is_overbooked(&alone, ALWAYS);
             if *who == entry.who && rival == wave {
-                return !fits;
-            } else if fits {
-                rival
-                    .amounts_on_node(pods)
-                    .for_each(|(resource, amount)| kept.add(resource, span, amount));
+                return is_too_much;
+            } else if is_too_much {
+                kept.release(on_nodes(&here));
             }
         }
         false
@@ -147,10 +118,10 @@ impl Planner {
 
     /// Whether a pod of one of `waves`, which are `entry`'s, has no node that can hold it.
     pub(super) fn lacks_seats(&self, entry: &Entry, waves: &[Allocation]) -> bool {
-        entry.booking().and_then(|booking| self.floor(&booking.spec)).is_some_and(|floor| {
-            let mut live = waves.iter().filter(|wave| wave.span.end > self.now);
-            live.any(|wave| !self.sound_seats(entry, &floor, wave).is_seated())
-        })
+        entry
+            .booking()
+            .and_then(|booking| self.floor(&booking.spec))
+            .is_some_and(|floor| waves.iter().any(|wave| self.is_unseated(entry, &floor, wave)))
     }
 
     /// Finds other nodes, at the same time, for each pod of `stored` that needs one. Gives the
@@ -170,10 +141,16 @@ impl Planner {
                 None,
             );
         };
+        if !stored.waves.iter().any(|wave| self.is_unseated(entry, &floor, wave)) {
+            return (None, None);
+        }
         let (mut waves, mut added, mut stranded) =
             (Vec::new(), Vec::<Allocation>::new(), Vec::new());
-        let sound: Vec<_> =
-            stored.waves.iter().map(|wave| self.sound_seats(entry, &floor, wave)).collect();
+        let sound: Vec<_> = stored
+            .waves
+            .iter()
+            .map(|wave| wave.seated(self.sound_seats(entry, &floor, wave).cloned()))
+            .collect();
         for (wave, sound) in stored.waves.iter().zip(sound) {
             let Some(rest) =
                 sound.within(Span::new(self.now, NEVER)).filter(|rest| !rest.is_seated())
@@ -184,7 +161,7 @@ impl Planner {
             // The occurrences of a series stay together, which keeps its status small.
             let liked = added.last().map(|last| last.nodes.clone()).unwrap_or_default();
             let homeless = Allocation { count: rest.count - rest.seats(), ..rest.seated([]) };
-            let found = floor.seat_one(&self.ledger, &homeless, &liked, &mut self.work);
+            let found = floor.seat_one(&mut self.ledger.nodes, &homeless, &liked, &mut self.work);
             if found.is_seated() {
                 waves.extend(wave.within(Span::new(ALWAYS.start, self.now)));
                 waves.push(rest.seated(rest.nodes.iter().chain(&found.nodes).cloned()));
@@ -199,9 +176,7 @@ impl Planner {
         waves.sort();
         let moved = (!added.is_empty()).then(|| stored.with_waves(waves));
         if moved.as_ref().is_some_and(|moved| !fits_a_status(moved)) {
-            let unseated = |wave: &&Allocation| {
-                wave.span.end > self.now && !self.sound_seats(entry, &floor, wave).is_seated()
-            };
+            let unseated = |wave: &&Allocation| self.is_unseated(entry, &floor, wave);
             return (
                 None,
                 self.risk_to(stored, &floor, &Vec::from_iter(stored.waves.iter().filter(unseated))),
@@ -240,10 +215,8 @@ impl Planner {
         } else {
             ("NodeLost", format!("a node of pool {root} has shrunk, and no other has room"), true)
         };
-        let ask = Ask::parse(&booking.spec).ok();
-        let turn = |wave: &&Allocation| {
-            ask.as_ref().and_then(Ask::recurrence).map_or(ALWAYS, |r| r.turn(wave.origin))
-        };
+        let recurrence = booking.recurrence();
+        let turn = |wave: &&Allocation| recurrence.as_ref().map_or(ALWAYS, |r| r.turn(wave.origin));
         let turns: BTreeSet<_> = stranded.iter().map(turn).collect();
         Some(Risk { reason, cause, revocable, turns: turns.into_iter().collect() })
     }

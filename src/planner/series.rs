@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use super::{
     Planner,
     admit::{Venue, beyond_horizon, fits_a_status},
-    agenda::Interest,
     entry::{Booking, Holding, Progress},
     refusal::Refusal,
+    waitlist::Interest,
 };
 use crate::{
     api::{Ask, Timestamp, condition::Reason, limits},
@@ -106,6 +106,7 @@ impl Planner {
         refusal.interest = Interest {
             fits: (refusal.reason != Reason::InvalidSpec).then_some(ALWAYS),
             told: Some(ALWAYS),
+            obstacle: None,
         };
         Err(refusal)
     }
@@ -114,10 +115,9 @@ impl Planner {
     pub(super) fn is_due_for_extension(&self, booking: &Booking) -> bool {
         let route = self.catalog.tree.route(&booking.spec.queue_name);
         booking.series.as_ref().zip(route).is_some_and(|(series, route)| {
-            let end = booking.spec.recurrence.as_ref().and_then(|recurrence| recurrence.until);
             series.through
                 < due_through(self.catalog.horizon(route), self.now)
-                    .min(end.map_or(Time::MAX, |end| end.0))
+                    .min(booking.spec.until.unwrap_or(Time::MAX))
         })
     }
 
@@ -222,9 +222,7 @@ fn check_schedule(job: &Job, recurrence: &Recurrence, horizon: Span) -> Result<V
 
 /// The waves of the occurrences that have begun, and the first tick that an edit applies to.
 fn carried_over(earlier: &Booking, now: Time) -> (Vec<Allocation>, Time) {
-    let ask = Ask::parse(&earlier.spec).ok();
-    let turn =
-        ask.as_ref().and_then(Ask::recurrence).map_or(ALWAYS, |recurrence| recurrence.turn(now));
+    let turn = earlier.recurrence().map_or(ALWAYS, |recurrence| recurrence.turn(now));
     let (until, from) = match extent(earlier.waves_in(turn)) {
         Some(current) if current.start <= now => (turn.end, now.max(current.end)),
         // Its tick has passed, but it was placed later in its window.

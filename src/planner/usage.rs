@@ -3,14 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Planner, catalog::QueueEntry, entry::Entry, render::Verdict};
+use super::{
+    Planner,
+    catalog::QueueEntry,
+    entry::Entry,
+    render::Verdict,
+    status::{Flag, Status},
+};
 use crate::{
-    api::{
-        Phase, Quantities, ReservationStatus, Timestamp,
-        condition::{self, AT_RISK, Condition, Successor},
-        outlook::Usage,
-        quantities,
-    },
+    api::{Phase, Quantities, condition::AT_RISK, outlook::Usage, quantities},
     engine::{Name, Time},
 };
 
@@ -18,7 +19,7 @@ use crate::{
 const STAYS_BOOKED: &str = "; it stays booked, but its pods may start late";
 
 /// Whether an `AtRisk` is about pods, and so is no announcement of a shortage.
-pub(super) fn is_obstacle(risk: &Condition) -> bool {
+pub(super) fn is_obstacle(risk: &Flag) -> bool {
     risk.message.ends_with(STAYS_BOOKED)
 }
 
@@ -40,7 +41,7 @@ impl Planner {
             self.queue_agenda.mark_untidy(queue);
         }
         for uid in differing(&old.reservations, &usage.reservations) {
-            self.agenda.mark_stale(uid);
+            self.agenda.waitlist.mark_stale(uid);
         }
         let news = differing(&old.obstacles, &usage.obstacles);
         for uid in news.chain(differing(&old.idle, &usage.idle)) {
@@ -51,9 +52,8 @@ impl Planner {
 
     fn doubt_stored_usage(&mut self) {
         for (uid, entry) in &self.entries {
-            let at_risk = condition::holding(&entry.status.conditions, AT_RISK).is_some();
-            if at_risk || !entry.status.used.is_empty() {
-                self.agenda.mark_stale(uid);
+            if entry.status.risk().is_some() || !entry.status.used.is_empty() {
+                self.agenda.waitlist.mark_stale(uid);
             }
         }
         for name in self.catalog.queues.keys() {
@@ -71,17 +71,12 @@ impl Planner {
 
     /// The origin of a wave that has stood unused for the booking's `idleTimeout`.
     pub(super) fn idle_wave(&self, entry: &Entry) -> Option<Time> {
-        entry.booking()?.spec.idle_timeout.as_ref()?;
+        entry.booking()?.spec.idle_timeout?;
         self.usage.as_ref()?.idle.get(&entry.who.uid).copied()
     }
 
     /// Adds `used`, and pods that are in the way unless a shortage is the greater risk.
-    pub(super) fn add_usage(
-        &self,
-        entry: &Entry,
-        verdict: &Verdict,
-        status: &mut ReservationStatus,
-    ) {
+    pub(super) fn add_usage(&self, entry: &Entry, verdict: &Verdict, status: &mut Status) {
         let (uid, stored) = (&entry.who.uid, &entry.status);
         if status.phase == Some(Phase::Active) {
             let used = |usage: &Usage| usage.reservations.get(uid).map(quantities);
@@ -91,30 +86,25 @@ impl Planner {
             };
         }
         let obstacle = match &self.usage {
-            Some(usage) => usage
-                .obstacles
-                .get(uid)
-                .map(|obstacle| (obstacle.reason, format!("{}{STAYS_BOOKED}", obstacle.cause))),
-            None => condition::holding(&stored.conditions, AT_RISK)
+            Some(usage) => usage.obstacles.get(uid).map(|obstacle| {
+                (obstacle.reason.into(), format!("{}{STAYS_BOOKED}", obstacle.cause).into())
+            }),
+            None => stored
+                .risk()
                 .filter(|risk| is_obstacle(risk))
-                .map(|risk| (risk.reason.as_str(), risk.message.clone())),
+                .map(|risk| (risk.reason.clone(), risk.message.clone())),
         };
-        let was = condition::holding(&stored.conditions, AT_RISK);
-        if verdict.risk.is_some() && was.is_some_and(is_obstacle) {
+        if verdict.risk.is_some() && stored.risk().is_some_and(is_obstacle) {
             // A shortage is timed from when it is announced.
-            for risk in status.conditions.iter_mut().filter(|c| c.type_ == AT_RISK) {
-                risk.last_transition_time.0 = Timestamp(self.now).to_jiff();
-            }
+            status.at_risk.iter_mut().for_each(|risk| risk.since = self.now);
         }
         let lives = matches!(status.phase, Some(Phase::Admitted | Phase::Active));
         let Some((reason, message)) = obstacle.filter(|_| lives && verdict.risk.is_none()) else {
             return;
         };
-        let next =
-            Successor { previous: &stored.conditions, generation: entry.generation, now: self.now };
-        for risk in status.conditions.iter_mut().filter(|c| c.type_ == AT_RISK) {
-            *risk = next.condition(AT_RISK, true, reason, &message);
-        }
+        let risk =
+            Flag { holds: true, reason, message, generation: entry.generation, since: self.now };
+        status.at_risk = Some(risk.following(stored.at_risk.as_ref()));
         status.reason.get_or_insert_with(|| AT_RISK.into());
     }
 }

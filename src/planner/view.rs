@@ -59,18 +59,17 @@ impl Planner {
     /// As stored.
     pub fn reservation_status(&self, uid: &str) -> Option<ReservationStatus> {
         let entry = self.entries.get(uid)?;
-        let booking = entry.booking().map(|booking| booking.encode());
-        Some(ReservationStatus { booking, ..entry.status.clone() })
+        Some(entry.status.encode(entry.booking().map(|booking| booking.encode())))
     }
 
     /// The bookings that link to an application and are not over.
     pub fn links(&self) -> Vec<Link> {
-        let live =
-            self.entries.values().filter(|entry| entry.status.phase != Some(Phase::Completed));
+        let linked = self.index.linked.iter().filter_map(|uid| self.entries.get(uid));
+        let live = linked.filter(|entry| entry.status.phase != Some(Phase::Completed));
         let links = live.filter_map(|entry| {
             let booking = entry.booking()?;
             Some(Link {
-                application: booking.spec.application.clone()?,
+                application: *booking.spec.application.clone()?,
                 uid: entry.who.uid.clone(),
                 namespace: entry.who.namespace.clone(),
                 created: entry.who.created.as_second(),
@@ -89,8 +88,7 @@ impl Planner {
         let mut census = Census::default();
         for status in self.entries.values().map(|entry| &entry.status) {
             status.phase.inspect(|phase| *census.phases.entry(*phase).or_default() += 1);
-            census.at_risk +=
-                usize::from(condition::holding(&status.conditions, AT_RISK).is_some());
+            census.at_risk += usize::from(status.risk().is_some());
         }
         for queue in self.catalog.tree.routes().map(|route| &route.queue) {
             let booked = self.ledger.load(&Account::Queue(queue.name.clone())).at(now);

@@ -56,11 +56,11 @@ impl Capacities<'_> {
         if entries(&maximum).any(|(_, capacity)| matches!(capacity, Capacity::Weight(_))) {
             return settings.refuse(key, "has a weight, which a maximum cannot have");
         }
-        let is_shut = self.is_legacy && entries(minimum).all(|(_, capacity)| is_zero(capacity));
-        if maximum.default.is_some_and(is_zero) && !is_shut {
+        let is_shut = self.is_legacy && entries(minimum).all(|(_, capacity)| capacity.is_zero());
+        if maximum.default.is_some_and(Capacity::is_zero) && !is_shut {
             return settings.leave(key, "YARN reads this 0 as no limit");
         }
-        for (resource, _) in maximum.named.extract_if(.., |_, amount| is_zero(*amount)) {
+        for (resource, _) in maximum.named.extract_if(.., |_, amount| amount.is_zero()) {
             let note = format!("YARN reads 0 as no limit, so {resource} has none");
             settings.note(key, note);
         }
@@ -106,10 +106,6 @@ fn normalise(text: &str) -> String {
 pub(super) fn entries(vector: &CapacityVector) -> impl Iterator<Item = (&str, Capacity)> {
     let named = vector.named.iter().map(|(name, each)| (&**name, *each));
     named.chain(vector.default.map(|capacity| ("default", capacity)))
-}
-
-pub(super) fn is_zero(capacity: Capacity) -> bool {
-    matches!(&*capacity.format(Unit::Devices), "0" | "0%" | "0w")
 }
 
 pub(super) fn quantities(vector: &CapacityVector) -> Quantities {

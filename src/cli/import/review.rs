@@ -4,10 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::anyhow;
 
-use super::{
-    capacity::{entries, is_zero},
-    settings::Settings,
-};
+use super::{capacity::entries, settings::Settings};
 use crate::{
     api::{Queue, QueueRules},
     engine::{Branch, Capacity, CapacityVector, Name, Resources, Tree, Unit},
@@ -55,7 +52,7 @@ pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Resul
         let (level, capacity) = (&route.queue, &rules.shares.capacity);
         let pool = &route.root().allotment.first().maximum;
         let lacking = capacity.named.iter().filter(|(resource, capacity)| {
-            parent.is_some() && !is_zero(**capacity) && pool.get(resource) == 0
+            parent.is_some() && !capacity.is_zero() && pool.get(resource) == 0
         });
         let lacking: BTreeSet<_> = lacking.map(|(resource, _)| resource.clone()).collect();
         let silent = pool.iter().map(|(resource, _)| resource);
@@ -78,7 +75,7 @@ pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Resul
 
 /// Whether a vector that asks for something leaves `resource` out, and so gets none of it.
 fn is_silent(vector: &CapacityVector, resource: &str) -> bool {
-    let asks = |(_, capacity): (_, Capacity)| !is_zero(capacity);
+    let asks = |(_, capacity): (_, Capacity)| !capacity.is_zero();
     vector.get(resource).is_none() && entries(vector).any(asks)
 }
 

@@ -14,7 +14,7 @@ use std::{
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
-use kube::{Api, Client, Resource, ResourceExt, api::ListParams};
+use kube::{Api, Client, Resource, api::ListParams};
 use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 
@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     api::{Quantities, Queue, Reservation, Stored, pod_facts::PodFacts},
-    controller::follow,
+    controller::{follow, name, uid},
     dispatch::Dispatcher,
     engine::Name,
     planner::{Input, Planner, Question, Watched},
@@ -68,7 +68,7 @@ impl Survey {
             if let Watched::Applied(Stored { spec: Ok(spec), .. }) = &change {
                 follows_nodes |= spec.node_selector.is_some();
             }
-            survey.observe(queue(change));
+            survey.observe(change);
         });
         queues.await.map_err(plainly).context("cannot list Queues")?;
         if !permitted(survey.list_reservations().await)? {
@@ -124,8 +124,8 @@ impl Survey {
         let surroundings = async {
             if self.operator.is_none() {
                 tokio::join!(
-                    follow(self.all(), name, |change| self.observe(node(change))),
-                    follow(self.all(), name, |change| self.observe(namespace(change))),
+                    follow(self.all::<Node>(), name, |change| self.observe(change)),
+                    follow(self.all::<Namespace>(), name, |change| self.observe(change)),
                     async {
                         loop {
                             // After a failure, the last figures stand until the next try.
@@ -137,13 +137,14 @@ impl Survey {
             }
         };
         tokio::join!(
-            follow(self.all(), uid, |change| self.observe(queue(change))),
-            follow(self.reservations(), uid, |it| self.observe(reservation(it))),
+            follow(self.all::<Stored<Queue>>(), uid, |change| self.observe(change)),
+            follow(self.reservations(), uid, |it| self.observe(it)),
             surroundings,
         );
     }
 
-    fn observe(&self, input: Input) {
+    fn observe(&self, input: impl Into<Input>) {
+        let input = input.into();
         let shown = matches!(input, Input::Queue(_) | Input::Reservation(_));
         self.planner().observe(input, now());
         self.revision.fetch_add(shown.into(), Ordering::Relaxed);
@@ -161,12 +162,12 @@ impl Survey {
     }
 
     async fn list_reservations(&self) -> kube::Result<()> {
-        list(self.reservations(), uid, |it| self.observe(reservation(it))).await
+        list(self.reservations(), uid, |it| self.observe(it)).await
     }
 
     async fn list_surroundings(&self, follows_nodes: bool) -> kube::Result<()> {
-        list(self.all(), name, |change| self.observe(namespace(change))).await?;
-        list(self.all(), name, |change| self.observe(node(change))).await?;
+        list(self.all::<Namespace>(), name, |change| self.observe(change)).await?;
+        list(self.all::<Node>(), name, |change| self.observe(change)).await?;
         if follows_nodes {
             return self.list_overhead().await;
         }
@@ -219,28 +220,4 @@ async fn list<K: Clone + Debug + DeserializeOwned>(
             return Ok(());
         }
     }
-}
-
-fn uid(object: &impl Resource) -> Name {
-    object.uid().unwrap_or_default().into()
-}
-
-fn name(object: &impl Resource) -> Name {
-    object.name_any().into()
-}
-
-fn queue(change: Watched<Stored<Queue>>) -> Input {
-    Input::Queue(change.map(Box::new))
-}
-
-fn reservation(change: Watched<Stored<Reservation>>) -> Input {
-    Input::Reservation(change.map(Box::new))
-}
-
-fn node(change: Watched<Node>) -> Input {
-    Input::Node(change.map(Into::into))
-}
-
-fn namespace(change: Watched<Namespace>) -> Input {
-    Input::Namespace(change.map(|it| (name(&it), it.metadata.labels.unwrap_or_default())))
 }

@@ -10,7 +10,7 @@ mod term;
 use std::{convert::Infallible, time::Duration};
 
 use k8s_openapi::api::core::v1::{Node, Pod};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client};
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::{
@@ -22,7 +22,7 @@ use tokio::{
 use super::{
     Controller, Shared,
     events::Outbox,
-    watches::{follow, uid},
+    watches::{follow, name, uid},
 };
 use crate::{
     api::{
@@ -30,7 +30,6 @@ use crate::{
         pod_facts::{PodFacts, Role},
     },
     dispatch::Dispatcher,
-    engine::Name,
     planner::{Input, Watched},
 };
 use metrics::Metrics;
@@ -136,7 +135,6 @@ impl Pods {
     }
 
     async fn follow_nodes(&self, listed: &watch::Sender<bool>) -> Infallible {
-        let name = |node: &Node| Name::from(node.name_any());
         follow(Api::<Node>::all(self.client.clone()), name, |change| {
             let mut dispatcher = self.dispatcher.lock();
             match change {

@@ -109,7 +109,7 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     assert_eq!((world.victims(), world.node_of("p3")), (vec!["p2"], Some("n2")));
 
     // A pod on a dead node never finishes terminating.
-    world.root.nodes.remove(1);
+    std::sync::Arc::make_mut(&mut world.root.nodes).remove("n1");
     world.bookings[0].waves[0].nodes[0].0 = "n0".into();
     world.sticky.push("p1".into());
     world.edit("p1", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:00:06Z"));

@@ -106,7 +106,7 @@ fn a_root_without_nodes_is_reclaimed_by_its_sums() {
 #[test]
 fn a_pool_that_shrinks_evicts_nobody() {
     let mut world = filled(false, &[&[8], &[8]]);
-    world.root.nodes[0].1 = super::world::gpus(4);
+    std::sync::Arc::make_mut(&mut world.root.nodes).insert("n0".into(), super::world::gpus(4));
     world.run_until(10);
     assert!(world.evicted.is_empty());
 }

@@ -64,21 +64,24 @@ impl World {
             root: Root {
                 lead_time: 60,
                 selector: Some(Vec::new()),
-                nodes: (0..nodes).map(|n| (format!("n{n}").into(), room.clone())).collect(),
+                nodes: BTreeMap::from_iter(
+                    (0..nodes).map(|n| (format!("n{n}").into(), room.clone())),
+                )
+                .into(),
                 names_nodes,
                 ..Root::default()
             },
             queues: [("a".into(), half.clone()), ("b".into(), half)].into(),
             ..Self::default()
         };
-        world.root.nodes.sort();
+
         world.restart();
         world
     }
 
     pub fn restart(&mut self) {
         self.dispatcher = Dispatcher::default();
-        for (name, _) in &self.root.nodes {
+        for name in self.root.nodes.keys() {
             let labels = [("kubernetes.io/hostname".into(), name.to_string())].into();
             self.dispatcher.observe_node(name.clone(), NodeTraits { labels, taints: Vec::new() });
         }
@@ -164,8 +167,7 @@ impl World {
     }
 
     pub fn outlook(&self) -> Outlook {
-        let (top, pool) =
-            (Shares::default(), self.root.nodes.iter().map(|(_, room)| room).sum::<Resources>());
+        let (top, pool) = (Shares::default(), self.root.nodes.values().sum::<Resources>());
         let pool = pool
             .iter()
             .filter(|(name, _)| ***name != *"pods")
@@ -237,7 +239,7 @@ impl World {
 
     /// On the preferred node, or like the default scheduler, the emptiest.
     fn schedule(&mut self, name: &str, wishes: &Wishes) {
-        let nodes = self.root.nodes.iter().map(|(node, _)| node.to_string());
+        let nodes = self.root.nodes.keys().map(|node| node.to_string());
         let fits = nodes.filter(|node| {
             self.taken(node) + cost(&self.pods[name]) <= 8
                 && wishes.allow(node, &self.dispatcher.nodes[&**node])

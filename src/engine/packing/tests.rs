@@ -4,13 +4,16 @@ use fastrand::Rng;
 
 use super::*;
 use crate::engine::{
-    Arrangement, Branch, Demand, Job, Preference, Search, Shares, Tree, Window, extent,
+    Arrangement, Branch, Demand, Job, Ledger, NEVER, Preference, Search, Shares, Time, Tree,
+    Window, extent,
 };
 
 const END: Time = 24;
 
 struct Case {
     floor: Floor,
+    /// With nothing booked.
+    ledger: Ledger,
     booked: Vec<Allocation>,
 }
 
@@ -20,14 +23,15 @@ fn pod(rng: &mut Rng) -> Resources {
 
 impl Case {
     fn new(rng: &mut Rng) -> Self {
-        let nodes = (0..rng.usize(2..=4)).map(|index| Node {
-            name: format!("n{index}").into(),
-            room: Resources::from_iter([("gpu", 8), ("cpu", rng.i64(6..=12)), ("pods", 4)]),
-            labels: Arc::default(),
+        let mut ledger = Ledger::default();
+        let nodes = (0..rng.usize(2..=4)).map(|index| {
+            let room = Resources::from_iter([("gpu", 8), ("cpu", rng.i64(6..=12)), ("pods", 4)]);
+            ledger.nodes.enrol(&format!("n{index}").into(), room, Arc::default())
         });
         let mut case = Self {
             floor: Floor { nodes: nodes.collect(), ..Floor::default() },
             booked: Vec::new(),
+            ledger,
         };
         for _ in 0..rng.usize(..12) {
             let start = rng.i64(0..END - 1);
@@ -96,29 +100,40 @@ impl Case {
 
     /// The start that the search finds, having checked its placement.
     fn place(&mut self, demands: &[Demand], window: Window) -> Option<Time> {
-        let shares =
-            Shares { capacity: "[gpu=1000,cpu=1000]".parse().unwrap(), ..Shares::default() };
-        let tree = Tree::build(
-            &[("pool".into(), Branch { shares: Some(&shares), ..Branch::default() })].into(),
-        );
-        let mut ledger = Ledger::default();
+        let mut ledger = self.ledger.clone();
         ledger.charge(on_nodes(&self.booked));
         let before = ledger.contents();
-        let mut search = Search::new(&mut ledger, tree.route("pool").unwrap(), &"us".into(), 0);
-        search.seat_on(&self.floor);
-        let job = Job {
-            demands: demands.to_vec(),
-            arrangement: Arrangement::Together,
-            preference: Preference::Earliest,
-        };
-        let outcome = search.place(&job, window);
-        let waves = search.finish();
+        let waves = place(&mut ledger, &tree(), &self.floor, demands, window);
         assert_eq!(ledger.contents(), before);
-        outcome.ok()?;
+        let waves = waves?;
         assert!(waves.iter().all(|wave| wave.seats() == wave.count && self.try_hold(wave.clone())));
         self.booked.truncate(self.booked.len() - waves.len());
         extent(&waves).map(|span| span.start)
     }
+}
+
+/// Its sums are never in the way.
+fn tree() -> Tree {
+    let shares = Shares { capacity: "[gpu=9999,cpu=9999]".parse().unwrap(), ..Shares::default() };
+    Tree::build(&[("pool".into(), Branch { shares: Some(&shares), ..Branch::default() })].into())
+}
+
+fn place(
+    ledger: &mut Ledger,
+    tree: &Tree,
+    floor: &Floor,
+    demands: &[Demand],
+    window: Window,
+) -> Option<Vec<Allocation>> {
+    let mut search = Search::new(ledger, tree.route("pool").unwrap(), &"us".into(), 0);
+    search.seat_on(floor);
+    let job = Job {
+        demands: demands.to_vec(),
+        arrangement: Arrangement::Together,
+        preference: Preference::Earliest,
+    };
+    search.place(&job, window).ok()?;
+    Some(search.finish())
 }
 
 fn demand(rng: &mut Rng, index: usize, most: u32) -> Demand {
@@ -159,4 +174,93 @@ fn mixed_pods_are_seldom_missed() {
     }
     println!("missed {missed} of the {possible} packings that exist");
     assert!(possible > cases / 5 && u64::from(missed) * 20 < possible);
+}
+
+#[test]
+fn moves_overbook_no_node_on_the_way_and_leave_room() {
+    let mut helped = 0;
+    for seed in 0..1500 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut case, demand) = (Case::new(&mut rng), demand(&mut rng, 0, 3));
+        let start = rng.i64(0..END);
+        let mut ledger = case.ledger.clone();
+        ledger.charge(on_nodes(&case.booked));
+        let before = ledger.contents();
+        // The first two may not move.
+        let occupants = |node: &Name, span: Span| {
+            let here = case.booked.iter().enumerate().skip(2);
+            let here =
+                here.filter(|(_, wave)| wave.nodes[0].0 == *node && wave.span.overlaps(span));
+            Vec::from_iter(here.map(|(key, wave)| Occupant {
+                key,
+                span: wave.span,
+                pod: wave.pod.clone(),
+                pods: 1,
+                selector: None,
+            }))
+        };
+        let waves = [demand.wave(start, 1)];
+        let moves = case.floor.make_room(&mut ledger.nodes, &waves, occupants, &mut 0);
+        assert_eq!(ledger.contents(), before);
+        let Some(moves) = moves else { continue };
+        helped += u32::from(!moves.is_empty());
+        for Move { key, from, to } in moves {
+            assert_eq!(case.booked[key].nodes, [(from, 1)], "seed {seed}");
+            case.booked[key].nodes = vec![(to, 1)];
+            assert!(case.is_sound(), "seed {seed}");
+        }
+        assert!(case.fits(&[demand], start), "seed {seed}");
+    }
+    assert!(helped > 20, "{helped}");
+}
+
+/// Large enough for the sieve, whose pages are made early and must keep up with all that follows.
+#[test]
+fn in_a_large_pool_the_earliest_start_is_still_exact() {
+    let mut rng = Rng::with_seed(1);
+    let (tree, mut ledger) = (tree(), Ledger::default());
+    let enrol = |ledger: &mut Ledger, index: usize, gpus: i64| {
+        let room = Resources::from_iter([("gpu", gpus)]);
+        ledger.nodes.enrol(&format!("n{index:03}").into(), room, Arc::default())
+    };
+    let mut nodes: Vec<_> = (0..130).map(|index| enrol(&mut ledger, index, 8)).collect();
+    let (mut booked, mut delayed) = (Vec::<Allocation>::new(), 0);
+    for round in 0..150 {
+        match rng.u8(..8) {
+            0 if !booked.is_empty() => {
+                ledger.release(on_nodes(&[booked.swap_remove(rng.usize(..booked.len()))]))
+            }
+            1 => {
+                let index = rng.usize(..nodes.len());
+                nodes[index] = enrol(&mut ledger, index, rng.i64(8..=20));
+            }
+            _ => {}
+        }
+        let demand = Demand {
+            name: "r".into(),
+            pod: Resources::from_iter([("gpu", rng.i64(3..=8))]),
+            gang_size: rng.u32(1..60),
+            gangs: 1,
+            duration: 900 * rng.i64(1..100) + rng.i64(-1..=1),
+        };
+        let from = 900 * rng.i64(200..300) + rng.i64(-1..=1);
+        let needs = ledger.nodes.needs(&demand.pod);
+        let mut starts: Vec<_> =
+            booked.iter().map(|wave| wave.span.end.max(from)).chain([from]).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        let expected = starts.into_iter().find(|start| {
+            let span = demand.wave(*start, 1).span;
+            nodes.iter().map(|node| ledger.nodes.seats(node, &needs, span)).sum::<u32>()
+                >= demand.gang_size
+        });
+        let floor = Floor { nodes: nodes.clone().into(), ..Floor::default() };
+        let waves =
+            place(&mut ledger, &tree, &floor, &[demand], Window::free(from, NEVER)).unwrap();
+        assert_eq!(Some(waves[0].span.start), expected, "round {round}");
+        delayed += u32::from(expected != Some(from));
+        ledger.charge(on_nodes(&waves));
+        booked.extend(waves);
+    }
+    assert!(delayed > 50, "{delayed}");
 }

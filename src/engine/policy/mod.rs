@@ -33,6 +33,14 @@ pub(super) struct Slice {
 
 /// The sum of `allocations`, ordered by resource and then by time.
 pub(super) fn slices(allocations: &[Allocation]) -> Vec<Slice> {
+    if let [only] = allocations {
+        let slice = |(resource, amount): (&Name, i128)| Slice {
+            resource: resource.clone(),
+            span: only.span,
+            amount,
+        };
+        return only.amounts().map(slice).collect();
+    }
     let mut changes = BTreeMap::<(&Name, Time), i128>::new();
     for allocation in allocations {
         for (resource, amount) in allocation.amounts() {

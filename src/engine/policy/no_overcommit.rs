@@ -45,7 +45,7 @@ impl SharingPolicy for NoOvercommit<'_> {
                 Some(self.relief(timeline, violation, threshold) - slice.span.start)
             })
         };
-        demand.iter().filter_map(past_last_violation).max().unwrap_or(0)
+        demand.iter().find_map(past_last_violation).unwrap_or(0)
     }
 
     fn validate(&self, demand: &[Slice]) -> Option<Shortfall> {

@@ -13,8 +13,9 @@ mod tests;
 use std::collections::BTreeMap;
 
 use super::{
-    Account, Allocation, Claim, Floor, Job, Ledger, Limit, NEVER, Name, Needs, Preference, Route,
-    Seats, Seconds, Share, Shortfall, Span, Time, Window, extent,
+    Account, Allocation, Claim, Floor, Job, Ledger, Limit, NEVER, Name, Preference, Route, Seats,
+    Seconds, Share, Shortfall, Span, Time, Window, extent,
+    packing::{Openings, leading},
     policy::{NoOvercommit, OverTime, SharingPolicy, Slice, narrow, slices},
 };
 
@@ -185,30 +186,53 @@ impl<'a> Search<'a> {
         if let Some((_, seated)) = self.last_seated.as_ref().filter(|(last, _)| *last == waves) {
             return Ok(seated.clone());
         }
-        let seated = floor.seat(self.ledger, waves.clone(), &self.liked, &mut self.steps)?;
+        let seated =
+            floor.seat(&mut self.ledger.nodes, waves.clone(), &self.liked, &mut self.steps)?;
         self.last_seated = Some((waves, seated.clone()));
         Ok(seated)
     }
 
-    /// As [`Search::delay`], for the nodes. It need not be exact if no later start will be tried.
-    fn delay_on_nodes(&mut self, shape: &[Allocation], start: Time, is_last: bool) -> Seconds {
+    /// 0 if the nodes hold `shape` at `start`, or else how far it must at least be delayed. With no
+    /// `openings`, no later start will be tried, and any delay will do.
+    fn delay_on_nodes(
+        &mut self,
+        shape: &[Allocation],
+        start: Time,
+        mut openings: Option<&mut Openings>,
+    ) -> Seconds {
         let Some(floor) = self.floor else { return 0 };
         let waves = self.moved_to(shape, start);
-        let Err(wave) = self.seat(waves.clone()) else {
+        // Once they are known, the openings rule out a start sooner than seating does.
+        let was_seated = !openings.as_ref().is_some_and(|openings| openings.is_begun());
+        if was_seated && self.try_seats(&waves) {
             return 0;
+        }
+        let (each_alone, any_gain) = openings.as_mut().map_or((1, 1), |openings| {
+            openings.delays(floor, &mut self.ledger.nodes, &waves, &mut self.steps)
+        });
+        match each_alone {
+            0 if !was_seated && self.try_seats(&waves) => 0,
+            0 => any_gain,
+            delay => delay,
+        }
+    }
+
+    fn try_seats(&mut self, waves: &[Allocation]) -> bool {
+        let Err(wave) = self.seat(waves.to_vec()) else {
+            return true;
         };
-        let delay = if is_last { 1 } else { floor.delay(self.ledger, &waves, &mut self.steps) };
-        let (resource, each) = Needs::of(&wave.pod).leading();
+        let (resource, each) = leading(&wave.pod);
+        let each = i128::from(each);
         self.fragmented.get_or_insert(Shortfall {
             limit: Limit::Nodes { pods: wave.count, seated: wave.seats() },
             queue: self.route.root().name.clone(),
-            resource,
+            resource: resource.clone(),
             at: wave.span.start,
             wanted: narrow(each * i128::from(wave.count)),
             free: narrow(each * i128::from(wave.seats())),
             until: wave.span.end,
         });
-        delay
+        false
     }
 
     fn fits_at(&mut self, shape: &[Allocation], start: Time) -> bool {
@@ -243,44 +267,59 @@ impl<'a> Search<'a> {
     fn earliest(&mut self, shape: &[Allocation], first: Time, last: Time) -> Option<Time> {
         self.charge_placed();
         let mut demand = slices(&self.moved_to(shape, first));
-        let mut start = first;
-        while start <= last.min(NEVER / 2) && self.steps <= MAX_STEPS {
-            let delay = match self.delay(&demand) {
-                0 => self.delay_on_nodes(shape, start, start == last),
-                delay => delay,
-            };
-            if delay == 0 {
-                return Some(start);
+        let (mut start, last, mut openings) = (first, last.min(NEVER / 2), Openings::default());
+        loop {
+            start += self.delay_in_sum(&mut demand, last - start)?;
+            match self.delay_on_nodes(shape, start, (start < last).then_some(&mut openings)) {
+                0 => return Some(start),
+                delay => {
+                    postpone(&mut demand, delay);
+                    start += delay;
+                }
             }
-            start += delay;
-            demand.iter_mut().for_each(|slice| slice.span = slice.span.shifted(delay));
         }
-        None
     }
 
-    fn delay(&mut self, demand: &[Slice]) -> Seconds {
-        let (mut delay, mut steps) = (0, 1);
-        self.each_policy(|policy| delay = delay.max(policy.delay(demand, &mut steps)));
-        self.steps += steps;
-        delay
+    /// Postpones `demand`, by `most` at most, until every policy lets it be. Gives by how much.
+    fn delay_in_sum(&mut self, demand: &mut [Slice], most: Seconds) -> Option<Seconds> {
+        let (policies, mut steps, mut total) = (self.policies(), self.steps, 0);
+        let found = loop {
+            if total > most || steps > MAX_STEPS {
+                break None;
+            }
+            steps += 1;
+            let mut delays = policies.iter().map(|policy| policy.delay(demand, &mut steps));
+            let Some(delay) = delays.find(|delay| *delay > 0) else { break Some(total) };
+            postpone(demand, delay);
+            total += delay;
+        };
+        drop(policies);
+        self.steps = steps;
+        found
     }
 
     fn shortfall(&self, allocations: &[Allocation]) -> Option<Shortfall> {
-        let (demand, mut all) = (slices(allocations), Vec::new());
-        self.each_policy(|policy| all.extend(policy.validate(&demand)));
-        all.into_iter().min_by_key(|shortfall| (shortfall.limit, shortfall.at))
+        let (demand, policies) = (slices(allocations), self.policies());
+        let all = policies.iter().filter_map(|policy| policy.validate(&demand));
+        all.min_by_key(|shortfall| (shortfall.limit, shortfall.at))
     }
 
-    fn each_policy(&self, mut visit: impl FnMut(&dyn SharingPolicy)) {
+    fn policies(&self) -> Vec<Box<dyn SharingPolicy + '_>> {
+        let mut policies = Vec::<Box<dyn SharingPolicy>>::new();
         for level in self.route.levels() {
             let queue = level.name.clone();
             let load = self.ledger.load(&Account::Queue(queue.clone()));
-            visit(&NoOvercommit { level, load, portion: Share::HUNDRED });
+            policies.push(Box::new(NoOvercommit { level, load, portion: Share::HUNDRED }));
             if let Some(sharing) = level.sharing {
                 let tenant = Account::Tenant { queue, namespace: self.namespace.clone() };
-                visit(&OverTime { level, sharing, load: self.ledger.load(&tenant) });
+                policies.push(Box::new(OverTime {
+                    level,
+                    sharing,
+                    load: self.ledger.load(&tenant),
+                }));
             }
         }
+        policies
     }
 }
 
@@ -288,6 +327,10 @@ impl Drop for Search<'_> {
     fn drop(&mut self) {
         self.release_from(0);
     }
+}
+
+fn postpone(demand: &mut [Slice], delay: Seconds) {
+    demand.iter_mut().for_each(|slice| slice.span = slice.span.shifted(delay));
 }
 
 /// The last start from `first` to `last` that `earliest`, given two bounds, can find. It gallops

@@ -3,7 +3,7 @@
 use super::world::{World, gpus, hour};
 use crate::{
     engine::{HOUR, MINUTE, Resources},
-    planner::Input,
+    planner::{Input, Outcome, Write},
 };
 
 fn world(nodes: usize) -> World {
@@ -213,4 +213,72 @@ fn switching_placement_loses_no_booking() {
         ["x", "z"].map(|name| (world.state(name), seats(&world, name))),
         [(); 2].map(|()| ("Admitted".into(), String::new()))
     );
+}
+
+#[test]
+fn a_node_that_is_lost_while_its_booking_is_being_written_is_replaced() {
+    let mut world = world(2);
+    world.submit("job", &format!("start: {}, {}", hour(1), pods(1, 8, "1h")));
+    let write = world.planner.step(world.now, 64).remove(0);
+    world.node("n0", 0);
+    world.store(write, true);
+    world.pass(0);
+    assert_eq!(seats(&world, "job"), "n1*1");
+}
+
+/// Only `n0` will do for the request. `left` is in its way, and `right` in the way of `left`.
+fn chained() -> World {
+    let mut world = world(3);
+    let labels = [("n0", "a", "x"), ("n1", "b", "x"), ("n2", "b", "y")];
+    for (node, model, zone) in labels {
+        world.put_node(node, 8, &[("model", model), ("zone", zone)]);
+    }
+    world.pass(1);
+    world.book_at("left", 1, &whole_node("zone: x"));
+    world.book_at("right", 1, &whole_node("model: b"));
+    assert_eq!(["left", "right"].map(|name| seats(&world, name)), ["n0*1", "n1*1"]);
+    world.submit("job", &format!("start: {}, {}", hour(1), whole_node("model: a")));
+    world
+}
+
+fn whole_node(selector: &str) -> String {
+    pods(1, 8, "1h").replace("name: w", &format!("name: w, nodeSelector: {{{selector}}}"))
+}
+
+/// Takes a step, which must write this Reservation and no other.
+fn only_write(world: &mut World, name: &str) -> Write {
+    let mut writes = world.planner.step(world.now, 64);
+    assert_eq!(Vec::from_iter(writes.iter().map(|write| &*write.target.name)), [name]);
+    writes.remove(0)
+}
+
+#[test]
+fn a_move_waits_until_its_seat_has_been_left() {
+    let mut world = chained();
+    for name in ["right", "left", "job"] {
+        let write = only_write(&mut world, name);
+        assert!(world.planner.step(world.now, 64).is_empty());
+        world.store(write, true);
+    }
+    assert_eq!(["job", "left", "right"].map(|name| seats(&world, name)), ["n0*1", "n1*1", "n2*1"]);
+}
+
+#[test]
+fn a_chain_of_moves_ends_when_one_is_refused() {
+    let mut world = chained();
+    let write = only_write(&mut world, "right");
+    world.observe(Input::Written(write.target, Outcome::Refused));
+    world.pass(0);
+    assert_eq!(["job", "left", "right"].map(|name| seats(&world, name)), ["", "n0*1", "n1*1"]);
+    world.pass(MINUTE);
+    assert_eq!(seats(&world, "job"), "n0*1");
+}
+
+#[test]
+fn a_new_leader_finishes_a_chain_of_moves() {
+    let mut world = chained();
+    let write = only_write(&mut world, "right");
+    world.store(write, true);
+    world.restart();
+    assert_eq!(["job", "left", "right"].map(|name| seats(&world, name)), ["n0*1", "n1*1", "n2*1"]);
 }

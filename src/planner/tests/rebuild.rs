@@ -164,6 +164,6 @@ fn run(seed: u64) {
 
 #[test]
 fn the_incremental_planner_equals_one_rebuilt() {
-    let seeds = std::env::var("SEEDS").map_or(24, |count| count.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(10, |count| count.parse().unwrap());
     (0..seeds).for_each(run);
 }

@@ -158,3 +158,22 @@ fn a_booking_whose_queue_is_gone_stays_charged_until_it_is_revoked() {
     world.pass(45 * MINUTE);
     assert_eq!([world.state("orphan"), world.state("heir")], ["Waitlisted/Revoked", "Admitted"]);
 }
+
+#[test]
+fn a_node_that_comes_and_goes_rewrites_no_waiter_and_one_that_stays_does() {
+    let mut world = World::with_nodes(2, "");
+    for name in ["holder", "waiter"] {
+        world.book_at(name, 1, &gpus(16, "1h"));
+    }
+    world.pass(MINUTE);
+    let writes = world.writes;
+    world.node("spare", 8);
+    world.node("spare", 0);
+    world.pass(MINUTE);
+    assert_eq!(world.writes, writes);
+    world.node("n2", 8);
+    world.pass(6);
+    assert_eq!(world.status("waiter")["shortfall"]["free"], "8");
+    world.node("n3", 8);
+    assert_eq!(world.state("waiter"), "Admitted");
+}

@@ -5,4 +5,5 @@ mod leadership;
 mod masters;
 mod quickstart;
 mod restore;
+mod throttling;
 mod unreadable;

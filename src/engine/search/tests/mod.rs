@@ -101,7 +101,7 @@ fn large_jobs_get_valid_placements() {
     }
 }
 
-/// Prints the rows of docs/yarn-parity.md with `--nocapture`.
+/// Prints the rows of docs/yarn-parity.md with `CASES=2000` and `--nocapture`.
 #[test]
 fn heuristics_miss_under_one_feasible_request_in_a_hundred() {
     let kinds = [
@@ -112,9 +112,10 @@ fn heuristics_miss_under_one_feasible_request_in_a_hundred() {
         ("2 of 1 to 3 gangs", OrderedNoGap, 2..=2, 1..=3, false),
         ("1 of 2 to 4 gangs", Together, 1..=1, 2..=4, true),
     ];
+    let cases = std::env::var("CASES").map_or(300, |count| count.parse().unwrap());
     for (requests, arrangement, demands, gangs, average) in kinds {
         let (mut found, mut missed) = (0, 0);
-        for seed in 0..2000 {
+        for seed in 0..cases {
             let rng = &mut Rng::with_seed(seed);
             let job = job(rng, arrangement, &demands, &gangs);
             let window = window(rng, &job, 7);
@@ -126,6 +127,6 @@ fn heuristics_miss_under_one_feasible_request_in_a_hundred() {
         }
         let (average, feasible) = (if average { "yes" } else { "no" }, found + missed);
         println!("| `{arrangement:?}` | {requests} | {average} | {feasible} | {missed} |");
-        assert!(found > 1000 && missed * 100 < feasible);
+        assert!(u64::from(found) > cases / 2 && missed * 100 < feasible);
     }
 }

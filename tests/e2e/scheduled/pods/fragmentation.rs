@@ -4,13 +4,12 @@
 use std::{cell::RefCell, collections::BTreeMap, time::Duration};
 
 use futures::{StreamExt, future::join_all};
-use jiff::Timestamp;
 use kube::runtime::{WatchStreamExt, watcher};
-use serde_json::json;
 
+use super::load::{Booking, GPUS, now, pool};
 use crate::harness::*;
 
-const NODES: usize = 32;
+const SEEDS: [u64; 3] = [7, 8, 9];
 /// Of 5.6 GPUs for 30 s on average: with starts over `PERIOD`, 130% of the pool.
 const REQUESTS: usize = 178;
 const PERIOD: i64 = 90;
@@ -18,52 +17,32 @@ const PERIOD: i64 = 90;
 const RAMP: i64 = 45;
 const ON_TIME_MS: i64 = 3000;
 
-struct Booked {
-    name: String,
-    pods: u32,
-    gpus: u32,
-    start: i64,
-    end: i64,
+#[derive(Default)]
+struct Tally {
+    admitted: usize,
+    on_time: usize,
+    /// Between the end of the ramp and the last start.
+    gpu_seconds: i64,
 }
 
-/// Gives the share of admitted bookings that were on time.
-async fn measure(placement: &str) -> f64 {
-    let cluster = Cluster::scheduled().await;
-    let _operator = cluster.start_operator(&[]).await;
-    cluster.add_pool("pool", NODES, json!({"leadTime": "2s", "placement": placement})).await;
-
-    let (mut random, first) = (fastrand::Rng::with_seed(7), in_seconds(70).as_second());
+async fn measure(placement: &str, seed: u64, tally: &mut Tally) {
+    let (cluster, _operator) = pool(placement, "2s").await;
+    let (mut random, first) = (fastrand::Rng::with_seed(seed), in_seconds(60).as_second());
     let mut admitted = Vec::new();
     for index in 0..REQUESTS {
-        let (name, start) = (format!("r{index}"), first + random.i64(0..PERIOD));
-        let (gpus, pods, length) =
-            (1 << random.u32(0..4), random.u32(1..=2), random.i64(15..=RAMP));
-        let mut request = gpu_reservation(
-            &name,
-            "pool",
-            gpus,
-            Timestamp::from_second(start).unwrap(),
-            &format!("{length}s"),
-        );
-        request["spec"]["requests"][0]["count"] = json!(pods);
-        cluster.create(RESERVATION, request).await;
-        // Those that are refused are withdrawn, or they would be given what remains of their time.
-        match cluster.wait_for(RESERVATION, &name, "decided", is_current).await["status"]["phase"]
-            .as_str()
-        {
-            Some("Admitted") => {
-                admitted.push(Booked { name, pods, gpus, start, end: start + length })
-            }
-            _ => cluster.delete(RESERVATION, &name).await,
+        let start = first + random.i64(0..PERIOD);
+        let mut booking = Booking::draw(&mut random, format!("r{index}"), start, 0);
+        booking.length = random.i64(15..=RAMP);
+        cluster.create(RESERVATION, booking.reservation()).await;
+        let decided = cluster.wait_for(RESERVATION, &booking.name, "decided", is_current).await;
+        match decided["status"]["phase"].as_str() {
+            Some("Admitted") => admitted.push(booking),
+            // It is withdrawn, or it would be given what remains of its time.
+            _ => cluster.delete(RESERVATION, &booking.name).await,
         }
     }
-    let pods = |booked: &Booked| {
-        Vec::from_iter((0..booked.pods).map(|index| format!("{}-{index}", booked.name)))
-    };
-    for booked in &admitted {
-        for pod in pods(booked) {
-            cluster.create(POD, gated_pod(&pod, ("reservation", &booked.name), booked.gpus)).await;
-        }
+    for pod in admitted.iter().flat_map(Booking::pods) {
+        cluster.create(POD, pod).await;
     }
     assert!(in_seconds(0).as_second() < first, "setting up took too long");
 
@@ -71,16 +50,13 @@ async fn measure(placement: &str) -> f64 {
     let events = watcher(cluster.api(POD), Default::default()).default_backoff().applied_objects();
     let watch = events.for_each(async |pod| {
         if let Some(pod) = pod.ok().filter(|pod| pod.data["spec"]["nodeName"].is_string()) {
-            bound
-                .borrow_mut()
-                .entry(pod.metadata.name.unwrap())
-                .or_insert(Timestamp::now().as_millisecond());
+            bound.borrow_mut().entry(pod.metadata.name.unwrap()).or_insert(now());
         }
     });
     let finish = admitted.iter().map(async |booked| {
-        let left = booked.end * 1000 - Timestamp::now().as_millisecond();
+        let left = booked.end() * 1000 - now();
         tokio::time::sleep(Duration::from_millis(left.unsigned_abs())).await;
-        for pod in pods(booked) {
+        for pod in booked.pod_names() {
             // It may have been drained for the next booking.
             let _ = cluster.api(POD).delete(&pod, &Default::default()).await;
         }
@@ -91,26 +67,30 @@ async fn measure(placement: &str) -> f64 {
     }
 
     let bound = bound.into_inner();
-    let is_on_time = |booked: &&Booked| {
-        pods(booked)
-            .iter()
-            .all(|pod| bound.get(pod).is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS))
-    };
-    let on_time = admitted.iter().filter(is_on_time).count();
-    let held = admitted.iter().map(|b| {
-        i64::from(b.pods * b.gpus) * (b.end.min(first + PERIOD) - b.start.max(first + RAMP)).max(0)
-    });
-    let share = 100.0 * held.sum::<i64>() as f64 / (NODES as i64 * 8 * (PERIOD - RAMP)) as f64;
-    println!(
-        "placement {placement}: {on_time} of {} admitted bookings on time; {share:.1}% of the pool booked",
-        admitted.len()
-    );
-    on_time as f64 / admitted.len() as f64
+    for booked in admitted {
+        let is_on_time =
+            |pod: String| bound.get(&pod).is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS);
+        let seconds = booked.end().min(first + PERIOD) - booked.start.max(first + RAMP);
+        tally.admitted += 1;
+        tally.on_time += usize::from(booked.pod_names().all(is_on_time));
+        tally.gpu_seconds += i64::from(booked.count * booked.gpus) * seconds.max(0);
+    }
 }
 
 #[tokio::test]
 #[ignore = "a measurement: make bench-pods"]
 async fn named_nodes_start_every_booking_on_time() {
-    let (by_sums, on_nodes) = tokio::join!(measure("Pool"), measure("Nodes"));
-    assert!(on_nodes >= by_sums);
+    let (mut by_sums, mut on_nodes) = (Tally::default(), Tally::default());
+    for seed in SEEDS {
+        tokio::join!(measure("Pool", seed, &mut by_sums), measure("Nodes", seed, &mut on_nodes));
+    }
+    let capacity = (GPUS * (PERIOD - RAMP)) as f64 * SEEDS.len() as f64;
+    for (placement, Tally { admitted, on_time, gpu_seconds }) in
+        [("Pool", &by_sums), ("Nodes", &on_nodes)]
+    {
+        let share = 100.0 * *gpu_seconds as f64 / capacity;
+        println!("| `{placement}` | {on_time} of {admitted} | {share:.1}% |");
+    }
+    assert_eq!(on_nodes.on_time, on_nodes.admitted);
+    assert!(on_nodes.gpu_seconds * 100 >= by_sums.gpu_seconds * 95);
 }

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::StreamExt;
-use jiff::Timestamp;
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 
+use super::load::{Booking, GPUS, now, pool};
 use crate::harness::*;
 
-const NODES: usize = 32;
 const BOOKINGS: usize = 100;
 const LENGTH: i64 = 20;
 /// Borrowers that are kept waiting, so that there is always one to lend to.
@@ -25,35 +24,21 @@ struct Life {
     gone: Option<i64>,
 }
 
-fn now() -> i64 {
-    Timestamp::now().as_millisecond()
-}
-
 /// One booking starts every second, for one or two pods of 1, 2, 4 or 8 GPUs. Each pod ends with its booking.
 async fn measure(placement: &str) {
-    let cluster = Cluster::scheduled().await;
-    let _operator = cluster.start_operator(&[]).await;
-    cluster.add_pool("pool", NODES, json!({"leadTime": "4s", "placement": placement})).await;
+    let (cluster, _operator) = pool(placement, "4s").await;
     let mut events = watcher(cluster.api(POD), Default::default()).default_backoff().boxed();
     let (mut random, mut starts) = (fastrand::Rng::with_seed(1), BTreeMap::new());
     let first = in_seconds(45).as_second();
     let (mut pods, mut endings) = (Vec::new(), Vec::new());
     for index in 0..BOOKINGS {
-        let (name, start) = (format!("r{index}"), first + i64::try_from(index).unwrap());
-        let (gpus, count) = (1 << random.u32(0..4), random.u32(1..=2));
-        let mut booking = gpu_reservation(
-            &name,
-            "pool",
-            gpus,
-            Timestamp::from_second(start).unwrap(),
-            &format!("{LENGTH}s"),
-        );
-        booking["spec"]["requests"][0]["count"] = json!(count);
-        cluster.create(RESERVATION, booking).await;
-        for pod in (0..count).map(|n| format!("{name}-{n}")) {
-            pods.push(gated_pod(&pod, ("reservation", &name), gpus));
+        let start = first + i64::try_from(index).unwrap();
+        let booking = Booking::draw(&mut random, format!("r{index}"), start, LENGTH);
+        cluster.create(RESERVATION, booking.reservation()).await;
+        pods.extend(booking.pods());
+        for pod in booking.pod_names() {
             starts.insert(pod.clone(), start * 1000);
-            endings.push(((start + LENGTH) * 1000, pod));
+            endings.push((booking.end() * 1000, pod));
         }
     }
     let span = (first + LENGTH) * 1000..(first + i64::try_from(BOOKINGS).unwrap()) * 1000;
@@ -136,7 +121,7 @@ async fn measure(placement: &str) {
                         .max(0),
             )
         });
-        100 * held.sum::<i64>() / (i64::try_from(NODES * 8).unwrap() * (span.end - span.start))
+        100 * held.sum::<i64>() / (GPUS * (span.end - span.start))
     };
     println!(
         "placement {placement}, load {}",

@@ -2,6 +2,7 @@
 //! test run side by side, each in a pool of its own.
 
 mod fragmentation;
+mod load;
 mod measure;
 mod stories;
 mod webhook;

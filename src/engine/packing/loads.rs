@@ -1,0 +1,241 @@
+//! What each named node has room for, and what is booked on it.
+//!
+//! A decision may look at every node, so these lie in one array for each resource, and a [`Node`]
+//! knows its row.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
+
+use super::{
+    Labels, Node,
+    sieve::{Mesh, Sieve},
+};
+use crate::engine::{ALWAYS, Amount, Name, Resources, Seconds, Span, Time, Timeline, Unit};
+
+/// The resource that every pod takes one of.
+pub(super) static POD_SLOTS: LazyLock<Name> = LazyLock::new(|| "pods".into());
+/// How many changes of load on one node are looked past when asking when it has room.
+const LOOKAHEAD: usize = 64;
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeLoads {
+    rows: HashMap<Name, usize>,
+    spare_rows: Vec<usize>,
+    /// Each has every row.
+    columns: Vec<(Name, Vec<Cell>)>,
+    sieve: Sieve,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    pub room: Amount,
+    pub load: Timeline,
+    /// Unless this is set, the load is never above the room.
+    is_strained: bool,
+}
+
+impl Cell {
+    /// A node that states no number of pods has no limit on them.
+    fn unstated(resource: &Name) -> Self {
+        Self {
+            room: if *resource == *POD_SLOTS { Amount::MAX } else { 0 },
+            load: Timeline::EMPTY,
+            is_strained: false,
+        }
+    }
+
+    fn overflows(&self, span: Span) -> bool {
+        self.load.first_above(span, self.room.into()).is_some()
+    }
+}
+
+/// What one pod takes from a node, as columns and amounts. Devices are first: they most often rule
+/// a node out, and best say how large the pod is.
+#[derive(Clone)]
+pub(super) struct Needs(pub Arc<[(usize, i128)]>);
+
+impl Needs {
+    pub fn leading(&self) -> (usize, i128) {
+        // Every pod takes a slot.
+        self.0[0]
+    }
+}
+
+/// The resource that best says how large `pod` is, and its amount.
+pub fn leading(pod: &Resources) -> (&Name, Amount) {
+    in_order(pod).next().unwrap_or((&POD_SLOTS, 1))
+}
+
+fn in_order(pod: &Resources) -> impl Iterator<Item = (&Name, Amount)> {
+    let asked = move |devices: bool| {
+        let is_of_kind = move |name: &Name| (Unit::of(name) == Unit::Devices) == devices;
+        pod.iter().filter(move |(name, each)| *each > 0 && is_of_kind(name))
+    };
+    asked(true).chain(asked(false)).chain([(&*POD_SLOTS, 1)])
+}
+
+impl NodeLoads {
+    /// From now on, the node of this name has this room.
+    pub fn enrol(&mut self, name: &Name, room: Resources, labels: Arc<Labels>) -> Node {
+        let row = self.row(name);
+        for (resource, _) in room.iter() {
+            self.column(resource);
+        }
+        for (column, (resource, cells)) in self.columns.iter_mut().enumerate() {
+            let stated = room.iter().find(|(name, _)| *name == resource);
+            let amount = stated.map_or(Cell::unstated(resource).room, |(_, amount)| amount);
+            let cell = &mut cells[row];
+            let is_resized = std::mem::replace(&mut cell.room, amount) != amount;
+            cell.is_strained = (is_resized || cell.is_strained) && cell.overflows(ALWAYS);
+            if is_resized {
+                self.sieve.update(column, row, cell, ALWAYS);
+            }
+        }
+        Node { name: name.clone(), room, labels, row }
+    }
+
+    /// Forgets each node that has no booking and that `is_wanted` does not keep. Any [`Node`] made
+    /// for it must not be used again.
+    pub fn retain(&mut self, is_wanted: impl Fn(&Name) -> bool) {
+        let is_idle = |row: usize| self.columns.iter().all(|(_, cells)| cells[row].load.is_empty());
+        let forgotten = self.rows.extract_if(|name, row| !is_wanted(name) && is_idle(*row));
+        self.spare_rows.extend(forgotten.map(|(_, row)| row));
+    }
+
+    /// Whether what is booked on `node` outgrows it at some time within `span`.
+    pub fn is_overbooked(&self, node: &Node, span: Span) -> bool {
+        let mut cells = self.columns.iter().map(|(_, cells)| &cells[node.row]);
+        cells.any(|cell| cell.is_strained && cell.overflows(span))
+    }
+
+    pub(in crate::engine) fn timeline(&self, node: &str, resource: &str) -> Option<&Timeline> {
+        let (_, cells) = self.columns.iter().find(|(name, _)| **name == *resource)?;
+        Some(&cells[*self.rows.get(node)?].load)
+    }
+
+    #[cfg(test)]
+    pub(in crate::engine) fn timelines(&self) -> impl Iterator<Item = (&Name, &Name, &Timeline)> {
+        let cells = self.rows.iter().flat_map(|(node, row)| {
+            self.columns.iter().map(move |(resource, cells)| (node, resource, &cells[*row].load))
+        });
+        cells.filter(|(.., load)| !load.is_empty())
+    }
+
+    pub(in crate::engine) fn add(
+        &mut self,
+        node: &Name,
+        resource: &Name,
+        span: Span,
+        amount: i128,
+    ) {
+        let (row, column) = (self.row(node), self.column(resource));
+        self.add_at(column, row, span, amount);
+        let cell = &mut self.columns[column].1[row];
+        cell.is_strained = cell.is_strained || (amount > 0 && cell.overflows(span));
+    }
+
+    fn add_at(&mut self, column: usize, row: usize, span: Span, amount: i128) {
+        let cell = &mut self.columns[column].1[row];
+        cell.load.add(span, amount);
+        self.sieve.update(column, row, cell, span);
+    }
+
+    /// For the pod's leading resource, or that divided by 2 to the power of `halvings`.
+    pub(super) fn mesh(&mut self, needs: &Needs, halvings: u32, from: Time) -> Mesh {
+        let (column, each) = needs.leading();
+        self.sieve.mesh(column, &self.columns[column].1, (each >> halvings).max(1), from)
+    }
+
+    /// For trying things out: it must be undone before [`Self::is_overbooked`] is asked.
+    pub(super) fn add_pods(&mut self, node: &Node, needs: &Needs, span: Span, pods: i64) {
+        for (column, each) in &*needs.0 {
+            self.add_at(*column, node.row, span, each * i128::from(pods));
+        }
+    }
+
+    pub(super) fn needs(&mut self, pod: &Resources) -> Needs {
+        Needs(in_order(pod).map(|(name, each)| (self.column(name), each.into())).collect())
+    }
+
+    pub(super) fn cell(&self, node: &Node, column: usize) -> &Cell {
+        &self.columns[column].1[node.row]
+    }
+
+    fn cells(&self, node: &Node, needs: &Needs) -> impl Iterator<Item = (&Cell, i128)> {
+        needs.0.iter().map(|(column, each)| (self.cell(node, *column), *each))
+    }
+
+    /// Whether `node` holds one more pod throughout `span`.
+    pub(super) fn has_seat(&self, node: &Node, needs: &Needs, span: Span) -> bool {
+        self.cells(node, needs)
+            .all(|(cell, each)| cell.load.first_above(span, i128::from(cell.room) - each).is_none())
+    }
+
+    /// How many more pods it holds throughout `span`.
+    pub(super) fn seats(&self, node: &Node, needs: &Needs, span: Span) -> u32 {
+        match self.has_seat(node, needs, span) {
+            true => self.count(node, needs, |cell| cell.load.peak(span)),
+            false => 0,
+        }
+    }
+
+    /// How many it holds when nothing is booked.
+    pub(super) fn seats_when_idle(&self, node: &Node, needs: &Needs) -> u32 {
+        self.count(node, needs, |_| 0)
+    }
+
+    fn count(&self, node: &Node, needs: &Needs, taken: impl Fn(&Cell) -> i128) -> u32 {
+        let each = self.cells(node, needs).map(|(cell, each)| {
+            // Dividing 128-bit numbers is slow, and these fit in 64.
+            (i128::from(cell.room) - taken(cell)).max(0) as u64 / each as u64
+        });
+        u32::try_from(each.min().unwrap_or(0)).unwrap_or(u32::MAX)
+    }
+
+    /// The room on `node` within `span`, in the pod's leading resource times seconds.
+    pub(super) fn free_area(&self, node: &Node, needs: &Needs, span: Span) -> i128 {
+        let cell = self.cell(node, needs.leading().0);
+        (i128::from(cell.room) * i128::from(span.length()))
+            .wrapping_sub(cell.load.area_above(span, 0))
+    }
+
+    /// `from` if `node` holds `pods` more for `length` from then. If not, a later time that is no
+    /// later than the first at which it does.
+    pub(super) fn opening(
+        &self,
+        node: &Node,
+        needs: &Needs,
+        pods: u32,
+        from: Time,
+        length: Seconds,
+    ) -> Time {
+        let mut lulls = self.cells(node, needs).map(|(cell, each)| {
+            let limit = i128::from(cell.room) - each * i128::from(pods);
+            cell.load.first_lull(from, length, limit, LOOKAHEAD)
+        });
+        lulls.find(|start| *start > from).unwrap_or(from)
+    }
+
+    fn row(&mut self, node: &Name) -> usize {
+        if let Some(row) = self.rows.get(node) {
+            return *row;
+        }
+        let row = self.spare_rows.pop().unwrap_or_else(|| {
+            self.columns.iter_mut().for_each(|(name, cells)| cells.push(Cell::unstated(name)));
+            self.sieve.clear();
+            self.rows.len()
+        });
+        self.rows.insert(node.clone(), row);
+        row
+    }
+
+    fn column(&mut self, resource: &Name) -> usize {
+        self.columns.iter().position(|(name, _)| name == resource).unwrap_or_else(|| {
+            let rows = self.rows.len() + self.spare_rows.len();
+            self.columns.push((resource.clone(), vec![Cell::unstated(resource); rows]));
+            self.columns.len() - 1
+        })
+    }
+}

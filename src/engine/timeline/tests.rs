@@ -1,0 +1,64 @@
+//! The timeline against an array of every second.
+
+use super::*;
+
+#[test]
+fn agrees_with_an_array_of_every_second() {
+    for seed in 0..60 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut span = {
+            let mut rng = rng.fork();
+            move || {
+                let start = rng.i64(0..63);
+                Span::new(start, rng.i64(start + 1..64))
+            }
+        };
+        let (mut timeline, mut levels, mut held) = (Timeline::default(), [0; 65], Vec::new());
+        for _ in 0..100 {
+            let (changed, amount) = if held.is_empty() || rng.u8(..3) > 0 {
+                held.push((span(), rng.i128(1..5)));
+                held[held.len() - 1]
+            } else {
+                let (span, amount) = held.swap_remove(rng.usize(..held.len()));
+                (span, -amount)
+            };
+            timeline.add(changed, amount);
+            (changed.start..changed.end).for_each(|time| levels[time as usize] += amount);
+
+            let (span, limit) = (span(), rng.i128(-1..40));
+            let level = |time: &Time| levels[*time as usize];
+            let times = || span.start..span.end;
+            assert_eq!(timeline.peak(span), times().map(|t| level(&t)).max().unwrap());
+            assert_eq!(timeline.first_above(span, limit), times().find(|t| level(t) > limit));
+            assert_eq!(timeline.first_at_most(span, limit), times().find(|t| level(t) <= limit));
+            let changes = || times().filter(|t| *t == span.start || level(t) != level(&(t - 1)));
+            assert_eq!(timeline.last_above(span, limit), changes().rfind(|t| level(t) > limit));
+            assert_eq!(timeline.steps(span), Vec::from_iter(changes().map(|t| (t, level(&t)))));
+            let later = (span.start + 1..65).find(|t| level(t) != level(&(t - 1)));
+            assert_eq!(timeline.next_change(span.start), later);
+            let area = times().map(|t| (level(&t) - limit).max(0)).sum::<i128>();
+            assert_eq!(timeline.area_above(span, limit), area);
+            let calm =
+                |from: &Time| (*from..from + span.length()).all(|t| level(&t.min(64)) <= limit);
+            let lull = (span.start..65).find(calm).unwrap_or(NEVER);
+            let guess = |patience| timeline.first_lull(span.start, span.length(), limit, patience);
+            assert_eq!(guess(usize::MAX), lull);
+            assert!(guess(3) <= lull && (guess(3) > span.start || lull == span.start));
+        }
+        held.into_iter().for_each(|(span, amount)| timeline.add(span, -amount));
+        assert!(timeline.is_empty());
+    }
+}
+
+#[test]
+fn stays_balanced_when_filled_in_order() {
+    let mut timeline = Timeline::default();
+    (0..4096).for_each(|n| timeline.add(Span::new(2 * n, 2 * n + 1), 1));
+    fn below<'a>(tree: &&'a Tree) -> Option<&'a Tree> {
+        match tree {
+            Tree::Leaf(_) => None,
+            Tree::Branch(children) => children.last().map(|child| &child.tree),
+        }
+    }
+    assert!(std::iter::successors(Some(&timeline.root), below).count() <= 13);
+}
