@@ -35,11 +35,11 @@ chaos: ## Inflict faults on real replicas and a real API server for MINUTES=30
 
 bench: bench-cluster bench-planner bench-hadoop ## Print the figures of docs/performance.md
 
-bench-cluster: ## Time a real API server with and without laycan; KUEUE= and KUEUE_CRDS= add Kueue
-	@cargo bench --quiet --locked --bench cluster
+bench-cluster: ## Time a real API server with and without laycan; ONLY=2000, 20000, flood or large
+	@cargo bench --quiet --locked --bench cluster -- $(ONLY)
 
-bench-planner: ## Time the planner alone, up to a million bookings
-	@cargo bench --quiet --locked --bench planner
+bench-planner: ## Time the planner alone; ONLY=scale, waiting, nodes or packing
+	@cargo bench --quiet --locked --bench planner -- $(ONLY)
 
 bench-hadoop: ## Time admission beside Hadoop's planner; PROFILE=dev builds sooner
 	hadoop=$$(hack/hadoop.sh 3.4.1) && LAYCAN_HADOOP=$$hadoop \

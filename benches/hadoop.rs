@@ -3,13 +3,15 @@
 //!
 //! Both sides get the same plan and the same requests. What is timed is the decision and, on a yes,
 //! the booking, which is then taken out again. Each side runs alone, after a warm-up. A row has
-//! the medians for the requests on which they agree. Filling Hadoop's plan takes some minutes.
+//! the means for the requests on which they agree. Filling Hadoop's plan takes some minutes.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[allow(dead_code)]
 #[path = "../tests/hadoop/parity/plans.rs"]
 mod plans;
+#[allow(dead_code, reason = "it has no parts to choose from")]
+mod report;
 
 use std::time::{Duration, Instant};
 
@@ -59,9 +61,8 @@ fn measure(
     outcomes.split_off(WARM_UP)
 }
 
-fn median_microseconds(mut times: Vec<Duration>) -> Option<f64> {
-    times.sort_unstable();
-    Some(times.get(times.len() / 2)?.as_secs_f64() * 1e6)
+fn mean_microseconds(times: Vec<Duration>) -> Option<f64> {
+    Some(times.iter().sum::<Duration>().checked_div(times.len() as u32)?.as_secs_f64() * 1e6)
 }
 
 fn main() {
@@ -85,8 +86,15 @@ fn main() {
         ("16 gangs in waves", |rng| flexible_request(rng, 1, 16)),
         ("Three ordered stages", |rng| flexible_request(rng, 3, 1)),
     ];
-    println!("| Request | Both | Of {MEASURED} | laycan | Hadoop | Ratio |");
-    println!("|---|---|--:|--:|--:|--:|");
+    report::header(&[
+        "Request",
+        "Both",
+        &format!("Of {MEASURED}"),
+        "laycan",
+        "Hadoop",
+        "Ratio",
+        "Goal",
+    ]);
     for (kind, request) in kinds {
         let requests: Vec<_> = (0..WARM_UP + MEASURED).map(|_| request(rng)).collect();
         let theirs = measure(&requests, |(job, window)| {
@@ -104,15 +112,25 @@ fn main() {
             laycan.release(&allocations);
             (took, !allocations.is_empty())
         });
-        for (verdict, admitted) in [("admit", true), ("refuse", false)] {
-            let agreed = (ours.iter().zip(&theirs)).filter(|(a, b)| [a.1, b.1] == [admitted; 2]);
+        for (verdict, wanted) in [("agree", None), ("admit", Some(true)), ("refuse", Some(false))] {
+            let agreed = ours
+                .iter()
+                .zip(&theirs)
+                .filter(|(a, b)| a.1 == b.1 && wanted.is_none_or(|it| it == a.1));
             let (ours, theirs): (Vec<_>, Vec<_>) = agreed.map(|(a, b)| (a.0, b.0)).unzip();
             let count = ours.len();
-            if let [Some(ours), Some(theirs)] = [ours, theirs].map(median_microseconds) {
+            if let [Some(ours), Some(theirs)] = [ours, theirs].map(mean_microseconds) {
                 let ratio = theirs / ours;
-                println!(
-                    "| {kind} | {verdict} | {count} | {ours:.1} µs | {theirs:.0} µs | {ratio:.0}x |"
-                );
+                let goal = (kind == "Fixed").then(|| report::goal("100 or more", ratio >= 100.0));
+                report::row(&[
+                    kind,
+                    verdict,
+                    &count.to_string(),
+                    &format!("{ours:.1} µs"),
+                    &format!("{theirs:.0} µs"),
+                    &format!("{ratio:.0}"),
+                    &goal.unwrap_or_default(),
+                ]);
             }
         }
     }

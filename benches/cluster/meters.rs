@@ -8,13 +8,22 @@ use std::{
 };
 
 use futures::StreamExt;
-use kube::runtime::{WatchStreamExt, watcher};
-use tokio::{sync::mpsc, task::JoinHandle, time::timeout};
+use kube::runtime::{WatchStreamExt, watcher, watcher::Event};
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinHandle,
+    time::timeout,
+};
 
-use crate::{harness::Cluster, subject::Subject};
+use crate::{
+    harness::{Cluster, condition},
+    subject::Subject,
+};
 
 pub struct Admissions {
+    subject: Subject,
     task: JoinHandle<()>,
+    listed: watch::Receiver<bool>,
     news: mpsc::UnboundedReceiver<(String, Instant)>,
     by_name: HashMap<String, Instant>,
     in_order: Vec<Instant>,
@@ -23,22 +32,39 @@ pub struct Admissions {
 impl Admissions {
     pub fn watch(cluster: &Cluster, subject: &Subject) -> Self {
         let (sender, news) = mpsc::unbounded_channel();
-        let objects = watcher(cluster.api(subject.kind()), Default::default())
-            .default_backoff()
-            .applied_objects();
+        let (has_listed, listed) = watch::channel(false);
+        let events = watcher(cluster.api(subject.kind()), Default::default()).default_backoff();
         let task = tokio::spawn(async move {
-            let mut objects = pin!(objects.filter_map(async |object| object.ok()));
-            while let Some(object) = objects.next().await {
-                let mut conditions =
-                    object.data["status"]["conditions"].as_array().into_iter().flatten();
-                if conditions.any(|condition| {
-                    condition["type"] == "Admitted" && condition["status"] == "True"
-                }) {
-                    let _ = sender.send((object.metadata.name.unwrap(), Instant::now()));
+            let mut events = pin!(events);
+            while let Some(event) = events.next().await {
+                match event {
+                    Ok(Event::Apply(object) | Event::InitApply(object))
+                        if condition(&object.data, "Admitted")["status"] == "True" =>
+                    {
+                        let _ = sender.send((object.metadata.name.unwrap(), Instant::now()));
+                    }
+                    Ok(Event::InitDone) => _ = has_listed.send_replace(true),
+                    _ => {}
                 }
             }
         });
-        Self { task, news, by_name: HashMap::new(), in_order: Vec::new() }
+        Self {
+            subject: subject.clone(),
+            task,
+            listed,
+            news,
+            by_name: HashMap::new(),
+            in_order: Vec::new(),
+        }
+    }
+
+    pub async fn listed(&mut self) {
+        self.listed.wait_for(|listed| *listed).await.unwrap();
+    }
+
+    /// Of those that have been waited for, and all before them.
+    pub const fn count(&self) -> usize {
+        self.in_order.len()
     }
 
     async fn hear(&mut self) {
@@ -49,11 +75,18 @@ impl Admissions {
         self.by_name.entry(name).or_insert_with(|| *self.in_order.push_mut(at));
     }
 
-    pub async fn of(&mut self, name: &str) -> Instant {
+    async fn of(&mut self, name: &str) -> Instant {
         while !self.by_name.contains_key(name) {
             self.hear().await;
         }
         self.by_name[name]
+    }
+
+    /// From creating a request in `queue` to seeing it admitted.
+    pub async fn time_one(&mut self, cluster: &Cluster, name: &str, queue: &str) -> Duration {
+        let started = Instant::now();
+        cluster.create(self.subject.kind(), self.subject.request(name, queue)).await;
+        self.of(name).await - started
     }
 
     /// Counting from 1.
@@ -73,14 +106,21 @@ impl Drop for Admissions {
 
 /// Every create, update, patch and delete that the API server has served, whoever sent it.
 pub async fn api_writes(cluster: &Cluster) -> f64 {
+    api_writes_where(cluster, |_| true).await
+}
+
+/// The same, of the series that `counts`.
+pub async fn api_writes_where(cluster: &Cluster, counts: impl Fn(&str) -> bool) -> f64 {
     let metrics = cluster.kubectl(&["get", "--raw", "/metrics"]).await;
     let is_write = |line: &&str| {
         ["POST", "PUT", "PATCH", "APPLY", "DELETE"]
             .iter()
             .any(|verb| line.contains(&format!("verb=\"{verb}\"")))
     };
-    let counters =
-        metrics.lines().filter(|line| line.starts_with("apiserver_request_total")).filter(is_write);
+    let counters = metrics
+        .lines()
+        .filter(|line| line.starts_with("apiserver_request_total"))
+        .filter(|line| is_write(line) && counts(line));
     counters.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
 

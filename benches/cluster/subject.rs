@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
@@ -9,6 +10,8 @@ use crate::harness::{
     Cluster, GPU, Kind, Operator, RESERVATION, eventually, gpu_queue, reservation, tomorrow,
 };
 
+/// As many as laycan keeps in flight.
+pub const IN_FLIGHT: usize = 8;
 const KUEUE_API: &str = "kueue.x-k8s.io/v1beta2";
 const QUEUES: [&str; 2] = ["busy", "quiet"];
 const GPUS: u32 = 1_000_000;
@@ -52,11 +55,11 @@ impl Subject {
         })
     }
 
-    pub const fn name(&self) -> &'static str {
-        match self {
-            Self::Laycan => "laycan",
-            Self::Kueue { .. } => "Kueue",
-        }
+    /// Creates so many requests in the queue `busy`.
+    pub async fn flood(&self, cluster: &Cluster, prefix: &str, size: usize) {
+        let create =
+            |index| cluster.create(self.kind(), self.request(&format!("{prefix}-{index}"), "busy"));
+        stream::iter(0..size).for_each_concurrent(IN_FLIGHT, create).await;
     }
 
     pub const fn kind(&self) -> Kind {

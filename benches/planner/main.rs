@@ -1,10 +1,12 @@
 //! The planner alone, with every write stored at once: how it scales, and what it costs.
 //!
-//! Each scenario runs in a process of its own, so that its memory can be read from `/proc`.
+//! Arguments name the parts to run. Linux only.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod driver;
+#[path = "../report.rs"]
+mod report;
 
 use std::{process::Command, time::Duration};
 
@@ -14,27 +16,22 @@ use laycan::{
     api::Phase,
     engine::{DAY, HOUR, MINUTE},
 };
+use report::{goal, is_wanted, row};
 use serde_json::{Value, json};
 
+/// Set for the process that runs one size, so that its memory is its own.
+const SIZE: &str = "LAYCAN_BENCH_SIZE";
+/// Each with the share of the demand that the pool must have for a fifth to be refused.
+const SIZES: [(usize, f64); 3] = [(10_000, 0.87), (100_000, 0.8), (1_000_000, 0.78)];
+
 fn main() {
-    let scenario = std::env::args().nth(1).unwrap_or_default();
-    match scenario.split_once('=') {
-        Some(("scale", count)) => scale(count.parse().unwrap()),
-        Some(("only", "large")) => large(),
-        Some(("only", "waiting")) => waiting(),
-        Some(("only", "nodes")) => nodes(),
-        Some(("only", "packing")) => packing(),
-        _ => {
-            let run = |scenario: &str| {
-                let output =
-                    Command::new(std::env::current_exe().unwrap()).arg(scenario).output().unwrap();
-                assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-                print!("{}", String::from_utf8_lossy(&output.stdout));
-            };
-            ["scale=10000", "scale=100000", "scale=1000000"].into_iter().for_each(run);
-            ["only=large", "only=waiting", "only=nodes", "only=packing"].into_iter().for_each(run);
-        }
+    if let Ok(index) = std::env::var(SIZE) {
+        return one_size(SIZES[index.parse::<usize>().unwrap()]);
     }
+    report::header(&["What", "Measured", "Goal"]);
+    let parts: [(_, fn()); 4] =
+        [("scale", scale), ("waiting", waiting), ("nodes", nodes), ("packing", packing)];
+    parts.into_iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, run)| run());
 }
 
 /// Pods of 1, 2, 4 or 8 GPUs, for 1 to 12 hours, at a fixed start within `days`.
@@ -53,9 +50,34 @@ fn pool(gpus: f64) -> Value {
     json!({"capacity": {"nvidia.com/gpu": gpus, "cpu": 8 * gpus}})
 }
 
-fn scale(count: usize) {
+fn scale() {
+    let mut last = None;
+    for (index, (count, _)) in SIZES.into_iter().enumerate() {
+        let output = Command::new(std::env::current_exe().unwrap())
+            .env(SIZE, index.to_string())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let [seconds, memory, refused]: [f64; 3] = serde_json::from_slice(&output.stdout).unwrap();
+        let mut figures =
+            format!("{seconds:.2} s, {:.0} µs each; {memory:.0} MiB", seconds * 1e6 / count as f64);
+        let mut verdict = String::new();
+        if let Some((time_before, memory_before)) = last.replace((seconds, memory)) {
+            let (slower, larger) = (seconds / time_before, memory / memory_before);
+            figures += &format!(": {slower:.1} and {larger:.1} times the row above");
+            verdict = goal("15 and 10 times at most", slower <= 15.0 && larger < 10.5);
+        }
+        row(&[
+            &format!("{count} requests, {:.0}% refused", 100.0 * refused / count as f64),
+            &figures,
+            &verdict,
+        ]);
+    }
+}
+
+fn one_size((count, share): (usize, f64)) {
     let (mut driver, mut rng) = (Driver::new(), Rng::with_seed(1));
-    driver.queue("pool", pool(demand(count, 80) * 0.75));
+    driver.queue("pool", pool(demand(count, 80) * share));
     for leaf in 0..10 {
         driver.queue(&format!("q{leaf}"), json!({"parentName": "pool", "bookUpTo": "Maximum"}));
     }
@@ -67,40 +89,8 @@ fn scale(count: usize) {
         spent += timed(|| driver.decide(batch));
     }
     println!(
-        "| {count} requests in the planner, {}% refused | {:.2} s, {:.0} µs each, {:.0} MiB |",
-        100 * driver.count(Phase::Waitlisted) / count,
-        spent.as_secs_f64(),
-        spent.as_secs_f64() * 1e6 / count as f64,
-        mebibytes() - before,
-    );
-}
-
-fn large() {
-    let (mut driver, mut rng) = (Driver::new(), Rng::with_seed(2));
-    driver.nodes(5000);
-    driver.queue("pool", json!({"nodeSelector": {}, "bookUpTo": "Maximum"}));
-    for index in 0..1999 {
-        let parent = if index < 40 { "pool".into() } else { format!("q{}", index % 40) };
-        driver.queue(
-            &format!("q{index}"),
-            json!({"parentName": parent, "capacity": {"default": "1w"}}),
-        );
-    }
-    for _ in 0..100 {
-        let queue = |rng: &mut Rng| format!("q{}", rng.u32(40..1999));
-        let batch: Vec<_> = (0..1000).map(|_| (queue(&mut rng), rng.fork())).collect();
-        let batch = batch
-            .into_iter()
-            .map(|(queue, mut rng)| driver.reservation(mixed(&mut rng, &queue, 80)))
-            .collect();
-        driver.decide(batch);
-    }
-    let memory = mebibytes();
-    driver.pass(10 * MINUTE);
-    let (writes, quiet) = (driver.writes, timed(|| driver.pass(10 * MINUTE)));
-    println!(
-        "| 100,000 Reservations, 2,000 Queues and 5,000 Nodes in the planner | {memory:.0} MiB; ten quiet minutes cost {} writes and {quiet:.0?} |",
-        driver.writes - writes,
+        "{}",
+        json!([spent.as_secs_f64(), mebibytes() - before, driver.count(Phase::Waitlisted)])
     );
 }
 
@@ -120,10 +110,12 @@ fn waiting() {
             change(&mut driver);
             driver.pass(MINUTE);
         });
-        println!(
-            "| {what}, with 10,000 waiting | {} writes, {spent:.1?} |",
-            driver.writes - before
-        );
+        let writes = driver.writes - before;
+        row(&[
+            &format!("{what}, with 10,000 waiting"),
+            &format!("{spent:.1?}; writes: {writes}"),
+            "",
+        ]);
     };
     measure("One deletion", &|driver| driver.delete(500));
     measure("A spare node comes and goes", &|driver| {
@@ -137,9 +129,9 @@ fn nodes() {
     let (mut driver, mut rng) = (Driver::new(), Rng::with_seed(3));
     driver.nodes(5000);
     driver.queue("pool", json!({"nodeSelector": {}, "placement": "Nodes"}));
-    // Within three days, so that 40,000 GPUs are asked for in full and many requests are refused.
+    // Within four days, so that the pool is full by the end and the last decisions are the hardest.
     let mut times = Vec::new();
-    while driver.count(Phase::Admitted) < 100_000 {
+    while times.len() < 100_000 || driver.count(Phase::Admitted) < 100_000 {
         for _ in 0..1000 {
             let mut spec = mixed(&mut rng, "pool", 4);
             if rng.u8(..4) == 0 {
@@ -151,29 +143,43 @@ fn nodes() {
     }
     let mut last = times.split_off(times.len() - 10_000);
     last.sort();
-    println!(
-        "| A decision on 5,000 named nodes, as the bookings reach 100,000 | median {:.2?}, p99 {:.2?}; {} refused in all |",
-        last[5000],
-        last[9900],
-        driver.count(Phase::Waitlisted),
-    );
+    row(&[
+        &format!(
+            "The last 10,000 decisions as 5,000 named nodes fill with 100,000 bookings, {} refused",
+            driver.count(Phase::Waitlisted)
+        ),
+        &format!("median {:.2?}, p99 {:.2?}", last[5000], last[9900]),
+        &goal("p99 under 5 ms", last[9900] < Duration::from_millis(5)),
+    ]);
 }
 
 fn packing() {
-    let booked = |placement: &str, seed: u64| {
-        let (mut driver, mut rng) = (Driver::new(), Rng::with_seed(seed));
-        driver.nodes(32);
-        driver.queue("pool", json!({"nodeSelector": {}, "placement": placement}));
-        while demand(driver.submitted(), 14) < 256.0 * 1.3 {
-            let one = vec![driver.reservation(mixed(&mut rng, "pool", 14))];
-            driver.decide(one);
-        }
-        driver.gpu_hours() / f64::from(256 * 14 * 24)
-    };
-    let [pool, nodes] = ["Pool", "Nodes"]
-        .map(|placement| (0..5).map(|seed| booked(placement, seed)).sum::<f64>() * 20.0);
-    println!(
-        "| Share of 32 nodes booked over two weeks, with 130% asked for | `Pool` {pool:.1}%, `Nodes` {nodes:.1}%: {:.1}% of it |",
-        100.0 * nodes / pool
-    );
+    for (nodes, seeds) in [(32, 5), (256, 1)] {
+        let gpus = 8.0 * nodes as f64;
+        let booked = |placement: &str, seed: u64| {
+            let (mut driver, mut rng) = (Driver::new(), Rng::with_seed(seed));
+            driver.nodes(nodes);
+            driver.queue("pool", json!({"nodeSelector": {}, "placement": placement}));
+            while demand(driver.submitted(), 14) < gpus * 1.3 {
+                let one = vec![driver.reservation(mixed(&mut rng, "pool", 14))];
+                driver.decide(one);
+            }
+            let share = 100.0 * driver.gpu_hours() / (gpus * 14.0 * 24.0);
+            (share, driver.writes as f64 / driver.submitted() as f64)
+        };
+        let [(pool, _), (named, writes)] = ["Pool", "Nodes"].map(|placement| {
+            let runs = (0..seeds).map(|seed| booked(placement, seed));
+            runs.fold((0.0, 0.0), |sum, run| {
+                (sum.0 + run.0 / seeds as f64, sum.1 + run.1 / seeds as f64)
+            })
+        });
+        row(&[
+            &format!("Share of {nodes} nodes booked over two weeks, with 130% asked for"),
+            &format!(
+                "`Pool` {pool:.1}%, `Nodes` {named:.1}%: {:.1}% of it, with {writes:.2} writes a request",
+                100.0 * named / pool
+            ),
+            &goal("95% or more", named >= 0.95 * pool),
+        ]);
+    }
 }

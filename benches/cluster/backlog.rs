@@ -1,0 +1,143 @@
+//! Requests one at a time, and then a backlog that was created while the controller was stopped.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+    core::Request,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    harness::{Cluster, OPERATOR_NAMESPACE, RESERVATION, name_of},
+    meters::{Admissions, Usage, api_writes},
+    report::{goal, row},
+    subject::{IN_FLIGHT, Subject},
+};
+
+const ONE_AT_A_TIME: usize = 500;
+
+struct Figures {
+    median_ms: f64,
+    p99_ms: f64,
+    rate: f64,
+    writes_each: f64,
+    usage: Usage,
+}
+
+pub async fn compare(size: usize, kueue: Option<&Subject>) {
+    let cluster = Cluster::local().await;
+    let ours = measure(&cluster, &Subject::Laycan, size).await;
+    let bare = bare_rate(&cluster, size).await;
+    drop(cluster);
+    let theirs = match kueue {
+        Some(kueue) => Some(measure(&Cluster::local().await, kueue, size).await),
+        None => None,
+    };
+    let rate = format!("Backlog of {size}: admissions a second");
+    row(&[
+        &rate,
+        &format!("{:.0}", ours.rate),
+        &format!("{bare:.0} bare writes"),
+        &format!("{:.2}", ours.rate / bare),
+        &goal("0.9 or more", ours.rate >= 0.9 * bare),
+    ]);
+    // `judge` is given laycan's figure, and its ratio to Kueue's if that was measured.
+    let beside = |what: &str,
+                  of: fn(&Figures) -> f64,
+                  digits: usize,
+                  words: &str,
+                  judge: fn(f64, Option<f64>) -> Option<bool>| {
+        let (ours, theirs) = (of(&ours), theirs.as_ref().map(of));
+        let ratio = theirs.map(|theirs| ours / theirs);
+        row(&[
+            what,
+            &format!("{ours:.digits$}"),
+            &theirs.map(|theirs| format!("Kueue {theirs:.digits$}")).unwrap_or_default(),
+            &ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
+            &judge(ours, ratio).map(|is_met| goal(words, is_met)).unwrap_or_default(),
+        ]);
+    };
+    beside(&rate, |it| it.rate, 0, "2.5 or more", |_, ratio| Some(ratio? >= 2.5));
+    let writes = format!("Backlog of {size}: API writes for each");
+    beside(&writes, |it| it.writes_each, 2, "1.1 or fewer", |ours, _| Some(ours <= 1.1));
+    let a_tenth = match size {
+        2000 => |_, ratio: Option<f64>| Some(ratio? <= 0.1),
+        _ => |_, _| None,
+    };
+    let [memory, cpu] =
+        ["peak MiB", "CPU seconds"].map(|what| format!("Backlog of {size}: {what}"));
+    beside(&memory, |it| it.usage.peak_mebibytes, 0, "0.1 or less", a_tenth);
+    beside(&cpu, |it| it.usage.cpu_seconds, 1, "0.1 or less", a_tenth);
+    if size == 2000 {
+        let [median, p99] =
+            ["median", "p99"].map(|what| format!("One at a time, create to admitted: {what} ms"));
+        beside(&median, |it| it.median_ms, 1, "below 1", |_, ratio| Some(ratio? < 1.0));
+        beside(&p99, |it| it.p99_ms, 1, "under 50 ms", |ours, _| Some(ours < 50.0));
+    }
+}
+
+async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
+    let first_run = subject.install(cluster).await;
+    let mut seen = Admissions::watch(cluster, subject);
+    seen.time_one(cluster, "warm-up", "quiet").await;
+    let mut times = Vec::<Duration>::new();
+    for index in 0..ONE_AT_A_TIME {
+        times.push(seen.time_one(cluster, &format!("single-{index}"), "quiet").await);
+    }
+    times.sort();
+    first_run.stop().await;
+
+    subject.flood(cluster, "job", size).await;
+    let writes_before = api_writes(cluster).await;
+    let process = subject.start(cluster).await;
+    let (first, last) =
+        (seen.nth(ONE_AT_A_TIME + 2).await, seen.nth(ONE_AT_A_TIME + 1 + size).await);
+    Figures {
+        median_ms: times[ONE_AT_A_TIME / 2].as_secs_f64() * 1e3,
+        p99_ms: times[ONE_AT_A_TIME * 99 / 100].as_secs_f64() * 1e3,
+        rate: size as f64 / (last - first).as_secs_f64(),
+        usage: Usage::of(process.pid()),
+        writes_each: (api_writes(cluster).await - writes_before) / size as f64,
+    }
+}
+
+/// What no controller can beat: one write for each object, by a service account, with a watch open.
+/// It follows laycan on the same control plane, which is then at least as warm.
+async fn bare_rate(cluster: &Cluster, size: usize) -> f64 {
+    let status = cluster.get(RESERVATION, "job-0").await["status"].take();
+    Subject::Laycan.flood(cluster, "bare", size).await;
+    let kubeconfig =
+        Kubeconfig::read_from(cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await).unwrap();
+    let config =
+        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+    let client = Client::try_from(config).unwrap();
+    let collection = Request::new(cluster.api(RESERVATION).resource_url());
+    let update = |object: &Value| {
+        let metadata = ["name", "uid", "resourceVersion"]
+            .map(|field| (field, object["metadata"][field].clone()));
+        let update = json!({
+            "apiVersion": RESERVATION.api_version,
+            "kind": "Reservation",
+            "metadata": Value::from_iter(metadata),
+            "status": status,
+        });
+        let body = update.to_string().into();
+        collection
+            .replace_subresource("status", name_of(object), &Default::default(), body)
+            .unwrap()
+    };
+    let objects = cluster.list(RESERVATION).await;
+    let updates: Vec<_> =
+        objects.iter().filter(|object| object["status"].is_null()).map(update).collect();
+
+    let mut seen = Admissions::watch(cluster, &Subject::Laycan);
+    // Or its first list would be timed with the writes.
+    seen.listed().await;
+    let send = async |update| drop(client.request_text(update).await.unwrap());
+    stream::iter(updates).for_each_concurrent(IN_FLIGHT, send).await;
+    let (first, last) = (seen.nth(objects.len() - size + 1).await, seen.nth(objects.len()).await);
+    size as f64 / (last - first).as_secs_f64()
+}
