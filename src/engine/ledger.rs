@@ -128,11 +128,6 @@ impl Change {
         self.0.iter().filter(|part| part.3 > 0).map(|part| part.2).reduce(Span::hull)
     }
 
-    /// Whether it only moves pods between nodes.
-    pub fn is_move(&self) -> bool {
-        self.0.iter().all(|part| matches!(part.0, Account::Node(_)))
-    }
-
     /// When it holds less.
     pub fn freed(&self) -> Option<Span> {
         self.0.iter().filter(|part| part.3 < 0).map(|part| part.2).reduce(Span::hull)

@@ -2,8 +2,8 @@
 //!
 //! Each root has a lane, in which those that may take its capacity stand in order. One more lane
 //! holds those under no root. Lanes take turns, so a flood under one root delays no other. Upkeep,
-//! which takes no capacity, has every other turn. Nothing is here without cause: it was changed, its
-//! timer ran out, or capacity that it waits for came free.
+//! for those that are not expected to take capacity, has every other turn. Nothing is here without
+//! cause: it was changed, its timer ran out, or capacity that it waits for came free.
 
 use std::{
     cmp::Reverse,
@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{entry::Identity, waitlist::Waitlist};
+use super::{entry::Identity, rota::Rota, timers::Timers, waitlist::Waitlist};
 use crate::engine::{Name, Time};
 
 /// A root's name, or `None` for all that is under no root.
@@ -32,44 +32,6 @@ pub(super) struct Ticket {
     pub who: Arc<Identity>,
 }
 
-/// One instant for each key.
-#[derive(Default)]
-pub(super) struct Timers {
-    by_time: BTreeSet<(Time, Name)>,
-    by_key: HashMap<Name, Time>,
-}
-
-impl Timers {
-    pub fn set(&mut self, key: &Name, time: Option<Time>) {
-        if self.by_key.get(key) == time.as_ref() {
-            return;
-        }
-        let old = match time {
-            Some(time) => self.by_key.insert(key.clone(), time),
-            None => self.by_key.remove(key),
-        };
-        if let Some(old) = old {
-            self.by_time.remove(&(old, key.clone()));
-        }
-        self.by_time.extend(time.map(|time| (time, key.clone())));
-    }
-
-    /// To `time`, unless it is set sooner.
-    pub fn set_by(&mut self, key: &Name, time: Time) {
-        self.set(key, Some(self.by_key.get(key).map_or(time, |set| time.min(*set))));
-    }
-
-    pub fn first(&self) -> Option<Time> {
-        self.by_time.first().map(|(time, _)| *time)
-    }
-
-    pub fn pop_due(&mut self, now: Time) -> Option<Name> {
-        let key = self.by_time.first().filter(|(time, _)| *time <= now)?.1.clone();
-        self.set(&key, None);
-        Some(key)
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Agenda {
     /// Woken, but not yet given a place: that needs an up-to-date tree.
@@ -78,7 +40,7 @@ pub(super) struct Agenda {
     tickets: HashMap<Name, (Lane, Ticket)>,
     last_served: Lane,
     /// By UID.
-    upkeep: BTreeSet<Name>,
+    upkeep: Rota,
     is_upkeeps_turn: bool,
     pub timers: Timers,
     pub waitlist: Waitlist,
@@ -131,18 +93,14 @@ impl Agenda {
 
     pub fn keep_up(&mut self, uids: Vec<Name>) {
         uids.iter().for_each(|uid| self.dequeue(uid));
-        match self.upkeep.is_empty() {
-            // After a restart that is nearly all of them, and building is quicker than inserting.
-            true => self.upkeep = uids.into_iter().collect(),
-            false => self.upkeep.extend(uids),
-        }
+        self.upkeep.extend(uids);
     }
 
     /// Takes `head` off its lane, or else the next for upkeep.
     pub fn serve(&mut self, head: Option<(Lane, Name)>) -> Option<Name> {
         self.is_upkeeps_turn ^= true;
         let head = head.filter(|_| !self.is_upkeeps_turn || self.upkeep.is_empty());
-        let Some((lane, uid)) = head else { return self.upkeep.pop_first() };
+        let Some((lane, uid)) = head else { return self.upkeep.next() };
         self.dequeue(&uid);
         self.last_served = lane;
         Some(uid)

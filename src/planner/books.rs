@@ -171,8 +171,14 @@ impl Planner {
         self.ledger.charge_growth(&change);
         self.changed(holding.as_ref(), change.taken());
         let takes_capacity = change.taken().is_some();
-        entry.pending =
-            Some(Box::new(Pending { status, holding, change, since: self.now, final_under: None }));
+        entry.pending = Some(Box::new(Pending {
+            status,
+            holding,
+            change,
+            since: self.now,
+            final_under: None,
+            makes_way: false,
+        }));
         takes_capacity
     }
 
@@ -182,7 +188,9 @@ impl Planner {
             return;
         };
         self.ledger.release_shrinkage(&pending.change);
-        match pending.change.is_move() {
+        // Once it is stored it can be moved, which may help a waiter.
+        self.changed(pending.holding.as_ref(), pending.change.taken());
+        match pending.makes_way {
             // The seats are meant for the request that it made way for, so waiters need not hurry.
             true => self.changed(entry.holding.as_ref(), pending.change.freed()),
             false => self.freed(entry.holding.as_ref(), pending.change.freed()),

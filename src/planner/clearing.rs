@@ -89,6 +89,7 @@ impl Planner {
             if let Some(mut other) = self.entries.remove(&uid) {
                 let status = other.status.clone();
                 let write = self.write_status(&mut other, status, Some(Arc::new(booking)));
+                other.pending.iter_mut().for_each(|pending| pending.makes_way = true);
                 self.moves.push(write);
                 self.entries.insert(uid, other);
             }

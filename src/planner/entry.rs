@@ -97,6 +97,8 @@ pub(super) struct Pending {
     pub since: Time,
     /// If it is stored while the catalog has this revision, there is nothing more to decide.
     pub final_under: Option<u64>,
+    /// It moves to other nodes for the sake of another request.
+    pub makes_way: bool,
 }
 
 /// A booking, and where it is charged.

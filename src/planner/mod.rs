@@ -25,12 +25,14 @@ mod render;
 mod repair;
 mod residents;
 mod review;
+mod rota;
 mod seating;
 mod series;
 mod spec;
 mod status;
 #[cfg(test)]
 mod tests;
+mod timers;
 mod turns;
 mod usage;
 mod view;

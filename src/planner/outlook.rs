@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{
     Planner,
-    agenda::Timers,
     entry::{Booking, Entry, Identity},
+    timers::Timers,
 };
 use crate::{
     api::{

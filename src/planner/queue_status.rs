@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::{
-    Body, Kind, Notice, Outcome, Planner, Target, Write, agenda::Timers, catalog::QueueEntry,
-    entry::REST_AFTER_REFUSAL, render::headline,
+    Body, Kind, Notice, Outcome, Planner, Target, Write, catalog::QueueEntry,
+    entry::REST_AFTER_REFUSAL, render::headline, timers::Timers,
 };
 use crate::{
     api::{

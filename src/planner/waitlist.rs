@@ -1,18 +1,15 @@
 //! The Reservations that wait, and which of them a change concerns.
 //!
-//! One that a change may let in is *hopeful*, and is judged again at once. One whose figures it may
-//! have changed is *stale*, and is judged again when there is nothing else to do.
+//! One that freed or gained capacity may let in is *hopeful*, and is judged again at once, in its
+//! turn. After any other change that concerns it, such as pods moving between nodes, it is *stale*,
+//! and is judged again when there is nothing else to do.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    ops::Bound,
     sync::Arc,
 };
 
-use super::{
-    agenda::{Lane, Timers},
-    entry::Identity,
-};
+use super::{agenda::Lane, entry::Identity, rota::Rota, timers::Timers};
 use crate::engine::{Account, Amount, Ledger, Name, Route, Seconds, Span, Time, Tree};
 
 /// How long figures wait after a change of nodes, in case it is undone.
@@ -69,9 +66,7 @@ pub(super) struct Waitlist {
     /// For each root whose nodes have changed, when to see whether that has lasted.
     settling: Timers,
     hopeful: BTreeSet<Name>,
-    /// They are served round and round.
-    stale: BTreeSet<Name>,
-    last_refreshed: Option<Name>,
+    stale: Rota,
 }
 
 impl Waitlist {
@@ -128,7 +123,7 @@ impl Waitlist {
         for (uid, waiter) in self.lanes.get(&Some(root.clone())).into_iter().flatten() {
             match &waiter.interest.obstacle {
                 Some(obstacle) if stands(obstacle) => {}
-                None if !has_gained => drop(self.stale.insert(uid.clone())),
+                None if !has_gained => self.stale.extend([uid.clone()]),
                 _ => drop(self.hopeful.insert(uid.clone())),
             }
         }
@@ -148,7 +143,7 @@ impl Waitlist {
     }
 
     pub fn mark_stale(&mut self, uid: &Name) {
-        self.stale.insert(uid.clone());
+        self.stale.extend([uid.clone()]);
     }
 
     pub fn mark_overtaken_waiters(&mut self, tree: &Tree, now: Time) {
@@ -167,11 +162,7 @@ impl Waitlist {
     }
 
     pub fn next_stale(&mut self) -> Option<Name> {
-        let after = self.last_refreshed.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
-        let next =
-            self.stale.range::<Name, _>((after, Bound::Unbounded)).next().or(self.stale.first());
-        self.last_refreshed = next.cloned();
-        self.stale.take(self.last_refreshed.as_ref()?)
+        self.stale.next()
     }
 
     /// When some figures may next need bringing up to date.

@@ -21,7 +21,8 @@ pub(super) use {loads::leading, openings::Openings};
 use super::{Allocation, Claim, Name, Resources, Span, Unit};
 use loads::POD_SLOTS;
 
-/// The nodes for a wave are chosen from the first this many, by name, that have room.
+/// The nodes for a wave are chosen from the first this many, by name, that have room; or from as
+/// many more as it needs.
 const CHOICES: usize = 64;
 
 pub type Labels = BTreeMap<String, String>;

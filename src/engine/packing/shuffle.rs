@@ -4,7 +4,10 @@
 //! does the same, a few levels deep. A pod keeps its old seat until it has a new one, so the moves
 //! can be made one by one, in order, with no node overbooked in between. That rules out swaps.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{Floor, Labels, NodeLoads, Seats, loads::Needs};
 use crate::engine::{Allocation, HOUR, Name, Resources, Span, Time};
@@ -173,7 +176,11 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
         // While it is being placed, nothing may displace it.
         self.pods[pod].failed = u8::MAX;
         let found = vacancy.or_else(|| {
-            let options = if depth == 0 { Vec::new() } else { self.options(pod, depth) };
+            let options = if depth == 0 || self.spend(0).is_none() {
+                Vec::new()
+            } else {
+                self.options(pod, depth)
+            };
             options.into_iter().find(|node| self.clear(*node, pod, depth))
         });
         self.pods[pod].failed = if found.is_some() { 0 } else { depth + 1 };
@@ -226,9 +233,6 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
         // The seat is taken first, so that nothing is moved into it.
         self.post(pod, node, 1);
         let cleared = loop {
-            if self.steps > max_steps(self.floor.nodes.len()) || self.log.len() > 2 * MAX_MOVES {
-                break false;
-            }
             match self.blockers(node, pod, 0, depth).as_deref() {
                 None => break false,
                 Some([]) => break true,
@@ -244,8 +248,10 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
     }
 
     /// Some pods without which `node` would hold `more` of `pod`, as small as may be and the
-    /// smallest first. It leaves out those that have failed to move at this depth.
+    /// smallest first. It leaves out those that have failed to move at this depth, and finds none once
+    /// the steps are spent.
     fn blockers(&mut self, node: usize, pod: usize, more: i128, depth: u8) -> Option<Vec<usize>> {
+        self.spend(8)?;
         let span = self.pods[pod].span;
         self.meet(node, span);
         let crowd = self.crowds.get(&node).into_iter().flat_map(|crowd| &crowd.pods);
@@ -263,14 +269,15 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
             let cell = self.loads.cell(&self.floor.nodes[node], *column);
             let limit = i128::from(cell.room) - more * each;
             if cell.load.first_above(span, limit).is_some() {
-                let ends = movable.iter().map(|other| self.pods[*other].span.end);
-                let ends = ends.filter(|end| *end < span.end).map(|end| (end, cell.load.at(end)));
+                let ends: BTreeSet<_> =
+                    movable.iter().map(|other| self.pods[*other].span.end).collect();
+                let ends = ends.range(..span.end).map(|end| (*end, cell.load.at(*end)));
                 let levels = cell.load.steps(span).into_iter().chain(ends);
                 let over = levels.filter(|(_, level)| *level > limit);
                 shorts.extend(over.map(|(time, level)| (*column, time, level - limit)));
             }
         }
-        self.steps += 8 + (movable.len() * shorts.len() / 4) as u64;
+        self.spend(movable.len() * shorts.len() / 4)?;
         let relief = |other: usize, column: usize, time: Time| {
             let Pod { needs, span, .. } = &self.pods[other];
             let need = needs.0.iter().find(|(own, _)| *own == column && span.contains(time));
@@ -294,6 +301,13 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
         });
         movable.reverse();
         Some(movable)
+    }
+
+    /// Fails if that is more steps than are left, and from then on.
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        let most = max_steps(self.floor.nodes.len());
+        self.steps = (self.steps + steps as u64).min(most);
+        (self.steps < most).then_some(())
     }
 
     /// Learns of the pods on `node` that overlap `span`.

@@ -264,3 +264,31 @@ fn in_a_large_pool_the_earliest_start_is_still_exact() {
     }
     assert!(delayed > 50, "{delayed}");
 }
+
+#[test]
+fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
+    let mut ledger = Ledger::default();
+    let gpus = |count: i64| Resources::from_iter([("gpu", count)]);
+    let nodes = (10..42)
+        .map(|index| ledger.nodes.enrol(&format!("n{index}").into(), gpus(8), Arc::default()));
+    let floor = Floor { nodes: nodes.collect(), ..Floor::default() };
+    let wave = |pod, start, duration| {
+        Demand { name: "r".into(), pod, gang_size: 1, gangs: 1, duration }.wave(start, 1)
+    };
+    let series = || (0..1000).map(|turn| wave(gpus(1), 10 * turn, 5));
+    let seats = || floor.nodes.iter().map(|node| (node.name.clone(), 4));
+    series().for_each(|wave| ledger.charge(on_nodes(&[wave.seated(seats())])));
+    let mut asked = 0;
+    let occupants = |_: &Name, _| {
+        asked += 1;
+        Vec::from_iter(series().map(|Allocation { span, pod, .. }| Occupant {
+            key: (),
+            span,
+            pod,
+            pods: 4,
+            selector: None,
+        }))
+    };
+    let moves = floor.make_room(&mut ledger.nodes, &[wave(gpus(8), 0, 10_000)], occupants, &mut 0);
+    assert_eq!((moves, asked), (None, 1));
+}

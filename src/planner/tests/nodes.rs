@@ -282,3 +282,19 @@ fn a_new_leader_finishes_a_chain_of_moves() {
     world.restart();
     assert_eq!(["job", "left", "right"].map(|name| seats(&world, name)), ["n0*1", "n1*1", "n2*1"]);
 }
+
+#[test]
+fn a_booking_that_was_still_being_written_makes_way_afterwards() {
+    let mut world = world(2);
+    world.put_node("n0", 8, &[("model", "a")]);
+    world.pass(1);
+    world.submit("small", &format!("start: {}, {}", hour(1), pods(1, 4, "1h")));
+    world.submit("job", &format!("start: {}, {}", hour(1), whole_node("model: a")));
+    let mut writes = world.planner.step(world.now, 64);
+    world.store(writes.remove(1), true);
+    world.pass(2);
+    assert_eq!(world.state("job"), "Waitlisted/Fragmented");
+    world.store(writes.remove(0), true);
+    world.pass(2);
+    assert_eq!(["job", "small"].map(|name| seats(&world, name)), ["n0*1", "n1*1"]);
+}
