@@ -12,3 +12,4 @@ mod reference;
 mod shell;
 mod simulate;
 mod support;
+mod upgrade;

@@ -27,7 +27,7 @@ struct Tally {
 
 async fn measure(placement: &str, seed: u64, tally: &mut Tally) {
     let (cluster, _operator) = pool(placement, "2s").await;
-    let (mut random, first) = (fastrand::Rng::with_seed(seed), in_seconds(60).as_second());
+    let (mut random, first) = (fastrand::Rng::with_seed(seed), in_seconds(70).as_second());
     let mut admitted = Vec::new();
     for index in 0..REQUESTS {
         let start = first + random.i64(0..PERIOD);
@@ -69,10 +69,20 @@ async fn measure(placement: &str, seed: u64, tally: &mut Tally) {
     let bound = bound.into_inner();
     for booked in admitted {
         let is_on_time =
-            |pod: String| bound.get(&pod).is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS);
+            |pod: &String| bound.get(pod).is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS);
         let seconds = booked.end().min(first + PERIOD) - booked.start.max(first + RAMP);
         tally.admitted += 1;
-        tally.on_time += usize::from(booked.pod_names().all(is_on_time));
+        let late: Vec<_> = booked.pod_names().filter(|pod| !is_on_time(pod)).collect();
+        tally.on_time += usize::from(late.is_empty());
+        for pod in late.iter().filter(|_| placement == "Nodes") {
+            let delay = bound.get(pod).map(|at| at - booked.start * 1000);
+            println!("seed {seed}: {pod}, due at {}, was bound after {delay:?} ms", booked.start);
+            for event in
+                cluster.list(EVENT).await.iter().filter(|event| event["regarding"]["name"] == *pod)
+            {
+                println!("  {} {} {}", event["eventTime"], event["reason"], event["note"]);
+            }
+        }
         tally.gpu_seconds += i64::from(booked.count * booked.gpus) * seconds.max(0);
     }
 }
