@@ -32,10 +32,7 @@ pub async fn compare(size: usize, kueue: Option<&Subject>) {
     let ours = measure(&cluster, &Subject::Laycan, size).await;
     let bare = bare_rate(&cluster, size).await;
     drop(cluster);
-    let theirs = match kueue {
-        Some(kueue) => Some(measure(&Cluster::local().await, kueue, size).await),
-        None => None,
-    };
+
     let rate = format!("Backlog of {size}: admissions a second");
     row(&[
         &rate,
@@ -44,6 +41,10 @@ pub async fn compare(size: usize, kueue: Option<&Subject>) {
         &format!("{:.2}", ours.rate / bare),
         &goal("0.9 or more", ours.rate >= 0.9 * bare),
     ]);
+    let theirs = match kueue {
+        Some(kueue) => Some(measure(&Cluster::local().await, kueue, size).await),
+        None => None,
+    };
     // `judge` is given laycan's figure, and its ratio to Kueue's if that was measured.
     let beside = |what: &str,
                   of: fn(&Figures) -> f64,

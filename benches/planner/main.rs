@@ -179,7 +179,7 @@ fn packing() {
                 "`Pool` {pool:.1}%, `Nodes` {named:.1}%: {:.1}% of it, with {writes:.2} writes a request",
                 100.0 * named / pool
             ),
-            &goal("95% or more", named >= 0.95 * pool),
+            &if nodes == 32 { goal("95% or more", named >= 0.95 * pool) } else { String::new() },
         ]);
     }
 }

@@ -25,7 +25,7 @@ struct Tally {
     gpu_seconds: i64,
 }
 
-async fn measure(placement: &str, seed: u64, tally: &mut Tally) {
+async fn measure(placement: &str, seed: u64, tally: &RefCell<Tally>) {
     let (cluster, _operator) = pool(placement, "2s").await;
     let (mut random, first) = (fastrand::Rng::with_seed(seed), in_seconds(70).as_second());
     let mut admitted = Vec::new();
@@ -71,9 +71,9 @@ async fn measure(placement: &str, seed: u64, tally: &mut Tally) {
         let is_on_time =
             |pod: &String| bound.get(pod).is_some_and(|at| at - booked.start * 1000 <= ON_TIME_MS);
         let seconds = booked.end().min(first + PERIOD) - booked.start.max(first + RAMP);
-        tally.admitted += 1;
+
         let late: Vec<_> = booked.pod_names().filter(|pod| !is_on_time(pod)).collect();
-        tally.on_time += usize::from(late.is_empty());
+
         for pod in late.iter().filter(|_| placement == "Nodes") {
             let delay = bound.get(pod).map(|at| at - booked.start * 1000);
             println!("seed {seed}: {pod}, due at {}, was bound after {delay:?} ms", booked.start);
@@ -83,24 +83,29 @@ async fn measure(placement: &str, seed: u64, tally: &mut Tally) {
                 println!("  {} {} {}", event["eventTime"], event["reason"], event["note"]);
             }
         }
+        let mut tally = tally.borrow_mut();
+        tally.admitted += 1;
+        tally.on_time += usize::from(late.is_empty());
         tally.gpu_seconds += i64::from(booked.count * booked.gpus) * seconds.max(0);
     }
+}
+
+/// Prints a row of `docs/nodes.md`.
+async fn measure_every_seed(placement: &str) -> Tally {
+    let tally = RefCell::default();
+    join_all(SEEDS.map(|seed| measure(placement, seed, &tally))).await;
+    let tally = tally.into_inner();
+    let capacity = (GPUS * (PERIOD - RAMP)) as f64 * SEEDS.len() as f64;
+    let share = 100.0 * tally.gpu_seconds as f64 / capacity;
+    println!("| `{placement}` | {} of {} | {share:.1}% |", tally.on_time, tally.admitted);
+    tally
 }
 
 #[tokio::test]
 #[ignore = "a measurement: make bench-pods"]
 async fn named_nodes_start_every_booking_on_time() {
-    let (mut by_sums, mut on_nodes) = (Tally::default(), Tally::default());
-    for seed in SEEDS {
-        tokio::join!(measure("Pool", seed, &mut by_sums), measure("Nodes", seed, &mut on_nodes));
-    }
-    let capacity = (GPUS * (PERIOD - RAMP)) as f64 * SEEDS.len() as f64;
-    for (placement, Tally { admitted, on_time, gpu_seconds }) in
-        [("Pool", &by_sums), ("Nodes", &on_nodes)]
-    {
-        let share = 100.0 * *gpu_seconds as f64 / capacity;
-        println!("| `{placement}` | {on_time} of {admitted} | {share:.1}% |");
-    }
+    let on_nodes = measure_every_seed("Nodes").await;
+    let by_sums = measure_every_seed("Pool").await;
     assert_eq!(on_nodes.on_time, on_nodes.admitted);
     assert!(on_nodes.gpu_seconds * 100 >= by_sums.gpu_seconds * 95);
 }
