@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Planner, entry::Entry, render::headline};
 use crate::{
-    api::{Phase, QueueStatus, Timestamp},
+    api::{Ask, Phase, QueueStatus, Timestamp},
     engine::{Account, Allocation, Allotment, Amount, Name, Resources, Route, Span, Time},
 };
 
@@ -164,8 +164,9 @@ fn listing(entry: &Entry, span: Span, node: Option<&str>) -> Option<Listing> {
     }
     let spec = (booking.map(|booking| &booking.spec)).or(entry.spec.as_ref().ok());
     let wanted = spec.filter(|_| booking.is_none()).and_then(|spec| {
-        let start = spec.whole().start.or(status.earliest_fit)?.0;
-        Some((start, start + spec.ask()?.job.shortest()))
+        let spec = spec.whole();
+        let start = spec.start.or(status.earliest_fit)?.0;
+        Some((start, start + Ask::parse(&spec).ok()?.job.shortest()))
     });
 
     Some(Listing {

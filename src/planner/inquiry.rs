@@ -184,8 +184,9 @@ impl Planner {
             Ok(venue) if self.now < span.end => self.now + venue.horizon - span.end,
             _ => 0,
         };
+        let booked = holding.booking.spec.whole();
         let minutes = largest(room / MINUTE, |minutes| {
-            let spec = extended(&holding.booking.spec.whole(), span, minutes * MINUTE, self.now);
+            let spec = extended(&booked, span, minutes * MINUTE, self.now);
             spec.is_some_and(|spec| {
                 self.judge(&namespace, &Spec::new(&spec), Some(&holding)).is_ok()
             })

@@ -13,6 +13,7 @@ use super::{
     Planner,
     admit::fits_a_status,
     entry::{Booking, Entry, Holding, Identity},
+    timers::Timers,
 };
 use crate::{
     api::{Ask, Timestamp, Timing},
@@ -59,13 +60,12 @@ impl Risk {
 pub(super) struct Risks {
     /// By root, then by UID.
     found: BTreeMap<Name, BTreeMap<Name, Risk>>,
-    due: BTreeMap<Name, Time>,
+    due: Timers,
 }
 
 impl Risks {
     pub fn assess_by(&mut self, root: &Name, time: Time) {
-        let due = self.due.entry(root.clone()).or_insert(time);
-        *due = time.min(*due);
+        self.due.set_by(root, time);
     }
 
     /// Going through a short root's bookings is not cheap, so it is done at most once a second.
@@ -76,11 +76,12 @@ impl Risks {
     }
 
     pub fn hurry(&mut self) {
-        self.due.values_mut().for_each(|due| *due = 0);
+        let roots: Vec<_> = std::iter::from_fn(|| self.due.pop_due(Time::MAX)).collect();
+        roots.iter().for_each(|root| self.due.set(root, Some(0)));
     }
 
     pub fn wake_time(&self) -> Option<Time> {
-        self.due.values().min().copied()
+        self.due.first()
     }
 
     pub fn forget(&mut self, uid: &Name) {
@@ -137,8 +138,7 @@ fn excess<'a>(root: &Level, load: &'a Load, span: Span) -> Option<(&'a Name, Tim
 
 impl Planner {
     pub(super) fn assess_shortages(&mut self) {
-        let due: Vec<_> = self.risks.due.extract_if(.., |_, due| *due <= self.now).collect();
-        for (root, _) in due {
+        while let Some(root) = self.risks.due.pop_due(self.now) {
             let new = self.shortage(&root);
             let old = self.risks.found.remove(&root).unwrap_or_default();
             let uids: BTreeSet<_> = old.keys().chain(new.keys()).collect();

@@ -7,7 +7,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::loads::Cell;
-use crate::engine::{MINUTE, Seconds, Span, Time};
+use crate::engine::{ALWAYS, MINUTE, Seconds, Span, Time};
 
 /// A smaller pool's timelines stay in the processor's cache, and need no sieve.
 const FEWEST_NODES: usize = 128;
@@ -79,9 +79,8 @@ impl Sieve {
         let amount = amount & !((1 << amount.max(1).ilog2().saturating_sub(2)) - 1);
         let first = tick(from).div_euclid(BITS);
         let pages = [first, first + 1].map(|page| {
-            let whole = Span::new(page * BITS * GRAIN, (page + 1) * BITS * GRAIN);
             let rows =
-                || cells.iter().map(|cell| bits_lacking(cell, amount, page, whole)).collect();
+                || cells.iter().map(|cell| bits_lacking(cell, amount, page, ALWAYS)).collect();
             self.0.entry((column, page, amount)).or_insert_with(rows).clone()
         });
         Mesh { pages: Some(pages), from }

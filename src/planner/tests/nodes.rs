@@ -110,9 +110,7 @@ fn a_request_may_choose_its_nodes() {
     let mut world = world(1);
     world.put_node("z", 8, &[("model", "h100")]);
     world.pass(1);
-    let on = |model: &str| {
-        pods(1, 8, "1h").replace("name: w", &format!("name: w, nodeSelector: {{model: {model}}}"))
-    };
+    let on = |model: &str| whole_node(&format!("model: {model}"));
     world.book_at("job", 1, &on("h100"));
     assert_eq!(seats(&world, "job"), "z*1");
     assert_eq!(world.book_at("second", 1, &on("h100")), "Waitlisted/Fragmented");
