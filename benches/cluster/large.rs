@@ -98,7 +98,7 @@ pub async fn measure() {
     let deciding = Usage::of(first.pid()).peak_mebibytes;
     assert!(first.terminate().await.success());
 
-    // It is the newest, so it stands behind every waiter.
+    // It stands behind no waiter, since each has a fixed start and an obstacle that is still there.
     cluster.create(RESERVATION, request(RESERVATIONS, tomorrow())).await;
     let second = cluster.start_operator(&[]).await;
     let (listening, listed) = (logged(&second, "listening").await, logged(&second, "ready").await);

@@ -65,7 +65,7 @@ fn scale() {
         if let Some((time_before, memory_before)) = last.replace((seconds, memory)) {
             let (slower, larger) = (seconds / time_before, memory / memory_before);
             figures += &format!(": {slower:.1} and {larger:.1} times the row above");
-            verdict = goal("15 and 10 times at most", slower <= 15.0 && larger < 10.5);
+            verdict = goal("15 and 10 times at most", slower <= 15.0 && larger <= 10.0);
         }
         row(&[
             &format!("{count} requests, {:.0}% refused", 100.0 * refused / count as f64),

@@ -78,7 +78,7 @@ fn no_seed_breaks_a_promise() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    for seed in 0..2 {
+    for seed in 0..3 {
         assert_eq!(simulate(seed, None, false), simulate(seed, None, false));
     }
 }
