@@ -3,7 +3,7 @@
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: bench bench-cluster bench-planner simulation chaos
-.PHONY: help demo test test-unit test-e2e test-page test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
+.PHONY: help demo test test-unit test-properties test-e2e test-page test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,6 +15,9 @@ test: test-unit test-e2e ## Run the tests that need no cluster, then those on a 
 
 test-unit: ## Run the tests that need no cluster
 	cargo test --locked
+
+test-properties: ## Run the property tests with many more cases
+	CASES=2000 SEEDS=60 cargo test --locked --lib
 
 test-e2e: ## Run tests/e2e on throwaway control planes, or on the cluster CONTEXT=name
 	hack/e2e.sh $(if $(LAYCAN_E2E_CONTEXT),context,local)

@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, simulation, test-page, e2e]
+        target: [lint, test, test-properties, simulation, test-page, e2e]
         include:
           - {target: simulation, settings: PROFILE=dev SEEDS=200}
           - {target: e2e, settings: ON=kind}

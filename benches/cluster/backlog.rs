@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::{Cluster, OPERATOR_NAMESPACE, RESERVATION, name_of},
-    meters::{Admissions, Usage, api_writes},
+    kueue::Kueue,
+    meters::{Admissions, Usage, api_writes, settled_api_writes},
     report::{goal, row},
-    subject::{IN_FLIGHT, Subject},
+    subject::{IN_FLIGHT, QUIET, Subject},
 };
 
 const ONE_AT_A_TIME: usize = 500;
@@ -24,13 +25,16 @@ struct Figures {
     p99_ms: f64,
     rate: f64,
     writes_each: f64,
-    usage: Usage,
+    /// Of a process that was started here.
+    usage: Option<Usage>,
 }
 
-pub async fn compare(size: usize, kueue: Option<&Subject>) {
-    let cluster = Cluster::local().await;
+pub async fn compare(size: usize) {
+    let cluster = Cluster::named_or_local().await;
+    assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
     let ours = measure(&cluster, &Subject::Laycan, size).await;
     let bare = bare_rate(&cluster, size).await;
+    Subject::Laycan.remove(&cluster).await;
     drop(cluster);
 
     let rate = format!("Backlog of {size}: admissions a second");
@@ -41,17 +45,14 @@ pub async fn compare(size: usize, kueue: Option<&Subject>) {
         &format!("{:.2}", ours.rate / bare),
         &goal("0.9 or more", ours.rate >= 0.9 * bare),
     ]);
-    let theirs = match kueue {
-        Some(kueue) => Some(measure(&Cluster::local().await, kueue, size).await),
-        None => None,
-    };
+    let theirs = measure_kueue(size).await;
     // `judge` is given laycan's figure, and its ratio to Kueue's if that was measured.
     let beside = |what: &str,
-                  of: fn(&Figures) -> f64,
+                  of: fn(&Figures) -> Option<f64>,
                   digits: usize,
                   words: &str,
                   judge: fn(f64, Option<f64>) -> Option<bool>| {
-        let (ours, theirs) = (of(&ours), theirs.as_ref().map(of));
+        let (ours, theirs) = (of(&ours).unwrap(), theirs.as_ref().and_then(of));
         let ratio = theirs.map(|theirs| ours / theirs);
         row(&[
             what,
@@ -61,38 +62,46 @@ pub async fn compare(size: usize, kueue: Option<&Subject>) {
             &judge(ours, ratio).map(|is_met| goal(words, is_met)).unwrap_or_default(),
         ]);
     };
-    beside(&rate, |it| it.rate, 0, "2.5 or more", |_, ratio| Some(ratio? >= 2.5));
+    beside(&rate, |it| Some(it.rate), 0, "2.5 or more", |_, ratio| Some(ratio? >= 2.5));
     let writes = format!("Backlog of {size}: API writes for each");
-    beside(&writes, |it| it.writes_each, 2, "1.1 or fewer", |ours, _| Some(ours <= 1.1));
+    beside(&writes, |it| Some(it.writes_each), 2, "1.1 or fewer", |ours, _| Some(ours <= 1.1));
     let a_tenth = match size {
         2000 => |_, ratio: Option<f64>| Some(ratio? <= 0.1),
         _ => |_, _| None,
     };
     let [memory, cpu] =
         ["peak MiB", "CPU seconds"].map(|what| format!("Backlog of {size}: {what}"));
-    beside(&memory, |it| it.usage.peak_mebibytes, 0, "0.1 or less", a_tenth);
-    beside(&cpu, |it| it.usage.cpu_seconds, 1, "0.1 or less", a_tenth);
+    beside(&memory, |it| Some(it.usage?.peak_mebibytes), 0, "0.1 or less", a_tenth);
+    beside(&cpu, |it| Some(it.usage?.cpu_seconds), 1, "0.1 or less", a_tenth);
     if size == 2000 {
         let [median, p99] =
             ["median", "p99"].map(|what| format!("One at a time, create to admitted: {what} ms"));
-        beside(&median, |it| it.median_ms, 1, "below 1", |_, ratio| Some(ratio? < 1.0));
-        beside(&p99, |it| it.p99_ms, 1, "under 50 ms", |ours, _| Some(ours < 50.0));
+        beside(&median, |it| Some(it.median_ms), 1, "below 1", |_, ratio| Some(ratio? < 1.0));
+        beside(&p99, |it| Some(it.p99_ms), 1, "under 50 ms", |ours, _| Some(ours < 50.0));
     }
+}
+
+async fn measure_kueue(size: usize) -> Option<Figures> {
+    let cluster = Cluster::named_or_local().await;
+    let subject = Subject::Kueue(Kueue::find(&cluster).await?);
+    let figures = measure(&cluster, &subject, size).await;
+    subject.remove(&cluster).await;
+    Some(figures)
 }
 
 async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
     let first_run = subject.install(cluster).await;
     let mut seen = Admissions::watch(cluster, subject);
-    seen.time_one(cluster, "warm-up", "quiet").await;
+    seen.time_one(cluster, "warm-up", QUIET).await;
     let mut times = Vec::<Duration>::new();
     for index in 0..ONE_AT_A_TIME {
-        times.push(seen.time_one(cluster, &format!("single-{index}"), "quiet").await);
+        times.push(seen.time_one(cluster, &format!("single-{index}"), QUIET).await);
     }
     times.sort();
-    first_run.stop().await;
+    first_run.stop(cluster).await;
 
     subject.flood(cluster, "job", size).await;
-    let writes_before = api_writes(cluster).await;
+    let writes_before = settled_api_writes(cluster).await;
     let process = subject.start(cluster).await;
     let (first, last) =
         (seen.nth(ONE_AT_A_TIME + 2).await, seen.nth(ONE_AT_A_TIME + 1 + size).await);
@@ -100,7 +109,7 @@ async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
         median_ms: times[ONE_AT_A_TIME / 2].as_secs_f64() * 1e3,
         p99_ms: times[ONE_AT_A_TIME * 99 / 100].as_secs_f64() * 1e3,
         rate: size as f64 / (last - first).as_secs_f64(),
-        usage: Usage::of(process.pid()),
+        usage: process.pid().map(Usage::of),
         writes_each: (api_writes(cluster).await - writes_before) / size as f64,
     }
 }

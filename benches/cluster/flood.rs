@@ -6,7 +6,7 @@ use crate::{
     harness::Cluster,
     meters::Admissions,
     report::{goal, row},
-    subject::Subject,
+    subject::{QUIET, Subject},
 };
 
 const SIZE: usize = 10_000;
@@ -16,11 +16,11 @@ pub async fn measure() {
     let (cluster, subject) = (Cluster::local().await, Subject::Laycan);
     let _operator = subject.install(&cluster).await;
     let mut seen = Admissions::watch(&cluster, &subject);
-    seen.time_one(&cluster, "warm-up", "quiet").await;
+    seen.time_one(&cluster, "warm-up", QUIET).await;
     let neighbour = async {
         let mut times = Vec::new();
         while seen.count() <= SIZE + times.len() {
-            times.push(seen.time_one(&cluster, &format!("other-{}", times.len()), "quiet").await);
+            times.push(seen.time_one(&cluster, &format!("other-{}", times.len()), QUIET).await);
             tokio::time::sleep(PAUSE).await;
         }
         times

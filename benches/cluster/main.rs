@@ -1,7 +1,6 @@
 //! laycan on a real API server, beside bare status writes and, if there is one to hand, Kueue.
 //!
-//! `KUEUE` names a `minimalkueue` binary and `KUEUE_CRDS` the directory of its CRDs. Arguments name
-//! the parts to run. Each run has a control plane of its own. Linux only.
+//! Arguments name the parts to run, and `docs/performance.md` has the method. Linux only.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
@@ -10,6 +9,7 @@ mod flood;
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
+mod kueue;
 mod large;
 mod meters;
 #[path = "../report.rs"]
@@ -17,17 +17,12 @@ mod report;
 mod subject;
 
 use report::is_wanted;
-use subject::Subject;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let kueue = Subject::kueue();
-    if kueue.is_none() {
-        eprintln!("KUEUE and KUEUE_CRDS are not set, so Kueue is not measured");
-    }
     report::header(&["What", "laycan", "Baseline", "Ratio", "Goal"]);
     for size in [2000, 20_000].into_iter().filter(|size| is_wanted(&size.to_string())) {
-        backlog::compare(size, kueue.as_ref()).await;
+        backlog::compare(size).await;
     }
     if is_wanted("flood") {
         flood::measure().await;

@@ -12,7 +12,7 @@ use kube::runtime::{WatchStreamExt, watcher, watcher::Event};
 use tokio::{
     sync::{mpsc, watch},
     task::JoinHandle,
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 use crate::{
@@ -109,7 +109,19 @@ pub async fn api_writes(cluster: &Cluster) -> f64 {
     api_writes_where(cluster, |_| true).await
 }
 
-/// The same, of the series that `counts`.
+/// The same, once no Workload has been written for a while. A Kueue on hold marks each one.
+pub async fn settled_api_writes(cluster: &Cluster) -> f64 {
+    let mut last = None;
+    loop {
+        let count = api_writes_where(cluster, |series| series.contains("\"workloads\"")).await;
+        if last.replace(count) == Some(count) {
+            return api_writes(cluster).await;
+        }
+        sleep(Duration::from_secs(2)).await;
+    }
+}
+
+/// Of the series that `counts`.
 pub async fn api_writes_where(cluster: &Cluster, counts: impl Fn(&str) -> bool) -> f64 {
     let metrics = cluster.kubectl(&["get", "--raw", "/metrics"]).await;
     let is_write = |line: &&str| {
@@ -124,6 +136,7 @@ pub async fn api_writes_where(cluster: &Cluster, counts: impl Fn(&str) -> bool) 
     counters.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
 
+#[derive(Clone, Copy)]
 pub struct Usage {
     pub peak_mebibytes: f64,
     pub cpu_seconds: f64,

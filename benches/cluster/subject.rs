@@ -1,136 +1,112 @@
 //! What is measured: laycan or Kueue, each under a service account, with two unrelated queues.
 
-use std::process::Stdio;
-
 use futures::{StreamExt, stream};
+use kube::api::ListParams;
 use serde_json::{Value, json};
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 
-use crate::harness::{
-    Cluster, GPU, Kind, Operator, RESERVATION, eventually, gpu_queue, reservation, tomorrow,
+use crate::{
+    harness::{Cluster, GPU, Kind, Operator, RESERVATION, gpu_queue, reservation, tomorrow},
+    kueue::{self, Kueue},
 };
 
 /// As many as laycan keeps in flight.
 pub const IN_FLIGHT: usize = 8;
-const KUEUE_API: &str = "kueue.x-k8s.io/v1beta2";
-const QUEUES: [&str; 2] = ["busy", "quiet"];
-const GPUS: u32 = 1_000_000;
+pub const BUSY: &str = "laycan-bench-busy";
+pub const QUIET: &str = "laycan-bench-quiet";
+/// Of each queue.
+pub const GPUS: u32 = 1_000_000;
 
 #[derive(Clone)]
 pub enum Subject {
     Laycan,
-    Kueue { binary: String, crds: String },
+    Kueue(Kueue),
 }
 
 pub enum Process {
     Laycan(Operator),
     Kueue(Child),
+    /// A Kueue that is not ours to stop.
+    Foreign,
 }
 
 impl Process {
-    pub fn pid(&self) -> u32 {
+    pub fn pid(&self) -> Option<u32> {
         match self {
-            Self::Laycan(operator) => operator.pid(),
-            Self::Kueue(child) => child.id().unwrap(),
+            Self::Laycan(operator) => Some(operator.pid()),
+            Self::Kueue(child) => child.id(),
+            Self::Foreign => None,
         }
     }
 
-    pub async fn stop(self) {
+    /// Nothing more is admitted to [`BUSY`] until the subject is started again.
+    pub async fn stop(self, cluster: &Cluster) {
         match self {
             Self::Laycan(operator) => assert!(operator.terminate().await.success()),
             Self::Kueue(mut child) => child.kill().await.unwrap(),
+            Self::Foreign => kueue::hold(cluster).await,
         }
     }
 }
 
-fn kueue(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": KUEUE_API, "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
 impl Subject {
-    pub fn kueue() -> Option<Self> {
-        Some(Self::Kueue {
-            binary: std::env::var("KUEUE").ok()?,
-            crds: std::env::var("KUEUE_CRDS").ok()?,
-        })
-    }
-
-    /// Creates so many requests in the queue `busy`.
+    /// Creates so many requests in [`BUSY`].
     pub async fn flood(&self, cluster: &Cluster, prefix: &str, size: usize) {
         let create =
-            |index| cluster.create(self.kind(), self.request(&format!("{prefix}-{index}"), "busy"));
+            |index| cluster.create(self.kind(), self.request(&format!("{prefix}-{index}"), BUSY));
         stream::iter(0..size).for_each_concurrent(IN_FLIGHT, create).await;
     }
 
     pub const fn kind(&self) -> Kind {
         match self {
             Self::Laycan => RESERVATION,
-            Self::Kueue { .. } => Kind::namespaced(KUEUE_API, "workloads"),
+            Self::Kueue(_) => kueue::WORKLOAD,
         }
     }
 
     /// For one pod with one GPU.
     pub fn request(&self, name: &str, queue: &str) -> Value {
-        let gpu = json!({GPU: 1});
-        match self {
-            Self::Laycan => {
-                let requests = json!([{"name": "main", "resources": gpu, "duration": "1h"}]);
-                reservation(
-                    name,
-                    json!({"queueName": queue, "start": tomorrow(), "requests": requests}),
-                )
-            }
-            Self::Kueue { .. } => {
-                let pod = json!({"spec": {"containers": [{"name": "main", "resources": {"requests": gpu}}]}});
-                kueue(
-                    "Workload",
-                    name,
-                    json!({"queueName": queue, "podSets": [{"name": "main", "count": 1, "template": pod}]}),
-                )
-            }
+        if let Self::Kueue(_) = self {
+            return kueue::workload(name, queue);
         }
+        let requests = json!([{"name": "main", "resources": {GPU: 1}, "duration": "1h"}]);
+        reservation(name, json!({"queueName": queue, "start": tomorrow(), "requests": requests}))
     }
 
     pub async fn install(&self, cluster: &Cluster) -> Process {
-        let Self::Kueue { crds, .. } = self else {
-            for queue in QUEUES {
-                cluster.apply(gpu_queue(queue, GPUS)).await;
+        match self {
+            Self::Laycan => {
+                for queue in [BUSY, QUIET] {
+                    cluster.apply(gpu_queue(queue, GPUS)).await;
+                }
             }
-            return self.start(cluster).await;
-        };
-        cluster.kubectl(&["apply", "--server-side", "-f", crds]).await;
-        cluster.kubectl(&["create", "serviceaccount", "kueue"]).await;
-        let account = format!("--serviceaccount={}:kueue", cluster.namespace);
-        cluster
-            .kubectl(&[
-                "create",
-                "clusterrolebinding",
-                "kueue",
-                "--clusterrole=cluster-admin",
-                &account,
-            ])
-            .await;
-        let flavors = json!([{"name": "any", "resources": [{"name": GPU, "nominalQuota": GPUS}]}]);
-        let quota = json!({"namespaceSelector": {}, "resourceGroups": [{"coveredResources": [GPU], "flavors": flavors}]});
-        let mut items = vec![kueue("ResourceFlavor", "any", json!({}))];
-        for queue in QUEUES {
-            items.extend([
-                kueue("ClusterQueue", queue, quota.clone()),
-                kueue("LocalQueue", queue, json!({"clusterQueue": queue})),
-            ]);
+            Self::Kueue(kueue) => kueue.install(cluster).await,
         }
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
-        eventually("Kueue's CRDs", async || cluster.try_apply(&list).await).await;
         self.start(cluster).await
     }
 
     pub async fn start(&self, cluster: &Cluster) -> Process {
-        let Self::Kueue { binary, .. } = self else {
-            return Process::Laycan(cluster.start_operator(&[]).await);
-        };
-        let kubeconfig = cluster.kubeconfig_for(&cluster.namespace, "kueue").await;
-        let mut command = Command::new(binary);
-        command.arg("--kubeconfig").arg(kubeconfig).stderr(Stdio::null()).kill_on_drop(true);
-        Process::Kueue(command.spawn().unwrap())
+        match self {
+            Self::Laycan => Process::Laycan(cluster.start_operator(&[]).await),
+            Self::Kueue(kueue) => kueue.start(cluster).await,
+        }
+    }
+
+    /// Clears up on a cluster that outlives the run.
+    pub async fn remove(&self, cluster: &Cluster) {
+        if cluster.is_own() {
+            return;
+        }
+        let (requests, one) = (cluster.api(self.kind()), ListParams::default().limit(1));
+        while !requests.list(&one).await.unwrap().items.is_empty() {
+            // The API server gives up after a minute, however many are left.
+            match requests.delete_collection(&Default::default(), &Default::default()).await {
+                Err(kube::Error::Api(status)) if status.code == 504 => {}
+                other => drop(other.unwrap()),
+            }
+        }
+        if let Self::Kueue(_) = self {
+            kueue::remove_queues(cluster).await;
+        }
     }
 }

@@ -12,7 +12,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::{
     select,
     sync::watch,
-    time::{Instant, sleep, sleep_until, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, info, warn};
@@ -74,7 +74,7 @@ pub(super) async fn serve(
                 });
             }
         }
-        while in_flight.len() < throttle.width() && Instant::now() >= throttle.paused_until {
+        while throttle.allows_another(in_flight.len()) {
             let Some(job) = ready.pop_front() else { break };
             if shared.planner().awaits(&job.write.target) {
                 in_flight.push(async move {
@@ -83,7 +83,7 @@ pub(super) async fn serve(
             }
         }
 
-        let may_decide = has_room(&unrecorded, &ready, resting.len());
+        let (may_decide, writing) = (has_room(&unrecorded, &ready, resting.len()), in_flight.len());
         let (wake, serial) =
             (shared.planner().wake().filter(|_| may_decide), record.borrow().serial);
         // With work to do at once, the watches and the Lease still get their turn.
@@ -95,13 +95,13 @@ pub(super) async fn serve(
                 ready.extend(unrecorded.drain(..));
             }
             Some((sent, reply, job)) = in_flight.next() => {
-                throttle.note(&reply, sent);
+                throttle.note(sent, reply.retry_after());
                 if let Some((job, pause)) = controller.conclude(job, reply) {
                     resting.push(async move { (sleep(pause).await, job).1 });
                 }
             }
             Some(job) = resting.next() => ready.push_back(job),
-            () = sleep_until(throttle.paused_until), if !ready.is_empty() && in_flight.len() < throttle.width() => {}
+            () = throttle.reopens(writing), if !ready.is_empty() => {}
             () = shared.observed(), if may_decide => {}
             () = shared.clock().sleep_until(wake) => {}
         }

@@ -23,16 +23,42 @@ use crate::{
 /// connection leaves a leader blind, so kube's five minutes are too long. The API server itself
 /// gives a list a minute.
 const CALL_SECONDS: u32 = 60;
+const INSTALL_CRDS: &str = "install the CRDs with `laycan crds | kubectl apply --server-side -f -`";
+
+pub(crate) trait Object:
+    Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
+{
+}
+
+impl<K> Object for K where
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
+{
+}
 
 /// Lists, watches, and lists again when it must, for ever. Objects are told apart by `key`.
-pub(crate) async fn follow<K>(
+pub(crate) async fn follow<K: Object>(
     api: Api<K>,
     key: fn(&K) -> Name,
+    report: impl FnMut(Watched<K>),
+) -> Infallible {
+    watch(api, key, false, report).await
+}
+
+/// The same, for a kind whose CRD need not be installed. While it is not, there are no objects.
+pub(super) async fn follow_optional<K: Object>(
+    api: Api<K>,
+    key: fn(&K) -> Name,
+    report: impl FnMut(Watched<K>),
+) -> Infallible {
+    watch(api, key, true, report).await
+}
+
+async fn watch<K: Object>(
+    api: Api<K>,
+    key: fn(&K) -> Name,
+    is_optional: bool,
     mut report: impl FnMut(Watched<K>),
-) -> Infallible
-where
-    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
-{
+) -> Infallible {
     let (mut listed, mut failures) = (HashSet::new(), 0);
     loop {
         // Streaming lists need a newer etcd than many clusters have, so these are paged.
@@ -64,12 +90,12 @@ where
                 Ok(Event::Delete(object)) => report(Watched::Deleted(key(&object))),
                 Err(error) => {
                     let missing = matches!(&error, watcher::Error::InitialListFailed(kube::Error::Api(s)) if s.code == 404);
-                    let hint = if missing {
-                        "; install the CRDs with `laycan crds | kubectl apply --server-side -f -`"
-                    } else {
-                        ""
-                    };
-                    warn!(%error, "cannot watch {}{hint}", K::plural(&()));
+                    let kinds = K::plural(&());
+                    match (missing, is_optional) {
+                        (true, true) => report(Watched::Listed(HashSet::new())),
+                        (true, false) => warn!(%error, "cannot watch {kinds}; {INSTALL_CRDS}"),
+                        (false, _) => warn!(%error, "cannot watch {kinds}"),
+                    }
                     sleep(backoff(failures)).await;
                     failures += 1;
                     continue;

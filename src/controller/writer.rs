@@ -10,6 +10,7 @@ use kube::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::throttle::retry_after;
 use crate::{
     api::{Queue, Reservation},
     planner::{Body, Kind, Target, Write},
@@ -33,6 +34,15 @@ pub(super) enum Reply {
     Refused(String),
     /// It may or may not have been stored, and may yet be.
     Lost(String),
+}
+
+impl Reply {
+    pub const fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Throttled { retry_after } => Some(*retry_after),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -69,10 +79,7 @@ pub(super) async fn attempt(client: &Client, write: &Write) -> Reply {
         Ok(Ok(reply)) => reply,
         Ok(Err(kube::Error::Api(status))) => match status.code {
             404 | 409 => Reply::Conflict,
-            429 => {
-                let seconds = status.details.map_or(0, |details| details.retry_after_seconds);
-                Reply::Throttled { retry_after: Duration::from_secs(seconds.into()) }
-            }
+            429 => Reply::Throttled { retry_after: retry_after(&status) },
             400 | 401 | 403 | 413 | 422 => Reply::Refused(status.message),
             _ => Reply::Lost(status.message),
         },

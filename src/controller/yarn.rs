@@ -4,7 +4,8 @@
 //! Each object has a loop of its own, so a cluster that does not answer delays no other. The loop
 //! reads the object's ConfigMaps and Secrets again each time, which is how rotation is noticed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,17 +13,17 @@ use futures::StreamExt;
 use futures::future::{AbortHandle, abortable};
 use futures::stream::FuturesUnordered;
 use kube::api::PostParams;
-use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Api, Client, ResourceExt};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
-use tracing::{debug, info, warn};
+use tracing::{info, warn};
 
+use super::watches::{self, follow_optional};
 use crate::am::{Cluster, Clusters, Error, Registered, Resolver, Source, Unresolved};
 use crate::api::condition::{READY, STALLED, Successor};
 use crate::api::yarn_cluster::Access;
 use crate::api::{Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus};
+use crate::planner::Watched;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 /// Credentials that were refused are tried less often, lest the account be locked.
@@ -44,61 +45,34 @@ pub(crate) async fn follow_yarn_clusters(
         clusters,
         leader,
     };
-    let mut events =
-        watcher(Api::<Object>::all(client), watcher::Config::default()).default_backoff().boxed();
+    let (sender, mut changes) = mpsc::unbounded_channel();
+    let report = move |change| _ = sender.send(change);
+    let mut watching = pin!(follow_optional(Api::<Object>::all(client), watches::name, report));
     // The loops run in this task, so one that has been replaced cannot touch the registry again.
     let mut loops = FuturesUnordered::new();
     let mut tracked = HashMap::<String, Tracked>::new();
-    let mut listing = Vec::new();
     loop {
-        let event = tokio::select! {
-            Some(event) = events.next() => event,
+        let change = tokio::select! {
+            Some(change) = changes.recv() => change,
             Some(_) = loops.next() => continue,
-            else => return,
-        };
-        let changed = match event {
-            Ok(Event::Init) => {
-                listing.clear();
-                continue;
-            }
-            Ok(Event::InitApply(object)) => {
-                listing.push(object);
-                continue;
-            }
-            Ok(Event::InitDone) => {
-                let listed: HashSet<_> = listing.iter().map(ResourceExt::name_any).collect();
-                tracked.retain(|name, _| listed.contains(name));
-                std::mem::take(&mut listing)
-            }
-            Ok(Event::Apply(object)) => vec![object],
-            Ok(Event::Delete(object)) => {
-                tracked.remove(&object.name_any());
-                Vec::new()
-            }
-            Err(watcher::Error::InitialListFailed(kube::Error::Api(status)))
-                if status.code == 404 =>
-            {
-                debug!("the YarnCluster CRD is not installed");
-                tracked.clear();
-                Vec::new()
-            }
-            Err(error) => {
-                warn!(%error, "cannot watch YarnClusters");
-                continue;
-            }
+            never = &mut watching => match never {},
         };
         context.clusters.update(|registry| {
-            for object in changed {
-                let name = object.name_any();
-                if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
-                    continue;
+            match change {
+                Watched::Listed(names) => tracked.retain(|name, _| names.contains(name.as_str())),
+                Watched::Deleted(name) => drop(tracked.remove(&*name)),
+                Watched::Applied(object) => {
+                    let name = object.name_any();
+                    if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
+                        return;
+                    }
+                    let interim = interim(registry.remove(&name), &object);
+                    registry.insert(name.clone(), interim);
+                    let (latest, updates) = watch::channel(object);
+                    let (work, stop) = abortable(context.follow(updates));
+                    loops.push(work);
+                    tracked.insert(name, Tracked { latest, stop });
                 }
-                let interim = interim(registry.remove(&name), &object);
-                registry.insert(name.clone(), interim);
-                let (latest, updates) = watch::channel(object);
-                let (work, stop) = abortable(context.follow(updates));
-                loops.push(work);
-                tracked.insert(name, Tracked { latest, stop });
             }
             registry.retain(|name, _| tracked.contains_key(name));
         });

@@ -1,6 +1,10 @@
 //! Sorting pods and bookings by root, and holding the pods that belong to none.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    iter::repeat,
+};
 
 use super::{Calendar, Dispatcher, Note, Rulings, hold::Hold, roster::Tracked};
 use crate::{
@@ -32,13 +36,12 @@ impl<'a> Cast<'a> {
         now: Time,
         rulings: &mut Rulings,
     ) -> BTreeMap<&'a Name, Self> {
-        let owner = |node: &Name| {
-            outlook
-                .roots
-                .iter()
-                .find(|(_, root)| root.nodes.contains_key(node))
-                .map(|(name, _)| name)
-        };
+        let owners = LazyCell::new(|| {
+            let pools = outlook.roots.iter().rev();
+            let nodes = pools.flat_map(|(name, root)| root.nodes.keys().zip(repeat(name)));
+            nodes.collect::<HashMap<_, _>>()
+        });
+        let owner = |node: &Name| (*owners).get(node).copied();
         let root_of = |queues: &[Name]| Some(outlook.roots.get_key_value(queues.first()?)?.0);
         let mut casts = BTreeMap::<_, Self>::new();
         for booking in &outlook.bookings {

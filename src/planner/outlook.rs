@@ -1,6 +1,9 @@
 //! The calendar as pods see it: stored bookings only, and no question that walks every entry.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use super::{
     Planner,
@@ -26,7 +29,8 @@ pub(super) struct Index {
     pub linked: BTreeSet<Name>,
     /// Changed since they were last filed as near or distant.
     unfiled: BTreeSet<Name>,
-    near: BTreeSet<Name>,
+    /// Each with the resources that its spec names, which are slow to unpack every second.
+    near: BTreeMap<Name, Arc<[Name]>>,
     /// When each comes near.
     distant: Timers,
     /// A near booking has come, gone or changed.
@@ -53,13 +57,19 @@ impl Index {
         self.unfiled.remove(&who.uid);
         self.linked.remove(&who.uid);
         self.distant.set(&who.uid, None);
-        self.stirred |= self.near.remove(&who.uid);
+        self.stirred |= self.near.remove(&who.uid).is_some();
     }
 }
 
 fn next_start(booking: &Booking, now: Time) -> Option<Time> {
     let live = booking.waves.iter().find(|wave| wave.span.end > now);
     live.map(|wave| wave.span.start)
+}
+
+fn named_resources(booking: &Booking) -> Arc<[Name]> {
+    let requests = booking.spec.whole().requests.into_iter();
+    let named: BTreeSet<_> = requests.flat_map(|request| request.resources.into_keys()).collect();
+    named.into_iter().map(Name::from).collect()
 }
 
 /// A level that lists no resource limits none.
@@ -91,9 +101,9 @@ impl Planner {
             let booking = self.entries.get(&uid).and_then(|entry| entry.booking());
             let nears = booking.and_then(|b| Some(next_start(b, now)? - LOOKAHEAD + 1));
             index.distant.set(&uid, nears.filter(|time| *time > now));
-            index.stirred |= index.near.remove(&uid);
-            if nears.is_some_and(|time| time <= now) {
-                index.near.insert(uid);
+            index.stirred |= index.near.remove(&uid).is_some();
+            if let Some(booking) = booking.filter(|_| nears.is_some_and(|time| time <= now)) {
+                index.near.insert(uid, named_resources(booking));
                 index.stirred = true;
             }
         }
@@ -105,8 +115,8 @@ impl Planner {
         self.now = self.now.max(now);
         self.update_capacity();
         let mut bookings = Vec::new();
-        for uid in &self.index.near {
-            match self.entries.get(uid).and_then(|e| self.booked(e, now)) {
+        for (uid, named) in &self.index.near {
+            match self.entries.get(uid).and_then(|e| self.booked(e, named, now)) {
                 Some(booked) => bookings.push(booked),
                 None => drop(self.index.unfiled.insert(uid.clone())),
             }
@@ -115,7 +125,6 @@ impl Planner {
         let roots = self.catalog.queues.iter();
         let roots = roots.filter(|(_, queue)| queue.parent.is_none()).map(|(name, queue)| {
             let rules = queue.rules.as_ref().ok();
-
             let root = Root {
                 stand_in: rules.is_none().then(|| unlimited(name)),
                 lead_time: rules.map_or(DEFAULT_LEAD, |rules| rules.lead_time),
@@ -134,21 +143,18 @@ impl Planner {
         Outlook { roots: roots.collect(), tree, bookings }
     }
 
-    fn booked(&self, entry: &Entry, now: Time) -> Option<Booked> {
+    fn booked(&self, entry: &Entry, named: &Arc<[Name]>, now: Time) -> Option<Booked> {
         let (booking, reach) = (entry.booking()?, Span::new(now, now + LOOKAHEAD));
         let waves = booking.waves.iter();
         let waves = waves.take_while(|wave| wave.span.start < reach.end);
         let waves: Vec<_> = waves.filter(|w| w.span.overlaps(reach)).cloned().collect();
-        let requests = booking.spec.whole().requests.into_iter();
-        let named: BTreeSet<_> =
-            requests.flat_map(|request| request.resources.into_keys()).collect();
         (!waves.is_empty()).then(|| Booked {
             uid: entry.who.uid.clone(),
             namespace: entry.who.namespace.clone(),
             name: entry.who.name.clone(),
             created: entry.who.created.as_second(),
             queues: self.path(booking),
-            named: named.into_iter().map(Name::from).collect(),
+            named: named.clone(),
             idle_timeout: booking.spec.idle_timeout,
             waves,
         })

@@ -11,24 +11,29 @@ use kube::{
 use serde_json::json;
 use tracing::warn;
 
-use crate::dispatch::{Action, Deed, Outcome};
+use crate::{
+    controller::throttle::retry_after,
+    dispatch::{Action, Deed, Outcome},
+};
 
 /// Shorter than the Lease, so that a deposed leader's last call is over before its successor lists.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) async fn attempt(client: &Client, action: &Action) -> Outcome {
+/// Fails with how long to wait, if the API server is too busy.
+pub(super) async fn attempt(client: &Client, action: &Action) -> Result<Outcome, Duration> {
     let call =
         async { client.request_text(request(action).map_err(kube::Error::BuildRequest)?).await };
     let cause = match tokio::time::timeout(TIMEOUT, call).await {
-        Ok(Ok(_)) => return Outcome::Done,
+        Ok(Ok(_)) => return Ok(Outcome::Done),
         Ok(Err(kube::Error::Api(status))) => {
             // A budget answers 429 as a busy server does, and two budgets on one pod answer 500.
             let is_budget =
                 status.message.to_lowercase().replace(' ', "").contains("disruptionbudget");
             match status.code {
-                404 | 409 => return Outcome::Unsettled,
-                400 | 403 | 422 => return Outcome::Refused(status.message),
-                429 | 500 if is_budget => return Outcome::Refused(status.message),
+                404 | 409 => return Ok(Outcome::Unsettled),
+                400 | 403 | 422 => return Ok(Outcome::Refused(status.message)),
+                429 | 500 if is_budget => return Ok(Outcome::Refused(status.message)),
+                429 => return Err(retry_after(&status)),
                 _ => status.message,
             }
         }
@@ -37,7 +42,7 @@ pub(super) async fn attempt(client: &Client, action: &Action) -> Outcome {
     };
     let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
     warn!(namespace, name, cause, "a change to a pod may or may not have been made");
-    Outcome::Unsettled
+    Ok(Outcome::Unsettled)
 }
 
 fn request(

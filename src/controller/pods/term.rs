@@ -19,13 +19,12 @@ use crate::{
         outlook::{Outlook, Standing, Usage},
         pod_facts::PodId,
     },
-    controller::Shared,
+    controller::{Shared, throttle::Throttle},
     dispatch::{Action, Calendar, Deed, Note, Outcome},
     engine::{Account, Name, Seconds, Span, Time},
     planner::{Input, Notice},
 };
 
-const IN_FLIGHT: usize = 16;
 const POLL: Duration = Duration::from_millis(100);
 const SHORTEST_REST: Duration = Duration::from_millis(10);
 /// `used` is a figure for people, and every change of it is a write.
@@ -56,7 +55,7 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
         loans: VecDeque::new(),
         pods,
     };
-    let mut in_flight = FuturesUnordered::new();
+    let (mut in_flight, mut throttle) = (FuturesUnordered::new(), Throttle::new());
     let (mut stale, mut passed_at, mut took) = (true, Instant::now(), Duration::ZERO);
     loop {
         let now = clock.now();
@@ -74,14 +73,18 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
             (stale, passed_at, took) = (false, Instant::now(), began.elapsed());
             pods.metrics.pass_seconds.observe(took.as_secs_f64());
         }
-        while in_flight.len() < IN_FLIGHT {
+        while throttle.allows_another(in_flight.len()) {
             let Some(action) = term.pressing.pop_front().or_else(|| term.loans.pop_front()) else {
                 break;
             };
-            in_flight.push(async move { (act::attempt(&pods.client, &action).await, action) });
+            in_flight.push(async move {
+                (Instant::now(), act::attempt(&pods.client, &action).await, action)
+            });
         }
         select! {
-            Some((outcome, action)) = in_flight.next() => {
+            Some((sent, reply, action)) = in_flight.next() => {
+                throttle.note(sent, reply.as_ref().err().copied());
+                let outcome = reply.unwrap_or(Outcome::Unsettled);
                 stale |= outcome != Outcome::Done;
                 term.conclude(&action, outcome);
             }

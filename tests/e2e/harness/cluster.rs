@@ -49,17 +49,18 @@ enum Host {
 impl Cluster {
     /// A cluster on which an operator runs: the named one if there is one, else a new one.
     pub async fn any() -> Self {
-        let mut cluster = match std::env::var(CONTEXT_VARIABLE) {
-            Ok(context) => Self::named(&context).await,
-            Err(_) => Self::local().await,
-        };
+        let mut cluster = Self::named_or_local().await;
         if !cluster.has_operator_pods().await {
-            if !cluster.is_own() {
-                cluster = cluster.with_laycan().await;
-            }
             cluster.start_own_operator().await;
         }
         cluster
+    }
+
+    /// The same, but no operator is started.
+    pub async fn named_or_local() -> Self {
+        let Ok(context) = std::env::var(CONTEXT_VARIABLE) else { return Self::local().await };
+        let cluster = Self::named(&context).await;
+        if cluster.has_operator_pods().await { cluster } else { cluster.with_laycan().await }
     }
 
     /// The named cluster, on which the operator runs as pods.
@@ -166,11 +167,11 @@ impl Cluster {
         self
     }
 
-    pub(super) fn is_own(&self) -> bool {
+    pub fn is_own(&self) -> bool {
         matches!(self.host, Host::Own(_))
     }
 
-    async fn has_operator_pods(&self) -> bool {
+    pub async fn has_operator_pods(&self) -> bool {
         let get =
             ["get", "deployment/laycan", "-n", OPERATOR_NAMESPACE, "-o=name", "--ignore-not-found"];
         !self.is_own() && !self.kubectl(&get).await.is_empty()

@@ -1,6 +1,7 @@
 //! An API server whose priority and fairness leaves the operator little room.
 
 use futures::future::join_all;
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -24,6 +25,7 @@ spec:
     - subjects: [{kind: ServiceAccount, serviceAccount: {namespace: laycan-system, name: laycan}}]
       resourceRules:
         - {verbs: [update], apiGroups: [laycan.dev], resources: [reservations/status], namespaces: ['*']}
+        - {verbs: [patch], apiGroups: [''], resources: [pods], namespaces: ['*']}
 ";
 
 #[tokio::test]
@@ -41,5 +43,27 @@ async fn a_backlog_is_worked_off_with_few_requests_turned_away() {
     })
     .await;
     let throttled = operator.metric("laycan_writes_total", &[("outcome", "throttled")]).await;
+    assert!(throttled.is_some_and(|count| count < BACKLOG as f64 / 5.0), "{throttled:?}");
+}
+
+#[tokio::test]
+async fn held_pods_are_released_with_few_requests_turned_away() {
+    let cluster = Cluster::local().await;
+    cluster.apply(SQUEEZE).await;
+    cluster.kubectl(&["create", "serviceaccount", "default"]).await;
+    let pod = |index| gated_pod(&format!("pod-{index}"), ("queue", "pool"), 1);
+    join_all((0..BACKLOG).map(|index| cluster.create(POD, pod(index)))).await;
+    for node in 0..BACKLOG / 8 {
+        cluster.add_node(&format!("node-{node}"), json!({}), json!({GPU: "8"})).await;
+    }
+    cluster.apply(queue("pool", json!({"nodeSelector": {}}))).await;
+
+    let operator = cluster.start_operator(&[]).await;
+    eventually("all to be released", async || {
+        let held = cluster.list(POD).await.into_iter().filter(is_gated).count();
+        (held == 0).then_some(()).ok_or(format!("{held} held"))
+    })
+    .await;
+    let throttled = operator.metric("laycan_pod_actions_total", &[("outcome", "unsettled")]).await;
     assert!(throttled.is_some_and(|count| count < BACKLOG as f64 / 5.0), "{throttled:?}");
 }
