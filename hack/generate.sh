@@ -17,7 +17,7 @@ chart=$work/deploy/chart
 
 rm -rf "$chart/files/crds"
 mkdir -p "$chart/files/crds"
-cp "$root"/crds/*.laycan.dev.yaml "$chart/files/crds" 2>/dev/null || true
+cp "$root"/crds/*.laycan.dev.yaml "$chart/files/crds"
 image=$(default_image)
 sed -E "s/^(version|appVersion): .*/\1: ${image#*:}/" "$root/deploy/chart/Chart.yaml" >"$chart/Chart.yaml"
 {

@@ -11,20 +11,9 @@ set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname -- "$0")/lib.sh"
 
-dir=${LAYCAN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/laycan}/hadoop
+dir=$cache/hadoop
 (($# > 0)) || set -- 2.2.0 2.6.5 2.10.2 3.4.1
 mkdir -p "$dir"
-
-fetch_tools() {
-  local conda
-  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-    die "Java 8 comes from conda-forge; install micromamba"
-  echo "Fetching Java 8 and Kerberos from conda-forge"
-  rm -rf "$dir/tools"
-  "$conda" create --yes --quiet --prefix "$dir/tools" --override-channels --channel conda-forge \
-    openjdk=8 krb5
-  touch "$dir/tools/.complete"
-}
 
 fetch_jars() {
   local profile=timeline
@@ -54,7 +43,9 @@ prepare() {
   echo "$classes:$(<"$dir/$1.jars")" >"$dir/$1.classpath"
 }
 
-[[ -e $dir/tools/.complete ]] || fetch_tools >&2
+# In a subshell, so that Maven keeps the Java that it has.
+(cached hadoop/tools from_conda openjdk=8 krb5=1.22) ||
+  die "Java 8 and Kerberos come from conda-forge; install micromamba"
 # Maven waits on one small file after another, so the releases are fetched side by side.
 jobs=()
 for version; do

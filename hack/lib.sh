@@ -2,6 +2,7 @@
 # Shared by the scripts here. They keep to bash 3.2, which is what macOS has.
 
 root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
+cache=${LAYCAN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/laycan}
 
 die() {
   echo "${0##*/}: $*" >&2
@@ -17,6 +18,28 @@ usage() {
 # need PROGRAM...: puts them on PATH, fetching those that are missing.
 need() {
   PATH=$("$root/hack/tools.sh" "$@") || exit
+}
+
+# cached NAME FILL ARG...: runs `FILL DIR ARG...` unless an earlier run finished, and adds
+# DIR/bin to the end of PATH. A FILL is called as a condition, so it must check its own steps.
+cached() {
+  local dir=$cache/$1 fill=$2
+  shift 2
+  if [[ ! -e $dir/.complete ]]; then
+    rm -rf "$dir"
+    mkdir -p "$cache"
+    "$fill" "$dir" "$@" >&2 || return
+    touch "$dir/.complete"
+  fi
+  PATH=$PATH:$dir/bin
+}
+
+from_conda() {
+  local dir=$1 conda
+  shift
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return
+  echo "Fetching $* from conda-forge"
+  "$conda" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"
 }
 
 # retry SECONDS COMMAND...: runs COMMAND until it succeeds; fails once the time is up.

@@ -12,7 +12,6 @@ set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname -- "$0")/lib.sh"
 
-cache=${LAYCAN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/laycan}
 kubernetes=1.34.3
 envtest=1.34.1
 
@@ -40,28 +39,6 @@ envtest_sha512() {
     linux-arm64) echo bf13d2456183e66d084e28e1c9eed6a408fb77a06d8d1fd0461a7d9bc0c90b63d29ea67870b28f80d1f992acb026007d6f43987753c859c81d6a78bc1ca2c903 ;;
     *) return 1 ;;
   esac
-}
-
-# cached NAME FILL ARG...: runs `FILL DIR ARG...` unless an earlier run finished, and adds
-# DIR/bin to PATH. A FILL is called as a condition, so it must check each of its own steps.
-cached() {
-  local dir=$cache/$1 fill=$2
-  shift 2
-  if [[ ! -e $dir/.complete ]]; then
-    rm -rf "$dir"
-    mkdir -p "$cache"
-    "$fill" "$dir" "$@" >&2 || return
-    touch "$dir/.complete"
-  fi
-  PATH=$dir/bin:$PATH
-}
-
-from_conda() {
-  local dir=$1 conda
-  shift
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || return
-  echo "Fetching $* from conda-forge"
-  "$conda" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"
 }
 
 from_envtest() {
@@ -117,6 +94,6 @@ fetch() {
 PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
 for program; do
   command -v "$program" >/dev/null || { fetch "$program" && command -v "$program" >/dev/null; } ||
-    die "$program is not on PATH and could not be fetched; install it, or micromamba"
+    die "$program is not on PATH and could not be fetched; install it, or see docs/testing.md"
 done
 echo "$PATH"

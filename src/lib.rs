@@ -1,7 +1,7 @@
 //! Book shared Kubernetes capacity ahead of time.
 //!
 //! ```text
-//! engine  <-  api  <-  planner | dispatch | am  <-  controller | server  <-  cli
+//! engine  <-  api | net  <-  planner | dispatch | am  <-  controller | server  <-  cli
 //! ```
 //!
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
@@ -15,6 +15,7 @@ pub mod cli;
 pub mod controller;
 mod dispatch;
 pub mod engine;
+mod net;
 #[doc(hidden)]
 pub mod planner;
 mod server;

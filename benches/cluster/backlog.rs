@@ -20,6 +20,7 @@ use crate::{
 
 const ONE_AT_A_TIME: usize = 500;
 
+#[derive(Debug)]
 struct Figures {
     median_ms: f64,
     p99_ms: f64,
@@ -29,30 +30,42 @@ struct Figures {
     usage: Option<Usage>,
 }
 
-pub async fn compare(size: usize) {
-    let cluster = Cluster::named_or_local().await;
-    assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
-    let ours = measure(&cluster, &Subject::Laycan, size).await;
-    let bare = bare_rate(&cluster, size).await;
-    Subject::Laycan.remove(&cluster).await;
-    drop(cluster);
+fn median(figures: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures.get(figures.len() / 2).copied()
+}
 
+/// The subjects take turns, and each figure is a median over the `rounds`.
+pub async fn compare(size: usize, rounds: usize) {
+    let (mut ours, mut bare, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..rounds {
+        let cluster = Cluster::named_or_local().await;
+        assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
+        eprintln!("laycan: {:.2?}", ours.push_mut(measure(&cluster, &Subject::Laycan, size).await));
+        eprintln!("bare writes: {:.0}", bare.push_mut(bare_rate(&cluster, size).await));
+        Subject::Laycan.remove(&cluster).await;
+        drop(cluster);
+        theirs.extend(measure_kueue(size).await.inspect(|it| eprintln!("Kueue: {it:.2?}")));
+    }
+
+    let (our_rate, bare) = (median(ours.iter().map(|it| it.rate)).unwrap(), median(bare).unwrap());
     let rate = format!("Backlog of {size}: admissions a second");
     row(&[
         &rate,
-        &format!("{:.0}", ours.rate),
+        &format!("{our_rate:.0}"),
         &format!("{bare:.0} bare writes"),
-        &format!("{:.2}", ours.rate / bare),
-        &goal("0.9 or more", ours.rate >= 0.9 * bare),
+        &format!("{:.2}", our_rate / bare),
+        &goal("0.9 or more", our_rate >= 0.9 * bare),
     ]);
-    let theirs = measure_kueue(size).await;
     // `judge` is given laycan's figure, and its ratio to Kueue's if that was measured.
     let beside = |what: &str,
                   of: fn(&Figures) -> Option<f64>,
                   digits: usize,
                   words: &str,
                   judge: fn(f64, Option<f64>) -> Option<bool>| {
-        let (ours, theirs) = (of(&ours).unwrap(), theirs.as_ref().and_then(of));
+        let [ours, theirs] = [&ours, &theirs].map(|rounds| median(rounds.iter().filter_map(of)));
+        let ours = ours.unwrap();
         let ratio = theirs.map(|theirs| ours / theirs);
         row(&[
             what,
@@ -72,7 +85,7 @@ pub async fn compare(size: usize) {
     let [memory, cpu] =
         ["peak MiB", "CPU seconds"].map(|what| format!("Backlog of {size}: {what}"));
     beside(&memory, |it| Some(it.usage?.peak_mebibytes), 0, "0.1 or less", a_tenth);
-    beside(&cpu, |it| Some(it.usage?.cpu_seconds), 1, "0.1 or less", a_tenth);
+    beside(&cpu, |it| Some(it.usage?.cpu_seconds), 2, "0.1 or less", a_tenth);
     if size == 2000 {
         let [median, p99] =
             ["median", "p99"].map(|what| format!("One at a time, create to admitted: {what} ms"));

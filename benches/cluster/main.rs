@@ -21,8 +21,10 @@ use report::is_wanted;
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     report::header(&["What", "laycan", "Baseline", "Ratio", "Goal"]);
-    for size in [2000, 20_000].into_iter().filter(|size| is_wanted(&size.to_string())) {
-        backlog::compare(size).await;
+    for (size, rounds) in [(2000, 5), (20_000, 1)] {
+        if is_wanted(&size.to_string()) {
+            backlog::compare(size, rounds).await;
+        }
     }
     if is_wanted("flood") {
         flood::measure().await;

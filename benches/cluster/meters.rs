@@ -136,7 +136,7 @@ pub async fn api_writes_where(cluster: &Cluster, counts: impl Fn(&str) -> bool) 
     counters.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Usage {
     pub peak_mebibytes: f64,
     pub cpu_seconds: f64,

@@ -13,7 +13,8 @@ use super::answer::{Application, Source};
 use super::election::{Active, Election, back_off};
 use super::endpoint::{Endpoint, Transport};
 use super::error::Miss;
-use super::{AppId, Config, Error, Flights, adapter, wire};
+use super::{AppId, Config, Error, adapter, wire};
+use crate::net::Flights;
 
 /// Leaves time to check the caller inside the 10 s in which every error is promised.
 pub(super) const DEADLINE: Duration = Duration::from_secs(8);

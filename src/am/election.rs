@@ -11,11 +11,12 @@ use futures::stream::select_all;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::Error;
 use super::adapter::{self, Adapter};
 use super::answer::Source;
 use super::endpoint::Endpoint;
 use super::error::Miss;
-use super::{Error, Flights};
+use crate::net::Flights;
 
 /// How long an election lasts at most. Callers are also held for this long after the active
 /// ResourceManager is lost, which hides a quick failover; in a longer outage they fail at once.

@@ -24,14 +24,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_REST_BYTES: usize = 1 << 20;
 const MAX_COOKIES: usize = 8;
 
-#[expect(
-    deprecated,
-    reason = "it lacks post-quantum key exchange, but is the provider that kube uses"
-)]
-pub(crate) fn crypto() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
 /// What the endpoints of one cluster have in common.
 pub(super) struct Transport {
     http: Client,
@@ -43,8 +35,7 @@ pub(super) struct Transport {
 
 impl Transport {
     pub fn new(config: &Config, requests: Counter) -> Result<Self, String> {
-        // Fails only if a provider is installed already.
-        let _ = crypto().install_default();
+        crate::net::install_crypto();
         let mut http = Client::builder()
             .user_agent(concat!("laycan/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
@@ -186,7 +177,7 @@ impl Endpoint {
             self.cookies.lock().clear();
             if let Credentials::Kerberos(identity) = &self.transport.credentials {
                 let token = self.transport.tickets.negotiate(identity, &self.host).await;
-                let token = token.map_err(|why| Miss::Unauthenticated(format!("Kerberos: {why}")));
+                let token = token.map_err(|miss| miss.within("Kerberos"));
                 response = send(&[], Some(token?)).await?;
                 if matches!(response.status().as_u16(), 401 | 403) {
                     self.transport.tickets.forget(&self.host).await;

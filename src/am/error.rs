@@ -76,6 +76,16 @@ pub(super) enum Miss {
     Failed(String),
 }
 
+impl Miss {
+    pub fn within(self, context: &str) -> Self {
+        match self {
+            Self::Standby => self,
+            Self::Unauthenticated(why) => Self::Unauthenticated(format!("{context}: {why}")),
+            Self::Failed(why) => Self::Failed(format!("{context}: {why}")),
+        }
+    }
+}
+
 impl fmt::Display for Miss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -16,6 +16,7 @@ use crate::am::kerberos::{self, Identity};
 use crate::am::{
     self, AppId, Application, Cluster, Config, Credentials, parse_endpoint, spark, yarn_site,
 };
+use crate::api::yarn_cluster::Authentication;
 use crate::api::{Stored, YarnCluster};
 
 /// Find an application's master
@@ -160,10 +161,14 @@ fn open(object: Stored<YarnCluster>, mut config: Config) -> Result<Arc<Cluster>,
     }
     config.resource_managers = parse_all(&urls)?;
     config.rest_prefix = config.rest_prefix.or(spec.rest_prefix);
-    if let Some(name) = spec.authentication.and_then(|given| given.user_name)
-        && config.credentials == Credentials::None
-    {
-        config.credentials = Credentials::UserName(name);
+    match (&mut config.credentials, spec.authentication) {
+        (Credentials::None, Some(Authentication { user_name: Some(name), .. })) => {
+            config.credentials = Credentials::UserName(name);
+        }
+        (Credentials::Kerberos(identity), Some(Authentication { kerberos: Some(given), .. })) => {
+            identity.service_principal = given.service_principal;
+        }
+        _ => {}
     }
     Cluster::new(config, Default::default())
 }

@@ -10,6 +10,7 @@ mod import;
 mod listen;
 mod manifests;
 mod output;
+mod own_thread;
 mod plugin;
 mod queues;
 mod run;
@@ -63,7 +64,7 @@ pub fn command() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
-    let _ = crate::am::crypto().install_default();
+    crate::net::install_crypto();
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(completions) = plugin::kubectl_completions(&words) {
         return output::print(&completions).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);

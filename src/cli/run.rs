@@ -12,6 +12,7 @@ use std::{
 };
 
 use anyhow::Context;
+use kube::Client;
 use prometheus_client::registry::Registry;
 use tokio::{
     select,
@@ -22,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 use tracing_subscriber::EnvFilter;
 
-use super::{connect::KubeArgs, listen, serve_am, serve_pods::PodArgs};
+use super::{connect::KubeArgs, listen, own_thread::OwnThread, serve_am, serve_pods::PodArgs};
 use crate::{
     controller::{Clock, Controller, Settings, Shared},
     engine::parse_duration,
@@ -86,7 +87,8 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let tls = args.tls.load()?;
-    let client = args.kube.client().await?;
+    let config = args.kube.config().await?;
+    let client = Client::try_from(config.clone())?;
     let listener = listen::bind(args.listen).await?;
     info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
 
@@ -98,8 +100,13 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         hold: args.hold,
     };
     let mut registry = Registry::default();
-    let controller =
-        Controller::new(client.clone(), settings, Clock::new(jiff::Timestamp::now), &mut registry);
+    let admissions = OwnThread::start("admissions", &config)?;
+    let controller = Controller::new(
+        admissions.client,
+        settings,
+        Clock::new(jiff::Timestamp::now),
+        &mut registry,
+    );
     let (shutdown, ready) = (CancellationToken::new(), Arc::new(AtomicBool::new(false)));
 
     // These run until the process ends.
@@ -115,10 +122,10 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     // These finish what they are doing when asked to shut down.
     let mut foreground = JoinSet::new();
-    args.pods.start(&client, &controller, &mut registry, &mut foreground, &shutdown).await?;
+    args.pods.start(&config, &controller, &mut registry, &mut foreground, &shutdown).await?;
     let router = server::health(ready, Arc::new(registry)).merge(masters).merge(planning);
     foreground.spawn(server::serve(listener, router, tls, shutdown.clone()));
-    foreground.spawn(controller.run(shutdown.clone()));
+    foreground.spawn_on(controller.run(shutdown.clone()), &admissions.runtime);
 
     let failure = select! {
         _ = terminate.recv() => None,

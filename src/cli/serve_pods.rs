@@ -2,13 +2,13 @@
 
 use std::net::SocketAddr;
 
-use kube::Client;
+use kube::Config;
 use prometheus_client::registry::Registry;
-use tokio::{runtime::Handle, sync::watch, task::JoinSet};
+use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use super::listen;
+use super::{listen, own_thread::OwnThread};
 use crate::{
     controller::{Controller, Pods, keep_certificate},
     server,
@@ -31,7 +31,7 @@ impl PodArgs {
     /// The tasks end at `shutdown`.
     pub async fn start(
         &self,
-        client: &Client,
+        config: &Config,
         controller: &Controller,
         registry: &mut Registry,
         tasks: &mut JoinSet<()>,
@@ -45,13 +45,13 @@ impl PodArgs {
             tasks.spawn(server::serve(listener, server::webhook(), tls, shutdown.clone()));
             let keeper = shutdown
                 .clone()
-                .run_until_cancelled_owned(keep_certificate(client.clone(), serving));
+                .run_until_cancelled_owned(keep_certificate(config.clone().try_into()?, serving));
             tasks.spawn(async { _ = keeper.await });
         }
-        let pods = Pods::new(controller, !self.calendar_only, registry);
-        let (runtime, shutdown) = (Handle::current(), shutdown.clone());
-        tasks
-            .spawn_blocking(move || _ = runtime.block_on(shutdown.run_until_cancelled(pods.run())));
+        let OwnThread { runtime, client } = OwnThread::start("pods", config)?;
+        let pods = Pods::new(client, controller, !self.calendar_only, registry);
+        let dispatch = shutdown.clone().run_until_cancelled_owned(pods.run());
+        tasks.spawn_on(async { _ = dispatch.await }, &runtime);
         Ok(())
     }
 }

@@ -27,8 +27,8 @@ use tracing::{info, warn};
 
 use super::backoff;
 use crate::{
-    am::crypto,
     engine::{DAY, Seconds},
+    net::crypto,
 };
 
 const CONFIGURATION: &str = "laycan";

@@ -31,7 +31,7 @@ pub(crate) use application::follow_applications;
 pub(crate) use certificate::keep_certificate;
 pub use clock::Clock;
 pub use events::Events;
-pub use pods::Pods;
+pub(crate) use pods::Pods;
 pub use shared::Shared;
 pub(crate) use watches::{follow, name, uid};
 pub(crate) use yarn::follow_yarn_clusters;

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use tracing::warn;
 
 use super::Refusal;
-use crate::am::Flights;
+use crate::net::Flights;
 
 /// How long a revoked token or role may go on working.
 const KEEP_YES: Duration = Duration::from_secs(10);

@@ -14,7 +14,7 @@ use rustls::sign::CertifiedKey;
 use tokio::sync::watch;
 use tracing::warn;
 
-use crate::am::crypto;
+use crate::net::crypto;
 
 const REREAD_AFTER: Duration = Duration::from_secs(5);
 

@@ -6,8 +6,13 @@ use regex::Regex;
 
 use crate::support::repository;
 
-const LAYERS: [&[&str]; 5] =
-    [&["engine"], &["api"], &["planner", "dispatch", "am"], &["controller", "server"], &["cli"]];
+const LAYERS: [&[&str]; 5] = [
+    &["engine"],
+    &["api", "net"],
+    &["planner", "dispatch", "am"],
+    &["controller", "server"],
+    &["cli"],
+];
 
 /// Each file's code, without its comments and its tests.
 fn sources(directory: &Path, found: &mut Vec<(String, String)>) {

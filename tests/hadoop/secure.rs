@@ -1,6 +1,6 @@
 //! A cluster as most sites run it: Kerberos throughout, and HTTPS only.
 
-use std::fs;
+use std::{fs, net::TcpListener};
 
 use serde_json::{Value, json};
 
@@ -41,7 +41,14 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     spec["caBundle"] = json!({"configMapName": "ca"});
     laycan.add_cluster("nameless", spec.clone()).await;
     spec["authentication"] = json!({"kerberos": {"secretName": "laycan", "kdcs": [kdc.address]}});
-    laycan.add_cluster("prod", spec).await;
+    laycan.add_cluster("prod", spec.clone()).await;
+    let mut misnamed = spec.clone();
+    misnamed["authentication"]["kerberos"]["servicePrincipal"] = json!("web/_HOST");
+    laycan.add_cluster("misnamed", misnamed).await;
+    // It takes the connection, and never answers.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    spec["authentication"]["kerberos"]["kdcs"] = json!([silent.local_addr().unwrap()]);
+    laycan.add_cluster("cut-off", spec).await;
 
     reports("prod", "AuthenticationRequired", &format!("laycan@{REALM}: the key is wrong")).await;
     laycan.store("Secret", "laycan", "keytab", fs::read(current).unwrap()).await;
@@ -52,6 +59,7 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
         (502, &json!("AuthenticationRequired"))
     );
     reports("untrusted", "NoActiveResourceManager", "certificate").await;
+    reports("cut-off", "NoActiveResourceManager", "KDC 127.0.0.1").await;
 
     let found = laycan.wait_for_phase("prod", &id, "Running").await;
     assert_eq!(found["source"]["endpoint"], rm.url);
@@ -62,10 +70,10 @@ async fn spnego_over_https_while_the_first_of_a_pair_is_down() {
     assert!(echo.contains("proxy-user=laycan"), "{echo}");
     assert!(!echo.contains("hadoop.auth") && !echo.contains("Negotiate"), "{echo}");
 
-    the_command_signs_in(&site, &kdc, &found).await;
+    the_command_signs_in(&site, &kdc, &laycan, &found).await;
 }
 
-async fn the_command_signs_in(site: &Site, kdc: &Kdc, expected: &Value) {
+async fn the_command_signs_in(site: &Site, kdc: &Kdc, laycan: &Laycan, expected: &Value) {
     let (tickets, config) = (kdc.kinit("ada"), kdc.config());
     let keytab = kdc.keytab_with(&["etl/localhost"], "aes128-cts-hmac-sha1-96");
     let (configuration, ca) = (site.conf_dir(), site.path("ca.crt"));
@@ -84,4 +92,9 @@ async fn the_command_signs_in(site: &Site, kdc: &Kdc, expected: &Value) {
     }
     let refusal = am(&[]).await.unwrap_err();
     assert!(refusal.contains("authentication required"), "{refusal}");
+
+    let kubeconfig = laycan.kube.kubeconfig.to_str().unwrap();
+    let misnamed = ["--negotiate", "--cluster", "misnamed", "--kubeconfig", kubeconfig];
+    let refusal = am(&misnamed).await.unwrap_err();
+    assert!(refusal.contains("no ticket for web/"), "{refusal}");
 }

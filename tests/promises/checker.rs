@@ -318,7 +318,6 @@ impl Checker {
         let wave = Wave {
             request: String::new(),
             start,
-            began: start,
             end: start + seconds(text(&request["duration"])),
             count: request["count"].as_i64().unwrap(),
             pod: amounts(&request["resources"]),

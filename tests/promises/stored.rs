@@ -70,8 +70,6 @@ pub struct Wave {
     pub request: String,
     pub start: Time,
     pub end: Time,
-    /// What its duration counts from.
-    pub began: Time,
     pub count: i64,
     pub pod: Amounts,
     pub nodes: Vec<(String, i64)>,
@@ -91,7 +89,6 @@ pub fn waves(booking: &Value) -> Vec<Wave> {
             request: text(&stored["request"]).into(),
             start: time(&stored["start"]),
             end: time(&stored["end"]),
-            began: time(stored.get("began").unwrap_or(&stored["start"])),
             count: stored["count"].as_i64().unwrap(),
             pod: amounts(pod),
             nodes: nodes.collect(),
@@ -100,7 +97,7 @@ pub fn waves(booking: &Value) -> Vec<Wave> {
         for run in text(&stored["repeatAfter"]).split_whitespace() {
             let (gap, times) = run.split_once('*').unwrap_or((run, "1"));
             for _ in 0..times.parse().unwrap() {
-                for instant in [&mut wave.start, &mut wave.end, &mut wave.began] {
+                for instant in [&mut wave.start, &mut wave.end] {
                     *instant += seconds(gap);
                 }
                 waves.push(wave.clone());

@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod checking;
 mod network;
 #[path = "../promises/mod.rs"]
 mod promises;
@@ -26,8 +27,10 @@ use parking_lot::Mutex;
 use scenario::{late_yes, simulate};
 use world::Sabotage;
 
-/// Few enough for every `cargo test`, and enough to reach each of the situations that are counted.
+/// Few enough for every `cargo test`, and enough to reach the common situations.
 const USUAL_SEEDS: u64 = 8;
+/// Enough to reach each situation that is counted.
+const THOROUGH_SEEDS: u64 = 200;
 
 fn setting(name: &str) -> Option<u64> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
@@ -69,10 +72,13 @@ fn no_seed_breaks_a_promise() {
     assert_eq!(*failures.lock(), [0_u64; 0], "these seeds fail");
     let totals = totals.lock();
     println!("{count} seeds from {first}: {totals:#?}");
+    let common = ["admissions", "edits booked", "voided writes", "held writes that landed"];
+    let rare = ["extensions", "gave way", "moves between nodes", "series", "refusals"];
     // Any other short run may miss one by chance.
-    let must_reach_all = count >= 20 || (first, count) == (0, USUAL_SEEDS);
-    for exercised in ["admissions", "edits booked", "voided writes", "held writes that landed"] {
-        assert!(!must_reach_all || totals.get(exercised) > Some(&0), "no {exercised}");
+    let is_long = count >= 20 || (first, count) == (0, USUAL_SEEDS);
+    let common = common.iter().filter(|_| is_long);
+    for exercised in common.chain(rare.iter().filter(|_| count >= THOROUGH_SEEDS)) {
+        assert!(totals.get(exercised) > Some(&0), "no {exercised}");
     }
 }
 

@@ -59,20 +59,40 @@ fn tagged(tag: Tag, form: PCBit, content: Vec<u8>) -> Der {
     construct_der(|writer| writer.write_tagged_der(&value))
 }
 
+/// The first value's tag number and content, and what follows it. yasna's reader of any tag panics on
+/// a length near the largest there is. Kerberos has no tag above 30, so each is one byte.
+fn split(der: &[u8]) -> Option<(u64, &[u8], &[u8])> {
+    let (&[tag, first], rest) = der.split_first_chunk()?;
+    let (length, rest) = match first {
+        ..=0x7f => (first.into(), rest),
+        0x81..=0x84 => {
+            let (digits, rest) = rest.split_at_checked((first - 0x80).into())?;
+            (digits.iter().fold(0, |length, digit| length << 8 | usize::from(*digit)), rest)
+        }
+        _ => return None,
+    };
+    let (content, rest) = rest.split_at_checked(length)?;
+    Some(((tag & 0x1f).into(), content, rest))
+}
+
 /// A sequence that has been read. Each getter gives `None` for a missing or malformed field.
 pub(super) struct Fields(BTreeMap<u64, Der>);
 
 impl Fields {
     /// A message's type, which is its application tag, and its fields.
     pub fn of_message(der: &[u8]) -> Option<(u64, Self)> {
-        let message = parse_ber(der, |reader| reader.read_tagged_der()).ok()?;
-        Some((message.tag().tag_number, Self::parse(message.value())?))
+        let (number, content, _) = split(der)?;
+        Some((number, Self::parse(content)?))
     }
 
     fn parse(der: &[u8]) -> Option<Self> {
-        let all = parse_ber(der, |all| all.collect_sequence_of(|one| one.read_tagged_der()));
-        let numbered = |field: TaggedDerValue| (field.tag().tag_number, field.value().to_vec());
-        Some(Self(all.ok()?.into_iter().map(numbered).collect()))
+        let (mut fields, (_, mut rest, _)) = (BTreeMap::new(), split(der)?);
+        while !rest.is_empty() {
+            let (number, content, after) = split(rest)?;
+            fields.insert(number, content.to_vec());
+            rest = after;
+        }
+        Some(Self(fields))
     }
 
     pub fn raw(&self, number: u64) -> Option<&[u8]> {
@@ -92,8 +112,8 @@ impl Fields {
     }
 
     pub fn time(&self, number: u64) -> Option<Timestamp> {
-        let text = parse_ber(self.raw(number)?, |reader| reader.read_tagged_der()).ok()?;
-        let civil = DateTime::strptime(TIME_FORMAT, text.value()).ok()?;
+        let (_, text, _) = split(self.raw(number)?)?;
+        let civil = DateTime::strptime(TIME_FORMAT, text).ok()?;
         TimeZone::UTC.to_timestamp(civil).ok()
     }
 }

@@ -11,8 +11,9 @@ use tokio::time::{sleep, timeout};
 
 use super::Principal;
 use super::messages::{self, Key, Ticket};
-use crate::am::endpoint::{crypto, dialable};
-use crate::am::error::excerpt;
+use crate::am::endpoint::dialable;
+use crate::am::error::{Miss, excerpt};
+use crate::net::crypto;
 
 const PORT: u16 = 88;
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -25,10 +26,8 @@ pub(super) async fn sign_in(
     kdcs: &[String],
     client: &Principal,
     keys: &[Key],
-) -> Result<Ticket, String> {
-    let nonce = nonce()?;
-    let reply = ask_any(kdcs, &messages::as_request(client, keys, nonce)?).await?;
-    messages::read_reply(&reply, keys, AS_REP_ENC, nonce)
+) -> Result<Ticket, Miss> {
+    exchange(kdcs, |nonce| messages::as_request(client, keys, nonce), keys, AS_REP_ENC).await
 }
 
 pub(super) async fn service_ticket(
@@ -36,14 +35,26 @@ pub(super) async fn service_ticket(
     client: &Principal,
     granting: &Ticket,
     service: &Principal,
-) -> Result<Ticket, String> {
+) -> Result<Ticket, Miss> {
     if service.realm != client.realm {
-        return Err(format!("it is outside the realm of {client}"));
+        return Err(Miss::Unauthenticated(format!("it is outside the realm of {client}")));
     }
-    let nonce = nonce()?;
-    let reply = ask_any(kdcs, &messages::tgs_request(client, granting, service, nonce)?).await?;
+    let request = |nonce| messages::tgs_request(client, granting, service, nonce);
     let keys = std::slice::from_ref(&granting.session_key);
-    messages::read_reply(&reply, keys, TGS_REP_ENC_SESSION_KEY, nonce)
+    exchange(kdcs, request, keys, TGS_REP_ENC_SESSION_KEY).await
+}
+
+/// A KDC that cannot be reached has refused nothing, so it may be asked again at once.
+async fn exchange(
+    kdcs: &[String],
+    request: impl FnOnce(u32) -> Result<Vec<u8>, String>,
+    keys: &[Key],
+    usage: i32,
+) -> Result<Ticket, Miss> {
+    let nonce = nonce().map_err(Miss::Failed)?;
+    let request = request(nonce).map_err(Miss::Unauthenticated)?;
+    let reply = ask_any(kdcs, &request).await.map_err(Miss::Failed)?;
+    messages::read_reply(&reply, keys, usage, nonce).map_err(Miss::Unauthenticated)
 }
 
 /// 31 bits, since some KDCs read it as signed.

@@ -232,6 +232,21 @@ mod tests {
     }
 
     #[test]
+    fn no_length_anywhere_in_a_reply_panics() {
+        let keys = [Key::new(AES256, &[1; 32]).unwrap()];
+        let whole = reply(&keys[0], 7);
+        for (at, digits) in (1..whole.len()).flat_map(|at| [0, 4, 8, 9].map(|digits| (at, digits)))
+        {
+            let mut damaged = whole.clone();
+            let length = [0x80 + digits].into_iter().chain([0xff; 9]).take(1 + usize::from(digits));
+            damaged.iter_mut().skip(at).zip(length).for_each(|(byte, new)| *byte = new);
+            if let Ok(ticket) = read_reply(&damaged, &keys, 3, 7) {
+                assert_eq!(ticket.session_key.bytes, [9; 16]);
+            }
+        }
+    }
+
+    #[test]
     fn a_damaged_reply_never_yields_another_session_key() {
         let keys = [Key::new(AES256, &[1; 32]).unwrap()];
         let whole = reply(&keys[0], 7);

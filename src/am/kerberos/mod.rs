@@ -18,7 +18,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::error::excerpt;
+use super::error::{Miss, excerpt};
 pub(crate) use files::kdcs_in_config;
 use messages::{Key, Ticket};
 
@@ -102,12 +102,12 @@ pub(super) struct Tickets(Mutex<Held>);
 struct Held {
     granting: Option<Ticket>,
     by_host: HashMap<String, Ticket>,
-    refusals: HashMap<String, (Instant, String)>,
+    refusals: HashMap<String, (Instant, Miss)>,
 }
 
 impl Tickets {
     /// A token for one request's `Authorization: Negotiate`.
-    pub async fn negotiate(&self, identity: &Identity, host: &str) -> Result<String, String> {
+    pub async fn negotiate(&self, identity: &Identity, host: &str) -> Result<String, Miss> {
         let mut held = self.0.lock().await;
         if let Some((at, why)) = held.refusals.get(host)
             && at.elapsed() < RETRY_AFTER
@@ -118,7 +118,8 @@ impl Tickets {
             let refusal = (Instant::now(), why.clone());
             held.refusals.insert(host.to_owned(), refusal);
         })?;
-        Ok(BASE64_STANDARD.encode(messages::spnego(&identity.client, &ticket)?))
+        let token = messages::spnego(&identity.client, &ticket).map_err(Miss::Unauthenticated)?;
+        Ok(BASE64_STANDARD.encode(token))
     }
 
     /// For a ticket that was turned down: the service's key may have changed.
@@ -128,7 +129,7 @@ impl Tickets {
 }
 
 impl Held {
-    async fn ticket_for(&mut self, identity: &Identity, host: &str) -> Result<Ticket, String> {
+    async fn ticket_for(&mut self, identity: &Identity, host: &str) -> Result<Ticket, Miss> {
         let lasts = |ticket: &Ticket| Timestamp::now().duration_until(ticket.end) > RENEW_BEFORE;
         if let Some(ticket) = self.by_host.get(host).filter(|ticket| lasts(ticket)) {
             return Ok(ticket.clone());
@@ -140,12 +141,12 @@ impl Held {
             (Proof::Keys(_), Some(ticket)) => ticket,
             (Proof::Keys(keys), None) => kdc::sign_in(kdcs, client, keys)
                 .await
-                .map_err(|why| format!("cannot sign in as {client}: {why}"))?,
+                .map_err(|miss| miss.within(&format!("cannot sign in as {client}")))?,
         };
         let service = identity.service(host);
         let ticket = kdc::service_ticket(kdcs, client, &granting, &service)
             .await
-            .map_err(|why| format!("no ticket for {service}: {why}"))?;
+            .map_err(|miss| miss.within(&format!("no ticket for {service}")))?;
         self.granting = Some(granting);
         self.by_host.insert(host.to_owned(), ticket.clone());
         Ok(ticket)

@@ -34,7 +34,7 @@ use crate::{
 };
 use metrics::Metrics;
 
-pub struct Pods {
+pub(crate) struct Pods {
     client: Client,
     shared: Shared,
     leading: watch::Receiver<bool>,
@@ -50,16 +50,21 @@ pub struct Pods {
 }
 
 impl Pods {
-    pub fn new(controller: &Controller, dispatches: bool, registry: &mut Registry) -> Self {
+    pub fn new(
+        client: Client,
+        controller: &Controller,
+        dispatches: bool,
+        registry: &mut Registry,
+    ) -> Self {
         Self {
-            client: controller.client.clone(),
             shared: controller.shared(),
             leading: controller.leading(),
             dispatcher: Mutex::default(),
             for_dispatch: Notify::new(),
             for_planner: Notify::new(),
-            outbox: Outbox::new(controller.client.clone(), &controller.settings.identity),
+            outbox: Outbox::new(client.clone(), &controller.settings.identity),
             metrics: Metrics::register(registry),
+            client,
             dispatches,
         }
     }

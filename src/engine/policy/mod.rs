@@ -20,7 +20,7 @@ pub(super) trait SharingPolicy {
     fn delay(&self, demand: &[Slice], steps: &mut u64) -> Seconds;
 
     /// The first way in which `demand` breaks the rule.
-    fn validate(&self, demand: &[Slice]) -> Option<Shortfall>;
+    fn validate(&self, demand: &[Slice], steps: &mut u64) -> Option<Shortfall>;
 }
 
 /// So much of one resource for a while. The slices of a demand never overlap within a resource.

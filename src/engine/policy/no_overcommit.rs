@@ -48,22 +48,27 @@ impl SharingPolicy for NoOvercommit<'_> {
         demand.iter().find_map(past_last_violation).unwrap_or(0)
     }
 
-    fn validate(&self, demand: &[Slice]) -> Option<Shortfall> {
-        let first_violation = |slice: &Slice| {
-            let timeline = self.timeline(slice);
-            self.thresholds(slice).find_map(|(span, threshold)| {
-                let at = timeline.first_above(span, threshold)?;
-                Some(Shortfall {
-                    limit: Limit::Capacity,
-                    queue: self.level.name.clone(),
-                    resource: slice.resource.clone(),
-                    at,
-                    wanted: narrow(slice.amount),
-                    free: narrow(threshold + slice.amount - timeline.at(at)),
-                    until: self.relief(timeline, at, threshold).min(slice.span.end),
-                })
-            })
-        };
-        demand.iter().filter_map(first_violation).min_by_key(|shortfall| shortfall.at)
+    fn validate(&self, demand: &[Slice], steps: &mut u64) -> Option<Shortfall> {
+        *steps += demand.len() as u64;
+        let mut first = None::<(Time, _, _)>;
+        for slice in demand {
+            let sooner = Span::new(slice.span.start, first.map_or(slice.span.end, |(at, ..)| at));
+            let violation = self.thresholds(slice).find_map(|(span, threshold)| {
+                let at = self.timeline(slice).first_above(span.intersection(sooner), threshold)?;
+                Some((at, slice, threshold))
+            });
+            first = violation.or(first);
+        }
+        let (at, slice, threshold) = first?;
+        let timeline = self.timeline(slice);
+        Some(Shortfall {
+            limit: Limit::Capacity,
+            queue: self.level.name.clone(),
+            resource: slice.resource.clone(),
+            at,
+            wanted: narrow(slice.amount),
+            free: narrow(threshold + slice.amount - timeline.at(at)),
+            until: self.relief(timeline, at, threshold).min(slice.span.end),
+        })
     }
 }

@@ -94,13 +94,13 @@ impl SharingPolicy for OverTime<'_> {
         delays.max().unwrap_or(0)
     }
 
-    fn validate(&self, demand: &[Slice]) -> Option<Shortfall> {
-        if let Some(shortfall) = self.peak().and_then(|peak| peak.validate(demand)) {
+    fn validate(&self, demand: &[Slice], steps: &mut u64) -> Option<Shortfall> {
+        if let Some(shortfall) = self.peak().and_then(|peak| peak.validate(demand, steps)) {
             return Some(Shortfall { limit: Limit::Peak, ..shortfall });
         }
         let width = i128::from(self.sharing.window);
         by_resource(demand).find_map(|demand| {
-            let excesses = self.excesses(demand, &mut 0).into_iter();
+            let excesses = self.excesses(demand, steps).into_iter();
             let worst = excesses.min_by_key(|excess| excess.left - excess.wanted)?;
             let first = demand.first()?;
             let at = worst.window.start.max(first.span.start);

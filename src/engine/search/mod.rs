@@ -252,6 +252,9 @@ impl<'a> Search<'a> {
             false => (window.from.max(self.now), last),
         };
         self.fragmented = None;
+        if first == last {
+            return self.stand(shape, first);
+        }
         let start = match preference {
             Preference::Earliest => self.earliest(shape, first, last),
             Preference::Latest => latest(first, last, |from, to| self.earliest(shape, from, to)),
@@ -261,6 +264,20 @@ impl<'a> Search<'a> {
                 self.fragmented.take().or_else(|| self.shortfall(&self.moved_to(shape, first)));
         }
         start
+    }
+
+    /// With one start to try, how far to jump is of no use, so only what is wrong is asked.
+    fn stand(&mut self, shape: &[Allocation], start: Time) -> Option<Time> {
+        if self.steps > MAX_STEPS || start > NEVER / 2 {
+            return None;
+        }
+        self.charge_placed();
+        let in_sum = self.shortfall(&self.moved_to(shape, start));
+        if in_sum.is_none() && self.delay_on_nodes(shape, start, None) == 0 {
+            return Some(start);
+        }
+        self.first_shortfall = self.first_shortfall.take().or(in_sum).or(self.fragmented.take());
+        None
     }
 
     /// The first start from `first` to `last`, both included, at which `shape` fits.
@@ -298,10 +315,12 @@ impl<'a> Search<'a> {
         found
     }
 
-    fn shortfall(&self, allocations: &[Allocation]) -> Option<Shortfall> {
-        let (demand, policies) = (slices(allocations), self.policies());
-        let all = policies.iter().filter_map(|policy| policy.validate(&demand));
-        all.min_by_key(|shortfall| (shortfall.limit, shortfall.at))
+    fn shortfall(&mut self, allocations: &[Allocation]) -> Option<Shortfall> {
+        let (demand, mut steps) = (slices(allocations), self.steps + 1);
+        let all = self.policies().into_iter().filter_map(|it| it.validate(&demand, &mut steps));
+        let first = all.min_by_key(|shortfall| (shortfall.limit, shortfall.at));
+        self.steps = steps;
+        first
     }
 
     fn policies(&self) -> Vec<Box<dyn SharingPolicy + '_>> {

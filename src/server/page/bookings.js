@@ -24,18 +24,20 @@ let described = "";
 /** @param {Booking} booking */
 const idOf = (booking) => `${booking.namespace}/${booking.name}`;
 /** @param {Booking} booking */
-const waits = (booking) => booking.waves.length === 0;
+const isBooked = (booking) => booking.waves.length > 0;
+/** @param {Booking} booking */
+const waits = (booking) => !isBooked(booking) && booking.phase !== "Rejected";
 /** @param {Booking} booking */
 const toneOf = (booking) => (booking.risk ? "risk" : waits(booking) ? "waiting" : booking.phase);
 /** @param {Booking} booking */
 const stateOf = ({ phase, reason }) => [phase ?? "Undecided", reason].filter(Boolean).join(", ");
 
 /**
- * Those at risk come first, then those that wait, then the rest as given.
+ * Those at risk come first, then those that wait, the rejected, and the rest as given.
  * @param {Booking[]} all
  */
 export function setBookings(all) {
-  const rank = (/** @type {Booking} */ it) => (it.risk ? 0 : waits(it) ? 1 : 2);
+  const rank = (/** @type {Booking} */ it) => (it.risk ? 0 : waits(it) ? 1 : isBooked(it) ? 3 : 2);
   bookings = all.toSorted((a, b) => rank(a) - rank(b));
 }
 
@@ -82,10 +84,13 @@ export function drawBookings(top, height) {
   /** @param {Booking} it */
   const matches = (it) => `${idOf(it)} ${it.queue} ${stateOf(it)}`.toLowerCase().includes(sought);
   shown = bookings.filter((it) =>
-    sought ? matches(it) : it.risk || waits(it) || it.waves.some(isInView),
+    sought ? matches(it) : it.risk || !isBooked(it) || it.waves.some(isInView),
   );
-  const [waiting, atRisk] = [shown.filter(waits).length, shown.filter((it) => it.risk).length];
-  write(byId("count"), `${shown.length - waiting} booked, ${atRisk} at risk, ${waiting} waiting`);
+  const [booked, waiting] = [isBooked, waits].map((holds) => shown.filter(holds).length);
+  const atRisk = shown.filter((it) => it.risk).length;
+  const rejected = shown.filter((it) => it.phase === "Rejected").length;
+  const counts = `${booked} booked, ${atRisk} at risk, ${waiting} waiting`;
+  write(byId("count"), rejected > 0 ? `${counts}, ${rejected} rejected` : counts);
 
   const rows = byId("rows");
   rows.style.height = `${shown.length * ROW_HEIGHT}px`;

@@ -35,9 +35,21 @@ export function attendToForm() {
     ]);
     const wish = JSON.stringify({ queue: queue.value, ...Object.fromEntries(fields) });
     const parts = await ask("fit", { wish, zone: ZONE }).then(report, (error) => [
-      element("p", "verdict risk", messageOf(error)),
+      element("p", "verdict risk", withLabels(messageOf(error))),
     ]);
     if (turn === asked) byId("answer").replaceChildren(...parts);
+  });
+}
+
+/**
+ * The form is judged as `laycan fit` is, whose errors name flags. What is quoted is the user's.
+ * @param {string} message
+ */
+function withLabels(message) {
+  return message.replace(/"(?:[^"\\]|\\.)*"|--([a-z]+)/g, (text, name) => {
+    if (!name) return text;
+    const label = form.querySelector(`[name=${name}]`)?.closest("label");
+    return label?.firstChild?.textContent?.trim() ?? `laycan fit ${text}`;
   });
 }
 

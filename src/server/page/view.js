@@ -126,7 +126,9 @@ export function drawAxis(width) {
   axis.replaceChildren(...labels);
   byId("range").textContent = `${moment(view.start)} – ${moment(end)} (${ZONE})`;
   for (const button of byId("zoom").querySelectorAll("[data-length]")) {
-    button.ariaPressed = String(Number(button.getAttribute("data-length")) === view.length);
+    const length = Number(button.getAttribute("data-length"));
+    // The horizon draws nearer by the second, so its button has no state.
+    if (Number.isFinite(length)) button.ariaPressed = String(length === view.length);
   }
   return ticks;
 }

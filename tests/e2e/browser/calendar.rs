@@ -117,6 +117,11 @@ async fn the_page_shows_the_cluster_and_follows_it() {
     cluster.delete(RESERVATION, "my-booking-2").await;
     browser.reads("#details", "Choose a booking").await;
 
+    let in_a_parent = gpu_reservation("my-booking-3", "research", 1, tomorrow(), "1h");
+    cluster.create(RESERVATION, in_a_parent).await;
+    browser.reads("#count", "1 booked, 0 at risk, 0 waiting, 1 rejected").await;
+    cluster.delete(RESERVATION, "my-booking-3").await;
+
     let length = "import('./view.js').then(({view}) => Math.round(view.length / 3600))";
     browser.press("++++++++++").await;
     assert_eq!(browser.evaluate(length).await, 1);
@@ -130,6 +135,9 @@ async fn the_page_shows_the_cluster_and_follows_it() {
     browser.press(ENTER).await;
     browser.reads("#charts", "peak 64 of 64").await;
     assert_eq!(browser.complaints().await, json!([]));
+    browser.tab_to("[name=for]").await;
+    browser.press(&format!("--by{ENTER}")).await;
+    browser.reads("#answer", "For \"--by\": ").await;
 
     let tenants_page = ui(&tenant.through(&operator.address)).await;
     browser.open(&tenants_page).await;
