@@ -36,6 +36,21 @@ fn median(figures: impl IntoIterator<Item = f64>) -> Option<f64> {
     figures.get(figures.len() / 2).copied()
 }
 
+/// The machine's speed drifts, so each ratio is taken within a round.
+fn ratios(ours: impl Iterator<Item = f64>, theirs: impl Iterator<Item = f64>) -> Vec<f64> {
+    ours.zip(theirs).map(|(ours, theirs)| ours / theirs).collect()
+}
+
+/// The median, and over several rounds the least and the most.
+fn spread(ratios: &[f64]) -> String {
+    let [least, most] = [f64::min, f64::max].map(|pick| ratios.iter().copied().reduce(pick));
+    match (median(ratios.iter().copied()), least.zip(most)) {
+        (Some(only), _) if ratios.len() == 1 => format!("{only:.2}"),
+        (Some(middle), Some((least, most))) => format!("{middle:.2} ({least:.2} to {most:.2})"),
+        _ => String::new(),
+    }
+}
+
 /// The subjects take turns, and each figure is a median over the `rounds`.
 pub async fn compare(size: usize, rounds: usize) {
     let (mut ours, mut bare, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
@@ -49,14 +64,15 @@ pub async fn compare(size: usize, rounds: usize) {
         theirs.extend(measure_kueue(size).await.inspect(|it| eprintln!("Kueue: {it:.2?}")));
     }
 
-    let (our_rate, bare) = (median(ours.iter().map(|it| it.rate)).unwrap(), median(bare).unwrap());
+    let rates = || ours.iter().map(|it| it.rate);
+    let of_bare = ratios(rates(), bare.iter().copied());
     let rate = format!("Backlog of {size}: admissions a second");
     row(&[
         &rate,
-        &format!("{our_rate:.0}"),
-        &format!("{bare:.0} bare writes"),
-        &format!("{:.2}", our_rate / bare),
-        &goal("0.9 or more", our_rate >= 0.9 * bare),
+        &format!("{:.0}", median(rates()).unwrap()),
+        &format!("{:.0} bare writes", median(bare).unwrap()),
+        &spread(&of_bare),
+        &goal("0.9 or more", median(of_bare) >= Some(0.9)),
     ]);
     // `judge` is given laycan's figure, and its ratio to Kueue's if that was measured.
     let beside = |what: &str,
@@ -64,15 +80,15 @@ pub async fn compare(size: usize, rounds: usize) {
                   digits: usize,
                   words: &str,
                   judge: fn(f64, Option<f64>) -> Option<bool>| {
+        let ratios = ratios(ours.iter().filter_map(of), theirs.iter().filter_map(of));
         let [ours, theirs] = [&ours, &theirs].map(|rounds| median(rounds.iter().filter_map(of)));
         let ours = ours.unwrap();
-        let ratio = theirs.map(|theirs| ours / theirs);
         row(&[
             what,
             &format!("{ours:.digits$}"),
             &theirs.map(|theirs| format!("Kueue {theirs:.digits$}")).unwrap_or_default(),
-            &ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
-            &judge(ours, ratio).map(|is_met| goal(words, is_met)).unwrap_or_default(),
+            &spread(&ratios),
+            &judge(ours, median(ratios)).map(|is_met| goal(words, is_met)).unwrap_or_default(),
         ]);
     };
     beside(&rate, |it| Some(it.rate), 0, "2.5 or more", |_, ratio| Some(ratio? >= 2.5));

@@ -39,9 +39,12 @@ impl Events {
         self.post(&self.news, about, notice);
     }
 
-    /// Tells of a write that has been stored.
-    pub(super) fn announce(&self, write: Write) {
+    /// Tells of a write that has been stored. In a backlog, an answer's Event would only delay the next.
+    pub(super) fn announce(&self, write: Write, in_backlog: bool) {
         let is_answer = write.decision.is_some_and(|decision| decision.reason != "Revoked");
+        if is_answer && in_backlog {
+            return;
+        }
         let target = write.target;
         for notice in write.notices {
             let kind = match target.kind {

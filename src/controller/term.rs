@@ -58,7 +58,8 @@ pub(super) async fn serve(
     let (mut in_flight, mut resting) = (FuturesUnordered::new(), FuturesUnordered::new());
     let mut throttle = Throttle::new();
     loop {
-        if has_room(&unrecorded, &ready, resting.len()) {
+        let decides = has_room(&unrecorded, &ready, resting.len());
+        if decides {
             for write in shared.step(BATCH) {
                 let job = Job { write, failures: 0, in_doubt: false };
                 if job.write.takes_capacity { unrecorded.push(job) } else { ready.push_back(job) }
@@ -85,9 +86,11 @@ pub(super) async fn serve(
 
         let (may_decide, writing) = (has_room(&unrecorded, &ready, resting.len()), in_flight.len());
         let (wake, serial) =
-            (shared.planner().wake().filter(|_| may_decide), record.borrow().serial);
+            (may_decide.then(|| shared.planner().wake()).flatten(), record.borrow().serial);
         // With work to do at once, the watches and the Lease still get their turn.
-        tokio::task::yield_now().await;
+        if decides {
+            tokio::task::yield_now().await;
+        }
         select! {
             biased;
             () = shutdown.cancelled() => break,
@@ -96,7 +99,8 @@ pub(super) async fn serve(
             }
             Some((sent, reply, job)) = in_flight.next() => {
                 throttle.note(sent, reply.retry_after());
-                if let Some((job, pause)) = controller.conclude(job, reply) {
+                let in_backlog = ready.len() + unrecorded.len() >= BATCH / 2;
+                if let Some((job, pause)) = controller.conclude(job, reply, in_backlog) {
                     resting.push(async move { (sleep(pause).await, job).1 });
                 }
             }
@@ -109,7 +113,7 @@ pub(super) async fn serve(
     // What settles now, a successor need not void.
     let drain = async {
         while let Some((_, reply, job)) = in_flight.next().await {
-            controller.conclude(job, reply);
+            controller.conclude(job, reply, true);
         }
     };
     let _ = timeout(DRAIN_TIMEOUT, drain).await;
@@ -127,7 +131,7 @@ pub(super) async fn serve(
 
 impl Controller {
     /// Gives the job back, with how long to pause, if it is to be tried again.
-    fn conclude(&self, mut job: Job, reply: Reply) -> Option<(Job, Duration)> {
+    fn conclude(&self, mut job: Job, reply: Reply, in_backlog: bool) -> Option<(Job, Duration)> {
         let Write { target, decision, .. } = &job.write;
         let (namespace, name) = (target.namespace.as_deref(), &*target.name);
         self.metrics.count_write(&reply);
@@ -138,7 +142,7 @@ impl Controller {
                     info!(namespace, name, outcome = %decision.outcome, reason = decision.reason, "decided");
                     self.metrics.count_decision(decision);
                 }
-                self.outbox.events().announce(job.write);
+                self.outbox.events().announce(job.write, in_backlog);
                 return None;
             }
             Reply::Deleted => return None,

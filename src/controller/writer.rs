@@ -8,7 +8,6 @@ use kube::{
     core::Request,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::throttle::retry_after;
 use crate::{
@@ -50,8 +49,17 @@ impl Reply {
 struct StatusUpdate<'a, S> {
     api_version: &'a str,
     kind: &'a str,
-    metadata: serde_json::Value,
+    metadata: Exactly<'a>,
     status: &'a S,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Exactly<'a> {
+    namespace: Option<&'a str>,
+    name: &'a str,
+    uid: &'a str,
+    resource_version: String,
 }
 
 #[derive(Deserialize)]
@@ -103,7 +111,12 @@ async fn put<K: Resource<DynamicType = ()>>(
     status: &impl Serialize,
 ) -> kube::Result<Reply> {
     let Target { namespace, name, uid, version, .. } = target;
-    let metadata = json!({"namespace": namespace, "name": name, "uid": uid, "resourceVersion": version.to_string()});
+    let metadata = Exactly {
+        namespace: namespace.as_deref(),
+        name,
+        uid,
+        resource_version: version.to_string(),
+    };
     let update =
         StatusUpdate { api_version: &K::api_version(&()), kind: &K::kind(&()), metadata, status };
     let body = serde_json::to_vec(&update).map_err(kube::Error::SerdeError)?;

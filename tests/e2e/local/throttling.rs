@@ -44,6 +44,12 @@ async fn a_backlog_is_worked_off_with_few_requests_turned_away() {
     .await;
     let throttled = operator.metric("laycan_writes_total", &[("outcome", "throttled")]).await;
     assert!(throttled.is_some_and(|count| count < BACKLOG as f64 / 5.0), "{throttled:?}");
+
+    // Only the end of a backlog gets Events, and they go out in order.
+    cluster.create(RESERVATION, request(BACKLOG)).await;
+    cluster.wait_for_event(RESERVATION, &format!("job-{BACKLOG}"), |_| true).await;
+    let events = cluster.list(EVENT).await.len();
+    assert!(events < 40, "{events} Events");
 }
 
 #[tokio::test]
