@@ -55,12 +55,8 @@ fn spread(ratios: &[f64]) -> String {
 pub async fn compare(size: usize, rounds: usize) {
     let (mut ours, mut bare, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..rounds {
-        let cluster = Cluster::named_or_local().await;
-        assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
-        eprintln!("laycan: {:.2?}", ours.push_mut(measure(&cluster, &Subject::Laycan, size).await));
-        eprintln!("bare writes: {:.0}", bare.push_mut(bare_rate(&cluster, size).await));
-        Subject::Laycan.remove(&cluster).await;
-        drop(cluster);
+        eprintln!("laycan: {:.2?}", ours.push_mut(measure_laycan(size).await));
+        eprintln!("bare writes: {:.0}", bare.push_mut(bare_rate(size).await));
         theirs.extend(measure_kueue(size).await.inspect(|it| eprintln!("Kueue: {it:.2?}")));
     }
 
@@ -110,15 +106,20 @@ pub async fn compare(size: usize, rounds: usize) {
     }
 }
 
+async fn measure_laycan(size: usize) -> Figures {
+    let cluster = Cluster::named_or_local().await;
+    assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
+    measure(&cluster, &Subject::Laycan, size).await
+}
+
 async fn measure_kueue(size: usize) -> Option<Figures> {
     let cluster = Cluster::named_or_local().await;
     let subject = Subject::Kueue(Kueue::find(&cluster).await?);
-    let figures = measure(&cluster, &subject, size).await;
-    subject.remove(&cluster).await;
-    Some(figures)
+    Some(measure(&cluster, &subject, size).await)
 }
 
-async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
+/// Times the single requests, in order of time taken, and leaves the backlog undecided.
+async fn prepare(cluster: &Cluster, subject: &Subject, size: usize) -> (Admissions, Vec<Duration>) {
     let first_run = subject.install(cluster).await;
     let mut seen = Admissions::watch(cluster, subject);
     seen.time_one(cluster, "warm-up", QUIET).await;
@@ -130,24 +131,37 @@ async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
     first_run.stop(cluster).await;
 
     subject.flood(cluster, "job", size).await;
-    let writes_before = settled_api_writes(cluster).await;
-    let process = subject.start(cluster).await;
+    (seen, times)
+}
+
+async fn backlog_rate(seen: &mut Admissions, size: usize) -> f64 {
     let (first, last) =
         (seen.nth(ONE_AT_A_TIME + 2).await, seen.nth(ONE_AT_A_TIME + 1 + size).await);
-    Figures {
+    size as f64 / (last - first).as_secs_f64()
+}
+
+async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
+    let (mut seen, times) = prepare(cluster, subject, size).await;
+    let writes_before = settled_api_writes(cluster).await;
+    let process = subject.start(cluster).await;
+    let figures = Figures {
         median_ms: times[ONE_AT_A_TIME / 2].as_secs_f64() * 1e3,
         p99_ms: times[ONE_AT_A_TIME * 99 / 100].as_secs_f64() * 1e3,
-        rate: size as f64 / (last - first).as_secs_f64(),
+        rate: backlog_rate(&mut seen, size).await,
         usage: process.pid().map(Usage::of),
         writes_each: (api_writes(cluster).await - writes_before) / size as f64,
-    }
+    };
+    drop(process);
+    subject.remove(cluster).await;
+    figures
 }
 
 /// What no controller can beat: one write for each object, by a service account, with a watch open.
-/// It follows laycan on the same control plane, which is then at least as warm.
-async fn bare_rate(cluster: &Cluster, size: usize) -> f64 {
-    let status = cluster.get(RESERVATION, "job-0").await["status"].take();
-    Subject::Laycan.flood(cluster, "bare", size).await;
+/// The control plane has been through just what laycan's had.
+async fn bare_rate(size: usize) -> f64 {
+    let cluster = &Cluster::named_or_local().await;
+    let (mut seen, _) = prepare(cluster, &Subject::Laycan, size).await;
+    let status = cluster.get(RESERVATION, "single-0").await["status"].take();
     let kubeconfig =
         Kubeconfig::read_from(cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await).unwrap();
     let config =
@@ -172,11 +186,9 @@ async fn bare_rate(cluster: &Cluster, size: usize) -> f64 {
     let updates: Vec<_> =
         objects.iter().filter(|object| object["status"].is_null()).map(update).collect();
 
-    let mut seen = Admissions::watch(cluster, &Subject::Laycan);
-    // Or its first list would be timed with the writes.
-    seen.listed().await;
     let send = async |update| drop(client.request_text(update).await.unwrap());
     stream::iter(updates).for_each_concurrent(IN_FLIGHT, send).await;
-    let (first, last) = (seen.nth(objects.len() - size + 1).await, seen.nth(objects.len()).await);
-    size as f64 / (last - first).as_secs_f64()
+    let rate = backlog_rate(&mut seen, size).await;
+    Subject::Laycan.remove(cluster).await;
+    rate
 }

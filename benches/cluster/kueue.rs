@@ -45,7 +45,7 @@ fn queues() -> String {
 }
 
 pub async fn remove_queues(cluster: &Cluster) {
-    cluster.try_kubectl(&["delete", "-f", "-"], &queues()).await.unwrap();
+    cluster.try_kubectl(&["delete", "--ignore-not-found", "-f", "-"], &queues()).await.unwrap();
 }
 
 pub async fn hold(cluster: &Cluster) {

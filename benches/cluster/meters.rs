@@ -10,20 +10,19 @@ use std::{
 use futures::StreamExt;
 use kube::runtime::{WatchStreamExt, watcher, watcher::Event};
 use tokio::{
-    sync::{mpsc, watch},
+    sync::mpsc,
     task::JoinHandle,
     time::{sleep, timeout},
 };
 
 use crate::{
-    harness::{Cluster, condition},
+    harness::{Cluster, condition, eventually},
     subject::Subject,
 };
 
 pub struct Admissions {
     subject: Subject,
     task: JoinHandle<()>,
-    listed: watch::Receiver<bool>,
     news: mpsc::UnboundedReceiver<(String, Instant)>,
     by_name: HashMap<String, Instant>,
     in_order: Vec<Instant>,
@@ -32,7 +31,6 @@ pub struct Admissions {
 impl Admissions {
     pub fn watch(cluster: &Cluster, subject: &Subject) -> Self {
         let (sender, news) = mpsc::unbounded_channel();
-        let (has_listed, listed) = watch::channel(false);
         let events = watcher(cluster.api(subject.kind()), Default::default()).default_backoff();
         let task = tokio::spawn(async move {
             let mut events = pin!(events);
@@ -43,23 +41,11 @@ impl Admissions {
                     {
                         let _ = sender.send((object.metadata.name.unwrap(), Instant::now()));
                     }
-                    Ok(Event::InitDone) => _ = has_listed.send_replace(true),
                     _ => {}
                 }
             }
         });
-        Self {
-            subject: subject.clone(),
-            task,
-            listed,
-            news,
-            by_name: HashMap::new(),
-            in_order: Vec::new(),
-        }
-    }
-
-    pub async fn listed(&mut self) {
-        self.listed.wait_for(|listed| *listed).await.unwrap();
+        Self { subject: subject.clone(), task, news, by_name: HashMap::new(), in_order: Vec::new() }
     }
 
     /// Of those that have been waited for, and all before them.
@@ -111,14 +97,14 @@ pub async fn api_writes(cluster: &Cluster) -> f64 {
 
 /// The same, once no Workload has been written for a while. A Kueue on hold marks each one.
 pub async fn settled_api_writes(cluster: &Cluster) -> f64 {
-    let mut last = None;
-    loop {
-        let count = api_writes_where(cluster, |series| series.contains("\"workloads\"")).await;
-        if last.replace(count) == Some(count) {
-            return api_writes(cluster).await;
-        }
+    let count = || api_writes_where(cluster, |series| series.contains("\"workloads\""));
+    eventually("the writes to Workloads to end", async || {
+        let before = count().await;
         sleep(Duration::from_secs(2)).await;
-    }
+        (count().await == before).then_some(()).ok_or("more of them".to_owned())
+    })
+    .await;
+    api_writes(cluster).await
 }
 
 /// Of the series that `counts`.

@@ -74,6 +74,8 @@ impl Subject {
     }
 
     pub async fn install(&self, cluster: &Cluster) -> Process {
+        // What a failed run left.
+        self.remove(cluster).await;
         match self {
             Self::Laycan => {
                 for queue in [BUSY, QUIET] {
