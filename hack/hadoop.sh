@@ -45,7 +45,7 @@ prepare() {
 
 # In a subshell, so that Maven keeps the Java that it has.
 (cached hadoop/tools from_conda openjdk=8 krb5=1.22) ||
-  die "Java 8 and Kerberos come from conda-forge; install micromamba"
+  die "could not fetch Java 8 and Kerberos from conda-forge; that needs micromamba, mamba or conda"
 # Maven waits on one small file after another, so the releases are fetched side by side.
 jobs=()
 for version; do

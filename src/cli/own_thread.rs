@@ -1,7 +1,7 @@
 //! A thread and connections to the API server for one part of the operator alone.
 //!
-//! No other part's load then delays it, and a reply is handled on the thread that read it, which
-//! takes a fifth less CPU than passing it to another.
+//! It then queues behind no other part's tasks, and a reply is handled on the thread that read it,
+//! which takes less CPU than passing it to another.
 
 use std::{future::pending, thread};
 

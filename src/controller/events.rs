@@ -27,7 +27,7 @@ type Letter = (ObjectReference, Notice);
 
 /// Where to leave an Event. One that is over its ration is dropped; the status has the same facts.
 #[derive(Clone)]
-pub struct Events {
+pub(super) struct Events {
     letters: mpsc::Sender<Letter>,
     /// Whoever applied a spec is watching for the answer anyway. Later news is rationed less.
     answers: Arc<Mutex<Ration>>,

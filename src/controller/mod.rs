@@ -30,7 +30,6 @@ use tracing::{info, warn};
 pub(crate) use application::follow_applications;
 pub(crate) use certificate::keep_certificate;
 pub use clock::Clock;
-pub use events::Events;
 pub(crate) use pods::Pods;
 pub use shared::Shared;
 pub(crate) use watches::{follow, name, uid};
@@ -82,10 +81,6 @@ impl Controller {
     /// Whether this replica may write.
     pub fn leading(&self) -> watch::Receiver<bool> {
         self.leading.subscribe()
-    }
-
-    pub fn events(&self) -> Events {
-        self.outbox.events()
     }
 
     /// Runs until `shutdown`, riding out whatever the API server does, then hands the Lease over.

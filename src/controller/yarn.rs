@@ -46,32 +46,43 @@ pub(crate) async fn follow_yarn_clusters(
         leader,
     };
     let (sender, mut changes) = mpsc::unbounded_channel();
-    let report = move |change| _ = sender.send(change);
+    // An update marks the registry as read, so the first list arrives whole.
+    let (mut held, mut is_listed) = (Vec::new(), false);
+    let report = move |change| {
+        is_listed |= matches!(change, Watched::Listed(_));
+        held.push(change);
+        if is_listed {
+            let _ = sender.send(std::mem::take(&mut held));
+        }
+    };
     let mut watching = pin!(follow_optional(Api::<Object>::all(client), watches::name, report));
     // The loops run in this task, so one that has been replaced cannot touch the registry again.
     let mut loops = FuturesUnordered::new();
     let mut tracked = HashMap::<String, Tracked>::new();
     loop {
-        let change = tokio::select! {
-            Some(change) = changes.recv() => change,
+        let batch = tokio::select! { Some(batch) = changes.recv() => batch,
             Some(_) = loops.next() => continue,
             never = &mut watching => match never {},
         };
         context.clusters.update(|registry| {
-            match change {
-                Watched::Listed(names) => tracked.retain(|name, _| names.contains(name.as_str())),
-                Watched::Deleted(name) => drop(tracked.remove(&*name)),
-                Watched::Applied(object) => {
-                    let name = object.name_any();
-                    if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
-                        return;
+            for change in batch {
+                match change {
+                    Watched::Listed(names) => {
+                        tracked.retain(|name, _| names.contains(name.as_str()))
                     }
-                    let interim = interim(registry.remove(&name), &object);
-                    registry.insert(name.clone(), interim);
-                    let (latest, updates) = watch::channel(object);
-                    let (work, stop) = abortable(context.follow(updates));
-                    loops.push(work);
-                    tracked.insert(name, Tracked { latest, stop });
+                    Watched::Deleted(name) => drop(tracked.remove(&*name)),
+                    Watched::Applied(object) => {
+                        let name = object.name_any();
+                        if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
+                            continue;
+                        }
+                        let interim = interim(registry.remove(&name), &object);
+                        registry.insert(name.clone(), interim);
+                        let (latest, updates) = watch::channel(object);
+                        let (work, stop) = abortable(context.follow(updates));
+                        loops.push(work);
+                        tracked.insert(name, Tracked { latest, stop });
+                    }
                 }
             }
             registry.retain(|name, _| tracked.contains_key(name));

@@ -44,7 +44,7 @@ pub(super) async fn service_ticket(
     exchange(kdcs, request, keys, TGS_REP_ENC_SESSION_KEY).await
 }
 
-/// A KDC that cannot be reached has refused nothing, so it may be asked again at once.
+/// A KDC that cannot be reached has refused nothing, so its silence is an ordinary failure.
 async fn exchange(
     kdcs: &[String],
     request: impl FnOnce(u32) -> Result<Vec<u8>, String>,

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Client, Resource,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
-    core::Request,
+    core::{Request, Status},
 };
 use serde_json::json;
 use tracing::warn;
@@ -25,24 +25,29 @@ pub(super) async fn attempt(client: &Client, action: &Action) -> Result<Outcome,
         async { client.request_text(request(action).map_err(kube::Error::BuildRequest)?).await };
     let cause = match tokio::time::timeout(TIMEOUT, call).await {
         Ok(Ok(_)) => return Ok(Outcome::Done),
-        Ok(Err(kube::Error::Api(status))) => {
-            // A budget answers 429 as a busy server does, and two budgets on one pod answer 500.
-            let is_budget =
-                status.message.to_lowercase().replace(' ', "").contains("disruptionbudget");
-            match status.code {
-                404 | 409 => return Ok(Outcome::Unsettled),
-                400 | 403 | 422 => return Ok(Outcome::Refused(status.message)),
-                429 | 500 if is_budget => return Ok(Outcome::Refused(status.message)),
-                429 => return Err(retry_after(&status)),
-                _ => status.message,
-            }
-        }
+        Ok(Err(kube::Error::Api(status))) => match status.code {
+            404 | 409 => return Ok(Outcome::Unsettled),
+            _ if is_refusal(&status) => return Ok(Outcome::Refused(status.message)),
+            429 => return Err(retry_after(&status)),
+            _ => status.message,
+        },
         Ok(Err(error)) => error.to_string(),
         Err(elapsed) => elapsed.to_string(),
     };
     let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
     warn!(namespace, name, cause, "a change to a pod may or may not have been made");
     Ok(Outcome::Unsettled)
+}
+
+/// A budget answers 429 as a busy server does, and so may a webhook. Two budgets on one pod answer 500.
+fn is_refusal(status: &Status) -> bool {
+    let words = status.message.to_lowercase().replace(' ', "");
+    match status.code {
+        400 | 403 | 422 => true,
+        429 => words.contains("disruptionbudget") || words.starts_with("admissionwebhook"),
+        500 => words.contains("disruptionbudget"),
+        _ => false,
+    }
 }
 
 fn request(
@@ -75,4 +80,21 @@ fn request(
         &PostParams::default(),
         eviction.to_string().into(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_no_for_one_pod_is_not_taken_for_a_busy_server() {
+        for (message, expected) in [
+            ("Cannot evict pod as it would violate the pod's disruption budget.", true),
+            ("admission webhook \"example.com\" denied the request: it is migrating", true),
+            ("Too many requests, please try again later.", false),
+        ] {
+            let status = Status { code: 429, message: message.into(), ..Status::default() };
+            assert_eq!(is_refusal(&status), expected, "{message}");
+        }
+    }
 }
