@@ -130,7 +130,7 @@ async fn prepare(cluster: &Cluster, subject: &Subject, size: usize) -> (Admissio
     times.sort();
     first_run.stop(cluster).await;
 
-    subject.flood(cluster, "job", size).await;
+    subject.flood(cluster, size).await;
     (seen, times)
 }
 

@@ -25,7 +25,7 @@ pub async fn measure() {
         }
         times
     };
-    let ((), times) = tokio::join!(subject.flood(&cluster, "job", SIZE), neighbour);
+    let ((), times) = tokio::join!(subject.flood(&cluster, SIZE), neighbour);
     let slowest = times.iter().max().unwrap().as_secs_f64();
     row(&[
         &format!(

@@ -51,9 +51,9 @@ impl Process {
 
 impl Subject {
     /// Creates so many requests in [`BUSY`].
-    pub async fn flood(&self, cluster: &Cluster, prefix: &str, size: usize) {
+    pub async fn flood(&self, cluster: &Cluster, size: usize) {
         let create =
-            |index| cluster.create(self.kind(), self.request(&format!("{prefix}-{index}"), BUSY));
+            |index| cluster.create(self.kind(), self.request(&format!("job-{index}"), BUSY));
         stream::iter(0..size).for_each_concurrent(IN_FLIGHT, create).await;
     }
 

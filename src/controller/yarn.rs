@@ -60,7 +60,8 @@ pub(crate) async fn follow_yarn_clusters(
     let mut loops = FuturesUnordered::new();
     let mut tracked = HashMap::<String, Tracked>::new();
     loop {
-        let batch = tokio::select! { Some(batch) = changes.recv() => batch,
+        let batch = tokio::select! {
+            Some(batch) = changes.recv() => batch,
             Some(_) = loops.next() => continue,
             never = &mut watching => match never {},
         };

@@ -11,6 +11,7 @@ use yasna::{PCBit, Tag, construct_der, parse_ber};
 
 pub(super) type Der = Vec<u8>;
 
+const SEQUENCE: u8 = 0x30;
 const TIME_FORMAT: &str = "%Y%m%d%H%M%SZ";
 
 pub(super) fn integer(value: impl Into<i64>) -> Der {
@@ -75,18 +76,25 @@ fn split(der: &[u8]) -> Option<(u64, &[u8], &[u8])> {
     Some(((tag & 0x1f).into(), content, rest))
 }
 
+/// The same, of a value that nothing follows.
+fn only(der: &[u8]) -> Option<(u64, &[u8])> {
+    let (number, content, rest) = split(der)?;
+    rest.is_empty().then_some((number, content))
+}
+
 /// A sequence that has been read. Each getter gives `None` for a missing or malformed field.
 pub(super) struct Fields(BTreeMap<u64, Der>);
 
 impl Fields {
     /// A message's type, which is its application tag, and its fields.
     pub fn of_message(der: &[u8]) -> Option<(u64, Self)> {
-        let (number, content, _) = split(der)?;
+        let (number, content) = only(der)?;
         Some((number, Self::parse(content)?))
     }
 
     fn parse(der: &[u8]) -> Option<Self> {
-        let (mut fields, (_, mut rest, _)) = (BTreeMap::new(), split(der)?);
+        let (_, mut rest) = only(der).filter(|_| der.starts_with(&[SEQUENCE]))?;
+        let mut fields = BTreeMap::new();
         while !rest.is_empty() {
             let (number, content, after) = split(rest)?;
             fields.insert(number, content.to_vec());
@@ -112,7 +120,7 @@ impl Fields {
     }
 
     pub fn time(&self, number: u64) -> Option<Timestamp> {
-        let (_, text, _) = split(self.raw(number)?)?;
+        let (_, text) = only(self.raw(number)?)?;
         let civil = DateTime::strptime(TIME_FORMAT, text).ok()?;
         TimeZone::UTC.to_timestamp(civil).ok()
     }

@@ -229,6 +229,8 @@ mod tests {
         assert!(read_reply(&reply, &ours, 3, 7).is_ok());
         assert!(read_reply(&reply, &ours, 3, 8).is_err());
         assert!(read_reply(&reply, &other, 3, 7).is_err());
+        assert!(read_reply(&[&reply[..], &[0]].concat(), &ours, 3, 7).is_err());
+        assert!(Fields::of_message(&application(11, octets(&[]))).is_none());
     }
 
     #[test]
