@@ -16,7 +16,7 @@ mod report;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use laycan::engine::{Arrangement, DAY, Demand, HOUR, Job, Preference, Span, Window};
+use laycan::engine::{Arrangement, DAY, Demand, HOUR, PodSet, Preference, Span, Window};
 use plans::{Hadoop, Laycan, fixed, resources};
 
 const BOOKINGS: usize = 10_000;
@@ -26,7 +26,7 @@ const CORES: i64 = 1024;
 const MEBIBYTES_PER_CORE: i64 = 4096;
 const HORIZON: i64 = 90 * DAY;
 
-type Request = (Job, Window);
+type Request = (Demand, Window);
 type Kind = fn(&mut Rng) -> Request;
 
 fn fixed_request(rng: &mut Rng, most_cores: i64) -> Request {
@@ -36,20 +36,20 @@ fn fixed_request(rng: &mut Rng, most_cores: i64) -> Request {
 }
 
 fn flexible_request(rng: &mut Rng, stages: usize, gangs: u32) -> Request {
-    let stage = |index: usize| Demand {
+    let stage = |index: usize| PodSet {
         name: index.to_string().into(),
         pod: resources(8 * MEBIBYTES_PER_CORE, 8),
         gang_size: rng.u32(1..=64 / gangs.isqrt()),
         gangs,
         duration: rng.i64(HOUR..8 * HOUR),
     };
-    let job = Job {
-        demands: (0..stages).map(stage).collect(),
+    let demand = Demand {
+        pod_sets: (0..stages).map(stage).collect(),
         arrangement: Arrangement::Ordered,
         preference: Preference::Earliest,
     };
     let from = rng.i64(1..HORIZON - 7 * DAY);
-    (job, Window::free(from, from + 7 * DAY))
+    (demand, Window::free(from, from + 7 * DAY))
 }
 
 /// For each request after the warm-up, how long it took and whether it was admitted.
@@ -72,10 +72,10 @@ fn main() {
     hadoop.plan(CORES * MEBIBYTES_PER_CORE, CORES);
     let mut booked = 0;
     while booked < BOOKINGS {
-        let (job, window) = fixed_request(rng, 64);
-        if let Some(allocations) = laycan.place(&job, window) {
+        let (demand, window) = fixed_request(rng, 64);
+        if let Some(allocations) = laycan.place(&demand, window) {
             laycan.charge(&allocations);
-            hadoop.book(booked, &job, window).booked.unwrap();
+            hadoop.book(booked, &demand, window).booked.unwrap();
             booked += 1;
         }
     }
@@ -97,16 +97,16 @@ fn main() {
     ]);
     for (kind, request) in kinds {
         let requests: Vec<_> = (0..WARM_UP + MEASURED).map(|_| request(rng)).collect();
-        let theirs = measure(&requests, |(job, window)| {
-            let answer = hadoop.book(BOOKINGS, job, *window);
+        let theirs = measure(&requests, |(demand, window)| {
+            let answer = hadoop.book(BOOKINGS, demand, *window);
             if answer.booked.is_ok() {
                 hadoop.delete(BOOKINGS);
             }
             (answer.took, answer.booked.is_ok())
         });
-        let ours = measure(&requests, |(job, window)| {
+        let ours = measure(&requests, |(demand, window)| {
             let began = Instant::now();
-            let allocations = laycan.place(job, *window).unwrap_or_default();
+            let allocations = laycan.place(demand, *window).unwrap_or_default();
             laycan.charge(&allocations);
             let took = began.elapsed();
             laycan.release(&allocations);

@@ -19,7 +19,6 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 use reqwest::{Client, RequestBuilder};
 use serde_json::json;
-
 use servers::Site;
 use support::{Laycan, client};
 

@@ -7,7 +7,6 @@
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
 //! supported library; the other modules serve the `laycan` binary.
 
-mod am;
 pub mod api;
 #[doc(hidden)]
 pub mod cli;
@@ -15,7 +14,10 @@ pub mod cli;
 pub mod controller;
 mod dispatch;
 pub mod engine;
+#[doc(hidden)]
+pub mod model;
 mod net;
 #[doc(hidden)]
 pub mod planner;
 mod server;
+mod yarn;

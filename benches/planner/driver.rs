@@ -6,9 +6,10 @@ use std::{
 };
 
 use laycan::{
-    api::{NodeFacts, Phase, Timestamp},
+    api::{Phase, Timestamp},
     engine::{Resources, Seconds, Time},
-    planner::{Input, Outcome, Planner, Watched},
+    model::NodeInfo,
+    planner::{Input, Outcome, Planner, WatchEvent},
 };
 use serde_json::{Value, json};
 
@@ -47,10 +48,10 @@ pub struct Driver {
 impl Driver {
     pub fn new() -> Self {
         let mut planner = Planner::default();
-        planner.observe(Input::Queue(Watched::Listed(HashSet::new())), T0);
-        planner.observe(Input::Reservation(Watched::Listed(HashSet::new())), T0);
-        planner.observe(Input::Node(Watched::Listed(HashSet::new())), T0);
-        planner.observe(Input::Namespace(Watched::Listed(HashSet::new())), T0);
+        planner.observe(Input::Queue(WatchEvent::Listed(HashSet::new())), T0);
+        planner.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())), T0);
+        planner.observe(Input::Node(WatchEvent::Listed(HashSet::new())), T0);
+        planner.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Overhead([].into()), T0);
         Self { planner, now: T0, submitted: 0, writes: 0 }
     }
@@ -58,13 +59,13 @@ impl Driver {
     pub fn node(&mut self, index: usize, usable: bool) {
         let allocatable =
             Resources::from_iter([("nvidia.com/gpu", 8), ("cpu", 96_000), ("pods", 110)]);
-        let node = NodeFacts {
+        let node = NodeInfo {
             name: format!("node-{index:04}").into(),
             labels: Default::default(),
             allocatable,
             usable,
         };
-        self.planner.observe(Input::Node(Watched::Applied(node)), self.now);
+        self.planner.observe(Input::Node(WatchEvent::Applied(node)), self.now);
     }
 
     pub fn nodes(&mut self, count: usize) {
@@ -74,7 +75,7 @@ impl Driver {
     pub fn queue(&mut self, name: &str, spec: Value) {
         let metadata = json!({"name": name, "uid": name, "resourceVersion": "1", "generation": 1});
         let queue = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
-        self.planner.observe(Input::Queue(Watched::Applied(queue)), self.now);
+        self.planner.observe(Input::Queue(WatchEvent::Applied(queue)), self.now);
     }
 
     /// Decoded, but not yet observed.
@@ -84,7 +85,7 @@ impl Driver {
             "resourceVersion": "1", "generation": 1,
         });
         self.submitted += 1;
-        Input::Reservation(Watched::Applied(
+        Input::Reservation(WatchEvent::Applied(
             serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap(),
         ))
     }
@@ -94,7 +95,7 @@ impl Driver {
     }
 
     pub fn delete(&mut self, index: usize) {
-        self.planner.observe(Input::Reservation(Watched::Deleted(uid(index).into())), self.now);
+        self.planner.observe(Input::Reservation(WatchEvent::Deleted(uid(index).into())), self.now);
     }
 
     pub fn decide(&mut self, inputs: Vec<Input>) {
@@ -104,7 +105,7 @@ impl Driver {
 
     pub fn pass(&mut self, seconds: Seconds) {
         let end = self.now + seconds;
-        while let Some(time) = self.planner.wake().filter(|time| *time <= end) {
+        while let Some(time) = self.planner.next_wakeup().filter(|time| *time <= end) {
             self.now = self.now.max(time);
             for write in self.planner.step(self.now, 48) {
                 let version = write.target.version + 1;
@@ -117,7 +118,7 @@ impl Driver {
     }
 
     pub fn count(&self, phase: Phase) -> usize {
-        self.planner.census(self.now).phases.get(&phase).copied().unwrap_or(0)
+        self.planner.counts(self.now).phases.get(&phase).copied().unwrap_or(0)
     }
 
     pub fn gpu_hours(&self) -> f64 {

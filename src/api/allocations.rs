@@ -99,7 +99,7 @@ impl Booking {
                 let seats = stored.nodes.iter().map(|node| {
                     Ok((node.name.as_str().into(), parse::count(&field("nodes"), node.count)?))
                 });
-                wave = wave.seated(seats.collect::<Result<Vec<_>, FieldError>>()?);
+                wave = wave.with_nodes(seats.collect::<Result<Vec<_>, FieldError>>()?);
             }
             if wave.span.is_empty() {
                 return Err(FieldError::new(field("end"), "is not after its start"));

@@ -1,11 +1,9 @@
-//! The conditions that laycan sets, and the reasons that a Reservation can be given.
-
-use std::fmt;
+//! The conditions that laycan sets.
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time as Transition;
 
-use super::{Phase, Timestamp};
+use super::Timestamp;
 use crate::engine::Time;
 
 /// The object is what its current spec asks for.
@@ -30,13 +28,13 @@ pub fn holding<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Condi
 }
 
 /// Makes the conditions that follow on from `previous`.
-pub(crate) struct Successor<'a> {
+pub(crate) struct ConditionBuilder<'a> {
     pub previous: &'a [Condition],
     pub generation: i64,
     pub now: Time,
 }
 
-impl Successor<'_> {
+impl ConditionBuilder<'_> {
     /// Keeps the time of the last transition for as long as the status stays the same.
     pub fn condition(&self, type_: &str, holds: bool, reason: &str, message: &str) -> Condition {
         let status = if holds { "True" } else { "False" };
@@ -52,48 +50,5 @@ impl Successor<'_> {
                 |previous| previous.last_transition_time.clone(),
             ),
         }
-    }
-}
-
-/// Why a Reservation, or an edit of one, was not booked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Reason {
-    Overcommit,
-    SharingLimit,
-    Fragmented,
-    QueueNotFound,
-    QueueNotReady,
-    QueueClosed,
-    BeyondHorizon,
-    Revoked,
-    SearchLimit,
-    ExceedsCapacity,
-    NoNodeFits,
-    NotALeaf,
-    NamespaceNotAllowed,
-    InvalidSpec,
-    AlreadyFinished,
-    Expired,
-}
-
-impl Reason {
-    /// The phase of a Reservation that holds no booking for this reason.
-    pub const fn phase(self) -> Phase {
-        match self {
-            Self::ExceedsCapacity
-            | Self::NoNodeFits
-            | Self::NotALeaf
-            | Self::NamespaceNotAllowed
-            | Self::InvalidSpec
-            | Self::AlreadyFinished => Phase::Rejected,
-            Self::Expired => Phase::Expired,
-            _ => Phase::Waitlisted,
-        }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
     }
 }

@@ -6,7 +6,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 use serde_json::Value;
 
-use super::{Queue, Reservation, Timestamp, YarnCluster, limits, outlook::LONGEST_LEAD};
+use super::{
+    Queue, Reservation, Timestamp, YarnCluster,
+    limits::{self, LONGEST_LEAD},
+};
 use crate::engine::parse_duration;
 
 /// A rule in CEL for the API server, and the same in Rust for files that never meet one.

@@ -1,6 +1,6 @@
 //! The stated limits. Each keeps a decision quick or a status small.
 
-use crate::engine::{DAY, Seconds};
+use crate::engine::{DAY, HOUR, MINUTE, Seconds};
 
 pub const REQUESTS: usize = 16;
 pub const RESOURCES: usize = 16;
@@ -9,6 +9,8 @@ pub const COUNT: u32 = 100_000;
 pub const DURATION: Seconds = 366 * DAY;
 /// Of a series, within the horizon.
 pub const OCCURRENCES: usize = 2500;
+pub const DEFAULT_LEAD: Seconds = 2 * MINUTE;
+pub const LONGEST_LEAD: Seconds = HOUR;
 pub const CAPACITY_WINDOWS: usize = 32;
 /// So that a name can be the value of a pod's label.
 pub const NAME: usize = 63;

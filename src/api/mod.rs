@@ -5,13 +5,10 @@ mod application;
 pub mod condition;
 mod crd;
 pub(crate) mod limits;
-mod node;
-#[doc(hidden)]
-pub mod outlook;
 mod parse;
-mod pod;
-pub(crate) mod pod_facts;
 mod queue;
+#[doc(hidden)]
+pub mod reason;
 mod reservation;
 mod reservation_status;
 mod stored;
@@ -23,6 +20,7 @@ pub use application::{
     ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, YarnApplicationRef,
 };
 pub use crd::crds;
+pub(crate) use parse::{FieldError, ParsedQueue, ParsedReservation, Selector, Timing};
 pub use queue::{
     BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,
     QueueStatus, Sharing,
@@ -31,17 +29,10 @@ pub use reservation::{
     OnConflict, Recurrence, Request, RequestPolicy, Reservation, ReservationSpec, TimePreference,
 };
 pub use reservation_status::{Allocation, Booking, NodeCount, Phase, ReservationStatus, Shortfall};
-pub use value::{Quantities, Quantity, Timestamp};
-pub use yarn_cluster::{YarnCluster, YarnClusterSpec, YarnClusterStatus};
-pub(crate) use {
-    parse::{Ask, FieldError, QueueRules, Selector, Timing},
-    validate::Validator,
-    value::quantities,
-};
 // The planner's inputs, which its tests and benchmarks also make. They may change.
 #[doc(hidden)]
-pub use {
-    node::NodeFacts,
-    pod::{node_overhead, overhead_by_node, pod_cost},
-    stored::Stored,
-};
+pub use stored::Stored;
+pub(crate) use validate::Validator;
+pub(crate) use value::quantities;
+pub use value::{Quantities, Quantity, Timestamp};
+pub use yarn_cluster::{YarnCluster, YarnClusterSpec, YarnClusterStatus};

@@ -1,23 +1,29 @@
 //! `laycan am`: asks the ResourceManagers, or the API server, directly. It needs no operator, and
 //! signs in to Hadoop as whoever runs it.
 
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::sync::Arc;
-use std::{env, fs};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kube::{Api, ResourceExt};
 use reqwest::Url;
 
-use super::connect::KubeArgs;
-use super::output::{Format, printable};
-use crate::am::kerberos::{self, Identity};
-use crate::am::{
-    self, AppId, Application, Cluster, Config, Credentials, parse_endpoint, spark, yarn_site,
+use super::{
+    connect::KubeArgs,
+    output::{Format, printable},
 };
-use crate::api::yarn_cluster::Authentication;
-use crate::api::{Stored, YarnCluster};
+use crate::{
+    api::{Stored, YarnCluster, yarn_cluster::Authentication},
+    yarn::{
+        self, AppId, Application, Cluster, Config, Credentials,
+        kerberos::{self, Identity},
+        parse_endpoint, spark, yarn_site,
+    },
+};
 
 /// Find an application's master
 ///
@@ -95,14 +101,14 @@ pub(super) async fn run(args: Args) -> Result<ExitCode> {
         }
         None => {
             let id: AppId = args.application.parse()?;
-            am::first_found(args.clusters().await?, &id).await?.1
+            yarn::first_found(args.clusters().await?, &id).await?.1
         }
     };
     args.output.print(&found, || summary(&found))?;
     Ok(ExitCode::SUCCESS)
 }
 
-type Candidate = Result<Arc<Cluster>, am::Error>;
+type Candidate = Result<Arc<Cluster>, yarn::Error>;
 
 impl Args {
     async fn clusters(&self) -> Result<Vec<Candidate>> {
@@ -124,7 +130,7 @@ impl Args {
             _ => return self.yarn_clusters(&common).await,
         };
         let config = Config { resource_managers, ..common };
-        Ok(vec![Cluster::new(config, Default::default()).map_err(am::Error::Malformed)])
+        Ok(vec![Cluster::new(config, Default::default()).map_err(yarn::Error::Malformed)])
     }
 
     async fn yarn_clusters(&self, common: &Config) -> Result<Vec<Candidate>> {
@@ -133,7 +139,7 @@ impl Args {
             let api = Api::<Stored<YarnCluster>>::all(self.kube.client().await?);
             anyhow::Ok(match &self.cluster {
                 Some(name) => {
-                    am::check_name(name)?;
+                    yarn::check_name(name)?;
                     vec![api.get(name).await?]
                 }
                 None => api.list(&Default::default()).await?.items,
@@ -145,7 +151,7 @@ impl Args {
         let candidate = |object: Stored<YarnCluster>| {
             let name = object.name_any();
             open(object, common.clone())
-                .map_err(|why| am::Error::NotReady(format!("YarnCluster {name}: {why}")))
+                .map_err(|why| yarn::Error::NotReady(format!("YarnCluster {name}: {why}")))
         };
         Ok(objects.into_iter().map(candidate).collect())
     }

@@ -14,7 +14,10 @@ use super::{
     when::ZoneArgs,
     wish::{self, Wish},
 };
-use crate::api::{Phase, Queue, Reservation, Stored, pod_facts::RESERVATION_LABEL};
+use crate::{
+    api::{Phase, Queue, Reservation, Stored},
+    model::pod::RESERVATION_LABEL,
+};
 
 /// Create a Reservation, and wait for the verdict
 ///

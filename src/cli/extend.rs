@@ -23,7 +23,7 @@ use super::{
 use crate::{
     api::{Phase, Reservation, ReservationSpec},
     engine::{Seconds, Span, format_duration},
-    planner::{Question, Slack, extended},
+    planner::{MaxExtension, Query, extended},
 };
 
 /// The operator's own writes to the status are what an edit may collide with.
@@ -70,8 +70,9 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut slack = None;
     if !verdict.granted {
-        let question = Question::Slack { namespace: namespace.clone(), name: args.name.clone() };
-        let ask = async { Survey::take(&args.survey).await?.ask::<Slack>(question).await };
+        let question =
+            Query::MaxExtension { namespace: namespace.clone(), name: args.name.clone() };
+        let ask = async { Survey::take(&args.survey).await?.ask::<MaxExtension>(question).await };
         match ask.await {
             Ok(found) => slack = Some(found),
             Err(cause) => {

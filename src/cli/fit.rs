@@ -9,7 +9,7 @@ use super::{
     when::{WallClock, ZoneArgs},
     wish::{self, Wish},
 };
-use crate::planner::{Fit, Question};
+use crate::planner::{Fit, Query};
 
 /// Say when a request could start, and book nothing
 ///
@@ -40,8 +40,8 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let spec = args.wish.spec(&survey.offered(&args.wish.queue)?, &clock)?;
     let subject = format!("{} in queue {}", wish::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.
-    survey.planner().settle(clock.now);
-    let question = Question::Fit { namespace: survey.namespace().into(), spec: spec.into() };
+    survey.planner().run_to_completion(clock.now);
+    let question = Query::Fit { namespace: survey.namespace().into(), spec: spec.into() };
     let fit: Fit = survey.ask(question).await?;
     args.output.print(&fit, || report(&fit, &subject, &args.wish, &clock))?;
     Ok(exit_code(fit.fits))

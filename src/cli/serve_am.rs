@@ -7,9 +7,11 @@ use kube::Client;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 
-use crate::am::Clusters;
-use crate::controller::{Controller, follow_applications, follow_yarn_clusters};
-use crate::server::{self, Callers};
+use crate::{
+    controller::{Controller, follow_applications, follow_yarn_clusters},
+    server::{self, Callers},
+    yarn::Clusters,
+};
 
 /// Starts following YarnClusters and linked applications, and gives the routes that use them.
 pub(super) fn start(

@@ -4,7 +4,7 @@ use std::{net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
-    extract::{Query, State},
+    extract::{Query as UrlQuery, State},
     http::StatusCode,
     routing::get,
 };
@@ -26,7 +26,7 @@ use super::{
 use crate::{
     api::{Queue, Stored, Timestamp},
     engine::{DAY, NEVER, Span},
-    planner::{Fit, Question},
+    planner::{Fit, Query},
     server::{self, Refusal},
 };
 
@@ -106,7 +106,7 @@ struct Known {
 }
 
 /// The calendar is left out if the page already has this revision of it.
-async fn state(State(desk): State<Arc<Desk>>, Query(known): Query<Known>) -> Json<Value> {
+async fn state(State(desk): State<Arc<Desk>>, UrlQuery(known): UrlQuery<Known>) -> Json<Value> {
     let (survey, revision) = (&desk.survey, desk.survey.revision());
     let calendar = (known.revision != Some(revision)).then(|| {
         let (planner, span) = (survey.planner(), Span::new(when::now() - HISTORY, NEVER));
@@ -128,9 +128,11 @@ struct Chosen {
     queue: String,
 }
 
-async fn load(State(desk): State<Arc<Desk>>, Query(Chosen { queue }): Query<Chosen>) -> Reply {
-    let question =
-        Question::Load { queue, from: Some(Timestamp(when::now() - HISTORY)), until: None };
+async fn load(
+    State(desk): State<Arc<Desk>>,
+    UrlQuery(Chosen { queue }): UrlQuery<Chosen>,
+) -> Reply {
+    let question = Query::Load { queue, from: Some(Timestamp(when::now() - HISTORY)), until: None };
     reply(desk.survey.ask(question).await)
 }
 
@@ -141,7 +143,7 @@ struct Form {
     zone: String,
 }
 
-async fn fit(State(desk): State<Arc<Desk>>, Query(form): Query<Form>) -> Reply {
+async fn fit(State(desk): State<Arc<Desk>>, UrlQuery(form): UrlQuery<Form>) -> Reply {
     let answer = async {
         let (survey, wish) = (&desk.survey, &mut serde_json::Deserializer::from_str(&form.wish));
         let wish: Wish = serde_path_to_error::deserialize(wish)?;
@@ -149,7 +151,7 @@ async fn fit(State(desk): State<Arc<Desk>>, Query(form): Query<Form>) -> Reply {
         let spec = wish.spec(&survey.offered(&wish.queue)?, &clock)?;
         let manifest = wish::manifest(survey.namespace(), Some("my-booking"), &spec);
         let subject = wish::describe(&spec);
-        let question = Question::Fit { namespace: survey.namespace().into(), spec: spec.into() };
+        let question = Query::Fit { namespace: survey.namespace().into(), spec: spec.into() };
         let fit: Fit = survey.ask(question).await?;
         Ok(json!({"subject": subject, "fit": fit, "yaml": output::yaml(&manifest)?}))
     };

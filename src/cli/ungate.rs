@@ -12,7 +12,7 @@ use kube::{
 use serde_json::json;
 
 use super::{connect::KubeArgs, output};
-use crate::api::pod_facts::GATE;
+use crate::model::pod::GATE;
 
 const PAGE: u32 = 500;
 const IN_FLIGHT: usize = 8;

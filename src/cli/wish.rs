@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::when::{self, WallClock};
 use crate::{
-    api::{Ask, Quantities, Quantity, Request, ReservationSpec, TimePreference, limits},
+    api::{
+        ParsedReservation, Quantities, Quantity, Request, ReservationSpec, TimePreference, limits,
+    },
     engine::{Amount, Rounding, Unit, format_duration},
 };
 
@@ -124,7 +126,7 @@ impl Wish {
                 clock.show(from + duration)
             );
         }
-        Ask::parse(&spec)?;
+        ParsedReservation::parse(&spec)?;
         Ok(spec)
     }
 

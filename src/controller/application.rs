@@ -4,23 +4,31 @@
 //! ResourceManager delays no admission. Only an answer can end a booking: a failed lookup, "not
 //! found" included, keeps what was known and adds a message.
 
-use std::collections::HashMap;
-use std::convert::Infallible;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, Client, ResourceExt};
-use tokio::sync::{Semaphore, watch};
-use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    sync::{Semaphore, watch},
+    task::{AbortHandle, JoinSet},
+    time::{sleep, timeout},
+};
 
 use super::Shared;
-use crate::am::{Application, Clusters, Error, spark};
-use crate::api::{ApplicationStatus, Selector, YarnApplicationRef};
-use crate::engine::Name;
-use crate::planner::{Input, Link};
+use crate::{
+    api::{ApplicationStatus, Selector, YarnApplicationRef},
+    engine::Name,
+    planner::{ApplicationLink, Input},
+    yarn::{Application, Clusters, Error, spark},
+};
 
 /// How soon a new link is noticed.
 const RESCAN: Duration = Duration::from_secs(1);
@@ -66,7 +74,7 @@ struct Poller {
 impl Poller {
     async fn follow_links(self: &Arc<Self>) -> Infallible {
         let mut tasks = JoinSet::new();
-        let mut polled = HashMap::<Name, (Link, AbortHandle)>::new();
+        let mut polled = HashMap::<Name, (ApplicationLink, AbortHandle)>::new();
         loop {
             let links = self.shared.planner().links();
             let count = u32::try_from(links.len()).unwrap_or(u32::MAX);
@@ -89,7 +97,7 @@ impl Poller {
         }
     }
 
-    async fn follow(self: Arc<Self>, link: Link) {
+    async fn follow(self: Arc<Self>, link: ApplicationLink) {
         let mut known = link.status.clone().unwrap_or_default();
         // A YARN id is never used again, while a Spark name may be.
         while !(known.ended && link.application.yarn.is_some()) {
@@ -108,7 +116,7 @@ impl Poller {
         }
     }
 
-    async fn look_up(&self, link: &Link) -> Result<Application, Error> {
+    async fn look_up(&self, link: &ApplicationLink) -> Result<Application, Error> {
         match (&link.application.yarn, &link.application.spark) {
             (Some(yarn), _) => self.on_yarn(&link.namespace, yarn).await,
             (None, Some(driver)) => {
@@ -145,7 +153,7 @@ impl Poller {
 }
 
 fn next_status(
-    link: &Link,
+    link: &ApplicationLink,
     known: &ApplicationStatus,
     outcome: Result<Application, Error>,
 ) -> ApplicationStatus {
@@ -177,12 +185,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::am::Phase;
+    use crate::yarn::Phase;
 
-    fn link(kind: &str, occurrence_start: Option<i64>) -> Link {
+    fn link(kind: &str, occurrence_start: Option<i64>) -> ApplicationLink {
         let application =
             json!({kind: {"name": "etl", "clusterName": "prod", "id": "application_1_1"}});
-        Link {
+        ApplicationLink {
             uid: "uid".into(),
             namespace: "ml".into(),
             created: 100,

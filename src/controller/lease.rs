@@ -14,7 +14,7 @@ use tokio::{
 use tracing::{debug, info, warn};
 
 use super::{Clock, Settings, backoff};
-use crate::planner::Target;
+use crate::planner::ObjectVersion;
 
 const UNSETTLED: &str = "laycan.dev/unsettled-writes";
 /// In place of a list: any write at all may be on its way.
@@ -33,10 +33,11 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn replace<'a>(&mut self, targets: impl IntoIterator<Item = &'a Target>) {
-        let lines = targets.into_iter().map(|Target { namespace, name, uid, version, .. }| {
-            format!("{}/{name}/{uid}/{version}\n", namespace.as_deref().unwrap_or_default())
-        });
+    pub fn replace<'a>(&mut self, targets: impl IntoIterator<Item = &'a ObjectVersion>) {
+        let lines =
+            targets.into_iter().map(|ObjectVersion { namespace, name, uid, version, .. }| {
+                format!("{}/{name}/{uid}/{version}\n", namespace.as_deref().unwrap_or_default())
+            });
         *self = Self { serial: self.serial + 1, text: lines.collect() };
     }
 

@@ -21,7 +21,7 @@ use super::{Shared, watches::uid, writer::Reply};
 use crate::{
     api::{Phase, Reservation, Stored},
     engine::{Name, Unit},
-    planner::{Decision, Watched},
+    planner::{Decision, WatchEvent},
 };
 
 pub(super) struct Metrics {
@@ -76,10 +76,10 @@ impl Metrics {
         self.writes.get_or_create(&[("outcome", outcome)]).inc();
     }
 
-    pub fn time_decision(&self, change: &Watched<Stored<Reservation>>) {
+    pub fn time_decision(&self, change: &WatchEvent<Stored<Reservation>>) {
         let mut asked = self.asked.lock();
         match change {
-            Watched::Applied(reservation) => {
+            WatchEvent::Applied(reservation) => {
                 let answered =
                     reservation.status.as_ref().ok().and_then(|status| status.observed_generation);
                 if answered != reservation.metadata.generation {
@@ -90,8 +90,8 @@ impl Metrics {
                     self.decision_seconds.observe(since.elapsed().as_secs_f64());
                 }
             }
-            Watched::Deleted(uid) => drop(asked.remove(uid)),
-            Watched::Listed(uids) => asked.retain(|uid, _| uids.contains(uid)),
+            WatchEvent::Deleted(uid) => drop(asked.remove(uid)),
+            WatchEvent::Listed(uids) => asked.retain(|uid, _| uids.contains(uid)),
         }
     }
 }
@@ -108,7 +108,7 @@ impl fmt::Debug for Gauges {
 impl Collector for Gauges {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         use Phase::{Active, Admitted, Completed, Expired, Rejected, Waitlisted};
-        let census = self.0.planner().census(self.0.clock().now());
+        let counts = self.0.planner().counts(self.0.clock().now());
 
         let mut family = encoder.encode_descriptor(
             "laycan_reservations",
@@ -117,7 +117,7 @@ impl Collector for Gauges {
             MetricType::Gauge,
         )?;
         for phase in [Admitted, Active, Completed, Waitlisted, Rejected, Expired] {
-            let count = census.phases.get(&phase).copied().unwrap_or(0);
+            let count = counts.phases.get(&phase).copied().unwrap_or(0);
             ConstGauge::new(count as u64)
                 .encode(family.encode_family(&[("phase", phase.to_string())])?)?;
         }
@@ -128,7 +128,7 @@ impl Collector for Gauges {
             None,
             MetricType::Gauge,
         )?;
-        ConstGauge::new(census.at_risk as u64).encode(at_risk)?;
+        ConstGauge::new(counts.at_risk as u64).encode(at_risk)?;
 
         let booked =
             ("laycan_queue_booked", "What is booked now, in cores, bytes or devices", true);
@@ -136,7 +136,7 @@ impl Collector for Gauges {
             ("laycan_queue_guaranteed", "What is guaranteed now, in the same units", false);
         for (name, help, is_booked) in [booked, guaranteed] {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            for (queue, booked, guaranteed) in &census.queues {
+            for (queue, booked, guaranteed) in &counts.queues {
                 for (resource, has) in guaranteed.iter() {
                     let amount = if is_booked { booked.get(resource) } else { has };
                     let scale = if Unit::of(resource) == Unit::Millicores { 1000.0 } else { 1.0 };

@@ -21,23 +21,21 @@ mod yarn;
 
 use std::{convert::Infallible, time::Duration};
 
-use kube::Client;
-use prometheus_client::registry::Registry;
-use tokio::{select, sync::watch};
-use tokio_util::sync::CancellationToken;
-use tracing::{info, warn};
-
 pub(crate) use application::follow_applications;
 pub(crate) use certificate::keep_certificate;
 pub use clock::Clock;
-pub(crate) use pods::Pods;
-pub use shared::Shared;
-pub(crate) use watches::{follow, name, uid};
-pub(crate) use yarn::follow_yarn_clusters;
-
 use events::Outbox;
+use kube::Client;
 use lease::{Lease, Record};
 use metrics::Metrics;
+pub(crate) use pods::Pods;
+use prometheus_client::registry::Registry;
+pub use shared::Shared;
+use tokio::{select, sync::watch};
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+pub(crate) use watches::{follow, name, uid};
+pub(crate) use yarn::follow_yarn_clusters;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -146,7 +144,7 @@ impl Controller {
         }
         record.send_modify(|record| record.replace([]));
         // Only a list made from here on is sure to show all that earlier leaders stored.
-        self.shared.planner().start_over();
+        self.shared.planner().begin_term();
         self.set_leading(true);
         info!(identity = self.settings.identity, "leading");
         select! {

@@ -23,7 +23,7 @@ use super::{
     throttle::Throttle,
     writer::{self, Reply},
 };
-use crate::planner::{Input, Outcome, Target, Write};
+use crate::planner::{Input, ObjectVersion, Outcome, Write};
 
 /// Large enough that the Lease costs a few percent of the writes, and small enough that a new
 /// request waits for a fraction of a second behind a backlog.
@@ -53,7 +53,7 @@ pub(super) async fn serve(
     shutdown: &CancellationToken,
 ) {
     let Controller { client, shared, .. } = controller;
-    let mut unsettled = BTreeSet::<Target>::new();
+    let mut unsettled = BTreeSet::<ObjectVersion>::new();
     let (mut unrecorded, mut ready) = (Vec::<Job>::new(), VecDeque::<Job>::new());
     let (mut in_flight, mut resting) = (FuturesUnordered::new(), FuturesUnordered::new());
     let mut throttle = Throttle::new();
@@ -65,7 +65,7 @@ pub(super) async fn serve(
                 if job.write.takes_capacity { unrecorded.push(job) } else { ready.push_back(job) }
             }
             let (before, planner) = (unsettled.len(), shared.planner());
-            unsettled.retain(|target| planner.awaits(target));
+            unsettled.retain(|target| planner.is_write_pending(target));
             if !unrecorded.is_empty() || unsettled.len() < before {
                 unsettled.extend(unrecorded.iter().map(|job| job.write.target.clone()));
                 // A record that only shrinks can wait for the next renewal.
@@ -77,7 +77,7 @@ pub(super) async fn serve(
         }
         while throttle.allows_another(in_flight.len()) {
             let Some(job) = ready.pop_front() else { break };
-            if shared.planner().awaits(&job.write.target) {
+            if shared.planner().is_write_pending(&job.write.target) {
                 in_flight.push(async move {
                     (Instant::now(), writer::attempt(client, &job.write).await, job)
                 });
@@ -86,7 +86,7 @@ pub(super) async fn serve(
 
         let (may_decide, writing) = (has_room(&unrecorded, &ready, resting.len()), in_flight.len());
         let (wake, serial) =
-            (may_decide.then(|| shared.planner().wake()).flatten(), record.borrow().serial);
+            (may_decide.then(|| shared.planner().next_wakeup()).flatten(), record.borrow().serial);
         // With work to do at once, the watches and the Lease still get their turn.
         if decides {
             tokio::task::yield_now().await;
@@ -124,8 +124,9 @@ pub(super) async fn serve(
         .map(|job| &job.write.target)
         .collect();
     let planner = shared.planner();
-    let in_doubt =
-        unsettled.iter().filter(|target| planner.awaits(target) && !unsent.contains(target));
+    let in_doubt = unsettled
+        .iter()
+        .filter(|target| planner.is_write_pending(target) && !unsent.contains(target));
     record.send_modify(|record| record.replace(in_doubt));
 }
 

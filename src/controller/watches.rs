@@ -16,7 +16,7 @@ use super::{Metrics, Shared, backoff};
 use crate::{
     api::{Queue, Reservation, Stored},
     engine::Name,
-    planner::Watched,
+    planner::WatchEvent,
 };
 
 /// After this a watch is renewed, and a list that has had no reply is given up. Until then a dead
@@ -39,7 +39,7 @@ impl<K> Object for K where
 pub(crate) async fn follow<K: Object>(
     api: Api<K>,
     key: fn(&K) -> Name,
-    report: impl FnMut(Watched<K>),
+    report: impl FnMut(WatchEvent<K>),
 ) -> Infallible {
     watch(api, key, false, report).await
 }
@@ -48,7 +48,7 @@ pub(crate) async fn follow<K: Object>(
 pub(super) async fn follow_optional<K: Object>(
     api: Api<K>,
     key: fn(&K) -> Name,
-    report: impl FnMut(Watched<K>),
+    report: impl FnMut(WatchEvent<K>),
 ) -> Infallible {
     watch(api, key, true, report).await
 }
@@ -57,7 +57,7 @@ async fn watch<K: Object>(
     api: Api<K>,
     key: fn(&K) -> Name,
     is_optional: bool,
-    mut report: impl FnMut(Watched<K>),
+    mut report: impl FnMut(WatchEvent<K>),
 ) -> Infallible {
     let (mut listed, mut failures) = (HashSet::new(), 0);
     loop {
@@ -83,16 +83,16 @@ async fn watch<K: Object>(
                 }
                 Ok(Event::InitApply(object)) => {
                     listed.insert(key(&object));
-                    report(Watched::Applied(object));
+                    report(WatchEvent::Applied(object));
                 }
-                Ok(Event::InitDone) => report(Watched::Listed(std::mem::take(&mut listed))),
-                Ok(Event::Apply(object)) => report(Watched::Applied(object)),
-                Ok(Event::Delete(object)) => report(Watched::Deleted(key(&object))),
+                Ok(Event::InitDone) => report(WatchEvent::Listed(std::mem::take(&mut listed))),
+                Ok(Event::Apply(object)) => report(WatchEvent::Applied(object)),
+                Ok(Event::Delete(object)) => report(WatchEvent::Deleted(key(&object))),
                 Err(error) => {
                     let missing = matches!(&error, watcher::Error::InitialListFailed(kube::Error::Api(s)) if s.code == 404);
                     let kinds = K::plural(&());
                     match (missing, is_optional) {
-                        (true, true) => report(Watched::Listed(HashSet::new())),
+                        (true, true) => report(WatchEvent::Listed(HashSet::new())),
                         (true, false) => warn!(%error, "cannot watch {kinds}; {INSTALL_CRDS}"),
                         (false, _) => warn!(%error, "cannot watch {kinds}"),
                     }
@@ -126,7 +126,7 @@ pub(super) async fn follow_bookings(
         shared.observe(change.into());
     });
     let reservations = follow(Api::<Stored<Reservation>>::all(client.clone()), uid, |change| {
-        if let Watched::Applied(reservation @ Stored { status: Err(problem), .. }) = &change {
+        if let WatchEvent::Applied(reservation @ Stored { status: Err(problem), .. }) = &change {
             let (namespace, name) = (reservation.namespace(), reservation.name_any());
             error!(
                 namespace,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::throttle::retry_after;
 use crate::{
     api::{Queue, Reservation},
-    planner::{Body, Kind, Target, Write},
+    planner::{Kind, ObjectVersion, Write, WriteBody},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -76,11 +76,11 @@ struct Version {
 pub(super) async fn attempt(client: &Client, write: &Write) -> Reply {
     let call = async {
         match &write.body {
-            Body::QueueStatus(status) => put::<Queue>(client, &write.target, status).await,
-            Body::ReservationStatus(status) => {
+            WriteBody::QueueStatus(status) => put::<Queue>(client, &write.target, status).await,
+            WriteBody::ReservationStatus(status) => {
                 put::<Reservation>(client, &write.target, status).await
             }
-            Body::Delete => delete(client, &write.target).await,
+            WriteBody::Delete => delete(client, &write.target).await,
         }
     };
     match tokio::time::timeout(TIMEOUT, call).await {
@@ -96,7 +96,7 @@ pub(super) async fn attempt(client: &Client, write: &Write) -> Reply {
     }
 }
 
-fn collection(target: &Target) -> Request {
+fn collection(target: &ObjectVersion) -> Request {
     Request::new(match target.kind {
         Kind::Queue => Queue::url_path(&(), None),
         Kind::Reservation => Reservation::url_path(&(), target.namespace.as_deref()),
@@ -107,10 +107,10 @@ fn collection(target: &Target) -> Request {
 /// server ignores it here, and it may be one that cannot be read.
 async fn put<K: Resource<DynamicType = ()>>(
     client: &Client,
-    target: &Target,
+    target: &ObjectVersion,
     status: &impl Serialize,
 ) -> kube::Result<Reply> {
-    let Target { namespace, name, uid, version, .. } = target;
+    let ObjectVersion { namespace, name, uid, version, .. } = target;
     let metadata = Exactly {
         namespace: namespace.as_deref(),
         name,
@@ -129,7 +129,7 @@ async fn put<K: Resource<DynamicType = ()>>(
     })
 }
 
-async fn delete(client: &Client, target: &Target) -> kube::Result<Reply> {
+async fn delete(client: &Client, target: &ObjectVersion) -> kube::Result<Reply> {
     let exactly = Preconditions {
         uid: Some(target.uid.to_string()),
         resource_version: Some(target.version.to_string()),

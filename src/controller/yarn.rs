@@ -4,26 +4,30 @@
 //! Each object has a loop of its own, so a cluster that does not answer delays no other. The loop
 //! reads the object's ConfigMaps and Secrets again each time, which is how rotation is noticed.
 
-use std::collections::HashMap;
-use std::pin::pin;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
 
-use futures::StreamExt;
-use futures::future::{AbortHandle, abortable};
-use futures::stream::FuturesUnordered;
-use kube::api::PostParams;
-use kube::{Api, Client, ResourceExt};
-use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep_until, timeout};
+use futures::{
+    StreamExt,
+    future::{AbortHandle, abortable},
+    stream::FuturesUnordered,
+};
+use kube::{Api, Client, ResourceExt, api::PostParams};
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep_until, timeout},
+};
 use tracing::{info, warn};
 
 use super::watches::{self, follow_optional};
-use crate::am::{Cluster, Clusters, Error, Registered, Resolver, Source, Unresolved};
-use crate::api::condition::{READY, STALLED, Successor};
-use crate::api::yarn_cluster::Access;
-use crate::api::{Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus};
-use crate::planner::Watched;
+use crate::{
+    api::{
+        Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
+        condition::{ConditionBuilder, READY, STALLED},
+        yarn_cluster::Access,
+    },
+    planner::WatchEvent,
+    yarn::{Cluster, Clusters, Error, Registered, Resolver, Source, Unresolved},
+};
 
 const INTERVAL: Duration = Duration::from_secs(5);
 /// Credentials that were refused are tried less often, lest the account be locked.
@@ -49,7 +53,7 @@ pub(crate) async fn follow_yarn_clusters(
     // An update marks the registry as read, so the first list arrives whole.
     let (mut held, mut is_listed) = (Vec::new(), false);
     let report = move |change| {
-        is_listed |= matches!(change, Watched::Listed(_));
+        is_listed |= matches!(change, WatchEvent::Listed(_));
         held.push(change);
         if is_listed {
             let _ = sender.send(std::mem::take(&mut held));
@@ -68,11 +72,11 @@ pub(crate) async fn follow_yarn_clusters(
         context.clusters.update(|registry| {
             for change in batch {
                 match change {
-                    Watched::Listed(names) => {
+                    WatchEvent::Listed(names) => {
                         tracked.retain(|name, _| names.contains(name.as_str()))
                     }
-                    Watched::Deleted(name) => drop(tracked.remove(&*name)),
-                    Watched::Applied(object) => {
+                    WatchEvent::Deleted(name) => drop(tracked.remove(&*name)),
+                    WatchEvent::Applied(object) => {
                         let name = object.name_any();
                         if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
                             continue;
@@ -255,7 +259,7 @@ fn status(
     cluster: Option<&Cluster>,
     seen: &Result<Source, Trouble>,
 ) -> YarnClusterStatus {
-    let next = Successor {
+    let next = ConditionBuilder {
         previous: &stored.conditions,
         generation: generation.unwrap_or_default(),
         now: jiff::Timestamp::now().as_second(),

@@ -8,11 +8,11 @@ use std::{
 
 use super::{Calendar, Dispatcher, Note, Rulings, hold::Hold, roster::Tracked};
 use crate::{
-    api::{
-        outlook::{Booked, Outlook},
-        pod_facts::{GATE, Role},
-    },
     engine::{Name, Time},
+    model::{
+        calendar::{Booked, Outlook},
+        pod::{GATE, Role},
+    },
 };
 
 /// The pods and bookings of one root.
@@ -128,11 +128,11 @@ fn borrowed_errand(
 ) -> Errand {
     let queue = queue.clone().or_else(|| calendar.default_queue(namespace));
     let queue = queue.ok_or(Hold::NoQueue)?;
-    match outlook.tree.route(&queue) {
+    match outlook.tree.path(&queue) {
         None => Err(Hold::QueueNotReady(queue)),
-        Some(route) if !route.queue.is_leaf => Err(Hold::NotALeaf(queue)),
+        Some(path) if !path.queue.is_leaf => Err(Hold::NotALeaf(queue)),
         Some(_) if !calendar.admits(&queue, namespace) => Err(Hold::NamespaceNotAllowed(queue)),
-        Some(route) => Ok((route.path(), None)),
+        Some(path) => Ok((path.names(), None)),
     }
 }
 

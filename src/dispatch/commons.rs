@@ -7,8 +7,8 @@ use std::{
 };
 
 use crate::{
-    api::pod_facts::{PodFacts, Role, Wishes},
     engine::{Name, Resources},
+    model::pod::{PodInfo, Role, SchedulingConstraints},
 };
 
 /// A set that is full starts again, which costs only a second copy of what is still in use.
@@ -20,7 +20,7 @@ const RECENT_WISHES: usize = 8;
 pub(super) struct Commons {
     names: HashSet<Name>,
     costs: HashSet<Resources>,
-    wishes: VecDeque<Arc<Wishes>>,
+    constraints: VecDeque<Arc<SchedulingConstraints>>,
 }
 
 fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
@@ -34,7 +34,7 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
 }
 
 impl Commons {
-    pub fn share(&mut self, pod: &mut PodFacts) {
+    pub fn share(&mut self, pod: &mut PodInfo) {
         share(&mut self.costs, &mut pod.cost);
         let mut names = vec![&mut pod.id.namespace];
         names.extend(&mut pod.node);
@@ -49,14 +49,14 @@ impl Commons {
             Role::Fixture | Role::Foreign { .. } => {}
         }
         names.into_iter().for_each(|name| share(&mut self.names, name));
-        let Some(wishes) = &mut pod.wishes else {
+        let Some(constraints) = &mut pod.constraints else {
             return;
         };
-        match self.wishes.iter().find(|known| **known == *wishes) {
-            Some(known) => wishes.clone_from(known),
+        match self.constraints.iter().find(|known| **known == *constraints) {
+            Some(known) => constraints.clone_from(known),
             None => {
-                self.wishes.truncate(RECENT_WISHES - 1);
-                self.wishes.push_front(wishes.clone());
+                self.constraints.truncate(RECENT_WISHES - 1);
+                self.constraints.push_front(constraints.clone());
             }
         }
     }

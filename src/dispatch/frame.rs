@@ -85,11 +85,11 @@ impl Scene<'_> {
                 continue;
             };
             frame.charge(self, pod, None);
-            let wishes = |pod: usize| &self.pods[pod].tracked.facts.wishes;
+            let constraints = |pod: usize| &self.pods[pod].tracked.facts.constraints;
             match wants.last_mut() {
                 Some(last)
                     if (last.booking, last.node, &last.shape) == (booking, pod.node, &pod.cost)
-                        && last.pod.map(wishes) == Some(wishes(index)) =>
+                        && last.pod.map(constraints) == Some(constraints(index)) =>
                 {
                     last.count += 1
                 }

@@ -2,11 +2,9 @@
 
 use super::Note;
 use crate::{
-    api::{
-        Phase, Timestamp,
-        pod_facts::{GATE, QUEUE_LABEL, RESERVATION_LABEL},
-    },
+    api::{Phase, Timestamp},
     engine::{Name, Time},
+    model::pod::{GATE, QUEUE_LABEL, RESERVATION_LABEL},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -233,6 +233,6 @@ impl Pod<'_> {
         let (own, others) = (&self.tracked.facts, &other.tracked.facts);
         (self.queue, self.gone_by, self.shelter) == (other.queue, other.gone_by, other.shelter)
             && own.cost == others.cost
-            && own.wishes == others.wishes
+            && own.constraints == others.constraints
     }
 }

@@ -30,17 +30,18 @@ mod victims;
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::{
-    api::{
-        outlook::{Obstacle, Outlook, Standing, Usage},
-        pod_facts::{NodeTraits, PodId, Stamp},
-    },
-    engine::{Account, Name, Resources, Seconds, Span, Time},
-};
 use cast::Cast;
 use commons::Commons;
 use roster::Tracked;
 use scene::Scene;
+
+use crate::{
+    engine::{Account, Name, Resources, Seconds, Span, Time},
+    model::{
+        calendar::{Obstacle, Outlook, Standing, Usage},
+        pod::{NodeTraits, PodId, ReleaseRecord},
+    },
+};
 
 /// Frames beyond the lead time only give warnings, and are most of a pass's work.
 const LOOK_FAR_EVERY: Seconds = 5;
@@ -129,7 +130,7 @@ pub(crate) struct Plan {
 /// What a pass over the scenes wants done, by the pods' UIDs.
 #[derive(Default)]
 struct Rulings {
-    releases: Vec<(Name, Stamp, serde_json::Value)>,
+    releases: Vec<(Name, ReleaseRecord, serde_json::Value)>,
     evictions: Vec<(Name, Deed)>,
     notes: Vec<(Name, Note)>,
     /// Borrowers that found no room while a later, smaller one did.

@@ -12,8 +12,9 @@ use super::{
     victims::{Candidate, Harm},
 };
 use crate::{
-    api::{Timestamp, outlook::Obstacle},
+    api::Timestamp,
     engine::{Seconds, Time, format_duration},
+    model::calendar::Obstacle,
 };
 
 /// What a kubelet is given, after a pod's grace, to kill it and say so.

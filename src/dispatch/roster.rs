@@ -7,11 +7,11 @@ use std::{
 
 use super::{Action, Bystanders, Deed, Dispatcher, Note, Outcome, Plan, Rulings};
 use crate::{
-    api::{
-        overhead_by_node,
-        pod_facts::{PodFacts, Role, Stamp},
-    },
     engine::{MINUTE, Name, Seconds, Time},
+    model::{
+        overhead_by_node,
+        pod::{PodInfo, ReleaseRecord, Role},
+    },
 };
 
 const RETRY_AFTER: Seconds = 2;
@@ -23,7 +23,7 @@ const RETELL_AFTER: Seconds = 50 * MINUTE;
 const REWORD_AFTER: Seconds = 30;
 
 pub(super) struct Tracked {
-    pub facts: PodFacts,
+    pub facts: PodInfo,
     attempt: Option<Box<Attempt>>,
     /// When and why the API server last refused an action.
     refusal: Option<Box<(Time, String)>>,
@@ -34,7 +34,7 @@ pub(super) struct Tracked {
 /// An action that may have been carried out, or may yet be.
 struct Attempt {
     deed: Deed,
-    stamp: Option<Stamp>,
+    stamp: Option<ReleaseRecord>,
     retry_at: Option<Time>,
     /// A try had no answer, so no later refusal proves that it did not land.
     in_doubt: bool,
@@ -48,7 +48,7 @@ struct Told {
 
 impl Tracked {
     /// From the moment that its release is decided.
-    pub fn stamp(&self) -> Option<&Stamp> {
+    pub fn stamp(&self) -> Option<&ReleaseRecord> {
         match &self.facts.role {
             Role::Released(stamp) => Some(stamp),
             _ => self.attempt.as_ref()?.stamp.as_ref(),
@@ -76,7 +76,7 @@ impl Tracked {
         !self.is_busy() && self.refusal.as_deref().is_none_or(rested)
     }
 
-    fn begin(&mut self, deed: Deed, stamp: Option<Stamp>) -> Action {
+    fn begin(&mut self, deed: Deed, stamp: Option<ReleaseRecord>) -> Action {
         self.attempt =
             Some(Box::new(Attempt { deed: deed.clone(), stamp, retry_at: None, in_doubt: false }));
         let pod = self.facts.id.clone();
@@ -103,7 +103,7 @@ impl Tracked {
 
 impl Dispatcher {
     /// Says whether anything changed that a pass would look at.
-    pub fn observe(&mut self, mut facts: PodFacts) -> bool {
+    pub fn observe(&mut self, mut facts: PodInfo) -> bool {
         self.commons.share(&mut facts);
         let Some(known) = self.pods.get_mut(&facts.id.uid) else {
             let tracked =
@@ -138,7 +138,7 @@ impl Dispatcher {
     }
 
     /// For a new leader: what it meant to do in an earlier term is void.
-    pub fn start_over(&mut self) {
+    pub fn begin_term(&mut self) {
         self.pods.values_mut().for_each(|pod| pod.attempt = None);
         self.unused_since.clear();
     }

@@ -13,11 +13,11 @@ use super::{
     seats::Vacancy,
 };
 use crate::{
-    api::{
-        outlook::{Booked, Outlook, Root},
-        pod_facts::NodeTraits,
+    engine::{Amount, NEVER, Name, QueueCapacity, Resources, Seconds, Span, Time},
+    model::{
+        calendar::{Booked, Outlook, Root},
+        pod::NodeTraits,
     },
-    engine::{Amount, Level, NEVER, Name, Resources, Seconds, Span, Time},
 };
 
 pub(super) const SLOTS: &str = "pods";
@@ -48,7 +48,7 @@ pub(super) struct Scene<'a> {
 }
 
 pub(super) struct Queue<'a> {
-    pub level: &'a Level,
+    pub level: &'a QueueCapacity,
     /// From itself up to the root.
     pub line: Vec<usize>,
 }
@@ -113,8 +113,8 @@ impl Pod<'_> {
     }
 
     pub fn allows(&self, node: &Node<'_>) -> bool {
-        let wishes = self.tracked.facts.wishes.as_ref().zip(node.traits);
-        wishes.is_none_or(|(wishes, traits)| wishes.allow(node.name, traits))
+        let constraints = self.tracked.facts.constraints.as_ref().zip(node.traits);
+        constraints.is_none_or(|(constraints, traits)| constraints.allow(node.name, traits))
     }
 
     /// What it takes at `time` that no booking has set aside.
@@ -132,7 +132,7 @@ impl<'a> Scene<'a> {
         now: Time,
     ) -> Option<Self> {
         let root = outlook.roots.get(name)?;
-        let top = root.stand_in.as_ref().or_else(|| Some(&*outlook.tree.route(name)?.queue))?;
+        let top = root.stand_in.as_ref().or_else(|| Some(&*outlook.tree.path(name)?.queue))?;
         let on_nodes = root.nodes.values().flat_map(Resources::iter);
         let kinds = top.allotment.at(now).maximum.iter().chain(on_nodes);
         let booked = cast.bookings.iter().flat_map(|booking| booking.named.iter());
@@ -150,14 +150,14 @@ impl<'a> Scene<'a> {
             root,
             traits,
         };
-        let routes = outlook.tree.routes().filter(|route| route.root().name == *name);
-        let mut routes: Vec<_> = routes.collect();
-        routes.sort_by_key(|route| route.levels().count());
-        let places = routes.iter().enumerate();
-        let places: HashMap<_, _> = places.map(|(at, route)| (&route.queue.name, at)).collect();
-        for route in routes {
-            let line = route.levels().filter_map(|level| places.get(&level.name).copied());
-            scene.queues.push(Queue { level: &route.queue, line: line.collect() });
+        let paths = outlook.tree.paths().filter(|path| path.root().name == *name);
+        let mut paths: Vec<_> = paths.collect();
+        paths.sort_by_key(|path| path.queues().count());
+        let places = paths.iter().enumerate();
+        let places: HashMap<_, _> = places.map(|(at, path)| (&path.queue.name, at)).collect();
+        for path in paths {
+            let line = path.queues().filter_map(|level| places.get(&level.name).copied());
+            scene.queues.push(Queue { level: &path.queue, line: line.collect() });
         }
         scene.queues.extend(root.stand_in.iter().map(|level| Queue { level, line: vec![0] }));
         let lowest =

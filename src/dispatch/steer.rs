@@ -12,8 +12,8 @@ use super::{
     scene::{Pod, Scene},
 };
 use crate::{
-    api::pod_facts::{NodeTraits, POOL_TAINT, STAMP_ANNOTATION, Stamp},
     engine::Name,
+    model::pod::{NodeTraits, POOL_TAINT, RELEASE_ANNOTATION, ReleaseRecord},
 };
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -40,7 +40,7 @@ fn append(list: &mut Option<Vec<NodeSelectorRequirement>>, more: &[NodeSelectorR
 impl Scene<'_> {
     pub fn release(&self, pod: &Pod<'_>, berth: &Berth, rulings: &mut Rulings) {
         let line = self.queues[pod.queue].line.iter().rev();
-        let stamp = Stamp {
+        let stamp = ReleaseRecord {
             queues: line.map(|queue| self.queues[*queue].level.name.clone()).collect(),
             reservation_uid: pod.reservation.clone(),
             booked: pod.shelter.contains(self.now),
@@ -50,11 +50,11 @@ impl Scene<'_> {
         rulings.releases.push((pod.uid(), stamp, patch));
     }
 
-    fn patch(&self, pod: &Pod<'_>, berth: &Berth, stamp: &Stamp) -> Value {
+    fn patch(&self, pod: &Pod<'_>, berth: &Berth, stamp: &ReleaseRecord) -> Value {
         let facts = &pod.tracked.facts;
-        let mut wishes = facts.wishes.as_deref().cloned().unwrap_or_default();
-        if !wishes.tolerations.iter().any(|t| t.key.as_deref() == Some(POOL_TAINT)) {
-            wishes.tolerations.push(Toleration {
+        let mut constraints = facts.constraints.as_deref().cloned().unwrap_or_default();
+        if !constraints.tolerations.iter().any(|t| t.key.as_deref() == Some(POOL_TAINT)) {
+            constraints.tolerations.push(Toleration {
                 key: Some(POOL_TAINT.into()),
                 operator: Some("Exists".into()),
                 ..Toleration::default()
@@ -64,29 +64,30 @@ impl Scene<'_> {
             "metadata": {
                 "uid": facts.id.uid,
                 "resourceVersion": facts.version.to_string(),
-                "annotations": {STAMP_ANNOTATION: json!(stamp).to_string()},
+                "annotations": {RELEASE_ANNOTATION: json!(stamp).to_string()},
             },
-            "spec": {"schedulingGates": null, "tolerations": wishes.tolerations},
+            "spec": {"schedulingGates": null, "tolerations": constraints.tolerations},
         });
         let (labels, fields) = self.confinement(berth);
         if labels.is_empty() && fields.is_empty() {
             return patch;
         }
-        if wishes.required.is_empty() {
-            wishes.required.push(NodeSelectorTerm::default());
+        if constraints.required.is_empty() {
+            constraints.required.push(NodeSelectorTerm::default());
         }
-        for term in &mut wishes.required {
+        for term in &mut constraints.required {
             append(&mut term.match_expressions, &labels);
             append(&mut term.match_fields, &fields);
         }
         let mut affinity = json!({
-            "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": wishes.required},
+            "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": constraints.required},
         });
         if let Some(best) = stamp.node.as_ref().filter(|_| berth.binding && fields.is_empty()) {
             let preference =
                 NodeSelectorTerm { match_fields: Some(named(best)), ..Default::default() };
-            wishes.preferred.push(PreferredSchedulingTerm { weight: 100, preference });
-            affinity["preferredDuringSchedulingIgnoredDuringExecution"] = json!(wishes.preferred);
+            constraints.preferred.push(PreferredSchedulingTerm { weight: 100, preference });
+            affinity["preferredDuringSchedulingIgnoredDuringExecution"] =
+                json!(constraints.preferred);
         }
         patch["spec"]["affinity"] = json!({"nodeAffinity": affinity});
         patch

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Allocation, Amount, Name, NodeLoads, Resources, Route, Span, Time, Timeline};
+use super::{Allocation, Amount, Name, NodeLoads, QueuePath, Resources, Span, Time, Timeline};
 
 /// Something that bookings are counted against.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,11 +17,11 @@ pub enum Account {
     Node(Name),
 }
 
-impl Route {
+impl QueuePath {
     /// The accounts that a booking by `namespace` is charged to.
     pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
-        let queues = self.levels().map(|level| Account::Queue(level.name.clone()));
-        let tenants = self.levels().filter(|level| level.sharing.is_some()).map(|level| {
+        let queues = self.queues().map(|level| Account::Queue(level.name.clone()));
+        let tenants = self.queues().filter(|level| level.sharing.is_some()).map(|level| {
             Account::Tenant { queue: level.name.clone(), namespace: namespace.clone() }
         });
         queues.chain(tenants).collect()
@@ -61,12 +61,12 @@ impl Load {
 
 /// Some allocations, and where they are charged besides the nodes that they name.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Claim<'a> {
+pub struct Charge<'a> {
     pub accounts: &'a [Account],
     pub allocations: &'a [Allocation],
 }
 
-impl Claim<'_> {
+impl Charge<'_> {
     fn post(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
         for allocation in self.allocations {
             for (resource, amount) in allocation.amounts() {
@@ -86,10 +86,10 @@ impl Claim<'_> {
 
 /// Where one claim differs from another.
 #[derive(Clone, Debug, Default)]
-pub struct Change(Vec<(Account, Name, Span, i128)>);
+pub struct ChargeDelta(Vec<(Account, Name, Span, i128)>);
 
-impl Change {
-    pub fn between(old: Claim<'_>, new: Claim<'_>) -> Self {
+impl ChargeDelta {
+    pub fn between(old: Charge<'_>, new: Charge<'_>) -> Self {
         let mut stretches = Vec::new();
         // The usual case, which has nothing to cancel out.
         if old.allocations.is_empty() {
@@ -155,31 +155,31 @@ impl Ledger {
         }
     }
 
-    pub fn charge(&mut self, claim: Claim<'_>) {
+    pub fn charge(&mut self, claim: Charge<'_>) {
         claim.post(|account, resource, span, amount| self.add(account, resource, span, amount));
     }
 
-    pub fn release(&mut self, claim: Claim<'_>) {
+    pub fn release(&mut self, claim: Charge<'_>) {
         claim.post(|account, resource, span, amount| self.add(account, resource, span, -amount));
     }
 
     /// Charges only what a change takes. With the old claim still charged, the ledger then holds
     /// the larger of the two at every instant, which is safe whichever ends up stored.
-    pub fn charge_growth(&mut self, change: &Change) {
+    pub fn charge_growth(&mut self, change: &ChargeDelta) {
         self.apply(change, |amount| amount.max(0));
     }
 
     /// Undoes [`Ledger::charge_growth`]: the old claim stays.
-    pub fn release_growth(&mut self, change: &Change) {
+    pub fn release_growth(&mut self, change: &ChargeDelta) {
         self.apply(change, |amount| -amount.max(0));
     }
 
     /// Completes [`Ledger::charge_growth`]: the new claim stays.
-    pub fn release_shrinkage(&mut self, change: &Change) {
+    pub fn release_shrinkage(&mut self, change: &ChargeDelta) {
         self.apply(change, |amount| amount.min(0));
     }
 
-    fn apply(&mut self, change: &Change, part: impl Fn(i128) -> i128) {
+    fn apply(&mut self, change: &ChargeDelta, part: impl Fn(i128) -> i128) {
         for (account, resource, span, amount) in &change.0 {
             self.add(account, resource, *span, part(*amount));
         }

@@ -5,8 +5,9 @@
 //! among the [`CapacityVector`]s of its children.
 
 mod bracket;
-mod job;
+mod demand;
 mod ledger;
+mod names;
 mod packing;
 mod policy;
 mod quantity;
@@ -26,16 +27,19 @@ pub use split::{Allotment, Split, split};
 pub use time::{Seconds, Span, Time};
 pub use timeline::Timeline;
 pub use vector::{Capacity, CapacityError, CapacityVector, Share};
-
 // What the planner is made of. It serves the binary, its tests and its benchmarks, and may change.
 #[doc(hidden)]
 pub use {
-    job::{Allocation, Arrangement, Demand, Job, Preference, Window, extent},
-    ledger::{Account, Change, Claim, Ledger, Load},
-    packing::{Floor, Labels, Move, Node, NodeLoads, Occupant, Seats, on_nodes},
+    demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window, extent},
+    ledger::{Account, Charge, ChargeDelta, Ledger, Load},
+    names::{NodeName, QueueName},
+    packing::{Labels, Move, Node, NodeLoads, NodePool, Occupant, PodsPerNode, on_nodes},
     policy::{Limit, Sharing, Shortfall},
     recurrence::{Occurrence, Recurrence},
-    search::{MAX_WAVES, Miss, Search},
+    search::{MAX_WAVES, Search, SearchError},
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
-    tree::{BookUpTo, Branch, Fault, Level, MAX_DEPTH, Route, Shares, Tree},
+    tree::{
+        BookUpTo, CapacitySpec, MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath,
+        QueueTree,
+    },
 };

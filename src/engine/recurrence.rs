@@ -97,7 +97,7 @@ impl Recurrence {
 
     /// From the last tick at or before `time` to the next. A wave belongs to the occurrence whose
     /// turn it begins in.
-    pub fn turn(&self, time: Time) -> Span {
+    pub fn period_containing(&self, time: Time) -> Span {
         let start = self.wall(time).and_then(|wall| {
             let earlier = self.cron.find_previous_occurrence(&wall, true).ok()?;
             self.instant(earlier)
@@ -188,7 +188,7 @@ mod tests {
             for occurrence in series.since(time(night)).take(20) {
                 let turn = Span::new(occurrence.tick, occurrence.next);
                 for instant in [turn.start, turn.start.midpoint(turn.end), turn.end - 1] {
-                    assert_eq!(series.turn(instant), turn);
+                    assert_eq!(series.period_containing(instant), turn);
                 }
             }
         }

@@ -35,7 +35,7 @@ pub fn split(parent: &Allotment, children: &[(&CapacityVector, &CapacityVector)]
     for (resource, ceiling) in parent.maximum.iter() {
         let claims: Vec<_> = children
             .iter()
-            .map(|(capacity, maximum)| Claim {
+            .map(|(capacity, maximum)| Charge {
                 capacity: capacity.get(resource).unwrap_or(Capacity::Absolute(0)),
                 maximum: limit(maximum.get(resource), ceiling),
             })
@@ -76,7 +76,7 @@ pub(super) fn limit(capacity: Option<Capacity>, whole: Amount) -> Amount {
     }
 }
 
-struct Claim {
+struct Charge {
     capacity: Capacity,
     maximum: Amount,
 }
@@ -87,7 +87,7 @@ struct Grant {
     scaled_down: bool,
 }
 
-fn divide(total: Amount, claims: &[Claim]) -> Vec<Grant> {
+fn divide(total: Amount, claims: &[Charge]) -> Vec<Grant> {
     let mut kinds = [Vec::new(), Vec::new(), Vec::new()];
     for (index, claim) in claims.iter().enumerate() {
         match claim.capacity {
@@ -162,7 +162,7 @@ mod tests {
                         Capacity::Weight(share),
                     ];
                     let maximum = if rng.bool() { total } else { rng.i64(0..=total) };
-                    Claim { capacity: kinds[rng.usize(..3)], maximum }
+                    Charge { capacity: kinds[rng.usize(..3)], maximum }
                 })
                 .collect();
             let grants = divide(total, &claims);

@@ -25,7 +25,7 @@ pub enum BookUpTo {
 
 /// What a queue's spec says of its capacity.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Shares {
+pub struct CapacitySpec {
     pub capacity: CapacityVector,
     pub maximum: CapacityVector,
     /// Laid over `capacity` for a time. They do not overlap.
@@ -34,7 +34,7 @@ pub struct Shares {
     pub sharing: Option<Sharing>,
 }
 
-impl Shares {
+impl CapacitySpec {
     fn capacity_at(&self, time: Time) -> CapacityVector {
         let window = self.windows.iter().find(|(span, _)| span.contains(time));
         window.map_or_else(|| self.capacity.clone(), |(_, capacity)| capacity.over(&self.capacity))
@@ -47,17 +47,17 @@ impl Shares {
 
 /// One queue, as the tree is given it.
 #[derive(Clone, Debug, Default)]
-pub struct Branch<'a> {
+pub struct QueueInput<'a> {
     pub parent: Option<Name>,
     /// `None` if its spec is invalid.
-    pub shares: Option<&'a Shares>,
+    pub shares: Option<&'a CapacitySpec>,
     /// For a root that follows nodes, what those hold.
     pub pool: Option<Resources>,
 }
 
 /// Why a queue is not in the tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum QueueError {
     /// This ancestor does not exist.
     ParentNotFound(Name),
     Cycle,
@@ -68,7 +68,7 @@ pub enum Fault {
 
 /// One queue in the tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Level {
+pub struct QueueCapacity {
     pub name: Name,
     pub allotment: Steps<Allotment>,
     pub book_up_to: BookUpTo,
@@ -80,7 +80,7 @@ pub struct Level {
     pub overasked: BTreeSet<Name>,
 }
 
-impl Level {
+impl QueueCapacity {
     /// The part of `allotment` that bookings may fill.
     pub const fn bookable<'a>(&self, allotment: &'a Allotment) -> &'a Resources {
         match self.book_up_to {
@@ -92,37 +92,37 @@ impl Level {
 
 /// A queue and its ancestors: everything that a booking in it must fit.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Route {
-    pub queue: Arc<Level>,
+pub struct QueuePath {
+    pub queue: Arc<QueueCapacity>,
     /// The parent first.
-    ancestors: Vec<Arc<Level>>,
+    ancestors: Vec<Arc<QueueCapacity>>,
 }
 
-impl Route {
+impl QueuePath {
     /// From the queue up to its root.
-    pub fn levels(&self) -> impl DoubleEndedIterator<Item = &Level> + Clone {
+    pub fn queues(&self) -> impl DoubleEndedIterator<Item = &QueueCapacity> + Clone {
         std::iter::once(&self.queue).chain(&self.ancestors).map(|level| &**level)
     }
 
-    pub fn root(&self) -> &Level {
+    pub fn root(&self) -> &QueueCapacity {
         self.ancestors.last().unwrap_or(&self.queue)
     }
 
     /// The names from the root down to the queue.
-    pub fn path(&self) -> Vec<Name> {
-        self.levels().rev().map(|level| level.name.clone()).collect()
+    pub fn names(&self) -> Vec<Name> {
+        self.queues().rev().map(|level| level.name.clone()).collect()
     }
 
     /// For how long after its end a booking here still counts against a limit.
     pub fn history(&self) -> Seconds {
-        self.levels().filter_map(|level| level.sharing).map(Sharing::history).max().unwrap_or(0)
+        self.queues().filter_map(|level| level.sharing).map(Sharing::history).max().unwrap_or(0)
     }
 
     /// The same route with no limits on sharing.
     #[must_use]
     pub fn unshared(&self) -> Self {
-        let strip = |level: &Arc<Level>| match level.sharing {
-            Some(_) => Arc::new(Level { sharing: None, ..Level::clone(level) }),
+        let strip = |level: &Arc<QueueCapacity>| match level.sharing {
+            Some(_) => Arc::new(QueueCapacity { sharing: None, ..QueueCapacity::clone(level) }),
             None => level.clone(),
         };
         Self { queue: strip(&self.queue), ancestors: self.ancestors.iter().map(strip).collect() }
@@ -131,21 +131,21 @@ impl Route {
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tree(Arc<Routes>);
+pub struct QueueTree(Arc<Paths>);
 
-type Routes = BTreeMap<Name, Result<Arc<Route>, Fault>>;
+type Paths = BTreeMap<Name, Result<Arc<QueuePath>, QueueError>>;
 
-type Branches<'a> = BTreeMap<Name, Branch<'a>>;
+type QueueInputs<'a> = BTreeMap<Name, QueueInput<'a>>;
 
-impl Tree {
-    pub fn build(branches: &Branches<'_>) -> Self {
+impl QueueTree {
+    pub fn build(branches: &QueueInputs<'_>) -> Self {
         let mut builder = Builder::default();
         for (name, branch) in branches {
             if let Some(parent) = &branch.parent {
                 builder.parents.insert(parent);
             }
             match (fault(name, branches), &branch.parent, branch.shares) {
-                (Some(fault), ..) => drop(builder.routes.insert(name.clone(), Err(fault))),
+                (Some(fault), ..) => drop(builder.paths.insert(name.clone(), Err(fault))),
                 (None, Some(parent), Some(shares)) => {
                     builder.children.entry(parent).or_default().push((name, shares));
                 }
@@ -158,60 +158,63 @@ impl Tree {
                 builder.grow(name, shares, allotment, scaled_down, Vec::new());
             }
         }
-        Self(builder.routes.into())
+        Self(builder.paths.into())
     }
 
     /// `None` if there is no such queue.
-    pub fn get(&self, queue: &str) -> Option<Result<&Arc<Route>, &Fault>> {
+    pub fn get(&self, queue: &str) -> Option<Result<&Arc<QueuePath>, &QueueError>> {
         self.0.get(queue).map(Result::as_ref)
     }
 
-    pub fn route(&self, queue: &str) -> Option<&Arc<Route>> {
+    pub fn path(&self, queue: &str) -> Option<&Arc<QueuePath>> {
         self.get(queue)?.ok()
     }
 
     /// The routes of all sound queues, by name.
-    pub fn routes(&self) -> impl Iterator<Item = &Arc<Route>> {
+    pub fn paths(&self) -> impl Iterator<Item = &Arc<QueuePath>> {
         self.0.values().flatten()
     }
 }
 
 /// A missing ancestor outranks an invalid one: only the former takes bookings away.
-fn fault(queue: &Name, branches: &Branches<'_>) -> Option<Fault> {
+fn fault(queue: &Name, branches: &QueueInputs<'_>) -> Option<QueueError> {
     let mut seen = BTreeSet::new();
     let mut invalid = None;
     let mut next = Some(queue);
     while let Some(name) = next {
         let Some(branch) = branches.get(name) else {
-            return Some(Fault::ParentNotFound(name.clone()));
+            return Some(QueueError::ParentNotFound(name.clone()));
         };
         if !seen.insert(name) {
-            return Some(Fault::Cycle);
+            return Some(QueueError::Cycle);
         }
         if branch.shares.is_none() {
             invalid.get_or_insert(name);
         }
         next = branch.parent.as_ref();
     }
-    invalid.cloned().map(Fault::Invalid).or((seen.len() > MAX_DEPTH).then_some(Fault::TooDeep))
+    invalid
+        .cloned()
+        .map(QueueError::Invalid)
+        .or((seen.len() > MAX_DEPTH).then_some(QueueError::TooDeep))
 }
 
 #[derive(Default)]
 struct Builder<'a> {
     parents: BTreeSet<&'a Name>,
     /// The sound ones, by name.
-    children: BTreeMap<&'a Name, Vec<(&'a Name, &'a Shares)>>,
-    routes: Routes,
+    children: BTreeMap<&'a Name, Vec<(&'a Name, &'a CapacitySpec)>>,
+    paths: Paths,
 }
 
 impl Builder<'_> {
     fn grow(
         &mut self,
         name: &Name,
-        shares: &Shares,
+        shares: &CapacitySpec,
         allotment: Steps<Allotment>,
         scaled_down: BTreeSet<Name>,
-        ancestors: Vec<Arc<Level>>,
+        ancestors: Vec<Arc<QueueCapacity>>,
     ) {
         let children = self.children.remove(name).unwrap_or_default();
         let split_at = |time: Time| {
@@ -233,7 +236,7 @@ impl Builder<'_> {
         }
 
         let inherited = ancestors.first().map(|parent| parent.book_up_to);
-        let queue = Arc::new(Level {
+        let queue = Arc::new(QueueCapacity {
             name: name.clone(),
             allotment,
             book_up_to: shares.book_up_to.or(inherited).unwrap_or_default(),
@@ -243,7 +246,7 @@ impl Builder<'_> {
             overasked: usual.scaled_down.into_iter().map(|(_, resource)| resource).collect(),
         });
         let lineage: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
-        self.routes.insert(name.clone(), Ok(Arc::new(Route { queue, ancestors })));
+        self.paths.insert(name.clone(), Ok(Arc::new(QueuePath { queue, ancestors })));
         for (((name, shares), allotment), short) in children.iter().zip(allotments).zip(shortfalls)
         {
             self.grow(name, shares, allotment, short, lineage.clone());
@@ -253,7 +256,7 @@ impl Builder<'_> {
 
 /// A root takes its share of its nodes, or else of what it declares.
 fn root_allotment(
-    shares: &Shares,
+    shares: &CapacitySpec,
     nodes: Option<&Resources>,
 ) -> (Steps<Allotment>, BTreeSet<Name>) {
     let absolutes = |vector: &CapacityVector| -> Resources {

@@ -1,12 +1,11 @@
 //! Lets callers who want the same thing at the same time share one piece of work.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
 
-use futures::FutureExt;
-use futures::future::{BoxFuture, Shared};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
 use parking_lot::Mutex;
 
 pub(crate) struct Flights<K, V> {

@@ -9,10 +9,10 @@ use super::{
     spec::Spec,
 };
 use crate::{
-    api::{Ask, ReservationSpec, Timestamp, Timing, condition::Reason, limits},
+    api::{ParsedReservation, ReservationSpec, Timestamp, Timing, limits, reason::RefusalReason},
     engine::{
-        Allocation, Arrangement, Demand, Fault, Floor, Job, Miss, NEVER, Name, Route, Search,
-        Seconds, Span, Time, Window, extent, format_duration,
+        Allocation, Arrangement, Demand, NEVER, Name, NodePool, PodSet, QueueError, QueuePath,
+        Search, SearchError, Seconds, Span, Time, Window, extent, format_duration,
     },
 };
 
@@ -23,11 +23,11 @@ const TOO_LARGE: &str = "its booking would be past the limit of 128 KiB on a sta
 /// Where a spec is to be booked, and by whom.
 #[derive(Clone)]
 pub(super) struct Venue {
-    pub route: Arc<Route>,
+    pub path: Arc<QueuePath>,
     pub namespace: Name,
     pub horizon: Seconds,
     /// If its root names nodes.
-    pub floor: Option<Floor>,
+    pub floor: Option<NodePool>,
 }
 
 impl Planner {
@@ -50,13 +50,13 @@ impl Planner {
         adapt: fn(Venue) -> Venue,
     ) -> Result<Booking, Refusal> {
         let whole = spec.whole();
-        let ask = Ask::parse(&whole).map_err(Refusal::invalid)?;
+        let ask = ParsedReservation::parse(&whole).map_err(Refusal::invalid)?;
         let begun = old.map(|old| &*old.booking).filter(|earlier| earlier.has_begun(self.now));
         begun.map_or(Ok(()), |begun| check_continues(begun, &whole, &ask))?;
         let expiry = if begun.is_some() { NEVER } else { self.expiry(&ask) };
         if self.now >= expiry {
             return Err(Refusal::new(
-                Reason::Expired,
+                RefusalReason::Expired,
                 "it can no longer be booked inside its window",
             ));
         }
@@ -64,8 +64,8 @@ impl Planner {
             check_selectors(&venue, &whole)?;
             let resides = old.is_some_and(|old| old.booking.spec.queue_name == spec.queue_name);
             self.check_open(&venue, resides)?;
-            let job = self.runnable(&venue, &ask.job)?;
-            self.book(&adapt(venue), spec, &job, &ask.timing, old)
+            let demand = self.runnable(&venue, &ask.demand)?;
+            self.book(&adapt(venue), spec, &demand, &ask.timing, old)
         });
         booked.map_err(|mut refusal| {
             refusal.retry_by(expiry);
@@ -77,28 +77,28 @@ impl Planner {
         &mut self,
         venue: &Venue,
         spec: &Arc<Spec>,
-        job: &Job,
+        demand: &Demand,
         timing: &Timing,
         old: Option<&Holding>,
     ) -> Result<Booking, Refusal> {
         let earlier = old.map(|old| &*old.booking);
         let (waves, series) = self.without(old, |planner| match timing {
             Timing::Once(window) => {
-                planner.book_once(venue, job, *window, earlier).map(|waves| (waves, None))
+                planner.book_once(venue, demand, *window, earlier).map(|waves| (waves, None))
             }
             Timing::Series { recurrence, skip_conflicts } => planner
-                .book_series(venue, job, recurrence, *skip_conflicts, earlier)
+                .book_series(venue, demand, recurrence, *skip_conflicts, earlier)
                 .map(|(waves, progress)| (waves, Some(Box::new(progress)))),
         })?;
-        let booking = Booking { spec: spec.clone(), queues: venue.route.path(), waves, series };
+        let booking = Booking { spec: spec.clone(), queues: venue.path.names(), waves, series };
         Some(booking).filter(fits_a_status).ok_or_else(|| Refusal::invalid(TOO_LARGE))
     }
 
     /// The first instant at which nothing of `ask` can be booked any more.
-    fn expiry(&self, ask: &Ask) -> Time {
+    fn expiry(&self, ask: &ParsedReservation) -> Time {
         match &ask.timing {
-            Timing::Once(window) if window.pinned => window.from + ask.job.longest(),
-            Timing::Once(window) => window.until - ask.job.shortest() + 1,
+            Timing::Once(window) if window.pinned => window.from + ask.demand.longest(),
+            Timing::Once(window) => window.until - ask.demand.shortest() + 1,
             Timing::Series { recurrence, .. } => match recurrence.since(self.now).next() {
                 Some(_) => recurrence.end(),
                 None => self.now,
@@ -109,21 +109,21 @@ impl Planner {
     pub(super) fn venue(&self, spec: &Spec, namespace: &Name) -> Result<Venue, Refusal> {
         let queue = &spec.queue_name;
         match self.catalog.tree.get(queue) {
-            Some(Ok(route)) => Ok(Venue {
-                horizon: self.catalog.horizon(route),
+            Some(Ok(path)) => Ok(Venue {
+                horizon: self.catalog.horizon(path),
                 floor: self.floor(spec),
-                route: route.clone(),
+                path: path.clone(),
                 namespace: namespace.clone(),
             }),
             Some(Err(fault)) => {
                 let (_, cause) = self.describe(queue, fault);
                 Err(Refusal::new(
-                    Reason::QueueNotReady,
+                    RefusalReason::QueueNotReady,
                     format!("queue {queue} is not ready: {cause}"),
                 ))
             }
             None => Err(Refusal::new(
-                Reason::QueueNotFound,
+                RefusalReason::QueueNotFound,
                 format!(
                     "there is no queue named {queue:?}; `kubectl get queues.laycan.dev` lists them"
                 ),
@@ -132,16 +132,18 @@ impl Planner {
     }
 
     /// The reason and the message of a queue that is not `Ready`.
-    pub(super) fn describe(&self, queue: &str, fault: &Fault) -> (&'static str, String) {
+    pub(super) fn describe(&self, queue: &str, fault: &QueueError) -> (&'static str, String) {
         match fault {
-            Fault::ParentNotFound(name) => {
+            QueueError::ParentNotFound(name) => {
                 ("ParentNotFound", format!("there is no queue named {name:?} above it"))
             }
-            Fault::Cycle => ("Cycle", "its parents lead round in a circle, and to no root".into()),
-            Fault::TooDeep => {
+            QueueError::Cycle => {
+                ("Cycle", "its parents lead round in a circle, and to no root".into())
+            }
+            QueueError::TooDeep => {
                 ("InvalidCapacity", "it is past the limit of 10 levels in a tree".into())
             }
-            Fault::Invalid(name) => {
+            QueueError::Invalid(name) => {
                 let cause =
                     self.catalog.queues.get(name).and_then(|queue| queue.rules.as_ref().err());
                 let cause = cause.cloned().unwrap_or_default();
@@ -160,9 +162,9 @@ impl Planner {
     /// Whether the namespace may book here now. One that `resides` may stay if the queue has since
     /// gained children.
     pub(super) fn check_open(&self, venue: &Venue, resides: bool) -> Result<(), Refusal> {
-        let Venue { route, namespace, .. } = venue;
+        let Venue { path, namespace, .. } = venue;
         let labels = self.catalog.labels(namespace);
-        let rules = || self.catalog.rules(route);
+        let rules = || self.catalog.rules(path);
         let excluded = rules().find(|(_, rules)| {
             rules
                 .namespaces
@@ -173,40 +175,41 @@ impl Planner {
             let message = format!(
                 "namespace {namespace} does not match the namespaceSelector of queue {queue}"
             );
-            return Err(Refusal::new(Reason::NamespaceNotAllowed, message));
+            return Err(Refusal::new(RefusalReason::NamespaceNotAllowed, message));
         }
-        if !route.queue.is_leaf && !resides {
-            let message = format!("queue {} has children; book in one of those", route.queue.name);
-            return Err(Refusal::new(Reason::NotALeaf, message));
+        if !path.queue.is_leaf && !resides {
+            let message = format!("queue {} has children; book in one of those", path.queue.name);
+            return Err(Refusal::new(RefusalReason::NotALeaf, message));
         }
         match rules().find(|(_, rules)| rules.closed) {
             Some((queue, _)) => Err(Refusal::new(
-                Reason::QueueClosed,
+                RefusalReason::QueueClosed,
                 format!("queue {queue} is closed to new bookings"),
             )),
             None => Ok(()),
         }
     }
 
-    /// `job`, less any alternatives whose pods no node can hold.
-    pub(super) fn runnable(&self, venue: &Venue, job: &Job) -> Result<Job, Refusal> {
-        let root = venue.route.root();
+    /// `demand`, less any alternatives whose pods no node can hold.
+    pub(super) fn runnable(&self, venue: &Venue, demand: &Demand) -> Result<Demand, Refusal> {
+        let root = venue.path.root();
         let pool = self.catalog.pools.get(&root.name);
         // A pod that outgrows the whole pool is left to the search, which says by how much.
         let total = &root.allotment.first().maximum;
-        let homeless = |demand: &Demand| match (pool, &venue.floor) {
-            (Some(pool), Some(floor)) if floor.selectors.contains_key(&demand.name) => {
+        let homeless = |pod_set: &PodSet| match (pool, &venue.floor) {
+            (Some(pool), Some(floor)) if floor.selectors.contains_key(&pod_set.name) => {
                 let mut rooms =
-                    floor.eligible(&demand.name).filter_map(|node| pool.nodes.get(&node.name));
-                !rooms.any(|room| demand.pod.fits_in(room))
+                    floor.eligible(&pod_set.name).filter_map(|node| pool.nodes.get(&node.name));
+                !rooms.any(|room| pod_set.pod.fits_in(room))
             }
-            _ => pool.is_some_and(|pool| !pool.holds(&demand.pod)),
+            _ => pool.is_some_and(|pool| !pool.holds(&pod_set.pod)),
         };
-        let stray = job.demands.iter().find(|demand| homeless(demand) && demand.pod.fits_in(total));
-        let mut runnable = job.clone();
-        if job.arrangement == Arrangement::Any && !job.demands.iter().all(homeless) {
-            runnable.demands.retain(|demand| !homeless(demand));
-        } else if let Some(Demand { name, pod, .. }) = stray {
+        let stray =
+            demand.pod_sets.iter().find(|pod_set| homeless(pod_set) && pod_set.pod.fits_in(total));
+        let mut runnable = demand.clone();
+        if demand.arrangement == Arrangement::Any && !demand.pod_sets.iter().all(homeless) {
+            runnable.pod_sets.retain(|pod_set| !homeless(pod_set));
+        } else if let Some(PodSet { name, pod, .. }) = stray {
             let is_choosy =
                 venue.floor.as_ref().is_some_and(|floor| floor.selectors.contains_key(name));
             let which = if is_choosy { " that matches its nodeSelector" } else { "" };
@@ -214,7 +217,7 @@ impl Planner {
                 "a pod of request {name:?} needs {pod}, and no node of pool {}{which} can hold that",
                 root.name
             );
-            return Err(Refusal::new(Reason::NoNodeFits, message));
+            return Err(Refusal::new(RefusalReason::NoNodeFits, message));
         }
         Ok(runnable)
     }
@@ -237,9 +240,9 @@ impl Planner {
         venue: &Venue,
         place: impl FnOnce(&mut Search<'_>) -> T,
     ) -> (T, Vec<Allocation>) {
-        let mut search = Search::new(&mut self.ledger, &venue.route, &venue.namespace, self.now);
+        let mut search = Search::new(&mut self.ledger, &venue.path, &venue.namespace, self.now);
         if let Some(floor) = &venue.floor {
-            search.seat_on(floor);
+            search.use_nodes_of(floor);
         }
         let outcome = place(&mut search);
         self.work += search.steps();
@@ -250,11 +253,11 @@ impl Planner {
     pub(super) fn search_alone(
         &mut self,
         venue: &Venue,
-        place: impl FnOnce(&mut Search<'_>) -> Result<(), Miss>,
-    ) -> Result<Option<Span>, Miss> {
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), SearchError>,
+    ) -> Result<Option<Span>, SearchError> {
         let ledger = std::mem::take(&mut self.ledger);
         let span = self.span_of(
-            &Venue { route: Arc::new(venue.route.unshared()), floor: None, ..venue.clone() },
+            &Venue { path: Arc::new(venue.path.unshared()), floor: None, ..venue.clone() },
             place,
         );
         self.ledger = ledger;
@@ -264,33 +267,37 @@ impl Planner {
     pub(super) fn span_of(
         &mut self,
         venue: &Venue,
-        place: impl FnOnce(&mut Search<'_>) -> Result<(), Miss>,
-    ) -> Result<Option<Span>, Miss> {
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), SearchError>,
+    ) -> Result<Option<Span>, SearchError> {
         let (outcome, waves) = self.search(venue, place);
         outcome.map(|()| extent(&waves))
     }
 }
 
 pub(super) fn beyond_horizon(venue: &Venue) -> Refusal {
-    let (root, horizon) = (&venue.route.root().name, format_duration(venue.horizon));
+    let (root, horizon) = (&venue.path.root().name, format_duration(venue.horizon));
     let message = format!(
         "it would not end within the {horizon} horizon of pool {root}; it is judged again once it would"
     );
-    Refusal::new(Reason::BeyondHorizon, message)
+    Refusal::new(RefusalReason::BeyondHorizon, message)
 }
 
 fn check_selectors(venue: &Venue, spec: &ReservationSpec) -> Result<(), Refusal> {
     match spec.requests.iter().position(|request| !request.node_selector.is_empty()) {
         Some(index) if venue.floor.is_none() => Err(Refusal::invalid(format!(
             "spec.requests[{index}].nodeSelector cannot be promised: pool {} does not have `placement: Nodes`",
-            venue.route.root().name
+            venue.path.root().name
         ))),
         _ => Ok(()),
     }
 }
 
 /// An edit may not move time that has been used, in time or to another queue.
-fn check_continues(begun: &Booking, spec: &ReservationSpec, ask: &Ask) -> Result<(), Refusal> {
+fn check_continues(
+    begun: &Booking,
+    spec: &ReservationSpec,
+    ask: &ParsedReservation,
+) -> Result<(), Refusal> {
     let began = begun.waves.iter().map(|wave| wave.origin).min().unwrap_or(0);
     let field = match ask.timing {
         _ if *spec.queue_name != *begun.spec.queue_name => "spec.queueName",

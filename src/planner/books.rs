@@ -6,26 +6,26 @@ use std::{
 };
 
 use super::{
-    Body, Outcome, Planner, Target, Watched, Write,
+    ObjectVersion, Outcome, Planner, WatchEvent, Write, WriteBody,
     entry::{Booking, Entry, Holding, Identity, Pending, claim},
     spec::Spec,
     status::Status,
 };
 use crate::{
     api::{Reservation, Stored},
-    engine::{Account, Change, Name, Span, extent},
+    engine::{Account, ChargeDelta, Name, Span, extent},
 };
 
 impl Planner {
-    pub(super) fn observe_reservation(&mut self, change: Watched<Box<Stored<Reservation>>>) {
+    pub(super) fn observe_reservation(&mut self, change: WatchEvent<Box<Stored<Reservation>>>) {
         match change {
-            Watched::Applied(reservation) => self.apply(*reservation),
-            Watched::Deleted(uid) => {
+            WatchEvent::Applied(reservation) => self.apply(*reservation),
+            WatchEvent::Deleted(uid) => {
                 if let Some(gone) = self.entries.remove(&uid) {
                     self.forget(*gone);
                 }
             }
-            Watched::Listed(uids) => {
+            WatchEvent::Listed(uids) => {
                 self.take_entries(|entry| !uids.contains(&entry.who.uid))
                     .into_values()
                     .for_each(|gone| self.forget(*gone));
@@ -103,8 +103,8 @@ impl Planner {
         self.entries.extract_if(|_, entry| test(entry)).collect()
     }
 
-    pub(super) fn reservation_written(&mut self, target: &Target, outcome: Outcome) {
-        if !self.awaits(target) {
+    pub(super) fn reservation_written(&mut self, target: &ObjectVersion, outcome: Outcome) {
+        if !self.is_write_pending(target) {
             return;
         }
         let Some(mut entry) = self.entries.remove(&target.uid) else {
@@ -146,7 +146,7 @@ impl Planner {
         let whole = status.encode(booking.as_deref().map(Booking::encode));
         Write {
             target: entry.target(),
-            body: Body::ReservationStatus(Box::new(whole)),
+            body: WriteBody::ReservationStatus(Box::new(whole)),
             takes_capacity: self.propose(entry, status, booking),
             notices: Vec::new(),
             decision: None,
@@ -162,10 +162,11 @@ impl Planner {
     ) -> bool {
         let unchanged = entry.booking().map(Arc::as_ptr) == booking.as_ref().map(Arc::as_ptr);
         let (holding, change) = if unchanged {
-            (entry.holding.clone(), Change::default())
+            (entry.holding.clone(), ChargeDelta::default())
         } else {
             let holding = booking.map(|booking| self.holding(booking, &entry.who));
-            let change = Change::between(claim(entry.holding.as_ref()), claim(holding.as_ref()));
+            let change =
+                ChargeDelta::between(claim(entry.holding.as_ref()), claim(holding.as_ref()));
             (holding, change)
         };
         self.ledger.charge_growth(&change);

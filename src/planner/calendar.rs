@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Planner, entry::Entry, render::headline};
 use crate::{
-    api::{Ask, Phase, QueueStatus, Timestamp},
-    engine::{Account, Allocation, Allotment, Amount, Name, Resources, Route, Span, Time},
+    api::{ParsedReservation, Phase, QueueStatus, Timestamp},
+    engine::{Account, Allocation, Allotment, Amount, Name, QueuePath, Resources, Span, Time},
 };
 
 /// Pairs of a Unix time and the amount from then on, in millicores, bytes or devices.
@@ -44,7 +44,7 @@ pub(crate) struct QueueListing {
 /// One Reservation, as its status has it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Listing {
+pub(crate) struct ReservationSummary {
     pub namespace: Name,
     pub name: Name,
     pub queue: String,
@@ -97,8 +97,8 @@ fn clamp(amount: i128) -> Amount {
 }
 
 impl Planner {
-    pub(super) fn queue_load(&self, route: &Route, span: Span) -> QueueLoad {
-        let level = &route.queue;
+    pub(super) fn queue_load(&self, path: &QueuePath, span: Span) -> QueueLoad {
+        let level = &path.queue;
         let load = self.ledger.load(&Account::Queue(level.name.clone()));
         let maxima: Resources = (level.allotment.within(span)).map(|(_, has)| &has.maximum).sum();
         let names: BTreeSet<_> = (maxima.iter().map(|(name, _)| name))
@@ -141,7 +141,7 @@ impl Planner {
 
     /// The Reservations that are booked within `span`, by their start, then those that wait.
     /// With a node, only what is booked on it.
-    pub(crate) fn listings(&self, span: Span, node: Option<&str>) -> Vec<Listing> {
+    pub(crate) fn listings(&self, span: Span, node: Option<&str>) -> Vec<ReservationSummary> {
         let entries = self.entries.values();
         let mut listings: Vec<_> = entries.filter_map(|entry| listing(entry, span, node)).collect();
         listings.sort_by_cached_key(|listing| {
@@ -152,7 +152,7 @@ impl Planner {
     }
 }
 
-fn listing(entry: &Entry, span: Span, node: Option<&str>) -> Option<Listing> {
+fn listing(entry: &Entry, span: Span, node: Option<&str>) -> Option<ReservationSummary> {
     let (status, booking) = (&entry.status, entry.booking());
     let waves = booking.into_iter().flat_map(|booking| &booking.waves);
     let waves: Vec<_> =
@@ -166,10 +166,10 @@ fn listing(entry: &Entry, span: Span, node: Option<&str>) -> Option<Listing> {
     let wanted = spec.filter(|_| booking.is_none()).and_then(|spec| {
         let spec = spec.whole();
         let start = spec.start.or(status.earliest_fit)?.0;
-        Some((start, start + Ask::parse(&spec).ok()?.job.shortest()))
+        Some((start, start + ParsedReservation::parse(&spec).ok()?.demand.shortest()))
     });
 
-    Some(Listing {
+    Some(ReservationSummary {
         namespace: entry.who.namespace.clone(),
         name: entry.who.name.clone(),
         queue: spec.map(|spec| spec.queue_name.to_string()).unwrap_or_default(),

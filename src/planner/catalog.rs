@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
-    Planner, Watched,
+    Planner, WatchEvent,
     entry::{Booking, Identity},
     nodes::{Nodes, Pool},
     waitlist::Obstacle,
 };
 use crate::{
-    api::{Queue, QueueRules, QueueStatus, Selector, Stored},
-    engine::{Account, Branch, Fault, Name, NodeLoads, Route, Seconds, Time, Tree},
+    api::{ParsedQueue, Queue, QueueStatus, Selector, Stored},
+    engine::{
+        Account, Name, NodeLoads, QueueError, QueueInput, QueuePath, QueueTree, Seconds, Time,
+    },
 };
 
 pub(super) struct QueueEntry {
@@ -20,7 +22,7 @@ pub(super) struct QueueEntry {
     pub parent: Option<Name>,
     /// Apart from `rules`, so that a root keeps its nodes while another field is invalid.
     pub node_selector: Option<Selector>,
-    pub rules: Result<QueueRules, String>,
+    pub rules: Result<ParsedQueue, String>,
     pub status: QueueStatus,
     pub pending: Option<QueueStatus>,
 }
@@ -37,7 +39,7 @@ impl From<Stored<Queue>> for QueueEntry {
             node_selector: Selector::parse("", selector).ok().flatten(),
             rules: spec
                 .map_err(String::clone)
-                .and_then(|s| QueueRules::parse(s).map_err(|e| e.to_string())),
+                .and_then(|s| ParsedQueue::parse(s).map_err(|e| e.to_string())),
             status: queue.status.unwrap_or_default(),
             pending: None,
         }
@@ -48,7 +50,7 @@ impl From<Stored<Queue>> for QueueEntry {
 pub(super) struct Catalog {
     pub queues: BTreeMap<Name, QueueEntry>,
     pub nodes: Nodes,
-    pub tree: Tree,
+    pub tree: QueueTree,
     /// Of the roots that follow nodes.
     pub pools: BTreeMap<Name, Pool>,
     namespaces: HashMap<Name, BTreeMap<String, String>>,
@@ -63,16 +65,16 @@ impl Catalog {
     /// Gives the namespace if it is new or its labels changed.
     pub fn observe_namespace(
         &mut self,
-        change: Watched<(Name, BTreeMap<String, String>)>,
+        change: WatchEvent<(Name, BTreeMap<String, String>)>,
     ) -> Option<Name> {
         match change {
-            Watched::Applied((name, labels)) if self.namespaces.get(&name) != Some(&labels) => {
+            WatchEvent::Applied((name, labels)) if self.namespaces.get(&name) != Some(&labels) => {
                 self.namespaces.insert(name.clone(), labels);
                 return Some(name);
             }
-            Watched::Applied(_) => {}
-            Watched::Deleted(name) => drop(self.namespaces.remove(&name)),
-            Watched::Listed(names) => self.namespaces.retain(|name, _| names.contains(name)),
+            WatchEvent::Applied(_) => {}
+            WatchEvent::Deleted(name) => drop(self.namespaces.remove(&name)),
+            WatchEvent::Listed(names) => self.namespaces.retain(|name, _| names.contains(name)),
         }
         None
     }
@@ -94,41 +96,40 @@ impl Catalog {
         self.built = 0;
     }
 
-    /// The rules of each queue on `route`, from the queue up.
+    /// The rules of each queue on `path`, from the queue up.
     pub fn rules<'a>(
         &'a self,
-        route: &'a Route,
-    ) -> impl Iterator<Item = (&'a Name, &'a QueueRules)> {
+        path: &'a QueuePath,
+    ) -> impl Iterator<Item = (&'a Name, &'a ParsedQueue)> {
         let rules = |name| Some((name, self.queues.get(name)?.rules.as_ref().ok()?));
-        route.levels().filter_map(move |level| rules(&level.name))
+        path.queues().filter_map(move |level| rules(&level.name))
     }
 
-    pub fn horizon(&self, route: &Route) -> Seconds {
-        self.rules(route).last().map_or(0, |(_, root)| root.horizon)
+    pub fn horizon(&self, path: &QueuePath) -> Seconds {
+        self.rules(path).last().map_or(0, |(_, root)| root.horizon)
     }
 
     pub fn priority(&self, queue: &str, asked: Option<i32>) -> i32 {
-        let route = self.tree.route(queue);
-        let cap =
-            route.and_then(|route| self.rules(route).find_map(|(_, rules)| rules.max_priority));
+        let path = self.tree.path(queue);
+        let cap = path.and_then(|path| self.rules(path).find_map(|(_, rules)| rules.max_priority));
         asked.unwrap_or(0).min(cap.unwrap_or(0))
     }
 
     /// Whether `queue`, or an ancestor, has been deleted. One that is merely invalid has not.
     pub fn is_gone(&self, queue: &str) -> bool {
-        !matches!(self.tree.get(queue), Some(Ok(_) | Err(Fault::Invalid(_))))
+        !matches!(self.tree.get(queue), Some(Ok(_) | Err(QueueError::Invalid(_))))
     }
 
     /// Where `booking` is charged: along its queue's route or, failing that, the one that it had.
     pub fn accounts(&self, booking: &Booking, namespace: &Name) -> Vec<Account> {
         let queue = &*booking.spec.queue_name;
-        if let Some(route) = self.tree.route(queue) {
-            return route.accounts(namespace);
+        if let Some(path) = self.tree.path(queue) {
+            return path.accounts(namespace);
         }
         let ancestors = booking.queues.iter().rev().filter(|name| ***name != *queue).cloned();
         let queues: Vec<_> = std::iter::once(queue.into()).chain(ancestors).collect();
         let limits_sharing =
-            |name: &&Name| self.tree.route(name).is_some_and(|r| r.queue.sharing.is_some());
+            |name: &&Name| self.tree.path(name).is_some_and(|r| r.queue.sharing.is_some());
         let tenants = queues.iter().filter(limits_sharing);
         let tenants = tenants
             .map(|queue| Account::Tenant { queue: queue.clone(), namespace: namespace.clone() });
@@ -136,7 +137,7 @@ impl Catalog {
     }
 
     /// Gives the tree and the pools that these replace.
-    fn rebuild(&mut self, loads: &mut NodeLoads, now: Time) -> (Tree, BTreeMap<Name, Pool>) {
+    fn rebuild(&mut self, loads: &mut NodeLoads, now: Time) -> (QueueTree, BTreeMap<Name, Pool>) {
         (self.built, self.revision) = (now, self.revision + 1);
         let mut roots: Vec<_> =
             self.queues.values().filter(|queue| queue.parent.is_none()).collect();
@@ -152,15 +153,15 @@ impl Catalog {
         let branches = self.queues.iter().map(|(name, queue)| {
             let shares = queue.rules.as_ref().ok().map(|rules| &rules.shares);
             let pool = pools.get(name).map(Pool::total);
-            (name.clone(), Branch { parent: queue.parent.clone(), shares, pool })
+            (name.clone(), QueueInput { parent: queue.parent.clone(), shares, pool })
         });
-        let tree = Tree::build(&branches.collect());
+        let tree = QueueTree::build(&branches.collect());
         (std::mem::replace(&mut self.tree, tree), std::mem::replace(&mut self.pools, pools))
     }
 }
 
 impl Planner {
-    pub(super) fn observe_queue(&mut self, change: Watched<Box<Stored<Queue>>>) {
+    pub(super) fn observe_queue(&mut self, change: WatchEvent<Box<Stored<Queue>>>) {
         let Catalog { queues, edited, .. } = &mut self.catalog;
         let mut keep_only = |stays: &dyn Fn(&Name) -> bool| {
             edited.extend(
@@ -168,9 +169,9 @@ impl Planner {
             );
         };
         match change {
-            Watched::Deleted(gone) => keep_only(&|uid| *uid != gone),
-            Watched::Listed(uids) => keep_only(&|uid| uids.contains(uid)),
-            Watched::Applied(queue) => {
+            WatchEvent::Deleted(gone) => keep_only(&|uid| *uid != gone),
+            WatchEvent::Listed(uids) => keep_only(&|uid| uids.contains(uid)),
+            WatchEvent::Applied(queue) => {
                 let queue = QueueEntry::from(*queue);
                 let name = queue.who.name.clone();
                 let known = queues.get(&name).filter(|known| known.who.uid == queue.who.uid);
@@ -202,15 +203,15 @@ impl Planner {
                 continue;
             }
 
-            let wiring = |queue: Option<Result<&std::sync::Arc<Route>, &Fault>>| {
-                queue.map(|queue| queue.map(|route| route.accounts(name)).map_err(Fault::clone))
+            let wiring = |queue: Option<Result<&std::sync::Arc<QueuePath>, &QueueError>>| {
+                queue.map(|queue| queue.map(|path| path.accounts(name)).map_err(QueueError::clone))
             };
             if wiring(old) != wiring(new) {
                 rewired.insert(name.clone());
             }
             let is_edited = rewired.contains(name) || edited.contains(name);
-            for route in [old, new].into_iter().flatten().flatten() {
-                *roots.entry(route.root().name.clone()).or_default() |= is_edited;
+            for path in [old, new].into_iter().flatten().flatten() {
+                *roots.entry(path.root().name.clone()).or_default() |= is_edited;
             }
             match is_edited {
                 true => self.queue_agenda.mark_urgent(name),

@@ -144,14 +144,16 @@ impl Planner {
             return None;
         }
         // A pod that comes with its seat goes nowhere else.
-        let (floor, seat) =
-            (self.floor(&stored.spec)?, Allocation { count: 1, ..wave.seated([(to.clone(), 1)]) });
-        if floor.seat_one(&mut self.ledger.nodes, &seat, &[], &mut self.work) != seat {
+        let (floor, seat) = (
+            self.floor(&stored.spec)?,
+            Allocation { count: 1, ..wave.with_nodes([(to.clone(), 1)]) },
+        );
+        if floor.assign_nodes(&mut self.ledger.nodes, &seat, &[], &mut self.work) != seat {
             return None;
         }
         let stay =
             wave.nodes.iter().map(|(node, pods)| (node.clone(), pods - u32::from(node == from)));
-        let wave = wave.seated(stay.chain([(to.clone(), 1)]));
+        let wave = wave.with_nodes(stay.chain([(to.clone(), 1)]));
         let booking = moved.entry(key.uid.clone()).or_insert_with(|| Booking::clone(stored));
         *booking.waves.get_mut(key.index)? = wave;
         Some(seat)

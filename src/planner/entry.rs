@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Kind, Target, clearing::Clearing, spec::Spec, status::Status};
+use super::{Kind, ObjectVersion, clearing::Clearing, spec::Spec, status::Status};
 use crate::{
     api::{self, ApplicationRef, ApplicationStatus, FieldError, Phase, Timestamp, allocations},
-    engine::{Account, Allocation, Change, Claim, Name, Recurrence, Seconds, Span, Time},
+    engine::{Account, Allocation, Charge, ChargeDelta, Name, Recurrence, Seconds, Span, Time},
 };
 
 /// How long an object is left alone after the API server refused a write to it.
@@ -33,9 +33,9 @@ impl Identity {
         }
     }
 
-    pub fn target(&self, kind: Kind, version: u64) -> Target {
+    pub fn target(&self, kind: Kind, version: u64) -> ObjectVersion {
         let namespace = (kind == Kind::Reservation).then(|| self.namespace.clone());
-        Target { kind, namespace, name: self.name.clone(), uid: self.uid.clone(), version }
+        ObjectVersion { kind, namespace, name: self.name.clone(), uid: self.uid.clone(), version }
     }
 }
 
@@ -83,7 +83,7 @@ impl Entry {
         finished.max(self.refused_at.map_or(0, |time| time + REST_AFTER_REFUSAL))
     }
 
-    pub fn target(&self) -> Target {
+    pub fn target(&self) -> ObjectVersion {
         self.who.target(Kind::Reservation, self.version)
     }
 }
@@ -93,7 +93,7 @@ pub(super) struct Pending {
     pub status: Status,
     pub holding: Option<Holding>,
     /// From the entry's holding to this one. Its growth is charged.
-    pub change: Change,
+    pub change: ChargeDelta,
     pub since: Time,
     /// If it is stored while the catalog has this revision, there is nothing more to decide.
     pub final_under: Option<u64>,
@@ -123,8 +123,8 @@ impl Holding {
     }
 }
 
-pub(super) fn claim(holding: Option<&Holding>) -> Claim<'_> {
-    holding.map_or_else(Claim::default, |holding| Claim {
+pub(super) fn claim(holding: Option<&Holding>) -> Charge<'_> {
+    holding.map_or_else(Charge::default, |holding| Charge {
         accounts: &holding.accounts,
         allocations: &holding.booking.waves,
     })

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Planner, calendar::QueueLoad, refusal::Refusal, spec::Spec};
 use crate::{
-    api::{Ask, RequestPolicy, ReservationSpec, Shortfall, Timestamp, limits},
+    api::{ParsedReservation, RequestPolicy, ReservationSpec, Shortfall, Timestamp, limits},
     engine::{MINUTE, Name, Seconds, Span, Time, Window, extent, format_duration, parse_duration},
 };
 
@@ -16,7 +16,7 @@ use crate::{
 const OPENINGS: usize = 3;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Question {
+pub(crate) enum Query {
     /// By default, from now to the horizon.
     Load {
         queue: String,
@@ -28,7 +28,7 @@ pub(crate) enum Question {
         spec: Arc<ReservationSpec>,
     },
     /// How much longer a booking could be.
-    Slack {
+    MaxExtension {
         namespace: String,
         name: String,
     },
@@ -36,14 +36,14 @@ pub(crate) enum Question {
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub(crate) enum Answer {
+pub(crate) enum QueryResult {
     Load(QueueLoad),
     Fit(Fit),
-    Slack(Slack),
+    MaxExtension(MaxExtension),
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Unanswered {
+pub(crate) enum QueryError {
     #[error("laycan has not read the whole cluster yet")]
     NotSynced,
     #[error("{0}")]
@@ -76,36 +76,40 @@ pub(crate) struct Opening {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Slack {
+pub(crate) struct MaxExtension {
     /// In whole minutes.
     pub seconds: Seconds,
     pub end: Timestamp,
 }
 
 impl Planner {
-    pub(crate) fn answer(&mut self, question: &Question, now: Time) -> Result<Answer, Unanswered> {
+    pub(crate) fn answer(
+        &mut self,
+        question: &Query,
+        now: Time,
+    ) -> Result<QueryResult, QueryError> {
         if !self.is_synced() {
-            return Err(Unanswered::NotSynced);
+            return Err(QueryError::NotSynced);
         }
         self.now = self.now.max(now);
         match question {
-            Question::Load { queue, from, until } => {
+            Query::Load { queue, from, until } => {
                 let spec = ReservationSpec { queue_name: queue.clone(), ..Default::default() };
                 let venue = self.venue(&Spec::new(&spec), &Name::default());
-                let venue = venue.map_err(|refusal| Unanswered::NotFound(refusal.message))?;
+                let venue = venue.map_err(|refusal| QueryError::NotFound(refusal.message))?;
                 let from = from.map_or(self.now, |time| time.0);
                 let span = Span::new(from, until.map_or(self.now + venue.horizon, |time| time.0));
                 if span.is_empty() {
-                    return Err(Unanswered::EmptySpan);
+                    return Err(QueryError::EmptySpan);
                 }
-                Ok(Answer::Load(self.queue_load(&venue.route, span)))
+                Ok(QueryResult::Load(self.queue_load(&venue.path, span)))
             }
-            Question::Fit { namespace, spec } => {
-                Ok(Answer::Fit(self.fit(&namespace.as_str().into(), spec)))
+            Query::Fit { namespace, spec } => {
+                Ok(QueryResult::Fit(self.fit(&namespace.as_str().into(), spec)))
             }
-            Question::Slack { namespace, name } => {
-                self.slack(namespace, name).map(Answer::Slack).ok_or_else(|| {
-                    Unanswered::NotFound(format!("{namespace}/{name} holds no booking"))
+            Query::MaxExtension { namespace, name } => {
+                self.slack(namespace, name).map(QueryResult::MaxExtension).ok_or_else(|| {
+                    QueryError::NotFound(format!("{namespace}/{name} holds no booking"))
                 })
             }
         }
@@ -164,18 +168,18 @@ impl Planner {
         let venue = self.venue(&Spec::new(spec), namespace).ok()?;
         let edge = self.now + venue.horizon;
         let slack = largest(edge - span.end, |by| {
-            let ask = lengthened(spec, by).and_then(|spec| Ask::parse(&spec).ok());
-            let job = ask.and_then(|ask| self.runnable(&venue, &ask.job).ok());
-            job.is_some_and(|job| {
+            let ask = lengthened(spec, by).and_then(|spec| ParsedReservation::parse(&spec).ok());
+            let demand = ask.and_then(|ask| self.runnable(&venue, &ask.demand).ok());
+            demand.is_some_and(|demand| {
                 let window = Window::pinned(span.start, edge);
-                let placed = self.span_of(&venue, |search| search.place(&job, window));
+                let placed = self.span_of(&venue, |search| search.place(&demand, window));
                 placed.is_ok()
             })
         });
         Some(span.end + slack).filter(|time| *time < edge)
     }
 
-    fn slack(&mut self, namespace: &str, name: &str) -> Option<Slack> {
+    fn slack(&mut self, namespace: &str, name: &str) -> Option<MaxExtension> {
         let entry = self.entries.get(self.index.by_name.get(&(namespace.into(), name.into()))?)?;
         let (namespace, holding) = (entry.who.namespace.clone(), entry.holding.clone()?);
         let span = Span::new(entry.status.start?.0, entry.status.end?.0);
@@ -191,7 +195,10 @@ impl Planner {
                 self.judge(&namespace, &Spec::new(&spec), Some(&holding)).is_ok()
             })
         });
-        Some(Slack { seconds: minutes * MINUTE, end: Timestamp(span.end + minutes * MINUTE) })
+        Some(MaxExtension {
+            seconds: minutes * MINUTE,
+            end: Timestamp(span.end + minutes * MINUTE),
+        })
     }
 }
 

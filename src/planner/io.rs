@@ -6,19 +6,20 @@ use k8s_openapi::api::core::v1::{Namespace, Node};
 
 use crate::{
     api::{
-        ApplicationRef, ApplicationStatus, NodeFacts, Phase, Queue, QueueStatus, Reservation,
-        ReservationStatus, Stored, outlook::Usage,
+        ApplicationRef, ApplicationStatus, Phase, Queue, QueueStatus, Reservation,
+        ReservationStatus, Stored,
     },
     engine::{Name, Resources},
+    model::{NodeInfo, calendar::Usage},
 };
 
 #[derive(Debug)]
 pub enum Input {
-    Queue(Watched<Box<Stored<Queue>>>),
-    Reservation(Watched<Box<Stored<Reservation>>>),
-    Node(Watched<NodeFacts>),
+    Queue(WatchEvent<Box<Stored<Queue>>>),
+    Reservation(WatchEvent<Box<Stored<Reservation>>>),
+    Node(WatchEvent<NodeInfo>),
     /// A namespace's name and labels.
-    Namespace(Watched<(Name, BTreeMap<String, String>)>),
+    Namespace(WatchEvent<(Name, BTreeMap<String, String>)>),
     /// For every node that has any, what its DaemonSet and static pods take.
     Overhead(BTreeMap<Name, Resources>),
     /// The same for all other pods that laycan does not manage.
@@ -30,12 +31,12 @@ pub enum Input {
         of: ApplicationRef,
         status: Box<ApplicationStatus>,
     },
-    Written(Target, Outcome),
+    Written(ObjectVersion, Outcome),
 }
 
 /// Queues and Reservations are keyed by UID, nodes and namespaces by name.
 #[derive(Debug)]
-pub enum Watched<T> {
+pub enum WatchEvent<T> {
     Applied(T),
     Deleted(Name),
     /// A list has ended, and these are all that there are.
@@ -50,7 +51,7 @@ pub enum Kind {
 
 /// One version of one object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target {
+pub struct ObjectVersion {
     pub kind: Kind,
     pub namespace: Option<Name>,
     pub name: Name,
@@ -59,11 +60,11 @@ pub struct Target {
 }
 
 /// To be made only if the object is still at the target's version, and repeated unchanged for as
-/// long as [`Planner::awaits`](super::Planner::awaits) it.
+/// long as [`Planner::is_write_pending`](super::Planner::is_write_pending) it.
 #[derive(Clone, Debug)]
 pub struct Write {
-    pub target: Target,
-    pub body: Body,
+    pub target: ObjectVersion,
+    pub body: WriteBody,
     /// If it landed late it could overcommit, so the Lease must know of it before it is sent.
     pub takes_capacity: bool,
     /// What to tell users once it is stored.
@@ -72,7 +73,7 @@ pub struct Write {
 }
 
 #[derive(Clone, Debug)]
-pub enum Body {
+pub enum WriteBody {
     QueueStatus(Box<QueueStatus>),
     ReservationStatus(Box<ReservationStatus>),
     Delete,
@@ -103,36 +104,36 @@ pub struct Decision {
     pub reason: String,
 }
 
-impl<T> Watched<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Watched<U> {
+impl<T> WatchEvent<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> WatchEvent<U> {
         match self {
-            Self::Applied(object) => Watched::Applied(convert(object)),
-            Self::Deleted(key) => Watched::Deleted(key),
-            Self::Listed(keys) => Watched::Listed(keys),
+            Self::Applied(object) => WatchEvent::Applied(convert(object)),
+            Self::Deleted(key) => WatchEvent::Deleted(key),
+            Self::Listed(keys) => WatchEvent::Listed(keys),
         }
     }
 }
 
-impl From<Watched<Stored<Queue>>> for Input {
-    fn from(change: Watched<Stored<Queue>>) -> Self {
+impl From<WatchEvent<Stored<Queue>>> for Input {
+    fn from(change: WatchEvent<Stored<Queue>>) -> Self {
         Self::Queue(change.map(Box::new))
     }
 }
 
-impl From<Watched<Stored<Reservation>>> for Input {
-    fn from(change: Watched<Stored<Reservation>>) -> Self {
+impl From<WatchEvent<Stored<Reservation>>> for Input {
+    fn from(change: WatchEvent<Stored<Reservation>>) -> Self {
         Self::Reservation(change.map(Box::new))
     }
 }
 
-impl From<Watched<Node>> for Input {
-    fn from(change: Watched<Node>) -> Self {
+impl From<WatchEvent<Node>> for Input {
+    fn from(change: WatchEvent<Node>) -> Self {
         Self::Node(change.map(Into::into))
     }
 }
 
-impl From<Watched<Namespace>> for Input {
-    fn from(change: Watched<Namespace>) -> Self {
+impl From<WatchEvent<Namespace>> for Input {
+    fn from(change: WatchEvent<Namespace>) -> Self {
         Self::Namespace(change.map(|Namespace { metadata, .. }| {
             (metadata.name.unwrap_or_default().into(), metadata.labels.unwrap_or_default())
         }))

@@ -40,22 +40,22 @@ mod waitlist;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub(crate) use calendar::{Levels, Listing, QueueLoad, ResourceLoad};
-pub(crate) use inquiry::{Answer, Fit, Question, Slack, Unanswered, extended};
-pub use io::{Body, Decision, Input, Kind, Notice, Outcome, Target, Watched, Write};
-pub use view::{Census, Link, could_take_capacity};
-
-use crate::{
-    api::outlook::Usage,
-    engine::{Ledger, Name, Time},
-};
 use agenda::Agenda;
+pub(crate) use calendar::{Levels, QueueLoad, ReservationSummary, ResourceLoad};
 use catalog::Catalog;
 use entry::Entry;
+pub(crate) use inquiry::{Fit, MaxExtension, Query, QueryError, QueryResult, extended};
+pub use io::{Decision, Input, Kind, Notice, ObjectVersion, Outcome, WatchEvent, Write, WriteBody};
 use queue_status::QueueAgenda;
 use repair::Risks;
 use residents::Residents;
 use review::Pace;
+pub use view::{ApplicationLink, Counts, could_take_capacity};
+
+use crate::{
+    engine::{Ledger, Name, Time},
+    model::calendar::Usage,
+};
 
 /// The search steps, about a few milliseconds' worth, after which [`Planner::step`] returns so that
 /// its caller can see to other things.
@@ -101,10 +101,10 @@ impl Planner {
     pub fn observe(&mut self, input: Input, now: Time) {
         self.now = self.now.max(now);
         let listed = match &input {
-            Input::Queue(Watched::Listed(_)) => Some(Source::Queues),
-            Input::Reservation(Watched::Listed(_)) => Some(Source::Reservations),
-            Input::Node(Watched::Listed(_)) => Some(Source::Nodes),
-            Input::Namespace(Watched::Listed(_)) => Some(Source::Namespaces),
+            Input::Queue(WatchEvent::Listed(_)) => Some(Source::Queues),
+            Input::Reservation(WatchEvent::Listed(_)) => Some(Source::Reservations),
+            Input::Node(WatchEvent::Listed(_)) => Some(Source::Nodes),
+            Input::Namespace(WatchEvent::Listed(_)) => Some(Source::Namespaces),
             Input::Overhead(_) => Some(Source::Overhead),
             _ => None,
         };
@@ -148,7 +148,7 @@ impl Planner {
 
     /// Forgets every outstanding write, and decides nothing until Queues and Reservations have been
     /// listed again. For a new leader, once no earlier write can land any more.
-    pub fn start_over(&mut self) {
+    pub fn begin_term(&mut self) {
         self.listed.retain(|source| !matches!(source, Source::Queues | Source::Reservations));
         self.usage = None;
         self.forget_reservation_writes();
@@ -186,7 +186,7 @@ impl Planner {
     }
 
     /// When [`Planner::step`] next has something to do, if nothing is observed before then.
-    pub fn wake(&self) -> Option<Time> {
+    pub fn next_wakeup(&self) -> Option<Time> {
         if !self.is_synced() {
             return None;
         }
@@ -204,19 +204,19 @@ impl Planner {
 
     /// Decides all that there is to decide at `now`, as if every status were stored at once and
     /// nothing were deleted. For use without a cluster.
-    pub fn settle(&mut self, now: Time) {
+    pub fn run_to_completion(&mut self, now: Time) {
         while self.is_synced() {
             self.tidied = None;
             self.risks.hurry();
             for write in self.step(now, usize::MAX) {
-                if !matches!(write.body, Body::Delete) {
+                if !matches!(write.body, WriteBody::Delete) {
                     let version = write.target.version + 1;
                     self.observe(Input::Written(write.target, Outcome::Stored { version }), now);
                 }
             }
             self.tidied = None;
             self.risks.hurry();
-            if self.wake().is_none_or(|time| time > self.now) {
+            if self.next_wakeup().is_none_or(|time| time > self.now) {
                 break;
             }
         }

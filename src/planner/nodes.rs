@@ -8,10 +8,11 @@ use std::{
     sync::Arc,
 };
 
-use super::Watched;
+use super::WatchEvent;
 use crate::{
-    api::{NodeFacts, Selector},
-    engine::{Floor, MINUTE, Name, Node, NodeLoads, Resources, Seconds, Time},
+    api::Selector,
+    engine::{MINUTE, Name, Node, NodeLoads, NodePool, Resources, Seconds, Time},
+    model::NodeInfo,
 };
 
 /// Shorter than a shortage must last before anything is revoked.
@@ -48,8 +49,8 @@ impl Pool {
             && floor.is_none_or(|floor| floor.nodes.iter().all(is_known)))
     }
 
-    pub fn floor(&self) -> Option<Floor> {
-        Some(Floor { nodes: self.floor.clone()?, ..Floor::default() })
+    pub fn floor(&self) -> Option<NodePool> {
+        Some(NodePool { nodes: self.floor.clone()?, ..NodePool::default() })
     }
 
     pub fn holds(&self, pod: &Resources) -> bool {
@@ -59,7 +60,7 @@ impl Pool {
 
 #[derive(Default)]
 pub(super) struct Nodes {
-    usable: BTreeMap<Name, NodeFacts>,
+    usable: BTreeMap<Name, NodeInfo>,
     overhead: BTreeMap<Name, Resources>,
     foreign: BTreeMap<Name, Resources>,
     /// Whether any pool has a floor, and so cares about foreign pods.
@@ -77,13 +78,13 @@ struct Flaps {
 }
 
 impl Nodes {
-    pub fn observe(&mut self, change: Watched<NodeFacts>, now: Time) {
+    pub fn observe(&mut self, change: WatchEvent<NodeInfo>, now: Time) {
         match change {
-            Watched::Applied(node) if node.usable => self.gain(node, now),
-            Watched::Applied(NodeFacts { name, .. }) | Watched::Deleted(name) => {
+            WatchEvent::Applied(node) if node.usable => self.gain(node, now),
+            WatchEvent::Applied(NodeInfo { name, .. }) | WatchEvent::Deleted(name) => {
                 self.lose(&name, now)
             }
-            Watched::Listed(names) => {
+            WatchEvent::Listed(names) => {
                 let gone = self.usable.keys().filter(|name| !names.contains(*name)).cloned();
                 gone.collect::<Vec<_>>().iter().for_each(|name| self.lose(name, now));
             }
@@ -100,7 +101,7 @@ impl Nodes {
         self.foreign = foreign;
     }
 
-    fn gain(&mut self, node: NodeFacts, now: Time) {
+    fn gain(&mut self, node: NodeInfo, now: Time) {
         let known = self.usable.get(&node.name);
         self.changed |= known != Some(&node);
         let flaps = self.flaps.get(&node.name).filter(|flaps| flaps.losses > 1 && known.is_none());
@@ -152,7 +153,7 @@ impl Nodes {
                 (&mut pools[index], less(&node.allocatable, self.overhead.get(name)));
             if roots[index].2 {
                 let left = less(&room, self.foreign.get(name));
-                floor.push(loads.enrol(name, left, node.labels.clone()));
+                floor.push(loads.register(name, left, node.labels.clone()));
             }
             pool.shapes.insert(room.clone());
             Arc::make_mut(&mut pool.nodes).insert(name.clone(), room);

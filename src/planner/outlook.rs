@@ -11,11 +11,12 @@ use super::{
     timers::Timers,
 };
 use crate::{
-    api::{
-        outlook::{Booked, DEFAULT_LEAD, LOOKAHEAD, Outlook, Root, Standing},
-        pod_facts::QUEUE_LABEL,
+    api::limits::DEFAULT_LEAD,
+    engine::{Account, BookUpTo, Name, QueueCapacity, Seconds, Span, Steps, Time},
+    model::{
+        calendar::{Booked, LOOKAHEAD, Outlook, Root, Standing},
+        pod::QUEUE_LABEL,
     },
-    engine::{Account, BookUpTo, Level, Name, Seconds, Span, Steps, Time},
 };
 
 /// Entries filed in one call, so that the first after a restart keeps no admission waiting.
@@ -73,8 +74,8 @@ fn named_resources(booking: &Booking) -> Arc<[Name]> {
 }
 
 /// A level that lists no resource limits none.
-fn unlimited(name: &Name) -> Level {
-    Level {
+fn unlimited(name: &Name) -> QueueCapacity {
+    QueueCapacity {
         name: name.clone(),
         allotment: Steps::default(),
         book_up_to: BookUpTo::default(),
@@ -153,7 +154,7 @@ impl Planner {
             namespace: entry.who.namespace.clone(),
             name: entry.who.name.clone(),
             created: entry.who.created.as_second(),
-            queues: self.path(booking),
+            queues: self.names(booking),
             named: named.clone(),
             idle_timeout: booking.spec.idle_timeout,
             waves,
@@ -161,14 +162,14 @@ impl Planner {
     }
 
     pub(super) fn lead_time(&self, queue: &str) -> Seconds {
-        let route = self.catalog.tree.route(queue);
-        let root = route.and_then(|route| self.catalog.rules(route).last());
+        let path = self.catalog.tree.path(queue);
+        let root = path.and_then(|path| self.catalog.rules(path).last());
         root.map_or(0, |(_, rules)| rules.lead_time)
     }
 
-    fn path(&self, booking: &Booking) -> Vec<Name> {
-        let route = self.catalog.tree.route(&booking.spec.queue_name);
-        route.map_or_else(|| booking.queues.clone(), |route| route.path())
+    fn names(&self, booking: &Booking) -> Vec<Name> {
+        let path = self.catalog.tree.path(&booking.spec.queue_name);
+        path.map_or_else(|| booking.queues.clone(), |path| path.names())
     }
 
     pub fn standing(&self, namespace: &Name, name: &Name, now: Time) -> Option<Standing> {
@@ -177,7 +178,7 @@ impl Planner {
         Some(Standing {
             uid: uid.clone(),
             phase: entry.status.phase,
-            queues: entry.booking().map(|b| self.path(b)).unwrap_or_default(),
+            queues: entry.booking().map(|b| self.names(b)).unwrap_or_default(),
             next_start: entry.booking().and_then(|b| next_start(b, now)),
         })
     }
@@ -190,8 +191,8 @@ impl Planner {
     /// Whether the selectors of the queue and its ancestors all match the namespace.
     pub fn admits(&self, queue: &str, namespace: &str) -> bool {
         let labels = self.catalog.labels(namespace);
-        self.catalog.tree.route(queue).is_some_and(|route| {
-            let rules = self.catalog.rules(route);
+        self.catalog.tree.path(queue).is_some_and(|path| {
+            let rules = self.catalog.rules(path);
             let mut selectors = rules.filter_map(|(_, rules)| rules.namespaces.as_ref());
             selectors.all(|selector| labels.is_some_and(|labels| selector.matches(labels)))
         })

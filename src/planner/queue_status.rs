@@ -3,16 +3,16 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::{
-    Body, Kind, Notice, Outcome, Planner, Target, Write, catalog::QueueEntry,
+    Kind, Notice, ObjectVersion, Outcome, Planner, Write, WriteBody, catalog::QueueEntry,
     entry::REST_AFTER_REFUSAL, render::headline, timers::Timers,
 };
 use crate::{
     api::{
         QueueStatus,
-        condition::{self, OVERSUBSCRIBED, READY, Successor},
+        condition::{self, ConditionBuilder, OVERSUBSCRIBED, READY},
         quantities,
     },
-    engine::{Account, Level, Load, NEVER, Name, Resources, Route, Span, Time, Unit},
+    engine::{Account, Load, NEVER, Name, QueueCapacity, QueuePath, Resources, Span, Time, Unit},
 };
 
 #[derive(Default)]
@@ -67,8 +67,8 @@ impl Planner {
         }
     }
 
-    pub(super) fn queue_written(&mut self, target: &Target, outcome: Outcome) {
-        let awaited = self.awaits(target);
+    pub(super) fn queue_written(&mut self, target: &ObjectVersion, outcome: Outcome) {
+        let awaited = self.is_write_pending(target);
         let Some(queue) = self.catalog.queues.get_mut(&target.name).filter(|_| awaited) else {
             return;
         };
@@ -112,7 +112,7 @@ impl Planner {
             takes_capacity: false,
             notices: notices.collect(),
             decision: None,
-            body: Body::QueueStatus(Box::new(status.clone())),
+            body: WriteBody::QueueStatus(Box::new(status.clone())),
         };
         self.catalog.queues.get_mut(name)?.pending = Some(status);
         Some(write)
@@ -121,8 +121,11 @@ impl Planner {
     /// The status, and when it may next change by itself.
     fn status_of(&self, queue: &QueueEntry) -> Option<(QueueStatus, Time)> {
         let (name, now) = (&queue.who.name, self.now);
-        let next =
-            Successor { previous: &queue.status.conditions, generation: queue.generation, now };
+        let next = ConditionBuilder {
+            previous: &queue.status.conditions,
+            generation: queue.generation,
+            now,
+        };
         let rules = queue.rules.as_ref().ok();
         let load = self.ledger.load(&Account::Queue(name.clone()));
         let changes = load.iter().filter_map(|(_, timeline)| timeline.next_change(now));
@@ -135,8 +138,8 @@ impl Planner {
             used: self.used_by_queue(queue),
             ..QueueStatus::default()
         };
-        let route: &Route = match self.catalog.tree.get(name)? {
-            Ok(route) => route,
+        let path: &QueuePath = match self.catalog.tree.get(name)? {
+            Ok(path) => path,
             Err(fault) => {
                 let (reason, message) = self.describe(name, fault);
                 status.booked = quantities(&load.at(now));
@@ -144,8 +147,8 @@ impl Planner {
                 return Some((status, changes_at));
             }
         };
-        let has = route.queue.allotment.at(now);
-        changes_at = changes_at.min(route.queue.allotment.next_change(now));
+        let has = path.queue.allotment.at(now);
+        changes_at = changes_at.min(path.queue.allotment.next_change(now));
         let zeros = has.maximum.iter().map(|(resource, _)| (resource.clone(), 0));
         let booked: Resources = [&zeros.collect(), &load.at(now)].into_iter().sum();
 
@@ -153,13 +156,13 @@ impl Planner {
         let warning = rules
             .and_then(|rules| rules.warning.as_ref())
             .map(|warning| format!("Warning: {warning}"));
-        let strain = strain(&route.queue, load, now);
+        let strain = strain(&path.queue, load, now);
         let (reason, message) = strain.clone().unwrap_or(("WithinCapacity", String::new()));
         status.conditions = vec![
             next.condition(READY, true, state, &warning.unwrap_or_default()),
             next.condition(OVERSUBSCRIBED, strain.is_some(), reason, &message),
         ];
-        status.path = Some(route.path().join("/"));
+        status.path = Some(path.names().join("/"));
         status.summary = Some(summary(&booked, &has.guaranteed, &has.maximum));
         status.guaranteed = quantities(&has.guaranteed);
         status.maximum = quantities(&has.maximum);
@@ -169,7 +172,7 @@ impl Planner {
 }
 
 /// The reason and message of `Oversubscribed`, if it holds.
-fn strain(level: &Level, load: &Load, now: Time) -> Option<(&'static str, String)> {
+fn strain(level: &QueueCapacity, load: &Load, now: Time) -> Option<(&'static str, String)> {
     let list =
         |names: &BTreeSet<Name>| names.iter().map(|name| &**name).collect::<Vec<_>>().join(", ");
     let overbooked = load.iter().filter(|(resource, timeline)| {

@@ -4,13 +4,13 @@
 
 use super::waitlist::Interest;
 use crate::{
-    api::{self, Quantity, Timestamp, condition::Reason},
-    engine::{Limit, Route, Shortfall, Time, Unit, format_duration},
+    api::{self, Quantity, Timestamp, reason::RefusalReason},
+    engine::{Limit, QueuePath, Shortfall, Time, Unit, format_duration},
 };
 
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
-    pub reason: Reason,
+    pub reason: RefusalReason,
     pub message: String,
     pub shortfall: Option<api::Shortfall>,
     pub earliest_fit: Option<Timestamp>,
@@ -20,7 +20,7 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+    pub fn new(reason: RefusalReason, message: impl Into<String>) -> Self {
         Self {
             reason,
             message: message.into(),
@@ -32,36 +32,37 @@ impl Refusal {
     }
 
     pub fn invalid(message: impl ToString) -> Self {
-        Self::new(Reason::InvalidSpec, message.to_string())
+        Self::new(RefusalReason::InvalidSpec, message.to_string())
     }
 
     pub fn search_limit() -> Self {
         let message =
             "the search for a start ran out of steps; narrow the window, or ask for whole gangs";
-        Self::new(Reason::SearchLimit, message)
+        Self::new(RefusalReason::SearchLimit, message)
     }
 
     /// Other bookings, or the namespace's own, are in the way.
     pub fn no_room(short: &Shortfall) -> Self {
         let Words { queue, resource, at, wanted, free, missing } = Words::of(short);
         let (reason, lead) = match short.limit {
-            Limit::Capacity => {
-                (Reason::Overcommit, format!("queue {queue} has {free} {resource} free at {at}"))
-            }
+            Limit::Capacity => (
+                RefusalReason::Overcommit,
+                format!("queue {queue} has {free} {resource} free at {at}"),
+            ),
             Limit::Nodes { pods, seated } => (
-                Reason::Fragmented,
+                RefusalReason::Fragmented,
                 format!(
                     "the nodes of pool {queue} can hold only {seated} of the {pods} pods at {at}, which is {free} {resource}"
                 ),
             ),
             Limit::Peak => (
-                Reason::SharingLimit,
+                RefusalReason::SharingLimit,
                 format!(
                     "the peak limit of queue {queue} leaves this namespace {free} {resource} at {at}"
                 ),
             ),
             Limit::Average(window) => (
-                Reason::SharingLimit,
+                RefusalReason::SharingLimit,
                 format!(
                     "the average limit of queue {queue} leaves this namespace {free} {resource} \
                      over the {} that includes {at}",
@@ -73,20 +74,20 @@ impl Refusal {
     }
 
     /// `short` is against an empty ledger.
-    pub fn too_large(short: &Shortfall, route: &Route) -> Self {
+    pub fn too_large(short: &Shortfall, path: &QueuePath) -> Self {
         let Words { queue, resource, at, wanted, free, .. } = Words::of(short);
-        let known = &route.root().allotment.at(short.at).maximum;
+        let known = &path.root().allotment.at(short.at).maximum;
         let message = if known.iter().any(|(name, _)| *name == short.resource) {
             format!(
                 "even when empty, queue {queue} has room for only {free} {resource} at {at}, not {wanted}"
             )
         } else if known.is_zero() {
-            format!("pool {} has no capacity at all", route.root().name)
+            format!("pool {} has no capacity at all", path.root().name)
         } else {
             let names: Vec<_> = known.iter().map(|(name, _)| &**name).collect();
-            format!("pool {} has no {resource}; it has {}", route.root().name, names.join(", "))
+            format!("pool {} has no {resource}; it has {}", path.root().name, names.join(", "))
         };
-        Self::new(Reason::ExceedsCapacity, message).with(short)
+        Self::new(RefusalReason::ExceedsCapacity, message).with(short)
     }
 
     fn with(self, short: &Shortfall) -> Self {
@@ -107,7 +108,7 @@ impl Refusal {
     /// The same refusal for a booking that was revoked, which stays its reason while it waits.
     pub fn after_revocation(self) -> Self {
         Self {
-            reason: Reason::Revoked,
+            reason: RefusalReason::Revoked,
             message: format!("the booking was revoked: {}", self.message),
             ..self
         }

@@ -10,10 +10,12 @@ use super::{
 };
 use crate::{
     api::{
-        ApplicationStatus, Ask, Phase, Quantities, ReservationSpec, Timestamp, condition::AT_RISK,
+        ApplicationStatus, ParsedReservation, Phase, Quantities, ReservationSpec, Timestamp,
+        condition::AT_RISK,
     },
     engine::{
-        ALWAYS, Arrangement, Job, NEVER, Name, Resources, Span, Time, Unit, extent, format_duration,
+        ALWAYS, Arrangement, Demand, NEVER, Name, Resources, Span, Time, Unit, extent,
+        format_duration,
     },
 };
 
@@ -47,10 +49,9 @@ impl Stage {
         let recurrence = recurrence.as_ref();
         let live = booking.waves.iter().find(|wave| wave.span.end > now);
         let span = live.or(booking.waves.last()).and_then(|wave| {
-            extent(
-                booking
-                    .waves_in(recurrence.map_or(ALWAYS, |recurrence| recurrence.turn(wave.origin))),
-            )
+            extent(booking.waves_in(
+                recurrence.map_or(ALWAYS, |recurrence| recurrence.period_containing(wave.origin)),
+            ))
         });
         match (span.filter(|_| live.is_some()), recurrence.and_then(|r| r.since(now).next())) {
             (Some(live), _) if live.start <= now => {
@@ -75,7 +76,7 @@ pub(super) fn status(entry: &Entry, verdict: &Verdict, stage: Option<&Stage>, no
     let phase = stage.map(|stage| stage.phase).or(refused).unwrap_or(Phase::Waitlisted);
     let span = stage.and_then(|stage| stage.span);
     let spec = entry.spec.as_ref().ok().map(|spec| spec.whole());
-    let ask = spec.as_ref().and_then(|spec| Some((spec, Ask::parse(spec).ok()?)));
+    let ask = spec.as_ref().and_then(|spec| Some((spec, ParsedReservation::parse(spec).ok()?)));
     let warning = ask.as_ref().and_then(|(_, ask)| ask.warning.as_ref());
 
     let admitted = Name::from("Admitted");
@@ -100,7 +101,7 @@ pub(super) fn status(entry: &Entry, verdict: &Verdict, stage: Option<&Stage>, no
         observed_generation: Some(entry.generation),
         phase: Some(phase),
         reason: refusal.map(|_| reason.clone()).or_else(|| risk.map(|_| AT_RISK.into())),
-        summary: ask.map(|(spec, ask)| summary(spec, &ask.job).into()),
+        summary: ask.map(|(spec, ask)| summary(spec, &ask.demand).into()),
         start: span.map(|span| Timestamp(span.start)),
         end: span.map(|span| Timestamp(span.end)),
         completion_time: phase
@@ -209,11 +210,11 @@ pub(super) fn headline(resources: &Resources) -> Resources {
     choices.into_iter().find(|choice| !choice.is_zero()).unwrap_or_else(|| resources.clone())
 }
 
-fn summary(spec: &ReservationSpec, job: &Job) -> String {
+fn summary(spec: &ReservationSpec, demand: &Demand) -> String {
     let totals: Vec<_> =
-        job.demands.iter().filter_map(|d| d.pod.times(d.gangs * d.gang_size)).collect();
-    let (count, length) = (job.demands.len(), format_duration(job.shortest()));
-    let mut words = match job.arrangement {
+        demand.pod_sets.iter().filter_map(|d| d.pod.times(d.gangs * d.gang_size)).collect();
+    let (count, length) = (demand.pod_sets.len(), format_duration(demand.shortest()));
+    let mut words = match demand.arrangement {
         Arrangement::Any if count > 1 => format!("one of {count} requests"),
         Arrangement::Ordered | Arrangement::OrderedNoGap if count > 1 => {
             format!("{count} stages, {length}")

@@ -16,10 +16,10 @@ use super::{
     timers::Timers,
 };
 use crate::{
-    api::{Ask, Timestamp, Timing},
+    api::{ParsedReservation, Timestamp, Timing},
     engine::{
-        ALWAYS, Account, Allocation, DAY, Level, Load, MINUTE, NEVER, Name, Seconds, Span, Time,
-        Window, extent,
+        ALWAYS, Account, Allocation, DAY, Load, MINUTE, NEVER, Name, QueueCapacity, Seconds, Span,
+        Time, Window, extent,
     },
 };
 
@@ -114,7 +114,7 @@ fn occurrences(booking: &Booking, span: Span) -> Vec<(Span, &[Allocation])> {
     };
     let (mut found, mut rest) = (Vec::new(), &booking.waves[..]);
     while let Some(first) = rest.first().filter(|first| first.span.start < span.end) {
-        let turn = recurrence.turn(first.origin);
+        let turn = recurrence.period_containing(first.origin);
         let length = rest.iter().take_while(|wave| turn.contains(wave.origin)).count().max(1);
         let (waves, later) = rest.split_at(length);
         if extent(waves).is_some_and(|extent| extent.overlaps(span)) {
@@ -126,7 +126,7 @@ fn occurrences(booking: &Booking, span: Span) -> Vec<(Span, &[Allocation])> {
 }
 
 /// The first resource of which `load` holds more than `root` has at some time within `span`.
-fn excess<'a>(root: &Level, load: &'a Load, span: Span) -> Option<(&'a Name, Time)> {
+fn excess<'a>(root: &QueueCapacity, load: &'a Load, span: Span) -> Option<(&'a Name, Time)> {
     let stretches = || root.allotment.within(span);
     let excesses = load.iter().filter_map(|(resource, timeline)| {
         let at = stretches()
@@ -153,7 +153,7 @@ impl Planner {
 
     fn shortage(&self, name: &Name) -> BTreeMap<Name, Risk> {
         let mut risks = BTreeMap::<Name, Risk>::new();
-        let Some(root) = self.catalog.tree.route(name).map(|route| route.root()) else {
+        let Some(root) = self.catalog.tree.path(name).map(|path| path.root()) else {
             return risks;
         };
         let future = Span::new(self.now, NEVER);
@@ -234,7 +234,7 @@ impl Planner {
     pub(super) fn repair(
         &mut self,
         entry: &Entry,
-        ask: Option<&Ask>,
+        ask: Option<&ParsedReservation>,
         risk: &mut Risk,
     ) -> (Option<Booking>, Time) {
         // Nothing is taken away that was not announced first.
@@ -302,22 +302,22 @@ impl Planner {
     fn relocate(
         &mut self,
         entry: &Entry,
-        ask: &Ask,
+        ask: &ParsedReservation,
         turn: Span,
         others: Vec<Allocation>,
     ) -> Option<Vec<Allocation>> {
         let venue = self.venue(&entry.booking()?.spec, &entry.who.namespace).ok()?;
-        let job = self.runnable(&venue, &ask.job).ok()?;
+        let demand = self.runnable(&venue, &ask.demand).ok()?;
         let window: Window = match &ask.timing {
             Timing::Once(window) => window.ending_by(self.now + venue.horizon),
             Timing::Series { recurrence, .. } => {
-                recurrence.since(turn.start).next()?.window(job.longest())
+                recurrence.since(turn.start).next()?.window(demand.longest())
             }
         };
         let (outcome, waves) = self.without(entry.holding.as_ref(), |planner| {
             planner.search(&venue, |search| {
                 search.keep(others);
-                search.place(&job, window)
+                search.place(&demand, window)
             })
         });
         outcome.ok().map(|()| waves)

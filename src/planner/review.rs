@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Body, Planner, REVIEW_WORK, Write,
+    Planner, REVIEW_WORK, Write, WriteBody,
     agenda::Lane,
     entry::{Booking, Entry},
     notices,
@@ -15,7 +15,7 @@ use super::{
     waitlist::Interest,
 };
 use crate::{
-    api::{ApplicationStatus, Ask, condition::Reason},
+    api::{ApplicationStatus, ParsedReservation, reason::RefusalReason},
     engine::{ALWAYS, NEVER, Name, Span, Time, extent},
 };
 
@@ -97,7 +97,7 @@ impl Planner {
             self.propose(entry, status, verdict.booking);
             return Some(Write {
                 target: entry.target(),
-                body: Body::Delete,
+                body: WriteBody::Delete,
                 takes_capacity: false,
                 notices: Vec::new(),
                 decision: None,
@@ -140,11 +140,18 @@ impl Planner {
         verdict.application =
             report.map(|(_, status)| Box::new(status.clone())).or(entry.status.application.clone());
         if report.is_some_and(|(_, status)| has_just_ended(status, &entry.status)) {
-            let turn = ask.as_ref().and_then(Ask::recurrence).map_or(ALWAYS, |r| r.turn(self.now));
+            let turn = ask
+                .as_ref()
+                .and_then(ParsedReservation::recurrence)
+                .map_or(ALWAYS, |r| r.period_containing(self.now));
             changed = released(stored, turn, self.now);
         } else if let Some(origin) = self.idle_wave(entry) {
-            let recurrence = ask.as_ref().and_then(Ask::recurrence);
-            changed = released(stored, recurrence.map_or(ALWAYS, |r| r.turn(origin)), self.now);
+            let recurrence = ask.as_ref().and_then(ParsedReservation::recurrence);
+            changed = released(
+                stored,
+                recurrence.map_or(ALWAYS, |r| r.period_containing(origin)),
+                self.now,
+            );
             verdict.unused = changed.is_some();
         }
 
@@ -160,7 +167,7 @@ impl Planner {
                     && (booking.series.is_none() || gone)
             });
             if emptied {
-                let refusal = Refusal::new(Reason::Revoked, risk.cause).after_revocation();
+                let refusal = Refusal::new(RefusalReason::Revoked, risk.cause).after_revocation();
                 return (Verdict { refusal: Some(refusal), ..Verdict::default() }, NEVER);
             }
             verdict.risk = (!risk.turns.is_empty()).then_some(risk);
@@ -172,8 +179,8 @@ impl Planner {
                 changed = self.extend(&venue, ask, booking, entry.holding.as_ref()).or(changed);
                 wake = wake.min(next_roll(venue.horizon, self.now));
             }
-            if !venue.route.levels().rev().map(|level| &level.name).eq(&stored.queues) {
-                changed.get_or_insert_with(|| Booking::clone(stored)).queues = venue.route.path();
+            if !venue.path.queues().rev().map(|level| &level.name).eq(&stored.queues) {
+                changed.get_or_insert_with(|| Booking::clone(stored)).queues = venue.path.names();
             }
         }
         verdict.booking = changed.map(Arc::new).or(verdict.booking);
@@ -196,7 +203,7 @@ impl Planner {
             }
             Some(booking) if Stage::of(booking, self.now).is_over() => {
                 let message = "it has already finished, and an edit does not book it again; create another Reservation";
-                Err(Refusal::new(Reason::AlreadyFinished, message))
+                Err(Refusal::new(RefusalReason::AlreadyFinished, message))
             }
             _ => {
                 let judged = self.judge(&entry.who.namespace, spec, entry.holding.as_ref());
@@ -216,11 +223,11 @@ impl Planner {
                 verdict.booking = Some(Arc::new(judged));
             }
             Err(refusal) => {
-                verdict.fragmented = refusal.reason == Reason::Fragmented;
+                verdict.fragmented = refusal.reason == RefusalReason::Fragmented;
                 let told = entry.status.answer_to(entry.generation);
                 let revoked = told.is_some_and(|told| *told.reason == *"Revoked");
                 verdict.refusal = Some(match refusal.reason {
-                    Reason::Expired | Reason::InvalidSpec => refusal,
+                    RefusalReason::Expired | RefusalReason::InvalidSpec => refusal,
                     _ if revoked => refusal.after_revocation(),
                     _ => refusal,
                 });
@@ -232,7 +239,8 @@ impl Planner {
         let series = verdict.booking.as_ref().and_then(|booking| booking.series.as_ref());
         let wants_room =
             verdict.risk.is_some() || series.is_some_and(|series| series.skipped_count > 0);
-        let refusal = verdict.refusal.as_ref().filter(|refusal| refusal.reason != Reason::Expired);
+        let refusal =
+            verdict.refusal.as_ref().filter(|refusal| refusal.reason != RefusalReason::Expired);
         let (spec, mut interest) = match (refusal, &verdict.booking) {
             (Some(refusal), _) if entry.spec.is_ok() => {
                 (entry.spec.as_ref().ok()?, refusal.interest.clone())
@@ -252,9 +260,9 @@ impl Planner {
     fn deletion_time(&self, entry: &Entry, status: &Status) -> Option<Time> {
         let ttl =
             entry.spec.as_ref().ok().filter(|_| !entry.deleting)?.ttl_seconds_after_finished?;
-        let route =
-            entry.booking().and_then(|booking| self.catalog.tree.route(&booking.spec.queue_name));
-        Some(status.completion_time?.0 + route.map_or(0, |route| route.history()).max(ttl.into()))
+        let path =
+            entry.booking().and_then(|booking| self.catalog.tree.path(&booking.spec.queue_name));
+        Some(status.completion_time?.0 + path.map_or(0, |path| path.history()).max(ttl.into()))
     }
 }
 

@@ -14,14 +14,14 @@ use super::{
     spec::Spec,
 };
 use crate::engine::{
-    ALWAYS, Account, Allocation, Floor, Ledger, MINUTE, NEVER, Name, Node, Span, Time, on_nodes,
+    ALWAYS, Account, Allocation, Ledger, MINUTE, NEVER, Name, Node, NodePool, Span, Time, on_nodes,
 };
 
 impl Planner {
     /// The nodes that `spec` may use, if its root places pods on nodes.
-    pub(super) fn floor(&self, spec: &Spec) -> Option<Floor> {
-        let root = &self.catalog.tree.route(&spec.queue_name)?.root().name;
-        Some(Floor {
+    pub(super) fn floor(&self, spec: &Spec) -> Option<NodePool> {
+        let root = &self.catalog.tree.path(&spec.queue_name)?.root().name;
+        Some(NodePool {
             selectors: spec.node_selectors.clone(),
             ..self.catalog.pools.get(root)?.floor()?
         })
@@ -30,7 +30,7 @@ impl Planner {
     /// When, after `time`, the nodes under `queue`'s root may next have room for a remainder.
     pub(super) fn next_vacancy(&self, queue: &str, time: Time) -> Time {
         let root =
-            self.catalog.tree.route(queue).map(|route| Account::Queue(route.root().name.clone()));
+            self.catalog.tree.path(queue).map(|path| Account::Queue(path.root().name.clone()));
         let timelines = root.iter().flat_map(|root| self.ledger.load(root).iter());
         // One booking may end as another begins, which the sums do not show.
         timelines
@@ -59,7 +59,7 @@ impl Planner {
     fn sound_seats<'a>(
         &'a self,
         entry: &'a Entry,
-        floor: &'a Floor,
+        floor: &'a NodePool,
         wave: &'a Allocation,
     ) -> impl Iterator<Item = &'a (Name, u32)> {
         let span = wave.span.intersection(Span::new(self.now, NEVER));
@@ -72,7 +72,7 @@ impl Planner {
     }
 
     /// Whether a pod of `wave`, which is not over, has no node that can hold it.
-    fn is_unseated(&self, entry: &Entry, floor: &Floor, wave: &Allocation) -> bool {
+    fn is_unseated(&self, entry: &Entry, floor: &NodePool, wave: &Allocation) -> bool {
         let seats = || self.sound_seats(entry, floor, wave).map(|(_, pods)| u64::from(*pods));
         wave.span.end > self.now && seats().sum::<u64>() < wave.count.into()
     }
@@ -101,9 +101,9 @@ impl Planner {
         }
         rivals.sort();
         let mut kept = Ledger::default();
-        let alone = kept.nodes.enrol(&node.name, node.room.clone(), node.labels.clone());
+        let alone = kept.nodes.register(&node.name, node.room.clone(), node.labels.clone());
         for (_, who, rival) in rivals {
-            let here = rival.seated([(node.name.clone(), rival.pods_on(&node.name))]);
+            let here = rival.with_nodes([(node.name.clone(), rival.pods_on(&node.name))]);
             let here = Vec::from_iter(here.within(Span::since(self.now)));
             kept.charge(on_nodes(&here));
             let is_too_much = kept.nodes.is_overbooked(&alone, ALWAYS);
@@ -132,11 +132,11 @@ impl Planner {
         stored: &Booking,
     ) -> (Option<Booking>, Option<Risk>) {
         let Some(floor) = self.floor(&stored.spec) else {
-            let is_pooled = self.catalog.tree.route(&stored.spec.queue_name).is_some();
+            let is_pooled = self.catalog.tree.path(&stored.spec.queue_name).is_some();
             let stale = is_pooled && stored.waves.iter().any(|wave| !wave.nodes.is_empty());
             return (
                 stale.then(|| {
-                    stored.with_waves(stored.waves.iter().map(|wave| wave.seated([])).collect())
+                    stored.with_waves(stored.waves.iter().map(|wave| wave.with_nodes([])).collect())
                 }),
                 None,
             );
@@ -149,22 +149,24 @@ impl Planner {
         let sound: Vec<_> = stored
             .waves
             .iter()
-            .map(|wave| wave.seated(self.sound_seats(entry, &floor, wave).cloned()))
+            .map(|wave| wave.with_nodes(self.sound_seats(entry, &floor, wave).cloned()))
             .collect();
         for (wave, sound) in stored.waves.iter().zip(sound) {
             let Some(rest) =
-                sound.within(Span::new(self.now, NEVER)).filter(|rest| !rest.is_seated())
+                sound.within(Span::new(self.now, NEVER)).filter(|rest| !rest.has_all_nodes())
             else {
                 waves.push(wave.clone());
                 continue;
             };
             // The occurrences of a series stay together, which keeps its status small.
             let liked = added.last().map(|last| last.nodes.clone()).unwrap_or_default();
-            let homeless = Allocation { count: rest.count - rest.seats(), ..rest.seated([]) };
-            let found = floor.seat_one(&mut self.ledger.nodes, &homeless, &liked, &mut self.work);
-            if found.is_seated() {
+            let homeless =
+                Allocation { count: rest.count - rest.pods_with_nodes(), ..rest.with_nodes([]) };
+            let found =
+                floor.assign_nodes(&mut self.ledger.nodes, &homeless, &liked, &mut self.work);
+            if found.has_all_nodes() {
                 waves.extend(wave.within(Span::new(ALWAYS.start, self.now)));
-                waves.push(rest.seated(rest.nodes.iter().chain(&found.nodes).cloned()));
+                waves.push(rest.with_nodes(rest.nodes.iter().chain(&found.nodes).cloned()));
                 self.ledger.charge(on_nodes(std::slice::from_ref(&found)));
                 added.push(found);
             } else {
@@ -185,8 +187,13 @@ impl Planner {
         (moved, self.risk_to(stored, &floor, &stranded))
     }
 
-    fn risk_to(&self, booking: &Booking, floor: &Floor, stranded: &[&Allocation]) -> Option<Risk> {
-        let root = &self.catalog.tree.route(&booking.spec.queue_name)?.root().name;
+    fn risk_to(
+        &self,
+        booking: &Booking,
+        floor: &NodePool,
+        stranded: &[&Allocation],
+    ) -> Option<Risk> {
+        let root = &self.catalog.tree.path(&booking.spec.queue_name)?.root().name;
         let pool = self.catalog.pools.get(root)?;
         let first = stranded.first()?;
         let is_lost =
@@ -196,7 +203,7 @@ impl Planner {
         };
         let nodes = || first.nodes.iter().map(|(name, _)| name);
         // Neither a change of placement nor a stranger's pods are a reason to take a booking away.
-        let (reason, cause, revocable) = if !first.is_seated() {
+        let (reason, cause, revocable) = if !first.has_all_nodes() {
             (
                 "Fragmented",
                 format!("it was booked before pool {root} named nodes, and no nodes can hold it"),
@@ -216,7 +223,9 @@ impl Planner {
             ("NodeLost", format!("a node of pool {root} has shrunk, and no other has room"), true)
         };
         let recurrence = booking.recurrence();
-        let turn = |wave: &&Allocation| recurrence.as_ref().map_or(ALWAYS, |r| r.turn(wave.origin));
+        let turn = |wave: &&Allocation| {
+            recurrence.as_ref().map_or(ALWAYS, |r| r.period_containing(wave.origin))
+        };
         let turns: BTreeSet<_> = stranded.iter().map(turn).collect();
         Some(Risk { reason, cause, revocable, turns: turns.into_iter().collect() })
     }

@@ -13,10 +13,10 @@ use super::{
     waitlist::Interest,
 };
 use crate::{
-    api::{Ask, Timestamp, condition::Reason, limits},
+    api::{ParsedReservation, Timestamp, limits, reason::RefusalReason},
     engine::{
-        ALWAYS, Allocation, DAY, Job, Miss, Occurrence, Recurrence, Seconds, Span, Time, extent,
-        format_duration,
+        ALWAYS, Allocation, DAY, Demand, Occurrence, Recurrence, SearchError, Seconds, Span, Time,
+        extent, format_duration,
     },
 };
 
@@ -38,7 +38,7 @@ pub(super) fn next_roll(horizon: Seconds, now: Time) -> Time {
 struct Attempt {
     waves: Vec<Allocation>,
     through: Time,
-    misses: Vec<(Occurrence, Miss)>,
+    misses: Vec<(Occurrence, SearchError)>,
 }
 
 impl Attempt {
@@ -58,13 +58,13 @@ impl Planner {
     pub(super) fn book_series(
         &mut self,
         venue: &Venue,
-        job: &Job,
+        demand: &Demand,
         recurrence: &Recurrence,
         skip_conflicts: bool,
         earlier: Option<&Booking>,
     ) -> Result<(Vec<Allocation>, Progress), Refusal> {
         let (now, edge) = (self.now, self.now + venue.horizon);
-        let ticks = check_schedule(job, recurrence, Span::new(now, edge))?;
+        let ticks = check_schedule(demand, recurrence, Span::new(now, edge))?;
         let (kept, from) = earlier.map_or((Vec::new(), now), |earlier| carried_over(earlier, now));
         if ticks.is_empty() && kept.is_empty() {
             let mut refusal = beyond_horizon(venue);
@@ -72,12 +72,12 @@ impl Planner {
                 recurrence.since(now).next().map(|first| first.tick - venue.horizon + 1);
             return Err(refusal);
         }
-        let attempt = self.attempt(venue, Some(job), recurrence, kept, from);
+        let attempt = self.attempt(venue, Some(demand), recurrence, kept, from);
         // A night that the clocks make too short is skipped rather than held against the series.
         let conflicts = attempt
             .misses
             .iter()
-            .filter(|(occurrence, miss)| occurrence.tick < edge && *miss != Miss::NoTime);
+            .filter(|(occurrence, miss)| occurrence.tick < edge && *miss != SearchError::NoTime);
         let (Some((first, miss)), Some((last, _))) =
             (conflicts.clone().next(), conflicts.clone().next_back())
         else {
@@ -87,13 +87,13 @@ impl Planner {
             return Ok(attempt.finish());
         }
 
-        let window = first.window(job.longest());
-        let mut refusal = match (miss, self.search_alone(venue, |search| search.place(job, window)))
-        {
-            (_, Err(Miss::Short(short))) => self.too_large(venue, job, &short),
-            (Miss::Short(short), _) => Refusal::no_room(short),
-            _ => Refusal::search_limit(),
-        };
+        let window = first.window(demand.longest());
+        let mut refusal =
+            match (miss, self.search_alone(venue, |search| search.place(demand, window))) {
+                (_, Err(SearchError::Short(short))) => self.too_large(venue, demand, &short),
+                (SearchError::Short(short), _) => Refusal::no_room(short),
+                _ => Refusal::search_limit(),
+            };
         refusal.message = format!(
             "the occurrence of {} does not fit: {}",
             Timestamp(first.tick),
@@ -104,7 +104,7 @@ impl Planner {
         }
         refusal.retry_by((last.tick + 1).max(now + 1).min(next_roll(venue.horizon, now)));
         refusal.interest = Interest {
-            fits: (refusal.reason != Reason::InvalidSpec).then_some(ALWAYS),
+            fits: (refusal.reason != RefusalReason::InvalidSpec).then_some(ALWAYS),
             told: Some(ALWAYS),
             obstacle: None,
         };
@@ -113,10 +113,10 @@ impl Planner {
 
     /// Whether the horizon has reached ticks that `booking` has not been offered.
     pub(super) fn is_due_for_extension(&self, booking: &Booking) -> bool {
-        let route = self.catalog.tree.route(&booking.spec.queue_name);
-        booking.series.as_ref().zip(route).is_some_and(|(series, route)| {
+        let path = self.catalog.tree.path(&booking.spec.queue_name);
+        booking.series.as_ref().zip(path).is_some_and(|(series, path)| {
             series.through
-                < due_through(self.catalog.horizon(route), self.now)
+                < due_through(self.catalog.horizon(path), self.now)
                     .min(booking.spec.until.unwrap_or(Time::MAX))
         })
     }
@@ -125,7 +125,7 @@ impl Planner {
     pub(super) fn extend(
         &mut self,
         venue: &Venue,
-        ask: &Ask,
+        ask: &ParsedReservation,
         booking: &Booking,
         held: Option<&Holding>,
     ) -> Option<Booking> {
@@ -135,13 +135,15 @@ impl Planner {
             return None;
         }
         let now = self.now;
-        let (current, history) = (recurrence.turn(now).start, venue.route.history());
+        let (current, history) = (recurrence.period_containing(now).start, venue.path.history());
         let still_counts =
             |wave: &&Allocation| !due || wave.origin >= current || now < wave.span.end + history;
         let kept = booking.waves.iter().filter(still_counts).cloned().collect();
-        let job = self.check_open(venue, true).and_then(|()| self.runnable(venue, &ask.job)).ok();
-        let attempt = self
-            .without(held, |planner| planner.attempt(venue, job.as_ref(), recurrence, kept, now));
+        let demand =
+            self.check_open(venue, true).and_then(|()| self.runnable(venue, &ask.demand)).ok();
+        let attempt = self.without(held, |planner| {
+            planner.attempt(venue, demand.as_ref(), recurrence, kept, now)
+        });
         let (waves, mut progress) = attempt.finish();
         // A horizon that was shortened takes nothing back.
         progress.through = progress.through.max(series.through);
@@ -157,7 +159,7 @@ impl Planner {
     fn attempt(
         &mut self,
         venue: &Venue,
-        job: Option<&Job>,
+        demand: Option<&Demand>,
         recurrence: &Recurrence,
         kept: Vec<Allocation>,
         from: Time,
@@ -165,7 +167,7 @@ impl Planner {
         let mut through = due_through(venue.horizon, self.now);
         let origins: BTreeSet<_> = kept.iter().map(|wave| wave.origin).collect();
         let (misses, waves) = self.search(venue, |search| {
-            search.like(&kept);
+            search.prefer_nodes_of(&kept);
             search.keep(kept);
             let mut misses = Vec::new();
             for (index, occurrence) in recurrence.since(from).enumerate() {
@@ -175,9 +177,13 @@ impl Planner {
                     break;
                 }
                 if origins.range(occurrence.tick..occurrence.next).next().is_none() {
-                    let placed = job.map(|job| search.place(job, occurrence.window(job.longest())));
+                    let placed = demand
+                        .map(|demand| search.place(demand, occurrence.window(demand.longest())));
                     misses.extend(
-                        placed.unwrap_or(Err(Miss::NoTime)).err().map(|miss| (occurrence, miss)),
+                        placed
+                            .unwrap_or(Err(SearchError::NoTime))
+                            .err()
+                            .map(|miss| (occurrence, miss)),
                     );
                 }
             }
@@ -189,13 +195,17 @@ impl Planner {
 }
 
 /// The ticks within `horizon`, if the schedule keeps the limits there.
-fn check_schedule(job: &Job, recurrence: &Recurrence, horizon: Span) -> Result<Vec<Time>, Refusal> {
+fn check_schedule(
+    demand: &Demand,
+    recurrence: &Recurrence,
+    horizon: Span,
+) -> Result<Vec<Time>, Refusal> {
     let mut ticks = Vec::new();
     for occurrence in
         recurrence.since(horizon.start).take_while(|occurrence| occurrence.tick < horizon.end)
     {
         let Occurrence { tick, gap, leeway, .. } = occurrence;
-        let (at, needed) = (Timestamp(tick), job.shortest());
+        let (at, needed) = (Timestamp(tick), demand.shortest());
         let problem = if ticks.len() == limits::OCCURRENCES {
             format!(
                 "schedule is past the limit of {} occurrences in the horizon",
@@ -206,7 +216,7 @@ fn check_schedule(job: &Job, recurrence: &Recurrence, horizon: Span) -> Result<V
                 "finishBy leaves the occurrence of {at} less than the {} that it needs",
                 format_duration(needed)
             )
-        } else if leeway.unwrap_or(job.longest()) > gap {
+        } else if leeway.unwrap_or(demand.longest()) > gap {
             format!(
                 "schedule makes the occurrence of {at} overlap the next, {} later",
                 format_duration(gap)
@@ -222,7 +232,7 @@ fn check_schedule(job: &Job, recurrence: &Recurrence, horizon: Span) -> Result<V
 
 /// The waves of the occurrences that have begun, and the first tick that an edit applies to.
 fn carried_over(earlier: &Booking, now: Time) -> (Vec<Allocation>, Time) {
-    let turn = earlier.recurrence().map_or(ALWAYS, |recurrence| recurrence.turn(now));
+    let turn = earlier.recurrence().map_or(ALWAYS, |recurrence| recurrence.period_containing(now));
     let (until, from) = match extent(earlier.waves_in(turn)) {
         Some(current) if current.start <= now => (turn.end, now.max(current.end)),
         // Its tick has passed, but it was placed later in its window.

@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    api::{ApplicationRef, Ask, ReservationSpec},
+    api::{ApplicationRef, ParsedReservation, ReservationSpec},
     engine::{Labels, Name, Seconds, Time, parse_duration},
 };
 
@@ -44,8 +44,8 @@ impl Spec {
         serde_json::from_slice(&self.json).unwrap_or_default()
     }
 
-    pub fn ask(&self) -> Option<Ask> {
-        Ask::parse(&self.whole()).ok()
+    pub fn ask(&self) -> Option<ParsedReservation> {
+        ParsedReservation::parse(&self.whole()).ok()
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     api::{
         self, ApplicationStatus, Phase, Quantities, ReservationStatus, Shortfall, Timestamp,
-        condition::{self, ADMITTED, AT_RISK, Condition, READY, STALLED, Successor},
+        condition::{self, ADMITTED, AT_RISK, Condition, ConditionBuilder, READY, STALLED},
     },
     engine::{Name, Time},
 };
@@ -119,7 +119,7 @@ impl Flag {
     }
 
     fn encode(&self, type_: &str) -> Condition {
-        let next = Successor { previous: &[], generation: self.generation, now: self.since };
+        let next = ConditionBuilder { previous: &[], generation: self.generation, now: self.since };
         next.condition(type_, self.holds, &self.reason, &self.message)
     }
 }

@@ -76,7 +76,7 @@ impl Planner {
             *answer.reason == *"Overcommit" && entry.holding.is_none() && entry.pending.is_none();
         let told = entry.status.shortfall.as_deref().filter(|_| is_waiting)?;
         let obstacle = Obstacle {
-            route: self.catalog.tree.route(&spec.queue_name)?.clone(),
+            path: self.catalog.tree.path(&spec.queue_name)?.clone(),
             queue: told.queue.as_str().into(),
             resource: told.resource.as_str().into(),
             at: told.at.0,
@@ -84,12 +84,12 @@ impl Planner {
         };
         let ask =
             obstacle.stands(&self.catalog.tree, &self.ledger, self.now).then(|| spec.ask())??;
-        matches!(ask.timing, Timing::Once(window) if ask.job.has_one_place_in(window))
+        matches!(ask.timing, Timing::Once(window) if ask.demand.has_one_place_in(window))
             .then_some(obstacle)
     }
 
     pub(super) fn lane(&self, queue: &str) -> Lane {
-        self.catalog.tree.route(queue).map(|route| route.root().name.clone())
+        self.catalog.tree.path(queue).map(|path| path.root().name.clone())
     }
 
     /// It cannot be reviewed until its write, or those that clear nodes for it, settle, and those

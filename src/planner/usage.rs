@@ -11,8 +11,9 @@ use super::{
     status::{Flag, Status},
 };
 use crate::{
-    api::{Phase, Quantities, condition::AT_RISK, outlook::Usage, quantities},
+    api::{Phase, Quantities, condition::AT_RISK, quantities},
     engine::{Name, Time},
+    model::calendar::Usage,
 };
 
 /// Ends the message of an `AtRisk` that comes from pods, which is how a stored one is known.

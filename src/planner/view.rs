@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Kind, Planner, Target};
+use super::{Kind, ObjectVersion, Planner};
 use crate::{
     api::{
         ApplicationRef, ApplicationStatus, Phase, QueueStatus, Reservation, ReservationStatus,
@@ -14,7 +14,7 @@ use crate::{
 
 /// A booking, and the application that uses it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Link {
+pub struct ApplicationLink {
     pub uid: Name,
     pub namespace: Name,
     pub created: Time,
@@ -27,7 +27,7 @@ pub struct Link {
 
 /// Counts for metrics.
 #[derive(Debug, Default)]
-pub struct Census {
+pub struct Counts {
     pub phases: BTreeMap<Phase, usize>,
     pub at_risk: usize,
     /// Each sound queue, with what it has booked now and what it is guaranteed.
@@ -36,7 +36,7 @@ pub struct Census {
 
 impl Planner {
     /// Whether the write proposed for `target` is still outstanding.
-    pub fn awaits(&self, target: &Target) -> bool {
+    pub fn is_write_pending(&self, target: &ObjectVersion) -> bool {
         match target.kind {
             Kind::Reservation => {
                 let entry = self.entries.get(&target.uid);
@@ -63,12 +63,12 @@ impl Planner {
     }
 
     /// The bookings that link to an application and are not over.
-    pub fn links(&self) -> Vec<Link> {
+    pub fn links(&self) -> Vec<ApplicationLink> {
         let linked = self.index.linked.iter().filter_map(|uid| self.entries.get(uid));
         let live = linked.filter(|entry| entry.status.phase != Some(Phase::Completed));
         let links = live.filter_map(|entry| {
             let booking = entry.booking()?;
-            Some(Link {
+            Some(ApplicationLink {
                 application: *booking.spec.application.clone()?,
                 uid: entry.who.uid.clone(),
                 namespace: entry.who.namespace.clone(),
@@ -84,21 +84,21 @@ impl Planner {
         links.collect()
     }
 
-    pub fn census(&self, now: Time) -> Census {
-        let mut census = Census::default();
+    pub fn counts(&self, now: Time) -> Counts {
+        let mut counts = Counts::default();
         for status in self.entries.values().map(|entry| &entry.status) {
-            status.phase.inspect(|phase| *census.phases.entry(*phase).or_default() += 1);
-            census.at_risk += usize::from(status.risk().is_some());
+            status.phase.inspect(|phase| *counts.phases.entry(*phase).or_default() += 1);
+            counts.at_risk += usize::from(status.risk().is_some());
         }
-        for queue in self.catalog.tree.routes().map(|route| &route.queue) {
+        for queue in self.catalog.tree.paths().map(|path| &path.queue) {
             let booked = self.ledger.load(&Account::Queue(queue.name.clone())).at(now);
-            census.queues.push((
+            counts.queues.push((
                 queue.name.clone(),
                 booked,
                 queue.allotment.at(now).guaranteed.clone(),
             ));
         }
-        census
+        counts
     }
 }
 

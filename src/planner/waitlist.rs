@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{agenda::Lane, entry::Identity, rota::Rota, timers::Timers};
-use crate::engine::{Account, Amount, Ledger, Name, Route, Seconds, Span, Time, Tree};
+use crate::engine::{Account, Amount, Ledger, Name, QueuePath, QueueTree, Seconds, Span, Time};
 
 /// How long figures wait after a change of nodes, in case it is undone.
 const SETTLING: Seconds = 5;
@@ -29,7 +29,7 @@ pub(super) struct Interest {
 #[derive(Debug)]
 pub(super) struct Obstacle {
     /// As it was then.
-    pub route: Arc<Route>,
+    pub path: Arc<QueuePath>,
     pub queue: Name,
     pub resource: Name,
     pub at: Time,
@@ -37,10 +37,10 @@ pub(super) struct Obstacle {
 }
 
 impl Obstacle {
-    pub fn stands(&self, tree: &Tree, ledger: &Ledger, now: Time) -> bool {
-        let Self { route, queue, resource, at, wanted } = self;
-        let route = tree.route(&route.queue.name).filter(|_| *at >= now);
-        route.and_then(|route| route.levels().find(|level| level.name == *queue)).is_some_and(
+    pub fn stands(&self, tree: &QueueTree, ledger: &Ledger, now: Time) -> bool {
+        let Self { path, queue, resource, at, wanted } = self;
+        let path = tree.path(&path.queue.name).filter(|_| *at >= now);
+        path.and_then(|path| path.queues().find(|level| level.name == *queue)).is_some_and(
             |level| {
                 let room = level.bookable(level.allotment.at(*at)).get(resource);
                 let booked = ledger.timeline(&Account::Queue(queue.clone()), resource);
@@ -146,14 +146,14 @@ impl Waitlist {
         self.stale.extend([uid.clone()]);
     }
 
-    pub fn mark_overtaken_waiters(&mut self, tree: &Tree, now: Time) {
+    pub fn mark_overtaken_waiters(&mut self, tree: &QueueTree, now: Time) {
         let mut overtaken = Vec::new();
         for (root, span) in std::mem::take(&mut self.changed) {
             overtaken.extend(self.select(root, |interest| overlaps(interest.told, span)));
         }
         while let Some(root) = self.settling.pop_due(now) {
             let is_outdated =
-                |Obstacle { route, .. }: &Obstacle| tree.route(&route.queue.name) != Some(route);
+                |Obstacle { path, .. }: &Obstacle| tree.path(&path.queue.name) != Some(path);
             overtaken.extend(
                 self.select(root, |interest| interest.obstacle.as_deref().is_some_and(is_outdated)),
             );

@@ -1,18 +1,15 @@
 //! Who is calling, and whether they may: the API server decides both, by TokenReview and
 //! SubjectAccessReview. Its answers are kept briefly, so that most requests cost it nothing.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::http::{HeaderMap, StatusCode, header};
-use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInfo};
-use k8s_openapi::api::authorization::v1::{
-    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+use k8s_openapi::api::{
+    authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
+    authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
 };
-use kube::api::PostParams;
-use kube::{Api, Client};
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
+use kube::{Api, Client, api::PostParams};
+use tokio::{sync::Semaphore, time::timeout};
 use tracing::warn;
 
 use super::Refusal;

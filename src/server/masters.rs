@@ -3,26 +3,30 @@
 //! A request is read (400), its caller is checked (401, 403), and only then is anything looked up,
 //! so a stranger learns nothing, not even which clusters exist.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use axum::body::Body;
-use axum::extract::{Request, State};
-use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::routing::any;
-use axum::{Json, Router};
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{Request, State},
+    http::{HeaderMap, Method, StatusCode, request::Parts},
+    response::{IntoResponse, Response},
+    routing::any,
+};
 use futures::future::join_all;
 use kube::Client;
-use prometheus_client::metrics::counter::Counter;
-use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::registry::{Registry, Unit};
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Registry, Unit},
+};
 use tokio::time::{Instant, timeout};
 
 use super::{Callers, Permission, Refusal};
-use crate::am::{self, AppId, Cluster, Clusters, ProxyPath, spark};
+use crate::yarn::{self, AppId, Cluster, Clusters, ProxyPath, spark};
 
 /// Errors are promised within 10 s, however the time was spent.
 const DEADLINE: Duration = Duration::from_millis(9500);
@@ -82,7 +86,7 @@ async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Respon
     let segments: Vec<_> = request.uri.path().split('/').skip(1).collect();
     let answer = timeout(DEADLINE, masters.answer(&segments, &request)).await;
     let answer =
-        answer.unwrap_or_else(|_| Err(am::Error::Timeout("no answer in time".to_owned()).into()));
+        answer.unwrap_or_else(|_| Err(yarn::Error::Timeout("no answer in time".to_owned()).into()));
 
     let route = match segments[..] {
         ["proxy", ..] | [_, "yarn", _, "proxy", ..] => ("route", "proxy"),
@@ -136,9 +140,9 @@ impl Masters {
         id: &AppId,
         headers: &HeaderMap,
     ) -> Result<Arc<Cluster>, Refusal> {
-        am::check_name(name)?;
+        yarn::check_name(name)?;
         let registered = self.clusters.get(name);
-        if let Err(error @ am::Error::NotReady(_)) = registered {
+        if let Err(error @ yarn::Error::NotReady(_)) = registered {
             return Err(error.into());
         }
         if !registered.as_ref().is_ok_and(|found| found.anonymous) {
@@ -201,7 +205,7 @@ impl Masters {
             _ => refusal,
         });
         let nowhere = open.is_empty();
-        match (am::first_found(open, id).await, refusal) {
+        match (yarn::first_found(open, id).await, refusal) {
             (Ok((cluster, _)), _) => Ok(cluster),
             // "No such application" would be a guess while a cluster could not be checked.
             (Err(_), Some(refusal)) if nowhere || refusal.status.is_server_error() => Err(refusal),
@@ -216,8 +220,8 @@ impl Masters {
         name: &str,
         headers: &HeaderMap,
     ) -> Result<Response, Refusal> {
-        am::check_name(namespace)?;
-        am::check_name(name)?;
+        yarn::check_name(namespace)?;
+        yarn::check_name(name)?;
         let caller = self.callers.identify(headers).await?;
         let permission = Permission {
             verb: "get",

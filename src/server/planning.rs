@@ -1,29 +1,35 @@
 //! The routes that put a question to the planner, for those who may not read every namespace.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::routing::get;
-use axum::{Json, Router};
+use axum::{
+    Json, Router,
+    extract::{
+        Path, Query as UrlQuery, State,
+        rejection::{PathRejection, QueryRejection},
+    },
+    http::{HeaderMap, StatusCode, header},
+    routing::get,
+};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, sleep, timeout},
+};
 
-use super::callers::Caller;
-use super::{Callers, Permission, Refusal};
-use crate::api::{ReservationSpec, Timestamp};
-use crate::planner::{Answer, Question, Unanswered};
+use super::{Callers, Permission, Refusal, callers::Caller};
+use crate::{
+    api::{ReservationSpec, Timestamp},
+    planner::{Query, QueryError, QueryResult},
+};
 
 /// In place of `Authorization`, which the API server's service proxy does not pass on.
 pub(crate) const PROXIED_AUTHORIZATION: &str = "x-laycan-authorization";
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-type Reply = Result<Json<Answer>, Refusal>;
-type Oracle = dyn Fn(&Question) -> Result<Answer, Unanswered> + Send + Sync;
+type Reply = Result<Json<QueryResult>, Refusal>;
+type Oracle = dyn Fn(&Query) -> Result<QueryResult, QueryError> + Send + Sync;
 
 struct Planning {
     oracle: Box<Oracle>,
@@ -32,7 +38,7 @@ struct Planning {
 }
 
 pub(crate) fn planning(
-    oracle: impl Fn(&Question) -> Result<Answer, Unanswered> + Send + Sync + 'static,
+    oracle: impl Fn(&Query) -> Result<QueryResult, QueryError> + Send + Sync + 'static,
     callers: Arc<Callers>,
 ) -> Router {
     Router::new()
@@ -47,20 +53,20 @@ pub(crate) fn planning(
 }
 
 /// The path and query that ask `question`.
-pub(crate) fn path_of(question: &Question) -> String {
+pub(crate) fn path_of(question: &Query) -> String {
     let quote = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
     match question {
-        Question::Load { queue, from, until } => {
+        Query::Load { queue, from, until } => {
             let bounds = [("from", from), ("until", until)].into_iter();
             let bounds: Vec<_> =
                 bounds.filter_map(|(key, time)| Some(format!("{key}={}", (*time)?))).collect();
             format!("/v1/queues/{}/load?{}", quote(queue), bounds.join("&"))
         }
-        Question::Fit { namespace, spec } => {
+        Query::Fit { namespace, spec } => {
             let spec = serde_json::json!(spec).to_string();
             format!("/v1/namespaces/{}/fit?spec={}", quote(namespace), quote(&spec))
         }
-        Question::Slack { namespace, name } => {
+        Query::MaxExtension { namespace, name } => {
             let (namespace, name) = (quote(namespace), quote(name));
             format!("/v1/namespaces/{namespace}/reservations/{name}/slack")
         }
@@ -76,14 +82,14 @@ struct Bounds {
 async fn load(
     State(planning): State<Arc<Planning>>,
     path: Result<Path<String>, PathRejection>,
-    query: Result<Query<Bounds>, QueryRejection>,
+    query: Result<UrlQuery<Bounds>, QueryRejection>,
     headers: HeaderMap,
 ) -> Reply {
     let Path(queue) = path.map_err(malformed)?;
-    let Query(Bounds { from, until }) = query.map_err(malformed)?;
+    let UrlQuery(Bounds { from, until }) = query.map_err(malformed)?;
     let caller = planning.identify(headers).await?;
     planning.may_read_queue(&caller, &queue).await?;
-    planning.ask(Question::Load { queue, from, until }).await
+    planning.ask(Query::Load { queue, from, until }).await
 }
 
 #[derive(Deserialize)]
@@ -94,7 +100,7 @@ struct Proposal {
 async fn fit(
     State(planning): State<Arc<Planning>>,
     path: Result<Path<String>, PathRejection>,
-    query: Result<Query<Proposal>, QueryRejection>,
+    query: Result<UrlQuery<Proposal>, QueryRejection>,
     headers: HeaderMap,
 ) -> Reply {
     let Path(namespace) = path.map_err(malformed)?;
@@ -103,7 +109,7 @@ async fn fit(
     let caller = planning.identify(headers).await?;
     planning.may_read_queue(&caller, &spec.queue_name).await?;
     planning.belongs_to(&caller, &namespace).await?;
-    planning.ask(Question::Fit { namespace, spec }).await
+    planning.ask(Query::Fit { namespace, spec }).await
 }
 
 async fn slack(
@@ -114,7 +120,7 @@ async fn slack(
     let Path((namespace, name)) = path.map_err(malformed)?;
     let caller = planning.identify(headers).await?;
     planning.belongs_to(&caller, &namespace).await?;
-    planning.ask(Question::Slack { namespace, name }).await
+    planning.ask(Query::MaxExtension { namespace, name }).await
 }
 
 fn malformed(cause: impl ToString) -> Refusal {
@@ -146,7 +152,7 @@ impl Planning {
 
     /// Admissions wait while a question is answered. So questions take turns, and each is followed
     /// by as long a rest, which leaves admissions at least half of the time.
-    async fn ask(self: Arc<Self>, question: Question) -> Reply {
+    async fn ask(self: Arc<Self>, question: Query) -> Reply {
         let busy = || {
             let message = "too many questions are waiting; try again";
             Refusal::new(StatusCode::TOO_MANY_REQUESTS, "Busy", message)
@@ -168,12 +174,12 @@ impl Planning {
     }
 }
 
-impl From<Unanswered> for Refusal {
-    fn from(cause: Unanswered) -> Self {
+impl From<QueryError> for Refusal {
+    fn from(cause: QueryError) -> Self {
         let (status, reason) = match cause {
-            Unanswered::NotSynced => (StatusCode::SERVICE_UNAVAILABLE, "NotReady"),
-            Unanswered::NotFound(_) => (StatusCode::NOT_FOUND, "NotFound"),
-            Unanswered::EmptySpan => (StatusCode::BAD_REQUEST, "Malformed"),
+            QueryError::NotSynced => (StatusCode::SERVICE_UNAVAILABLE, "NotReady"),
+            QueryError::NotFound(_) => (StatusCode::NOT_FOUND, "NotFound"),
+            QueryError::EmptySpan => (StatusCode::BAD_REQUEST, "Malformed"),
         };
         Self::new(status, reason, cause.to_string())
     }

@@ -1,11 +1,13 @@
 //! The one shape of every error that the routes return.
 
-use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
 use serde::Serialize;
 
-use crate::am;
+use crate::yarn;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Refusal {
@@ -15,7 +17,7 @@ pub(crate) struct Refusal {
     pub reason: &'static str,
     pub message: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    endpoints: Vec<am::Failure>,
+    endpoints: Vec<yarn::Failure>,
 }
 
 impl Refusal {
@@ -24,9 +26,9 @@ impl Refusal {
     }
 }
 
-impl From<am::Error> for Refusal {
-    fn from(error: am::Error) -> Self {
-        use am::Error::*;
+impl From<yarn::Error> for Refusal {
+    fn from(error: yarn::Error) -> Self {
+        use yarn::Error::*;
         let status = match error {
             Malformed(_) => StatusCode::BAD_REQUEST,
             PathNotAllowed(_) => StatusCode::FORBIDDEN,

@@ -5,7 +5,7 @@ use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::api::pod_facts::GATE;
+use crate::model::pod::GATE;
 
 /// The API server takes 3 MiB, and wraps it in a review.
 const MAX_REVIEW_BYTES: usize = 4 << 20;

@@ -6,10 +6,11 @@ use regex::Regex;
 
 use crate::support::repository;
 
-const LAYERS: [&[&str]; 5] = [
+const LAYERS: [&[&str]; 6] = [
     &["engine"],
     &["api", "net"],
-    &["planner", "dispatch", "am"],
+    &["model"],
+    &["planner", "dispatch", "yarn"],
     &["controller", "server"],
     &["cli"],
 ];
@@ -53,7 +54,7 @@ fn imports_point_left() {
 
 #[test]
 fn the_core_has_no_io_and_no_clock() {
-    for module in ["engine", "api", "planner", "dispatch"] {
+    for module in ["engine", "api", "model", "planner", "dispatch"] {
         assert_free_of(module, r"\basync\b|tokio|\bfs::|\bnet::|::now\(\)|SystemTime|Client\b");
     }
     assert_free_of("engine", r"kube|k8s_openapi|\bf(32|64)\b");

@@ -1,13 +1,17 @@
 //! A real pair of ResourceManagers, failed over while lookups run.
 
-use std::cell::{Cell, RefCell};
-use std::time::Duration;
+use std::{
+    cell::{Cell, RefCell},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
-use crate::harness::eventually;
-use crate::servers::{Jvm, Site};
-use crate::support::{DRIVER, Laycan, YARN_CLUSTER, get};
+use crate::{
+    harness::eventually,
+    servers::{Jvm, Site},
+    support::{DRIVER, Laycan, YARN_CLUSTER, get},
+};
 
 #[tokio::test]
 async fn a_standby_that_answers_200_with_refresh() {

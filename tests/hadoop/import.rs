@@ -6,8 +6,7 @@ use laycan::engine::{Rounding, Unit};
 use roxmltree::{Document, Node};
 use serde_json::Value;
 
-use crate::harness::*;
-use crate::servers::Site;
+use crate::{harness::*, servers::Site};
 
 const GIBIBYTES: i64 = 256;
 const CORES: i64 = 64;

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Cluster, QUEUE, RESERVATION, gpu_queue, gpu_reservation, in_seconds};
-use crate::servers::Site;
-use crate::support::{Laycan, finish};
+use crate::{
+    harness::{Cluster, QUEUE, RESERVATION, gpu_queue, gpu_reservation, in_seconds},
+    servers::Site,
+    support::{Laycan, finish},
+};
 
 async fn book(kube: &Cluster, name: &str, gpus: u32, link: Option<(&str, &str)>) {
     let mut booking = gpu_reservation(name, "pool", gpus, in_seconds(0), "2h");

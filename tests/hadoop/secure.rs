@@ -4,9 +4,11 @@ use std::{fs, net::TcpListener};
 
 use serde_json::{Value, json};
 
-use crate::harness::condition;
-use crate::servers::{Kdc, REALM, Site};
-use crate::support::{DRIVER, Laycan, YARN_CLUSTER, client, laycan_am, send};
+use crate::{
+    harness::condition,
+    servers::{Kdc, REALM, Site},
+    support::{DRIVER, Laycan, YARN_CLUSTER, client, laycan_am, send},
+};
 
 #[tokio::test]
 async fn spnego_over_https_while_the_first_of_a_pair_is_down() {

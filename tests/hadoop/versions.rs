@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::eventually;
-use crate::servers::Site;
-use crate::support::{DRIVER, Laycan, finish, get, laycan_am};
+use crate::{
+    harness::eventually,
+    servers::Site,
+    support::{DRIVER, Laycan, finish, get, laycan_am},
+};
 
 const WEB: &str = "yarn.resourcemanager.webapp.address";
 

@@ -23,7 +23,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-
 use scenario::{late_yes, simulate};
 use world::Sabotage;
 

@@ -2,7 +2,7 @@
 
 use laycan::{
     api::Phase,
-    planner::{Body, Input, Kind, Planner, Watched},
+    planner::{Input, Kind, Planner, WatchEvent, WriteBody},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -15,18 +15,18 @@ use crate::promises::{
 const START: Time = 1_800_000_000;
 
 /// With its name for a UID.
-fn applied<T: DeserializeOwned>(mut object: Value) -> Watched<T> {
+fn applied<T: DeserializeOwned>(mut object: Value) -> WatchEvent<T> {
     object["metadata"]["uid"] = object["metadata"]["name"].clone();
     object["metadata"]["generation"] = json!(1);
-    Watched::Applied(serde_json::from_value(object).unwrap())
+    WatchEvent::Applied(serde_json::from_value(object).unwrap())
 }
 
 fn planner_with(reservation: &Value, now: Time) -> Planner {
     let mut inputs = vec![
-        Input::Queue(Watched::Listed([].into())),
-        Input::Reservation(Watched::Listed([].into())),
-        Input::Node(Watched::Listed([].into())),
-        Input::Namespace(Watched::Listed([].into())),
+        Input::Queue(WatchEvent::Listed([].into())),
+        Input::Reservation(WatchEvent::Listed([].into())),
+        Input::Node(WatchEvent::Listed([].into())),
+        Input::Namespace(WatchEvent::Listed([].into())),
         Input::Overhead([].into()),
         Input::Reservation(applied(reservation.clone())),
     ];
@@ -66,10 +66,10 @@ fn a_relist_that_hid_a_deletion_puts_nothing_at_risk() {
     let mut planner = planner_with(&booked_on_every_node("gone", 4), now);
     planner.observe(Input::Reservation(applied(booked_on_every_node("next", 4))), now);
     planner.step(now, 0);
-    planner.observe(Input::Reservation(Watched::Listed(["next".into()].into())), now);
+    planner.observe(Input::Reservation(WatchEvent::Listed(["next".into()].into())), now);
     let writes = planner.step(now, 48);
     let reasons = writes.iter().filter_map(|write| match &write.body {
-        Body::ReservationStatus(status) => Some(status.reason.clone()),
+        WriteBody::ReservationStatus(status) => Some(status.reason.clone()),
         _ => None,
     });
     assert_eq!(reasons.collect::<Vec<_>>(), [None]);
@@ -80,8 +80,8 @@ fn what_a_faster_clock_finished_stays_finished() {
     for (phase, first_seen) in [("Completed", START), ("Expired", START + 60)] {
         let mut job = on_the_rack("job", 1, 1);
         let mut fast = planner_with(&job, first_seen);
-        fast.settle(first_seen);
-        fast.settle(START + 60);
+        fast.run_to_completion(first_seen);
+        fast.run_to_completion(START + 60);
         job["status"] = json!(fast.reservation_status("job"));
         assert_eq!(job["status"]["phase"], phase);
 
@@ -94,8 +94,8 @@ fn what_a_faster_clock_finished_stays_finished() {
 fn a_request_is_answered_once_nodes_are_cleared_for_it() {
     let (spread, now) = (booked_on_every_node("spread", 1), START - 600);
     let mut planner = planner_with(&spread, now);
-    planner.settle(now);
+    planner.run_to_completion(now);
     planner.observe(Input::Reservation(applied(on_the_rack("whole", 1, 4))), now);
-    planner.settle(now);
+    planner.run_to_completion(now);
     assert_eq!(planner.reservation_status("whole").unwrap().phase, Some(Phase::Admitted));
 }

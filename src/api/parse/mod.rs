@@ -3,8 +3,8 @@
 mod queue;
 mod reservation;
 
-pub(crate) use queue::{QueueRules, Selector};
-pub(crate) use reservation::{Ask, Timing};
+pub(crate) use queue::{ParsedQueue, Selector};
+pub(crate) use reservation::{ParsedReservation, Timing};
 
 use super::{Quantities, limits};
 use crate::engine::{Name, Resources, Rounding, Seconds, Unit, format_duration, parse_duration};

@@ -11,9 +11,9 @@ use super::{FieldError, duration, memory_warning, resource_name};
 use crate::{
     api::{
         self, Quantities, QueueSpec, QueueState,
-        outlook::{DEFAULT_LEAD, LONGEST_LEAD},
+        limits::{DEFAULT_LEAD, LONGEST_LEAD},
     },
-    engine::{self, Capacity, CapacityVector, DAY, Seconds, Share, Shares, Span, Unit},
+    engine::{self, Capacity, CapacitySpec, CapacityVector, DAY, Seconds, Share, Span, Unit},
 };
 
 const DEFAULT_HORIZON: Seconds = 90 * DAY;
@@ -50,8 +50,8 @@ impl Selector {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct QueueRules {
-    pub shares: Shares,
+pub(crate) struct ParsedQueue {
+    pub shares: CapacitySpec,
     pub nodes: Option<Selector>,
     pub namespaces: Option<Selector>,
     pub names_nodes: bool,
@@ -63,7 +63,7 @@ pub(crate) struct QueueRules {
     pub warning: Option<String>,
 }
 
-impl QueueRules {
+impl ParsedQueue {
     pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
         let capacity = vector("spec.capacity", &spec.capacity)?;
         let maximum = vector("spec.maxCapacity", &spec.max_capacity)?;
@@ -94,7 +94,7 @@ impl QueueRules {
         let sharing = spec.sharing.as_ref().map(sharing).transpose()?;
         let horizon = spec.horizon.as_ref().map(|text| duration("spec.horizon", text));
         Ok(Self {
-            shares: Shares { capacity, maximum, windows, book_up_to, sharing },
+            shares: CapacitySpec { capacity, maximum, windows, book_up_to, sharing },
             nodes: Selector::parse("spec.nodeSelector", spec.node_selector.as_ref())?,
             namespaces: Selector::parse(
                 "spec.namespaceSelector",

@@ -6,15 +6,15 @@ use super::{FieldError, amounts, count, duration, memory_warning};
 use crate::{
     api::{self, OnConflict, Request, RequestPolicy, ReservationSpec, TimePreference, limits},
     engine::{
-        ALWAYS, Arrangement, Demand, Job, NEVER, Preference, Recurrence, Span, Window,
+        ALWAYS, Arrangement, Demand, NEVER, PodSet, Preference, Recurrence, Span, Window,
         format_duration,
     },
 };
 
 /// What a Reservation asks for.
 #[derive(Clone, Debug)]
-pub(crate) struct Ask {
-    pub job: Job,
+pub(crate) struct ParsedReservation {
+    pub demand: Demand,
     pub timing: Timing,
     pub warning: Option<String>,
 }
@@ -25,28 +25,28 @@ pub(crate) enum Timing {
     Series { recurrence: Box<Recurrence>, skip_conflicts: bool },
 }
 
-impl Ask {
+impl ParsedReservation {
     pub fn parse(spec: &ReservationSpec) -> Result<Self, FieldError> {
         if !(1..=limits::REQUESTS).contains(&spec.requests.len()) {
             let problem = format!("must list from 1 to {} requests", limits::REQUESTS);
             return Err(FieldError::new("spec.requests", problem));
         }
-        let mut demands = Vec::<Demand>::with_capacity(spec.requests.len());
+        let mut pod_sets = Vec::<PodSet>::with_capacity(spec.requests.len());
         let mut warning = None;
         for (index, request) in spec.requests.iter().enumerate() {
             let field = format!("spec.requests[{index}]");
-            if demands.iter().any(|demand| *demand.name == request.name) {
+            if pod_sets.iter().any(|pod_set| *pod_set.name == request.name) {
                 return Err(FieldError::quoting(field + ".name", &request.name, "is used twice"));
             }
-            demands.push(demand(&field, request)?);
+            pod_sets.push(pod_set(&field, request)?);
             warning =
                 warning.or_else(|| memory_warning(&(field + ".resources"), &request.resources));
         }
         if let Some(timeout) = &spec.idle_timeout {
             duration("spec.idleTimeout", timeout)?;
         }
-        let job = Job {
-            demands,
+        let demand = Demand {
+            pod_sets,
             arrangement: match spec.request_policy {
                 None | Some(RequestPolicy::Together) => Arrangement::Together,
                 Some(RequestPolicy::Independent) => Arrangement::Independent,
@@ -61,9 +61,9 @@ impl Ask {
         };
         let timing = match &spec.recurrence {
             Some(recurrence) => series(spec, recurrence)?,
-            None => Timing::Once(window(spec, &job)?),
+            None => Timing::Once(window(spec, &demand)?),
         };
-        Ok(Self { job, timing, warning })
+        Ok(Self { demand, timing, warning })
     }
 
     pub fn recurrence(&self) -> Option<&Recurrence> {
@@ -82,7 +82,7 @@ impl Ask {
     }
 }
 
-fn demand(field: &str, request: &Request) -> Result<Demand, FieldError> {
+fn pod_set(field: &str, request: &Request) -> Result<PodSet, FieldError> {
     let resources = format!("{field}.resources");
     let pod = amounts(&resources, &request.resources)?;
     let pods = count(&format!("{field}.count"), request.count.unwrap_or(1))?;
@@ -103,7 +103,7 @@ fn demand(field: &str, request: &Request) -> Result<Demand, FieldError> {
             format!("must divide the count of {pods}"),
         ));
     }
-    Ok(Demand {
+    Ok(PodSet {
         name: request.name.as_str().into(),
         duration: duration(&format!("{field}.duration"), &request.duration)?,
         gangs: pods / gang_size,
@@ -112,14 +112,14 @@ fn demand(field: &str, request: &Request) -> Result<Demand, FieldError> {
     })
 }
 
-fn window(spec: &ReservationSpec, job: &Job) -> Result<Window, FieldError> {
+fn window(spec: &ReservationSpec, demand: &Demand) -> Result<Window, FieldError> {
     if let Some(start) = spec.start {
         return Ok(Window::pinned(start.0, NEVER));
     }
     let from = spec.earliest_start.map_or(ALWAYS.start, |time| time.0);
     let until = spec.deadline.map_or(NEVER, |time| time.0);
-    if until - from < job.shortest() {
-        let needed = format_duration(job.shortest());
+    if until - from < demand.shortest() {
+        let needed = format_duration(demand.shortest());
         let problem =
             format!("must be at least {needed} after spec.earliestStart, for the requests to fit");
         return Err(FieldError::new("spec.deadline", problem));

@@ -23,10 +23,10 @@ use std::{
 
 use anyhow::{Context, anyhow, bail};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use settings::Settings;
 
 use super::output;
-use crate::{am::Configuration, api::Quantities};
-use settings::Settings;
+use crate::{api::Quantities, yarn::Configuration};
 
 /// Hundreds of times the file of a site with a thousand queues.
 const MAX_FILE_BYTES: u64 = 64 << 20;

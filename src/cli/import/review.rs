@@ -6,8 +6,8 @@ use anyhow::anyhow;
 
 use super::{capacity::entries, settings::Settings};
 use crate::{
-    api::{Queue, QueueRules},
-    engine::{Branch, Capacity, CapacityVector, Name, Resources, Tree, Unit},
+    api::{ParsedQueue, Queue},
+    engine::{Capacity, CapacityVector, Name, QueueInput, QueueTree, Resources, Unit},
 };
 
 /// Stands in for nodes that are not known yet, so that shares past 100% can still be found.
@@ -17,10 +17,11 @@ pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Resul
     let mut all = Vec::new();
     for queue in queues {
         let name = Name::from(queue.metadata.name.as_deref().unwrap_or_default());
-        let rules = QueueRules::parse(&queue.spec).map_err(|why| match queue.spec.parent_name {
-            Some(_) => anyhow!("the Queue {name} would be invalid: {why}"),
-            None => anyhow!("the capacity given for {name} is invalid: {why}"),
-        })?;
+        let rules =
+            ParsedQueue::parse(&queue.spec).map_err(|why| match queue.spec.parent_name {
+                Some(_) => anyhow!("the Queue {name} would be invalid: {why}"),
+                None => anyhow!("the capacity given for {name} is invalid: {why}"),
+            })?;
         if let Some(warning) = &rules.warning {
             settings.note(&name, warning);
         }
@@ -36,21 +37,21 @@ pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Resul
     named.extend(["cpu".into(), "memory".into()]);
     let plenty: Resources = named.into_iter().map(|name| (name, PLENTY)).collect();
     let branches = all.iter().map(|(name, parent, rules)| {
-        let branch = Branch {
+        let branch = QueueInput {
             parent: parent.map(Name::from),
             shares: Some(&rules.shares),
             pool: rules.nodes.as_ref().map(|_| plenty.clone()),
         };
         (name.clone(), branch)
     });
-    let tree = Tree::build(&branches.collect::<BTreeMap<_, _>>());
+    let tree = QueueTree::build(&branches.collect::<BTreeMap<_, _>>());
 
     for (name, parent, rules) in &all {
-        let Some(route) = tree.route(name) else {
+        let Some(path) = tree.path(name) else {
             continue;
         };
-        let (level, capacity) = (&route.queue, &rules.shares.capacity);
-        let pool = &route.root().allotment.first().maximum;
+        let (level, capacity) = (&path.queue, &rules.shares.capacity);
+        let pool = &path.root().allotment.first().maximum;
         let lacking = capacity.named.iter().filter(|(resource, capacity)| {
             parent.is_some() && !capacity.is_zero() && pool.get(resource) == 0
         });

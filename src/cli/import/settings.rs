@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::ensure;
 
-use crate::am::Configuration;
+use crate::yarn::Configuration;
 
 pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
 

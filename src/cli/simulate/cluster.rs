@@ -11,13 +11,14 @@ use serde_json::{Value, json};
 use super::text;
 use crate::{
     api::{
-        Ask, FieldError, Queue, QueueRules, Reservation, Stored, Timestamp, Validator,
+        FieldError, ParsedQueue, ParsedReservation, Queue, Reservation, Stored, Timestamp,
+        Validator,
         condition::{self, AT_RISK},
-        node_overhead, overhead_by_node,
     },
     cli::{manifests::Manifest, output::tell},
     engine::Time,
-    planner::{Input, Planner, Watched},
+    model::{node_overhead, overhead_by_node},
+    planner::{Input, Planner, WatchEvent},
 };
 
 pub(super) struct Cluster {
@@ -91,8 +92,12 @@ impl Cluster {
         };
         // Where the parser objects to the same field, it says it better than a pattern does.
         let parsed: Option<FieldError> = match kind {
-            "Queue" => decode(&object["spec"]).ok().and_then(|spec| QueueRules::parse(&spec).err()),
-            _ => decode(&object["spec"]).ok().and_then(|spec| Ask::parse(&spec).err()),
+            "Queue" => {
+                decode(&object["spec"]).ok().and_then(|spec| ParsedQueue::parse(&spec).err())
+            }
+            _ => {
+                decode(&object["spec"]).ok().and_then(|spec| ParsedReservation::parse(&spec).err())
+            }
         };
         Err(parsed.filter(|parsed| parsed.field == error.field).unwrap_or(error).into())
     }
@@ -113,7 +118,7 @@ impl Cluster {
         for (index, (label, object)) in self.objects.iter().enumerate() {
             let mut load = || {
                 match text(object, "/kind") {
-                    "Queue" => observe(Input::Queue(Watched::Applied(
+                    "Queue" => observe(Input::Queue(WatchEvent::Applied(
                         self.stored::<Queue>(index, object)?,
                     ))),
                     "Reservation" => {
@@ -122,9 +127,9 @@ impl Cluster {
                             reservation.status.as_ref().map_err(|problem| anyhow!("{problem}"))?;
                         status.booking.as_ref().map(|booking| booking.waves()).transpose()?;
                         namespaces.entry(text(object, "/metadata/namespace")).or_default();
-                        observe(Input::Reservation(Watched::Applied(reservation)));
+                        observe(Input::Reservation(WatchEvent::Applied(reservation)));
                     }
-                    "Node" => observe(Input::Node(Watched::Applied(
+                    "Node" => observe(Input::Node(WatchEvent::Applied(
                         decode::<Node>(&with_text_quantities(object))?.into(),
                     ))),
                     "Pod" => fixtures
@@ -142,7 +147,7 @@ impl Cluster {
         }
         for (name, mut labels) in namespaces {
             labels.insert("kubernetes.io/metadata.name".into(), name.into());
-            observe(Input::Namespace(Watched::Applied((name.into(), labels))));
+            observe(Input::Namespace(WatchEvent::Applied((name.into(), labels))));
         }
         observe(Input::Overhead(overhead_by_node(&fixtures)));
         Ok(planner)
@@ -150,7 +155,7 @@ impl Cluster {
 
     pub fn decide(self) -> anyhow::Result<Outcome> {
         let mut planner = self.planner()?;
-        planner.settle(self.now);
+        planner.run_to_completion(self.now);
         let mut outcome = Outcome { objects: Vec::new(), endangered: Vec::new() };
         for (index, (_, mut object)) in self.objects.into_iter().enumerate() {
             let name = text(&object, "/metadata/name");
@@ -198,8 +203,8 @@ impl Cluster {
     }
 }
 
-fn listed<T>() -> Watched<T> {
-    Watched::Listed(HashSet::new())
+fn listed<T>() -> WatchEvent<T> {
+    WatchEvent::Listed(HashSet::new())
 }
 
 /// As `kubectl apply` would: the spec is replaced, and the status stays.

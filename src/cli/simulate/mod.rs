@@ -5,6 +5,7 @@ mod report;
 
 use std::{path::PathBuf, process::ExitCode};
 
+use cluster::Cluster;
 use serde_json::{Value, json};
 
 use super::{
@@ -13,7 +14,6 @@ use super::{
     when,
 };
 use crate::api::Timestamp;
-use cluster::Cluster;
 
 /// Decide Queues and Reservations from files, with no cluster
 ///

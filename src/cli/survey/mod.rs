@@ -15,6 +15,7 @@ use std::{
 use anyhow::Context;
 use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
 use kube::{Api, Client, Resource, api::ListParams};
+use operator::{Operator, OperatorArgs};
 use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 
@@ -23,13 +24,13 @@ use super::{
     when::now,
 };
 use crate::{
-    api::{Quantities, Queue, Reservation, Stored, pod_facts::PodFacts},
+    api::{Quantities, Queue, Reservation, Stored},
     controller::{follow, name, uid},
     dispatch::Dispatcher,
     engine::Name,
-    planner::{Input, Planner, Question, Watched},
+    model::pod::PodInfo,
+    planner::{Input, Planner, Query, WatchEvent},
 };
-use operator::{Operator, OperatorArgs};
 
 const PAGE: u32 = 500;
 /// A watch of every pod is a lot to ask of a laptop.
@@ -64,8 +65,8 @@ impl Survey {
             revision: AtomicU64::new(0),
         };
         let mut follows_nodes = false;
-        let queues = list(survey.all(), uid, |change: Watched<Stored<Queue>>| {
-            if let Watched::Applied(Stored { spec: Ok(spec), .. }) = &change {
+        let queues = list(survey.all(), uid, |change: WatchEvent<Stored<Queue>>| {
+            if let WatchEvent::Applied(Stored { spec: Ok(spec), .. }) = &change {
                 follows_nodes |= spec.node_selector.is_some();
             }
             survey.observe(change);
@@ -107,7 +108,7 @@ impl Survey {
         maximum.with_context(|| no_such_queue(queue))
     }
 
-    pub async fn ask<T: DeserializeOwned>(&self, question: Question) -> anyhow::Result<T> {
+    pub async fn ask<T: DeserializeOwned>(&self, question: Query) -> anyhow::Result<T> {
         let answer = match &self.operator {
             Some(operator) => operator.ask(&question).await?,
             None => {
@@ -178,7 +179,7 @@ impl Survey {
     async fn list_overhead(&self) -> kube::Result<()> {
         let mut roster = Dispatcher::default();
         let pods = list(self.all::<Pod>(), uid, |change| {
-            if let Watched::Applied(Some(facts)) = change.map(PodFacts::of) {
+            if let WatchEvent::Applied(Some(facts)) = change.map(PodInfo::of) {
                 roster.observe(facts);
             }
         });
@@ -205,7 +206,7 @@ fn permitted(outcome: kube::Result<()>) -> anyhow::Result<bool> {
 async fn list<K: Clone + Debug + DeserializeOwned>(
     api: Api<K>,
     key: fn(&K) -> Name,
-    mut report: impl FnMut(Watched<K>),
+    mut report: impl FnMut(WatchEvent<K>),
 ) -> kube::Result<()> {
     let (mut params, mut keys) = (ListParams::default().limit(PAGE), HashSet::new());
     loop {
@@ -213,10 +214,10 @@ async fn list<K: Clone + Debug + DeserializeOwned>(
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         for object in page.items {
             keys.insert(key(&object));
-            report(Watched::Applied(object));
+            report(WatchEvent::Applied(object));
         }
         if params.continue_token.is_none() {
-            report(Watched::Listed(keys));
+            report(WatchEvent::Listed(keys));
             return Ok(());
         }
     }

@@ -19,7 +19,7 @@ use tower::{Layer, ServiceExt, service_fn};
 
 use crate::{
     cli::connect::plainly,
-    planner::Question,
+    planner::Query,
     server::{PROXIED_AUTHORIZATION, path_of},
 };
 
@@ -58,7 +58,7 @@ impl Operator {
         Self { args: args.clone(), config, client, credential: Mutex::default() }
     }
 
-    pub async fn ask(&self, question: &Question) -> anyhow::Result<Value> {
+    pub async fn ask(&self, question: &Query) -> anyhow::Result<Value> {
         let exchange = tokio::time::timeout(TIMEOUT, self.get(&path_of(question))).await;
         let exchange = exchange.unwrap_or_else(|_| Err(anyhow!("no answer in {TIMEOUT:?}")));
         let (status, body) = exchange.map_err(|cause| self.unreachable(&format!("{cause:#}")))?;

@@ -8,7 +8,7 @@ use crate::{
         when::WallClock,
     },
     engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
-    planner::{Levels, Listing, QueueLoad, ResourceLoad},
+    planner::{Levels, QueueLoad, ReservationSummary, ResourceLoad},
 };
 
 /// What one column may stand for.
@@ -43,20 +43,20 @@ pub(super) struct Row<'a> {
 
 enum Subject<'a> {
     Queue(&'a ResourceLoad),
-    Booking(&'a Listing),
+    Booking(&'a ReservationSummary),
 }
 
 /// Each queue, then its bookings; last, the bookings of queues that are not drawn.
 pub(super) fn rows<'a>(
     loads: &'a [(String, QueueLoad)],
-    listings: &'a [Listing],
+    listings: &'a [ReservationSummary],
     chosen: Option<&'a str>,
 ) -> Vec<Row<'a>> {
     let mut booked = BTreeMap::<_, Vec<_>>::new();
     for listing in listings.iter().filter(|listing| !listing.waves.is_empty()) {
         booked.entry(&*listing.queue).or_default().push(listing);
     }
-    let booking = |listing: &'a Listing, indent: usize, resource: &str| {
+    let booking = |listing: &'a ReservationSummary, indent: usize, resource: &str| {
         let held = |at: Time| {
             let waves = listing.waves.iter().filter(|it| it.start <= at && at < it.end);
             let amounts = waves.filter_map(|wave| wave.amounts.get(resource));
@@ -132,7 +132,7 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
         let cells: String = columns.map(|column| cell(&row.subject, column)).collect();
         let tone = match row.subject {
             Subject::Queue(_) => Tone::Plain,
-            Subject::Booking(Listing { risk: None, .. }) => Tone::Good,
+            Subject::Booking(ReservationSummary { risk: None, .. }) => Tone::Good,
             Subject::Booking(_) => Tone::Bad,
         };
         let mut label = printable(&row.label);
@@ -201,8 +201,8 @@ fn axis(starts: &[Time], stride: Seconds, room: usize, clock: &WallClock) -> Str
     line
 }
 
-pub(super) fn remarks(listings: &[Listing], clock: &WallClock) -> String {
-    let section = |title: String, say: &dyn Fn(&Listing) -> Option<String>| {
+pub(super) fn remarks(listings: &[ReservationSummary], clock: &WallClock) -> String {
+    let section = |title: String, say: &dyn Fn(&ReservationSummary) -> Option<String>| {
         let lines = listings.iter().filter_map(|it| {
             let line = format!("{}/{}, {} in {}", it.namespace, it.name, it.summary, it.queue);
             Some(paragraph(&printable(&line), 2) + &paragraph(&clock.retell(&say(it)?), 4))
@@ -210,7 +210,7 @@ pub(super) fn remarks(listings: &[Listing], clock: &WallClock) -> String {
         let lines: String = lines.collect();
         if lines.is_empty() { lines } else { format!("\n{title}\n{lines}") }
     };
-    let refusal = |it: &Listing| match it.phase {
+    let refusal = |it: &ReservationSummary| match it.phase {
         _ if !it.waves.is_empty() => None,
         Some(phase) => Some(format!("{phase}: {}", it.message)),
         None => Some("not decided yet".into()),

@@ -5,6 +5,7 @@ mod drawing;
 use std::process::ExitCode;
 
 use anyhow::ensure;
+use drawing::{draw, remarks, rows};
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use serde_json::json;
@@ -19,9 +20,8 @@ use super::{
 use crate::{
     api::Timestamp,
     engine::{DAY, NEVER, Seconds, Span, Time, Unit},
-    planner::{Question, QueueLoad},
+    planner::{Query, QueueLoad},
 };
-use drawing::{draw, remarks, rows};
 
 /// Show the calendar: how full each queue is, who has booked it, and who waits
 ///
@@ -100,7 +100,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     for twig in tree(&parents.collect()) {
         // One that is in no tree has no capacity to draw.
         if queues.iter().any(|it| *it.name == *twig.name && it.status.path.is_some()) {
-            let question = Question::Load {
+            let question = Query::Load {
                 queue: twig.name.into(),
                 from: Some(Timestamp(span.start)),
                 until: Some(Timestamp(span.end)),

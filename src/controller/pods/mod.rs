@@ -11,6 +11,7 @@ use std::{convert::Infallible, time::Duration};
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::{Api, Client};
+use metrics::Metrics;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::{
@@ -25,14 +26,13 @@ use super::{
     watches::{follow, name, uid},
 };
 use crate::{
-    api::{
-        outlook::Usage,
-        pod_facts::{PodFacts, Role},
-    },
     dispatch::Dispatcher,
-    planner::{Input, Watched},
+    model::{
+        calendar::Usage,
+        pod::{PodInfo, Role},
+    },
+    planner::{Input, WatchEvent},
 };
-use metrics::Metrics;
 
 pub(crate) struct Pods {
     client: Client,
@@ -91,7 +91,7 @@ impl Pods {
                     return self.withdraw_usage().await;
                 }
                 let _ = nodes_listed.subscribe().wait_for(|listed| *listed).await;
-                self.dispatcher.lock().start_over();
+                self.dispatcher.lock().begin_term();
                 term::serve(self).await
             };
             select! {
@@ -115,17 +115,17 @@ impl Pods {
     async fn follow_pods(&self, listed: &watch::Sender<bool>) -> Infallible {
         follow(Api::<Pod>::all(self.client.clone()), uid, |change| {
             let changed = match change {
-                Watched::Applied(pod) => {
+                WatchEvent::Applied(pod) => {
                     let uid = uid(&pod);
-                    match PodFacts::of(pod)
+                    match PodInfo::of(pod)
                         .filter(|pod| self.dispatches || pod.role == Role::Fixture)
                     {
                         Some(facts) => self.dispatcher.lock().observe(facts),
                         None => self.dispatcher.lock().forget(&uid),
                     }
                 }
-                Watched::Deleted(uid) => self.dispatcher.lock().forget(&uid),
-                Watched::Listed(uids) => {
+                WatchEvent::Deleted(uid) => self.dispatcher.lock().forget(&uid),
+                WatchEvent::Listed(uids) => {
                     self.dispatcher.lock().retain(&uids);
                     listed.send_replace(true);
                     true
@@ -143,9 +143,9 @@ impl Pods {
         follow(Api::<Node>::all(self.client.clone()), name, |change| {
             let mut dispatcher = self.dispatcher.lock();
             match change {
-                Watched::Applied(node) => dispatcher.observe_node(name(&node), node.into()),
-                Watched::Deleted(gone) => dispatcher.retain_nodes(|node| *node != gone),
-                Watched::Listed(names) => {
+                WatchEvent::Applied(node) => dispatcher.observe_node(name(&node), node.into()),
+                WatchEvent::Deleted(gone) => dispatcher.retain_nodes(|node| *node != gone),
+                WatchEvent::Listed(names) => {
                     dispatcher.retain_nodes(|node| names.contains(node));
                     listed.send_replace(true);
                 }

@@ -15,13 +15,13 @@ use tracing::info;
 
 use super::{Pods, act};
 use crate::{
-    api::{
-        outlook::{Outlook, Standing, Usage},
-        pod_facts::PodId,
-    },
     controller::{Shared, throttle::Throttle},
     dispatch::{Action, Calendar, Deed, Note, Outcome},
     engine::{Account, Name, Seconds, Span, Time},
+    model::{
+        calendar::{Outlook, Standing, Usage},
+        pod::PodId,
+    },
     planner::{Input, Notice},
 };
 

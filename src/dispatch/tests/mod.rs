@@ -4,9 +4,9 @@ mod reclaiming;
 mod world;
 
 use serde_json::json;
-
-use crate::api::pod_facts::PodFacts;
 use world::{World, cost, is_held};
+
+use crate::model::pod::PodInfo;
 
 /// Bookings on named nodes come and go while borrowers of every size, each replaced when it is
 /// evicted, keep the pool full, and the operator restarts.
@@ -94,7 +94,7 @@ fn the_memory_of_fifty_thousand_pods() {
         } else {
             pod["spec"]["schedulingGates"] = json!([{"name": "laycan.dev/admission"}]);
         }
-        world.dispatcher.observe(PodFacts::of(serde_json::from_value(pod).unwrap()).unwrap());
+        world.dispatcher.observe(PodInfo::of(serde_json::from_value(pod).unwrap()).unwrap());
     }
     let kept = resident("VmRSS:") - before;
     world.book("train", (30, 100), (1, 8), &["n0"]);

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{
-        Phase,
-        outlook::{Booked, LOOKAHEAD, Outlook, Root, Standing, Usage},
-        pod_facts::{GATE, NodeTraits, PodFacts, QUEUE_LABEL, RESERVATION_LABEL, Wishes},
-    },
+    api::Phase,
     dispatch::{Calendar, Deed, Dispatcher, Note, Outcome},
     engine::{
-        Account, Allocation, Branch, Capacity, Claim, Ledger, Name, Resources, Shares, Span, Time,
-        Tree,
+        Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, Name, QueueInput, QueueTree,
+        Resources, Span, Time,
+    },
+    model::{
+        calendar::{Booked, LOOKAHEAD, Outlook, Root, Standing, Usage},
+        pod::{GATE, NodeTraits, PodInfo, QUEUE_LABEL, RESERVATION_LABEL, SchedulingConstraints},
     },
 };
 
@@ -28,7 +28,7 @@ pub struct World {
     pub now: Time,
     pub root: Root,
     /// The children of `pool`: `a` and `b`, with half each, unless a test says otherwise.
-    pub queues: BTreeMap<Name, Shares>,
+    pub queues: BTreeMap<Name, CapacitySpec>,
     pub bookings: Vec<Booked>,
     pub pods: BTreeMap<String, Value>,
     /// Pods whose eviction is refused, and pods that never finish terminating.
@@ -58,7 +58,7 @@ impl World {
     /// Nodes `n0`, `n1`... of 8 GPUs, and a lead time of a minute.
     pub fn new(nodes: usize, names_nodes: bool) -> Self {
         let room = Resources::from_iter([(GPU, 8), ("cpu", 64_000), ("pods", 110)]);
-        let mut half = Shares::default();
+        let mut half = CapacitySpec::default();
         half.capacity.default = Some(Capacity::Percent("50".parse().unwrap()));
         let mut world = Self {
             root: Root {
@@ -157,8 +157,7 @@ impl World {
         change(pod);
         self.version += 1;
         pod["metadata"]["resourceVersion"] = json!(self.version.to_string());
-        self.dispatcher
-            .observe(PodFacts::of(serde_json::from_value(pod.clone()).unwrap()).unwrap());
+        self.dispatcher.observe(PodInfo::of(serde_json::from_value(pod.clone()).unwrap()).unwrap());
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -167,7 +166,7 @@ impl World {
     }
 
     pub fn outlook(&self) -> Outlook {
-        let (top, pool) = (Shares::default(), self.root.nodes.values().sum::<Resources>());
+        let (top, pool) = (CapacitySpec::default(), self.root.nodes.values().sum::<Resources>());
         let pool = pool
             .iter()
             .filter(|(name, _)| ***name != *"pods")
@@ -178,16 +177,18 @@ impl World {
             .map(|(name, shares)| {
                 (
                     name.clone(),
-                    Branch { parent: Some("pool".into()), shares: Some(shares), pool: None },
+                    QueueInput { parent: Some("pool".into()), shares: Some(shares), pool: None },
                 )
             })
             .collect();
-        branches
-            .insert("pool".into(), Branch { parent: None, shares: Some(&top), pool: Some(pool) });
+        branches.insert(
+            "pool".into(),
+            QueueInput { parent: None, shares: Some(&top), pool: Some(pool) },
+        );
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
         let near = self.bookings.iter().filter(|booking| booking.waves[0].span.overlaps(reach));
         Outlook {
-            tree: Tree::build(&branches),
+            tree: QueueTree::build(&branches),
             roots: [("pool".into(), self.root.clone())].into(),
             bookings: near.cloned().collect(),
         }
@@ -231,20 +232,22 @@ impl World {
                 if facts.node.is_none() || (time <= self.now && !self.sticky.contains(&name)) {
                     self.remove(&name);
                 }
-            } else if let Some(wishes) = facts.wishes.filter(|_| !is_held(&self.pods[&name])) {
-                self.schedule(&name, &wishes);
+            } else if let Some(constraints) =
+                facts.constraints.filter(|_| !is_held(&self.pods[&name]))
+            {
+                self.schedule(&name, &constraints);
             }
         }
     }
 
     /// On the preferred node, or like the default scheduler, the emptiest.
-    fn schedule(&mut self, name: &str, wishes: &Wishes) {
+    fn schedule(&mut self, name: &str, constraints: &SchedulingConstraints) {
         let nodes = self.root.nodes.keys().map(|node| node.to_string());
         let fits = nodes.filter(|node| {
             self.taken(node) + cost(&self.pods[name]) <= 8
-                && wishes.allow(node, &self.dispatcher.nodes[&**node])
+                && constraints.allow(node, &self.dispatcher.nodes[&**node])
         });
-        let preferred = json!(wishes.preferred).to_string();
+        let preferred = json!(constraints.preferred).to_string();
         if let Some(node) =
             fits.min_by_key(|node| (!preferred.contains(&format!("\"{node}\"")), self.taken(node)))
         {
@@ -321,7 +324,7 @@ impl Calendar for World {
         let mut ledger = Ledger::default();
         for booking in &self.bookings {
             let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
-            ledger.charge(Claim { accounts: &accounts, allocations: &booking.waves });
+            ledger.charge(Charge { accounts: &accounts, allocations: &booking.waves });
         }
         ledger.load(account).get(resource)?.first_above(span, limit.max(0))
     }

@@ -78,7 +78,7 @@ fn in_order(pod: &Resources) -> impl Iterator<Item = (&Name, Amount)> {
 
 impl NodeLoads {
     /// From now on, the node of this name has this room.
-    pub fn enrol(&mut self, name: &Name, room: Resources, labels: Arc<Labels>) -> Node {
+    pub fn register(&mut self, name: &Name, room: Resources, labels: Arc<Labels>) -> Node {
         let row = self.row(name);
         for (resource, _) in room.iter() {
             self.column(resource);

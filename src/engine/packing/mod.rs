@@ -15,11 +15,12 @@ mod tests;
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 pub use loads::NodeLoads;
-pub use shuffle::{Move, Occupant};
-pub(super) use {loads::leading, openings::Openings};
-
-use super::{Allocation, Claim, Name, Resources, Span, Unit};
 use loads::POD_SLOTS;
+pub(super) use loads::leading;
+pub(super) use openings::Openings;
+pub use shuffle::{Move, Occupant};
+
+use super::{Allocation, Charge, Name, Resources, Span, Unit};
 
 /// The nodes for a wave are chosen from the first this many, by name, that have room; or from as
 /// many more as it needs.
@@ -27,9 +28,9 @@ const CHOICES: usize = 64;
 
 pub type Labels = BTreeMap<String, String>;
 /// How many pods on each node, by name.
-pub type Seats = Vec<(Name, u32)>;
+pub type PodsPerNode = Vec<(Name, u32)>;
 
-/// Made by [`NodeLoads::enrol`], and of use only with those loads.
+/// Made by [`NodeLoads::register`], and of use only with those loads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
     pub name: Name,
@@ -46,7 +47,7 @@ impl Node {
 
 /// The nodes of a pool, as one Reservation may use them.
 #[derive(Clone, Debug, Default)]
-pub struct Floor {
+pub struct NodePool {
     /// By name.
     pub nodes: Arc<[Node]>,
     /// The labels that the nodes of each request must have.
@@ -59,7 +60,7 @@ fn around(span: Span) -> Span {
     Span::new(span.start - span.length() / 2, span.end + span.length() / 2)
 }
 
-impl Floor {
+impl NodePool {
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.nodes.get(self.nodes.binary_search_by(|node| (*node.name).cmp(name)).ok()?)
     }
@@ -74,13 +75,13 @@ impl Floor {
     }
 
     /// Names nodes for every pod of `waves`, beside `loads`, which is left as it was. A wave keeps
-    /// the seats that it comes with; the rest go where `liked` says, if there is room. Fails
+    /// the seats that it comes with; the rest go where `preferred` says, if there is room. Fails
     /// with a wave that found too few.
     pub(super) fn seat(
         &self,
         loads: &mut NodeLoads,
         mut waves: Vec<Allocation>,
-        liked: &BTreeMap<Name, Seats>,
+        preferred: &BTreeMap<Name, PodsPerNode>,
         steps: &mut u64,
     ) -> Result<Vec<Allocation>, Allocation> {
         let size = |wave: &Allocation| {
@@ -99,9 +100,9 @@ impl Floor {
             let mut seated = Vec::<Allocation>::new();
             let failure = waves.iter().position(|wave| {
                 seated.last().inspect(|last| self.post(loads, last, 1));
-                let liked = liked.get(&wave.request).map(Vec::as_slice).unwrap_or_default();
-                seated.push(self.seat_one(loads, wave, liked, steps));
-                seated.last().is_some_and(|wave| !wave.is_seated())
+                let preferred = preferred.get(&wave.request).map(Vec::as_slice).unwrap_or_default();
+                seated.push(self.assign_nodes(loads, wave, preferred, steps));
+                seated.last().is_some_and(|wave| !wave.has_all_nodes())
             });
             seated.iter().rev().skip(1).for_each(|wave| self.post(loads, wave, -1));
             let Some(index) = failure else {
@@ -117,11 +118,11 @@ impl Floor {
     }
 
     /// `wave`, with as many of its pods seated as can be. Nothing is charged.
-    pub fn seat_one(
+    pub fn assign_nodes(
         &self,
         loads: &mut NodeLoads,
         wave: &Allocation,
-        liked: &[(Name, u32)],
+        preferred: &[(Name, u32)],
         steps: &mut u64,
     ) -> Allocation {
         let needs = loads.needs(&wave.pod);
@@ -133,7 +134,7 @@ impl Floor {
             0 => 0,
             all => all - seats.get(&node.name).unwrap_or(&0),
         };
-        for (index, (name, pods)) in wave.nodes.iter().chain(liked).enumerate() {
+        for (index, (name, pods)) in wave.nodes.iter().chain(preferred).enumerate() {
             let Some(node) = self.node(name).filter(|node| self.admits(&wave.request, node)) else {
                 continue;
             };
@@ -143,12 +144,12 @@ impl Floor {
             left -= granted;
             // Pods that are running cannot be moved, so no other node will do.
             if index < wave.nodes.len() && granted < wanted {
-                return wave.seated(seats);
+                return wave.with_nodes(seats);
             }
         }
 
         if left == 0 {
-            return wave.seated(seats);
+            return wave.with_nodes(seats);
         }
         *steps += self.nodes.len() as u64 / 16;
         let (mut choices, mut offered) = (Vec::new(), 0_u32);
@@ -173,7 +174,7 @@ impl Floor {
             *seats.entry(name.clone()).or_default() += free.min(left);
             left -= free.min(left);
         }
-        wave.seated(seats)
+        wave.with_nodes(seats)
     }
 
     /// Charges the seats of `wave`, or with a `sign` of -1 releases them.
@@ -186,13 +187,13 @@ impl Floor {
 }
 
 /// What `waves` take from their nodes, and from no queue.
-pub const fn on_nodes(waves: &[Allocation]) -> Claim<'_> {
-    Claim { accounts: &[], allocations: waves }
+pub const fn on_nodes(waves: &[Allocation]) -> Charge<'_> {
+    Charge { accounts: &[], allocations: waves }
 }
 
 impl Allocation {
     /// How many of its pods have a node.
-    pub fn seats(&self) -> u32 {
+    pub fn pods_with_nodes(&self) -> u32 {
         self.nodes.iter().fold(0, |sum, (_, pods)| sum.saturating_add(*pods))
     }
 
@@ -200,12 +201,12 @@ impl Allocation {
         self.nodes.iter().find(|(name, _)| **name == *node).map_or(0, |(_, pods)| *pods)
     }
 
-    pub fn is_seated(&self) -> bool {
-        self.seats() >= self.count
+    pub fn has_all_nodes(&self) -> bool {
+        self.pods_with_nodes() >= self.count
     }
 
     #[must_use]
-    pub fn seated(&self, seats: impl IntoIterator<Item = (Name, u32)>) -> Self {
+    pub fn with_nodes(&self, seats: impl IntoIterator<Item = (Name, u32)>) -> Self {
         let mut nodes = BTreeMap::<Name, u32>::new();
         for (node, pods) in seats.into_iter().filter(|(_, pods)| *pods > 0) {
             let sum = nodes.entry(node).or_default();

@@ -1,6 +1,6 @@
 //! When the nodes could first hold some waves that slide forward in time.
 
-use super::{Floor, NodeLoads};
+use super::{NodeLoads, NodePool};
 use crate::engine::{ALWAYS, Allocation, NEVER, Seconds, Time};
 
 /// For each wave and node, a time before which the node has no seat for it. With these, a slide
@@ -17,12 +17,12 @@ impl Openings {
     /// any of them to find one seat more. The second is known only if the first is 0.
     pub fn delays(
         &mut self,
-        floor: &Floor,
+        pool: &NodePool,
         loads: &mut NodeLoads,
         waves: &[Allocation],
         steps: &mut u64,
     ) -> (Seconds, Seconds) {
-        self.0.resize_with(waves.len(), || vec![ALWAYS.start; floor.nodes.len()]);
+        self.0.resize_with(waves.len(), || vec![ALWAYS.start; pool.nodes.len()]);
         let (mut each_alone, mut any_gain) = (0, NEVER);
         for (wave, known) in waves.iter().zip(&mut self.0) {
             let (needs, start, length) =
@@ -30,16 +30,16 @@ impl Openings {
             let (mut missing, mut gains) = (wave.count, Vec::new());
             // Only the soonest can matter, and each is good for one seat at least.
             let (wanted, mut too_late) = (wave.count as usize, NEVER);
-            *steps += floor.nodes.len() as u64 / 16;
+            *steps += pool.nodes.len() as u64 / 16;
             let mesh = loads.mesh(&needs, 0, start);
-            for (node, known) in floor.nodes.iter().zip(known) {
+            for (node, known) in pool.nodes.iter().zip(known) {
                 if *known <= start {
                     *known = mesh.opening(node.row, length);
                 }
                 let (mut seats, mut next) = (0, *known);
                 if next <= start {
                     *steps += 2;
-                    *known = match floor.admits(&wave.request, node) {
+                    *known = match pool.admits(&wave.request, node) {
                         true => loads.opening(node, &needs, 1, start, length),
                         false => NEVER,
                     };

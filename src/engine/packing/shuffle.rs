@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Floor, Labels, NodeLoads, Seats, loads::Needs};
+use super::{Labels, NodeLoads, NodePool, PodsPerNode, loads::Needs};
 use crate::engine::{Allocation, HOUR, Name, Resources, Span, Time};
 
 /// For one request. Each is a write that the request must wait for.
@@ -66,7 +66,7 @@ struct Crowd {
 }
 
 struct Shuffle<'a, K, F> {
-    floor: &'a Floor,
+    pool: &'a NodePool,
     loads: &'a mut NodeLoads,
     occupants: F,
     arena: Vec<usize>,
@@ -77,7 +77,7 @@ struct Shuffle<'a, K, F> {
     steps: u64,
 }
 
-impl Floor {
+impl NodePool {
     /// The moves, in order, after which there are seats for `waves`. `occupants` gives the pods
     /// on a node that overlap a span and may move. `loads` is left as it was.
     pub fn make_room<K: Clone>(
@@ -88,7 +88,7 @@ impl Floor {
         steps: &mut u64,
     ) -> Option<Vec<Move<K>>> {
         let mut shuffle = Shuffle {
-            floor: self,
+            pool: self,
             loads,
             occupants,
             arena: Vec::new(),
@@ -97,13 +97,13 @@ impl Floor {
             log: Vec::new(),
             steps: 0,
         };
-        let (mut seated, mut liked) = (Vec::new(), BTreeMap::<&Name, Seats>::new());
+        let (mut seated, mut preferred) = (Vec::new(), BTreeMap::<&Name, PodsPerNode>::new());
         let fits = waves.iter().all(|wave| {
-            let liked = liked.entry(&wave.request).or_default();
-            let wave = self.seat_one(shuffle.loads, wave, liked, steps);
+            let preferred = preferred.entry(&wave.request).or_default();
+            let wave = self.assign_nodes(shuffle.loads, wave, preferred, steps);
             self.post(shuffle.loads, &wave, 1);
-            liked.clone_from(&wave.nodes);
-            let fits = wave.is_seated() || shuffle.seat_the_rest(&wave);
+            preferred.clone_from(&wave.nodes);
+            let fits = wave.has_all_nodes() || shuffle.seat_the_rest(&wave);
             seated.push(wave);
             fits
         });
@@ -123,8 +123,8 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
     fn seat_the_rest(&mut self, wave: &Allocation) -> bool {
         let needs = self.loads.needs(&wave.pod);
         self.choose_arena(wave, &needs);
-        let selector = self.floor.selectors.get(&wave.request).cloned();
-        (wave.seats()..wave.count).all(|_| {
+        let selector = self.pool.selectors.get(&wave.request).cloned();
+        (wave.pods_with_nodes()..wave.count).all(|_| {
             let pod = self.add(None, wave.span, needs.clone(), selector.clone(), None);
             // The shortest chains first: they cost the fewest writes.
             (1..=MAX_DEPTH).any(|depth| self.place(pod, depth))
@@ -133,7 +133,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
 
     /// Among the nodes that `wave` may use, and also among the others, which others may move to.
     fn choose_arena(&mut self, wave: &Allocation, needs: &Needs) {
-        let Floor { nodes, .. } = self.floor;
+        let NodePool { nodes, .. } = self.pool;
         self.arena = (0..nodes.len()).collect();
         if nodes.len() <= ARENA {
             return;
@@ -144,7 +144,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
         let (until, (column, each)) = (wave.span.end.max(wave.span.start + HOUR), needs.leading());
         let mut groups = [Vec::new(), Vec::new()];
         for (index, node) in nodes.iter().enumerate() {
-            let is_usable = self.floor.admits(&wave.request, node)
+            let is_usable = self.pool.admits(&wave.request, node)
                 && i128::from(self.loads.cell(node, column).room) >= each;
             let misses: u32 = meshes.iter().map(|mesh| mesh.misses(node.row, until)).sum();
             groups[usize::from(is_usable)].push((misses, index));
@@ -194,13 +194,13 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
     fn other_nodes(&self, pod: usize) -> impl Iterator<Item = usize> {
         let Pod { node: own, selector, .. } = &self.pods[pod];
         self.arena.iter().copied().filter(move |node| {
-            Some(*node) != *own && self.floor.nodes[*node].matches(selector.as_deref())
+            Some(*node) != *own && self.pool.nodes[*node].matches(selector.as_deref())
         })
     }
 
     fn vacancy(&mut self, pod: usize) -> Option<usize> {
         self.steps += self.arena.len() as u64;
-        let (Pod { needs, span, .. }, nodes) = (&self.pods[pod], &self.floor.nodes);
+        let (Pod { needs, span, .. }, nodes) = (&self.pods[pod], &self.pool.nodes);
         self.other_nodes(pod)
             .filter(|node| self.loads.has_seat(&nodes[*node], needs, *span))
             .min_by_key(|node| self.loads.free_area(&nodes[*node], needs, super::around(*span)))
@@ -212,7 +212,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
         let Pod { needs, span, .. } = &self.pods[pod];
         let overflows = self.other_nodes(pod).filter_map(|node| {
             let (column, each) = needs.leading();
-            let cell = self.loads.cell(&self.floor.nodes[node], column);
+            let cell = self.loads.cell(&self.pool.nodes[node], column);
             let limit = i128::from(cell.room) - each;
             (limit >= 0).then(|| (cell.load.area_above(*span, limit), node))
         });
@@ -266,7 +266,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
         // By how much each resource is short, at each instant at which that can change.
         let mut shorts = Vec::<(usize, Time, i128)>::new();
         for (column, each) in &*self.pods[pod].needs.0 {
-            let cell = self.loads.cell(&self.floor.nodes[node], *column);
+            let cell = self.loads.cell(&self.pool.nodes[node], *column);
             let limit = i128::from(cell.room) - more * each;
             if cell.load.first_above(span, limit).is_some() {
                 let ends: BTreeSet<_> =
@@ -305,7 +305,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
 
     /// Fails if that is more steps than are left, and from then on.
     fn spend(&mut self, steps: usize) -> Option<()> {
-        let most = max_steps(self.floor.nodes.len());
+        let most = max_steps(self.pool.nodes.len());
         self.steps = (self.steps + steps as u64).min(most);
         (self.steps < most).then_some(())
     }
@@ -318,7 +318,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
             return;
         }
         let mut met = Vec::new();
-        for occupant in (self.occupants)(&self.floor.nodes[node].name, wider) {
+        for occupant in (self.occupants)(&self.pool.nodes[node].name, wider) {
             self.steps += 8;
             let Occupant { key, span, pod, pods, selector } = occupant;
             if known.is_none_or(|known| !known.overlaps(span)) {
@@ -336,7 +336,7 @@ impl<K: Clone, F: FnMut(&Name, Span) -> Vec<Occupant<K>>> Shuffle<'_, K, F> {
     fn post(&mut self, pod: usize, node: usize, sign: i64) {
         self.steps += 4;
         let Pod { needs, span, .. } = &self.pods[pod];
-        self.loads.add_pods(&self.floor.nodes[node], needs, *span, sign);
+        self.loads.add_pods(&self.pool.nodes[node], needs, *span, sign);
     }
 
     fn shift(&mut self, pod: usize, to: Option<usize>) {

@@ -4,14 +4,14 @@ use fastrand::Rng;
 
 use super::*;
 use crate::engine::{
-    Arrangement, Branch, Demand, Job, Ledger, NEVER, Preference, Search, Shares, Time, Tree,
-    Window, extent,
+    Arrangement, CapacitySpec, Demand, Ledger, NEVER, PodSet, Preference, QueueInput, QueueTree,
+    Search, Time, Window, extent,
 };
 
 const END: Time = 24;
 
 struct Case {
-    floor: Floor,
+    pool: NodePool,
     /// With nothing booked.
     ledger: Ledger,
     booked: Vec<Allocation>,
@@ -26,16 +26,16 @@ impl Case {
         let mut ledger = Ledger::default();
         let nodes = (0..rng.usize(2..=4)).map(|index| {
             let room = Resources::from_iter([("gpu", 8), ("cpu", rng.i64(6..=12)), ("pods", 4)]);
-            ledger.nodes.enrol(&format!("n{index}").into(), room, Arc::default())
+            ledger.nodes.register(&format!("n{index}").into(), room, Arc::default())
         });
         let mut case = Self {
-            floor: Floor { nodes: nodes.collect(), ..Floor::default() },
+            pool: NodePool { nodes: nodes.collect(), ..NodePool::default() },
             booked: Vec::new(),
             ledger,
         };
         for _ in 0..rng.usize(..12) {
             let start = rng.i64(0..END - 1);
-            let node = case.floor.nodes[rng.usize(..case.floor.nodes.len())].name.clone();
+            let node = case.pool.nodes[rng.usize(..case.pool.nodes.len())].name.clone();
             let span = Span::new(start, rng.i64(start + 1..END));
             case.try_hold(Allocation {
                 span,
@@ -51,7 +51,7 @@ impl Case {
 
     /// Second by second.
     fn is_sound(&self) -> bool {
-        self.floor.nodes.iter().all(|node| {
+        self.pool.nodes.iter().all(|node| {
             (0..2 * END).all(|time| {
                 let running = self.booked.iter().filter(|wave| wave.span.contains(time));
                 let here = running.flat_map(|wave| {
@@ -82,8 +82,8 @@ impl Case {
         let Some((pod, rest)) = pods.split_first() else {
             return true;
         };
-        (first_node..self.floor.nodes.len()).any(|index| {
-            let held = self.try_hold(pod.seated([(self.floor.nodes[index].name.clone(), 1)]));
+        (first_node..self.pool.nodes.len()).any(|index| {
+            let held = self.try_hold(pod.with_nodes([(self.pool.nodes[index].name.clone(), 1)]));
             let fits =
                 held && self.can_hold(rest, if rest.first() == Some(pod) { index } else { 0 });
             self.booked.truncate(self.booked.len() - usize::from(held));
@@ -91,53 +91,62 @@ impl Case {
         })
     }
 
-    fn fits(&mut self, demands: &[Demand], start: Time) -> bool {
-        let pods = demands
+    fn fits(&mut self, pod_sets: &[PodSet], start: Time) -> bool {
+        let pods = pod_sets
             .iter()
             .flat_map(|d| vec![Allocation { count: 1, ..d.wave(start, 1) }; d.gang_size as usize]);
         self.can_hold(&pods.collect::<Vec<_>>(), 0)
     }
 
     /// The start that the search finds, having checked its placement.
-    fn place(&mut self, demands: &[Demand], window: Window) -> Option<Time> {
+    fn place(&mut self, pod_sets: &[PodSet], window: Window) -> Option<Time> {
         let mut ledger = self.ledger.clone();
         ledger.charge(on_nodes(&self.booked));
         let before = ledger.contents();
-        let waves = place(&mut ledger, &tree(), &self.floor, demands, window);
+        let waves = place(&mut ledger, &tree(), &self.pool, pod_sets, window);
         assert_eq!(ledger.contents(), before);
         let waves = waves?;
-        assert!(waves.iter().all(|wave| wave.seats() == wave.count && self.try_hold(wave.clone())));
+        assert!(
+            waves
+                .iter()
+                .all(|wave| wave.pods_with_nodes() == wave.count && self.try_hold(wave.clone()))
+        );
         self.booked.truncate(self.booked.len() - waves.len());
         extent(&waves).map(|span| span.start)
     }
 }
 
 /// Its sums are never in the way.
-fn tree() -> Tree {
-    let shares = Shares { capacity: "[gpu=9999,cpu=9999]".parse().unwrap(), ..Shares::default() };
-    Tree::build(&[("pool".into(), Branch { shares: Some(&shares), ..Branch::default() })].into())
+fn tree() -> QueueTree {
+    let shares = CapacitySpec {
+        capacity: "[gpu=9999,cpu=9999]".parse().unwrap(),
+        ..CapacitySpec::default()
+    };
+    QueueTree::build(
+        &[("pool".into(), QueueInput { shares: Some(&shares), ..QueueInput::default() })].into(),
+    )
 }
 
 fn place(
     ledger: &mut Ledger,
-    tree: &Tree,
-    floor: &Floor,
-    demands: &[Demand],
+    tree: &QueueTree,
+    pool: &NodePool,
+    pod_sets: &[PodSet],
     window: Window,
 ) -> Option<Vec<Allocation>> {
-    let mut search = Search::new(ledger, tree.route("pool").unwrap(), &"us".into(), 0);
-    search.seat_on(floor);
-    let job = Job {
-        demands: demands.to_vec(),
+    let mut search = Search::new(ledger, tree.path("pool").unwrap(), &"us".into(), 0);
+    search.use_nodes_of(pool);
+    let demand = Demand {
+        pod_sets: pod_sets.to_vec(),
         arrangement: Arrangement::Together,
         preference: Preference::Earliest,
     };
-    search.place(&job, window).ok()?;
+    search.place(&demand, window).ok()?;
     Some(search.finish())
 }
 
-fn demand(rng: &mut Rng, index: usize, most: u32) -> Demand {
-    Demand {
+fn pod_set(rng: &mut Rng, index: usize, most: u32) -> PodSet {
+    PodSet {
         name: format!("r{index}").into(),
         pod: pod(rng),
         gang_size: rng.u32(1..=most),
@@ -150,9 +159,9 @@ fn demand(rng: &mut Rng, index: usize, most: u32) -> Demand {
 fn for_identical_pods_the_earliest_start_is_exact() {
     for seed in 0..150 {
         let mut rng = Rng::with_seed(seed);
-        let (mut case, demands) = (Case::new(&mut rng), [demand(&mut rng, 0, 5)]);
-        let expected = (0..=END).find(|start| case.fits(&demands, *start));
-        assert_eq!(case.place(&demands, Window::free(0, NEVER)), expected, "seed {seed}");
+        let (mut case, pod_sets) = (Case::new(&mut rng), [pod_set(&mut rng, 0, 5)]);
+        let expected = (0..=END).find(|start| case.fits(&pod_sets, *start));
+        assert_eq!(case.place(&pod_sets, Window::free(0, NEVER)), expected, "seed {seed}");
     }
 }
 
@@ -164,12 +173,12 @@ fn mixed_pods_are_seldom_missed() {
     for seed in 0..cases {
         let mut rng = Rng::with_seed(seed);
         let mut case = Case::new(&mut rng);
-        let demands: Vec<_> =
-            (0..rng.usize(2..=3)).map(|index| demand(&mut rng, index, 2)).collect();
+        let pod_sets: Vec<_> =
+            (0..rng.usize(2..=3)).map(|index| pod_set(&mut rng, index, 2)).collect();
         let start = rng.i64(0..END);
-        if case.fits(&demands, start) {
+        if case.fits(&pod_sets, start) {
             possible += 1;
-            missed += u32::from(case.place(&demands, Window::pinned(start, NEVER)).is_none());
+            missed += u32::from(case.place(&pod_sets, Window::pinned(start, NEVER)).is_none());
         }
     }
     println!("missed {missed} of the {possible} packings that exist");
@@ -181,7 +190,7 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
     let mut helped = 0;
     for seed in 0..1500 {
         let mut rng = Rng::with_seed(seed);
-        let (mut case, demand) = (Case::new(&mut rng), demand(&mut rng, 0, 3));
+        let (mut case, pod_set) = (Case::new(&mut rng), pod_set(&mut rng, 0, 3));
         let start = rng.i64(0..END);
         let mut ledger = case.ledger.clone();
         ledger.charge(on_nodes(&case.booked));
@@ -199,8 +208,8 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
                 selector: None,
             }))
         };
-        let waves = [demand.wave(start, 1)];
-        let moves = case.floor.make_room(&mut ledger.nodes, &waves, occupants, &mut 0);
+        let waves = [pod_set.wave(start, 1)];
+        let moves = case.pool.make_room(&mut ledger.nodes, &waves, occupants, &mut 0);
         assert_eq!(ledger.contents(), before);
         let Some(moves) = moves else { continue };
         helped += u32::from(!moves.is_empty());
@@ -209,7 +218,7 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
             case.booked[key].nodes = vec![(to, 1)];
             assert!(case.is_sound(), "seed {seed}");
         }
-        assert!(case.fits(&[demand], start), "seed {seed}");
+        assert!(case.fits(&[pod_set], start), "seed {seed}");
     }
     assert!(helped > 20, "{helped}");
 }
@@ -219,11 +228,11 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
 fn in_a_large_pool_the_earliest_start_is_still_exact() {
     let mut rng = Rng::with_seed(1);
     let (tree, mut ledger) = (tree(), Ledger::default());
-    let enrol = |ledger: &mut Ledger, index: usize, gpus: i64| {
+    let register = |ledger: &mut Ledger, index: usize, gpus: i64| {
         let room = Resources::from_iter([("gpu", gpus)]);
-        ledger.nodes.enrol(&format!("n{index:03}").into(), room, Arc::default())
+        ledger.nodes.register(&format!("n{index:03}").into(), room, Arc::default())
     };
-    let mut nodes: Vec<_> = (0..130).map(|index| enrol(&mut ledger, index, 8)).collect();
+    let mut nodes: Vec<_> = (0..130).map(|index| register(&mut ledger, index, 8)).collect();
     let (mut booked, mut delayed) = (Vec::<Allocation>::new(), 0);
     for round in 0..150 {
         match rng.u8(..8) {
@@ -232,11 +241,11 @@ fn in_a_large_pool_the_earliest_start_is_still_exact() {
             }
             1 => {
                 let index = rng.usize(..nodes.len());
-                nodes[index] = enrol(&mut ledger, index, rng.i64(8..=20));
+                nodes[index] = register(&mut ledger, index, rng.i64(8..=20));
             }
             _ => {}
         }
-        let demand = Demand {
+        let pod_set = PodSet {
             name: "r".into(),
             pod: Resources::from_iter([("gpu", rng.i64(3..=8))]),
             gang_size: rng.u32(1..60),
@@ -244,19 +253,19 @@ fn in_a_large_pool_the_earliest_start_is_still_exact() {
             duration: 900 * rng.i64(1..100) + rng.i64(-1..=1),
         };
         let from = 900 * rng.i64(200..300) + rng.i64(-1..=1);
-        let needs = ledger.nodes.needs(&demand.pod);
+        let needs = ledger.nodes.needs(&pod_set.pod);
         let mut starts: Vec<_> =
             booked.iter().map(|wave| wave.span.end.max(from)).chain([from]).collect();
         starts.sort_unstable();
         starts.dedup();
         let expected = starts.into_iter().find(|start| {
-            let span = demand.wave(*start, 1).span;
+            let span = pod_set.wave(*start, 1).span;
             nodes.iter().map(|node| ledger.nodes.seats(node, &needs, span)).sum::<u32>()
-                >= demand.gang_size
+                >= pod_set.gang_size
         });
-        let floor = Floor { nodes: nodes.clone().into(), ..Floor::default() };
+        let pool = NodePool { nodes: nodes.clone().into(), ..NodePool::default() };
         let waves =
-            place(&mut ledger, &tree, &floor, &[demand], Window::free(from, NEVER)).unwrap();
+            place(&mut ledger, &tree, &pool, &[pod_set], Window::free(from, NEVER)).unwrap();
         assert_eq!(Some(waves[0].span.start), expected, "round {round}");
         delayed += u32::from(expected != Some(from));
         ledger.charge(on_nodes(&waves));
@@ -270,14 +279,14 @@ fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
     let mut ledger = Ledger::default();
     let gpus = |count: i64| Resources::from_iter([("gpu", count)]);
     let nodes = (10..42)
-        .map(|index| ledger.nodes.enrol(&format!("n{index}").into(), gpus(8), Arc::default()));
-    let floor = Floor { nodes: nodes.collect(), ..Floor::default() };
+        .map(|index| ledger.nodes.register(&format!("n{index}").into(), gpus(8), Arc::default()));
+    let pool = NodePool { nodes: nodes.collect(), ..NodePool::default() };
     let wave = |pod, start, duration| {
-        Demand { name: "r".into(), pod, gang_size: 1, gangs: 1, duration }.wave(start, 1)
+        PodSet { name: "r".into(), pod, gang_size: 1, gangs: 1, duration }.wave(start, 1)
     };
     let series = || (0..1000).map(|turn| wave(gpus(1), 10 * turn, 5));
-    let seats = || floor.nodes.iter().map(|node| (node.name.clone(), 4));
-    series().for_each(|wave| ledger.charge(on_nodes(&[wave.seated(seats())])));
+    let seats = || pool.nodes.iter().map(|node| (node.name.clone(), 4));
+    series().for_each(|wave| ledger.charge(on_nodes(&[wave.with_nodes(seats())])));
     let mut asked = 0;
     let occupants = |_: &Name, _| {
         asked += 1;
@@ -289,6 +298,6 @@ fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
             selector: None,
         }))
     };
-    let moves = floor.make_room(&mut ledger.nodes, &[wave(gpus(8), 0, 10_000)], occupants, &mut 0);
+    let moves = pool.make_room(&mut ledger.nodes, &[wave(gpus(8), 0, 10_000)], occupants, &mut 0);
     assert_eq!((moves, asked), (None, 1));
 }

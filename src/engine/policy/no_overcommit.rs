@@ -1,10 +1,10 @@
 //! The policy that always applies: at no second is more booked than there is.
 
 use super::{Limit, SharingPolicy, Shortfall, Slice, narrow};
-use crate::engine::{Level, Load, Seconds, Share, Span, Time, Timeline};
+use crate::engine::{Load, QueueCapacity, Seconds, Share, Span, Time, Timeline};
 
 pub(in crate::engine) struct NoOvercommit<'a> {
-    pub level: &'a Level,
+    pub level: &'a QueueCapacity,
     pub load: &'a Load,
     /// How much of the level's capacity this load may fill.
     pub portion: Share,

@@ -4,7 +4,7 @@
 //! either edge of the window meets a step, so those positions are the only ones to examine.
 
 use super::{Limit, NoOvercommit, SharingPolicy, Shortfall, Slice, narrow};
-use crate::engine::{Level, Load, MINUTE, NEVER, Seconds, Share, Span, Time};
+use crate::engine::{Load, MINUTE, NEVER, QueueCapacity, Seconds, Share, Span, Time};
 
 /// A queue's limits for each namespace, as percentages of what the queue may book.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ impl Sharing {
 }
 
 pub(in crate::engine) struct OverTime<'a> {
-    pub level: &'a Level,
+    pub level: &'a QueueCapacity,
     pub sharing: Sharing,
     /// The namespace's own.
     pub load: &'a Load,

@@ -7,7 +7,7 @@
 
 use super::{MAX_WAVES, Search, latest};
 use crate::engine::{
-    Allocation, Arrangement, Demand, Job, NEVER,
+    Allocation, Arrangement, Demand, NEVER, PodSet,
     Preference::{self, Earliest, Latest},
     Seconds, Span, Time, Window, extent,
 };
@@ -16,44 +16,44 @@ use crate::engine::{
 const MAX_RESTARTS: usize = 64;
 
 impl Search<'_> {
-    pub(super) fn arrange(&mut self, job: &Job, window: Window) -> Option<()> {
-        let preference = if window.pinned { Earliest } else { job.preference };
-        let demands = &job.demands[..];
-        match job.arrangement {
-            Arrangement::Any => demands
+    pub(super) fn arrange(&mut self, demand: &Demand, window: Window) -> Option<()> {
+        let preference = if window.pinned { Earliest } else { demand.preference };
+        let pod_sets = &demand.pod_sets[..];
+        match demand.arrangement {
+            Arrangement::Any => pod_sets
                 .iter()
-                .find_map(|demand| {
-                    let over = window.pinned && window.from + demand.duration <= self.now;
+                .find_map(|pod_set| {
+                    let over = window.pinned && window.from + pod_set.duration <= self.now;
                     self.attempt(|search| {
-                        (!over).then(|| search.waves(demand, window, preference))?
+                        (!over).then(|| search.waves(pod_set, window, preference))?
                     })
                 })
                 .map(drop),
-            Arrangement::OrderedNoGap => self.without_gaps(demands, window, preference),
-            _ if demands.len() == 1 => self.ordered(demands, window, preference),
-            Arrangement::Ordered => self.ordered(demands, window, preference),
+            Arrangement::OrderedNoGap => self.without_gaps(pod_sets, window, preference),
+            _ if pod_sets.len() == 1 => self.ordered(pod_sets, window, preference),
+            Arrangement::Ordered => self.ordered(pod_sets, window, preference),
             Arrangement::Independent if !window.pinned => {
-                self.independent(demands, window, preference)
+                self.independent(pod_sets, window, preference)
             }
             Arrangement::Independent | Arrangement::Together => {
-                self.together(demands, window, preference)
+                self.together(pod_sets, window, preference)
             }
         }
     }
 
-    /// Places every gang of `demand`, as many at a time as fit. Gives the time that they span.
+    /// Places every gang of `pod_set`, as many at a time as fit. Gives the time that they span.
     pub(super) fn waves(
         &mut self,
-        demand: &Demand,
+        pod_set: &PodSet,
         window: Window,
         preference: Preference,
     ) -> Option<Span> {
-        self.more_waves(demand, demand.gangs, MAX_WAVES, window, preference)
+        self.more_waves(pod_set, pod_set.gangs, MAX_WAVES, window, preference)
     }
 
     fn more_waves(
         &mut self,
-        demand: &Demand,
+        pod_set: &PodSet,
         mut gangs: u32,
         allowed: u32,
         mut window: Window,
@@ -65,9 +65,9 @@ impl Search<'_> {
                 break;
             }
             let least = gangs.div_ceil(waves_left);
-            let start = self.slide(&[demand.wave(0, least)], window, preference)?;
-            gangs -= self.hold_most(demand, start, least, gangs);
-            let wave = Span::new(start, start + demand.duration);
+            let start = self.slide(&[pod_set.wave(0, least)], window, preference)?;
+            gangs -= self.hold_most(pod_set, start, least, gangs);
+            let wave = Span::new(start, start + pod_set.duration);
             spanned = Some(spanned.map_or(wave, |spanned| wave.hull(spanned)));
             window = match preference {
                 Earliest => Window::free(start, window.until),
@@ -78,16 +78,16 @@ impl Search<'_> {
     }
 
     /// Holds as many gangs at `start` as fit, given that `least` do.
-    fn hold_most(&mut self, demand: &Demand, start: Time, mut least: u32, mut most: u32) -> u32 {
+    fn hold_most(&mut self, pod_set: &PodSet, start: Time, mut least: u32, mut most: u32) -> u32 {
         let mut trial = most;
         while least < most {
-            match self.fits_at(&[demand.wave(0, trial)], start) {
+            match self.fits_at(&[pod_set.wave(0, trial)], start) {
                 true => least = trial,
                 false => most = trial - 1,
             }
             trial = least.midpoint(most + 1);
         }
-        self.hold(&[demand.wave(0, least)], start);
+        self.hold(&[pod_set.wave(0, least)], start);
         least
     }
 
@@ -104,27 +104,27 @@ impl Search<'_> {
 
     fn ordered(
         &mut self,
-        demands: &[Demand],
+        pod_sets: &[PodSet],
         mut window: Window,
         preference: Preference,
     ) -> Option<()> {
-        let mut to_come: Seconds = demands.iter().map(|demand| demand.duration).sum();
-        let mut stages: Vec<_> = demands.iter().collect();
+        let mut to_come: Seconds = pod_sets.iter().map(|pod_set| pod_set.duration).sum();
+        let mut stages: Vec<_> = pod_sets.iter().collect();
         if preference == Latest {
             stages.reverse();
         }
-        for demand in stages {
+        for pod_set in stages {
             // Leaving time for the other stages makes the stage that is too late the one to fail.
-            to_come -= demand.duration;
+            to_come -= pod_set.duration;
             window = match preference {
                 Earliest => {
                     let span =
-                        self.waves(demand, window.ending_by(window.until - to_come), Earliest)?;
+                        self.waves(pod_set, window.ending_by(window.until - to_come), Earliest)?;
                     Window::free(span.end, window.until)
                 }
                 Latest => {
                     let from = window.from.max(self.now) + to_come;
-                    let span = self.waves(demand, Window::free(from, window.until), Latest)?;
+                    let span = self.waves(pod_set, Window::free(from, window.until), Latest)?;
                     Window::free(window.from, span.start)
                 }
             };
@@ -135,17 +135,17 @@ impl Search<'_> {
     /// Whichever demand finds no room goes first in the next round.
     fn independent(
         &mut self,
-        demands: &[Demand],
+        pod_sets: &[PodSet],
         window: Window,
         preference: Preference,
     ) -> Option<()> {
         for preference in directions(window, preference) {
-            let listed: Vec<_> = demands.iter().collect();
+            let listed: Vec<_> = pod_sets.iter().collect();
             for mut order in [listed.clone(), listed.into_iter().rev().collect()] {
-                for _ in 0..2 * demands.len() {
+                for _ in 0..2 * pod_sets.len() {
                     let mark = self.placed.len();
                     let unplaced =
-                        |demand: &&Demand| self.waves(demand, window, preference).is_none();
+                        |pod_set: &&PodSet| self.waves(pod_set, window, preference).is_none();
                     let Some(stuck) = order.iter().position(unplaced) else {
                         return Some(());
                     };
@@ -162,16 +162,16 @@ impl Search<'_> {
 
     fn together(
         &mut self,
-        demands: &[Demand],
+        pod_sets: &[PodSet],
         window: Window,
         preference: Preference,
     ) -> Option<()> {
-        let whole: Vec<_> = demands.iter().map(|demand| demand.wave(0, demand.gangs)).collect();
+        let whole: Vec<_> = pod_sets.iter().map(|pod_set| pod_set.wave(0, pod_set.gangs)).collect();
         let longest = extent(&whole)?.end;
-        self.in_waves_or_whole(demands, &whole, window, preference, |search| {
-            let reversed: Vec<_> = demands.iter().rev().cloned().collect();
+        self.in_waves_or_whole(pod_sets, &whole, window, preference, |search| {
+            let reversed: Vec<_> = pod_sets.iter().rev().cloned().collect();
             let starting = |search: &mut Self, from: Time| {
-                [demands, &reversed].into_iter().find_map(|order| {
+                [pod_sets, &reversed].into_iter().find_map(|order| {
                     search.attempt(|search| search.shared_start(order, Window { from, ..window }))
                 })
             };
@@ -192,23 +192,23 @@ impl Search<'_> {
     }
 
     /// Begins every demand at the first time that holds one gang of each, and gives that time.
-    fn shared_start(&mut self, demands: &[Demand], window: Window) -> Option<Time> {
-        let mut first: Vec<_> = demands.iter().map(|demand| demand.wave(0, 1)).collect();
+    fn shared_start(&mut self, pod_sets: &[PodSet], window: Window) -> Option<Time> {
+        let mut first: Vec<_> = pod_sets.iter().map(|pod_set| pod_set.wave(0, 1)).collect();
         let start = self.slide(&first, window, Earliest)?;
         // Each first wave grows in turn, beside one gang of each that is still to grow.
         let mark = self.placed.len();
-        for (index, demand) in demands.iter().enumerate() {
+        for (index, pod_set) in pod_sets.iter().enumerate() {
             self.take_back(mark);
             first.remove(index);
             self.hold(&first, start);
-            let gangs = self.hold_most(demand, start, 1, demand.gangs);
-            first.insert(index, demand.wave(0, gangs));
+            let gangs = self.hold_most(pod_set, start, 1, pod_set.gangs);
+            first.insert(index, pod_set.wave(0, gangs));
         }
         let later = Window::free(start, window.until);
-        for (demand, wave) in demands.iter().zip(first) {
-            let gangs = demand.gangs - wave.count / demand.gang_size;
+        for (pod_set, wave) in pod_sets.iter().zip(first) {
+            let gangs = pod_set.gangs - wave.count / pod_set.gang_size;
             if gangs > 0 {
-                self.more_waves(demand, gangs, MAX_WAVES - 1, later, Earliest)?;
+                self.more_waves(pod_set, gangs, MAX_WAVES - 1, later, Earliest)?;
             }
         }
         Some(start)
@@ -216,17 +216,17 @@ impl Search<'_> {
 
     fn without_gaps(
         &mut self,
-        demands: &[Demand],
+        pod_sets: &[PodSet],
         window: Window,
         preference: Preference,
     ) -> Option<()> {
         let mut whole = Vec::<Allocation>::new();
-        for demand in demands {
-            whole.push(demand.wave(whole.last().map_or(0, |stage| stage.span.end), demand.gangs));
+        for pod_set in pod_sets {
+            whole.push(pod_set.wave(whole.last().map_or(0, |stage| stage.span.end), pod_set.gangs));
         }
-        self.in_waves_or_whole(demands, &whole, window, preference, |search| {
+        self.in_waves_or_whole(pod_sets, &whole, window, preference, |search| {
             directions(window, preference).find_map(|direction| {
-                search.attempt(|search| search.unbroken(demands, window, direction))
+                search.attempt(|search| search.unbroken(pod_sets, window, direction))
             })
         })
     }
@@ -235,13 +235,13 @@ impl Search<'_> {
     /// again further in, by as much as would close the gap.
     fn unbroken(
         &mut self,
-        demands: &[Demand],
+        pod_sets: &[PodSet],
         mut window: Window,
         direction: Preference,
     ) -> Option<()> {
         for _ in 0..MAX_RESTARTS {
             let mark = self.placed.len();
-            self.ordered(demands, window, direction)?;
+            self.ordered(pod_sets, window, direction)?;
             let gaps = gaps(&self.placed[mark..]);
             let (Some(first), Some(last)) = (gaps.first(), gaps.last()) else {
                 return Some(());
@@ -260,13 +260,13 @@ impl Search<'_> {
     /// ends sooner or, for `Latest`, starts later.
     fn in_waves_or_whole(
         &mut self,
-        demands: &[Demand],
+        pod_sets: &[PodSet],
         whole: &[Allocation],
         window: Window,
         preference: Preference,
         in_waves: impl FnOnce(&mut Self) -> Option<()>,
     ) -> Option<()> {
-        if demands.iter().all(|demand| demand.gangs == 1) {
+        if pod_sets.iter().all(|pod_set| pod_set.gangs == 1) {
             return self.rigid(whole, window, preference);
         }
         let mark = self.placed.len();

@@ -13,8 +13,8 @@ mod tests;
 use std::collections::BTreeMap;
 
 use super::{
-    Account, Allocation, Claim, Floor, Job, Ledger, Limit, NEVER, Name, Preference, Route, Seats,
-    Seconds, Share, Shortfall, Span, Time, Window, extent,
+    Account, Allocation, Charge, Demand, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode,
+    Preference, QueuePath, Seconds, Share, Shortfall, Span, Time, Window, extent,
     packing::{Openings, leading},
     policy::{NoOvercommit, OverTime, SharingPolicy, Slice, narrow, slices},
 };
@@ -26,7 +26,7 @@ const MAX_STEPS: u64 = 1_000_000;
 
 /// Why a job was not placed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Miss {
+pub enum SearchError {
     /// What stood in the way of the first start that was tried.
     Short(Shortfall),
     /// The window is too short, whatever is free.
@@ -36,7 +36,7 @@ pub enum Miss {
 
 pub struct Search<'a> {
     ledger: &'a mut Ledger,
-    route: &'a Route,
+    path: &'a QueuePath,
     namespace: Name,
     accounts: Vec<Account>,
     now: Time,
@@ -45,9 +45,9 @@ pub struct Search<'a> {
     /// How many of `placed` are in the ledger. The last to be placed never need to be.
     charged: usize,
     first_shortfall: Option<Shortfall>,
-    floor: Option<&'a Floor>,
+    pool: Option<&'a NodePool>,
     /// For each request, the nodes to try first.
-    liked: BTreeMap<Name, Seats>,
+    preferred: BTreeMap<Name, PodsPerNode>,
     /// The waves that were last seated, without their seats and with them.
     last_seated: Option<(Vec<Allocation>, Vec<Allocation>)>,
     /// In this slide, the first start at which the sums fitted and the nodes did not.
@@ -57,39 +57,39 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(ledger: &'a mut Ledger, route: &'a Route, namespace: &Name, now: Time) -> Self {
+    pub fn new(ledger: &'a mut Ledger, path: &'a QueuePath, namespace: &Name, now: Time) -> Self {
         Self {
-            accounts: route.accounts(namespace),
+            accounts: path.accounts(namespace),
             namespace: namespace.clone(),
             ledger,
-            route,
+            path,
             now,
             steps: 0,
             placed: Vec::new(),
             charged: 0,
             first_shortfall: None,
-            floor: None,
-            liked: BTreeMap::new(),
+            pool: None,
+            preferred: BTreeMap::new(),
             last_seated: None,
             fragmented: None,
             spoiled: false,
         }
     }
 
-    /// From now on, a pod fits only if a node of `floor` holds it.
-    pub const fn seat_on(&mut self, floor: &'a Floor) {
-        self.floor = Some(floor);
+    /// From now on, a pod fits only if a node of `pool` holds it.
+    pub const fn use_nodes_of(&mut self, pool: &'a NodePool) {
+        self.pool = Some(pool);
     }
 
     /// Makes each request go to the nodes that it has in `waves`, where there is room.
-    pub fn like(&mut self, waves: &[Allocation]) {
+    pub fn prefer_nodes_of(&mut self, waves: &[Allocation]) {
         let seated = waves.iter().filter(|wave| !wave.nodes.is_empty());
-        self.liked.extend(seated.map(|wave| (wave.request.clone(), wave.nodes.clone())));
+        self.preferred.extend(seated.map(|wave| (wave.request.clone(), wave.nodes.clone())));
     }
 
-    /// Places `job` beside the ledger and all that this search has placed before.
-    pub fn place(&mut self, job: &Job, window: Window) -> Result<(), Miss> {
-        self.conclude(|search| search.arrange(job, window))
+    /// Places `demand` beside the ledger and all that this search has placed before.
+    pub fn place(&mut self, demand: &Demand, window: Window) -> Result<(), SearchError> {
+        self.conclude(|search| search.arrange(demand, window))
     }
 
     /// Takes `allocations` as they are, unjudged.
@@ -120,12 +120,12 @@ impl<'a> Search<'a> {
         all
     }
 
-    fn conclude(&mut self, place: impl FnOnce(&mut Self) -> Option<()>) -> Result<(), Miss> {
+    fn conclude(&mut self, place: impl FnOnce(&mut Self) -> Option<()>) -> Result<(), SearchError> {
         self.first_shortfall = None;
         self.attempt(place).ok_or_else(|| match self.first_shortfall.take() {
-            _ if self.steps > MAX_STEPS => Miss::OutOfSteps,
-            Some(shortfall) => Miss::Short(shortfall),
-            None => Miss::NoTime,
+            _ if self.steps > MAX_STEPS => SearchError::OutOfSteps,
+            Some(shortfall) => SearchError::Short(shortfall),
+            None => SearchError::NoTime,
         })
     }
 
@@ -148,7 +148,7 @@ impl<'a> Search<'a> {
 
     fn release_from(&mut self, mark: usize) {
         let allocations = self.placed.get(mark..self.charged).unwrap_or_default();
-        self.ledger.release(Claim { accounts: &self.accounts, allocations });
+        self.ledger.release(Charge { accounts: &self.accounts, allocations });
         self.charged = self.charged.min(mark);
     }
 
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
             self.last_seated = None;
         }
         let allocations = self.placed.get(self.charged..).unwrap_or_default();
-        self.ledger.charge(Claim { accounts: &self.accounts, allocations });
+        self.ledger.charge(Charge { accounts: &self.accounts, allocations });
         self.charged = self.placed.len();
     }
 
@@ -173,13 +173,13 @@ impl<'a> Search<'a> {
             vec![wave]
         });
         // The next occurrence of a series then goes to the same nodes, which keeps its status small.
-        self.like(&waves);
+        self.prefer_nodes_of(&waves);
         self.placed.extend(waves);
     }
 
     /// `waves`, with nodes if they need them. Fails with one that found too few.
     fn seat(&mut self, waves: Vec<Allocation>) -> Result<Vec<Allocation>, Allocation> {
-        let Some(floor) = self.floor else {
+        let Some(pool) = self.pool else {
             return Ok(waves);
         };
         self.charge_placed();
@@ -187,7 +187,7 @@ impl<'a> Search<'a> {
             return Ok(seated.clone());
         }
         let seated =
-            floor.seat(&mut self.ledger.nodes, waves.clone(), &self.liked, &mut self.steps)?;
+            pool.seat(&mut self.ledger.nodes, waves.clone(), &self.preferred, &mut self.steps)?;
         self.last_seated = Some((waves, seated.clone()));
         Ok(seated)
     }
@@ -200,7 +200,7 @@ impl<'a> Search<'a> {
         start: Time,
         mut openings: Option<&mut Openings>,
     ) -> Seconds {
-        let Some(floor) = self.floor else { return 0 };
+        let Some(pool) = self.pool else { return 0 };
         let waves = self.moved_to(shape, start);
         // Once they are known, the openings rule out a start sooner than seating does.
         let was_seated = !openings.as_ref().is_some_and(|openings| openings.is_begun());
@@ -208,7 +208,7 @@ impl<'a> Search<'a> {
             return 0;
         }
         let (each_alone, any_gain) = openings.as_mut().map_or((1, 1), |openings| {
-            openings.delays(floor, &mut self.ledger.nodes, &waves, &mut self.steps)
+            openings.delays(pool, &mut self.ledger.nodes, &waves, &mut self.steps)
         });
         match each_alone {
             0 if !was_seated && self.try_seats(&waves) => 0,
@@ -224,12 +224,12 @@ impl<'a> Search<'a> {
         let (resource, each) = leading(&wave.pod);
         let each = i128::from(each);
         self.fragmented.get_or_insert(Shortfall {
-            limit: Limit::Nodes { pods: wave.count, seated: wave.seats() },
-            queue: self.route.root().name.clone(),
+            limit: Limit::Nodes { pods: wave.count, seated: wave.pods_with_nodes() },
+            queue: self.path.root().name.clone(),
             resource: resource.clone(),
             at: wave.span.start,
             wanted: narrow(each * i128::from(wave.count)),
-            free: narrow(each * i128::from(wave.seats())),
+            free: narrow(each * i128::from(wave.pods_with_nodes())),
             until: wave.span.end,
         });
         false
@@ -325,7 +325,7 @@ impl<'a> Search<'a> {
 
     fn policies(&self) -> Vec<Box<dyn SharingPolicy + '_>> {
         let mut policies = Vec::<Box<dyn SharingPolicy>>::new();
-        for level in self.route.levels() {
+        for level in self.path.queues() {
             let queue = level.name.clone();
             let load = self.ledger.load(&Account::Queue(queue.clone()));
             policies.push(Box::new(NoOvercommit { level, load, portion: Share::HUNDRED }));

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::world::{T0, World, gpus, hour};
 use crate::{
     engine::{DAY, HOUR, Resources},
-    planner::{Input, Kind, Outcome, Planner, Watched},
+    planner::{Input, Kind, Outcome, Planner, WatchEvent},
 };
 
 const EIGHT: &str = "capacity: {gpu: 8}, maxPriority: 10";
@@ -34,7 +34,7 @@ fn every_phase_comes_on_time() {
         "waiter",
         &format!("earliestStart: {}, deadline: {}, {}", hour(1), hour(2), gpus(1, "45m")),
     );
-    for (hours, seconds, job, waiter) in [
+    for (hours, seconds, demand, waiter) in [
         (1, -1, "Admitted", "Waitlisted/Overcommit"),
         (1, 0, "Active", "Waitlisted/Overcommit"),
         (1, 900, "Active", "Waitlisted/Overcommit"),
@@ -46,7 +46,7 @@ fn every_phase_comes_on_time() {
         world.pass_until(hours, seconds);
         assert_eq!(
             [world.state("job"), world.state("waiter")],
-            [job, waiter],
+            [demand, waiter],
             "{hours}h {seconds}s"
         );
     }
@@ -214,9 +214,9 @@ fn nodes_not_yet_listed_are_unknown_rather_than_none() {
     let mut world = World::with_nodes(1, "");
     world.book_at("job", 1, &gpus(8, "1h"));
     world.planner = Planner::default();
-    world.observe(Input::Queue(Watched::Listed(HashSet::new())));
-    world.observe(Input::Reservation(Watched::Listed(HashSet::new())));
-    world.observe(Input::Namespace(Watched::Listed(HashSet::new())));
+    world.observe(Input::Queue(WatchEvent::Listed(HashSet::new())));
+    world.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
+    world.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())));
     world.observe(Input::Overhead([].into()));
     world.queue("pool", "nodeSelector: {}");
     world.submit("job", &format!("start: {}, {}", hour(1), gpus(8, "1h")));
@@ -234,7 +234,7 @@ fn a_write_holds_its_capacity_until_its_fate_is_known() {
     assert_eq!(world.book("rival", &all), "Waitlisted/Overcommit");
     // A relist that shows the same version settles nothing.
     let stored = world.objects[&(Kind::Reservation, "lost".into())].clone();
-    world.observe(Input::Reservation(Watched::Applied(serde_json::from_value(stored).unwrap())));
+    world.observe(Input::Reservation(WatchEvent::Applied(serde_json::from_value(stored).unwrap())));
     world.pass(60);
     assert_eq!(world.state("rival"), "Waitlisted/Overcommit");
     world.observe(Input::Written(lost.target, Outcome::Refused));
@@ -248,7 +248,7 @@ fn a_late_event_does_not_undo_a_booking() {
     world.submit("job", &gpus(8, "1h"));
     let early = world.objects[&(Kind::Reservation, "job".into())].clone();
     world.pass(0);
-    world.observe(Input::Reservation(Watched::Applied(serde_json::from_value(early).unwrap())));
+    world.observe(Input::Reservation(WatchEvent::Applied(serde_json::from_value(early).unwrap())));
     assert_eq!(world.book_at("rival", 0, &gpus(1, "1h")), "Waitlisted/Overcommit");
 }
 

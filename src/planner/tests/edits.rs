@@ -133,10 +133,10 @@ fn an_applications_end_releases_one_occurrence() {
     let linked = "application: {spark: {name: etl}}, recurrence: {schedule: '0 1 * * *'}";
     world.book("job", &format!("{linked}, {}", gpus(8, "4h")));
     world.pass_until(2, 0);
-    let job = &world.objects[&(Kind::Reservation, "job".into())];
-    let spec: ReservationSpec = serde_json::from_value(job["spec"].clone()).unwrap();
+    let demand = &world.objects[&(Kind::Reservation, "job".into())];
+    let spec: ReservationSpec = serde_json::from_value(demand["spec"].clone()).unwrap();
     world.observe(Input::Application {
-        uid: job["metadata"]["uid"].as_str().unwrap().into(),
+        uid: demand["metadata"]["uid"].as_str().unwrap().into(),
         of: spec.application.unwrap(),
         status: Box::new(ApplicationStatus { ended: true, ..ApplicationStatus::default() }),
     });

@@ -76,7 +76,7 @@ fn assert_nothing_overbooked(world: &World) {
     for object in world.objects.values().filter(|object| object["status"]["booking"].is_object()) {
         let booking: Booking = serde_json::from_value(object["status"]["booking"].clone()).unwrap();
         for wave in booking.waves().unwrap() {
-            assert!(wave.nodes.is_empty() || wave.seats() == wave.count);
+            assert!(wave.nodes.is_empty() || wave.pods_with_nodes() == wave.count);
             let nodes = wave.nodes.iter().map(|(node, pods)| (node.to_string(), *pods));
             for (holder, pods) in nodes.chain([("pool".into(), wave.count)]) {
                 let gpus = wave.pod.get("gpu") * i64::from(pods);

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::{
-    api::{NodeFacts, Timestamp},
+    api::Timestamp,
     engine::{HOUR, Resources, Seconds, Time},
-    planner::{Body, Input, Kind, Outcome, Planner, Watched, Write},
+    model::NodeInfo,
+    planner::{Input, Kind, Outcome, Planner, WatchEvent, Write, WriteBody},
 };
 
 /// Monday 2027-01-04, 00:00 UTC.
@@ -33,7 +34,7 @@ pub struct World {
     pub now: Time,
     /// By kind and name. A Reservation's name may begin with a namespace and a slash.
     pub objects: BTreeMap<(Kind, String), Value>,
-    nodes: BTreeMap<String, NodeFacts>,
+    nodes: BTreeMap<String, NodeInfo>,
     version: u64,
     /// Of Reservations.
     pub writes: usize,
@@ -64,16 +65,18 @@ impl World {
     pub fn rebuilt(&self) -> Planner {
         let mut planner = Planner::default();
         let mut observe = |input| planner.observe(input, self.now);
-        observe(Input::Queue(Watched::Listed(HashSet::new())));
-        observe(Input::Reservation(Watched::Listed(HashSet::new())));
-        observe(Input::Node(Watched::Listed(HashSet::new())));
-        observe(Input::Namespace(Watched::Listed(HashSet::new())));
+        observe(Input::Queue(WatchEvent::Listed(HashSet::new())));
+        observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
+        observe(Input::Node(WatchEvent::Listed(HashSet::new())));
+        observe(Input::Namespace(WatchEvent::Listed(HashSet::new())));
         observe(Input::Overhead(BTreeMap::new()));
         for name in ["default", "a", "b"] {
             let labels = BTreeMap::from([("team".into(), name.into())]);
-            observe(Input::Namespace(Watched::Applied((name.into(), labels))));
+            observe(Input::Namespace(WatchEvent::Applied((name.into(), labels))));
         }
-        self.nodes.values().for_each(|node| observe(Input::Node(Watched::Applied(node.clone()))));
+        self.nodes
+            .values()
+            .for_each(|node| observe(Input::Node(WatchEvent::Applied(node.clone()))));
         self.objects.iter().rev().for_each(|((kind, _), object)| observe(applied(*kind, object)));
         planner
     }
@@ -135,8 +138,8 @@ impl World {
         };
         let uid = object["metadata"]["uid"].as_str().unwrap().into();
         self.observe(match kind {
-            Kind::Queue => Input::Queue(Watched::Deleted(uid)),
-            Kind::Reservation => Input::Reservation(Watched::Deleted(uid)),
+            Kind::Queue => Input::Queue(WatchEvent::Deleted(uid)),
+            Kind::Reservation => Input::Reservation(WatchEvent::Deleted(uid)),
         });
     }
 
@@ -147,7 +150,7 @@ impl World {
 
     /// With no GPUs, the node is gone.
     pub fn put_node(&mut self, name: &str, gpus: i64, labels: &[(&str, &str)]) {
-        let node = NodeFacts {
+        let node = NodeInfo {
             name: name.into(),
             labels: BTreeMap::from_iter(labels.iter().map(|(k, v)| ((*k).into(), (*v).into())))
                 .into(),
@@ -155,7 +158,7 @@ impl World {
             usable: gpus > 0,
         };
         self.nodes.insert(name.into(), node.clone());
-        self.observe(Input::Node(Watched::Applied(node)));
+        self.observe(Input::Node(WatchEvent::Applied(node)));
     }
 
     pub fn node(&mut self, name: &str, gpus: i64) {
@@ -167,7 +170,7 @@ impl World {
     pub fn pass(&mut self, seconds: Seconds) {
         let end = self.now + seconds;
         for _ in 0..1_000_000 {
-            match self.planner.wake().filter(|time| *time <= end) {
+            match self.planner.next_wakeup().filter(|time| *time <= end) {
                 Some(time) => self.now = self.now.max(time),
                 None => return self.now = end,
             }
@@ -195,9 +198,9 @@ impl World {
         };
         let (kind, key) = (*kind, key.clone());
         object["status"] = match body {
-            Body::QueueStatus(status) => json!(status),
-            Body::ReservationStatus(status) => json!(status),
-            Body::Delete => return self.remove(kind, &key),
+            WriteBody::QueueStatus(status) => json!(status),
+            WriteBody::ReservationStatus(status) => json!(status),
+            WriteBody::Delete => return self.remove(kind, &key),
         };
         self.version += 1;
         self.writes += usize::from(kind == Kind::Reservation);
@@ -256,9 +259,9 @@ impl World {
 fn applied(kind: Kind, object: &Value) -> Input {
     let object = object.clone();
     match kind {
-        Kind::Queue => Input::Queue(Watched::Applied(serde_json::from_value(object).unwrap())),
+        Kind::Queue => Input::Queue(WatchEvent::Applied(serde_json::from_value(object).unwrap())),
         Kind::Reservation => {
-            Input::Reservation(Watched::Applied(serde_json::from_value(object).unwrap()))
+            Input::Reservation(WatchEvent::Applied(serde_json::from_value(object).unwrap()))
         }
     }
 }

@@ -3,13 +3,14 @@
 //! The page shows what its user's kubeconfig may read, so no other site in that user's browser may
 //! reach it: not by a request across origins, and not by pointing a name of its own at loopback.
 
-use axum::Router;
-use axum::extract::Request;
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::middleware::{Next, from_fn};
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::{
+    Router,
+    extract::Request,
+    http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority},
+    middleware::{Next, from_fn},
+    response::{IntoResponse, Response},
+    routing::get,
+};
 
 use super::Refusal;
 

@@ -1,7 +1,6 @@
 //! What the clock alone does to a Reservation.
 
-use jiff::Timestamp;
-use jiff::tz::Offset;
+use jiff::{Timestamp, tz::Offset};
 use serde_json::json;
 
 use crate::harness::*;

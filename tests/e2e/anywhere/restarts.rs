@@ -1,7 +1,6 @@
 //! The API server is the only store, so losing the operator loses nothing.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;

@@ -1,14 +1,15 @@
 //! A headless Chromium, by way of chromedriver's WebDriver protocol.
 
-use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::{os::unix::process::CommandExt, process::Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{Child, ChildStdout, Command},
+};
 
 use crate::harness::eventually;
 

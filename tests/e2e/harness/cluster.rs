@@ -1,20 +1,29 @@
 //! A cluster with laycan's CRDs and RBAC: a throwaway one, or the one that
 //! `LAYCAN_E2E_CONTEXT` names. The current context is never used.
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::{
+    io::AsyncWriteExt,
+    sync::{Mutex, MutexGuard},
+};
 
-use super::nodes::TEST_NODE;
-use super::plane::{ControlPlane, PATH};
-use super::{LAYCAN, Operator, QUEUE, RESERVATION, eventually, printed, repo};
+use super::{
+    LAYCAN, Operator, QUEUE, RESERVATION, eventually,
+    nodes::TEST_NODE,
+    plane::{ControlPlane, PATH},
+    printed, repo,
+};
 
 pub const OPERATOR_NAMESPACE: &str = "laycan-system";
 /// The user that the operator acts as, for `kubectl --as`.

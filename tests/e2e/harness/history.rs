@@ -1,7 +1,9 @@
 //! Every revision of a kind, so that a test misses no state, however brief.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
 
 use futures::StreamExt;
 use jiff::Timestamp;

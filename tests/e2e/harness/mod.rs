@@ -13,6 +13,11 @@ mod pods;
 mod user;
 mod wait;
 
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
 pub use cluster::{Cluster, OPERATOR_ACCOUNT, OPERATOR_NAMESPACE};
 pub use history::History;
 pub use objects::*;
@@ -21,9 +26,6 @@ pub use plane::PATH;
 pub use pods::*;
 pub use user::User;
 pub use wait::eventually;
-
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
 
 /// The binary under test.
 pub const LAYCAN: &str = env!("CARGO_BIN_EXE_laycan");

@@ -1,8 +1,10 @@
 //! Making, reading and waiting for objects.
 
 use jiff::{SignedDuration, Timestamp};
-use kube::Api;
-use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, Patch, PatchParams},
+};
 use serde_json::{Value, json};
 
 use super::{Cluster, eventually};

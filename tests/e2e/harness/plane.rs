@@ -1,8 +1,10 @@
 //! A control plane that lasts as long as its value, by way of `hack/control-plane.sh`.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
 
 use super::{path_with, printed, repo};
 

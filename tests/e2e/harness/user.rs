@@ -1,8 +1,6 @@
 //! Someone at a terminal, who runs `laycan` with a kubeconfig of their own.
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::{fs, path::PathBuf, process::Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};

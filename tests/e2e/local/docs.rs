@@ -5,11 +5,11 @@ mod blocks;
 
 use std::path::Path;
 
+use blocks::{Block, blocks};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::harness::*;
-use blocks::{Block, blocks};
 
 /// Other kinds need CRDs that only their own projects install.
 const KNOWN: [&str; 4] = ["laycan.dev/v1alpha1", "v1", "apps/v1", "batch/v1"];

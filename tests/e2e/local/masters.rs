@@ -1,7 +1,6 @@
 //! Finding masters, as far as it needs no Hadoop: the YarnCluster resource, callers, TLS and Spark.
 
-use std::fs;
-use std::process::Command;
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use laycan::engine::{
     Arrangement::{Any, Independent, Ordered, OrderedNoGap},
-    Demand, Job,
+    Demand, PodSet,
     Preference::{Earliest, Latest},
     Resources, Span, Window,
 };
@@ -42,28 +42,28 @@ impl Requests {
         resources(1024 * gibibytes, cores)
     }
 
-    fn fixed(&mut self) -> (Job, Window) {
+    fn fixed(&mut self) -> (Demand, Window) {
         let start = self.rng.i64(1..LAST_START);
         fixed(self.pod(40), Span::new(start, start + self.rng.i64(1..40)))
     }
 
-    fn flexible(&mut self) -> (Job, Window) {
+    fn flexible(&mut self) -> (Demand, Window) {
         let most_gangs = [1, 6][self.rng.usize(..2)];
-        let demands = (0..self.rng.usize(1..=4)).map(|index| Demand {
+        let pod_sets = (0..self.rng.usize(1..=4)).map(|index| PodSet {
             name: index.to_string().into(),
             pod: self.pod(4),
             gang_size: self.rng.u32(1..=if most_gangs == 1 { 12 } else { 5 }),
             gangs: self.rng.u32(1..=most_gangs),
             duration: self.rng.i64(1..20),
         });
-        let job = Job {
-            demands: demands.collect(),
+        let demand = Demand {
+            pod_sets: pod_sets.collect(),
             arrangement: [Any, Independent, Ordered, OrderedNoGap][self.rng.usize(..4)],
             preference: [Earliest, Latest][self.rng.usize(..2)],
         };
         let from = self.rng.i64(1..LAST_START);
-        let until = from + job.shortest() + self.rng.i64(0..50);
-        (job, Window::free(from, until))
+        let until = from + demand.shortest() + self.rng.i64(0..50);
+        (demand, Window::free(from, until))
     }
 }
 
@@ -80,26 +80,26 @@ fn laycan_admits_what_hadoop_admits() {
         let mut booked = BTreeMap::<usize, Vec<_>>::new();
         for fresh in 0..REQUESTS_PER_PLAN {
             let earlier = requests.rng.choice(booked.keys().copied());
-            let (id, (job, window)) = match (requests.rng.u8(..10), earlier) {
+            let (id, (demand, window)) = match (requests.rng.u8(..10), earlier) {
                 (0, Some(id)) => (id, requests.fixed()),
                 (0..3, _) => (fresh, requests.fixed()),
                 _ => (fresh, requests.flexible()),
             };
-            let case = format!("plan {seed}, request {fresh}: {job:?} in {window:?}");
+            let case = format!("plan {seed}, request {fresh}: {demand:?} in {window:?}");
 
             let old = booked.remove(&id);
             laycan.release(old.as_deref().unwrap_or_default());
-            let ours = laycan.place(&job, window);
+            let ours = laycan.place(&demand, window);
             let is_valid = ours.as_ref().is_none_or(|ours| hadoop.admits(id, ours));
             assert!(is_valid, "Hadoop's policy refuses {ours:?} for {case}");
-            let theirs = hadoop.book(id, &job, window).booked;
+            let theirs = hadoop.book(id, &demand, window).booked;
 
-            let has_waves = job.demands.iter().any(|demand| demand.gangs > 1);
+            let has_waves = demand.pod_sets.iter().any(|pod_set| pod_set.gangs > 1);
             let kind = match (window.pinned, has_waves) {
                 (true, _) if old.is_some() => ("fixed".into(), "update"),
                 (true, _) => ("fixed".into(), "new"),
-                (false, true) => (format!("`{:?}`", job.arrangement), "waves"),
-                (false, false) => (format!("`{:?}`", job.arrangement), "one gang each"),
+                (false, true) => (format!("`{:?}`", demand.arrangement), "waves"),
+                (false, false) => (format!("`{:?}`", demand.arrangement), "one gang each"),
             };
             let tally = tallies.entry(kind.clone()).or_default();
             match (&ours, &theirs) {

@@ -1,15 +1,17 @@
 //! One plan twice: in laycan's engine, and in Hadoop 3.4.1's classes by way of `Oracle.java`.
 
-use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader, Lines, Write},
+    path::{Path, PathBuf},
+    process::{Child, ChildStdout, Command, Stdio},
+    sync::Arc,
+    time::Duration,
+};
 
 use laycan::engine::{
-    Account, Allocation, Arrangement, Branch, Claim, Demand, Job, Ledger, Name, Preference,
-    Resources, Route, Search, Shares, Span, Tree, Window,
+    Account, Allocation, Arrangement, CapacitySpec, Charge, Demand, Ledger, Name, PodSet,
+    Preference, QueueInput, QueuePath, QueueTree, Resources, Search, Span, Window,
 };
 use tempfile::TempDir;
 
@@ -25,20 +27,20 @@ fn words(pod: &Resources, count: u32) -> String {
 }
 
 /// One pod for exactly `span`.
-pub fn fixed(pod: Resources, span: Span) -> (Job, Window) {
-    let demand =
-        Demand { name: "only".into(), pod, gang_size: 1, gangs: 1, duration: span.length() };
-    let job = Job {
-        demands: vec![demand],
+pub fn fixed(pod: Resources, span: Span) -> (Demand, Window) {
+    let pod_set =
+        PodSet { name: "only".into(), pod, gang_size: 1, gangs: 1, duration: span.length() };
+    let demand = Demand {
+        pod_sets: vec![pod_set],
         arrangement: Arrangement::Together,
         preference: Preference::Earliest,
     };
-    (job, Window::pinned(span.start, span.end))
+    (demand, Window::pinned(span.start, span.end))
 }
 
 pub struct Laycan {
     ledger: Ledger,
-    route: Arc<Route>,
+    path: Arc<QueuePath>,
     namespace: Name,
     accounts: Vec<Account>,
 }
@@ -46,26 +48,27 @@ pub struct Laycan {
 impl Laycan {
     pub fn new(mebibytes: i64, cores: i64) -> Self {
         let capacity = format!("[memory={mebibytes},vcores={cores}]");
-        let shares = Shares { capacity: capacity.parse().unwrap(), ..Shares::default() };
-        let root = Branch { shares: Some(&shares), ..Branch::default() };
-        let tree = Tree::build(&BTreeMap::from([("plan".into(), root)]));
-        let (route, namespace) = (tree.route("plan").unwrap().clone(), "user".into());
-        Self { ledger: Ledger::default(), accounts: route.accounts(&namespace), route, namespace }
+        let shares =
+            CapacitySpec { capacity: capacity.parse().unwrap(), ..CapacitySpec::default() };
+        let root = QueueInput { shares: Some(&shares), ..QueueInput::default() };
+        let tree = QueueTree::build(&BTreeMap::from([("plan".into(), root)]));
+        let (path, namespace) = (tree.path("plan").unwrap().clone(), "user".into());
+        Self { ledger: Ledger::default(), accounts: path.accounts(&namespace), path, namespace }
     }
 
     /// Books nothing.
-    pub fn place(&mut self, job: &Job, window: Window) -> Option<Vec<Allocation>> {
-        let mut search = Search::new(&mut self.ledger, &self.route, &self.namespace, 0);
-        search.place(job, window).ok()?;
+    pub fn place(&mut self, demand: &Demand, window: Window) -> Option<Vec<Allocation>> {
+        let mut search = Search::new(&mut self.ledger, &self.path, &self.namespace, 0);
+        search.place(demand, window).ok()?;
         Some(search.finish())
     }
 
     pub fn charge(&mut self, allocations: &[Allocation]) {
-        self.ledger.charge(Claim { accounts: &self.accounts, allocations });
+        self.ledger.charge(Charge { accounts: &self.accounts, allocations });
     }
 
     pub fn release(&mut self, allocations: &[Allocation]) {
-        self.ledger.release(Claim { accounts: &self.accounts, allocations });
+        self.ledger.release(Charge { accounts: &self.accounts, allocations });
     }
 }
 
@@ -114,24 +117,24 @@ impl Hadoop {
 
     /// A pinned request goes straight to the plan, as an update if `id` is taken. Any other goes
     /// to the greedy agent.
-    pub fn book(&mut self, id: usize, job: &Job, window: Window) -> Answer {
+    pub fn book(&mut self, id: usize, demand: &Demand, window: Window) -> Answer {
         let Window { from, until, .. } = window;
         if window.pinned {
-            let amounts = words(&job.demands[0].pod, 1);
+            let amounts = words(&demand.pod_sets[0].pod, 1);
             return self.ask(format!("fixed {id} {from} {until} {amounts}"));
         }
-        let interpreter = match job.arrangement {
+        let interpreter = match demand.arrangement {
             Arrangement::Any => "R_ANY",
             Arrangement::Independent => "R_ALL",
             Arrangement::Ordered => "R_ORDER",
             Arrangement::OrderedNoGap => "R_ORDER_NO_GAP",
             Arrangement::Together => panic!("YARN cannot say Together"),
         };
-        let preference = job.preference;
+        let preference = demand.preference;
         let mut line = format!("flexible {id} {preference:?} {interpreter} {from} {until}");
-        for demand in &job.demands {
-            let (pod, gang) = (words(&demand.pod, 1), demand.gang_size);
-            line += &format!(" {pod} {} {gang} {}", demand.gangs * gang, demand.duration);
+        for pod_set in &demand.pod_sets {
+            let (pod, gang) = (words(&pod_set.pod, 1), pod_set.gang_size);
+            line += &format!(" {pod} {} {gang} {}", pod_set.gangs * gang, pod_set.duration);
         }
         self.ask(line)
     }

@@ -1,12 +1,11 @@
 //! One JVM of daemons, driven through `java/Daemons.java`.
 
-use std::fs::File;
-use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
+use std::{fs::File, path::Path, process::Stdio, time::Duration};
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
+    process::{Child, ChildStdout, Command},
+};
 
 const PATIENCE: Duration = Duration::from_secs(240);
 

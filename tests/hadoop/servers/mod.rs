@@ -9,15 +9,19 @@ mod jvm;
 mod kdc;
 mod site;
 
+use std::{
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{
+        LazyLock,
+        atomic::{AtomicU16, Ordering},
+    },
+};
+
 pub use jvm::Jvm;
 pub use kdc::{Kdc, REALM};
 pub use site::Site;
-
-use std::net::TcpListener;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU16, Ordering};
 
 /// What `hack/hadoop.sh` fetched.
 fn fetched(path: &str) -> PathBuf {

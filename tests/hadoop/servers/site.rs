@@ -1,9 +1,6 @@
 //! A YARN cluster's configuration, from which its daemons are started.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+use std::{collections::BTreeMap, fs, path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 

@@ -5,32 +5,36 @@ mod model;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use model::{Starts, World, demand, window};
+use model::{Starts, World, pod_set, window};
 
 use crate::engine::{
     Arrangement::{self, Any, Independent, Ordered, OrderedNoGap, Together},
-    Job,
+    Demand,
     Preference::{Earliest, Latest},
     Time, Window,
 };
 
-fn job(
+fn demand(
     rng: &mut Rng,
     arrangement: Arrangement,
-    demands: &RangeInclusive<usize>,
+    pod_sets: &RangeInclusive<usize>,
     gangs: &RangeInclusive<u32>,
-) -> Job {
-    let demands = (0..rng.usize(demands.clone())).map(|index| {
+) -> Demand {
+    let pod_sets = (0..rng.usize(pod_sets.clone())).map(|index| {
         let gangs = rng.u32(gangs.clone());
-        demand(rng, index, gangs)
+        pod_set(rng, index, gangs)
     });
-    Job { demands: demands.collect(), arrangement, preference: [Earliest, Latest][rng.usize(..2)] }
+    Demand {
+        pod_sets: pod_sets.collect(),
+        arrangement,
+        preference: [Earliest, Latest][rng.usize(..2)],
+    }
 }
 
 /// Lower is better: the first alternative, and then the starts from the preferred end.
-fn rank(job: &Job, starts: &Starts) -> (Option<usize>, Vec<Time>) {
+fn rank(demand: &Demand, starts: &Starts) -> (Option<usize>, Vec<Time>) {
     let all = starts.iter().flatten();
-    let times = match job.preference {
+    let times = match demand.preference {
         Earliest => all.copied().collect(),
         Latest => all.rev().map(|start| -start).collect(),
     };
@@ -38,18 +42,18 @@ fn rank(job: &Job, starts: &Starts) -> (Option<usize>, Vec<Time>) {
 }
 
 /// Checks that the search finds the best placement or that there is none, and that both happen.
-fn assert_exact(cases: u64, mut case: impl FnMut(&mut Rng) -> (World, Job, Window)) {
+fn assert_exact(cases: u64, mut case: impl FnMut(&mut Rng) -> (World, Demand, Window)) {
     let mut placed = 0;
     for seed in 0..cases {
-        let (mut world, job, window) = case(&mut Rng::with_seed(seed));
+        let (mut world, demand, window) = case(&mut Rng::with_seed(seed));
         let mut ranks = Vec::new();
-        world.exhaust(&job, window, &mut |starts| {
-            ranks.push(rank(&job, starts));
+        world.exhaust(&demand, window, &mut |starts| {
+            ranks.push(rank(&demand, starts));
             false
         });
-        let found = world.search(&job, window).map(|starts| rank(&job, &starts));
+        let found = world.search(&demand, window).map(|starts| rank(&demand, &starts));
         placed += u64::from(found.is_some());
-        assert_eq!(found, ranks.into_iter().min(), "seed {seed}: {job:?}");
+        assert_eq!(found, ranks.into_iter().min(), "seed {seed}: {demand:?}");
     }
     assert!((cases / 20..cases * 19 / 20).contains(&placed), "{placed}");
 }
@@ -58,9 +62,9 @@ fn assert_exact(cases: u64, mut case: impl FnMut(&mut Rng) -> (World, Job, Windo
 fn one_gang_requests_get_the_best_placement_there_is() {
     for arrangement in [Together, Any, Ordered, OrderedNoGap] {
         assert_exact(1500, |rng| {
-            let job = job(rng, arrangement, &(1..=3), &(1..=1));
-            let window = window(rng, &job, 8);
-            (World::random(rng, true), job, window)
+            let demand = demand(rng, arrangement, &(1..=3), &(1..=1));
+            let window = window(rng, &demand, 8);
+            (World::random(rng, true), demand, window)
         });
     }
 }
@@ -69,10 +73,10 @@ fn one_gang_requests_get_the_best_placement_there_is() {
 fn a_fixed_start_is_taken_exactly_when_it_fits() {
     for arrangement in [Together, Any, Ordered, OrderedNoGap] {
         assert_exact(500, |rng| {
-            let mut job = job(rng, arrangement, &(1..=3), &(1..=1));
-            job.preference = Earliest;
-            let Window { from, until, .. } = window(rng, &job, 6);
-            (World::random(rng, true), job, Window::pinned(from, until))
+            let mut demand = demand(rng, arrangement, &(1..=3), &(1..=1));
+            demand.preference = Earliest;
+            let Window { from, until, .. } = window(rng, &demand, 6);
+            (World::random(rng, true), demand, Window::pinned(from, until))
         });
     }
 }
@@ -81,9 +85,9 @@ fn a_fixed_start_is_taken_exactly_when_it_fits() {
 fn waves_that_do_not_compete_get_the_best_placement_there_is() {
     for arrangement in [Any, Ordered] {
         assert_exact(500, |rng| {
-            let job = job(rng, arrangement, &(1..=2), &(1..=3));
-            let window = window(rng, &job, 4);
-            (World::random(rng, false), job, window)
+            let demand = demand(rng, arrangement, &(1..=2), &(1..=3));
+            let window = window(rng, &demand, 4);
+            (World::random(rng, false), demand, window)
         });
     }
 }
@@ -93,9 +97,9 @@ fn large_jobs_get_valid_placements() {
     for arrangement in [Together, Independent, Any, Ordered, OrderedNoGap] {
         let placed = (0..300).filter(|seed| {
             let rng = &mut Rng::with_seed(*seed);
-            let job = job(rng, arrangement, &(1..=4), &(1..=6));
-            let window = Window { pinned: rng.u8(..4) == 0, ..window(rng, &job, 30) };
-            World::random(rng, true).search(&job, window).is_some()
+            let demand = demand(rng, arrangement, &(1..=4), &(1..=6));
+            let window = Window { pinned: rng.u8(..4) == 0, ..window(rng, &demand, 30) };
+            World::random(rng, true).search(&demand, window).is_some()
         });
         assert!(placed.count() > 30, "{arrangement:?}");
     }
@@ -113,16 +117,16 @@ fn heuristics_miss_under_one_feasible_request_in_a_hundred() {
         ("1 of 2 to 4 gangs", Together, 1..=1, 2..=4, true),
     ];
     let cases = std::env::var("CASES").map_or(300, |count| count.parse().unwrap());
-    for (requests, arrangement, demands, gangs, average) in kinds {
+    for (requests, arrangement, pod_sets, gangs, average) in kinds {
         let (mut found, mut missed) = (0, 0);
         for seed in 0..cases {
             let rng = &mut Rng::with_seed(seed);
-            let job = job(rng, arrangement, &demands, &gangs);
-            let window = window(rng, &job, 7);
+            let demand = demand(rng, arrangement, &pod_sets, &gangs);
+            let window = window(rng, &demand, 7);
             let mut world = World::random(rng, average);
-            match world.search(&job, window) {
+            match world.search(&demand, window) {
                 Some(_) => found += 1,
-                None => missed += u32::from(world.exhaust(&job, window, &mut |_| true)),
+                None => missed += u32::from(world.exhaust(&demand, window, &mut |_| true)),
             }
         }
         let (average, feasible) = (if average { "yes" } else { "no" }, found + missed);

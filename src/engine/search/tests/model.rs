@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use fastrand::Rng;
 
 use crate::engine::{
-    Allocation, Arrangement, BookUpTo, Branch, Claim, Demand, Job, Ledger, Miss, Name, Route,
-    Search, Shares, Sharing, Span, Time, Tree, Window,
+    Allocation, Arrangement, BookUpTo, CapacitySpec, Charge, Demand, Ledger, Name, PodSet,
+    QueueInput, QueuePath, QueueTree, Search, SearchError, Sharing, Span, Time, Window,
 };
 
 const RESOURCES: [&str; 2] = ["fpga", "gpu"];
@@ -27,9 +27,9 @@ struct Room {
 
 impl Room {
     /// Takes `gangs` gangs (or gives them back), and says whether the windows they touch hold them.
-    fn take(&mut self, demand: &Demand, start: Time, gangs: i64) -> bool {
-        let amount = 100 * gangs * demand.pod.get(self.resource) * i64::from(demand.gang_size);
-        let end = start + demand.duration;
+    fn take(&mut self, pod_set: &PodSet, start: Time, gangs: i64) -> bool {
+        let amount = 100 * gangs * pod_set.pod.get(self.resource) * i64::from(pod_set.gang_size);
+        let end = start + pod_set.duration;
         let mut fits = true;
         for last in start..end + self.width - 1 {
             let overlap = end.min(last + 1) - start.max(last + 1 - self.width);
@@ -41,7 +41,7 @@ impl Room {
 }
 
 pub struct World {
-    route: Arc<Route>,
+    path: Arc<QueuePath>,
     ledger: Ledger,
     rooms: Vec<Room>,
 }
@@ -52,13 +52,13 @@ impl World {
     pub fn random(rng: &mut Rng, with_average: bool) -> Self {
         let pool = shares(rng, "[fpga=8,gpu=10]", with_average);
         let team = shares(rng, "[fpga=6,gpu=7]", with_average);
-        let rival = Shares::default();
-        let branch = |parent: Option<&str>, shares| Branch {
+        let rival = CapacitySpec::default();
+        let branch = |parent: Option<&str>, shares| QueueInput {
             parent: parent.map(Name::from),
             shares: Some(shares),
-            ..Branch::default()
+            ..QueueInput::default()
         };
-        let tree = Tree::build(&BTreeMap::from([
+        let tree = QueueTree::build(&BTreeMap::from([
             ("pool".into(), branch(None, &pool)),
             ("team".into(), branch(Some("pool"), &team)),
             ("rival".into(), branch(Some("pool"), &rival)),
@@ -69,25 +69,25 @@ impl World {
         for _ in 0..rng.usize(..9) {
             let queue = ["team", "rival"][rng.usize(..2)];
             let namespace = ["us", "them"][rng.usize(..2)];
-            let (demand, start) = (demand(rng, 0, 1), rng.i64(0..END - 6));
-            ledger.charge(Claim {
-                accounts: &tree.route(queue).unwrap().accounts(&namespace.into()),
-                allocations: &[demand.wave(start, 1)],
+            let (pod_set, start) = (pod_set(rng, 0, 1), rng.i64(0..END - 6));
+            ledger.charge(Charge {
+                accounts: &tree.path(queue).unwrap().accounts(&namespace.into()),
+                allocations: &[pod_set.wave(start, 1)],
             });
-            booked.push((queue, namespace, demand, start));
+            booked.push((queue, namespace, pod_set, start));
         }
 
-        let route = tree.route("team").unwrap().clone();
+        let path = tree.path("team").unwrap().clone();
         let mut rooms = Vec::new();
-        for (level, resource) in route.levels().flat_map(|l| RESOURCES.map(|r| (l, r))) {
+        for (level, resource) in path.queues().flat_map(|l| RESOURCES.map(|r| (l, r))) {
             let capacity = |time| level.bookable(level.allotment.at(time)).get(resource);
             let mut limit = |width, only_ours: bool, allowed: &dyn Fn(Time) -> i64| {
                 let mut room =
                     Room { resource, width, free: (0..END + width).map(allowed).collect() };
-                for (queue, namespace, demand, start) in &booked {
+                for (queue, namespace, pod_set, start) in &booked {
                     let below = *level.name == *"pool" || *level.name == **queue;
                     if below && (!only_ours || *namespace == "us") {
-                        room.take(demand, *start, 1);
+                        room.take(pod_set, *start, 1);
                     }
                 }
                 rooms.push(room);
@@ -104,32 +104,32 @@ impl World {
                 limit(sharing.window, true, &|_| allowance);
             }
         }
-        Self { route, ledger, rooms }
+        Self { path, ledger, rooms }
     }
 
     /// What the search finds, once it is known to be valid and to have left the ledger as it was.
-    pub fn search(&mut self, job: &Job, window: Window) -> Option<Starts> {
+    pub fn search(&mut self, demand: &Demand, window: Window) -> Option<Starts> {
         let before = self.ledger.contents();
-        let mut search = Search::new(&mut self.ledger, &self.route, &"us".into(), 0);
-        let outcome = search.place(job, window);
+        let mut search = Search::new(&mut self.ledger, &self.path, &"us".into(), 0);
+        let outcome = search.place(demand, window);
         let allocations = search.finish();
         assert_eq!(self.ledger.contents(), before);
-        assert_ne!(outcome, Err(Miss::OutOfSteps));
+        assert_ne!(outcome, Err(SearchError::OutOfSteps));
         assert_eq!(outcome.is_err(), allocations.is_empty());
         outcome.ok()?;
 
         let starts: Starts =
-            (job.demands.iter()).map(|demand| starts_of(demand, &allocations)).collect();
+            (demand.pod_sets.iter()).map(|pod_set| starts_of(pod_set, &allocations)).collect();
         let gangs = || {
-            let each = job.demands.iter().zip(&starts);
-            each.flat_map(|(demand, starts)| starts.iter().map(move |start| (demand, *start)))
+            let each = demand.pod_sets.iter().zip(&starts);
+            each.flat_map(|(pod_set, starts)| starts.iter().map(move |start| (pod_set, *start)))
         };
-        assert!(is_arranged(job, window, &starts), "{job:?} {starts:?}");
-        for (demand, start) in gangs() {
-            assert!(self.take(demand, start, 1), "{job:?} {starts:?}");
+        assert!(is_arranged(demand, window, &starts), "{demand:?} {starts:?}");
+        for (pod_set, start) in gangs() {
+            assert!(self.take(pod_set, start, 1), "{demand:?} {starts:?}");
         }
-        for (demand, start) in gangs() {
-            self.take(demand, start, -1);
+        for (pod_set, start) in gangs() {
+            self.take(pod_set, start, -1);
         }
         Some(starts)
     }
@@ -137,39 +137,39 @@ impl World {
     /// Shows `visit` every valid placement, until it returns true. Says whether it did.
     pub fn exhaust(
         &mut self,
-        job: &Job,
+        demand: &Demand,
         window: Window,
         visit: &mut dyn FnMut(&Starts) -> bool,
     ) -> bool {
-        let mut starts = vec![Vec::new(); job.demands.len()];
-        let gangs = |index: usize| vec![index; job.demands[index].gangs as usize];
-        let each = (0..job.demands.len()).map(gangs);
-        let choices = match job.arrangement {
+        let mut starts = vec![Vec::new(); demand.pod_sets.len()];
+        let gangs = |index: usize| vec![index; demand.pod_sets[index].gangs as usize];
+        let each = (0..demand.pod_sets.len()).map(gangs);
+        let choices = match demand.arrangement {
             Arrangement::Any => each.collect(),
             _ => vec![each.flatten().collect()],
         };
-        (choices.iter()).any(|gangs| self.extend(job, window, gangs, &mut starts, visit))
+        (choices.iter()).any(|gangs| self.extend(demand, window, gangs, &mut starts, visit))
     }
 
     fn extend(
         &mut self,
-        job: &Job,
+        demand: &Demand,
         window: Window,
         gangs: &[usize],
         starts: &mut Starts,
         visit: &mut dyn FnMut(&Starts) -> bool,
     ) -> bool {
         let Some((&index, rest)) = gangs.split_first() else {
-            return is_arranged(job, window, starts) && visit(starts);
+            return is_arranged(demand, window, starts) && visit(starts);
         };
-        let demand = &job.demands[index];
+        let pod_set = &demand.pod_sets[index];
         let first = starts[index].last().copied().unwrap_or(window.from);
-        (first..=window.until - demand.duration).any(|start| {
+        (first..=window.until - pod_set.duration).any(|start| {
             starts[index].push(start);
-            let found = is_in_order(job, starts) && {
-                let fits = self.take(demand, start, 1);
-                let found = fits && self.extend(job, window, rest, starts, visit);
-                self.take(demand, start, -1);
+            let found = is_in_order(demand, starts) && {
+                let fits = self.take(pod_set, start, 1);
+                let found = fits && self.extend(demand, window, rest, starts, visit);
+                self.take(pod_set, start, -1);
                 found
             };
             starts[index].pop();
@@ -177,16 +177,16 @@ impl World {
         })
     }
 
-    fn take(&mut self, demand: &Demand, start: Time, gangs: i64) -> bool {
+    fn take(&mut self, pod_set: &PodSet, start: Time, gangs: i64) -> bool {
         let mut fits = true;
         for room in &mut self.rooms {
-            fits &= room.take(demand, start, gangs);
+            fits &= room.take(pod_set, start, gangs);
         }
         fits
     }
 }
 
-fn shares(rng: &mut Rng, capacity: &str, with_average: bool) -> Shares {
+fn shares(rng: &mut Rng, capacity: &str, with_average: bool) -> CapacitySpec {
     let start = rng.i64(0..END - 6);
     let window = (
         Span::new(start, start + rng.i64(1..6)),
@@ -198,17 +198,17 @@ fn shares(rng: &mut Rng, capacity: &str, with_average: bool) -> Shares {
         average: percent(rng, 20).filter(|_| with_average),
         peak: percent(rng, 50).filter(|_| rng.bool()),
     };
-    Shares {
+    CapacitySpec {
         capacity: capacity.parse().unwrap(),
         windows: rng.bool().then_some(window).into_iter().collect(),
         book_up_to: Some([BookUpTo::Guaranteed, BookUpTo::Maximum][rng.usize(..2)]),
         sharing: rng.bool().then_some(sharing),
-        ..Shares::default()
+        ..CapacitySpec::default()
     }
 }
 
-pub fn demand(rng: &mut Rng, index: usize, gangs: u32) -> Demand {
-    Demand {
+pub fn pod_set(rng: &mut Rng, index: usize, gangs: u32) -> PodSet {
+    PodSet {
         name: index.to_string().into(),
         pod: [("fpga", rng.i64(0..3)), ("gpu", rng.i64(1..3))].into_iter().collect(),
         gang_size: rng.u32(1..3),
@@ -217,29 +217,29 @@ pub fn demand(rng: &mut Rng, index: usize, gangs: u32) -> Demand {
     }
 }
 
-pub fn window(rng: &mut Rng, job: &Job, most_slack: Time) -> Window {
+pub fn window(rng: &mut Rng, demand: &Demand, most_slack: Time) -> Window {
     let from = rng.i64(0..8);
-    let until = END.min(from + job.shortest() + rng.i64(0..=most_slack));
+    let until = END.min(from + demand.shortest() + rng.i64(0..=most_slack));
     Window::free(from, until)
 }
 
-fn starts_of(demand: &Demand, allocations: &[Allocation]) -> Vec<Time> {
-    let waves = allocations.iter().filter(|a| a.request == demand.name);
+fn starts_of(pod_set: &PodSet, allocations: &[Allocation]) -> Vec<Time> {
+    let waves = allocations.iter().filter(|a| a.request == pod_set.name);
     let gangs = waves.flat_map(|wave| {
-        let gangs = wave.count / demand.gang_size;
-        assert_eq!(*wave, demand.wave(wave.span.start, gangs));
+        let gangs = wave.count / pod_set.gang_size;
+        assert_eq!(*wave, pod_set.wave(wave.span.start, gangs));
         vec![wave.span.start; gangs as usize]
     });
     gangs.collect()
 }
 
 /// The part of the arrangement that a placement must obey even while it is incomplete.
-fn is_in_order(job: &Job, starts: &Starts) -> bool {
-    (starts.windows(2).zip(&job.demands)).all(|(pair, earlier)| {
+fn is_in_order(demand: &Demand, starts: &Starts) -> bool {
+    (starts.windows(2).zip(&demand.pod_sets)).all(|(pair, earlier)| {
         let (Some(last), Some(next)) = (pair[0].last(), pair[1].first()) else {
             return true;
         };
-        match job.arrangement {
+        match demand.arrangement {
             Arrangement::Together => pair[0][0] == *next,
             Arrangement::Ordered => last + earlier.duration <= *next,
             Arrangement::OrderedNoGap => last + earlier.duration == *next,
@@ -248,21 +248,21 @@ fn is_in_order(job: &Job, starts: &Starts) -> bool {
     })
 }
 
-fn is_arranged(job: &Job, window: Window, starts: &Starts) -> bool {
-    let placed = || job.demands.iter().zip(starts).filter(|(_, s)| !s.is_empty());
-    let wanted = match job.arrangement {
+fn is_arranged(demand: &Demand, window: Window, starts: &Starts) -> bool {
+    let placed = || demand.pod_sets.iter().zip(starts).filter(|(_, s)| !s.is_empty());
+    let wanted = match demand.arrangement {
         Arrangement::Any => 1,
-        _ => job.demands.len(),
+        _ => demand.pod_sets.len(),
     };
-    let is_whole = |(demand, starts): (&Demand, &Vec<Time>)| {
-        let unbroken = starts.windows(2).all(|w| w[1] <= w[0] + demand.duration);
-        starts.len() == demand.gangs as usize
+    let is_whole = |(pod_set, starts): (&PodSet, &Vec<Time>)| {
+        let unbroken = starts.windows(2).all(|w| w[1] <= w[0] + pod_set.duration);
+        starts.len() == pod_set.gangs as usize
             && window.from <= starts[0]
-            && starts[starts.len() - 1] + demand.duration <= window.until
-            && (unbroken || job.arrangement != Arrangement::OrderedNoGap)
+            && starts[starts.len() - 1] + pod_set.duration <= window.until
+            && (unbroken || demand.arrangement != Arrangement::OrderedNoGap)
     };
     placed().count() == wanted
         && placed().all(is_whole)
-        && is_in_order(job, starts)
+        && is_in_order(demand, starts)
         && (!window.pinned || placed().take(1).all(|(_, starts)| starts[0] == window.from))
 }

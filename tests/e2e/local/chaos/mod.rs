@@ -10,10 +10,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use audit::Audit;
 use kube::{
     Api,
     api::{DynamicObject, Patch},
 };
+use proxy::{Proxy, Sabotage, Tally};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -23,8 +25,6 @@ use crate::{
     },
     promises::workload::{self, Action, NAMESPACES, NODES, Workload},
 };
-use audit::Audit;
-use proxy::{Proxy, Sabotage, Tally};
 
 const LEASE_DURATION: Duration = Duration::from_secs(3);
 /// Between one user's request and the next.

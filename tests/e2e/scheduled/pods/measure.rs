@@ -1,7 +1,6 @@
 //! How late booked pods bind on a busy pool, and what lending adds. `make bench-pods` runs it.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use futures::StreamExt;
 use kube::runtime::{WatchStreamExt, watcher};

@@ -1,0 +1,176 @@
+//! Every reason that laycan gives in a condition or an Event.
+//!
+//! A variant's name is what is stored, so none may be renamed. `docs/reasons.md` says what to do
+//! about each.
+
+use strum::{Display, EnumIter, EnumString};
+
+use super::Phase;
+
+/// Why a Reservation, or an edit of one, was not booked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum RefusalReason {
+    Overcommit,
+    SharingLimit,
+    Fragmented,
+    QueueNotFound,
+    QueueNotReady,
+    QueueClosed,
+    BeyondHorizon,
+    Revoked,
+    SearchLimit,
+    ExceedsCapacity,
+    NoNodeFits,
+    NotALeaf,
+    NamespaceNotAllowed,
+    InvalidSpec,
+    AlreadyFinished,
+    Expired,
+}
+
+impl RefusalReason {
+    /// The phase of a Reservation that holds no booking for this reason.
+    pub const fn phase(self) -> Phase {
+        match self {
+            Self::Overcommit
+            | Self::SharingLimit
+            | Self::Fragmented
+            | Self::QueueNotFound
+            | Self::QueueNotReady
+            | Self::QueueClosed
+            | Self::BeyondHorizon
+            | Self::Revoked
+            | Self::SearchLimit => Phase::Waitlisted,
+            Self::ExceedsCapacity
+            | Self::NoNodeFits
+            | Self::NotALeaf
+            | Self::NamespaceNotAllowed
+            | Self::InvalidSpec
+            | Self::AlreadyFinished => Phase::Rejected,
+            Self::Expired => Phase::Expired,
+        }
+    }
+}
+
+/// Why a booking is `AtRisk`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum RiskReason {
+    CapacityLost,
+    NodeLost,
+    QueueNotFound,
+    Fragmented,
+    ForeignPods,
+    StuckPods,
+    DisruptionBudget,
+    UnreadableBooking,
+}
+
+/// What else a Reservation's conditions and Events say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum ReservationReason {
+    Admitted,
+    NoShortage,
+    SuspiciousQuantity,
+    OccurrenceSkipped,
+    Moved,
+    ReleasedUnused,
+    AtRisk,
+    NoLongerAtRisk,
+    Started,
+    Completed,
+}
+
+/// Of a Queue's conditions and Events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum QueueReason {
+    Open,
+    Closed,
+    ParentNotFound,
+    Cycle,
+    TooDeep,
+    InvalidCapacity,
+    InvalidSpec,
+    WithinCapacity,
+    ChildrenExceedCapacity,
+    ScaledDown,
+    BookingsExceedCapacity,
+}
+
+/// Of the Events on a pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum PodReason {
+    WaitingForOtherGates,
+    NoQueue,
+    ReservationNotFound,
+    ReservationNotAdmitted,
+    WaitingForStart,
+    BookingEnding,
+    QueueNotFound,
+    NotALeaf,
+    NamespaceNotAllowed,
+    ExceedsMaximum,
+    NoNodeFits,
+    WaitingForRoom,
+    WouldNotEndInTime,
+    YieldingToLargerPod,
+    ReleaseRefused,
+    NotGated,
+    Borrowing,
+    EvictionAhead,
+    EvictionRefused,
+    Evicted,
+    DeletedPastBudget,
+}
+
+/// Of a YarnCluster's conditions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum YarnClusterReason {
+    Active,
+    InvalidSpec,
+    ReferenceUnavailable,
+}
+
+/// The reason of an Event, whatever it is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+pub enum Reason {
+    #[strum(to_string = "{0}")]
+    Refusal(RefusalReason),
+    #[strum(to_string = "{0}")]
+    Risk(RiskReason),
+    #[strum(to_string = "{0}")]
+    Reservation(ReservationReason),
+    #[strum(to_string = "{0}")]
+    Queue(QueueReason),
+    #[strum(to_string = "{0}")]
+    Pod(PodReason),
+}
+
+impl From<RefusalReason> for Reason {
+    fn from(reason: RefusalReason) -> Self {
+        Self::Refusal(reason)
+    }
+}
+
+impl From<RiskReason> for Reason {
+    fn from(reason: RiskReason) -> Self {
+        Self::Risk(reason)
+    }
+}
+
+impl From<ReservationReason> for Reason {
+    fn from(reason: ReservationReason) -> Self {
+        Self::Reservation(reason)
+    }
+}
+
+impl From<QueueReason> for Reason {
+    fn from(reason: QueueReason) -> Self {
+        Self::Queue(reason)
+    }
+}
+
+impl From<PodReason> for Reason {
+    fn from(reason: PodReason) -> Self {
+        Self::Pod(reason)
+    }
+}

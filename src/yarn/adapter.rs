@@ -1,0 +1,219 @@
+//! One adapter for each family of Hadoop versions.
+//!
+//! Vendors backport, so a field is used whenever an answer contains it, whatever the version
+//! says: that is the trait's default behaviour. An adapter overrides only what its family says
+//! differently.
+
+use jiff::Timestamp;
+
+use super::{
+    AppId,
+    answer::{Application, Phase, Source, master_during},
+    wire::{App, Attempt},
+};
+use crate::api::ApplicationMaster;
+
+pub(super) trait Adapter: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// The state in YARN's public vocabulary.
+    fn state<'a>(&self, app: &'a App) -> &'a str {
+        &app.state
+    }
+
+    /// An attempt's link to its logs, as a full URL.
+    fn logs_url(&self, link: String, _scheme: &str) -> String {
+        link
+    }
+}
+
+/// Up to 2.2, which shows the ResourceManager's internal states.
+struct Hadoop22;
+
+impl Adapter for Hadoop22 {
+    fn name(&self) -> &'static str {
+        "hadoop-2.2"
+    }
+
+    fn state<'a>(&self, app: &'a App) -> &'a str {
+        match (app.state.as_str(), app.final_status.as_deref()) {
+            ("REMOVING", Some("KILLED")) => "KILLED",
+            ("FINISHING" | "REMOVING", _) => "FINISHED",
+            (state, _) => state,
+        }
+    }
+}
+
+/// 2.3 to 2.7, most of which leave the scheme off an attempt's link.
+struct Hadoop23;
+
+impl Adapter for Hadoop23 {
+    fn name(&self) -> &'static str {
+        "hadoop-2.3"
+    }
+
+    fn logs_url(&self, link: String, scheme: &str) -> String {
+        if link.starts_with("//") { format!("{scheme}:{link}") } else { link }
+    }
+}
+
+/// 2.8 to 2.10, which add the master's RPC address.
+struct Hadoop28;
+
+impl Adapter for Hadoop28 {
+    fn name(&self) -> &'static str {
+        "hadoop-2.8"
+    }
+}
+
+/// 3 and later, which add the master's node.
+struct Hadoop3;
+
+impl Adapter for Hadoop3 {
+    fn name(&self) -> &'static str {
+        "hadoop-3"
+    }
+}
+
+/// A version that cannot be read gets the newest adapter.
+pub(super) fn detect(version: Option<&str>) -> &'static dyn Adapter {
+    match version.and_then(major_minor) {
+        Some((0, _) | (2, 0..=2)) => &Hadoop22,
+        Some((2, 3..=7)) => &Hadoop23,
+        Some((2, 8..=10)) => &Hadoop28,
+        _ => &Hadoop3,
+    }
+}
+
+/// Vendors append to Apache's version in ways that are not semver, as in `2.7.3.2.6.1.0-129`.
+fn major_minor(version: &str) -> Option<(u32, u32)> {
+    let (major, rest) = version.trim().split_once('.')?;
+    let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+/// The attempt's number from its container's name, `container_[eNN_]CLUSTER_APP_ATTEMPT_N`. It
+/// saves most lookups a second request.
+pub(super) fn attempt_number(app: &App) -> Option<u32> {
+    let mut segments = app.logs_url.as_deref()?.split('/');
+    let container = segments.find(|segment| segment.starts_with("container_"))?;
+    container.rsplit('_').nth(1)?.parse().ok()
+}
+
+pub(super) fn application(
+    adapter: &dyn Adapter,
+    id: &AppId,
+    app: App,
+    attempt: Attempt,
+    source: Source,
+) -> Application {
+    let state = adapter.state(&app).to_owned();
+    let phase = Phase::of(&state, app.final_status.as_deref());
+    let scheme = source.endpoint.split(':').next().unwrap_or("http");
+    let number = attempt_number(&app).or(attempt.number);
+    let located_by = [&app.node_http_address, &app.node_id, &attempt.node_id, &app.rpc_address];
+    let host = located_by.into_iter().flatten().next().map(|at| host(at));
+    let master = ApplicationMaster {
+        host,
+        rpc_address: app.rpc_address,
+        tracking_url: app.tracking_url,
+        logs_url: app.logs_url.or_else(|| Some(adapter.logs_url(attempt.logs_link?, scheme))),
+    };
+    Application {
+        id: app.id.unwrap_or_else(|| id.to_string()),
+        name: app.name,
+        user: app.user,
+        queue: app.queue.map(below_root),
+        phase,
+        state,
+        final_status: app.final_status,
+        finished_at: app
+            .finished_millis
+            .filter(|_| phase.has_ended())
+            .and_then(|millis| Timestamp::from_second(millis / 1000).ok()),
+        attempt: number,
+        master: master_during(phase, master),
+        source,
+    }
+}
+
+/// One queue is `default` or `root.default`, depending on the scheduler and its release.
+fn below_root(queue: String) -> String {
+    queue.strip_prefix("root.").map(str::to_owned).unwrap_or(queue)
+}
+
+/// Masters often register Java's `name/address` spelling of their host.
+fn host(address: &str) -> String {
+    let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
+    let name = host.split('/').next().unwrap_or(host);
+    name.trim_matches(['[', ']']).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yarn::wire;
+
+    fn read(version: &str, app: &str, attempts: &str) -> Application {
+        let source = Source { endpoint: "https://rm:8090".to_owned(), ..Source::default() };
+        application(
+            detect(Some(version)),
+            &"application_1_0001".parse().unwrap(),
+            wire::app(format!(r#"{{"app":{app}}}"#).as_bytes()).unwrap(),
+            wire::latest_attempt(attempts.as_bytes()).unwrap_or_default(),
+            source,
+        )
+    }
+
+    #[test]
+    fn versions_choose_their_family() {
+        for (adapter, versions) in [
+            ("hadoop-2.2", "0.23.1-SNAPSHOT 2.0.0-alpha 2.0.0-cdh4.7.1 2.2.0"),
+            ("hadoop-2.3", "2.3.0-cdh5.1.0 2.7.3.2.6.1.0-129 2.7.0-mapr-1808"),
+            ("hadoop-2.8", "2.8.0 2.9.2 2.10.2 2.10-custom"),
+            ("hadoop-3", "3.0.0-cdh6.3.2 3.4.1-amzn-2 4.0 2.11.0 Unknown 2."),
+        ] {
+            for version in versions.split(' ') {
+                assert_eq!(detect(Some(version)).name(), adapter, "{version}");
+            }
+        }
+        assert_eq!(detect(None).name(), "hadoop-3");
+    }
+
+    #[test]
+    fn internal_states_of_the_oldest_family_become_public_ones() {
+        let finishing = r#"{"state":"FINISHING","finalStatus":"FAILED"}"#;
+        let found = read("2.2.0", finishing, "");
+        assert_eq!((&*found.state, found.phase), ("FINISHED", Phase::Failed));
+        assert_eq!(read("9.9", finishing, "").phase, Phase::Unknown);
+    }
+
+    #[test]
+    fn a_backported_field_is_used() {
+        let app = r#"{"state":"RUNNING","amRPCAddress":"worker/10.0.0.7:9100"}"#;
+        let master = read("2.6.0-cdh5.11.1", app, "").master.unwrap();
+        assert_eq!(master.rpc_address.as_deref(), Some("worker/10.0.0.7:9100"));
+        assert_eq!(master.host.as_deref(), Some("worker"));
+    }
+
+    #[test]
+    fn the_attempt_fills_in_what_a_gateway_blanks() {
+        let app = r#"{"state":"RUNNING","amHostHttpAddress":"","amContainerLogs":""}"#;
+        let attempts = r#"{"appAttempts":{"appAttempt":[
+            {"id":2,"nodeId":"worker:45454","logsLink":"//worker:8044/logs"}]}}"#;
+        let found = read("2.6.5", app, attempts);
+        assert_eq!(found.attempt, Some(2));
+        let master = found.master.unwrap();
+        assert_eq!(master.host.as_deref(), Some("worker"));
+        assert_eq!(master.logs_url.unwrap(), "https://worker:8044/logs");
+    }
+
+    #[test]
+    fn an_application_between_attempts_has_no_address() {
+        let app = r#"{"state":"ACCEPTED","amHostHttpAddress":"old:8042","amRPCAddress":"old:1",
+            "amContainerLogs":"http://old/container_e17_1_0001_03_000001/ada"}"#;
+        let found = read("3.4.1", app, "");
+        assert_eq!((found.phase, found.attempt), (Phase::Pending, Some(3)));
+        assert_eq!(found.master, None);
+    }
+}

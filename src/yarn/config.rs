@@ -1,0 +1,117 @@
+//! Everything needed to talk to one YARN cluster, wherever it was read from.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+use super::{AllowedPaths, error::excerpt, kerberos};
+
+/// More than any real cluster has, and few enough to probe at once.
+const MAX_ENDPOINTS: usize = 16;
+
+// No `Debug`: it holds credentials.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Config {
+    pub resource_managers: Vec<Url>,
+    /// A web proxy that runs apart from the ResourceManagers, which then serve no `/proxy/`.
+    pub web_proxy: Option<Url>,
+    /// In place of `/ws/v1/cluster`.
+    pub rest_prefix: Option<String>,
+    /// PEM certificates, trusted in place of the system's.
+    pub ca_bundle: Option<Vec<u8>>,
+    pub credentials: Credentials,
+    pub allowed_paths: AllowedPaths,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) enum Credentials {
+    #[default]
+    None,
+    /// Hadoop's "simple" mode, which believes the name.
+    UserName(String),
+    Basic {
+        username: String,
+        password: String,
+    },
+    Kerberos(kerberos::Identity),
+}
+
+impl Config {
+    pub(super) fn check(&self) -> Result<(), String> {
+        let count = self.resource_managers.len();
+        if !(1..=MAX_ENDPOINTS).contains(&count) {
+            return Err(format!("{count} ResourceManagers are listed; give 1 to {MAX_ENDPOINTS}"));
+        }
+        let plain = |c: char| c.is_ascii_alphanumeric() || "/_-".contains(c);
+        match &self.rest_prefix {
+            Some(prefix) if !prefix.starts_with('/') || !prefix.chars().all(plain) => {
+                Err(format!("the REST prefix {:?} is not a path like /v1/cluster", excerpt(prefix)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// With no trailing slash.
+    pub(super) fn rest_prefix(&self) -> &str {
+        let prefix = self.rest_prefix.as_deref().unwrap_or("/ws/v1/cluster");
+        prefix.trim_end_matches('/')
+    }
+}
+
+/// Reads a ResourceManager's base URL, which behind a gateway has a path.
+pub(crate) fn parse_endpoint(text: &str) -> Result<Url, String> {
+    if text.contains('@') {
+        // Not quoted: it may hold a password.
+        return Err("a ResourceManager's URL may not hold credentials".to_owned());
+    }
+    let refuse = |why: &str| format!("{:?} {why}", excerpt(text));
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| refuse("is not a URL like http://rm.example.com:8088"))?;
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err(refuse("may not have a query or a fragment"));
+    }
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    match host.parse() {
+        Ok(address) if !may_dial(address) => Err(refuse("is a link-local or unspecified address")),
+        _ => Ok(url),
+    }
+}
+
+/// Clouds serve a machine's credentials at link-local addresses.
+pub(super) fn may_dial(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => !address.is_link_local() && !address.is_unspecified(),
+        IpAddr::V6(address) => !address.is_unicast_link_local() && !address.is_unspecified(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endpoints_are_plain_http_urls() {
+        for good in ["http://rm:8088", "https://knox/gateway/yarn/", "http://[::1]:1"] {
+            assert!(parse_endpoint(good).is_ok(), "{good}");
+        }
+        for bad in [
+            "rm:8088",
+            "file:///etc",
+            "http://rm/?doAs=yarn",
+            "http://0.0.0.0:8088",
+            "http://169.254.7.7",
+            "http://[fe80::7]",
+            "http://[::ffff:169.254.7.7]",
+        ] {
+            assert!(parse_endpoint(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_password_in_a_url_is_refused_and_not_repeated() {
+        let error = parse_endpoint("http://ada:hunter2@rm").unwrap_err();
+        assert!(!error.contains("hunter2"), "{error}");
+    }
+}
