@@ -12,6 +12,7 @@ pub mod reason;
 mod reservation;
 mod reservation_status;
 mod stored;
+pub(crate) mod text;
 mod validate;
 mod value;
 pub mod yarn_cluster;

@@ -55,10 +55,7 @@ pub(super) fn yaml_documents(values: &[impl Serialize]) -> anyhow::Result<String
 
 /// `text` with its control characters spelled out, so that it cannot steer a terminal.
 pub(super) fn printable(text: &str) -> String {
-    let spelled = |c: char| {
-        if c.is_control() { c.escape_default().collect() } else { String::from(c) }
-    };
-    text.chars().map(spelled).collect()
+    crate::api::text::printable(text).into_owned()
 }
 
 #[derive(Clone, Copy)]
