@@ -12,12 +12,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use kube::{Api, ResourceExt};
 use reqwest::Url;
 
-use super::{
-    connect::KubeArgs,
-    output::{Format, printable},
-};
 use crate::{
     api::{Stored, YarnCluster, yarn_cluster::Authentication},
+    cli::support::{
+        connect::KubeArgs,
+        output::{Format, printable},
+    },
     yarn::{
         self, AppId, Application, Cluster, Config, Credentials,
         kerberos::{self, Identity},

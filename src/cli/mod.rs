@@ -1,34 +1,19 @@
 //! The commands and their output. This is also where the operator's parts are wired together.
 
 mod am;
-mod book;
-mod connect;
-mod crds;
-mod extend;
-mod fit;
+mod commands;
 mod import;
-mod listen;
-mod manifests;
-mod output;
 mod own_thread;
-mod plugin;
-mod queues;
 mod run;
 mod serve_am;
 mod serve_pods;
-mod simulate;
-mod survey;
-mod timeline;
-mod tree;
-mod ui;
-mod ungate;
-mod verdict;
-mod when;
-mod wish;
+mod support;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use commands::{book, crds, extend, fit, plugin, queues, simulate, timeline, ui, ungate};
+use support::output;
 
 /// Book shared Kubernetes capacity ahead of time.
 #[derive(Parser)]
@@ -88,7 +73,7 @@ pub fn main() -> ExitCode {
         Command::Import(args) => import::run(&args),
     };
     outcome.unwrap_or_else(|error| {
-        format!("error: {error:#}").lines().for_each(output::tell);
+        format!("error: {error:#}").lines().for_each(output::eprint_line);
         ExitCode::FAILURE
     })
 }

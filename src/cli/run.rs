@@ -23,8 +23,9 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 use tracing_subscriber::EnvFilter;
 
-use super::{connect::KubeArgs, listen, own_thread::OwnThread, serve_am, serve_pods::PodArgs};
+use super::{own_thread::OwnThread, serve_am, serve_pods::PodArgs};
 use crate::{
+    cli::support::{connect::KubeArgs, listen},
     controller::{Clock, Controller, Settings, Shared},
     engine::parse_duration,
     server,

@@ -8,8 +8,9 @@ use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use super::{listen, own_thread::OwnThread};
+use super::own_thread::OwnThread;
 use crate::{
+    cli::support::listen,
     controller::{Controller, Pods, keep_certificate},
     server,
 };

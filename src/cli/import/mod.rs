@@ -25,8 +25,7 @@ use anyhow::{Context, anyhow, bail};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use settings::Settings;
 
-use super::output;
-use crate::{api::Quantities, yarn::Configuration};
+use crate::{api::Quantities, cli::support::output, yarn::Configuration};
 
 /// Hundreds of times the file of a site with a thousand queues.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -84,7 +83,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
         bail!("cannot import {file}:\n{errors}");
     }
     output::print(&output::yaml_documents(&queues)?)?;
-    report::summary(&settings, queues.len()).lines().for_each(output::tell);
+    report::summary(&settings, queues.len()).lines().for_each(output::eprint_line);
     Ok(ExitCode::SUCCESS)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::settings::{Fate, PREFIX, Settings};
-use crate::{cli::output::printable, yarn::Property};
+use crate::{cli::support::output::printable, yarn::Property};
 
 /// By a part of the setting's name; the first that matches.
 const REASONS: [(&[&str], &str); 15] = [

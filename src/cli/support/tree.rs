@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A queue's place in a drawing of the tree.
-pub(super) struct Twig<'a> {
+pub(crate) struct TreeRow<'a> {
     pub name: &'a str,
     /// What stands before its name.
     pub lead: String,
@@ -12,7 +12,7 @@ pub(super) struct Twig<'a> {
 }
 
 /// Parents before their children. Queues with no way to a root come last, as if they were roots.
-pub(super) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<Twig<'a>> {
+pub(crate) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<TreeRow<'a>> {
     let mut children = BTreeMap::<_, Vec<_>>::new();
     for (name, parent) in parents {
         children.entry(*parent).or_default().push(*name);
@@ -31,7 +31,7 @@ pub(super) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<Twig
                 stack.push((child, format!("{indent}{fork}"), format!("{indent}{rail}")));
             }
             let below = indent + if own.is_empty() { "" } else { "│" };
-            twigs.push(Twig { name, lead, below });
+            twigs.push(TreeRow { name, lead, below });
         }
     }
     twigs

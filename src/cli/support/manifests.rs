@@ -9,17 +9,17 @@ use std::{
 use anyhow::{Context, bail};
 use serde_json::Value;
 
-use super::output::tell;
+use super::output::eprint_line;
 
 /// An object with an `apiVersion` and a `kind`, and no nulls in its maps.
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     /// Where it came from, for messages.
     pub source: String,
     pub object: Value,
 }
 
 /// Each of `paths` is a file, a directory of them, or `-` for standard input.
-pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
+pub(crate) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
     let mut manifests = Vec::new();
     for path in paths {
         for file in files(path).with_context(|| format!("cannot read {}", path.display()))? {
@@ -33,7 +33,7 @@ pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
                 documents(&text).with_context(|| format!("{source} is not valid YAML or JSON"))?;
             // It may be an export that failed, and a check that read it would pass for no reason.
             if documents.iter().all(Value::is_null) {
-                tell(&format!("warning: {source} is empty"));
+                eprint_line(&format!("warning: {source} is empty"));
             }
             for (index, document) in
                 documents.into_iter().filter(|document| !document.is_null()).enumerate()

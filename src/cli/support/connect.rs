@@ -10,7 +10,7 @@ use kube::{
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Cluster")]
-pub(super) struct KubeArgs {
+pub(crate) struct KubeArgs {
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -50,12 +50,12 @@ impl KubeArgs {
     }
 }
 
-pub(super) fn is_forbidden(error: &kube::Error) -> bool {
+pub(crate) fn is_forbidden(error: &kube::Error) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == 403)
 }
 
 /// An error from the API server, as kubectl would word it.
-pub(super) fn plainly(error: kube::Error) -> anyhow::Error {
+pub(crate) fn explain_api_error(error: kube::Error) -> anyhow::Error {
     match error {
         kube::Error::Api(status) if status.code == 404 && status.details.is_none() => {
             anyhow::anyhow!("laycan is not installed in this cluster")

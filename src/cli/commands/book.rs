@@ -5,17 +5,19 @@ use std::process::ExitCode;
 use anyhow::Context;
 use kube::{Api, ResourceExt, api::PostParams};
 
-use super::{
-    connect::{KubeArgs, is_forbidden, plainly},
-    exit_code,
-    output::{self, Format, Tone},
-    survey::no_such_queue,
-    verdict::{Patience, Verdict},
-    when::ZoneArgs,
-    wish::{self, Wish},
-};
 use crate::{
     api::{Phase, Queue, Reservation, Stored},
+    cli::{
+        exit_code,
+        support::{
+            calendar_client::no_such_queue,
+            connect::{KubeArgs, explain_api_error, is_forbidden},
+            output::{self, Format, Tone},
+            request_args::{self, RequestArgs},
+            time::ZoneArgs,
+            wait::{Verdict, WaitArgs},
+        },
+    },
     model::pod::RESERVATION_LABEL,
 };
 
@@ -28,7 +30,7 @@ use crate::{
   laycan book train -q research --gpus 16 --for 12h --by 'monday 08:00'
   laycan book demo -q serving --gpus 4 --cpu 16 --memory 128Gi --for 2h --at 'tomorrow 14:00'
   laycan book train -q research --gpus 16 --for 12h --dry-run > train.yaml")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// The Reservation's name, which pods then carry as a label [default: one is made up]
     name: Option<String>,
 
@@ -41,19 +43,19 @@ pub(super) struct Args {
     output: Format,
 
     #[command(flatten)]
-    patience: Patience,
+    patience: WaitArgs,
 
     #[command(flatten)]
     zone: ZoneArgs,
 
     #[command(flatten)]
-    wish: Wish,
+    wish: RequestArgs,
 
     #[command(flatten)]
     kube: KubeArgs,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
     args.wish.check(&clock)?;
     let client = args.kube.client().await?;
@@ -61,14 +63,14 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let offered = match Api::<Stored<Queue>>::all(client.clone()).get_opt(queue).await {
         Err(error) if is_forbidden(&error) => Default::default(),
         found => {
-            let found = found.map_err(plainly)?;
+            let found = found.map_err(explain_api_error)?;
             let found = found.with_context(|| no_such_queue(queue))?;
             found.status.unwrap_or_default().maximum
         }
     };
     let spec = args.wish.spec(&offered, &clock)?;
     let namespace = client.default_namespace();
-    let manifest = wish::manifest(namespace, args.name.as_deref(), &spec);
+    let manifest = request_args::manifest(namespace, args.name.as_deref(), &spec);
     if args.dry_run {
         let yaml = output::yaml(&manifest)?;
         args.output.print(&manifest, || yaml)?;
@@ -78,7 +80,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let api = Api::<Reservation>::default_namespaced(client.clone());
     let params = PostParams { field_manager: Some("laycan-cli".into()), ..PostParams::default() };
     let created = api.create(&params, &serde_json::from_value(manifest)?).await;
-    let decided = args.patience.decided(&api, created.map_err(plainly)?).await?;
+    let decided = args.patience.decided(&api, created.map_err(explain_api_error)?).await?;
     let (name, verdict) = (decided.name_any(), Verdict::of(&decided, &clock));
     args.output.print(&decided, || {
         let phase = verdict.status.phase.unwrap_or(Phase::Waitlisted);
@@ -90,7 +92,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let mut text = format!(
             "{}: {namespace}/{name}, {}\n",
             tone.paint(&phase.to_string()),
-            wish::describe(&spec)
+            request_args::describe(&spec)
         );
         if verdict.granted {
             text += &format!("It is {}\n", verdict.message);

@@ -10,9 +10,9 @@ use std::{
 use anyhow::{Context, ensure};
 use clap_complete::Shell;
 
-use super::{
+use crate::cli::{
     command,
-    output::{print, tell},
+    support::output::{eprint_line, print},
 };
 
 /// kubectl finds a plugin, and what completes it, by these names on the `PATH`.
@@ -24,12 +24,12 @@ const COMPLETER: &str = "kubectl_complete-laycan";
 #[command(after_help = "Examples:
   source <(laycan completion bash)
   laycan completion fish > ~/.config/fish/completions/laycan.fish")]
-pub(super) struct CompletionArgs {
+pub(crate) struct CompletionArgs {
     /// The shell to complete in
     shell: Shell,
 }
 
-pub(super) fn completion(args: &CompletionArgs) -> anyhow::Result<ExitCode> {
+pub(crate) fn completion(args: &CompletionArgs) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command(), "laycan", &mut script);
     print(&String::from_utf8_lossy(&script))?;
@@ -41,13 +41,13 @@ pub(super) fn completion(args: &CompletionArgs) -> anyhow::Result<ExitCode> {
 #[command(after_help = "Examples:
   laycan install-plugin
   laycan install-plugin --dir ~/.local/bin")]
-pub(super) struct InstallArgs {
+pub(crate) struct InstallArgs {
     /// A directory on your PATH [default: the one that holds this program]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
 }
 
-pub(super) fn install(args: &InstallArgs) -> anyhow::Result<ExitCode> {
+pub(crate) fn install(args: &InstallArgs) -> anyhow::Result<ExitCode> {
     let program = std::env::current_exe()?.canonicalize()?;
     let dir = args.dir.as_deref().or(program.parent());
     let dir = dir.context("pass --dir")?;
@@ -64,7 +64,7 @@ pub(super) fn install(args: &InstallArgs) -> anyhow::Result<ExitCode> {
     }
     let path = std::env::var_os("PATH").unwrap_or_default();
     if !std::env::split_paths(&path).any(|on| on.canonicalize().ok() == dir.canonicalize().ok()) {
-        tell(&format!("kubectl will find it once {} is on your PATH", dir.display()));
+        eprint_line(&format!("kubectl will find it once {} is on your PATH", dir.display()));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -75,7 +75,7 @@ fn is_called(args: &[OsString], name: &str) -> bool {
 }
 
 /// The parser, named as it was called.
-pub(super) fn parser(args: &[OsString]) -> clap::Command {
+pub(crate) fn parser(args: &[OsString]) -> clap::Command {
     match is_called(args, PLUGIN) {
         true => command().bin_name("kubectl laycan"),
         false => command(),
@@ -83,7 +83,7 @@ pub(super) fn parser(args: &[OsString]) -> clap::Command {
 }
 
 /// kubectl takes its flags before the command too, so fingers put them there.
-pub(super) fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+pub(crate) fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
     const FLAGS: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
     let mut index = 1;
     while let Some(word) = args.get(index).and_then(|word| word.to_str()) {
@@ -100,7 +100,7 @@ pub(super) fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 }
 
 /// If kubectl is asking how to complete the last of `args`, the answer.
-pub(super) fn kubectl_completions(args: &[OsString]) -> Option<String> {
+pub(crate) fn kubectl_completions(args: &[OsString]) -> Option<String> {
     let (partial, before) = args.split_last().filter(|_| is_called(args, COMPLETER))?;
     let (root, partial) = (command(), partial.to_string_lossy());
     let words: Vec<_> = match before.iter().find_map(|word| root.find_subcommand(word)) {

@@ -20,8 +20,8 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 
 use super::{
-    connect::{KubeArgs, is_forbidden, plainly},
-    when::now,
+    connect::{KubeArgs, explain_api_error, is_forbidden},
+    time::now,
 };
 use crate::{
     api::{Quantities, Queue, Reservation, Stored},
@@ -37,7 +37,7 @@ const PAGE: u32 = 500;
 const OVERHEAD_EVERY: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
-pub(super) struct SurveyArgs {
+pub(crate) struct CalendarArgs {
     #[command(flatten)]
     pub kube: KubeArgs,
 
@@ -45,7 +45,7 @@ pub(super) struct SurveyArgs {
     operator: OperatorArgs,
 }
 
-pub(super) struct Survey {
+pub(crate) struct CalendarClient {
     pub client: Client,
     /// Whether it holds every namespace's Reservations, or only those of the client's.
     pub all_namespaces: bool,
@@ -54,8 +54,8 @@ pub(super) struct Survey {
     revision: AtomicU64,
 }
 
-impl Survey {
-    pub async fn take(SurveyArgs { kube, operator }: &SurveyArgs) -> anyhow::Result<Self> {
+impl CalendarClient {
+    pub async fn connect(CalendarArgs { kube, operator }: &CalendarArgs) -> anyhow::Result<Self> {
         let config = kube.config().await?;
         let mut survey = Self {
             client: config.clone().try_into()?,
@@ -71,10 +71,10 @@ impl Survey {
             }
             survey.observe(change);
         });
-        queues.await.map_err(plainly).context("cannot list Queues")?;
+        queues.await.map_err(explain_api_error).context("cannot list Queues")?;
         if !permitted(survey.list_reservations().await)? {
             survey.all_namespaces = false;
-            survey.list_reservations().await.map_err(plainly)?;
+            survey.list_reservations().await.map_err(explain_api_error)?;
         }
         let complete = operator.server.is_none()
             && survey.all_namespaces
@@ -191,14 +191,14 @@ impl Survey {
     }
 }
 
-pub(super) fn no_such_queue(queue: &str) -> String {
+pub(crate) fn no_such_queue(queue: &str) -> String {
     format!("there is no queue named {queue:?}; `laycan queues` lists them")
 }
 
 fn permitted(outcome: kube::Result<()>) -> anyhow::Result<bool> {
     match outcome {
         Err(error) if is_forbidden(&error) => Ok(false),
-        other => other.map(|()| true).map_err(plainly),
+        other => other.map(|()| true).map_err(explain_api_error),
     }
 }
 

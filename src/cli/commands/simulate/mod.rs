@@ -8,12 +8,17 @@ use std::{path::PathBuf, process::ExitCode};
 use cluster::Cluster;
 use serde_json::{Value, json};
 
-use super::{
-    exit_code, manifests,
-    output::{Format, tell},
-    when,
+use crate::{
+    api::Timestamp,
+    cli::{
+        exit_code,
+        support::{
+            manifests,
+            output::{Format, eprint_line},
+            time,
+        },
+    },
 };
-use crate::api::Timestamp;
 
 /// Decide Queues and Reservations from files, with no cluster
 ///
@@ -23,7 +28,7 @@ use crate::api::Timestamp;
 #[command(after_help = "Examples:
   laycan simulate -f examples/quickstart
   kubectl get queues.laycan.dev,lcr,nodes,ns,pods -A -o json | laycan simulate -f - -f proposed.yaml --fail-on-risk")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Queues, Reservations, Nodes, Pods and Namespaces: a YAML or JSON file, a directory, or - for standard input
     #[arg(short, long = "filename", value_name = "FILE", required = true, num_args = 1..)]
     files: Vec<PathBuf>,
@@ -41,8 +46,8 @@ pub(super) struct Args {
     fail_on_risk: bool,
 }
 
-pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let now = args.now.map_or_else(when::now, |time| time.0);
+pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let now = args.now.map_or_else(time::now, |time| time.0);
     let mut cluster = Cluster::new(now);
     for manifest in manifests::read(&args.files)? {
         cluster.apply(manifest)?;
@@ -51,7 +56,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": outcome.objects});
     args.output.print(&list, || report::tables(&outcome.objects))?;
     for endangered in &outcome.endangered {
-        tell(&format!("at risk: {endangered}"));
+        eprint_line(&format!("at risk: {endangered}"));
     }
     Ok(exit_code(!args.fail_on_risk || outcome.endangered.is_empty()))
 }

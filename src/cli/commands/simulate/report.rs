@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::text;
-use crate::cli::output::{printable, table};
+use crate::cli::support::output::{printable, table};
 
 fn conditions(object: &Value) -> impl Iterator<Item = &Value> {
     object["status"]["conditions"].as_array().into_iter().flatten()

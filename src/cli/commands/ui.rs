@@ -16,15 +16,15 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    connect::plainly,
-    listen, output,
-    survey::{Survey, SurveyArgs},
-    when::{self, WallClock},
-    wish::{self, Wish},
-};
 use crate::{
     api::{Queue, Stored, Timestamp},
+    cli::support::{
+        calendar_client::{CalendarArgs, CalendarClient},
+        connect::explain_api_error,
+        listen, output,
+        request_args::{self, RequestArgs},
+        time::{self, WallClock},
+    },
     engine::{DAY, NEVER, Span},
     planner::{Fit, Query},
     server::{self, Refusal},
@@ -41,13 +41,13 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 #[command(after_help = "Examples:
   laycan ui
   laycan ui --context prod --listen 127.0.0.1:9000")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// A loopback address and a port [default: 127.0.0.1:8642, or else a port that is free]
     #[arg(long, value_name = "ADDR", value_parser = loopback_address)]
     listen: Option<SocketAddr>,
 
     #[command(flatten)]
-    survey: SurveyArgs,
+    survey: CalendarArgs,
 }
 
 fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -56,15 +56,17 @@ fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
     )
 }
 
-struct Desk {
-    survey: Survey,
+struct UiState {
+    survey: CalendarClient,
     /// Why what the page shows may be out of date.
     trouble: Mutex<Option<String>>,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let desk =
-        Arc::new(Desk { survey: Survey::take(&args.survey).await?, trouble: Mutex::default() });
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let desk = Arc::new(UiState {
+        survey: CalendarClient::connect(&args.survey).await?,
+        trouble: Mutex::default(),
+    });
     let listener = match args.listen {
         Some(address) => listen::bind(address).await?,
         None => match TcpListener::bind(USUAL_ADDRESS).await {
@@ -88,13 +90,13 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// A watch that has lost its connection, or its credentials, is as quiet as a quiet cluster.
-async fn keep_in_touch(desk: &Desk) {
+async fn keep_in_touch(desk: &UiState) {
     let queues = Api::<Stored<Queue>>::all(desk.survey.client.clone());
     loop {
         tokio::time::sleep(HEARTBEAT).await;
         let answer = timeout(2 * HEARTBEAT, queues.list(&ListParams::default().limit(1))).await;
         *desk.trouble.lock() = match answer {
-            Ok(answer) => answer.err().map(|error| plainly(error).to_string()),
+            Ok(answer) => answer.err().map(|error| explain_api_error(error).to_string()),
             Err(_) => Some("no answer from the API server".into()),
         };
     }
@@ -106,10 +108,10 @@ struct Known {
 }
 
 /// The calendar is left out if the page already has this revision of it.
-async fn state(State(desk): State<Arc<Desk>>, UrlQuery(known): UrlQuery<Known>) -> Json<Value> {
+async fn state(State(desk): State<Arc<UiState>>, UrlQuery(known): UrlQuery<Known>) -> Json<Value> {
     let (survey, revision) = (&desk.survey, desk.survey.revision());
     let calendar = (known.revision != Some(revision)).then(|| {
-        let (planner, span) = (survey.planner(), Span::new(when::now() - HISTORY, NEVER));
+        let (planner, span) = (survey.planner(), Span::new(time::now() - HISTORY, NEVER));
         json!({"queues": planner.queue_listings(), "bookings": planner.listings(span, None)})
     });
     let mut state = json!({
@@ -129,28 +131,28 @@ struct Chosen {
 }
 
 async fn load(
-    State(desk): State<Arc<Desk>>,
+    State(desk): State<Arc<UiState>>,
     UrlQuery(Chosen { queue }): UrlQuery<Chosen>,
 ) -> Reply {
-    let question = Query::Load { queue, from: Some(Timestamp(when::now() - HISTORY)), until: None };
+    let question = Query::Load { queue, from: Some(Timestamp(time::now() - HISTORY)), until: None };
     reply(desk.survey.ask(question).await)
 }
 
 #[derive(Deserialize)]
 struct Form {
-    /// A [`Wish`], as JSON.
+    /// A [`RequestArgs`], as JSON.
     wish: String,
     zone: String,
 }
 
-async fn fit(State(desk): State<Arc<Desk>>, UrlQuery(form): UrlQuery<Form>) -> Reply {
+async fn fit(State(desk): State<Arc<UiState>>, UrlQuery(form): UrlQuery<Form>) -> Reply {
     let answer = async {
         let (survey, wish) = (&desk.survey, &mut serde_json::Deserializer::from_str(&form.wish));
-        let wish: Wish = serde_path_to_error::deserialize(wish)?;
-        let clock = WallClock::new(when::zone(&form.zone).unwrap_or_else(|_| TimeZone::system()));
+        let wish: RequestArgs = serde_path_to_error::deserialize(wish)?;
+        let clock = WallClock::new(time::zone(&form.zone).unwrap_or_else(|_| TimeZone::system()));
         let spec = wish.spec(&survey.offered(&wish.queue)?, &clock)?;
-        let manifest = wish::manifest(survey.namespace(), Some("my-booking"), &spec);
-        let subject = wish::describe(&spec);
+        let manifest = request_args::manifest(survey.namespace(), Some("my-booking"), &spec);
+        let subject = request_args::describe(&spec);
         let question = Query::Fit { namespace: survey.namespace().into(), spec: spec.into() };
         let fit: Fit = survey.ask(question).await?;
         Ok(json!({"subject": subject, "fit": fit, "yaml": output::yaml(&manifest)?}))

@@ -2,14 +2,18 @@
 
 use std::process::ExitCode;
 
-use super::{
-    exit_code,
-    output::{Format, Tone, table},
-    survey::{Survey, SurveyArgs},
-    when::{WallClock, ZoneArgs},
-    wish::{self, Wish},
+use crate::{
+    cli::{
+        exit_code,
+        support::{
+            calendar_client::{CalendarArgs, CalendarClient},
+            output::{Format, Tone, table},
+            request_args::{self, RequestArgs},
+            time::{WallClock, ZoneArgs},
+        },
+    },
+    planner::{Fit, Query},
 };
-use crate::planner::{Fit, Query};
 
 /// Say when a request could start, and book nothing
 ///
@@ -18,7 +22,7 @@ use crate::planner::{Fit, Query};
 #[command(after_help = "Examples:
   laycan fit -q research --gpus 16 --for 12h
   laycan fit -q research --gpus 64 --cpu 512 --for 2d --after 'friday 18:00' --by 'monday 08:00'")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// For people, or for programs
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
@@ -27,18 +31,18 @@ pub(super) struct Args {
     zone: ZoneArgs,
 
     #[command(flatten)]
-    wish: Wish,
+    wish: RequestArgs,
 
     #[command(flatten)]
-    survey: SurveyArgs,
+    survey: CalendarArgs,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
     args.wish.check(&clock)?;
-    let survey = Survey::take(&args.survey).await?;
+    let survey = CalendarClient::connect(&args.survey).await?;
     let spec = args.wish.spec(&survey.offered(&args.wish.queue)?, &clock)?;
-    let subject = format!("{} in queue {}", wish::describe(&spec), spec.queue_name);
+    let subject = format!("{} in queue {}", request_args::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.
     survey.planner().run_to_completion(clock.now);
     let question = Query::Fit { namespace: survey.namespace().into(), spec: spec.into() };
@@ -47,14 +51,14 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(exit_code(fit.fits))
 }
 
-fn report(fit: &Fit, subject: &str, wish: &Wish, clock: &WallClock) -> String {
+fn report(fit: &Fit, subject: &str, wish: &RequestArgs, clock: &WallClock) -> String {
     let mut text = match fit.reason.as_deref().zip(fit.message.as_deref()) {
-        None => format!("{}: {}\n", Tone::Good.paint("Fits"), clock.retell(subject)),
+        None => format!("{}: {}\n", Tone::Good.paint("Fits"), clock.localize_times(subject)),
         Some((reason, message)) => format!(
             "{}: {}\n{}\n{}",
             Tone::Bad.paint("Does not fit"),
-            clock.retell(subject),
-            clock.retell(&format!("{reason}: {message}")),
+            clock.localize_times(subject),
+            clock.localize_times(&format!("{reason}: {message}")),
             (wish.advice(reason)).map_or(String::new(), |advice| format!("{advice}\n")),
         ),
     };

@@ -18,7 +18,7 @@ use tokio::{sync::Mutex, time::Instant};
 use tower::{Layer, ServiceExt, service_fn};
 
 use crate::{
-    cli::connect::plainly,
+    cli::support::connect::explain_api_error,
     planner::Query,
     server::{PROXIED_AUTHORIZATION, path_of},
 };
@@ -145,7 +145,7 @@ impl Operator {
         let granted = Api::<ServiceAccount>::default_namespaced(self.client.clone())
             .create_token_request("default", &PostParams::default(), &request)
             .await
-            .map_err(plainly)?;
+            .map_err(explain_api_error)?;
         let status = serde_json::json!(granted.status);
         let token = status["token"].as_str().context("none was issued")?;
         Ok(format!("Bearer {token}").try_into()?)

@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::when::{self, WallClock};
+use super::time::{self, WallClock};
 use crate::{
     api::{
         ParsedReservation, Quantities, Quantity, Request, ReservationSpec, TimePreference, limits,
@@ -19,7 +19,7 @@ const USUAL_GPU: &str = "nvidia.com/gpu";
 #[derive(clap::Args, Debug, Default, Deserialize)]
 #[command(next_help_heading = "Request")]
 #[serde(default)]
-pub(super) struct Wish {
+pub(crate) struct RequestArgs {
     /// The queue to book in; `laycan queues` lists them
     #[arg(short, long, value_name = "NAME")]
     pub queue: String,
@@ -71,7 +71,7 @@ pub(super) struct Wish {
     priority: Option<i32>,
 }
 
-impl Wish {
+impl RequestArgs {
     /// Finds a slip of the keyboard before any cluster is needed.
     pub fn check(&self, clock: &WallClock) -> anyhow::Result<()> {
         self.spec(&Quantities::new(), clock).map(drop)
@@ -95,7 +95,7 @@ impl Wish {
             !resources.is_empty(),
             "say what is needed, with --gpus, --cpu, --memory or --resource"
         );
-        let duration = when::duration(self.duration.trim()).map_err(anyhow::Error::msg);
+        let duration = time::duration(self.duration.trim()).map_err(anyhow::Error::msg);
         let duration = duration.with_context(|| format!("--for {:?}", self.duration))?;
         let time = |flag, text: &Option<String>| {
             let time = text.as_ref().map(|text| clock.parse(flag, text));
@@ -173,8 +173,8 @@ fn share(resource: &str, total: &str, pods: u32) -> anyhow::Result<Quantity> {
     Ok(Quantity(unit.format(total / pods + Amount::from(uneven))))
 }
 
-/// `2 pods of 32 cpu, 8 nvidia.com/gpu for 12h`, of a spec that a [`Wish`] made.
-pub(super) fn describe(spec: &ReservationSpec) -> String {
+/// `2 pods of 32 cpu, 8 nvidia.com/gpu for 12h`, of a spec that a [`RequestArgs`] made.
+pub(crate) fn describe(spec: &ReservationSpec) -> String {
     let describe = |request: &Request| {
         let amounts = request.resources.iter();
         let amounts: Vec<_> = amounts.map(|(name, n)| format!("{} {name}", n.0)).collect();
@@ -185,7 +185,7 @@ pub(super) fn describe(spec: &ReservationSpec) -> String {
 }
 
 /// With no name, the API server makes one up.
-pub(super) fn manifest(namespace: &str, name: Option<&str>, spec: &ReservationSpec) -> Value {
+pub(crate) fn manifest(namespace: &str, name: Option<&str>, spec: &ReservationSpec) -> Value {
     let metadata = match name {
         Some(name) => json!({"name": name, "namespace": namespace}),
         None => json!({"generateName": format!("{}-", spec.queue_name), "namespace": namespace}),
@@ -199,7 +199,7 @@ mod tests {
 
     fn asked(mut form: Value, offered: &[&str]) -> String {
         form["for"] = json!("90m");
-        let wish: Wish = serde_json::from_value(form).unwrap();
+        let wish: RequestArgs = serde_json::from_value(form).unwrap();
         let offered = offered.iter().map(|n| (n.to_string(), Quantity("1".into())));
         let spec = wish.spec(&offered.collect(), &WallClock::new(jiff::tz::TimeZone::UTC));
         spec.map_or_else(|error| format!("{error:#}"), |spec| describe(&spec))

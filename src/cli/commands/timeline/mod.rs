@@ -10,15 +10,15 @@ use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use serde_json::json;
 
-use super::{
-    connect::plainly,
-    output::{Format, printable},
-    survey::{Survey, SurveyArgs},
-    tree::tree,
-    when::{self, WallClock, ZoneArgs},
-};
 use crate::{
     api::Timestamp,
+    cli::support::{
+        calendar_client::{CalendarArgs, CalendarClient},
+        connect::explain_api_error,
+        output::{Format, printable},
+        time::{self, WallClock, ZoneArgs},
+        tree::tree,
+    },
     engine::{DAY, NEVER, Seconds, Span, Time, Unit},
     planner::{Query, QueueLoad},
 };
@@ -31,7 +31,7 @@ use crate::{
   laycan timeline
   laycan timeline -q research --from monday --for 5d
   laycan timeline --node gpu-07")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Only this queue, and those below it
     #[arg(short, long, value_name = "NAME")]
     queue: Option<String>,
@@ -41,7 +41,7 @@ pub(super) struct Args {
     from: String,
 
     /// How much to show [default: 7d; with --node, all that is booked]
-    #[arg(long = "for", value_name = "DURATION", value_parser = when::duration)]
+    #[arg(long = "for", value_name = "DURATION", value_parser = time::duration)]
     length: Option<Seconds>,
 
     /// Only what is booked on this node, in a pool with `placement: Nodes`
@@ -64,13 +64,13 @@ pub(super) struct Args {
     zone: ZoneArgs,
 
     #[command(flatten)]
-    survey: SurveyArgs,
+    survey: CalendarArgs,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
     let from = clock.parse("--from", &args.from)?.0;
-    let survey = Survey::take(&args.survey).await?;
+    let survey = CalendarClient::connect(&args.survey).await?;
     ensure!(
         survey.all_namespaces || !(args.all_namespaces || args.node.is_some()),
         "you may not list Reservations in every namespace"
@@ -133,7 +133,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn on_node(
     args: &Args,
-    survey: &Survey,
+    survey: &CalendarClient,
     node: &str,
     from: Time,
     clock: &WallClock,
@@ -143,7 +143,7 @@ async fn on_node(
     if listings.is_empty() {
         // A mistyped name must not read as a node that is safe to drain.
         let nodes = Api::<Node>::all(survey.client.clone());
-        nodes.get_metadata(node).await.map_err(plainly)?;
+        nodes.get_metadata(node).await.map_err(explain_api_error)?;
     }
     let waves = || listings.iter().flat_map(|listing| &listing.waves);
     let data = json!({"node": node, "reservations": listings});

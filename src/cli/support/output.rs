@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::engine::{Amount, Unit};
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     #[default]
     Table,
     Json,
@@ -33,7 +33,7 @@ impl Format {
 
 /// A reader that has seen enough, such as `head`, is no error. The command goes on, so that it
 /// finishes its work and exits by its answer.
-pub(super) fn print(text: &str) -> io::Result<()> {
+pub(crate) fn print(text: &str) -> io::Result<()> {
     match io::stdout().lock().write_all(text.as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
@@ -41,25 +41,25 @@ pub(super) fn print(text: &str) -> io::Result<()> {
 }
 
 /// A line for standard error. Unlike `eprintln!`, it does not panic when that cannot be written.
-pub(super) fn tell(line: &str) {
+pub(crate) fn eprint_line(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
-pub(super) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
+pub(crate) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_saphyr::to_string(value)?)
 }
 
-pub(super) fn yaml_documents(values: &[impl Serialize]) -> anyhow::Result<String> {
+pub(crate) fn yaml_documents(values: &[impl Serialize]) -> anyhow::Result<String> {
     values.iter().map(|value| Ok(format!("---\n{}", yaml(value)?))).collect()
 }
 
 /// `text` with its control characters spelled out, so that it cannot steer a terminal.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     crate::api::text::printable(text).into_owned()
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Tone {
+pub(crate) enum Tone {
     Plain,
     Good,
     Warning,
@@ -83,7 +83,7 @@ impl Tone {
 }
 
 /// An amount for the eye: CPUs as a decimal, and bytes that are no round number cut to one decimal.
-pub(super) fn amount(resource: &str, amount: Amount) -> String {
+pub(crate) fn amount(resource: &str, amount: Amount) -> String {
     let exact = Unit::of(resource).format(amount);
     if Unit::of(resource) == Unit::Millicores && amount % 1000 != 0 {
         let cores = format!("{}.{:03}", amount / 1000, amount % 1000);
@@ -99,13 +99,13 @@ pub(super) fn amount(resource: &str, amount: Amount) -> String {
 }
 
 /// `$COLUMNS`, or the terminal's. A pipe has none.
-pub(super) fn width() -> Option<u16> {
+pub(crate) fn width() -> Option<u16> {
     let columns = std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
     (columns.or_else(|| Table::new().width())).filter(|width| *width > 0)
 }
 
 /// `text` as indented lines that fit the terminal, broken between words.
-pub(super) fn paragraph(text: &str, indent: usize) -> String {
+pub(crate) fn paragraph(text: &str, indent: usize) -> String {
     let room = width().map_or(usize::MAX, |width| usize::from(width).saturating_sub(indent));
     let mut lines = Vec::<String>::new();
     for word in text.split(' ') {
@@ -121,7 +121,7 @@ pub(super) fn paragraph(text: &str, indent: usize) -> String {
 }
 
 /// Columns as kubectl sets them. In a terminal too narrow for that, they close up, and then wrap.
-pub(super) fn table<const N: usize>(
+pub(crate) fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {

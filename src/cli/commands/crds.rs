@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::output;
+use crate::cli::support::output;
 
-pub(super) fn print() -> anyhow::Result<ExitCode> {
+pub(crate) fn print() -> anyhow::Result<ExitCode> {
     output::print(&output::yaml_documents(&crate::api::crds())?)?;
     Ok(ExitCode::SUCCESS)
 }

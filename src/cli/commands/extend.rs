@@ -12,16 +12,18 @@ use kube::{
 };
 use serde_json::json;
 
-use super::{
-    connect::plainly,
-    exit_code,
-    output::{Format, Tone, tell},
-    survey::{Survey, SurveyArgs},
-    verdict::{Patience, Verdict},
-    when::{self, WallClock, ZoneArgs},
-};
 use crate::{
     api::{Phase, Reservation, ReservationSpec},
+    cli::{
+        exit_code,
+        support::{
+            calendar_client::{CalendarArgs, CalendarClient},
+            connect::explain_api_error,
+            output::{Format, Tone, eprint_line},
+            time::{self, WallClock, ZoneArgs},
+            wait::{Verdict, WaitArgs},
+        },
+    },
     engine::{Seconds, Span, format_duration},
     planner::{MaxExtension, Query, extended},
 };
@@ -37,12 +39,12 @@ const ATTEMPTS: usize = 8;
 #[command(after_help = "Examples:
   laycan extend train 2h
   laycan extend train 1d --waitlist")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// The Reservation
     name: String,
 
     /// How much longer, like 30m or 2h
-    #[arg(value_name = "DURATION", value_parser = when::duration)]
+    #[arg(value_name = "DURATION", value_parser = time::duration)]
     by: Seconds,
 
     /// On a no, keep asking: it is then extended if room comes free before it ends
@@ -54,16 +56,16 @@ pub(super) struct Args {
     output: Format,
 
     #[command(flatten)]
-    patience: Patience,
+    patience: WaitArgs,
 
     #[command(flatten)]
     zone: ZoneArgs,
 
     #[command(flatten)]
-    survey: SurveyArgs,
+    survey: CalendarArgs,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (clock, client) = (args.zone.clock(), args.survey.kube.client().await?);
     let namespace = client.default_namespace().to_owned();
     let verdict = extend(&args, &Api::default_namespaced(client), &clock).await?;
@@ -72,12 +74,14 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !verdict.granted {
         let question =
             Query::MaxExtension { namespace: namespace.clone(), name: args.name.clone() };
-        let ask = async { Survey::take(&args.survey).await?.ask::<MaxExtension>(question).await };
+        let ask = async {
+            CalendarClient::connect(&args.survey).await?.ask::<MaxExtension>(question).await
+        };
         match ask.await {
             Ok(found) => slack = Some(found),
             Err(cause) => {
                 let cause = format!("{cause:#}").replace('\n', " ");
-                tell(&format!("cannot say how far it could go: {cause}"));
+                eprint_line(&format!("cannot say how far it could go: {cause}"));
             }
         }
     }
@@ -169,7 +173,7 @@ async fn edit(
 ) -> anyhow::Result<Reservation> {
     let params = PatchParams::apply("laycan-cli");
     for _ in 0..ATTEMPTS {
-        let found = api.get(name).await.map_err(plainly)?;
+        let found = api.get(name).await.map_err(explain_api_error)?;
         let (old, new) = (json!(found), json!({"spec": change(&found)?}));
         let times = ["start", "earliestStart", "deadline", "timePreference"];
         let durations = (0..found.spec.requests.len()).map(|n| format!("requests/{n}/duration"));
@@ -186,7 +190,7 @@ async fn edit(
         let patch = Patch::<()>::Json(serde_json::from_value(steps.chain([guard]).collect())?);
         match api.patch(name, &params, &patch).await {
             Err(kube::Error::Api(status)) if status.code == 409 => {}
-            outcome => return outcome.map_err(plainly),
+            outcome => return outcome.map_err(explain_api_error),
         }
     }
     anyhow::bail!("{name} keeps changing; try again")

@@ -20,7 +20,7 @@ const FORMS: &str =
     "write now, +2h, 18:00, tomorrow 18:00, monday 08:00, 2027-01-09 18:00, or RFC 3339";
 
 #[derive(clap::Args, Clone)]
-pub(super) struct ZoneArgs {
+pub(crate) struct ZoneArgs {
     /// The IANA time zone in which times are typed and shown [default: $TZ, or this machine's]
     #[arg(long, value_name = "ZONE", value_parser = zone)]
     time_zone: Option<TimeZone>,
@@ -32,11 +32,11 @@ impl ZoneArgs {
     }
 }
 
-pub(super) fn zone(name: &str) -> Result<TimeZone, &'static str> {
+pub(crate) fn zone(name: &str) -> Result<TimeZone, &'static str> {
     TimeZone::get(name).map_err(|_| "expected an IANA time zone, like Europe/Berlin or UTC")
 }
 
-pub(super) fn duration(text: &str) -> Result<Seconds, String> {
+pub(crate) fn duration(text: &str) -> Result<Seconds, String> {
     match parse_duration(text.strip_prefix('+').unwrap_or(text)) {
         Some(seconds @ 1..=limits::DURATION) => Ok(seconds),
         _ => Err(format!(
@@ -46,12 +46,12 @@ pub(super) fn duration(text: &str) -> Result<Seconds, String> {
     }
 }
 
-pub(super) fn now() -> Time {
+pub(crate) fn now() -> Time {
     jiff::Timestamp::now().as_second()
 }
 
 /// The present, in the user's time zone.
-pub(super) struct WallClock {
+pub(crate) struct WallClock {
     pub now: Time,
     zone: TimeZone,
 }
@@ -135,7 +135,7 @@ impl WallClock {
     }
 
     /// One of the operator's messages, which speak in UTC, fit for a terminal and in local time.
-    pub fn retell(&self, message: &str) -> String {
+    pub fn localize_times(&self, message: &str) -> String {
         static INSTANT: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r"[0-9]{4}-[0-9-]{5}T[0-9:]{8}Z").ok());
         let local = |found: &Captures<'_>| {
@@ -196,7 +196,7 @@ mod tests {
     #[test]
     fn messages_are_retold_in_local_time() {
         assert_eq!(
-            clock().retell("from 2027-01-09T17:00:00Z\x1b[2J"),
+            clock().localize_times("from 2027-01-09T17:00:00Z\x1b[2J"),
             "from Sat 2027-01-09 18:00 CET\\u{1b}[2J"
         );
     }

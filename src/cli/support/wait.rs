@@ -7,8 +7,8 @@ use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    connect::plainly,
-    when::{self, WallClock},
+    connect::explain_api_error,
+    time::{self, WallClock},
 };
 use crate::{
     api::{
@@ -19,13 +19,13 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub(super) struct Patience {
+pub(crate) struct WaitArgs {
     /// How long to wait for the verdict
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = when::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = time::duration)]
     timeout: Seconds,
 }
 
-impl Patience {
+impl WaitArgs {
     /// `written`, once its status is about that spec. It polls, and so rides out a lost connection.
     pub async fn decided(
         &self,
@@ -50,7 +50,7 @@ impl Patience {
                             return Ok(found);
                         }
                     }
-                    Err(error) => cause = format!("{:#}.", plainly(error)),
+                    Err(error) => cause = format!("{:#}.", explain_api_error(error)),
                 }
                 let pause = started.elapsed() / 4;
                 sleep(pause.clamp(Duration::from_millis(20), Duration::from_secs(1))).await;
@@ -67,7 +67,7 @@ impl Patience {
     }
 }
 
-pub(super) struct Verdict {
+pub(crate) struct Verdict {
     pub granted: bool,
     pub reason: String,
     /// Fit for a terminal.
@@ -81,8 +81,8 @@ impl Verdict {
         let ready = condition::find(&status.conditions, READY);
         Self {
             granted: condition::holding(&status.conditions, READY).is_some(),
-            reason: clock.retell(ready.map_or("", |ready| &ready.reason)),
-            message: clock.retell(ready.map_or("", |ready| &ready.message)),
+            reason: clock.localize_times(ready.map_or("", |ready| &ready.reason)),
+            message: clock.localize_times(ready.map_or("", |ready| &ready.message)),
             status,
         }
     }

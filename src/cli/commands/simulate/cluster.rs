@@ -15,7 +15,7 @@ use crate::{
         Validator,
         condition::{self, AT_RISK},
     },
-    cli::{manifests::Manifest, output::tell},
+    cli::support::{manifests::Manifest, output::eprint_line},
     engine::Time,
     model::{node_overhead, overhead_by_node},
     planner::{Input, Planner, WatchEvent},
@@ -48,7 +48,9 @@ impl Cluster {
         let is_ours = version.starts_with(&*Queue::group(&()));
         if !is_ours && (version != "v1" || !["Node", "Pod", "Namespace"].contains(&kind.as_str())) {
             if ["Queue", "Reservation"].contains(&kind.as_str()) {
-                tell(&format!("{source}: ignoring a {kind} of {version}, which is not laycan's"));
+                eprint_line(&format!(
+                    "{source}: ignoring a {kind} of {version}, which is not laycan's"
+                ));
             }
             return Ok(());
         }

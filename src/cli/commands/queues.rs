@@ -9,13 +9,13 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use super::{
-    connect::{KubeArgs, plainly},
-    output::{Format, amount, printable, table},
-    tree::{Twig, tree},
-};
 use crate::{
     api::Queue,
+    cli::support::{
+        connect::{KubeArgs, explain_api_error},
+        output::{Format, amount, printable, table},
+        tree::{TreeRow, tree},
+    },
     engine::{Rounding, Unit},
 };
 
@@ -24,7 +24,7 @@ use crate::{
 #[command(after_help = "Examples:
   laycan queues
   laycan queues --resource nvidia.com/gpu")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Show only these resources
     #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
     resource: Vec<String>,
@@ -37,10 +37,10 @@ pub(super) struct Args {
     kube: KubeArgs,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let kind = ApiResource::erase::<Queue>(&());
     let api = Api::<DynamicObject>::all_with(args.kube.client().await?, &kind);
-    let listed = api.list(&ListParams::default()).await.map_err(plainly);
+    let listed = api.list(&ListParams::default()).await.map_err(explain_api_error);
     let mut queues = listed.context("cannot list Queues")?.items;
     (queues.iter_mut()).for_each(|queue| queue.metadata.managed_fields = None);
     let queues: Vec<_> = queues.iter().map(|queue| json!(queue)).collect();
@@ -67,7 +67,7 @@ fn report(queues: &[Value], wanted: &[String]) -> String {
     let parents = queues.iter();
     let parents = parents.map(|(name, queue)| (*name, queue["spec"]["parentName"].as_str()));
     let (mut rows, mut remarks) = (Vec::new(), String::new());
-    for Twig { name, lead, below } in tree(&parents.collect()) {
+    for TreeRow { name, lead, below } in tree(&parents.collect()) {
         let (spec, status) = (&queues[name]["spec"], &queues[name]["status"]);
         let known = status["maximum"].as_object().or(spec["capacity"].as_object());
         let mut resources: Vec<_> = (known.into_iter().flat_map(|known| known.keys()))

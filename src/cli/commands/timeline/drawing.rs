@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    cli::{
+    cli::support::{
         output::{self, Tone, amount, paragraph, printable},
-        when::WallClock,
+        time::WallClock,
     },
     engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
     planner::{Levels, QueueLoad, ReservationSummary, ResourceLoad},
@@ -205,7 +205,7 @@ pub(super) fn remarks(listings: &[ReservationSummary], clock: &WallClock) -> Str
     let section = |title: String, say: &dyn Fn(&ReservationSummary) -> Option<String>| {
         let lines = listings.iter().filter_map(|it| {
             let line = format!("{}/{}, {} in {}", it.namespace, it.name, it.summary, it.queue);
-            Some(paragraph(&printable(&line), 2) + &paragraph(&clock.retell(&say(it)?), 4))
+            Some(paragraph(&printable(&line), 2) + &paragraph(&clock.localize_times(&say(it)?), 4))
         });
         let lines: String = lines.collect();
         if lines.is_empty() { lines } else { format!("\n{title}\n{lines}") }

@@ -7,7 +7,7 @@ use tokio::net::TcpListener;
 
 use crate::server;
 
-pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
+pub(crate) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let full = match text.rsplit_once(':') {
         Some(("", port)) => format!("0.0.0.0:{port}"),
         Some(("localhost", port)) => format!("127.0.0.1:{port}"),
@@ -16,12 +16,12 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     full.parse().map_err(|_| "expected an IP address and a port, like 127.0.0.1:8080")
 }
 
-pub(super) async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
+pub(crate) async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
 #[derive(clap::Args)]
-pub(super) struct TlsArgs {
+pub(crate) struct TlsArgs {
     /// Serve HTTPS instead of HTTP, with this PEM certificate chain; a renewed file is picked up
     #[arg(long, value_name = "FILE", requires = "tls_key_file")]
     tls_cert_file: Option<PathBuf>,

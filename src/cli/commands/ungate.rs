@@ -11,8 +11,10 @@ use kube::{
 };
 use serde_json::json;
 
-use super::{connect::KubeArgs, output};
-use crate::model::pod::GATE;
+use crate::{
+    cli::support::{connect::KubeArgs, output},
+    model::pod::GATE,
+};
 
 const PAGE: u32 = 500;
 const IN_FLIGHT: usize = 8;
@@ -23,7 +25,7 @@ const IN_FLIGHT: usize = 8;
 /// Other controllers' gates stay.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  helm uninstall laycan -n laycan-system && laycan ungate")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// List the pods, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -32,7 +34,7 @@ pub(super) struct Args {
     kube: KubeArgs,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.kube.client().await?;
     let pods: Api<Pod> = match &args.kube.namespace {
         Some(namespace) => Api::namespaced(client.clone(), namespace),
@@ -55,7 +57,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
                 Err(kube::Error::Api(status)) if status.code == 404 => {}
                 Err(error) => {
                     failed += 1;
-                    output::tell(&format!("{name}: {error}"));
+                    output::eprint_line(&format!("{name}: {error}"));
                 }
             }
         }
@@ -66,7 +68,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     ensure!(failed == 0, "{failed} of {found} pods are still gated");
     if found == 0 {
-        output::tell(&format!("No pod has the gate {GATE}."));
+        output::eprint_line(&format!("No pod has the gate {GATE}."));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,12 @@
+//! One module for each command: its flags, and what it prints.
+
+pub(super) mod book;
+pub(super) mod crds;
+pub(super) mod extend;
+pub(super) mod fit;
+pub(super) mod plugin;
+pub(super) mod queues;
+pub(super) mod simulate;
+pub(super) mod timeline;
+pub(super) mod ui;
+pub(super) mod ungate;

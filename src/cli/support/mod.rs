@@ -1,0 +1,11 @@
+//! The flags and the printing that several commands share.
+
+pub(super) mod calendar_client;
+pub(super) mod connect;
+pub(super) mod listen;
+pub(super) mod manifests;
+pub(super) mod output;
+pub(super) mod request_args;
+pub(super) mod time;
+pub(super) mod tree;
+pub(super) mod wait;
