@@ -57,10 +57,20 @@ pub(crate) async fn follow_applications(
         // Each term starts from what is stored, as the planner's does.
         let leads = *leading.borrow_and_update();
         tokio::select! {
-            never = poller.follow_links(), if leads => match never {},
+            biased;
             change = leading.changed() => if change.is_err() { return },
+            never = poller.follow_links(), if leads => match never {},
         }
     }
+}
+
+/// The poller with no YarnClusters, as the simulation runs it.
+pub async fn follow_spark_applications(
+    client: Client,
+    shared: Shared,
+    leading: watch::Receiver<bool>,
+) {
+    follow_applications(client, Clusters::default(), shared, leading).await;
 }
 
 struct Poller {

@@ -22,13 +22,14 @@ mod yarn;
 use std::{convert::Infallible, time::Duration};
 
 pub(crate) use application::follow_applications;
+pub use application::follow_spark_applications;
 pub(crate) use certificate::keep_certificate;
 pub use clock::Clock;
 use events::Outbox;
 use kube::Client;
 use lease::{Lease, Record};
 use metrics::Metrics;
-pub(crate) use pods::Pods;
+pub use pods::Pods;
 use prometheus_client::registry::Registry;
 pub use shared::Shared;
 use tokio::{select, sync::watch};

@@ -3,10 +3,7 @@
 use std::{future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration};
 
 use jiff::SignedDuration;
-use laycan::{
-    controller::{Clock, Controller, Settings},
-    planner::Input,
-};
+use laycan::controller::{Clock, Controller, Pods, Settings, follow_spark_applications};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -109,10 +106,20 @@ impl Machine {
         timeline.note(format_args!("{} starts, its clock {offset:#} ahead", settings.identity));
         let clock = Clock::new(move || timeline.instant() + offset);
         let client = network::client(world.clone(), self.clone());
-        let controller = Controller::new(client, settings, clock, &mut Default::default());
-        controller.shared().observe(Input::Overhead(Default::default()));
+        let controller = Controller::new(client.clone(), settings, clock, &mut Default::default());
+        let pods = Pods::new(client.clone(), &controller, true, &mut Default::default());
+        let applications =
+            follow_spark_applications(client, controller.shared(), controller.leading());
         let shutdown = CancellationToken::new();
-        let mut process = pin!(controller.run(shutdown.clone()));
+        let mut process = pin!(async {
+            // A seed replays only if every `select!`, here and in the operator, is `biased`.
+            tokio::select! {
+                biased;
+                () = controller.run(shutdown.clone()) => {}
+                never = pods.run() => match never {},
+                () = applications => {}
+            }
+        });
         let mut streak = (Instant::now(), 0);
         loop {
             let step = poll_fn(|context| {

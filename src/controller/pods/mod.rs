@@ -34,7 +34,7 @@ use crate::{
     planner::{Input, WatchEvent},
 };
 
-pub(crate) struct Pods {
+pub struct Pods {
     client: Client,
     shared: Shared,
     leading: watch::Receiver<bool>,
@@ -73,6 +73,7 @@ impl Pods {
     pub async fn run(self) -> Infallible {
         let nodes_listed = watch::Sender::new(false);
         select! {
+            biased;
             never = self.take_turns(&nodes_listed) => never,
             never = self.follow_nodes(&nodes_listed), if self.dispatches => never,
             never = self.inform_planner() => never,

@@ -82,6 +82,7 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
             });
         }
         select! {
+            biased;
             Some((sent, reply, action)) = in_flight.next() => {
                 throttle.note(sent, reply.as_ref().err().copied());
                 let outcome = reply.unwrap_or(Outcome::Unsettled);
