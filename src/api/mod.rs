@@ -4,6 +4,8 @@ pub(crate) mod allocations;
 mod application;
 pub mod condition;
 mod crd;
+mod json;
+mod lenient;
 pub(crate) mod limits;
 mod parse;
 mod queue;
@@ -21,6 +23,7 @@ pub use application::{
     ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, YarnApplicationRef,
 };
 pub use crd::crds;
+pub(crate) use lenient::{Lenient, Unreadable};
 pub(crate) use parse::{FieldError, ParsedQueue, ParsedReservation, Selector, Timing};
 pub use queue::{
     BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,

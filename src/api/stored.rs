@@ -10,6 +10,8 @@ use kube::{
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use super::{Timestamp, json::pruned};
+
 /// A custom resource with its spec and status decoded apart, so that a fault in one neither hides
 /// the other nor stops a watch. Each error names the field.
 #[derive(Clone, Debug)]
@@ -32,9 +34,9 @@ impl<K: HasSpec + HasStatus> Stored<K> {
 struct Parts {
     #[serde(default)]
     metadata: Metadata,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "pruned")]
     spec: Value,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "pruned")]
     status: Value,
 }
 
@@ -46,8 +48,8 @@ struct Metadata {
     uid: Option<String>,
     resource_version: Option<String>,
     generation: Option<i64>,
-    creation_timestamp: Option<Time>,
-    deletion_timestamp: Option<Time>,
+    creation_timestamp: Option<Timestamp>,
+    deletion_timestamp: Option<Timestamp>,
 }
 
 fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, String> {
@@ -75,8 +77,8 @@ where
             uid: metadata.uid,
             resource_version: metadata.resource_version,
             generation: metadata.generation,
-            creation_timestamp: metadata.creation_timestamp,
-            deletion_timestamp: metadata.deletion_timestamp,
+            creation_timestamp: metadata.creation_timestamp.map(|time| Time(time.to_jiff())),
+            deletion_timestamp: metadata.deletion_timestamp.map(|time| Time(time.to_jiff())),
             ..ObjectMeta::default()
         };
         Ok(Self { metadata, spec: decode("spec", &spec), status })

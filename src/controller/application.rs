@@ -24,7 +24,7 @@ use tokio::{
 
 use super::Shared;
 use crate::{
-    api::{ApplicationStatus, Selector, YarnApplicationRef},
+    api::{ApplicationStatus, Lenient, Selector, YarnApplicationRef},
     engine::Name,
     planner::{ApplicationLink, Input},
     yarn::{Application, Clusters, Error, spark},
@@ -148,7 +148,7 @@ impl Poller {
             .map_err(|error| Error::NotReady(format!("YarnCluster {name}: {error}")))?;
         if let Some(selector) = selector {
             let _turn = self.api_calls.acquire().await;
-            let namespaces = Api::<Namespace>::all(self.client.clone());
+            let namespaces = Api::<Lenient<Namespace>>::all(self.client.clone());
             let Ok(Ok(found)) = timeout(API_TIMEOUT, namespaces.get(namespace)).await else {
                 return Err(Error::Upstream(format!("cannot read namespace {namespace}")));
             };

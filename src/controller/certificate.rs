@@ -27,6 +27,7 @@ use tracing::{info, warn};
 
 use super::backoff;
 use crate::{
+    api::Lenient,
     engine::{DAY, Seconds},
     net::crypto,
 };
@@ -75,19 +76,23 @@ async fn check(
     client: &Client,
     serving: &watch::Sender<Option<Arc<CertifiedKey>>>,
 ) -> anyhow::Result<()> {
-    let configurations = Api::<MutatingWebhookConfiguration>::all(client.clone());
-    let secrets = Api::<Secret>::default_namespaced(client.clone());
+    let configurations = Api::<Lenient<MutatingWebhookConfiguration>>::all(client.clone());
+    let secrets = Api::<Lenient<Secret>>::default_namespaced(client.clone());
     let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
-    let mut configuration =
-        configurations.get(CONFIGURATION).await.context("reading its configuration")?;
-    let mut secret = secrets.get(SECRET).await.context("reading its Secret")?;
+    let mut configuration = configurations
+        .get(CONFIGURATION)
+        .await
+        .context("reading its configuration")?
+        .into_result()?;
+    let mut secret = secrets.get(SECRET).await.context("reading its Secret")?.into_result()?;
 
     let webhooks = configuration.webhooks.iter().flatten();
     let mut hosts: Vec<_> = webhooks.filter_map(|webhook| host(&webhook.client_config)).collect();
     hosts.sort();
     hosts.dedup();
     if renew(&mut secret, &hosts, Timestamp::now())? {
-        secret = secrets.replace(SECRET, &params, &secret).await?;
+        secret =
+            secrets.replace(SECRET, &params, &Lenient::Readable(secret)).await?.into_result()?;
         info!(?hosts, "made a new certificate for the webhook");
     }
     let data = secret.data.unwrap_or_default();
@@ -102,7 +107,7 @@ async fn check(
             std::mem::replace(&mut webhook.client_config.ca_bundle, bundle.clone()) != bundle;
     }
     if differs {
-        configurations.replace(CONFIGURATION, &params, &configuration).await?;
+        configurations.replace(CONFIGURATION, &params, &Lenient::Readable(configuration)).await?;
     }
     Ok(())
 }

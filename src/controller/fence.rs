@@ -4,9 +4,9 @@
 //! each is conditional on a version, and was recorded on the Lease before it was sent. So the
 //! successor moves each of those objects past that version, and only then lists.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use kube::{
     Api, Client, ResourceExt,
     api::{ListParams, Patch, PatchParams},
@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
-use super::{backoff, lease::Record, throttle::MOST_IN_FLIGHT};
+use super::{backoff, lease::Record, list::list, throttle::MOST_IN_FLIGHT};
 use crate::{
     api::{Reservation, Stored},
     planner::could_take_capacity,
@@ -43,18 +43,15 @@ pub(super) async fn void(client: &Client, record: &Record) {
 /// With no record to go by: every object that such a write could be for.
 async fn suspects(client: &Client) -> anyhow::Result<Vec<(String, String, u64)>> {
     let api = Api::<Stored<Reservation>>::all(client.clone());
-    let (mut found, mut page) = (Vec::new(), ListParams::default().limit(500));
-    loop {
-        let list = timeout(LIST_TIMEOUT, api.list(&page)).await??;
-        let suspects = list.iter().filter(|reservation| could_take_capacity(reservation));
-        found.extend(
-            suspects.map(|r| (r.namespace().unwrap_or_default(), r.name_any(), r.version())),
-        );
-        match list.metadata.continue_.filter(|token| !token.is_empty()) {
-            Some(token) => page = page.continue_token(&token),
-            None => return Ok(found),
+    let mut reservations = pin!(list(api, ListParams::default()));
+    let mut found = Vec::new();
+    while let Some(reservation) = timeout(LIST_TIMEOUT, reservations.try_next()).await?? {
+        if could_take_capacity(&reservation) {
+            let namespace = reservation.namespace().unwrap_or_default();
+            found.push((namespace, reservation.name_any(), reservation.version()));
         }
     }
+    Ok(found)
 }
 
 async fn retire(client: &Client, namespace: &str, name: &str, version: u64) -> anyhow::Result<()> {

@@ -10,6 +10,7 @@ mod clock;
 mod events;
 mod fence;
 mod lease;
+mod list;
 mod metrics;
 mod pods;
 mod shared;
@@ -28,6 +29,7 @@ pub use clock::Clock;
 use events::Outbox;
 use kube::Client;
 use lease::{Lease, Record};
+pub(crate) use list::list;
 use metrics::Metrics;
 pub use pods::Pods;
 use prometheus_client::registry::Registry;
@@ -35,7 +37,7 @@ pub use shared::Shared;
 use tokio::{select, sync::watch};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
-pub(crate) use watches::{follow, name, uid};
+pub(crate) use watches::{Watchable, follow, name, uid};
 pub(crate) use yarn::follow_yarn_clusters;
 
 #[derive(Clone, Debug)]

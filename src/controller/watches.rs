@@ -6,6 +6,7 @@ use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use kube::{
     Api, Client, Resource, ResourceExt,
+    core::object::{HasSpec, HasStatus},
     runtime::watcher::{self, Event},
 };
 use serde::de::DeserializeOwned;
@@ -14,7 +15,7 @@ use tracing::{error, warn};
 
 use super::{Metrics, Shared, backoff};
 use crate::{
-    api::{Queue, Reservation, Stored},
+    api::{Lenient, Queue, Reservation, Stored, Unreadable},
     engine::Name,
     planner::WatchEvent,
 };
@@ -25,39 +26,60 @@ use crate::{
 const CALL_SECONDS: u32 = 60;
 const INSTALL_CRDS: &str = "install the CRDs with `laycan crds | kubectl apply --server-side -f -`";
 
-pub(crate) trait Object:
+/// A form of an object that no content can fail to decode. Only these can be watched.
+pub(crate) trait Watchable:
     Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
 {
+    type Object;
+
+    fn read(self) -> Result<Self::Object, Unreadable>;
 }
 
-impl<K> Object for K where
-    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
+impl<K> Watchable for Lenient<K>
+where
+    Self: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
 {
+    type Object = K;
+
+    fn read(self) -> Result<K, Unreadable> {
+        self.into_result()
+    }
+}
+
+impl<K: HasSpec + HasStatus> Watchable for Stored<K>
+where
+    Self: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    type Object = Self;
+
+    fn read(self) -> Result<Self, Unreadable> {
+        Ok(self)
+    }
 }
 
 /// Lists, watches, and lists again when it must, for ever. Objects are told apart by `key`.
-pub(crate) async fn follow<K: Object>(
+pub(crate) async fn follow<K: Watchable>(
     api: Api<K>,
     key: fn(&K) -> Name,
-    report: impl FnMut(WatchEvent<K>),
+    report: impl FnMut(WatchEvent<K::Object>),
 ) -> Infallible {
     watch(api, key, false, report).await
 }
 
 /// The same, for a kind whose CRD need not be installed. While it is not, there are no objects.
-pub(super) async fn follow_optional<K: Object>(
+pub(super) async fn follow_optional<K: Watchable>(
     api: Api<K>,
     key: fn(&K) -> Name,
-    report: impl FnMut(WatchEvent<K>),
+    report: impl FnMut(WatchEvent<K::Object>),
 ) -> Infallible {
     watch(api, key, true, report).await
 }
 
-async fn watch<K: Object>(
+async fn watch<K: Watchable>(
     api: Api<K>,
     key: fn(&K) -> Name,
     is_optional: bool,
-    mut report: impl FnMut(WatchEvent<K>),
+    mut report: impl FnMut(WatchEvent<K::Object>),
 ) -> Infallible {
     let (mut listed, mut failures) = (HashSet::new(), 0);
     loop {
@@ -83,10 +105,10 @@ async fn watch<K: Object>(
                 }
                 Ok(Event::InitApply(object)) => {
                     listed.insert(key(&object));
-                    report(WatchEvent::Applied(object));
+                    apply(object, &mut report);
                 }
                 Ok(Event::InitDone) => report(WatchEvent::Listed(std::mem::take(&mut listed))),
-                Ok(Event::Apply(object)) => report(WatchEvent::Applied(object)),
+                Ok(Event::Apply(object)) => apply(object, &mut report),
                 Ok(Event::Delete(object)) => report(WatchEvent::Deleted(key(&object))),
                 Err(error) => {
                     let missing = matches!(&error, watcher::Error::InitialListFailed(kube::Error::Api(s)) if s.code == 404);
@@ -105,6 +127,13 @@ async fn watch<K: Object>(
             // A page is ready all at once, and must not keep the Lease from being renewed.
             tokio::task::consume_budget().await;
         }
+    }
+}
+
+fn apply<K: Watchable>(object: K, report: &mut impl FnMut(WatchEvent<K::Object>)) {
+    match object.read() {
+        Ok(object) => report(WatchEvent::Applied(object)),
+        Err(error) => error!(object = error.object(), %error, "cannot read a {}", K::kind(&())),
     }
 }
 
@@ -145,10 +174,12 @@ pub(super) async fn follow_bookings(
 
 /// Nodes and namespaces.
 pub(super) async fn follow_surroundings(client: &Client, shared: &Shared) -> Infallible {
-    let nodes =
-        follow(Api::<Node>::all(client.clone()), name, |change| shared.observe(change.into()));
-    let namespaces =
-        follow(Api::<Namespace>::all(client.clone()), name, |change| shared.observe(change.into()));
+    let nodes = follow(Api::<Lenient<Node>>::all(client.clone()), name, |change| {
+        shared.observe(change.into())
+    });
+    let namespaces = follow(Api::<Lenient<Namespace>>::all(client.clone()), name, |change| {
+        shared.observe(change.into())
+    });
     select! {
         biased;
         never = nodes => never,

@@ -21,7 +21,7 @@ use tracing::{info, warn};
 use super::watches::{self, follow_optional};
 use crate::{
     api::{
-        Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
+        Lenient, Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
         condition::{ConditionBuilder, READY, STALLED},
         yarn_cluster::Access,
     },
@@ -147,7 +147,7 @@ struct Trouble {
 }
 
 struct Context {
-    api: Api<YarnCluster>,
+    api: Api<Lenient<YarnCluster>>,
     resolver: Resolver,
     clusters: Clusters,
     leader: watch::Receiver<bool>,
@@ -230,11 +230,11 @@ impl Context {
         if status == stored {
             return;
         }
-        let updated = YarnCluster {
+        let updated = Lenient::Readable(YarnCluster {
             metadata: object.metadata,
             spec: object.spec.unwrap_or_default(),
             status: Some(status),
-        };
+        });
         let params = PostParams::default();
         match timeout(API_TIMEOUT, self.api.replace_status(&name, &params, &updated)).await {
             Ok(Ok(_)) => match seen {

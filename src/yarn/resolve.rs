@@ -8,7 +8,10 @@ use super::{
     error::{excerpt, root_cause},
     kerberos, parse_endpoint, yarn_site,
 };
-use crate::api::yarn_cluster::{Access, Authentication, CaBundle, YarnClusterSpec};
+use crate::api::{
+    Lenient,
+    yarn_cluster::{Access, Authentication, CaBundle, YarnClusterSpec},
+};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Unresolved {
@@ -106,7 +109,7 @@ impl Resolver {
 
     async fn config_map(&self, name: &str, key: &str) -> Result<Vec<u8>, Unresolved> {
         let what = format!("ConfigMap {}/{name}", self.namespace);
-        let api = Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace);
+        let api = Api::<Lenient<ConfigMap>>::namespaced(self.client.clone(), &self.namespace);
         let map = found(&what, api.get_opt(name).await)?;
         let text = map.data.and_then(|mut data| data.remove(key));
         (text.map(String::into_bytes))
@@ -120,7 +123,7 @@ impl Resolver {
         keys: [&str; N],
     ) -> Result<[Vec<u8>; N], Unresolved> {
         let what = format!("Secret {}/{name}", self.namespace);
-        let api = Api::<Secret>::namespaced(self.client.clone(), &self.namespace);
+        let api = Api::<Lenient<Secret>>::namespaced(self.client.clone(), &self.namespace);
         let mut data = found(&what, api.get_opt(name).await)?.data.unwrap_or_default();
         match keys.iter().find(|key| !data.contains_key(**key)) {
             Some(key) => Err(no_key(&what, key)),
@@ -129,8 +132,9 @@ impl Resolver {
     }
 }
 
-fn found<T>(what: &str, answer: kube::Result<Option<T>>) -> Result<T, Unresolved> {
+fn found<T>(what: &str, answer: kube::Result<Option<Lenient<T>>>) -> Result<T, Unresolved> {
     answer
+        .and_then(|found| Ok(found.map(Lenient::into_result).transpose()?))
         .map_err(|error| {
             Unresolved::Unreadable(format!("cannot read {what}: {}", root_cause(&error)))
         })?

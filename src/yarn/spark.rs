@@ -17,7 +17,10 @@ use super::{
     error::{Error, excerpt, root_cause},
     names::check_name,
 };
-use crate::{api::ApplicationMaster, model::pod::QUEUE_LABEL};
+use crate::{
+    api::{ApplicationMaster, Lenient},
+    model::pod::QUEUE_LABEL,
+};
 
 const OPERATOR_GROUP: &str = "sparkoperator.k8s.io";
 const OPERATOR_VERSION: &str = "v1beta2";
@@ -71,7 +74,7 @@ impl Search<'_> {
         let resource = ApiResource::from_gvk(&kind);
         let api = Api::namespaced_with(self.client.clone(), self.namespace, &resource);
         let object: DynamicObject = match api.get(name).await {
-            Ok(object) => object,
+            Ok(object) => Lenient::into_result(object)?,
             // No such object, or no such CRD.
             Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
             // RBAC is checked before the CRD is looked for, and nobody grants what is not there.
@@ -83,7 +86,7 @@ impl Search<'_> {
         let mut found = operated(&object);
         let driver = &object.data["status"]["driverInfo"];
         if let Some(name) = text(&driver["podName"]).filter(|name| check_name(name).is_ok())
-            && let Some(pod) = self.pods().get_opt(&name).await?
+            && let Some(pod) = self.pod(&name).await?
         {
             let mut master = self.master(&pod).await?;
             let port = driver["webUIPort"].as_u64();
@@ -103,7 +106,7 @@ impl Search<'_> {
     /// Of several runs with one name: the newest that has not ended, or else the newest.
     async fn driver(&self, name: &str) -> kube::Result<Option<Pod>> {
         let is_driver = |pod: &Pod| pod.labels().get("spark-role").is_some_and(|r| r == "driver");
-        let named = self.pods().get_opt(name).await?.filter(is_driver);
+        let named = self.pod(name).await?.filter(is_driver);
         let fits_a_label = name.len() <= 63;
         if named.is_some() || !fits_a_label {
             return Ok(named);
@@ -111,7 +114,8 @@ impl Search<'_> {
         for label in [ID_LABEL, NAME_LABEL] {
             let selector =
                 ListParams::default().labels(&format!("spark-role=driver,{label}={name}"));
-            let pods = self.pods().list(&selector).await?.into_iter();
+            let pods =
+                self.pods().list(&selector).await?.into_iter().flat_map(Lenient::into_result);
             let rank = |pod: &Pod| (!native(pod).phase.has_ended(), pod.creation_timestamp());
             if let Some(pod) = pods.max_by_key(rank) {
                 return Ok(Some(pod));
@@ -124,9 +128,9 @@ impl Search<'_> {
     async fn master(&self, pod: &Pod) -> kube::Result<ApplicationMaster> {
         let mut services = Vec::new();
         if let Some(id) = pod.labels().get(ID_LABEL) {
-            let api = Api::<Service>::namespaced(self.client.clone(), self.namespace);
+            let api = Api::<Lenient<Service>>::namespaced(self.client.clone(), self.namespace);
             let selector = ListParams::default().labels(&format!("{ID_LABEL}={id}"));
-            services = api.list(&selector).await?.items;
+            services.extend(api.list(&selector).await?.into_iter().flat_map(Lenient::into_result));
         }
         let headless = services.iter().find_map(|service| {
             let spec = service.spec.as_ref()?;
@@ -160,7 +164,11 @@ impl Search<'_> {
         })
     }
 
-    fn pods(&self) -> Api<Pod> {
+    async fn pod(&self, name: &str) -> kube::Result<Option<Pod>> {
+        Ok(self.pods().get_opt(name).await?.map(Lenient::into_result).transpose()?)
+    }
+
+    fn pods(&self) -> Api<Lenient<Pod>> {
         Api::namespaced(self.client.clone(), self.namespace)
     }
 

@@ -6,7 +6,7 @@ use anyhow::Context;
 use kube::{Api, ResourceExt, api::PostParams};
 
 use crate::{
-    api::{Phase, Queue, Reservation, Stored},
+    api::{Lenient, Phase, Queue, Reservation, Stored},
     cli::{
         exit_code,
         support::{
@@ -77,10 +77,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let api = Api::<Reservation>::default_namespaced(client.clone());
+    let api = Api::<Lenient<Reservation>>::default_namespaced(client.clone());
     let params = PostParams { field_manager: Some("laycan-cli".into()), ..PostParams::default() };
     let created = api.create(&params, &serde_json::from_value(manifest)?).await;
-    let decided = args.patience.decided(&api, created.map_err(explain_api_error)?).await?;
+    let decided =
+        args.patience.decided(&api, created.map_err(explain_api_error)?.into_result()?).await?;
     let (name, verdict) = (decided.name_any(), Verdict::of(&decided, &clock));
     args.output.print(&decided, || {
         let phase = verdict.status.phase.unwrap_or(Phase::Waitlisted);

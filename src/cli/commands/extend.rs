@@ -13,7 +13,7 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    api::{Phase, Reservation, ReservationSpec},
+    api::{Lenient, Phase, Reservation, ReservationSpec},
     cli::{
         exit_code,
         support::{
@@ -117,7 +117,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(exit_code(verdict.granted))
 }
 
-async fn extend(args: &Args, api: &Api<Reservation>, clock: &WallClock) -> anyhow::Result<Verdict> {
+async fn extend(
+    args: &Args,
+    api: &Api<Lenient<Reservation>>,
+    clock: &WallClock,
+) -> anyhow::Result<Verdict> {
     let name = &args.name;
     let mut original = ReservationSpec::default();
     let edited = edit(api, name, |found| {
@@ -167,13 +171,13 @@ fn longer(found: &Reservation, by: Seconds, clock: &WallClock) -> anyhow::Result
 
 /// Sets the times and durations that `change` gives, provided that the object is still as it saw it.
 async fn edit(
-    api: &Api<Reservation>,
+    api: &Api<Lenient<Reservation>>,
     name: &str,
     mut change: impl FnMut(&Reservation) -> anyhow::Result<ReservationSpec>,
 ) -> anyhow::Result<Reservation> {
     let params = PatchParams::apply("laycan-cli");
     for _ in 0..ATTEMPTS {
-        let found = api.get(name).await.map_err(explain_api_error)?;
+        let found = api.get(name).await.map_err(explain_api_error)?.into_result()?;
         let (old, new) = (json!(found), json!({"spec": change(&found)?}));
         let times = ["start", "earliestStart", "deadline", "timePreference"];
         let durations = (0..found.spec.requests.len()).map(|n| format!("requests/{n}/duration"));
@@ -190,7 +194,7 @@ async fn edit(
         let patch = Patch::<()>::Json(serde_json::from_value(steps.chain([guard]).collect())?);
         match api.patch(name, &params, &patch).await {
             Err(kube::Error::Api(status)) if status.code == 409 => {}
-            outcome => return outcome.map_err(explain_api_error),
+            outcome => return Ok(outcome.map_err(explain_api_error)?.into_result()?),
         }
     }
     anyhow::bail!("{name} keeps changing; try again")

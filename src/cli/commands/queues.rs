@@ -10,7 +10,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    api::Queue,
+    api::{Lenient, Queue},
     cli::support::{
         connect::{KubeArgs, explain_api_error},
         output::{Format, amount, printable, table},
@@ -39,11 +39,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let kind = ApiResource::erase::<Queue>(&());
-    let api = Api::<DynamicObject>::all_with(args.kube.client().await?, &kind);
+    let api = Api::<Lenient<DynamicObject>>::all_with(args.kube.client().await?, &kind);
     let listed = api.list(&ListParams::default()).await.map_err(explain_api_error);
-    let mut queues = listed.context("cannot list Queues")?.items;
-    (queues.iter_mut()).for_each(|queue| queue.metadata.managed_fields = None);
-    let queues: Vec<_> = queues.iter().map(|queue| json!(queue)).collect();
+    let queues = listed.context("cannot list Queues")?.items;
+    let queues = queues.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
     let list = json!({"apiVersion": "v1", "kind": "List", "items": queues});
     args.output.print(&list, || report(&queues, &args.resource))?;
     Ok(ExitCode::SUCCESS)

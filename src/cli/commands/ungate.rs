@@ -1,9 +1,9 @@
 //! `laycan ungate`: lifting laycan's gate from every pod that has it.
 
-use std::process::ExitCode;
+use std::{pin::pin, process::ExitCode};
 
 use anyhow::{Context, ensure};
-use futures::{StreamExt, stream};
+use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api, Client, ResourceExt,
@@ -12,11 +12,15 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    cli::support::{connect::KubeArgs, output},
+    api::Lenient,
+    cli::support::{
+        connect::{KubeArgs, warn_unreadable},
+        output,
+    },
+    controller::list,
     model::pod::GATE,
 };
 
-const PAGE: u32 = 500;
 const IN_FLIGHT: usize = 8;
 
 /// Lift laycan's scheduling gate from every pod, as when uninstalling
@@ -36,34 +40,33 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.kube.client().await?;
-    let pods: Api<Pod> = match &args.kube.namespace {
+    let pods: Api<Lenient<Pod>> = match &args.kube.namespace {
         Some(namespace) => Api::namespaced(client.clone(), namespace),
         None => Api::all(client.clone()),
     };
-    let mut params = ListParams::default().fields("spec.nodeName=").limit(PAGE);
-    let (mut found, mut failed) = (0, 0);
-    loop {
-        let page = pods.list(&params).await.context("cannot list pods")?;
-        let gated = stream::iter(page.items.iter().filter(|pod| is_gated(pod)));
-        let mut outcomes = gated
-            .map(async |pod| (pod, lift(&client, pod, args.dry_run).await))
-            .buffered(IN_FLIGHT);
-        while let Some((pod, outcome)) = outcomes.next().await {
-            let name = format!("{}/{}", pod.namespace().unwrap_or_default(), pod.name_any());
-            found += 1;
-            match outcome {
-                Ok(()) if args.dry_run => output::print(&format!("{name} ungated (dry run)\n"))?,
-                Ok(()) => output::print(&format!("{name} ungated\n"))?,
-                Err(kube::Error::Api(status)) if status.code == 404 => {}
-                Err(error) => {
-                    failed += 1;
-                    output::eprint_line(&format!("{name}: {error}"));
-                }
-            }
+    let unbound = list(pods, ListParams::default().fields("spec.nodeName="));
+    let gated = unbound.try_filter_map(async |pod| match pod.into_result() {
+        Ok(pod) if is_gated(&pod) => Ok(Some(pod)),
+        Ok(_) => Ok(None),
+        Err(unreadable) => {
+            warn_unreadable("Pod", &unreadable);
+            Ok(None)
         }
-        params.continue_token = page.metadata.continue_.clone().filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            break;
+    });
+    let lifts = gated.map_ok(async |pod| Ok((lift(&client, &pod, args.dry_run).await, pod)));
+    let mut outcomes = pin!(lifts.try_buffered(IN_FLIGHT));
+    let (mut found, mut failed) = (0, 0);
+    while let Some((outcome, pod)) = outcomes.try_next().await.context("cannot list pods")? {
+        let name = format!("{}/{}", pod.namespace().unwrap_or_default(), pod.name_any());
+        found += 1;
+        match outcome {
+            Ok(()) if args.dry_run => output::print(&format!("{name} ungated (dry run)\n"))?,
+            Ok(()) => output::print(&format!("{name} ungated\n"))?,
+            Err(kube::Error::Api(status)) if status.code == 404 => {}
+            Err(error) => {
+                failed += 1;
+                output::eprint_line(&format!("{name}: {error}"));
+            }
         }
     }
     ensure!(failed == 0, "{failed} of {found} pods are still gated");
@@ -79,7 +82,8 @@ fn is_gated(pod: &Pod) -> bool {
 }
 
 async fn lift(client: &Client, pod: &Pod, dry_run: bool) -> kube::Result<()> {
-    let pods = Api::<Pod>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
+    let pods =
+        Api::<Lenient<Pod>>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
     let patch = json!({"spec": {"schedulingGates": [{"name": GATE, "$patch": "delete"}]}});
     let params = PatchParams { dry_run, ..PatchParams::default() };
     pods.patch(&pod.name_any(), &params, &Patch::Strategic(patch)).await.map(drop)

@@ -8,6 +8,9 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
+use super::output::eprint_line;
+use crate::api::Unreadable;
+
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Cluster")]
 pub(crate) struct KubeArgs {
@@ -66,4 +69,9 @@ pub(crate) fn explain_api_error(error: kube::Error) -> anyhow::Error {
             anyhow::anyhow!("no answer from the API server: {}", other.root_cause())
         }
     }
+}
+
+/// Says that a command goes on without an object.
+pub(crate) fn warn_unreadable(kind: &str, unreadable: &Unreadable) {
+    eprint_line(&format!("warning: leaving out {kind} {}: {unreadable}", unreadable.object()));
 }

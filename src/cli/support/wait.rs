@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{
-        Reservation, ReservationStatus,
+        Lenient, Reservation, ReservationStatus,
         condition::{self, READY},
     },
     engine::{Seconds, format_duration},
@@ -29,7 +29,7 @@ impl WaitArgs {
     /// `written`, once its status is about that spec. It polls, and so rides out a lost connection.
     pub async fn decided(
         &self,
-        api: &Api<Reservation>,
+        api: &Api<Lenient<Reservation>>,
         written: Reservation,
     ) -> anyhow::Result<Reservation> {
         let (name, started) = (written.name_any(), Instant::now());
@@ -41,6 +41,7 @@ impl WaitArgs {
                     Ok(found) => {
                         let found = found.filter(|found| found.uid() == written.uid());
                         let found = found.with_context(|| format!("{name} has been deleted"))?;
+                        let found = found.into_result()?;
                         let generation = found.metadata.generation;
                         ensure!(
                             generation == written.metadata.generation,

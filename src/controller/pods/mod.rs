@@ -26,6 +26,7 @@ use super::{
     watches::{follow, name, uid},
 };
 use crate::{
+    api::Lenient,
     dispatch::Dispatcher,
     model::{
         calendar::Usage,
@@ -114,7 +115,7 @@ impl Pods {
     }
 
     async fn follow_pods(&self, listed: &watch::Sender<bool>) -> Infallible {
-        follow(Api::<Pod>::all(self.client.clone()), uid, |change| {
+        follow(Api::<Lenient<Pod>>::all(self.client.clone()), uid, |change| {
             let changed = match change {
                 WatchEvent::Applied(pod) => {
                     let uid = uid(&pod);
@@ -141,7 +142,7 @@ impl Pods {
     }
 
     async fn follow_nodes(&self, listed: &watch::Sender<bool>) -> Infallible {
-        follow(Api::<Node>::all(self.client.clone()), name, |change| {
+        follow(Api::<Lenient<Node>>::all(self.client.clone()), name, |change| {
             let mut dispatcher = self.dispatcher.lock();
             match change {
                 WatchEvent::Applied(node) => dispatcher.observe_node(name(&node), node.into()),

@@ -11,7 +11,7 @@ use kube::Api;
 use serde_json::json;
 
 use crate::{
-    api::Timestamp,
+    api::{Lenient, Timestamp},
     cli::support::{
         calendar_client::{CalendarArgs, CalendarClient},
         connect::explain_api_error,
@@ -142,8 +142,8 @@ async fn on_node(
     let listings = (survey.planner()).listings(Span::new(from, until.unwrap_or(NEVER)), Some(node));
     if listings.is_empty() {
         // A mistyped name must not read as a node that is safe to drain.
-        let nodes = Api::<Node>::all(survey.client.clone());
-        nodes.get_metadata(node).await.map_err(explain_api_error)?;
+        let nodes = Api::<Lenient<Node>>::all(survey.client.clone());
+        nodes.get(node).await.map_err(explain_api_error)?;
     }
     let waves = || listings.iter().flat_map(|listing| &listing.waves);
     let data = json!({"node": node, "reservations": listings});

@@ -7,12 +7,13 @@ mod operator;
 
 use std::{
     collections::HashSet,
-    fmt::Debug,
+    pin::pin,
     sync::atomic::{AtomicU64, Ordering},
     time::Duration,
 };
 
 use anyhow::Context;
+use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
 use kube::{Api, Client, Resource, api::ListParams};
 use operator::{Operator, OperatorArgs};
@@ -20,19 +21,18 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 
 use super::{
-    connect::{KubeArgs, explain_api_error, is_forbidden},
+    connect::{KubeArgs, explain_api_error, is_forbidden, warn_unreadable},
     time::now,
 };
 use crate::{
-    api::{Quantities, Queue, Reservation, Stored},
-    controller::{follow, name, uid},
+    api::{Lenient, Quantities, Queue, Reservation, Stored},
+    controller::{self, Watchable, follow, name, uid},
     dispatch::Dispatcher,
     engine::Name,
     model::pod::PodInfo,
     planner::{Input, Planner, Query, WatchEvent},
 };
 
-const PAGE: u32 = 500;
 /// A watch of every pod is a lot to ask of a laptop.
 const OVERHEAD_EVERY: Duration = Duration::from_secs(300);
 
@@ -65,12 +65,13 @@ impl CalendarClient {
             revision: AtomicU64::new(0),
         };
         let mut follows_nodes = false;
-        let queues = list(survey.all(), uid, |change: WatchEvent<Stored<Queue>>| {
-            if let WatchEvent::Applied(Stored { spec: Ok(spec), .. }) = &change {
-                follows_nodes |= spec.node_selector.is_some();
-            }
-            survey.observe(change);
-        });
+        let queues =
+            list(survey.all::<Stored<Queue>>(), uid, |change: WatchEvent<Stored<Queue>>| {
+                if let WatchEvent::Applied(Stored { spec: Ok(spec), .. }) = &change {
+                    follows_nodes |= spec.node_selector.is_some();
+                }
+                survey.observe(change);
+            });
         queues.await.map_err(explain_api_error).context("cannot list Queues")?;
         if !permitted(survey.list_reservations().await)? {
             survey.all_namespaces = false;
@@ -125,8 +126,8 @@ impl CalendarClient {
         let surroundings = async {
             if self.operator.is_none() {
                 tokio::join!(
-                    follow(self.all::<Node>(), name, |change| self.observe(change)),
-                    follow(self.all::<Namespace>(), name, |change| self.observe(change)),
+                    follow(self.all::<Lenient<Node>>(), name, |change| self.observe(change)),
+                    follow(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)),
                     async {
                         loop {
                             // After a failure, the last figures stand until the next try.
@@ -167,8 +168,8 @@ impl CalendarClient {
     }
 
     async fn list_surroundings(&self, follows_nodes: bool) -> kube::Result<()> {
-        list(self.all::<Namespace>(), name, |change| self.observe(change)).await?;
-        list(self.all::<Node>(), name, |change| self.observe(change)).await?;
+        list(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)).await?;
+        list(self.all::<Lenient<Node>>(), name, |change| self.observe(change)).await?;
         if follows_nodes {
             return self.list_overhead().await;
         }
@@ -178,7 +179,7 @@ impl CalendarClient {
 
     async fn list_overhead(&self) -> kube::Result<()> {
         let mut roster = Dispatcher::default();
-        let pods = list(self.all::<Pod>(), uid, |change| {
+        let pods = list(self.all::<Lenient<Pod>>(), uid, |change| {
             if let WatchEvent::Applied(Some(facts)) = change.map(PodInfo::of) {
                 roster.observe(facts);
             }
@@ -203,22 +204,20 @@ fn permitted(outcome: kube::Result<()>) -> anyhow::Result<bool> {
 }
 
 /// One list, reported as a watch reports its first. Unlike a watch, it fails.
-async fn list<K: Clone + Debug + DeserializeOwned>(
+async fn list<K: Watchable>(
     api: Api<K>,
     key: fn(&K) -> Name,
-    mut report: impl FnMut(WatchEvent<K>),
+    mut report: impl FnMut(WatchEvent<K::Object>),
 ) -> kube::Result<()> {
-    let (mut params, mut keys) = (ListParams::default().limit(PAGE), HashSet::new());
-    loop {
-        let page = api.list(&params).await?;
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        for object in page.items {
-            keys.insert(key(&object));
-            report(WatchEvent::Applied(object));
-        }
-        if params.continue_token.is_none() {
-            report(WatchEvent::Listed(keys));
-            return Ok(());
+    let mut objects = pin!(controller::list(api, ListParams::default()));
+    let mut keys = HashSet::new();
+    while let Some(object) = objects.try_next().await? {
+        keys.insert(key(&object));
+        match object.read() {
+            Ok(object) => report(WatchEvent::Applied(object)),
+            Err(unreadable) => warn_unreadable(&K::kind(&()), &unreadable),
         }
     }
+    report(WatchEvent::Listed(keys));
+    Ok(())
 }
