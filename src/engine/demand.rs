@@ -1,6 +1,11 @@
 //! What is asked for, and what is granted.
 
-use super::{Name, PodsPerNode, Resources, Seconds, Span, Time};
+use std::collections::BTreeMap;
+
+use super::{Name, NodeName, Resources, Seconds, Span, Time, resources::POD_SLOTS};
+
+/// How many pods are on each node, in order of name.
+pub type PodsPerNode = Vec<(NodeName, u32)>;
 
 /// Some identical pods.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +33,7 @@ impl PodSet {
     }
 }
 
-/// How the demands of a job relate in time.
+/// How the pod sets of a demand relate in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arrangement {
     Together,
@@ -44,6 +49,7 @@ pub enum Preference {
     Latest,
 }
 
+/// What one Reservation, or one occurrence of a series, asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Demand {
     pub pod_sets: Vec<PodSet>,
@@ -69,7 +75,7 @@ impl Demand {
             && self.arrangement != Arrangement::Ordered
     }
 
-    /// Whether it leaves no choice of requests either.
+    /// Whether `window` leaves no choice of times, and the demand none of pod sets.
     pub fn has_one_place_in(&self, window: Window) -> bool {
         self.is_rigid_in(window)
             && (self.arrangement != Arrangement::Any || self.pod_sets.len() == 1)
@@ -81,7 +87,7 @@ impl Demand {
     }
 }
 
-/// When a job may run.
+/// When a demand may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     pub from: Time,
@@ -135,6 +141,35 @@ impl Allocation {
     #[must_use]
     pub fn shifted(&self, by: Seconds) -> Self {
         Self { span: self.span.shifted(by), origin: self.origin + by, ..self.clone() }
+    }
+
+    /// How many of its pods have a node.
+    pub fn pods_with_nodes(&self) -> u32 {
+        self.nodes.iter().fold(0, |sum, (_, pods)| sum.saturating_add(*pods))
+    }
+
+    pub fn pods_on(&self, node: &str) -> u32 {
+        self.nodes.iter().find(|(name, _)| **name == *node).map_or(0, |(_, pods)| *pods)
+    }
+
+    pub fn has_all_nodes(&self) -> bool {
+        self.pods_with_nodes() >= self.count
+    }
+
+    #[must_use]
+    pub fn with_nodes(&self, assigned: impl IntoIterator<Item = (NodeName, u32)>) -> Self {
+        let mut nodes = BTreeMap::<NodeName, u32>::new();
+        for (node, pods) in assigned.into_iter().filter(|(_, pods)| *pods > 0) {
+            let sum = nodes.entry(node).or_default();
+            *sum = sum.saturating_add(pods);
+        }
+        Self { nodes: nodes.into_iter().collect(), ..self.clone() }
+    }
+
+    /// The amount of each resource that it holds on a node with `pods` of its pods.
+    pub fn amounts_on_node(&self, pods: u32) -> impl Iterator<Item = (&Name, i128)> {
+        let held = self.pod.iter().filter(|(_, each)| *each > 0).chain([(&*POD_SLOTS, 1)]);
+        held.map(move |(resource, each)| (resource, i128::from(each) * i128::from(pods)))
     }
 }
 

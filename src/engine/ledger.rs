@@ -2,31 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Allocation, Amount, Name, NodeLoads, QueuePath, Resources, Span, Time, Timeline};
-
-/// Something that bookings are counted against.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Account {
-    /// A queue, with everything below it.
-    Queue(Name),
-    /// One namespace's part of a queue that limits sharing.
-    Tenant {
-        queue: Name,
-        namespace: Name,
-    },
-    Node(Name),
-}
-
-impl QueuePath {
-    /// The accounts that a booking by `namespace` is charged to.
-    pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
-        let queues = self.queues().map(|level| Account::Queue(level.name.clone()));
-        let tenants = self.queues().filter(|level| level.sharing.is_some()).map(|level| {
-            Account::Tenant { queue: level.name.clone(), namespace: namespace.clone() }
-        });
-        queues.chain(tenants).collect()
-    }
-}
+use super::{Account, Allocation, Amount, Name, NodeLoads, Resources, Span, Time, Timeline};
 
 /// What one account holds over time.
 #[derive(Clone, Debug, Default)]
@@ -67,12 +43,13 @@ pub struct Charge<'a> {
 }
 
 impl Charge<'_> {
-    fn post(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
+    /// Calls `entry` with each account, resource, span and amount that is charged.
+    fn for_each_entry(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
         for allocation in self.allocations {
             for (resource, amount) in allocation.amounts() {
-                self.accounts
-                    .iter()
-                    .for_each(|account| entry(account, resource, allocation.span, amount));
+                for account in self.accounts {
+                    entry(account, resource, allocation.span, amount);
+                }
             }
             for (node, pods) in &allocation.nodes {
                 let account = Account::Node(node.clone());
@@ -84,23 +61,42 @@ impl Charge<'_> {
     }
 }
 
-/// Where one claim differs from another.
+/// What `waves` take from their nodes, and from no queue.
+pub const fn on_nodes(waves: &[Allocation]) -> Charge<'_> {
+    Charge { accounts: &[], allocations: waves }
+}
+
+/// Where one charge differs from another.
 #[derive(Clone, Debug, Default)]
-pub struct ChargeDelta(Vec<(Account, Name, Span, i128)>);
+pub struct ChargeDelta(Vec<Difference>);
+
+#[derive(Clone, Debug)]
+struct Difference {
+    account: Account,
+    resource: Name,
+    span: Span,
+    /// Negative where the new charge is the smaller.
+    amount: i128,
+}
 
 impl ChargeDelta {
     pub fn between(old: Charge<'_>, new: Charge<'_>) -> Self {
-        let mut stretches = Vec::new();
+        let mut differences = Vec::new();
         // The usual case, which has nothing to cancel out.
         if old.allocations.is_empty() {
-            new.post(|account, resource, span, amount| {
-                stretches.push((account.clone(), resource.clone(), span, amount))
+            new.for_each_entry(|account, resource, span, amount| {
+                differences.push(Difference {
+                    account: account.clone(),
+                    resource: resource.clone(),
+                    span,
+                    amount,
+                });
             });
-            return Self(stretches);
+            return Self(differences);
         }
         let mut deltas = BTreeMap::<(Account, Name), BTreeMap<Time, i128>>::new();
-        for (claim, sign) in [(old, -1), (new, 1)] {
-            claim.post(|account, resource, span, amount| {
+        for (charge, sign) in [(old, -1), (new, 1)] {
+            charge.for_each_entry(|account, resource, span, amount| {
                 let line = deltas.entry((account.clone(), resource.clone())).or_default();
                 *line.entry(span.start).or_default() += sign * amount;
                 *line.entry(span.end).or_default() -= sign * amount;
@@ -110,39 +106,39 @@ impl ChargeDelta {
             let (mut since, mut level) = (0, 0);
             for (time, delta) in line.into_iter().filter(|(_, delta)| *delta != 0) {
                 if level != 0 {
-                    stretches.push((
-                        account.clone(),
-                        resource.clone(),
-                        Span::new(since, time),
-                        level,
-                    ));
+                    differences.push(Difference {
+                        account: account.clone(),
+                        resource: resource.clone(),
+                        span: Span::new(since, time),
+                        amount: level,
+                    });
                 }
                 (since, level) = (time, level + delta);
             }
         }
-        Self(stretches)
+        Self(differences)
     }
 
-    /// When the new claim holds more of something, from the first such second to the last.
+    /// When the new charge holds more of something, from the first such second to the last.
     pub fn taken(&self) -> Option<Span> {
-        self.0.iter().filter(|part| part.3 > 0).map(|part| part.2).reduce(Span::hull)
+        self.0.iter().filter(|part| part.amount > 0).map(|part| part.span).reduce(Span::hull)
     }
 
-    /// When it holds less.
+    /// When the new charge holds less of something, from the first such second to the last.
     pub fn freed(&self) -> Option<Span> {
-        self.0.iter().filter(|part| part.3 < 0).map(|part| part.2).reduce(Span::hull)
+        self.0.iter().filter(|part| part.amount < 0).map(|part| part.span).reduce(Span::hull)
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    /// Of queues and tenants.
+    /// What each queue and tenant holds.
     loads: HashMap<Account, Load>,
     pub nodes: NodeLoads,
 }
 
 impl Ledger {
-    /// Of a queue or a tenant.
+    /// What a queue or a tenant holds. For a node, see [`Ledger::timeline`].
     pub fn load(&self, account: &Account) -> &Load {
         static NOTHING: Load = Load(Vec::new());
         self.loads.get(account).unwrap_or(&NOTHING)
@@ -155,32 +151,36 @@ impl Ledger {
         }
     }
 
-    pub fn charge(&mut self, claim: Charge<'_>) {
-        claim.post(|account, resource, span, amount| self.add(account, resource, span, amount));
+    pub fn charge(&mut self, charge: Charge<'_>) {
+        charge.for_each_entry(|account, resource, span, amount| {
+            self.add(account, resource, span, amount)
+        });
     }
 
-    pub fn release(&mut self, claim: Charge<'_>) {
-        claim.post(|account, resource, span, amount| self.add(account, resource, span, -amount));
+    pub fn release(&mut self, charge: Charge<'_>) {
+        charge.for_each_entry(|account, resource, span, amount| {
+            self.add(account, resource, span, -amount)
+        });
     }
 
-    /// Charges only what a change takes. With the old claim still charged, the ledger then holds
+    /// Charges only what `delta` adds. With the old charge still charged, the ledger then holds
     /// the larger of the two at every instant, which is safe whichever ends up stored.
-    pub fn charge_growth(&mut self, change: &ChargeDelta) {
-        self.apply(change, |amount| amount.max(0));
+    pub fn charge_growth(&mut self, delta: &ChargeDelta) {
+        self.apply(delta, |amount| amount.max(0));
     }
 
-    /// Undoes [`Ledger::charge_growth`]: the old claim stays.
-    pub fn release_growth(&mut self, change: &ChargeDelta) {
-        self.apply(change, |amount| -amount.max(0));
+    /// Undoes [`Ledger::charge_growth`]: the old charge stays.
+    pub fn release_growth(&mut self, delta: &ChargeDelta) {
+        self.apply(delta, |amount| -amount.max(0));
     }
 
-    /// Completes [`Ledger::charge_growth`]: the new claim stays.
-    pub fn release_shrinkage(&mut self, change: &ChargeDelta) {
-        self.apply(change, |amount| amount.min(0));
+    /// Completes [`Ledger::charge_growth`]: the new charge stays.
+    pub fn release_shrinkage(&mut self, delta: &ChargeDelta) {
+        self.apply(delta, |amount| amount.min(0));
     }
 
-    fn apply(&mut self, change: &ChargeDelta, part: impl Fn(i128) -> i128) {
-        for (account, resource, span, amount) in &change.0 {
+    fn apply(&mut self, delta: &ChargeDelta, part: impl Fn(i128) -> i128) {
+        for Difference { account, resource, span, amount } in &delta.0 {
             self.add(account, resource, *span, part(*amount));
         }
     }
@@ -190,7 +190,8 @@ impl Ledger {
             return;
         }
         if let Account::Node(node) = account {
-            return self.nodes.add(node, resource, span, amount);
+            self.nodes.add(node, resource, span, amount);
+            return;
         }
         let load = self.loads.entry(account.clone()).or_default();
         load.add(resource, span, amount);

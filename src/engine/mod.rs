@@ -4,7 +4,7 @@
 //! records how much of one resource is booked over time, and [`split`] divides a parent's capacity
 //! among the [`CapacityVector`]s of its children.
 
-mod bracket;
+mod account;
 mod demand;
 mod ledger;
 mod names;
@@ -14,29 +14,33 @@ mod quantity;
 mod recurrence;
 mod resources;
 mod search;
+mod sharing;
 mod split;
 mod time;
 mod timeline;
 mod tree;
 mod vector;
+mod yarn_syntax;
 
-pub use bracket::BracketError;
 pub use quantity::{Amount, QuantityError, Rounding, Unit};
 pub use resources::{Name, Resources};
 pub use split::{Allotment, Split, split};
 pub use time::{Seconds, Span, Time};
 pub use timeline::Timeline;
 pub use vector::{Capacity, CapacityError, CapacityVector, Share};
+pub use yarn_syntax::BracketError;
 // What the planner is made of. It serves the binary, its tests and its benchmarks, and may change.
 #[doc(hidden)]
 pub use {
-    demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window, extent},
-    ledger::{Account, Charge, ChargeDelta, Ledger, Load},
+    account::Account,
+    demand::{Allocation, Arrangement, Demand, PodSet, PodsPerNode, Preference, Window, extent},
+    ledger::{Charge, ChargeDelta, Ledger, Load, on_nodes},
     names::{NodeName, QueueName},
-    packing::{Labels, Move, Node, NodeLoads, NodePool, Occupant, PodsPerNode, on_nodes},
-    policy::{Limit, Sharing, Shortfall},
-    recurrence::{Occurrence, Recurrence},
+    packing::{Move, Node, NodeFilter, NodeLoads, NodePool, Occupant},
+    policy::{Limit, Shortfall},
+    recurrence::{Occurrence, Recurrence, ScheduleError},
     search::{MAX_WAVES, Search, SearchError},
+    sharing::Sharing,
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
     tree::{
         BookUpTo, CapacitySpec, MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath,

@@ -135,7 +135,11 @@ impl Decimal {
         let digits = whole.bytes().chain(fraction.bytes()).rev().map(|byte| byte - b'0');
         let mut decimal = Self { digits: digits.collect(), exponent: -(fraction.len() as i32) };
         match BINARY.iter().position(|known| *known == suffix) {
-            Some(power) => (0..=power).for_each(|_| decimal.multiply(1024)),
+            Some(power) => {
+                for _ in 0..=power {
+                    decimal.multiply(1024);
+                }
+            }
             None => decimal.exponent += decimal_exponent(suffix)?,
         }
         if text.starts_with('-') && decimal.digits.iter().any(|digit| *digit != 0) {

@@ -5,6 +5,7 @@
 
 use croner::{
     Cron,
+    errors::CronError,
     parser::{CronParser, Seconds as SecondsField, Year},
 };
 use jiff::{
@@ -15,13 +16,22 @@ use jiff::{
 
 use super::{NEVER, Seconds, Span, Time, Window};
 
+/// Why a text is not a schedule.
+#[derive(Debug, thiserror::Error)]
+pub enum ScheduleError {
+    #[error(transparent)]
+    Syntax(#[from] CronError),
+    #[error("it names no day that exists")]
+    NoSuchDay,
+}
+
 #[derive(Clone, Debug)]
 pub struct Recurrence {
     cron: Cron,
     zone: TimeZone,
     finish_by: Option<civil::Time>,
     /// Only ticks within this count.
-    period: Span,
+    lifetime: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +48,7 @@ pub struct Occurrence {
 }
 
 impl Occurrence {
-    /// Where a job that takes at least `length` may go.
+    /// Where a demand that takes at least `length` may go.
     pub fn window(self, length: Seconds) -> Window {
         match self.finish {
             Some(finish) => Window::free(self.tick, finish),
@@ -48,18 +58,18 @@ impl Occurrence {
 }
 
 impl Recurrence {
-    /// Fails with what is wrong with `schedule`.
+    /// `schedule` has five cron fields. Only its ticks within `lifetime` count.
     pub fn new(
         schedule: &str,
         zone: TimeZone,
         finish_by: Option<civil::Time>,
-        period: Span,
-    ) -> Result<Self, String> {
+        lifetime: Span,
+    ) -> Result<Self, ScheduleError> {
         let parser = CronParser::builder().seconds(SecondsField::Disallowed).year(Year::Disallowed);
-        let cron = parser.build().parse(schedule).map_err(|error| error.to_string())?;
+        let cron = parser.build().parse(schedule)?;
         match cron.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true) {
-            Ok(_) => Ok(Self { cron, zone, finish_by, period }),
-            Err(_) => Err("it names no day that exists".into()),
+            Ok(_) => Ok(Self { cron, zone, finish_by, lifetime }),
+            Err(_) => Err(ScheduleError::NoSuchDay),
         }
     }
 
@@ -69,12 +79,12 @@ impl Recurrence {
 
     /// No tick is at or after this.
     pub const fn end(&self) -> Time {
-        self.period.end
+        self.lifetime.end
     }
 
     /// The occurrences with a tick at or after `from`.
     pub fn since(&self, from: Time) -> impl Iterator<Item = Occurrence> {
-        let from = from.max(self.period.start);
+        let from = from.max(self.lifetime.start);
         let mut ticks = self.ticks_after(from - 1).peekable();
         let occurrences = std::iter::from_fn(move || {
             let (wall, tick) = ticks.next()?;
@@ -92,26 +102,26 @@ impl Recurrence {
                 leeway: finish.map(seconds_to),
             })
         });
-        occurrences.take_while(|occurrence| occurrence.tick < self.period.end)
+        occurrences.take_while(|occurrence| occurrence.tick < self.lifetime.end)
     }
 
     /// From the last tick at or before `time` to the next. A wave belongs to the occurrence whose
-    /// turn it begins in.
+    /// period it begins in.
     pub fn period_containing(&self, time: Time) -> Span {
         let start = self.wall(time).and_then(|wall| {
             let earlier = self.cron.find_previous_occurrence(&wall, true).ok()?;
             self.instant(earlier)
         });
         // In a repeated hour, ticks that are later on the wall clock have already fired.
-        let mut turn = Span::new(start.unwrap_or(time).min(time), NEVER);
-        for (_, tick) in self.ticks_after(turn.start) {
+        let mut period = Span::new(start.unwrap_or(time).min(time), NEVER);
+        for (_, tick) in self.ticks_after(period.start) {
             if tick > time {
-                turn.end = tick;
+                period.end = tick;
                 break;
             }
-            turn.start = tick;
+            period.start = tick;
         }
-        turn
+        period
     }
 
     /// Wall-clock times with their instants, which strictly ascend.
@@ -182,13 +192,13 @@ mod tests {
     }
 
     #[test]
-    fn every_instant_is_in_the_turn_of_the_tick_before_it() {
+    fn every_instant_is_in_the_period_of_the_tick_before_it() {
         let series = series("*/20 * * * *", "Europe/Berlin");
         for night in ["2027-10-30T22:00Z", "2027-03-27T22:00Z"] {
             for occurrence in series.since(time(night)).take(20) {
-                let turn = Span::new(occurrence.tick, occurrence.next);
-                for instant in [turn.start, turn.start.midpoint(turn.end), turn.end - 1] {
-                    assert_eq!(series.period_containing(instant), turn);
+                let period = Span::new(occurrence.tick, occurrence.next);
+                for instant in [period.start, period.start.midpoint(period.end), period.end - 1] {
+                    assert_eq!(series.period_containing(instant), period);
                 }
             }
         }

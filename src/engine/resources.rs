@@ -1,11 +1,18 @@
 //! An amount of each of several resources.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, LazyLock},
+};
 
 use super::{Amount, Unit};
 
 /// The name of a resource, queue, namespace or node. Cheap to clone.
 pub type Name = Arc<str>;
+
+/// The resource that every pod takes one of on its node.
+pub(super) static POD_SLOTS: LazyLock<Name> = LazyLock::new(|| "pods".into());
 
 /// An [`Amount`] for each of several resources, ordered by name. One that is not listed is 0.
 ///

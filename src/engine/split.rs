@@ -27,25 +27,25 @@ pub struct Split {
 /// Splits `parent` among `children`, each given as its capacity and its maximum.
 ///
 /// Absolute amounts are served first, percentages are of what those leave, and weights share the
-/// rest. What a maximum cuts off passes to the later kinds. An odd unit that two weights have an
-/// equal claim to goes to the earlier child, so give them in order of name.
+/// rest. What a maximum cuts off passes to the later kinds. An odd unit on which two weights
+/// tie goes to the earlier child, so give them in order of name.
 pub fn split(parent: &Allotment, children: &[(&CapacityVector, &CapacityVector)]) -> Split {
     let mut columns = vec![(Vec::new(), Vec::new()); children.len()];
     let mut scaled_down = Vec::new();
     for (resource, ceiling) in parent.maximum.iter() {
-        let claims: Vec<_> = children
+        let specs: Vec<_> = children
             .iter()
-            .map(|(capacity, maximum)| Charge {
+            .map(|(capacity, maximum)| ChildSpec {
                 capacity: capacity.get(resource).unwrap_or(Capacity::Absolute(0)),
                 maximum: limit(maximum.get(resource), ceiling),
             })
             .collect();
-        let grants = divide(parent.guaranteed.get(resource), &claims);
-        for (index, ((claim, grant), column)) in
-            claims.iter().zip(grants).zip(&mut columns).enumerate()
+        let grants = divide(parent.guaranteed.get(resource), &specs);
+        for (index, ((spec, grant), column)) in
+            specs.iter().zip(grants).zip(&mut columns).enumerate()
         {
             column.0.push((resource.clone(), grant.amount));
-            column.1.push((resource.clone(), claim.maximum));
+            column.1.push((resource.clone(), spec.maximum));
             if grant.scaled_down {
                 scaled_down.push((index, resource.clone()));
             }
@@ -76,7 +76,8 @@ pub(super) fn limit(capacity: Option<Capacity>, whole: Amount) -> Amount {
     }
 }
 
-struct Charge {
+/// What one child asks for, of one resource.
+struct ChildSpec {
     capacity: Capacity,
     maximum: Amount,
 }
@@ -87,16 +88,16 @@ struct Grant {
     scaled_down: bool,
 }
 
-fn divide(total: Amount, claims: &[Charge]) -> Vec<Grant> {
+fn divide(total: Amount, specs: &[ChildSpec]) -> Vec<Grant> {
     let mut kinds = [Vec::new(), Vec::new(), Vec::new()];
-    for (index, claim) in claims.iter().enumerate() {
-        match claim.capacity {
+    for (index, spec) in specs.iter().enumerate() {
+        match spec.capacity {
             Capacity::Absolute(amount) => kinds[0].push((index, i128::from(amount.max(0)))),
             Capacity::Percent(share) => kinds[1].push((index, share.units())),
             Capacity::Weight(share) => kinds[2].push((index, share.units())),
         }
     }
-    let mut grants = vec![Grant::default(); claims.len()];
+    let mut grants = vec![Grant::default(); specs.len()];
     let mut left = i128::from(total);
     // What each kind may add up to before it is scaled down. Weights are always scaled.
     let wholes = [Some(left), Some(Share::HUNDRED.units()), None];
@@ -108,10 +109,12 @@ fn divide(total: Amount, claims: &[Charge]) -> Vec<Grant> {
             let mut by_remainder: Vec<_> = (0..asks.len()).collect();
             by_remainder.sort_by_key(|index| Reverse(left * asks[*index].1 % divisor));
             let odd_units = left - parts.iter().sum::<i128>();
-            by_remainder.into_iter().zip(0..odd_units).for_each(|(index, _)| parts[index] += 1);
+            for (index, _) in by_remainder.into_iter().zip(0..odd_units) {
+                parts[index] += 1;
+            }
         }
         for (&(index, ask), part) in asks.iter().zip(parts) {
-            let amount = Amount::try_from(part).unwrap_or(Amount::MAX).min(claims[index].maximum);
+            let amount = Amount::try_from(part).unwrap_or(Amount::MAX).min(specs[index].maximum);
             let scaled_down = ask > 0 && whole.is_some_and(|whole| sum > whole);
             grants[index] = Grant { amount, scaled_down };
             left -= i128::from(amount);
@@ -153,7 +156,7 @@ mod tests {
         for _ in 0..3000 {
             let scale = [10, 1 << 40, i64::MAX][rng.usize(..3)];
             let total = rng.i64(0..=scale);
-            let claims: Vec<_> = (0..rng.usize(1..7))
+            let specs: Vec<_> = (0..rng.usize(1..7))
                 .map(|_| {
                     let share = format!("{}.{}", rng.u32(..120), rng.u32(..1000)).parse().unwrap();
                     let kinds = [
@@ -162,12 +165,12 @@ mod tests {
                         Capacity::Weight(share),
                     ];
                     let maximum = if rng.bool() { total } else { rng.i64(0..=total) };
-                    Charge { capacity: kinds[rng.usize(..3)], maximum }
+                    ChildSpec { capacity: kinds[rng.usize(..3)], maximum }
                 })
                 .collect();
-            let grants = divide(total, &claims);
+            let grants = divide(total, &specs);
             assert!(grants.iter().map(|g| i128::from(g.amount)).sum::<i128>() <= total.into());
-            assert!(grants.iter().zip(&claims).all(|(g, c)| (0..=c.maximum).contains(&g.amount)));
+            assert!(grants.iter().zip(&specs).all(|(g, c)| (0..=c.maximum).contains(&g.amount)));
         }
     }
 }

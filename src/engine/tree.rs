@@ -9,8 +9,8 @@ use std::{
 };
 
 use super::{
-    ALWAYS, Allotment, Capacity, CapacityVector, Name, Resources, Seconds, Sharing, Span, Steps,
-    Time, split, split::limit,
+    ALWAYS, Account, Allotment, Capacity, CapacityVector, Name, QueueName, Resources, Seconds,
+    Sharing, Span, Steps, Time, split, split::limit,
 };
 
 /// A root is at depth 1.
@@ -48,7 +48,7 @@ impl CapacitySpec {
 /// One queue, as the tree is given it.
 #[derive(Clone, Debug, Default)]
 pub struct QueueInput<'a> {
-    pub parent: Option<Name>,
+    pub parent: Option<QueueName>,
     /// `None` if its spec is invalid.
     pub shares: Option<&'a CapacitySpec>,
     /// For a root that follows nodes, what those hold.
@@ -59,17 +59,17 @@ pub struct QueueInput<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum QueueError {
     /// This ancestor does not exist.
-    ParentNotFound(Name),
+    ParentNotFound(QueueName),
     Cycle,
     TooDeep,
     /// The spec of this queue, itself or an ancestor, is invalid.
-    Invalid(Name),
+    Invalid(QueueName),
 }
 
 /// One queue in the tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueueCapacity {
-    pub name: Name,
+    pub name: QueueName,
     pub allotment: Steps<Allotment>,
     pub book_up_to: BookUpTo,
     pub sharing: Option<Sharing>,
@@ -101,7 +101,7 @@ pub struct QueuePath {
 impl QueuePath {
     /// From the queue up to its root.
     pub fn queues(&self) -> impl DoubleEndedIterator<Item = &QueueCapacity> + Clone {
-        std::iter::once(&self.queue).chain(&self.ancestors).map(|level| &**level)
+        std::iter::once(&self.queue).chain(&self.ancestors).map(|queue| &**queue)
     }
 
     pub fn root(&self) -> &QueueCapacity {
@@ -109,21 +109,30 @@ impl QueuePath {
     }
 
     /// The names from the root down to the queue.
-    pub fn names(&self) -> Vec<Name> {
-        self.queues().rev().map(|level| level.name.clone()).collect()
+    pub fn names(&self) -> Vec<QueueName> {
+        self.queues().rev().map(|queue| queue.name.clone()).collect()
+    }
+
+    /// The accounts that a booking by `namespace` is charged to.
+    pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
+        let queues = self.queues().map(|queue| Account::Queue(queue.name.clone()));
+        let tenants = self.queues().filter(|queue| queue.sharing.is_some()).map(|queue| {
+            Account::Tenant { queue: queue.name.clone(), namespace: namespace.clone() }
+        });
+        queues.chain(tenants).collect()
     }
 
     /// For how long after its end a booking here still counts against a limit.
     pub fn history(&self) -> Seconds {
-        self.queues().filter_map(|level| level.sharing).map(Sharing::history).max().unwrap_or(0)
+        self.queues().filter_map(|queue| queue.sharing).map(Sharing::history).max().unwrap_or(0)
     }
 
-    /// The same route with no limits on sharing.
+    /// The same path with no limits on sharing.
     #[must_use]
     pub fn unshared(&self) -> Self {
-        let strip = |level: &Arc<QueueCapacity>| match level.sharing {
-            Some(_) => Arc::new(QueueCapacity { sharing: None, ..QueueCapacity::clone(level) }),
-            None => level.clone(),
+        let strip = |queue: &Arc<QueueCapacity>| match queue.sharing {
+            Some(_) => Arc::new(QueueCapacity { sharing: None, ..QueueCapacity::clone(queue) }),
+            None => queue.clone(),
         };
         Self { queue: strip(&self.queue), ancestors: self.ancestors.iter().map(strip).collect() }
     }
@@ -133,29 +142,27 @@ impl QueuePath {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct QueueTree(Arc<Paths>);
 
-type Paths = BTreeMap<Name, Result<Arc<QueuePath>, QueueError>>;
+type Paths = BTreeMap<QueueName, Result<Arc<QueuePath>, QueueError>>;
 
-type QueueInputs<'a> = BTreeMap<Name, QueueInput<'a>>;
+type QueueInputs<'a> = BTreeMap<QueueName, QueueInput<'a>>;
 
 impl QueueTree {
-    pub fn build(branches: &QueueInputs<'_>) -> Self {
+    pub fn build(inputs: &QueueInputs<'_>) -> Self {
         let mut builder = Builder::default();
-        for (name, branch) in branches {
-            if let Some(parent) = &branch.parent {
+        for (name, input) in inputs {
+            if let Some(parent) = &input.parent {
                 builder.parents.insert(parent);
             }
-            match (fault(name, branches), &branch.parent, branch.shares) {
-                (Some(fault), ..) => drop(builder.paths.insert(name.clone(), Err(fault))),
-                (None, Some(parent), Some(shares)) => {
-                    builder.children.entry(parent).or_default().push((name, shares));
-                }
-                _ => {}
+            if let Some(error) = find_error(name, inputs) {
+                builder.paths.insert(name.clone(), Err(error));
+            } else if let (Some(parent), Some(shares)) = (&input.parent, input.shares) {
+                builder.children.entry(parent).or_default().push((name, shares));
             }
         }
-        for (name, branch) in branches {
-            if let (None, Some(shares)) = (&branch.parent, branch.shares) {
-                let (allotment, scaled_down) = root_allotment(shares, branch.pool.as_ref());
-                builder.grow(name, shares, allotment, scaled_down, Vec::new());
+        for (name, input) in inputs {
+            if let (None, Some(shares)) = (&input.parent, input.shares) {
+                let (allotment, scaled_down) = root_allotment(shares, input.pool.as_ref());
+                builder.add_subtree(name, shares, allotment, scaled_down, Vec::new());
             }
         }
         Self(builder.paths.into())
@@ -170,47 +177,48 @@ impl QueueTree {
         self.get(queue)?.ok()
     }
 
-    /// The routes of all sound queues, by name.
+    /// The paths of all valid queues, by name.
     pub fn paths(&self) -> impl Iterator<Item = &Arc<QueuePath>> {
         self.0.values().flatten()
     }
 }
 
 /// A missing ancestor outranks an invalid one: only the former takes bookings away.
-fn fault(queue: &Name, branches: &QueueInputs<'_>) -> Option<QueueError> {
+fn find_error(queue: &QueueName, inputs: &QueueInputs<'_>) -> Option<QueueError> {
     let mut seen = BTreeSet::new();
     let mut invalid = None;
     let mut next = Some(queue);
     while let Some(name) = next {
-        let Some(branch) = branches.get(name) else {
+        let Some(input) = inputs.get(name) else {
             return Some(QueueError::ParentNotFound(name.clone()));
         };
         if !seen.insert(name) {
             return Some(QueueError::Cycle);
         }
-        if branch.shares.is_none() {
+        if input.shares.is_none() {
             invalid.get_or_insert(name);
         }
-        next = branch.parent.as_ref();
+        next = input.parent.as_ref();
     }
-    invalid
-        .cloned()
-        .map(QueueError::Invalid)
-        .or((seen.len() > MAX_DEPTH).then_some(QueueError::TooDeep))
+    match invalid {
+        Some(name) => Some(QueueError::Invalid(name.clone())),
+        None if seen.len() > MAX_DEPTH => Some(QueueError::TooDeep),
+        None => None,
+    }
 }
 
 #[derive(Default)]
 struct Builder<'a> {
-    parents: BTreeSet<&'a Name>,
-    /// The sound ones, by name.
-    children: BTreeMap<&'a Name, Vec<(&'a Name, &'a CapacitySpec)>>,
+    parents: BTreeSet<&'a QueueName>,
+    /// The valid children of each queue, in order of name.
+    children: BTreeMap<&'a QueueName, Vec<(&'a QueueName, &'a CapacitySpec)>>,
     paths: Paths,
 }
 
 impl Builder<'_> {
-    fn grow(
+    fn add_subtree(
         &mut self,
-        name: &Name,
+        name: &QueueName,
         shares: &CapacitySpec,
         allotment: Steps<Allotment>,
         scaled_down: BTreeSet<Name>,
@@ -245,11 +253,11 @@ impl Builder<'_> {
             scaled_down,
             overasked: usual.scaled_down.into_iter().map(|(_, resource)| resource).collect(),
         });
-        let lineage: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
+        let path_to_root: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
         self.paths.insert(name.clone(), Ok(Arc::new(QueuePath { queue, ancestors })));
         for (((name, shares), allotment), short) in children.iter().zip(allotments).zip(shortfalls)
         {
-            self.grow(name, shares, allotment, short, lineage.clone());
+            self.add_subtree(name, shares, allotment, short, path_to_root.clone());
         }
     }
 }

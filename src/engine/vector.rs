@@ -39,8 +39,11 @@ impl FromStr for Share {
     type Err = CapacityError;
 
     fn from_str(text: &str) -> Result<Self, CapacityError> {
-        let plain = split_number(text).1.is_empty();
-        let mut number = Decimal::parse(text).ok().filter(|_| plain).ok_or(CapacityError::Share)?;
+        let (_, suffix) = split_number(text);
+        if !suffix.is_empty() {
+            return Err(CapacityError::Share);
+        }
+        let mut number = Decimal::parse(text).map_err(|_| CapacityError::Share)?;
         number.exponent += Self::DECIMALS as i32;
         match number.floor() {
             Ok((units @ ..=Self::MAX, true)) => Ok(Self(units)),
@@ -56,7 +59,7 @@ impl fmt::Display for Share {
     }
 }
 
-/// A queue's claim on one resource of its parent.
+/// How much a queue asks for of one resource of its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Capacity {
     /// So much, served first.

@@ -8,6 +8,6 @@ mod pod_cost;
 mod uid;
 
 pub use event::{Event, EventType};
-pub use node::NodeInfo;
+pub use node::{Labels, NodeInfo};
 pub use pod_cost::{node_overhead, overhead_by_node, pod_cost};
 pub use uid::Uid;

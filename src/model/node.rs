@@ -1,10 +1,12 @@
 //! What laycan needs to know of a Node.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::core::v1::Node;
 
-use crate::engine::{Labels, Name, Resources, Rounding, Unit};
+use crate::engine::{Name, Resources, Rounding, Unit};
+
+pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodeInfo {

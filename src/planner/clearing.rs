@@ -107,7 +107,8 @@ impl Planner {
         waves.retain(|wave| wave.span.start >= self.now);
 
         let (root, too_near) = (self.lane(&spec.queue_name), self.too_near(&spec.queue_name));
-        let Self { entries, residents, ledger, work, .. } = self;
+        let Self { catalog, entries, residents, ledger, work, .. } = self;
+        let pool = catalog.pools.get(root.as_ref()?)?;
         let occupants = |node: &Name, span: Span| {
             let movable = residents.within(node, span).filter_map(|id| {
                 let other = entries.get(&id.uid)?;
@@ -119,7 +120,11 @@ impl Planner {
                     span: wave.span,
                     pod: wave.pod.clone(),
                     pods: wave.pods_on(node),
-                    selector: booking.spec.node_selectors.get(&wave.request).cloned(),
+                    selector: booking
+                        .spec
+                        .node_selectors
+                        .get(&wave.request)
+                        .map(|wanted| pool.filter(wanted)),
                 })
             });
             movable.collect()

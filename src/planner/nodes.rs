@@ -11,8 +11,8 @@ use std::{
 use super::WatchEvent;
 use crate::{
     api::Selector,
-    engine::{MINUTE, Name, Node, NodeLoads, NodePool, Resources, Seconds, Time},
-    model::NodeInfo,
+    engine::{MINUTE, Name, Node, NodeFilter, NodeLoads, NodePool, Resources, Seconds, Time},
+    model::{Labels, NodeInfo},
 };
 
 /// Shorter than a shortage must last before anything is revoked.
@@ -27,6 +27,8 @@ pub(super) struct Pool {
     shapes: BTreeSet<Resources>,
     /// If the root names nodes: each with the room that foreign pods leave.
     floor: Option<Arc<[Node]>>,
+    /// Of each node of `floor`, by its index.
+    labels: Arc<Vec<Arc<Labels>>>,
 }
 
 impl Pool {
@@ -42,8 +44,9 @@ impl Pool {
             |room: &Resources, old: Option<&Resources>| old.is_some_and(|old| room.fits_in(old));
         let (floor, old_floor) = (self.floor(), old.floor());
         let is_known = |node: &Node| {
-            let old = old_floor.as_ref().and_then(|floor| floor.node(&node.name));
-            is_within(&node.room, old.filter(|old| old.labels == node.labels).map(|old| &old.room))
+            let known = old_floor.as_ref().and_then(|floor| floor.node(&node.name));
+            let known = known.filter(|known| old.labels(known) == self.labels(node));
+            is_within(&node.room, known.map(|known| &known.room))
         };
         !(self.nodes.iter().all(|(name, room)| is_within(room, old.nodes.get(name)))
             && floor.is_none_or(|floor| floor.nodes.iter().all(is_known)))
@@ -51,6 +54,18 @@ impl Pool {
 
     pub fn floor(&self) -> Option<NodePool> {
         Some(NodePool { nodes: self.floor.clone()?, ..NodePool::default() })
+    }
+
+    pub fn labels(&self, node: &Node) -> &Labels {
+        &self.labels[node.index]
+    }
+
+    /// Admits the nodes that have all of `wanted`.
+    pub fn filter(&self, wanted: &Arc<Labels>) -> NodeFilter {
+        let (labels, wanted) = (self.labels.clone(), wanted.clone());
+        NodeFilter::new(move |node| {
+            wanted.iter().all(|(key, value)| labels[node.index].get(key) == Some(value))
+        })
     }
 
     pub fn holds(&self, pod: &Resources) -> bool {
@@ -153,7 +168,8 @@ impl Nodes {
                 (&mut pools[index], less(&node.allocatable, self.overhead.get(name)));
             if roots[index].2 {
                 let left = less(&room, self.foreign.get(name));
-                floor.push(loads.register(name, left, node.labels.clone()));
+                floor.push(loads.register(name, floor.len(), left));
+                Arc::make_mut(&mut pool.labels).push(node.labels.clone());
             }
             pool.shapes.insert(room.clone());
             Arc::make_mut(&mut pool.nodes).insert(name.clone(), room);

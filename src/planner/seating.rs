@@ -21,10 +21,10 @@ impl Planner {
     /// The nodes that `spec` may use, if its root places pods on nodes.
     pub(super) fn floor(&self, spec: &Spec) -> Option<NodePool> {
         let root = &self.catalog.tree.path(&spec.queue_name)?.root().name;
-        Some(NodePool {
-            selectors: spec.node_selectors.clone(),
-            ..self.catalog.pools.get(root)?.floor()?
-        })
+        let pool = self.catalog.pools.get(root)?;
+        let filters =
+            spec.node_selectors.iter().map(|(name, wanted)| (name.clone(), pool.filter(wanted)));
+        Some(NodePool { selectors: filters.collect(), ..pool.floor()? })
     }
 
     /// When, after `time`, the nodes under `queue`'s root may next have room for a remainder.
@@ -40,10 +40,17 @@ impl Planner {
 
     /// Wakes the bookings on each node of `root` that is not as it was in `old`.
     pub(super) fn wake_residents(&mut self, root: &Name, old: Option<&Pool>) {
-        match (old.and_then(Pool::floor), self.catalog.pools.get(root).and_then(Pool::floor)) {
+        fn with_floor(pool: &Pool) -> Option<(&Pool, NodePool)> {
+            Some((pool, pool.floor()?))
+        }
+        match (old.and_then(with_floor), self.catalog.pools.get(root).and_then(with_floor)) {
             (None, None) => {}
-            (Some(old), Some(new)) => {
-                let changed = old.nodes.iter().filter(|node| new.node(&node.name) != Some(node));
+            (Some((old_pool, old)), Some((new_pool, new))) => {
+                let changed = old.nodes.iter().filter(|node| {
+                    new.node(&node.name).is_none_or(|now| {
+                        now.room != node.room || new_pool.labels(now) != old_pool.labels(node)
+                    })
+                });
                 changed
                     .flat_map(|node| self.residents.since(&node.name, self.now))
                     .for_each(|uid| self.agenda.wake(uid));
@@ -101,7 +108,7 @@ impl Planner {
         }
         rivals.sort();
         let mut kept = Ledger::default();
-        let alone = kept.nodes.register(&node.name, node.room.clone(), node.labels.clone());
+        let alone = kept.nodes.register(&node.name, 0, node.room.clone());
         for (_, who, rival) in rivals {
             let here = rival.with_nodes([(node.name.clone(), rival.pods_on(&node.name))]);
             let here = Vec::from_iter(here.within(Span::since(self.now)));

@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     api::{ApplicationRef, ParsedReservation, ReservationSpec},
-    engine::{Labels, Name, Seconds, Time, parse_duration},
+    engine::{Name, Seconds, Time, parse_duration},
+    model::Labels,
 };
 
 #[derive(Debug, PartialEq)]

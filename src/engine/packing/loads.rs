@@ -3,52 +3,28 @@
 //! A decision may look at every node, so these lie in one array for each resource, and a [`Node`]
 //! knows its row.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Labels, Node,
-    sieve::{Mesh, Sieve},
+    Node,
+    cell::Cell,
+    prefilter::{BusyBits, Prefilter},
 };
-use crate::engine::{ALWAYS, Amount, Name, Resources, Seconds, Span, Time, Timeline, Unit};
+use crate::engine::{
+    ALWAYS, Amount, Name, NodeName, Resources, Seconds, Span, Time, Timeline, Unit,
+    resources::POD_SLOTS,
+};
 
-/// The resource that every pod takes one of.
-pub(super) static POD_SLOTS: LazyLock<Name> = LazyLock::new(|| "pods".into());
 /// How many changes of load on one node are looked past when asking when it has room.
 const LOOKAHEAD: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeLoads {
-    rows: HashMap<Name, usize>,
+    rows: HashMap<NodeName, usize>,
     spare_rows: Vec<usize>,
-    /// Each has every row.
+    /// One for each resource, with a cell for every row.
     columns: Vec<(Name, Vec<Cell>)>,
-    sieve: Sieve,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Cell {
-    pub room: Amount,
-    pub load: Timeline,
-    /// Unless this is set, the load is never above the room.
-    is_strained: bool,
-}
-
-impl Cell {
-    /// A node that states no number of pods has no limit on them.
-    fn unstated(resource: &Name) -> Self {
-        Self {
-            room: if *resource == *POD_SLOTS { Amount::MAX } else { 0 },
-            load: Timeline::EMPTY,
-            is_strained: false,
-        }
-    }
-
-    fn overflows(&self, span: Span) -> bool {
-        self.load.first_above(span, self.room.into()).is_some()
-    }
+    prefilter: Prefilter,
 }
 
 /// What one pod takes from a node, as columns and amounts. Devices are first: they most often rule
@@ -77,8 +53,8 @@ fn in_order(pod: &Resources) -> impl Iterator<Item = (&Name, Amount)> {
 }
 
 impl NodeLoads {
-    /// From now on, the node of this name has this room.
-    pub fn register(&mut self, name: &Name, room: Resources, labels: Arc<Labels>) -> Node {
+    /// From now on, the node of this name has this room. `index` is its position in its pool.
+    pub fn register(&mut self, name: &NodeName, index: usize, room: Resources) -> Node {
         let row = self.row(name);
         for (resource, _) in room.iter() {
             self.column(resource);
@@ -88,17 +64,17 @@ impl NodeLoads {
             let amount = stated.map_or(Cell::unstated(resource).room, |(_, amount)| amount);
             let cell = &mut cells[row];
             let is_resized = std::mem::replace(&mut cell.room, amount) != amount;
-            cell.is_strained = (is_resized || cell.is_strained) && cell.overflows(ALWAYS);
+            cell.may_overflow = (is_resized || cell.may_overflow) && cell.overflows(ALWAYS);
             if is_resized {
-                self.sieve.update(column, row, cell, ALWAYS);
+                self.prefilter.update(column, row, cell, ALWAYS);
             }
         }
-        Node { name: name.clone(), room, labels, row }
+        Node { name: name.clone(), index, room, row }
     }
 
     /// Forgets each node that has no booking and that `is_wanted` does not keep. Any [`Node`] made
     /// for it must not be used again.
-    pub fn retain(&mut self, is_wanted: impl Fn(&Name) -> bool) {
+    pub fn retain(&mut self, is_wanted: impl Fn(&NodeName) -> bool) {
         let is_idle = |row: usize| self.columns.iter().all(|(_, cells)| cells[row].load.is_empty());
         let forgotten = self.rows.extract_if(|name, row| !is_wanted(name) && is_idle(*row));
         self.spare_rows.extend(forgotten.map(|(_, row)| row));
@@ -107,7 +83,7 @@ impl NodeLoads {
     /// Whether what is booked on `node` outgrows it at some time within `span`.
     pub fn is_overbooked(&self, node: &Node, span: Span) -> bool {
         let mut cells = self.columns.iter().map(|(_, cells)| &cells[node.row]);
-        cells.any(|cell| cell.is_strained && cell.overflows(span))
+        cells.any(|cell| cell.may_overflow && cell.overflows(span))
     }
 
     pub(in crate::engine) fn timeline(&self, node: &str, resource: &str) -> Option<&Timeline> {
@@ -116,7 +92,9 @@ impl NodeLoads {
     }
 
     #[cfg(test)]
-    pub(in crate::engine) fn timelines(&self) -> impl Iterator<Item = (&Name, &Name, &Timeline)> {
+    pub(in crate::engine) fn timelines(
+        &self,
+    ) -> impl Iterator<Item = (&NodeName, &Name, &Timeline)> {
         let cells = self.rows.iter().flat_map(|(node, row)| {
             self.columns.iter().map(move |(resource, cells)| (node, resource, &cells[*row].load))
         });
@@ -125,7 +103,7 @@ impl NodeLoads {
 
     pub(in crate::engine) fn add(
         &mut self,
-        node: &Name,
+        node: &NodeName,
         resource: &Name,
         span: Span,
         amount: i128,
@@ -133,19 +111,20 @@ impl NodeLoads {
         let (row, column) = (self.row(node), self.column(resource));
         self.add_at(column, row, span, amount);
         let cell = &mut self.columns[column].1[row];
-        cell.is_strained = cell.is_strained || (amount > 0 && cell.overflows(span));
+        cell.may_overflow = cell.may_overflow || (amount > 0 && cell.overflows(span));
     }
 
     fn add_at(&mut self, column: usize, row: usize, span: Span, amount: i128) {
         let cell = &mut self.columns[column].1[row];
         cell.load.add(span, amount);
-        self.sieve.update(column, row, cell, span);
+        self.prefilter.update(column, row, cell, span);
     }
 
-    /// For the pod's leading resource, or that divided by 2 to the power of `halvings`.
-    pub(super) fn mesh(&mut self, needs: &Needs, halvings: u32, from: Time) -> Mesh {
+    /// When each node lacks the pod's amount of its leading resource, divided by 2 to the power of
+    /// `halvings`.
+    pub(super) fn busy_bits(&mut self, needs: &Needs, halvings: u32, from: Time) -> BusyBits {
         let (column, each) = needs.leading();
-        self.sieve.mesh(column, &self.columns[column].1, (each >> halvings).max(1), from)
+        self.prefilter.busy_bits(column, &self.columns[column].1, (each >> halvings).max(1), from)
     }
 
     /// For trying things out: it must be undone before [`Self::is_overbooked`] is asked.
@@ -168,21 +147,21 @@ impl NodeLoads {
     }
 
     /// Whether `node` holds one more pod throughout `span`.
-    pub(super) fn has_seat(&self, node: &Node, needs: &Needs, span: Span) -> bool {
+    pub(super) fn has_room(&self, node: &Node, needs: &Needs, span: Span) -> bool {
         self.cells(node, needs)
             .all(|(cell, each)| cell.load.first_above(span, i128::from(cell.room) - each).is_none())
     }
 
     /// How many more pods it holds throughout `span`.
-    pub(super) fn seats(&self, node: &Node, needs: &Needs, span: Span) -> u32 {
-        match self.has_seat(node, needs, span) {
-            true => self.count(node, needs, |cell| cell.load.peak(span)),
-            false => 0,
+    pub(super) fn free_slots(&self, node: &Node, needs: &Needs, span: Span) -> u32 {
+        if !self.has_room(node, needs, span) {
+            return 0;
         }
+        self.count(node, needs, |cell| cell.load.peak(span))
     }
 
     /// How many it holds when nothing is booked.
-    pub(super) fn seats_when_idle(&self, node: &Node, needs: &Needs) -> u32 {
+    pub(super) fn slots_when_idle(&self, node: &Node, needs: &Needs) -> u32 {
         self.count(node, needs, |_| 0)
     }
 
@@ -194,8 +173,10 @@ impl NodeLoads {
         u32::try_from(each.min().unwrap_or(0)).unwrap_or(u32::MAX)
     }
 
-    /// The room on `node` within `span`, in the pod's leading resource times seconds.
-    pub(super) fn free_area(&self, node: &Node, needs: &Needs, span: Span) -> i128 {
+    /// The room on `node` around `span`, in the pod's leading resource times seconds. It looks past
+    /// both ends, so that a pod goes where it leaves no short gap.
+    pub(super) fn free_area_around(&self, node: &Node, needs: &Needs, span: Span) -> i128 {
+        let span = Span::new(span.start - span.length() / 2, span.end + span.length() / 2);
         let cell = self.cell(node, needs.leading().0);
         (i128::from(cell.room) * i128::from(span.length()))
             .wrapping_sub(cell.load.area_above(span, 0))
@@ -203,7 +184,7 @@ impl NodeLoads {
 
     /// `from` if `node` holds `pods` more for `length` from then. If not, a later time that is no
     /// later than the first at which it does.
-    pub(super) fn opening(
+    pub(super) fn next_free(
         &self,
         node: &Node,
         needs: &Needs,
@@ -211,20 +192,22 @@ impl NodeLoads {
         from: Time,
         length: Seconds,
     ) -> Time {
-        let mut lulls = self.cells(node, needs).map(|(cell, each)| {
+        let mut stretches = self.cells(node, needs).map(|(cell, each)| {
             let limit = i128::from(cell.room) - each * i128::from(pods);
-            cell.load.first_lull(from, length, limit, LOOKAHEAD)
+            cell.load.first_stretch_at_most(from, length, limit, LOOKAHEAD)
         });
-        lulls.find(|start| *start > from).unwrap_or(from)
+        stretches.find(|start| *start > from).unwrap_or(from)
     }
 
-    fn row(&mut self, node: &Name) -> usize {
+    fn row(&mut self, node: &NodeName) -> usize {
         if let Some(row) = self.rows.get(node) {
             return *row;
         }
         let row = self.spare_rows.pop().unwrap_or_else(|| {
-            self.columns.iter_mut().for_each(|(name, cells)| cells.push(Cell::unstated(name)));
-            self.sieve.clear();
+            for (resource, cells) in &mut self.columns {
+                cells.push(Cell::unstated(resource));
+            }
+            self.prefilter.clear();
             self.rows.len()
         });
         self.rows.insert(node.clone(), row);

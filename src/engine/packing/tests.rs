@@ -4,8 +4,8 @@ use fastrand::Rng;
 
 use super::*;
 use crate::engine::{
-    Arrangement, CapacitySpec, Demand, Ledger, NEVER, PodSet, Preference, QueueInput, QueueTree,
-    Search, Time, Window, extent,
+    Allocation, Arrangement, CapacitySpec, Demand, Ledger, NEVER, NodeName, PodSet, Preference,
+    QueueInput, QueueTree, Resources, Search, Span, Time, Window, extent, on_nodes,
 };
 
 const END: Time = 24;
@@ -26,7 +26,7 @@ impl Case {
         let mut ledger = Ledger::default();
         let nodes = (0..rng.usize(2..=4)).map(|index| {
             let room = Resources::from_iter([("gpu", 8), ("cpu", rng.i64(6..=12)), ("pods", 4)]);
-            ledger.nodes.register(&format!("n{index}").into(), room, Arc::default())
+            ledger.nodes.register(&format!("n{index}").into(), index, room)
         });
         let mut case = Self {
             pool: NodePool { nodes: nodes.collect(), ..NodePool::default() },
@@ -37,7 +37,7 @@ impl Case {
             let start = rng.i64(0..END - 1);
             let node = case.pool.nodes[rng.usize(..case.pool.nodes.len())].name.clone();
             let span = Span::new(start, rng.i64(start + 1..END));
-            case.try_hold(Allocation {
+            case.try_book(Allocation {
                 span,
                 request: "other".into(),
                 origin: start,
@@ -50,7 +50,7 @@ impl Case {
     }
 
     /// Second by second.
-    fn is_sound(&self) -> bool {
+    fn is_within_capacity(&self) -> bool {
         self.pool.nodes.iter().all(|node| {
             (0..2 * END).all(|time| {
                 let running = self.booked.iter().filter(|wave| wave.span.contains(time));
@@ -72,9 +72,13 @@ impl Case {
         })
     }
 
-    fn try_hold(&mut self, wave: Allocation) -> bool {
+    fn try_book(&mut self, wave: Allocation) -> bool {
         self.booked.push(wave);
-        self.is_sound() || self.booked.pop().is_none()
+        let fits = self.is_within_capacity();
+        if !fits {
+            self.booked.pop();
+        }
+        fits
     }
 
     /// Tries every node for every pod.
@@ -83,7 +87,7 @@ impl Case {
             return true;
         };
         (first_node..self.pool.nodes.len()).any(|index| {
-            let held = self.try_hold(pod.with_nodes([(self.pool.nodes[index].name.clone(), 1)]));
+            let held = self.try_book(pod.with_nodes([(self.pool.nodes[index].name.clone(), 1)]));
             let fits =
                 held && self.can_hold(rest, if rest.first() == Some(pod) { index } else { 0 });
             self.booked.truncate(self.booked.len() - usize::from(held));
@@ -109,7 +113,7 @@ impl Case {
         assert!(
             waves
                 .iter()
-                .all(|wave| wave.pods_with_nodes() == wave.count && self.try_hold(wave.clone()))
+                .all(|wave| wave.pods_with_nodes() == wave.count && self.try_book(wave.clone()))
         );
         self.booked.truncate(self.booked.len() - waves.len());
         extent(&waves).map(|span| span.start)
@@ -167,7 +171,7 @@ fn for_identical_pods_the_earliest_start_is_exact() {
 
 /// `docs/nodes.md` quotes what this prints with `CASES=4000`.
 #[test]
-fn mixed_pods_are_seldom_missed() {
+fn mixed_pods_are_seldom_refused_when_they_fit() {
     let cases = std::env::var("CASES").map_or(300, |count| count.parse().unwrap());
     let (mut possible, mut missed) = (0, 0);
     for seed in 0..cases {
@@ -196,7 +200,7 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
         ledger.charge(on_nodes(&case.booked));
         let before = ledger.contents();
         // The first two may not move.
-        let occupants = |node: &Name, span: Span| {
+        let occupants = |node: &NodeName, span: Span| {
             let here = case.booked.iter().enumerate().skip(2);
             let here =
                 here.filter(|(_, wave)| wave.nodes[0].0 == *node && wave.span.overlaps(span));
@@ -216,21 +220,21 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
         for Move { key, from, to } in moves {
             assert_eq!(case.booked[key].nodes, [(from, 1)], "seed {seed}");
             case.booked[key].nodes = vec![(to, 1)];
-            assert!(case.is_sound(), "seed {seed}");
+            assert!(case.is_within_capacity(), "seed {seed}");
         }
         assert!(case.fits(&[pod_set], start), "seed {seed}");
     }
     assert!(helped > 20, "{helped}");
 }
 
-/// Large enough for the sieve, whose pages are made early and must keep up with all that follows.
+/// Large enough for the prefilter, whose pages are made early and must keep up with all that follows.
 #[test]
 fn in_a_large_pool_the_earliest_start_is_still_exact() {
     let mut rng = Rng::with_seed(1);
     let (tree, mut ledger) = (tree(), Ledger::default());
     let register = |ledger: &mut Ledger, index: usize, gpus: i64| {
         let room = Resources::from_iter([("gpu", gpus)]);
-        ledger.nodes.register(&format!("n{index:03}").into(), room, Arc::default())
+        ledger.nodes.register(&format!("n{index:03}").into(), index, room)
     };
     let mut nodes: Vec<_> = (0..130).map(|index| register(&mut ledger, index, 8)).collect();
     let (mut booked, mut delayed) = (Vec::<Allocation>::new(), 0);
@@ -260,7 +264,7 @@ fn in_a_large_pool_the_earliest_start_is_still_exact() {
         starts.dedup();
         let expected = starts.into_iter().find(|start| {
             let span = pod_set.wave(*start, 1).span;
-            nodes.iter().map(|node| ledger.nodes.seats(node, &needs, span)).sum::<u32>()
+            nodes.iter().map(|node| ledger.nodes.free_slots(node, &needs, span)).sum::<u32>()
                 >= pod_set.gang_size
         });
         let pool = NodePool { nodes: nodes.clone().into(), ..NodePool::default() };
@@ -278,17 +282,19 @@ fn in_a_large_pool_the_earliest_start_is_still_exact() {
 fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
     let mut ledger = Ledger::default();
     let gpus = |count: i64| Resources::from_iter([("gpu", count)]);
-    let nodes = (10..42)
-        .map(|index| ledger.nodes.register(&format!("n{index}").into(), gpus(8), Arc::default()));
+    let nodes =
+        (0..32).map(|index| ledger.nodes.register(&format!("n{index:02}").into(), index, gpus(8)));
     let pool = NodePool { nodes: nodes.collect(), ..NodePool::default() };
     let wave = |pod, start, duration| {
         PodSet { name: "r".into(), pod, gang_size: 1, gangs: 1, duration }.wave(start, 1)
     };
-    let series = || (0..1000).map(|turn| wave(gpus(1), 10 * turn, 5));
-    let seats = || pool.nodes.iter().map(|node| (node.name.clone(), 4));
-    series().for_each(|wave| ledger.charge(on_nodes(&[wave.with_nodes(seats())])));
+    let series = || (0..1000).map(|period| wave(gpus(1), 10 * period, 5));
+    let four_on_each = || pool.nodes.iter().map(|node| (node.name.clone(), 4));
+    for wave in series() {
+        ledger.charge(on_nodes(&[wave.with_nodes(four_on_each())]));
+    }
     let mut asked = 0;
-    let occupants = |_: &Name, _| {
+    let occupants = |_: &NodeName, _| {
         asked += 1;
         Vec::from_iter(series().map(|Allocation { span, pod, .. }| Occupant {
             key: (),
@@ -300,4 +306,22 @@ fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
     };
     let moves = pool.make_room(&mut ledger.nodes, &[wave(gpus(8), 0, 10_000)], occupants, &mut 0);
     assert_eq!((moves, asked), (None, 1));
+}
+
+#[test]
+fn pods_go_only_to_the_nodes_that_their_filter_admits() {
+    let mut ledger = Ledger::default();
+    let gpus = Resources::from_iter([("gpu", 8)]);
+    let nodes =
+        (0..4).map(|index| ledger.nodes.register(&format!("n{index}").into(), index, gpus.clone()));
+    let odd = NodeFilter::new(|node| node.index % 2 == 1);
+    let pool = NodePool { nodes: nodes.collect(), selectors: [("r".into(), odd)].into() };
+    let mut nodes_for = |gang_size| {
+        let pod_set =
+            PodSet { name: "r".into(), pod: gpus.clone(), gang_size, gangs: 1, duration: 5 };
+        let waves = place(&mut ledger, &tree(), &pool, &[pod_set], Window::free(0, NEVER))?;
+        Some(waves[0].nodes.clone())
+    };
+    assert_eq!(nodes_for(2), Some(vec![("n1".into(), 1), ("n3".into(), 1)]));
+    assert_eq!(nodes_for(3), None);
 }

@@ -1,4 +1,4 @@
-//! Sharing policies: the rules that a booking must satisfy in each queue on its route.
+//! Sharing policies: the rules that a booking must satisfy in each queue from its own up to the root.
 //!
 //! A policy judges a demand against the ledger as it stands. To judge an edit without its earlier
 //! version, the caller releases that version first.
@@ -10,9 +10,8 @@ use std::collections::BTreeMap;
 
 pub(super) use no_overcommit::NoOvercommit;
 pub(super) use over_time::OverTime;
-pub use over_time::Sharing;
 
-use super::{Allocation, Amount, Name, Seconds, Span, Time};
+use super::{Allocation, Amount, Name, QueueName, Seconds, Span, Time};
 
 pub(super) trait SharingPolicy {
     /// What is available: 0 if `demand` fits as it is. Otherwise a delay such that no shorter one
@@ -76,12 +75,12 @@ pub enum Limit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shortfall {
     pub limit: Limit,
-    pub queue: Name,
+    pub queue: QueueName,
     pub resource: Name,
     pub at: Time,
     pub wanted: Amount,
     pub free: Amount,
-    /// When this obstacle ends. For nodes, which come free one by one, the end of the demand.
+    /// When this shortfall ends. For nodes, which come free one by one, the end of the demand.
     pub until: Time,
 }
 

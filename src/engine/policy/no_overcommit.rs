@@ -4,17 +4,17 @@ use super::{Limit, SharingPolicy, Shortfall, Slice, narrow};
 use crate::engine::{Load, QueueCapacity, Seconds, Share, Span, Time, Timeline};
 
 pub(in crate::engine) struct NoOvercommit<'a> {
-    pub level: &'a QueueCapacity,
+    pub queue: &'a QueueCapacity,
     pub load: &'a Load,
-    /// How much of the level's capacity this load may fill.
+    /// How much of the queue's capacity this load may fill.
     pub portion: Share,
 }
 
 impl NoOvercommit<'_> {
     /// For each stretch of one capacity within `slice`, the most that may already be booked.
     fn thresholds<'a>(&'a self, slice: &'a Slice) -> impl DoubleEndedIterator<Item = (Span, i128)> {
-        self.level.allotment.within(slice.span).map(|(span, allotment)| {
-            let capacity = self.level.bookable(allotment).get(&slice.resource);
+        self.queue.allotment.within(slice.span).map(|(span, allotment)| {
+            let capacity = self.queue.bookable(allotment).get(&slice.resource);
             let allowed = match self.portion {
                 Share::HUNDRED => capacity,
                 portion => portion.percent_of(capacity),
@@ -29,8 +29,8 @@ impl NoOvercommit<'_> {
     }
 
     /// When the load that is above `threshold` at `time` falls to it, or the capacity changes.
-    fn relief(&self, timeline: &Timeline, time: Time, threshold: i128) -> Time {
-        let same_capacity = Span::new(time, self.level.allotment.next_change(time));
+    fn end_of_excess(&self, timeline: &Timeline, time: Time, threshold: i128) -> Time {
+        let same_capacity = Span::new(time, self.queue.allotment.next_change(time));
         timeline.first_at_most(same_capacity, threshold).unwrap_or(same_capacity.end)
     }
 }
@@ -42,7 +42,7 @@ impl SharingPolicy for NoOvercommit<'_> {
             let timeline = self.timeline(slice);
             self.thresholds(slice).rev().find_map(|(span, threshold)| {
                 let violation = timeline.last_above(span, threshold)?;
-                Some(self.relief(timeline, violation, threshold) - slice.span.start)
+                Some(self.end_of_excess(timeline, violation, threshold) - slice.span.start)
             })
         };
         demand.iter().find_map(past_last_violation).unwrap_or(0)
@@ -63,12 +63,12 @@ impl SharingPolicy for NoOvercommit<'_> {
         let timeline = self.timeline(slice);
         Some(Shortfall {
             limit: Limit::Capacity,
-            queue: self.level.name.clone(),
+            queue: self.queue.name.clone(),
             resource: slice.resource.clone(),
             at,
             wanted: narrow(slice.amount),
             free: narrow(threshold + slice.amount - timeline.at(at)),
-            until: self.relief(timeline, at, threshold).min(slice.span.end),
+            until: self.end_of_excess(timeline, at, threshold).min(slice.span.end),
         })
     }
 }

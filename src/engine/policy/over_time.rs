@@ -4,25 +4,10 @@
 //! either edge of the window meets a step, so those positions are the only ones to examine.
 
 use super::{Limit, NoOvercommit, SharingPolicy, Shortfall, Slice, narrow};
-use crate::engine::{Load, MINUTE, NEVER, QueueCapacity, Seconds, Share, Span, Time};
-
-/// A queue's limits for each namespace, as percentages of what the queue may book.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sharing {
-    pub window: Seconds,
-    pub average: Option<Share>,
-    pub peak: Option<Share>,
-}
-
-impl Sharing {
-    /// For how long after its end a booking still counts.
-    pub const fn history(self) -> Seconds {
-        self.window
-    }
-}
+use crate::engine::{Load, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, Time};
 
 pub(in crate::engine) struct OverTime<'a> {
-    pub level: &'a QueueCapacity,
+    pub queue: &'a QueueCapacity,
     pub sharing: Sharing,
     /// The namespace's own.
     pub load: &'a Load,
@@ -39,7 +24,7 @@ struct Excess {
 impl OverTime<'_> {
     fn peak(&self) -> Option<NoOvercommit<'_>> {
         let portion = self.sharing.peak?;
-        Some(NoOvercommit { level: self.level, load: self.load, portion })
+        Some(NoOvercommit { queue: self.queue, load: self.load, portion })
     }
 
     /// The windows that `demand`, all of one resource, overfills; in order.
@@ -51,7 +36,7 @@ impl OverTime<'_> {
         };
         let width = self.sharing.window;
         // Of the usual capacity: a maintenance window does not shrink a month's allowance.
-        let capacity = self.level.bookable(self.level.allotment.first()).get(&first.resource);
+        let capacity = self.queue.bookable(self.queue.allotment.first()).get(&first.resource);
         let allowance = average.percent_of_wide(i128::from(capacity) * i128::from(width));
 
         let reach = Span::new(first.span.start - width, last.span.end + width);
@@ -88,8 +73,8 @@ impl SharingPolicy for OverTime<'_> {
         let alone = OverTime { load: &alone, ..*self };
         let delays = by_resource(demand).filter_map(|demand| {
             let last = self.excesses(demand, steps).pop()?;
-            let hopeless = !alone.excesses(demand, steps).is_empty();
-            Some(if hopeless { NEVER } else { escape(demand, &last) })
+            let never_fits = !alone.excesses(demand, steps).is_empty();
+            Some(if never_fits { NEVER } else { delay_to_fit(demand, &last) })
         });
         delays.max().unwrap_or(0)
     }
@@ -106,7 +91,7 @@ impl SharingPolicy for OverTime<'_> {
             let at = worst.window.start.max(first.span.start);
             Some(Shortfall {
                 limit: Limit::Average(self.sharing.window),
-                queue: self.level.name.clone(),
+                queue: self.queue.name.clone(),
                 resource: first.resource.clone(),
                 at,
                 wanted: narrow((worst.wanted + width - 1) / width),
@@ -129,7 +114,7 @@ fn overlap(demand: &[Slice], delay: Seconds, window: Span) -> i128 {
 }
 
 /// The least delay after which `demand` no longer overfills this one window.
-fn escape(demand: &[Slice], excess: &Excess) -> Seconds {
+fn delay_to_fit(demand: &[Slice], excess: &Excess) -> Seconds {
     let fits = |delay: Seconds| overlap(demand, delay, excess.window) <= excess.left.max(0);
     let edges = demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
     let bends = edges.flat_map(|edge| [excess.window.start - edge, excess.window.end - edge]);
@@ -143,25 +128,34 @@ fn escape(demand: &[Slice], excess: &Excess) -> Seconds {
     enough
 }
 
-/// The running integral of a step function: each step's start, level, and the integral before it.
-struct Integral(Vec<(Time, i128, i128)>);
+/// The running integral of a step function.
+struct Integral(Vec<IntegralStep>);
+
+struct IntegralStep {
+    start: Time,
+    level: i128,
+    /// The integral up to `start`.
+    before: i128,
+}
+
+impl IntegralStep {
+    fn integral_until(&self, time: Time) -> i128 {
+        self.before + self.level * i128::from(time - self.start)
+    }
+}
 
 impl Integral {
     fn of(steps: Vec<(Time, i128)>) -> Self {
         let mut integral = Self(Vec::with_capacity(steps.len()));
-        for (time, level) in steps {
-            let before = integral.0.last().map_or(0, |step| Self::along(step, time));
-            integral.0.push((time, level, before));
+        for (start, level) in steps {
+            let before = integral.0.last().map_or(0, |step| step.integral_until(start));
+            integral.0.push(IntegralStep { start, level, before });
         }
         integral
     }
 
     fn until(&self, time: Time) -> i128 {
-        let begun = &self.0[..self.0.partition_point(|(start, ..)| *start <= time)];
-        begun.last().map_or(0, |step| Self::along(step, time))
-    }
-
-    fn along(&(start, level, before): &(Time, i128, i128), time: Time) -> i128 {
-        before + level * i128::from(time - start)
+        let begun = &self.0[..self.0.partition_point(|step| step.start <= time)];
+        begun.last().map_or(0, |step| step.integral_until(time))
     }
 }

@@ -74,7 +74,7 @@ impl Timeline {
             match tree {
                 Tree::Leaf(steps) => return base + level_before(steps, reached(steps, time)),
                 Tree::Branch(children) => {
-                    let child = &children[holder(children, time)];
+                    let child = &children[child_at(children, time)];
                     (tree, base) = (&child.tree, base + child.base);
                 }
             }
@@ -116,12 +116,12 @@ impl Timeline {
         steps
     }
 
-    /// By how much the level is above `floor`, summed over the seconds of `span`.
-    pub(super) fn area_above(&self, span: Span, floor: i128) -> i128 {
+    /// By how much the level is above `threshold`, summed over the seconds of `span`.
+    pub(super) fn area_above(&self, span: Span, threshold: i128) -> i128 {
         let (mut area, mut since, mut height) = (0_i128, span.start, 0_i128);
         let mut advance = |time: Time, level: i128| {
             area = area.wrapping_add(height.wrapping_mul((time - since).into()));
-            (since, height) = (time, (level - floor).max(0));
+            (since, height) = (time, (level - threshold).max(0));
             None::<()>
         };
         self.walk(span, &mut advance);
@@ -130,22 +130,22 @@ impl Timeline {
     }
 
     /// The first time from `from` on at which the level stays at `limit` or less for `length`.
-    /// Having looked at `patience` steps, it gives a time that is no later than that.
-    pub(super) fn first_lull(
+    /// Having looked at `max_steps` steps, it gives a time that is no later than that.
+    pub(super) fn first_stretch_at_most(
         &self,
         from: Time,
         length: Seconds,
         limit: i128,
-        mut patience: usize,
+        mut max_steps: usize,
     ) -> Time {
-        let mut calm_since = None;
+        let mut low_since = None;
         let found = self.walk(Span::since(from), |time, level| {
-            let start = calm_since.unwrap_or(time);
-            calm_since = (level <= limit).then_some(start);
-            patience = patience.saturating_sub(1);
-            (time - start >= length || (patience == 0 && start > from)).then_some(start)
+            let start = low_since.unwrap_or(time);
+            low_since = (level <= limit).then_some(start);
+            max_steps = max_steps.saturating_sub(1);
+            (time - start >= length || (max_steps == 0 && start > from)).then_some(start)
         });
-        found.or(calm_since).unwrap_or(NEVER)
+        found.or(low_since).unwrap_or(NEVER)
     }
 
     fn walk<T>(&self, span: Span, mut visit: impl FnMut(Time, i128) -> Option<T>) -> Option<T> {
@@ -183,7 +183,7 @@ fn level_before(steps: &[Step], index: usize) -> i128 {
 }
 
 /// The child that decides the level at `time`.
-fn holder(children: &[Child], time: Time) -> usize {
+fn child_at(children: &[Child], time: Time) -> usize {
     children.partition_point(|child| child.first <= time).saturating_sub(1)
 }
 
@@ -195,8 +195,8 @@ fn inside(steps: &[Step], span: Span) -> (i128, impl Iterator<Item = &Step>) {
 
 /// The children that decide a level within `span`, each with its part of `span`.
 fn touching(children: &[Child], span: Span) -> impl DoubleEndedIterator<Item = (&Child, Span)> {
-    let first = holder(children, span.start);
-    let last = first + holder(&children[first..], span.end.saturating_sub(1));
+    let first = child_at(children, span.start);
+    let last = first + child_at(&children[first..], span.end.saturating_sub(1));
     (first..last + 1).map(move |index| {
         let child = &children[index];
         (child, Span::new(if index == first { span.start } else { child.first }, span.end))
@@ -288,14 +288,18 @@ impl Tree {
                     }
                     steps.insert(index, Step { time, level: before });
                 }
-                steps[index..].iter_mut().for_each(|step| step.level += change);
+                for step in &mut steps[index..] {
+                    step.level += change;
+                }
                 if { steps[index].level } == before {
                     steps.remove(index);
                 }
             }
             Self::Branch(children) => {
-                let index = holder(children, time);
-                children[index + 1..].iter_mut().for_each(|later| later.base += change);
+                let index = child_at(children, time);
+                for later in &mut children[index + 1..] {
+                    later.base += change;
+                }
                 let Child { base, tree, .. } = &mut children[index];
                 tree.adjust(time, change);
                 let later = (tree.len() > WIDTH).then(|| tree.split());
@@ -303,7 +307,9 @@ impl Tree {
                 let changed = (tree.len() > 0).then(|| Child::new(*base, std::mem::take(tree)));
                 match changed {
                     Some(changed) => children[index] = changed,
-                    None => drop(children.remove(index)),
+                    None => {
+                        children.remove(index);
+                    }
                 }
                 if let Some(later) = later {
                     children.insert(index + 1, later);
@@ -319,13 +325,17 @@ impl Tree {
                 let mut later = steps.split_off(WIDTH / 2);
                 steps.shrink_to_fit();
                 let base = level_before(steps, WIDTH / 2);
-                later.iter_mut().for_each(|step| step.level -= base);
+                for step in &mut later {
+                    step.level -= base;
+                }
                 Child::new(base, Self::Leaf(later))
             }
             Self::Branch(children) => {
                 let mut later = children.split_off(WIDTH / 2);
                 let base = later[0].base;
-                later.iter_mut().for_each(|child| child.base -= base);
+                for child in &mut later {
+                    child.base -= base;
+                }
                 Child::new(base, Self::Branch(later))
             }
         }
@@ -353,9 +363,10 @@ impl Child {
 
     /// Bounds on its levels within `span`, which may begin before the first step of all.
     fn range(&self, span: Span) -> (i128, i128) {
-        match span.start < self.first {
-            true => (self.lowest.min(0), self.highest.max(0)),
-            false => (self.lowest, self.highest),
+        if span.start < self.first {
+            (self.lowest.min(0), self.highest.max(0))
+        } else {
+            (self.lowest, self.highest)
         }
     }
 }

@@ -23,7 +23,9 @@ fn agrees_with_an_array_of_every_second() {
                 (span, -amount)
             };
             timeline.add(changed, amount);
-            (changed.start..changed.end).for_each(|time| levels[time as usize] += amount);
+            for time in changed.start..changed.end {
+                levels[time as usize] += amount;
+            }
 
             let (span, limit) = (span(), rng.i128(-1..40));
             let level = |time: &Time| levels[*time as usize];
@@ -38,14 +40,18 @@ fn agrees_with_an_array_of_every_second() {
             assert_eq!(timeline.next_change(span.start), later);
             let area = times().map(|t| (level(&t) - limit).max(0)).sum::<i128>();
             assert_eq!(timeline.area_above(span, limit), area);
-            let calm =
+            let stays_low =
                 |from: &Time| (*from..from + span.length()).all(|t| level(&t.min(64)) <= limit);
-            let lull = (span.start..65).find(calm).unwrap_or(NEVER);
-            let guess = |patience| timeline.first_lull(span.start, span.length(), limit, patience);
-            assert_eq!(guess(usize::MAX), lull);
-            assert!(guess(3) <= lull && (guess(3) > span.start || lull == span.start));
+            let stretch = (span.start..65).find(stays_low).unwrap_or(NEVER);
+            let guess = |max_steps| {
+                timeline.first_stretch_at_most(span.start, span.length(), limit, max_steps)
+            };
+            assert_eq!(guess(usize::MAX), stretch);
+            assert!(guess(3) <= stretch && (guess(3) > span.start || stretch == span.start));
         }
-        held.into_iter().for_each(|(span, amount)| timeline.add(span, -amount));
+        for (span, amount) in held {
+            timeline.add(span, -amount);
+        }
         assert!(timeline.is_empty());
     }
 }
@@ -53,7 +59,9 @@ fn agrees_with_an_array_of_every_second() {
 #[test]
 fn stays_balanced_when_filled_in_order() {
     let mut timeline = Timeline::default();
-    (0..4096).for_each(|n| timeline.add(Span::new(2 * n, 2 * n + 1), 1));
+    for n in 0..4096 {
+        timeline.add(Span::new(2 * n, 2 * n + 1), 1);
+    }
     fn below<'a>(tree: &&'a Tree) -> Option<&'a Tree> {
         match tree {
             Tree::Leaf(_) => None,

@@ -93,7 +93,7 @@ fn waves_that_do_not_compete_get_the_best_placement_there_is() {
 }
 
 #[test]
-fn large_jobs_get_valid_placements() {
+fn large_demands_get_valid_placements() {
     for arrangement in [Together, Independent, Any, Ordered, OrderedNoGap] {
         let placed = (0..300).filter(|seed| {
             let rng = &mut Rng::with_seed(*seed);

@@ -13,7 +13,7 @@ const RESOURCES: [&str; 2] = ["fpga", "gpu"];
 /// Nothing is booked before 0 or after this.
 const END: Time = 30;
 
-/// For each demand, when each of its gangs starts, in order.
+/// For each pod set, when each of its gangs starts, in order.
 pub type Starts = Vec<Vec<Time>>;
 
 /// One limit on one resource: what it leaves free in each window of `width` seconds.
@@ -53,15 +53,15 @@ impl World {
         let pool = shares(rng, "[fpga=8,gpu=10]", with_average);
         let team = shares(rng, "[fpga=6,gpu=7]", with_average);
         let rival = CapacitySpec::default();
-        let branch = |parent: Option<&str>, shares| QueueInput {
+        let input = |parent: Option<&str>, shares| QueueInput {
             parent: parent.map(Name::from),
             shares: Some(shares),
             ..QueueInput::default()
         };
         let tree = QueueTree::build(&BTreeMap::from([
-            ("pool".into(), branch(None, &pool)),
-            ("team".into(), branch(Some("pool"), &team)),
-            ("rival".into(), branch(Some("pool"), &rival)),
+            ("pool".into(), input(None, &pool)),
+            ("team".into(), input(Some("pool"), &team)),
+            ("rival".into(), input(Some("pool"), &rival)),
         ]));
 
         let mut ledger = Ledger::default();
@@ -79,13 +79,13 @@ impl World {
 
         let path = tree.path("team").unwrap().clone();
         let mut rooms = Vec::new();
-        for (level, resource) in path.queues().flat_map(|l| RESOURCES.map(|r| (l, r))) {
-            let capacity = |time| level.bookable(level.allotment.at(time)).get(resource);
+        for (ancestor, resource) in path.queues().flat_map(|l| RESOURCES.map(|r| (l, r))) {
+            let capacity = |time| ancestor.bookable(ancestor.allotment.at(time)).get(resource);
             let mut limit = |width, only_ours: bool, allowed: &dyn Fn(Time) -> i64| {
                 let mut room =
                     Room { resource, width, free: (0..END + width).map(allowed).collect() };
                 for (queue, namespace, pod_set, start) in &booked {
-                    let below = *level.name == *"pool" || *level.name == **queue;
+                    let below = *ancestor.name == *"pool" || *ancestor.name == **queue;
                     if below && (!only_ours || *namespace == "us") {
                         room.take(pod_set, *start, 1);
                     }
@@ -93,7 +93,7 @@ impl World {
                 rooms.push(room);
             };
             limit(1, false, &|time| 100 * capacity(time));
-            let Some(sharing) = level.sharing else {
+            let Some(sharing) = ancestor.sharing else {
                 continue;
             };
             if let Some(peak) = sharing.peak {
@@ -193,10 +193,11 @@ fn shares(rng: &mut Rng, capacity: &str, with_average: bool) -> CapacitySpec {
         format!("[gpu={}]", rng.u32(..13)).parse().unwrap(),
     );
     let percent = |rng: &mut Rng, least| rng.u32(least..=100).to_string().parse().ok();
+    let (width, average, peak) = (rng.i64(1..12), percent(rng, 20), percent(rng, 50));
     let sharing = Sharing {
-        window: rng.i64(1..12),
-        average: percent(rng, 20).filter(|_| with_average),
-        peak: percent(rng, 50).filter(|_| rng.bool()),
+        window: width,
+        average: if with_average { average } else { None },
+        peak: if rng.bool() { peak } else { None },
     };
     CapacitySpec {
         capacity: capacity.parse().unwrap(),

@@ -4,7 +4,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Capacity, CapacityVector, Unit, quantity::split_number};
+use super::{Capacity, CapacityError, CapacityVector, Unit, quantity::split_number};
 
 const MEMORY_UNITS: [&str; 15] =
     ["n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
@@ -14,11 +14,35 @@ const MEMORY_UNITS: [&str; 15] =
 #[error("{part:?} {problem}")]
 pub struct BracketError {
     part: String,
-    problem: String,
+    problem: Problem,
 }
 
-fn error(part: &str, problem: impl ToString) -> BracketError {
-    BracketError { part: part.into(), problem: problem.to_string() }
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Problem {
+    #[error("is not name=value, as in [memory=4Gi,vcores=2]")]
+    NotAnEntry,
+    #[error("names a resource for the second time")]
+    RepeatedResource,
+    #[error("has a %, which YARN allows only inside brackets")]
+    PercentOutsideBrackets,
+    #[error("is not a capacity; write 50, 2w or [memory=4Gi,vcores=2]")]
+    NotACapacity,
+    #[error("is negative")]
+    Negative,
+    #[error("has no number")]
+    NoNumber,
+    #[error("has a unit, which YARN misreads here")]
+    UnitNotAllowed,
+    #[error("has an unknown unit; use Ki, Mi, Gi, Ti, Pi, k, M, G, T or P")]
+    UnknownUnit,
+    #[error("has a fraction, which YARN drops; use a smaller unit")]
+    Fraction,
+    #[error(transparent)]
+    Capacity(#[from] CapacityError),
+}
+
+fn error(part: &str, problem: Problem) -> BracketError {
+    BracketError { part: part.into(), problem }
 }
 
 impl FromStr for CapacityVector {
@@ -27,14 +51,15 @@ impl FromStr for CapacityVector {
     fn from_str(text: &str) -> Result<Self, BracketError> {
         let text: String = text.split_whitespace().collect();
         let Some(entries) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
-            return Ok(Self { default: Some(uniform(&text)?), ..Self::default() });
+            let default = uniform(&text).map_err(|problem| error(&text, problem))?;
+            return Ok(Self { default: Some(default), ..Self::default() });
         };
         let mut vector = Self::default();
         for entry in entries.split(',') {
             let (name, value) = entry
                 .split_once('=')
                 .filter(|(name, _)| !name.is_empty())
-                .ok_or_else(|| error(entry, "is not name=value, as in [memory=4Gi,vcores=2]"))?;
+                .ok_or_else(|| error(entry, Problem::NotAnEntry))?;
             let name = match name {
                 "memory-mb" => "memory",
                 "vcores" => "cpu",
@@ -46,54 +71,51 @@ impl FromStr for CapacityVector {
                 _ => vector.named.insert(name.into(), capacity),
             };
             if earlier.is_some() {
-                return Err(error(entry, "names a resource for the second time"));
+                return Err(error(entry, Problem::RepeatedResource));
             }
         }
         Ok(vector)
     }
 }
 
-fn uniform(text: &str) -> Result<Capacity, BracketError> {
+fn uniform(text: &str) -> Result<Capacity, Problem> {
     match split_number(text) {
-        (number, "") if !number.is_empty() => number.parse().map(Capacity::Percent),
-        (number, "w") => number.parse().map(Capacity::Weight),
-        (_, "%") => {
-            return Err(error(text, "has a %, which YARN allows only inside brackets"));
-        }
-        _ => {
-            return Err(error(text, "is not a capacity; write 50, 2w or [memory=4Gi,vcores=2]"));
-        }
+        (number, "") if !number.is_empty() => Ok(Capacity::Percent(number.parse()?)),
+        (number, "w") => Ok(Capacity::Weight(number.parse()?)),
+        (_, "%") => Err(Problem::PercentOutsideBrackets),
+        _ => Err(Problem::NotACapacity),
     }
-    .map_err(|problem| error(text, problem))
 }
 
-fn capacity(name: &str, value: &str) -> Result<Capacity, String> {
+fn capacity(name: &str, value: &str) -> Result<Capacity, Problem> {
     let unit = Unit::of(name);
     let (number, suffix) = split_number(value);
     let has_fraction = number.split_once('.').is_some_and(|(_, f)| f.bytes().any(|d| d != b'0'));
+    if value.starts_with('-') {
+        return Err(Problem::Negative);
+    }
+    if number.is_empty() {
+        return Err(Problem::NoNumber);
+    }
     let text = match suffix {
-        _ if value.starts_with('-') => return Err("is negative".into()),
-        _ if number.is_empty() => return Err("has no number".into()),
         "" if name == "memory" => format!("{number}Mi"),
         "" | "%" | "w" => value.into(),
-        _ if unit != Unit::Bytes => return Err("has a unit, which YARN misreads here".into()),
-        _ if !MEMORY_UNITS.contains(&suffix) => {
-            return Err("has an unknown unit; use Ki, Mi, Gi, Ti, Pi, k, M, G, T or P".into());
-        }
-        _ if has_fraction => {
-            return Err("has a fraction, which YARN drops; use a smaller unit".into());
-        }
+        _ if unit != Unit::Bytes => return Err(Problem::UnitNotAllowed),
+        _ if !MEMORY_UNITS.contains(&suffix) => return Err(Problem::UnknownUnit),
+        _ if has_fraction => return Err(Problem::Fraction),
         _ => value.into(),
     };
-    Capacity::parse(&text, unit).map_err(|problem| problem.to_string())
+    Ok(Capacity::parse(&text, unit)?)
 }
 
 impl fmt::Display for CapacityVector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.default.filter(|_| self.named.is_empty()) {
-            Some(Capacity::Percent(share)) => return write!(f, "{share}"),
-            Some(Capacity::Weight(share)) => return write!(f, "{share}w"),
-            _ => {}
+        if self.named.is_empty() {
+            match self.default {
+                Some(Capacity::Percent(share)) => return write!(f, "{share}"),
+                Some(Capacity::Weight(share)) => return write!(f, "{share}w"),
+                _ => {}
+            }
         }
         let mut named: Vec<_> = self.named.iter().map(|(name, value)| (&**name, *value)).collect();
         named.sort_by_key(|(name, _)| (*name != "memory", *name != "cpu"));

@@ -1,15 +1,15 @@
 //! Ruling most nodes of a large pool out without looking at their timelines.
 //!
 //! Each node has a bit for every half hour, set if at that instant it lacks some amount of some
-//! resource. The bits of all nodes lie side by side, so sifting costs about a hundredth of what a
+//! resource. The bits of all nodes lie side by side, so reading them costs about a hundredth of what a
 //! look at each timeline does. Pages of bits are made when first asked for, then kept up to date.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::loads::Cell;
+use super::cell::Cell;
 use crate::engine::{ALWAYS, MINUTE, Seconds, Span, Time};
 
-/// A smaller pool's timelines stay in the processor's cache, and need no sieve.
+/// A smaller pool's timelines stay in the processor's cache, and need no prefilter.
 const FEWEST_NODES: usize = 128;
 const GRAIN: Seconds = 30 * MINUTE;
 const BITS: i64 = u128::BITS as i64;
@@ -17,10 +17,10 @@ const MAX_BYTES: usize = 32 << 20;
 
 /// By column, page and amount, the bits of each row.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sieve(BTreeMap<(usize, i64, i128), Arc<[u128]>>);
+pub(super) struct Prefilter(BTreeMap<(usize, i64, i128), Arc<[u128]>>);
 
 /// The bits from some time on. Drop it before the loads change, or its pages are copied.
-pub(super) struct Mesh {
+pub(super) struct BusyBits {
     /// None in a small pool, where nothing is ruled out.
     pages: Option<[Arc<[u128]>; 2]>,
     from: Time,
@@ -52,7 +52,7 @@ fn bits_lacking(cell: &Cell, amount: i128, page: i64, span: Span) -> u128 {
     bits
 }
 
-impl Sieve {
+impl Prefilter {
     pub fn clear(&mut self) {
         self.0.clear();
     }
@@ -68,9 +68,15 @@ impl Sieve {
         }
     }
 
-    pub fn mesh(&mut self, column: usize, cells: &[Cell], amount: i128, from: Time) -> Mesh {
+    pub fn busy_bits(
+        &mut self,
+        column: usize,
+        cells: &[Cell],
+        amount: i128,
+        from: Time,
+    ) -> BusyBits {
         if cells.len() < FEWEST_NODES {
-            return Mesh { pages: None, from };
+            return BusyBits { pages: None, from };
         }
         if self.0.len() * cells.len() * size_of::<u128>() > MAX_BYTES {
             self.clear();
@@ -83,11 +89,11 @@ impl Sieve {
                 || cells.iter().map(|cell| bits_lacking(cell, amount, page, ALWAYS)).collect();
             self.0.entry((column, page, amount)).or_insert_with(rows).clone()
         });
-        Mesh { pages: Some(pages), from }
+        BusyBits { pages: Some(pages), from }
     }
 }
 
-impl Mesh {
+impl BusyBits {
     fn bits(&self, row: usize) -> u128 {
         let Some([first, second]) = &self.pages else { return 0 };
         let skipped = tick(self.from).rem_euclid(BITS) as u32;
@@ -96,12 +102,12 @@ impl Mesh {
 
     /// At how many half hours before `until` the node lacks the amount.
     #[inline]
-    pub fn misses(&self, row: usize, until: Time) -> u32 {
+    pub fn busy_count(&self, row: usize, until: Time) -> u32 {
         (self.bits(row) & lowest(tick(until) - tick(self.from))).count_ones()
     }
 
     /// No later than the first start at which the node has the amount for `length`.
-    pub fn opening(&self, row: usize, length: Seconds) -> Time {
+    pub fn next_free(&self, row: usize, length: Seconds) -> Time {
         // A bit is spread back over each start whose span is sure to include it.
         let (mut blocked, mut spread) = (self.bits(row), 1);
         let covered = (length / GRAIN).min(BITS);

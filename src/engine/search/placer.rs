@@ -1,0 +1,345 @@
+//! Sliding one rigid shape to where it fits, and keeping what has been placed.
+//!
+//! Each policy says how far the shape must at least move, so the search jumps from one shortfall to
+//! the next and skips no start that fits. The latest start is found by bisecting over that. What has
+//! been placed is charged to the ledger, so that later parts see it, and is released on drop.
+
+use std::collections::BTreeMap;
+
+use crate::engine::{
+    Account, Allocation, Charge, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference,
+    QueuePath, Seconds, Share, Shortfall, Span, Time, Window, extent,
+    packing::{NextFree, leading},
+    policy::{NoOvercommit, OverTime, SharingPolicy, Slice, narrow, slices},
+};
+
+/// A step is about one walk down one timeline. This many take a fraction of a second.
+const MAX_STEPS: u64 = 1_000_000;
+/// A policy answers [`NEVER`] for what cannot fit, so a start this late stands for none.
+const LAST_START: Time = NEVER / 2;
+
+pub(super) struct Placer<'a> {
+    ledger: &'a mut Ledger,
+    path: &'a QueuePath,
+    namespace: Name,
+    accounts: Vec<Account>,
+    pub now: Time,
+    steps: u64,
+    pub placed: Vec<Allocation>,
+    /// How many of `placed` are in the ledger. The last to be placed never need to be.
+    charged: usize,
+    /// What stood in the way of the first start that was tried.
+    pub first_shortfall: Option<Shortfall>,
+    pub pool: Option<&'a NodePool>,
+    /// For each request, the nodes to try first.
+    preferred: BTreeMap<Name, PodsPerNode>,
+    /// The waves that were last given nodes: without those, and with them.
+    last_assigned: Option<(Vec<Allocation>, Vec<Allocation>)>,
+    /// In this slide, the first start at which the sums fitted and the nodes did not.
+    fragmented: Option<Shortfall>,
+    /// Something was placed that found no nodes, so the attempt that it is part of fails.
+    placement_failed: bool,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(ledger: &'a mut Ledger, path: &'a QueuePath, namespace: &Name, now: Time) -> Self {
+        Self {
+            accounts: path.accounts(namespace),
+            namespace: namespace.clone(),
+            ledger,
+            path,
+            now,
+            steps: 0,
+            placed: Vec::new(),
+            charged: 0,
+            first_shortfall: None,
+            pool: None,
+            preferred: BTreeMap::new(),
+            last_assigned: None,
+            fragmented: None,
+            placement_failed: false,
+        }
+    }
+
+    pub fn prefer_nodes_of(&mut self, waves: &[Allocation]) {
+        let assigned = waves.iter().filter(|wave| !wave.nodes.is_empty());
+        self.preferred.extend(assigned.map(|wave| (wave.request.clone(), wave.nodes.clone())));
+    }
+
+    pub const fn is_out_of_steps(&self) -> bool {
+        self.steps > MAX_STEPS
+    }
+
+    pub const fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// All that was placed, which is no longer charged.
+    pub fn finish(mut self) -> Vec<Allocation> {
+        self.release_from(0);
+        std::mem::take(&mut self.placed)
+    }
+
+    /// Takes back whatever `place` placed, if it fails.
+    pub fn attempt<T>(&mut self, place: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let (mark, failed_before) = (self.placed.len(), std::mem::take(&mut self.placement_failed));
+        let outcome = place(self);
+        let failed = std::mem::replace(&mut self.placement_failed, failed_before);
+        if failed || outcome.is_none() {
+            self.undo_to(mark);
+            return None;
+        }
+        outcome
+    }
+
+    /// Takes back, and gives, all but the first `mark` of what was placed.
+    pub fn undo_to(&mut self, mark: usize) -> Vec<Allocation> {
+        self.release_from(mark);
+        self.placed.split_off(mark)
+    }
+
+    fn release_from(&mut self, mark: usize) {
+        let allocations = self.placed.get(mark..self.charged).unwrap_or_default();
+        self.ledger.release(Charge { accounts: &self.accounts, allocations });
+        self.charged = self.charged.min(mark);
+    }
+
+    fn charge_placed(&mut self) {
+        if self.charged < self.placed.len() {
+            self.last_assigned = None;
+        }
+        let allocations = self.placed.get(self.charged..).unwrap_or_default();
+        self.ledger.charge(Charge { accounts: &self.accounts, allocations });
+        self.charged = self.placed.len();
+    }
+
+    /// `shape`, whose times count from 0, begun at `start`; less what has already passed.
+    fn moved_to(&self, shape: &[Allocation], start: Time) -> Vec<Allocation> {
+        shape.iter().filter_map(|part| part.shifted(start).within(Span::since(self.now))).collect()
+    }
+
+    /// Places `shape` at `start`, where it was found to fit.
+    pub fn place_at(&mut self, shape: &[Allocation], start: Time) {
+        let waves = self.moved_to(shape, start);
+        let waves = self.assign_nodes(waves).unwrap_or_else(|wave| {
+            self.placement_failed = true;
+            vec![wave]
+        });
+        // The next occurrence of a series then goes to the same nodes, which keeps its status small.
+        self.prefer_nodes_of(&waves);
+        self.placed.extend(waves);
+    }
+
+    /// `waves`, with nodes if they need them. Fails with one that found too few.
+    fn assign_nodes(&mut self, waves: Vec<Allocation>) -> Result<Vec<Allocation>, Allocation> {
+        let Some(pool) = self.pool else {
+            return Ok(waves);
+        };
+        self.charge_placed();
+        if let Some((_, assigned)) = self.last_assigned.as_ref().filter(|(last, _)| *last == waves)
+        {
+            return Ok(assigned.clone());
+        }
+        let assigned = pool.assign_all(
+            &mut self.ledger.nodes,
+            waves.clone(),
+            &self.preferred,
+            &mut self.steps,
+        )?;
+        self.last_assigned = Some((waves, assigned.clone()));
+        Ok(assigned)
+    }
+
+    /// 0 if the nodes hold `shape` at `start`, or else how far it must at least be delayed. With no
+    /// `next_free`, no later start will be tried, and any delay will do.
+    fn delay_on_nodes(
+        &mut self,
+        shape: &[Allocation],
+        start: Time,
+        next_free: Option<&mut NextFree>,
+    ) -> Seconds {
+        let Some(pool) = self.pool else { return 0 };
+        let waves = self.moved_to(shape, start);
+        // Once it is known, `next_free` rules out a start sooner than assigning nodes does.
+        let was_tried = !next_free.as_ref().is_some_and(|next_free| next_free.is_begun());
+        if was_tried && self.fits_on_nodes(&waves) {
+            return 0;
+        }
+        let Some(next_free) = next_free else { return 1 };
+        let delays = next_free.delays(pool, &mut self.ledger.nodes, &waves, &mut self.steps);
+        if delays.each_alone > 0 {
+            delays.each_alone
+        } else if !was_tried && self.fits_on_nodes(&waves) {
+            0
+        } else {
+            delays.any_gain
+        }
+    }
+
+    fn fits_on_nodes(&mut self, waves: &[Allocation]) -> bool {
+        let Err(wave) = self.assign_nodes(waves.to_vec()) else {
+            return true;
+        };
+        let (resource, each) = leading(&wave.pod);
+        let each = i128::from(each);
+        self.fragmented.get_or_insert(Shortfall {
+            limit: Limit::Nodes { pods: wave.count, seated: wave.pods_with_nodes() },
+            queue: self.path.root().name.clone(),
+            resource: resource.clone(),
+            at: wave.span.start,
+            wanted: narrow(each * i128::from(wave.count)),
+            free: narrow(each * i128::from(wave.pods_with_nodes())),
+            until: wave.span.end,
+        });
+        false
+    }
+
+    pub fn fits_at(&mut self, shape: &[Allocation], start: Time) -> bool {
+        self.earliest(shape, start, start).is_some()
+    }
+
+    /// The start for `shape` that `preference` likes best.
+    pub fn slide(
+        &mut self,
+        shape: &[Allocation],
+        window: Window,
+        preference: Preference,
+    ) -> Option<Time> {
+        let last = window.until - extent(shape)?.end;
+        let (first, last) = if window.pinned {
+            (window.from, last.min(window.from))
+        } else {
+            (window.from.max(self.now), last)
+        };
+        self.fragmented = None;
+        if first == last {
+            return self.check_fixed_start(shape, first);
+        }
+        let start = match preference {
+            Preference::Earliest => self.earliest(shape, first, last),
+            Preference::Latest => latest(first, last, |from, to| self.earliest(shape, from, to)),
+        };
+        if start.is_none() && first <= last && self.first_shortfall.is_none() {
+            self.first_shortfall =
+                self.fragmented.take().or_else(|| self.shortfall(&self.moved_to(shape, first)));
+        }
+        start
+    }
+
+    /// With one start to try, how far to jump is of no use, so only what is wrong is asked.
+    fn check_fixed_start(&mut self, shape: &[Allocation], start: Time) -> Option<Time> {
+        if self.is_out_of_steps() || start > LAST_START {
+            return None;
+        }
+        self.charge_placed();
+        let in_sum = self.shortfall(&self.moved_to(shape, start));
+        if in_sum.is_none() && self.delay_on_nodes(shape, start, None) == 0 {
+            return Some(start);
+        }
+        self.first_shortfall = self.first_shortfall.take().or(in_sum).or(self.fragmented.take());
+        None
+    }
+
+    /// The first start from `first` to `last`, both included, at which `shape` fits.
+    fn earliest(&mut self, shape: &[Allocation], first: Time, last: Time) -> Option<Time> {
+        self.charge_placed();
+        let mut demand = slices(&self.moved_to(shape, first));
+        let (mut start, last, mut next_free) = (first, last.min(LAST_START), NextFree::default());
+        loop {
+            start += self.delay_in_sum(&mut demand, last - start)?;
+            match self.delay_on_nodes(shape, start, (start < last).then_some(&mut next_free)) {
+                0 => return Some(start),
+                delay => {
+                    postpone(&mut demand, delay);
+                    start += delay;
+                }
+            }
+        }
+    }
+
+    /// Postpones `demand`, by `most` at most, until every policy lets it be. Gives by how much.
+    fn delay_in_sum(&mut self, demand: &mut [Slice], most: Seconds) -> Option<Seconds> {
+        let (policies, mut steps, mut total) = (self.policies(), self.steps, 0);
+        let found = loop {
+            if total > most || steps > MAX_STEPS {
+                break None;
+            }
+            steps += 1;
+            let mut delays = policies.iter().map(|policy| policy.delay(demand, &mut steps));
+            let Some(delay) = delays.find(|delay| *delay > 0) else { break Some(total) };
+            postpone(demand, delay);
+            total += delay;
+        };
+        drop(policies);
+        self.steps = steps;
+        found
+    }
+
+    fn shortfall(&mut self, allocations: &[Allocation]) -> Option<Shortfall> {
+        let (demand, mut steps) = (slices(allocations), self.steps + 1);
+        let all = self.policies().into_iter().filter_map(|it| it.validate(&demand, &mut steps));
+        let first = all.min_by_key(|shortfall| (shortfall.limit, shortfall.at));
+        self.steps = steps;
+        first
+    }
+
+    fn policies(&self) -> Vec<Box<dyn SharingPolicy + '_>> {
+        let mut policies = Vec::<Box<dyn SharingPolicy>>::new();
+        for queue in self.path.queues() {
+            let load = self.ledger.load(&Account::Queue(queue.name.clone()));
+            policies.push(Box::new(NoOvercommit { queue, load, portion: Share::HUNDRED }));
+            if let Some(sharing) = queue.sharing {
+                let tenant = Account::Tenant {
+                    queue: queue.name.clone(),
+                    namespace: self.namespace.clone(),
+                };
+                policies.push(Box::new(OverTime {
+                    queue,
+                    sharing,
+                    load: self.ledger.load(&tenant),
+                }));
+            }
+        }
+        policies
+    }
+}
+
+impl Drop for Placer<'_> {
+    fn drop(&mut self) {
+        self.release_from(0);
+    }
+}
+
+fn postpone(demand: &mut [Slice], delay: Seconds) {
+    for slice in demand {
+        slice.span = slice.span.shifted(delay);
+    }
+}
+
+/// The last start from `first` to `last` that `earliest`, given two bounds, can find. It gallops
+/// back from the end and then bisects, so no stretch is searched more than a few times.
+pub(super) fn latest(
+    first: Time,
+    mut last: Time,
+    mut earliest: impl FnMut(Time, Time) -> Option<Time>,
+) -> Option<Time> {
+    let mut reach = 0;
+    let mut best = loop {
+        if last < first {
+            return None;
+        }
+        let from = (last - reach).max(first);
+        match earliest(from, last) {
+            Some(start) => break start,
+            None => (last, reach) = (from - 1, 2 * reach + 1),
+        }
+    };
+    while best < last {
+        let from = best.midpoint(last) + 1;
+        match earliest(from.min(last), last) {
+            Some(start) => best = start,
+            None => last = from.min(last) - 1,
+        }
+    }
+    Some(best)
+}
