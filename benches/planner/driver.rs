@@ -52,7 +52,7 @@ impl Driver {
         planner.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Node(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())), T0);
-        planner.observe(Input::Overhead([].into()), T0);
+        planner.observe(Input::OtherPods(Default::default()), T0);
         Self { planner, now: T0, submitted: 0, writes: 0 }
     }
 
@@ -62,6 +62,7 @@ impl Driver {
         let node = NodeInfo {
             name: format!("node-{index:04}").into(),
             labels: Default::default(),
+            taints: Vec::new(),
             allocatable,
             usable,
         };

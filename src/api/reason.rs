@@ -62,6 +62,7 @@ pub enum RiskReason {
     ForeignPods,
     StuckPods,
     DisruptionBudget,
+    EvictionRefused,
     UnreadableBooking,
 }
 
@@ -108,6 +109,7 @@ pub enum PodReason {
     QueueNotFound,
     NotALeaf,
     NamespaceNotAllowed,
+    QueueClosed,
     ExceedsMaximum,
     NoNodeFits,
     WaitingForRoom,

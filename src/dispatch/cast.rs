@@ -2,23 +2,26 @@
 
 use std::{
     cell::LazyCell,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     iter::repeat,
 };
 
-use super::{Calendar, Dispatcher, Note, Rulings, hold::Hold, roster::Tracked};
+use super::{Dispatcher, Rulings, hold::Hold, roster::Tracked};
 use crate::{
+    api::reason::PodReason,
     engine::{Name, Time},
     model::{
-        calendar::{Booked, Outlook},
-        pod::{GATE, Role},
+        Calendar, CalendarRequest, Event, Role,
+        access::{Applicant, Denial},
+        calendar::{ReservationLookup, ReservationName, UpcomingBooking},
+        pod::GATE,
     },
 };
 
 /// The pods and bookings of one root.
 #[derive(Default)]
 pub(super) struct Cast<'a> {
-    pub bookings: Vec<&'a Booked>,
+    pub bookings: Vec<&'a UpcomingBooking>,
     /// Each with its queues from the root down, and the UID of the Reservation that it names.
     pub pods: Vec<(&'a Tracked, Vec<Name>, Option<Name>)>,
     /// On its nodes, and not its to evict.
@@ -31,8 +34,7 @@ type Errand = Result<(Vec<Name>, Option<Name>), Hold>;
 impl<'a> Cast<'a> {
     pub fn by_root(
         dispatcher: &'a Dispatcher,
-        outlook: &'a Outlook,
-        calendar: &dyn Calendar,
+        outlook: &'a Calendar,
         now: Time,
         rulings: &mut Rulings,
     ) -> BTreeMap<&'a Name, Self> {
@@ -49,7 +51,6 @@ impl<'a> Cast<'a> {
                 casts.entry(root).or_default().bookings.push(booking);
             }
         }
-        let near: BTreeSet<_> = outlook.bookings.iter().map(|b| &b.uid).collect();
         let mut errands = HashMap::new();
         for pod in dispatcher.pods.values().map(Box::as_ref) {
             let (facts, namespace) = (&pod.facts, &pod.facts.id.namespace);
@@ -57,25 +58,35 @@ impl<'a> Cast<'a> {
             let mut tell = |note| rulings.notes.push((facts.id.uid.clone(), note));
             let (queues, reservation) = match (pod.stamp(), &facts.role) {
                 (Some(stamp), _) => (stamp.queues.clone(), stamp.reservation_uid.clone()),
-                (_, Role::Held { .. }) if facts.deleted_by.is_some() => continue,
-                (_, Role::Held { reservation, queue, other_gates }) => {
+                (_, Role::Gated { .. }) if facts.deleted_by.is_some() => continue,
+                (_, Role::Gated { reservation, queue, other_gates }) => {
                     let errand =
                         errands.entry((namespace, reservation, queue)).or_insert_with(|| {
                             match reservation {
-                                Some(name) => booked_errand(namespace, name, &near, calendar, now),
-                                None => borrowed_errand(namespace, queue, outlook, calendar),
+                                Some(name) => booked_errand(
+                                    ReservationName {
+                                        namespace: namespace.clone(),
+                                        name: name.clone(),
+                                    },
+                                    outlook,
+                                    &mut rulings.request,
+                                    now,
+                                ),
+                                None => borrowed_errand(namespace, queue, outlook),
                             }
                         });
                     match errand {
                         Ok(errand) if !other_gates => errand.clone(),
+                        Err(Hold::Unanswered) => continue,
                         _ => {
                             tell(errand.as_ref().err().unwrap_or(&Hold::OtherGates).note());
                             continue;
                         }
                     }
                 }
-                (_, Role::Foreign { labelled }) => {
-                    if *labelled {
+                (_, Role::Daemon) if outlook.namespaces.runs_node_agents(namespace) => continue,
+                (_, Role::Daemon | Role::Unmanaged { .. }) => {
+                    if facts.role == (Role::Unmanaged { labelled: true }) {
                         tell(never_gated());
                     }
                     if let Some(host) = host {
@@ -102,44 +113,40 @@ impl<'a> Cast<'a> {
 }
 
 fn booked_errand(
-    namespace: &Name,
-    name: &Name,
-    near: &BTreeSet<&Name>,
-    calendar: &dyn Calendar,
+    name: ReservationName,
+    outlook: &Calendar,
+    request: &mut CalendarRequest,
     now: Time,
 ) -> Errand {
-    let standing = calendar.standing(namespace, name);
-    let standing = standing.ok_or_else(|| Hold::ReservationNotFound(name.clone()))?;
-    match standing.next_start {
-        _ if standing.queues.is_empty() => Err(Hold::NotAdmitted(name.clone(), standing.phase)),
-        // One that was stored a moment ago is in the next outlook.
-        Some(start) if !near.contains(&standing.uid) => {
-            Err(Hold::NotStarted(name.clone(), start.max(now)))
-        }
-        _ => Ok((standing.queues, Some(standing.uid))),
+    let near = outlook.bookings.iter();
+    let near = near.filter(|b| b.namespace == name.namespace && b.name == name.name);
+    if let Some(booking) = near.max_by_key(|booking| booking.created) {
+        return Ok((booking.queues.clone(), Some(booking.uid.clone())));
+    }
+    request.reservations.insert(name.clone());
+    match outlook.reservations.get(&name).ok_or(Hold::Unanswered)? {
+        ReservationLookup::NotFound => Err(Hold::ReservationNotFound(name.name)),
+        ReservationLookup::NotBooked(phase) => Err(Hold::NotAdmitted(name.name, *phase)),
+        ReservationLookup::StartsAt(start) => Err(Hold::NotStarted(name.name, now.max(*start))),
+        ReservationLookup::Ended { uid, queues } => Ok((queues.clone(), Some(uid.clone()))),
     }
 }
 
-fn borrowed_errand(
-    namespace: &Name,
-    queue: &Option<Name>,
-    outlook: &Outlook,
-    calendar: &dyn Calendar,
-) -> Errand {
-    let queue = queue.clone().or_else(|| calendar.default_queue(namespace));
+fn borrowed_errand(namespace: &Name, queue: &Option<Name>, outlook: &Calendar) -> Errand {
+    let queue = queue.clone().or_else(|| outlook.namespaces.default_queue(namespace));
     let queue = queue.ok_or(Hold::NoQueue)?;
-    match outlook.tree.path(&queue) {
-        None => Err(Hold::QueueNotReady(queue)),
-        Some(path) if !path.queue.is_leaf => Err(Hold::NotALeaf(queue)),
-        Some(_) if !calendar.admits(&queue, namespace) => Err(Hold::NamespaceNotAllowed(queue)),
-        Some(path) => Ok((path.names(), None)),
+    let path = outlook.tree.path(&queue).ok_or_else(|| Hold::QueueNotReady(queue.clone()))?;
+    match outlook.access.check(path, outlook.namespaces.labels(namespace), Applicant::New) {
+        Err(Denial::NotALeaf(_)) => Err(Hold::NotALeaf(queue)),
+        Err(Denial::NamespaceNotAllowed(_)) => Err(Hold::NamespaceNotAllowed(queue)),
+        Ok(()) | Err(Denial::Closed(_)) => Ok((path.names(), None)),
     }
 }
 
-fn never_gated() -> Note {
+fn never_gated() -> Event {
     let message = format!(
         "it has laycan's label but never had the gate {GATE}, so no booking or queue covers it; \
          create it without a nodeName, with the webhook running or the gate in its template"
     );
-    Note::warning("NotGated", message)
+    Event::warning(PodReason::NotGated, message)
 }

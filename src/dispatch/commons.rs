@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     engine::{Name, Resources},
-    model::pod::{PodInfo, Role, SchedulingConstraints},
+    model::{PodInfo, Role, SchedulingConstraints},
 };
 
 /// A set that is full starts again, which costs only a second copy of what is still in use.
@@ -39,14 +39,14 @@ impl Commons {
         let mut names = vec![&mut pod.id.namespace];
         names.extend(&mut pod.node);
         match &mut pod.role {
-            Role::Held { reservation, queue, .. } => {
+            Role::Gated { reservation, queue, .. } => {
                 names.extend(reservation.iter_mut().chain(queue))
             }
             Role::Released(stamp) => {
                 names.extend(&mut stamp.queues);
                 names.extend(stamp.reservation_uid.iter_mut().chain(&mut stamp.node));
             }
-            Role::Fixture | Role::Foreign { .. } => {}
+            Role::Daemon | Role::Unmanaged { .. } => {}
         }
         names.into_iter().for_each(|name| share(&mut self.names, name));
         let Some(constraints) = &mut pod.constraints else {

@@ -46,7 +46,10 @@ impl Scene<'_> {
                 return Err(late(frame.time).unwrap_or(Hold::NoRoom { queue, resource }));
             }
         }
-        if let Some(time) = self.booked_ahead(pod, lender, &lender.backfilled) {
+        if !self.is_answered(pod) {
+            return Err(Hold::Unanswered);
+        }
+        if let Some(time) = self.booked_ahead(pod, &lender.backfilled) {
             return Err(Hold::WouldNotEndInTime(time));
         }
         if !self.has_nodes() {
@@ -74,28 +77,16 @@ impl Scene<'_> {
     }
 
     /// For a pod with a stated run time: when bookings would first need its room in a queue.
-    pub fn booked_ahead(
-        &self,
-        pod: &Pod<'_>,
-        lender: &Lender<'_>,
-        others: &[(usize, Option<usize>)],
-    ) -> Option<Time> {
+    pub fn booked_ahead(&self, pod: &Pod<'_>, others: &[(usize, Option<usize>)]) -> Option<Time> {
         let life = self.life(pod)?;
         let clash = |queue: &usize| {
             let (level, others) =
-                (self.queues[*queue].level, others.iter().map(|(other, _)| &self.pods[*other]));
+                (&self.queues[*queue].level, others.iter().map(|(other, _)| &self.pods[*other]));
             let others: Vec<_> =
                 others.filter(|other| self.queues[other.queue].line.contains(queue)).collect();
             level.allotment.within(life).find_map(|(span, _)| {
                 let room = self.maximum(*queue, span.start);
-                self.first_clash(
-                    &Account::Queue(level.name.clone()),
-                    room,
-                    pod,
-                    &others,
-                    span,
-                    lender,
-                )
+                self.first_clash(&Account::Queue(level.name.clone()), room, pod, &others, span)
             })
         };
         self.queues[pod.queue].line.iter().filter_map(clash).min()
@@ -107,7 +98,12 @@ impl Scene<'_> {
         let others: Vec<_> = others.map(|(other, _)| &self.pods[*other]).collect();
         let node = &self.nodes[node];
         let room = &node.room - &node.foreign;
-        self.first_clash(&Account::Node(node.name.clone()), room, pod, &others, life, lender)
+        self.first_clash(&Account::Node(node.name.clone()), room, pod, &others, life)
+    }
+
+    pub fn is_answered(&self, pod: &Pod<'_>) -> bool {
+        let booked = self.outlook.booked_load.get(&self.queues[0].level.name);
+        self.life(pod).is_none_or(|life| booked.is_some_and(|booked| life.end <= booked.end()))
     }
 
     /// The part of a stated run time that lies beyond the near frames.
@@ -125,7 +121,6 @@ impl Scene<'_> {
         pod: &Pod<'_>,
         others: &[&Pod<'_>],
         mut span: Span,
-        lender: &Lender<'_>,
     ) -> Option<Time> {
         room -= &pod.cost;
         others.iter().for_each(|other| room -= &other.cost);
@@ -133,7 +128,10 @@ impl Scene<'_> {
         loop {
             let kinds = self.kinds.iter().enumerate().filter(|(kind, _)| pod.cost[*kind] > 0);
             let clashes = kinds.filter_map(|(kind, name)| {
-                lender.calendar.first_above(account, name, span, room[kind])
+                self.outlook
+                    .booked_load
+                    .get(&self.queues[0].level.name)?
+                    .first_above(account, name, span, room[kind])
             });
             span.start = clashes.min()?;
             let ended = std::iter::from_fn(|| others.next_if(|other| other.gone_by <= span.start));

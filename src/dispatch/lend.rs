@@ -6,13 +6,17 @@ use std::{
 };
 
 use super::{
-    Calendar, Note, Rulings,
+    Rulings,
     amounts::{Amounts, UNLIMITED},
     frame::Frame,
     hold::Hold,
     scene::{Pod, Scene},
 };
-use crate::engine::{NEVER, Seconds, Time, format_duration};
+use crate::{
+    api::reason::PodReason,
+    engine::{MINUTE, NEVER, Seconds, Time, format_duration},
+    model::Event,
+};
 
 /// Between a release and the start from which a pod's run time counts.
 const STARTING_TIME: Seconds = 5;
@@ -32,7 +36,6 @@ pub(super) struct Berth {
 
 pub(super) struct Lender<'a> {
     pub frames: &'a mut [Frame],
-    pub calendar: &'a dyn Calendar,
     /// For each node, when a booking next starts on it.
     pub needed_at: Vec<Time>,
     /// Borrowers that stated their run times, with their nodes. The first to end is the first.
@@ -40,14 +43,17 @@ pub(super) struct Lender<'a> {
 }
 
 impl Scene<'_> {
-    pub fn lend(&mut self, frames: &mut [Frame], calendar: &dyn Calendar, rulings: &mut Rulings) {
+    pub fn lend(&mut self, frames: &mut [Frame], rulings: &mut Rulings) {
         if !self.pods.iter().any(|pod| pod.held) {
             return;
         }
         for pod in self.pods.iter_mut().filter(|pod| pod.held && pod.gone_by < NEVER) {
             pod.gone_by += STARTING_TIME;
+            let root = self.queues[0].level.name.clone();
+            let run_time = rulings.request.run_times.entry(root).or_default();
+            *run_time = (pod.gone_by - self.now + MINUTE).max(*run_time);
         }
-        let mut lender = self.lender(frames, calendar);
+        let mut lender = self.lender(frames);
         let mut borrowers = Vec::new();
         for (index, pod) in self.pods.iter().enumerate().filter(|(_, pod)| pod.held) {
             let hold = match self.reason_to_wait(pod) {
@@ -68,7 +74,7 @@ impl Scene<'_> {
         self.serve(borrowers, &mut lender, rulings);
     }
 
-    fn lender<'a>(&self, frames: &'a mut [Frame], calendar: &'a dyn Calendar) -> Lender<'a> {
+    fn lender<'a>(&self, frames: &'a mut [Frame]) -> Lender<'a> {
         let mut needed_at = vec![NEVER; self.nodes.len()];
         let waves = self.bookings.iter().flat_map(|booking| &booking.booked.waves);
         for wave in waves.filter(|wave| wave.span.start > self.now) {
@@ -82,14 +88,14 @@ impl Scene<'_> {
         });
         let mut backfilled: Vec<_> = timed.map(|(index, pod)| (index, pod.node)).collect();
         backfilled.sort_by_key(|(pod, _)| self.pods[*pod].gone_by);
-        Lender { frames, calendar, needed_at, backfilled }
+        Lender { frames, needed_at, backfilled }
     }
 
     fn reason_to_wait(&self, pod: &Pod<'_>) -> Option<Hold> {
         if let Some(cause) =
             pod.tracked.refusal(self.now).filter(|_| !pod.tracked.is_at_rest(self.now))
         {
-            return Some(Hold::Refused(cause.into()));
+            return Some(Hold::Refused(cause.message.clone()));
         }
         let booking = pod.booking.map(|booking| &self.bookings[booking]);
         if let Some(booking) = booking {
@@ -173,6 +179,7 @@ impl Scene<'_> {
                     let overtaken = passed.extract_if(.., larger);
                     rulings.overtaken.extend(overtaken.map(|other| self.pods[other].uid()));
                 }
+                Err(Hold::Unanswered) => {}
                 Err(hold) => rulings.notes.push((pod.uid(), self.explain(index, hold.note()))),
             }
             if let Some(line) = lines.get_mut(&queue) {
@@ -202,12 +209,12 @@ impl Scene<'_> {
         } else if pod.reservation.is_none() {
             return;
         }
-        let note = Note::normal("Borrowing", message);
+        let note = Event::normal(PodReason::Borrowing, message);
         rulings.notes.push((pod.uid(), self.explain(index, note)));
     }
 
     /// Tells a pod that names a Reservation why it is only a borrower.
-    fn explain(&self, index: usize, mut note: Note) -> Note {
+    fn explain(&self, index: usize, mut note: Event) -> Event {
         let pod = &self.pods[index];
         let why = match (&pod.reservation, pod.booking, self.unnamed_device(index)) {
             (None, ..) => return note,

@@ -28,7 +28,7 @@ mod steer;
 mod tests;
 mod victims;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use cast::Cast;
 use commons::Commons;
@@ -36,57 +36,38 @@ use roster::Tracked;
 use scene::Scene;
 
 use crate::{
-    engine::{Account, Name, Resources, Seconds, Span, Time},
-    model::{
-        calendar::{Obstacle, Outlook, Standing, Usage},
-        pod::{NodeTraits, PodId, ReleaseRecord},
-    },
+    engine::{Name, Seconds, Time},
+    model::{Calendar, CalendarRequest, Event, PodId, PodRisk, ReleaseRecord, Usage},
 };
 
 /// Frames beyond the lead time only give warnings, and are most of a pass's work.
 const LOOK_FAR_EVERY: Seconds = 5;
-
-/// Questions about what an [`Outlook`] leaves out. Each is answered at once.
-pub(crate) trait Calendar {
-    fn standing(&self, namespace: &Name, reservation: &Name) -> Option<Standing>;
-    fn default_queue(&self, namespace: &str) -> Option<Name>;
-    fn admits(&self, queue: &str, namespace: &str) -> bool;
-    /// The first instant in `span` at which more than `limit`, and more than nothing, is booked.
-    fn first_above(
-        &self,
-        account: &Account,
-        resource: &str,
-        span: Span,
-        limit: i128,
-    ) -> Option<Time>;
-}
 
 #[derive(Default)]
 pub(crate) struct Dispatcher {
     /// By UID.
     pods: BTreeMap<Name, Box<Tracked>>,
     commons: Commons,
-    nodes: HashMap<Name, NodeTraits>,
     /// For each booking with an `idleTimeout` that is under way and has no pod: since when.
     unused_since: BTreeMap<Name, Time>,
     /// When a pass last looked beyond the lead time, and what it found in the way there.
-    far_sight: Option<(Time, BTreeMap<Name, Obstacle>)>,
+    far_sight: Option<(Time, BTreeMap<Name, PodRisk>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Action {
+pub(crate) struct PodAction {
     pub pod: PodId,
-    pub deed: Deed,
+    pub kind: ActionKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Deed {
+pub(crate) enum ActionKind {
     /// A merge patch that holds only for the version that it was decided on.
     Release { patch: serde_json::Value, booked: bool },
     Evict {
         grace: Seconds,
         /// Delete it, whatever its disruption budget says.
-        past_budget: bool,
+        ignore_pdb: bool,
         /// For its Event, once it is done.
         why: String,
     },
@@ -96,75 +77,67 @@ pub(crate) enum Deed {
 pub(crate) enum Outcome {
     Done,
     /// The API server looked at it and said no.
-    Refused(String),
+    Refused(Refusal),
     /// The pod has changed or gone, or there was no answer. The watch, or another try, will tell.
     Unsettled,
 }
 
-/// An Event for a pod.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Note {
-    pub warning: bool,
-    pub reason: &'static str,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Refusal {
+    pub by: RefusedBy,
+    /// The API server's words.
     pub message: String,
 }
 
-impl Note {
-    const fn normal(reason: &'static str, message: String) -> Self {
-        Self { warning: false, reason, message }
-    }
-
-    const fn warning(reason: &'static str, message: String) -> Self {
-        Self { warning: true, reason, message }
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RefusedBy {
+    DisruptionBudget,
+    /// Such as a missing permission, or an admission webhook.
+    Other,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
-    pub actions: Vec<Action>,
-    pub notes: Vec<(PodId, Note)>,
+    pub actions: Vec<PodAction>,
+    pub events: Vec<(PodId, Event)>,
     pub usage: Usage,
-    pub held: usize,
+    pub gated: usize,
+    pub request: CalendarRequest,
 }
 
 /// What a pass over the scenes wants done, by the pods' UIDs.
 #[derive(Default)]
 struct Rulings {
     releases: Vec<(Name, ReleaseRecord, serde_json::Value)>,
-    evictions: Vec<(Name, Deed)>,
-    notes: Vec<(Name, Note)>,
+    evictions: Vec<(Name, ActionKind)>,
+    notes: Vec<(Name, Event)>,
     /// Borrowers that found no room while a later, smaller one did.
     overtaken: Vec<Name>,
     usage: Usage,
+    request: CalendarRequest,
     /// `None` if this pass does not look beyond the lead time.
-    far_obstacles: Option<BTreeMap<Name, Obstacle>>,
+    far_obstacles: Option<BTreeMap<Name, PodRisk>>,
     /// Bookings that are under way and have no pod: their timeouts and the origins of their waves.
     unused: Vec<(Name, Seconds, Time)>,
 }
 
 impl Dispatcher {
     /// Gives at most `max_notes` notes; the rest come with later passes.
-    pub fn pass(
-        &mut self,
-        outlook: &Outlook,
-        calendar: &dyn Calendar,
-        now: Time,
-        max_notes: usize,
-    ) -> Plan {
+    pub fn pass(&mut self, outlook: &Calendar, now: Time, max_notes: usize) -> Plan {
         self.far_sight.take_if(|(at, _)| now >= *at + LOOK_FAR_EVERY);
         let mut rulings = Rulings {
             far_obstacles: self.far_sight.is_none().then(BTreeMap::new),
             ..Rulings::default()
         };
-        let casts = Cast::by_root(self, outlook, calendar, now, &mut rulings);
+        let casts = Cast::by_root(self, outlook, now, &mut rulings);
         for (name, cast) in casts {
-            if let Some(scene) = Scene::new(name, outlook, &self.nodes, cast, now) {
-                scene.play(calendar, &mut rulings);
+            if let Some(scene) = Scene::new(name, outlook, cast, now) {
+                scene.play(&mut rulings);
             }
         }
         let found = rulings.far_obstacles.take().unwrap_or_default();
         for (uid, obstacle) in &self.far_sight.get_or_insert((now, found)).1 {
-            let obstacles = &mut rulings.usage.obstacles;
+            let obstacles = &mut rulings.usage.risks;
             obstacles.entry(uid.clone()).or_insert_with(|| obstacle.clone());
         }
         let mut since = BTreeMap::new();
@@ -178,20 +151,4 @@ impl Dispatcher {
         self.unused_since = since;
         self.enact(rulings, now, max_notes)
     }
-
-    pub fn observe_node(&mut self, name: Name, traits: NodeTraits) {
-        self.nodes.insert(name, traits);
-    }
-
-    pub fn retain_nodes(&mut self, keep: impl Fn(&Name) -> bool) {
-        self.nodes.retain(|name, _| keep(name));
-    }
-}
-
-/// What is on each node besides laycan's pods.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Bystanders {
-    /// DaemonSet and static pods.
-    pub overhead: BTreeMap<Name, Resources>,
-    pub foreign: BTreeMap<Name, Resources>,
 }

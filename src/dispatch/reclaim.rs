@@ -5,16 +5,19 @@
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 use super::{
-    Deed, Note, Rulings,
+    ActionKind, RefusedBy, Rulings,
     amounts::Amounts,
     frame::{Frame, Want},
     scene::{Fate, Scene},
     victims::{Candidate, Harm},
 };
 use crate::{
-    api::Timestamp,
+    api::{
+        Timestamp,
+        reason::{PodReason, RiskReason},
+    },
     engine::{Seconds, Time, format_duration},
-    model::calendar::Obstacle,
+    model::{Event, PodRisk},
 };
 
 /// What a kubelet is given, after a pod's grace, to kill it and say so.
@@ -111,7 +114,7 @@ impl Scene<'_> {
                 return false;
             };
             let is_refused = |victim: &Candidate| victim.harm == Harm::Refused;
-            if !self.root.overrides_budgets && victims.iter().any(is_refused) {
+            if !self.root.overrides_pdbs && victims.iter().any(is_refused) {
                 let others = victims.iter().filter(|victim| !is_refused(victim));
                 clearing.reprieved.extend(others.map(|victim| victim.pod));
             }
@@ -211,7 +214,7 @@ impl Scene<'_> {
         let (booking, node) = (want.booking, want.node);
         if !self.report_obstacle(booking, &want.shape, node, time, rulings) && is_due {
             let cause = "its pods fit the pool's sums, but not all of them fit a node".into();
-            self.endanger(booking, "Fragmented", cause, rulings);
+            self.endanger(booking, RiskReason::Fragmented, cause, rulings);
         }
     }
 
@@ -236,9 +239,9 @@ impl Scene<'_> {
         nodes.for_each(|(_, node)| foreign += &node.foreign);
         let mostly_stuck = stuck.touches(&short) && stuck.size(&short) >= foreign.size(&short);
         let (reason, who, taken) = if mostly_stuck {
-            ("StuckPods", "pods that are slow to terminate", stuck)
+            (RiskReason::StuckPods, "pods that are slow to terminate", stuck)
         } else if foreign.touches(&short) {
-            ("ForeignPods", "pods that are not laycan's to evict", foreign)
+            (RiskReason::ForeignPods, "pods that are not laycan's to evict", foreign)
         } else {
             return false;
         };
@@ -251,9 +254,9 @@ impl Scene<'_> {
         true
     }
 
-    fn endanger(&self, booking: usize, reason: &'static str, cause: String, rulings: &mut Rulings) {
+    fn endanger(&self, booking: usize, reason: RiskReason, cause: String, rulings: &mut Rulings) {
         let uid = self.bookings[booking].booked.uid.clone();
-        rulings.usage.obstacles.entry(uid).or_insert(Obstacle { reason, cause });
+        rulings.usage.risks.entry(uid).or_insert(PodRisk { reason, cause });
     }
 
     /// The longest grace that still has a pod gone in time.
@@ -275,25 +278,35 @@ impl Scene<'_> {
                     Timestamp(evict_at),
                     format_duration(pod.notice),
                 );
-                rulings.notes.push((pod.uid(), Note::warning("EvictionAhead", message)));
+                rulings.notes.push((pod.uid(), Event::warning(PodReason::EvictionAhead, message)));
             }
             return;
         }
         let grace = pod.tracked.facts.grace.min(Self::longest_grace(pod.notice));
         let refusal = pod.tracked.refusal(now).filter(|_| victim.harm == Harm::Refused);
-        let past_budget =
-            refusal.is_some() && self.root.overrides_budgets && now + grace + KILLING_TIME >= time;
-        if let Some(refusal) = refusal.filter(|_| !past_budget) {
+        let ignore_pdb =
+            refusal.is_some() && self.root.overrides_pdbs && now + grace + KILLING_TIME >= time;
+        if let Some(refusal) = refusal.filter(|_| !ignore_pdb) {
             let message = format!(
-                "its room is needed for a booking, but its eviction was refused and will be tried again: {refusal}"
+                "its room is needed for a booking, but its eviction was refused and will be tried again: {}",
+                refusal.message
             );
-            rulings.notes.push((pod.uid(), Note::warning("EvictionRefused", message)));
-            if !self.root.overrides_budgets {
-                let cause = "a disruption budget refuses the eviction of a pod that is in its way, and no other pod would do";
-                self.endanger(booking, "DisruptionBudget", cause.into(), rulings);
+            rulings.notes.push((pod.uid(), Event::warning(PodReason::EvictionRefused, message)));
+            if !self.root.overrides_pdbs {
+                let (reason, cause) = match refusal.by {
+                    RefusedBy::DisruptionBudget => (
+                        RiskReason::DisruptionBudget,
+                        "a disruption budget refuses the eviction of a pod that is in its way, and no other pod would do",
+                    ),
+                    RefusedBy::Other => (
+                        RiskReason::EvictionRefused,
+                        "the API server refuses to evict a pod that is in its way, and no other pod would do",
+                    ),
+                };
+                self.endanger(booking, reason, cause.into(), rulings);
             }
         }
-        if pod.tracked.is_at_rest(now) || (past_budget && !pod.tracked.is_busy()) {
+        if pod.tracked.is_at_rest(now) || (ignore_pdb && !pod.tracked.is_busy()) {
             let needed =
                 if time > now { format!("is booked from {start}") } else { "is booked now".into() };
             let why = match departing {
@@ -305,7 +318,7 @@ impl Scene<'_> {
                     "the room that it borrowed {needed}; to run undisturbed, book a Reservation"
                 ),
             };
-            rulings.evictions.push((pod.uid(), Deed::Evict { grace, past_budget, why }));
+            rulings.evictions.push((pod.uid(), ActionKind::Evict { grace, ignore_pdb, why }));
         }
     }
 }

@@ -5,13 +5,11 @@ use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
 
-use super::{Action, Bystanders, Deed, Dispatcher, Note, Outcome, Plan, Rulings};
+use super::{ActionKind, Dispatcher, Outcome, Plan, PodAction, Refusal, Rulings};
 use crate::{
+    api::reason::Reason,
     engine::{MINUTE, Name, Seconds, Time},
-    model::{
-        overhead_by_node,
-        pod::{PodInfo, ReleaseRecord, Role},
-    },
+    model::{Event, OtherPods, PodInfo, ReleaseRecord, Role},
 };
 
 const RETRY_AFTER: Seconds = 2;
@@ -26,14 +24,14 @@ pub(super) struct Tracked {
     pub facts: PodInfo,
     attempt: Option<Box<Attempt>>,
     /// When and why the API server last refused an action.
-    refusal: Option<Box<(Time, String)>>,
+    refusal: Option<Box<(Time, Refusal)>>,
     told: Option<Told>,
     pub overtaken: Option<Time>,
 }
 
 /// An action that may have been carried out, or may yet be.
 struct Attempt {
-    deed: Deed,
+    kind: ActionKind,
     stamp: Option<ReleaseRecord>,
     retry_at: Option<Time>,
     /// A try had no answer, so no later refusal proves that it did not land.
@@ -41,7 +39,7 @@ struct Attempt {
 }
 
 struct Told {
-    reason: &'static str,
+    reason: Reason,
     digest: u64,
     at: Time,
 }
@@ -57,11 +55,11 @@ impl Tracked {
 
     /// An eviction is under way that nothing speaks against.
     pub fn is_being_evicted(&self) -> bool {
-        let deed = self.attempt.as_ref().map(|attempt| &attempt.deed);
-        matches!(deed, Some(Deed::Evict { past_budget, .. }) if *past_budget || self.refusal.is_none())
+        let kind = self.attempt.as_ref().map(|attempt| &attempt.kind);
+        matches!(kind, Some(ActionKind::Evict { ignore_pdb, .. }) if *ignore_pdb || self.refusal.is_none())
     }
 
-    pub fn refusal(&self, now: Time) -> Option<&str> {
+    pub fn refusal(&self, now: Time) -> Option<&Refusal> {
         let (at, cause) = self.refusal.as_deref()?;
         (now < at + REFUSAL_FORGOTTEN_AFTER).then_some(cause)
     }
@@ -72,19 +70,19 @@ impl Tracked {
 
     /// Nothing is outstanding, and nothing was refused just now.
     pub fn is_at_rest(&self, now: Time) -> bool {
-        let rested = |(at, _): &(Time, String)| now >= at + REST_AFTER_REFUSAL;
+        let rested = |(at, _): &(Time, Refusal)| now >= at + REST_AFTER_REFUSAL;
         !self.is_busy() && self.refusal.as_deref().is_none_or(rested)
     }
 
-    fn begin(&mut self, deed: Deed, stamp: Option<ReleaseRecord>) -> Action {
+    fn begin(&mut self, kind: ActionKind, stamp: Option<ReleaseRecord>) -> PodAction {
         self.attempt =
-            Some(Box::new(Attempt { deed: deed.clone(), stamp, retry_at: None, in_doubt: false }));
+            Some(Box::new(Attempt { kind: kind.clone(), stamp, retry_at: None, in_doubt: false }));
         let pod = self.facts.id.clone();
-        Action { pod, deed }
+        PodAction { pod, kind }
     }
 
     /// Whether `note` is news. If so, it counts as told.
-    fn hears(&mut self, note: &Note, now: Time) -> bool {
+    fn hears(&mut self, note: &Event, now: Time) -> bool {
         let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(note);
         let is_news = self.told.as_ref().is_none_or(|told| {
             let wait = match told.digest == digest {
@@ -116,7 +114,7 @@ impl Dispatcher {
         }
         // A release is conditional on its version, so any newer one shows how it ended.
         let settled = known.attempt.take_if(|attempt| {
-            matches!(attempt.deed, Deed::Release { .. }) || facts.deleted_by.is_some()
+            matches!(attempt.kind, ActionKind::Release { .. }) || facts.deleted_by.is_some()
         });
         if known.facts.role != facts.role {
             known.refusal = None;
@@ -143,11 +141,11 @@ impl Dispatcher {
         self.unused_since.clear();
     }
 
-    pub fn conclude(&mut self, action: &Action, outcome: Outcome, now: Time) {
+    pub fn record_outcome(&mut self, action: &PodAction, outcome: Outcome, now: Time) {
         let Some(pod) = self.pods.get_mut(&action.pod.uid) else {
             return;
         };
-        let Some(attempt) = pod.attempt.as_mut().filter(|a| a.deed == action.deed) else {
+        let Some(attempt) = pod.attempt.as_mut().filter(|a| a.kind == action.kind) else {
             return;
         };
         match outcome {
@@ -159,30 +157,21 @@ impl Dispatcher {
         }
     }
 
-    pub fn bystanders(&self) -> Bystanders {
-        let sum = |wanted: fn(&Role) -> bool| {
-            let pods = self.pods.values().map(|pod| &pod.facts);
-            let pods = pods.filter(|pod| wanted(&pod.role));
-            let costs = pods.filter_map(|pod| Some((pod.node.clone()?, pod.cost.clone())));
-            overhead_by_node(&costs.collect::<Vec<_>>())
-        };
-        Bystanders {
-            overhead: sum(|role| matches!(role, Role::Fixture)),
-            foreign: sum(|role| matches!(role, Role::Foreign { .. })),
-        }
+    pub fn other_pods(&self) -> OtherPods {
+        self.pods.values().map(|pod| &pod.facts).collect()
     }
 
     /// Records the rulings as under way, and adds the attempts that are due for another try.
     pub(super) fn enact(&mut self, rulings: Rulings, now: Time, max_notes: usize) -> Plan {
-        let mut plan = Plan { usage: rulings.usage, ..Plan::default() };
+        let mut plan = Plan { usage: rulings.usage, request: rulings.request, ..Plan::default() };
         let releases = rulings.releases.into_iter();
         let releases = releases.map(|(uid, stamp, patch)| {
-            (uid, Deed::Release { patch, booked: stamp.booked }, Some(stamp))
+            (uid, ActionKind::Release { patch, booked: stamp.booked }, Some(stamp))
         });
-        let evictions = rulings.evictions.into_iter().map(|(uid, deed)| (uid, deed, None));
-        for (uid, deed, stamp) in releases.chain(evictions) {
+        let evictions = rulings.evictions.into_iter().map(|(uid, kind)| (uid, kind, None));
+        for (uid, kind, stamp) in releases.chain(evictions) {
             let pod = self.pods.get_mut(&uid);
-            plan.actions.extend(pod.map(|pod| pod.begin(deed, stamp)));
+            plan.actions.extend(pod.map(|pod| pod.begin(kind, stamp)));
         }
         for uid in rulings.overtaken {
             if let Some(pod) = self.pods.get_mut(&uid) {
@@ -191,18 +180,19 @@ impl Dispatcher {
         }
         for (uid, note) in rulings.notes {
             let pod = self.pods.get_mut(&uid);
-            if let Some(pod) = pod.filter(|_| plan.notes.len() < max_notes)
+            if let Some(pod) = pod.filter(|_| plan.events.len() < max_notes)
                 && pod.hears(&note, now)
             {
-                plan.notes.push((pod.facts.id.clone(), note));
+                plan.events.push((pod.facts.id.clone(), note));
             }
         }
         for pod in self.pods.values_mut() {
-            plan.held += usize::from(matches!(pod.facts.role, Role::Held { .. }));
+            plan.gated += usize::from(matches!(pod.facts.role, Role::Gated { .. }));
             if let Some(attempt) = &mut pod.attempt
                 && attempt.retry_at.take_if(|time| *time <= now).is_some()
             {
-                plan.actions.push(Action { pod: pod.facts.id.clone(), deed: attempt.deed.clone() });
+                plan.actions
+                    .push(PodAction { pod: pod.facts.id.clone(), kind: attempt.kind.clone() });
             }
         }
         plan

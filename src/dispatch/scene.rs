@@ -1,12 +1,13 @@
 //! One root as a pass sees it: its queues, nodes, bookings and pods, all by position.
 
 use std::{
+    borrow::Cow,
     cell::OnceCell,
     collections::{BTreeSet, HashMap},
 };
 
 use super::{
-    Calendar, Rulings,
+    Rulings,
     amounts::{Amounts, UNLIMITED},
     cast::Cast,
     roster::Tracked,
@@ -15,8 +16,8 @@ use super::{
 use crate::{
     engine::{Amount, NEVER, Name, QueueCapacity, Resources, Seconds, Span, Time},
     model::{
-        calendar::{Booked, Outlook, Root},
-        pod::NodeTraits,
+        Calendar, NodeInfo,
+        calendar::{Root, UpcomingBooking},
     },
 };
 
@@ -28,7 +29,7 @@ const FRAME_WORK: usize = 400_000;
 
 pub(super) struct Scene<'a> {
     pub now: Time,
-    pub outlook: &'a Outlook,
+    pub outlook: &'a Calendar,
     pub root: &'a Root,
     /// The resources that are counted here.
     pub kinds: Vec<Name>,
@@ -37,8 +38,6 @@ pub(super) struct Scene<'a> {
     /// The root is the first.
     pub queues: Vec<Queue<'a>>,
     pub nodes: Vec<Node<'a>>,
-    /// Every node of the cluster.
-    pub traits: &'a HashMap<Name, NodeTraits>,
     /// The hostnames of nodes that it selects but an older root has.
     pub ceded: OnceCell<Vec<String>>,
     /// The oldest first.
@@ -48,20 +47,20 @@ pub(super) struct Scene<'a> {
 }
 
 pub(super) struct Queue<'a> {
-    pub level: &'a QueueCapacity,
+    pub level: Cow<'a, QueueCapacity>,
     /// From itself up to the root.
     pub line: Vec<usize>,
 }
 
 pub(super) struct Node<'a> {
     pub name: &'a Name,
-    pub traits: Option<&'a NodeTraits>,
+    pub traits: &'a NodeInfo,
     pub room: Amounts,
     pub foreign: Amounts,
 }
 
 pub(super) struct Booking<'a> {
-    pub booked: &'a Booked,
+    pub booked: &'a UpcomingBooking,
     pub queue: usize,
     /// 1 for each resource that it names.
     pub named: Amounts,
@@ -113,8 +112,8 @@ impl Pod<'_> {
     }
 
     pub fn allows(&self, node: &Node<'_>) -> bool {
-        let constraints = self.tracked.facts.constraints.as_ref().zip(node.traits);
-        constraints.is_none_or(|(constraints, traits)| constraints.allow(node.name, traits))
+        let constraints = self.tracked.facts.constraints.as_ref();
+        constraints.is_none_or(|constraints| constraints.allows(node.traits))
     }
 
     /// What it takes at `time` that no booking has set aside.
@@ -124,17 +123,11 @@ impl Pod<'_> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(
-        name: &Name,
-        outlook: &'a Outlook,
-        traits: &'a HashMap<Name, NodeTraits>,
-        mut cast: Cast<'a>,
-        now: Time,
-    ) -> Option<Self> {
+    pub fn new(name: &Name, outlook: &'a Calendar, mut cast: Cast<'a>, now: Time) -> Option<Self> {
         let root = outlook.roots.get(name)?;
-        let top = root.stand_in.as_ref().or_else(|| Some(&*outlook.tree.path(name)?.queue))?;
-        let on_nodes = root.nodes.values().flat_map(Resources::iter);
-        let kinds = top.allotment.at(now).maximum.iter().chain(on_nodes);
+        let top = outlook.tree.path(name).map(|path| &*path.queue);
+        let on_nodes = root.nodes.values().flat_map(|node| node.room.iter());
+        let kinds = top.iter().flat_map(|top| top.allotment.at(now).maximum.iter()).chain(on_nodes);
         let booked = cast.bookings.iter().flat_map(|booking| booking.named.iter());
         let kinds: BTreeSet<_> = kinds.map(|(kind, _)| kind).chain(booked).collect();
         let mut scene = Self {
@@ -148,7 +141,6 @@ impl<'a> Scene<'a> {
             now,
             outlook,
             root,
-            traits,
         };
         let paths = outlook.tree.paths().filter(|path| path.root().name == *name);
         let mut paths: Vec<_> = paths.collect();
@@ -157,9 +149,20 @@ impl<'a> Scene<'a> {
         let places: HashMap<_, _> = places.map(|(at, path)| (&path.queue.name, at)).collect();
         for path in paths {
             let line = path.queues().filter_map(|level| places.get(&level.name).copied());
-            scene.queues.push(Queue { level: &path.queue, line: line.collect() });
+            scene.queues.push(Queue { level: Cow::Borrowed(&path.queue), line: line.collect() });
         }
-        scene.queues.extend(root.stand_in.iter().map(|level| Queue { level, line: vec![0] }));
+        if top.is_none() {
+            let level = QueueCapacity {
+                name: name.clone(),
+                allotment: Default::default(),
+                book_up_to: Default::default(),
+                sharing: None,
+                is_leaf: false,
+                scaled_down: BTreeSet::new(),
+                overasked: BTreeSet::new(),
+            };
+            scene.queues.push(Queue { level: Cow::Owned(level), line: vec![0] });
+        }
         let lowest =
             |queues: &[Name]| queues.iter().rev().find_map(|q| places.get(q).copied()).unwrap_or(0);
         scene.whole = scene.maximum(0, now);
@@ -201,10 +204,10 @@ impl<'a> Scene<'a> {
 
     fn add_nodes(&mut self, foreign: &[&Tracked]) {
         let root = self.root;
-        for (name, room) in root.nodes.iter() {
+        for (name, node) in root.nodes.iter() {
             let node = Node {
-                traits: self.traits.get(name),
-                room: self.amounts(room),
+                traits: &node.info,
+                room: self.amounts(&node.room),
                 foreign: self.zero(),
                 name,
             };
@@ -248,7 +251,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn play(mut self, calendar: &dyn Calendar, rulings: &mut Rulings) {
+    pub fn play(mut self, rulings: &mut Rulings) {
         self.seat();
         self.report_usage(rulings);
         self.recall_misdirected(rulings);
@@ -271,14 +274,14 @@ impl<'a> Scene<'a> {
             }
             frames.push(frame);
         }
-        self.lend(&mut frames, calendar, rulings);
+        self.lend(&mut frames, rulings);
         // Nothing is evicted for these yet, but there may be warnings to give.
         if let Some(obstacles) = &mut rulings.far_obstacles {
             let mut ahead = Rulings::default();
             for time in far {
                 self.reclaim(time, &mut ahead);
             }
-            obstacles.append(&mut ahead.usage.obstacles);
+            obstacles.append(&mut ahead.usage.risks);
             rulings.notes.append(&mut ahead.notes);
         }
     }

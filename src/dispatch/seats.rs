@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Deed, Rulings,
+    ActionKind, Rulings,
     amounts::Amounts,
     scene::{Fate, SLOTS, Scene},
 };
@@ -12,7 +12,7 @@ use crate::engine::{Name, Span, Time, Unit};
 /// Of one booking in one pass. A pod's shelter is seen to end there, and grows as time passes.
 const MAX_STRETCHES: usize = 32;
 
-/// Booked room that no pod has taken.
+/// UpcomingBooking room that no pod has taken.
 pub(super) struct Vacancy {
     pub span: Span,
     pub node: Option<usize>,
@@ -177,7 +177,7 @@ impl Scene<'_> {
                 );
                 rulings.evictions.push((
                     pod.uid(),
-                    Deed::Evict { grace: pod.tracked.facts.grace, past_budget: false, why },
+                    ActionKind::Evict { grace: pod.tracked.facts.grace, ignore_pdb: false, why },
                 ));
             }
         }

@@ -29,7 +29,8 @@ impl Scene<'_> {
             let line = &self.queues[pod.queue].line;
             frames.iter().all(|frame| line.iter().all(|queue| pod.cost.fits(&frame.queues[*queue])))
                 && (!self.has_nodes() || self.nearest_node(pod, &lender.frames[0]).is_some())
-                && self.booked_ahead(pod, lender, &[]).is_none()
+                && self.is_answered(pod)
+                && self.booked_ahead(pod, &[]).is_none()
         })
     }
 
@@ -74,8 +75,7 @@ impl Scene<'_> {
     ) -> Hold {
         let would_fit = |frames| {
             let (needed_at, backfilled) = (lender.needed_at.clone(), lender.backfilled.clone());
-            self.fit(pod, &Lender { frames, calendar: lender.calendar, needed_at, backfilled })
-                .is_ok()
+            self.fit(pod, &Lender { frames, needed_at, backfilled }).is_ok()
         };
         if hold.is_for_room() && unsaved.is_some_and(would_fit) { Hold::Yielding } else { hold }
     }

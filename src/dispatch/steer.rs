@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     engine::Name,
-    model::pod::{NodeTraits, POOL_TAINT, RELEASE_ANNOTATION, ReleaseRecord},
+    model::{
+        NodeInfo, POOL_TAINT, RELEASE_ANNOTATION, ReleaseRecord, SchedulingConstraints,
+        is_empty_term,
+    },
 };
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -27,7 +30,7 @@ fn named(node: &Name) -> Vec<NodeSelectorRequirement> {
     vec![requirement("metadata.name", "In", vec![node.to_string()])]
 }
 
-fn hostname(node: &NodeTraits) -> Option<String> {
+fn hostname(node: &NodeInfo) -> Option<String> {
     node.labels.get(HOSTNAME).cloned()
 }
 
@@ -72,10 +75,11 @@ impl Scene<'_> {
         if labels.is_empty() && fields.is_empty() {
             return patch;
         }
-        if constraints.required.is_empty() {
+        let is_free = constraints.required.is_empty();
+        if is_free {
             constraints.required.push(NodeSelectorTerm::default());
         }
-        for term in &mut constraints.required {
+        for term in constraints.required.iter_mut().filter(|term| is_free || !is_empty_term(term)) {
             append(&mut term.match_expressions, &labels);
             append(&mut term.match_fields, &fields);
         }
@@ -106,7 +110,7 @@ impl Scene<'_> {
             }
             return (labels, Vec::new());
         };
-        let hostnames = berth.nodes.iter().map(|node| hostname(self.nodes[*node].traits?));
+        let hostnames = berth.nodes.iter().map(|node| hostname(self.nodes[*node].traits));
         match hostnames.collect::<Option<Vec<_>>>().filter(|all| all.len() > 1) {
             Some(hostnames) => {
                 labels.push(requirement(HOSTNAME, "In", hostnames));
@@ -123,7 +127,8 @@ impl Scene<'_> {
         };
         let nodes = self.outlook.roots.values().flat_map(|root| root.nodes.iter());
         let others = nodes.filter(|(name, _)| self.node(name).is_none());
-        let others = others.filter_map(|(name, _)| self.traits.get(name));
-        others.filter(|node| node.meets(selector)).filter_map(hostname).collect()
+        let others = others.map(|(_, node)| &*node.info);
+        let selector = SchedulingConstraints::for_requirements(selector.clone());
+        others.filter(|node| selector.allows(node)).filter_map(hostname).collect()
     }
 }

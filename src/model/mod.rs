@@ -1,13 +1,31 @@
 //! The cluster as the planner and the dispatcher both see it. No I/O and no clock.
+//!
+//! The planner tells the dispatcher what is booked with a [`Calendar`], and the dispatcher tells
+//! the planner what pods make of it with a [`Usage`]. Two rules stand here so that both apply them
+//! alike: who may use a queue ([`access`]), and where a pod may go ([`SchedulingConstraints`]).
 
-pub(crate) mod calendar;
+pub mod access;
+pub mod calendar;
+mod constraints;
 mod event;
+mod namespaces;
 mod node;
+mod other_pods;
 pub(crate) mod pod;
 mod pod_cost;
+mod release_record;
 mod uid;
+mod usage;
 
+pub use calendar::{Calendar, CalendarRequest};
+pub use constraints::SchedulingConstraints;
+pub(crate) use constraints::is_empty_term;
 pub use event::{Event, EventType};
-pub use node::{Labels, NodeInfo};
-pub use pod_cost::{node_overhead, overhead_by_node, pod_cost};
+pub use namespaces::Namespaces;
+pub use node::{Labels, NodeInfo, POOL_TAINT};
+pub use other_pods::{OtherPods, TakenFromNode};
+pub use pod::{PodId, PodInfo, Role};
+pub use pod_cost::{POD_SLOTS, pod_cost};
+pub use release_record::{RELEASE_ANNOTATION, ReleaseRecord};
 pub use uid::Uid;
+pub use usage::{PodRisk, Usage};

@@ -2,16 +2,21 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::core::v1::{Node, Taint};
 
-use crate::engine::{Name, Resources, Rounding, Unit};
+use crate::engine::{NodeName, Resources, Rounding, Unit};
 
 pub type Labels = BTreeMap<String, String>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The taint that released pods tolerate.
+pub const POOL_TAINT: &str = "laycan.dev/pool";
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct NodeInfo {
-    pub name: Name,
+    pub name: NodeName,
     pub labels: Arc<Labels>,
+    /// Those that keep a released pod off unless it tolerates them itself.
+    pub taints: Vec<Taint>,
     /// With `pods`, the number of pods that it can hold.
     pub allocatable: Resources,
     /// It is `Ready`, and not cordoned.
@@ -23,7 +28,8 @@ impl From<Node> for NodeInfo {
         let status = node.status.unwrap_or_default();
         let conditions = status.conditions.unwrap_or_default();
         let ready = conditions.iter().any(|c| c.type_ == "Ready" && c.status == "True");
-        let cordoned = node.spec.and_then(|spec| spec.unschedulable).unwrap_or(false);
+        let spec = node.spec.unwrap_or_default();
+        let cordoned = spec.unschedulable.unwrap_or(false);
         // The API server defaults allocatable to capacity; a file may not have.
         let quantities = status.allocatable.or(status.capacity).unwrap_or_default();
         // An amount that cannot be read is one that cannot be promised.
@@ -34,8 +40,16 @@ impl From<Node> for NodeInfo {
         Self {
             name: node.metadata.name.unwrap_or_default().into(),
             labels: node.metadata.labels.unwrap_or_default().into(),
+            taints: spec.taints.into_iter().flatten().filter(keeps_pods_off).collect(),
             allocatable: amounts.collect(),
             usable: ready && !cordoned,
         }
     }
+}
+
+/// Kubernetes' own taints come and go with the node's conditions, and the scheduler waits them out.
+fn keeps_pods_off(taint: &Taint) -> bool {
+    taint.effect != "PreferNoSchedule"
+        && taint.key != POOL_TAINT
+        && !taint.key.starts_with("node.kubernetes.io/")
 }

@@ -7,41 +7,14 @@ use k8s_openapi::{
     apimachinery::pkg::api::resource::Quantity,
 };
 
-use crate::engine::{Amount, Name, Resources, Rounding, Unit};
+use crate::engine::{Amount, Resources, Rounding, Unit};
 
-/// The node of a live DaemonSet or static pod, and what the pod takes from it, its slot included.
-pub fn node_overhead(pod: &Pod) -> Option<(Name, Resources)> {
-    let node = pod.spec.as_ref()?.node_name.as_deref()?;
-    (is_fixture(pod) && !is_finished(pod)).then(|| (node.into(), cost_with_slot(pod)))
-}
-
-/// Whether it is a DaemonSet or static pod.
-pub(super) fn is_fixture(pod: &Pod) -> bool {
-    let mut owners = pod.metadata.owner_references.iter().flatten();
-    let annotations = pod.metadata.annotations.as_ref();
-    owners.any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"))
-        || annotations.is_some_and(|all| all.contains_key("kubernetes.io/config.mirror"))
-}
-
-pub(super) fn is_finished(pod: &Pod) -> bool {
-    let phase = pod.status.as_ref().and_then(|all| all.phase.as_deref());
-    matches!(phase, Some("Succeeded" | "Failed"))
-}
+/// The resource of which every pod takes one from its node.
+pub const POD_SLOTS: &str = "pods";
 
 pub(super) fn cost_with_slot(pod: &Pod) -> Resources {
-    let slot = Resources::from_iter([("pods", 1)]);
+    let slot = Resources::from_iter([(POD_SLOTS, 1)]);
     [&pod_cost(pod), &slot].into_iter().sum()
-}
-
-/// The sum for each node.
-pub fn overhead_by_node<'a>(
-    pods: impl IntoIterator<Item = &'a (Name, Resources)>,
-) -> BTreeMap<Name, Resources> {
-    let mut nodes = BTreeMap::<Name, Vec<&Resources>>::new();
-    for (node, cost) in pods {
-        nodes.entry(node.clone()).or_default().push(cost);
-    }
-    nodes.into_iter().map(|(node, costs)| (node, costs.into_iter().sum())).collect()
 }
 
 /// The larger of what the pod needs while it starts and while it runs, with its overhead.

@@ -14,6 +14,7 @@ use crate::{
         Allocation, Arrangement, Demand, NEVER, Name, NodePool, PodSet, QueueError, QueuePath,
         Search, SearchError, Seconds, Span, Time, Window, extent, format_duration,
     },
+    model::access::{Applicant, Denial},
 };
 
 /// Of a status, for all but its booking.
@@ -163,31 +164,24 @@ impl Planner {
     /// gained children.
     pub(super) fn check_open(&self, venue: &Venue, resides: bool) -> Result<(), Refusal> {
         let Venue { path, namespace, .. } = venue;
-        let labels = self.catalog.labels(namespace);
-        let rules = || self.catalog.rules(path);
-        let excluded = rules().find(|(_, rules)| {
-            rules
-                .namespaces
-                .as_ref()
-                .is_some_and(|selector| !labels.is_some_and(|l| selector.matches(l)))
-        });
-        if let Some((queue, _)) = excluded {
-            let message = format!(
-                "namespace {namespace} does not match the namespaceSelector of queue {queue}"
-            );
-            return Err(Refusal::new(RefusalReason::NamespaceNotAllowed, message));
-        }
-        if !path.queue.is_leaf && !resides {
-            let message = format!("queue {} has children; book in one of those", path.queue.name);
-            return Err(Refusal::new(RefusalReason::NotALeaf, message));
-        }
-        match rules().find(|(_, rules)| rules.closed) {
-            Some((queue, _)) => Err(Refusal::new(
+        let labels = self.catalog.namespaces.labels(namespace);
+        let applicant = if resides { Applicant::AlreadyBooked } else { Applicant::New };
+        self.catalog.access.check(path, labels, applicant).map_err(|denial| match denial {
+            Denial::NamespaceNotAllowed(queue) => Refusal::new(
+                RefusalReason::NamespaceNotAllowed,
+                format!(
+                    "namespace {namespace} does not match the namespaceSelector of queue {queue}"
+                ),
+            ),
+            Denial::NotALeaf(queue) => Refusal::new(
+                RefusalReason::NotALeaf,
+                format!("queue {queue} has children; book in one of those"),
+            ),
+            Denial::Closed(queue) => Refusal::new(
                 RefusalReason::QueueClosed,
                 format!("queue {queue} is closed to new bookings"),
-            )),
-            None => Ok(()),
-        }
+            ),
+        })
     }
 
     /// `demand`, less any alternatives whose pods no node can hold.

@@ -1,6 +1,6 @@
 //! The capacity pass: queues, nodes and namespaces, and the tree that follows from them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Planner, WatchEvent,
@@ -13,6 +13,7 @@ use crate::{
     engine::{
         Account, Name, NodeLoads, QueueError, QueueInput, QueuePath, QueueTree, Seconds, Time,
     },
+    model::{Namespaces, access::AccessRules},
 };
 
 pub(super) struct QueueEntry {
@@ -53,7 +54,8 @@ pub(super) struct Catalog {
     pub tree: QueueTree,
     /// Of the roots that follow nodes.
     pub pools: BTreeMap<Name, Pool>,
-    namespaces: HashMap<Name, BTreeMap<String, String>>,
+    pub access: AccessRules,
+    pub namespaces: Namespaces,
     /// The queues that came, went or were edited since the tree was built.
     edited: BTreeSet<Name>,
     built: Time,
@@ -68,19 +70,21 @@ impl Catalog {
         change: WatchEvent<(Name, BTreeMap<String, String>)>,
     ) -> Option<Name> {
         match change {
-            WatchEvent::Applied((name, labels)) if self.namespaces.get(&name) != Some(&labels) => {
+            WatchEvent::Applied((name, labels))
+                if self.namespaces.labels(&name) != Some(&labels) =>
+            {
+                let ran_agents = self.namespaces.runs_node_agents(&name);
                 self.namespaces.insert(name.clone(), labels);
+                if self.namespaces.runs_node_agents(&name) != ran_agents {
+                    self.nodes.mark_changed();
+                }
                 return Some(name);
             }
             WatchEvent::Applied(_) => {}
-            WatchEvent::Deleted(name) => drop(self.namespaces.remove(&name)),
-            WatchEvent::Listed(names) => self.namespaces.retain(|name, _| names.contains(name)),
+            WatchEvent::Deleted(name) => self.namespaces.remove(&name),
+            WatchEvent::Listed(names) => self.namespaces.retain(|name| names.contains(name)),
         }
         None
-    }
-
-    pub fn labels(&self, namespace: &str) -> Option<&BTreeMap<String, String>> {
-        self.namespaces.get(namespace)
     }
 
     /// Edits count at once; nodes, which may change in their thousands, once a second.
@@ -149,7 +153,10 @@ impl Catalog {
                 root.rules.as_ref().is_ok_and(|rules| rules.names_nodes),
             ))
         });
-        let pools = self.nodes.draw_pools(&selectors.collect::<Vec<_>>(), loads, now);
+        let pools =
+            self.nodes.draw_pools(&selectors.collect::<Vec<_>>(), &self.namespaces, loads, now);
+        let valid = self.queues.iter().filter_map(|(name, q)| Some((name, q.rules.as_ref().ok()?)));
+        self.access = AccessRules::new(valid);
         let branches = self.queues.iter().map(|(name, queue)| {
             let shares = queue.rules.as_ref().ok().map(|rules| &rules.shares);
             let pool = pools.get(name).map(Pool::total);

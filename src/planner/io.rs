@@ -9,8 +9,8 @@ use crate::{
         ApplicationRef, ApplicationStatus, Phase, Queue, QueueStatus, Reservation,
         ReservationStatus, Stored,
     },
-    engine::{Name, Resources},
-    model::{NodeInfo, calendar::Usage},
+    engine::Name,
+    model::{NodeInfo, OtherPods, Usage},
 };
 
 #[derive(Debug)]
@@ -20,10 +20,8 @@ pub enum Input {
     Node(WatchEvent<NodeInfo>),
     /// A namespace's name and labels.
     Namespace(WatchEvent<(Name, BTreeMap<String, String>)>),
-    /// For every node that has any, what its DaemonSet and static pods take.
-    Overhead(BTreeMap<Name, Resources>),
-    /// The same for all other pods that laycan does not manage.
-    Foreign(BTreeMap<Name, Resources>),
+    /// All of them, in place of those last reported.
+    OtherPods(OtherPods),
     Usage(Box<Usage>),
     /// The latest on the application `of`, which the Reservation `uid` links to.
     Application {

@@ -54,7 +54,7 @@ pub use view::{ApplicationLink, Counts, could_take_capacity};
 
 use crate::{
     engine::{Ledger, Name, Time},
-    model::calendar::Usage,
+    model::Usage,
 };
 
 /// The search steps, about a few milliseconds' worth, after which [`Planner::step`] returns so that
@@ -94,7 +94,7 @@ enum Source {
     Reservations,
     Nodes,
     Namespaces,
-    Overhead,
+    OtherPods,
 }
 
 impl Planner {
@@ -105,7 +105,7 @@ impl Planner {
             Input::Reservation(WatchEvent::Listed(_)) => Some(Source::Reservations),
             Input::Node(WatchEvent::Listed(_)) => Some(Source::Nodes),
             Input::Namespace(WatchEvent::Listed(_)) => Some(Source::Namespaces),
-            Input::Overhead(_) => Some(Source::Overhead),
+            Input::OtherPods(_) => Some(Source::OtherPods),
             _ => None,
         };
         self.listed.extend(listed);
@@ -113,8 +113,7 @@ impl Planner {
             Input::Queue(change) => self.observe_queue(change),
             Input::Reservation(change) => self.observe_reservation(change),
             Input::Node(change) => self.catalog.nodes.observe(change, self.now),
-            Input::Overhead(overhead) => self.catalog.nodes.set_overhead(overhead),
-            Input::Foreign(foreign) => self.catalog.nodes.set_foreign(foreign),
+            Input::OtherPods(pods) => self.catalog.nodes.set_other_pods(pods),
             Input::Usage(usage) => self.observe_usage(*usage),
             Input::Namespace(change) => {
                 if let Some(namespace) = self.catalog.observe_namespace(change) {
@@ -143,7 +142,7 @@ impl Planner {
     /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
     /// loaded looks like a cluster that is half empty.
     pub fn is_synced(&self) -> bool {
-        self.listed.len() > Source::Overhead as usize
+        self.listed.len() > Source::OtherPods as usize
     }
 
     /// Forgets every outstanding write, and decides nothing until Queues and Reservations have been

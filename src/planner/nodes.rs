@@ -12,7 +12,7 @@ use super::WatchEvent;
 use crate::{
     api::Selector,
     engine::{MINUTE, Name, Node, NodeFilter, NodeLoads, NodePool, Resources, Seconds, Time},
-    model::{Labels, NodeInfo},
+    model::{Labels, Namespaces, NodeInfo, OtherPods, calendar::PoolNode},
 };
 
 /// Shorter than a shortage must last before anything is revoked.
@@ -75,9 +75,10 @@ impl Pool {
 
 #[derive(Default)]
 pub(super) struct Nodes {
-    usable: BTreeMap<Name, NodeInfo>,
-    overhead: BTreeMap<Name, Resources>,
-    foreign: BTreeMap<Name, Resources>,
+    usable: BTreeMap<Name, Arc<NodeInfo>>,
+    other_pods: OtherPods,
+    /// The pools as last drawn, in the form that every calendar shares.
+    pub by_root: BTreeMap<Name, Arc<BTreeMap<Name, PoolNode>>>,
     /// Whether any pool has a floor, and so cares about foreign pods.
     has_floors: bool,
     flaps: BTreeMap<Name, Flaps>,
@@ -106,25 +107,26 @@ impl Nodes {
         }
     }
 
-    pub fn set_overhead(&mut self, overhead: BTreeMap<Name, Resources>) {
-        self.changed |= self.overhead != overhead;
-        self.overhead = overhead;
+    pub fn set_other_pods(&mut self, pods: OtherPods) {
+        self.changed |= !self.other_pods.has_same_daemons(&pods);
+        self.changed |= self.has_floors && self.other_pods != pods;
+        self.other_pods = pods;
     }
 
-    pub fn set_foreign(&mut self, foreign: BTreeMap<Name, Resources>) {
-        self.changed |= self.has_floors && self.foreign != foreign;
-        self.foreign = foreign;
+    /// For when a namespace's pods begin or cease to be node agents.
+    pub const fn mark_changed(&mut self) {
+        self.changed = true;
     }
 
     fn gain(&mut self, node: NodeInfo, now: Time) {
         let known = self.usable.get(&node.name);
-        self.changed |= known != Some(&node);
+        self.changed |= known.map(Arc::as_ref) != Some(&node);
         let flaps = self.flaps.get(&node.name).filter(|flaps| flaps.losses > 1 && known.is_none());
         if let Some(flaps) = flaps.filter(|flaps| now < flaps.last + FORGIVEN_AFTER) {
             let wait = LONGEST_PROBATION.min(1 << flaps.losses.min(16));
             self.probation.insert(node.name.clone(), now + wait);
         }
-        self.usable.insert(node.name.clone(), node);
+        self.usable.insert(node.name.clone(), Arc::new(node));
     }
 
     fn lose(&mut self, name: &Name, now: Time) {
@@ -145,15 +147,14 @@ impl Nodes {
     pub fn draw_pools(
         &mut self,
         roots: &[(&Name, Selector, bool)],
+        namespaces: &Namespaces,
         loads: &mut NodeLoads,
         now: Time,
     ) -> BTreeMap<Name, Pool> {
         self.changed = false;
         self.has_floors = roots.iter().any(|(.., names_nodes)| *names_nodes);
         self.probation.retain(|_, until| now < *until);
-        let less = |room: &Resources, taken: Option<&Resources>| {
-            taken.map_or_else(|| room.clone(), |taken| room.less(taken))
-        };
+        self.by_root.clear();
         loads.retain(|name| self.usable.contains_key(name));
         let mut pools = vec![(Pool::default(), Vec::new()); roots.len()];
         for (name, node) in
@@ -164,10 +165,13 @@ impl Nodes {
             else {
                 continue;
             };
-            let ((pool, floor), room) =
-                (&mut pools[index], less(&node.allocatable, self.overhead.get(name)));
+            let (pool, floor) = &mut pools[index];
+            let taken = self.other_pods.taken_from(name, namespaces);
+            let room = node.allocatable.less(&taken.agents);
+            let shared = Arc::make_mut(self.by_root.entry(roots[index].0.clone()).or_default());
+            shared.insert(name.clone(), PoolNode { info: node.clone(), room: room.clone() });
             if roots[index].2 {
-                let left = less(&room, self.foreign.get(name));
+                let left = room.less(&taken.unmanaged);
                 floor.push(loads.register(name, floor.len(), left));
                 Arc::make_mut(&mut pool.labels).push(node.labels.clone());
             }

@@ -12,10 +12,12 @@ use super::{
 };
 use crate::{
     api::limits::DEFAULT_LEAD,
-    engine::{Account, BookUpTo, Name, QueueCapacity, Seconds, Span, Steps, Time},
+    engine::{Account, Name, QueueName, Seconds, Span, Time},
     model::{
-        calendar::{Booked, LOOKAHEAD, Outlook, Root, Standing},
-        pod::QUEUE_LABEL,
+        Calendar, CalendarRequest,
+        calendar::{
+            BookedLoad, LOOKAHEAD, ReservationLookup, ReservationName, Root, UpcomingBooking,
+        },
     },
 };
 
@@ -73,19 +75,6 @@ fn named_resources(booking: &Booking) -> Arc<[Name]> {
     named.into_iter().map(Name::from).collect()
 }
 
-/// A level that lists no resource limits none.
-fn unlimited(name: &Name) -> QueueCapacity {
-    QueueCapacity {
-        name: name.clone(),
-        allotment: Steps::default(),
-        book_up_to: BookUpTo::default(),
-        sharing: None,
-        is_leaf: false,
-        scaled_down: BTreeSet::new(),
-        overasked: BTreeSet::new(),
-    }
-}
-
 impl Planner {
     /// Sorts out which bookings are near. Says whether any of those changed, or `None` if that is
     /// not known yet and it must be asked again.
@@ -112,7 +101,7 @@ impl Planner {
     }
 
     /// Of the bookings as they were last filed.
-    pub fn outlook(&mut self, now: Time) -> Outlook {
+    pub fn calendar(&mut self, request: &CalendarRequest, now: Time) -> Calendar {
         self.now = self.now.max(now);
         self.update_capacity();
         let mut bookings = Vec::new();
@@ -127,29 +116,36 @@ impl Planner {
         let roots = roots.filter(|(_, queue)| queue.parent.is_none()).map(|(name, queue)| {
             let rules = queue.rules.as_ref().ok();
             let root = Root {
-                stand_in: rules.is_none().then(|| unlimited(name)),
                 lead_time: rules.map_or(DEFAULT_LEAD, |rules| rules.lead_time),
-                overrides_budgets: rules.is_some_and(|rules| rules.overrides_budgets),
+                overrides_pdbs: rules.is_some_and(|rules| rules.overrides_budgets),
                 names_nodes: rules.is_some_and(|rules| rules.names_nodes),
                 selector: queue.node_selector.as_ref().map(|nodes| nodes.for_nodes()),
-                nodes: self
-                    .catalog
-                    .pools
-                    .get(name)
-                    .map(|pool| pool.nodes.clone())
-                    .unwrap_or_default(),
+                nodes: self.catalog.nodes.by_root.get(name).cloned().unwrap_or_default(),
             };
             (name.clone(), root)
         });
-        Outlook { roots: roots.collect(), tree, bookings }
+        let reservations =
+            request.reservations.iter().map(|name| (name.clone(), self.look_up(name, now)));
+        let booked_load = request.run_times.iter().map(|(root, run_time)| {
+            (root.clone(), self.booked_load(root, Span::new(now, now + run_time)))
+        });
+        Calendar {
+            roots: roots.collect(),
+            access: self.catalog.access.clone(),
+            namespaces: self.catalog.namespaces.clone(),
+            reservations: reservations.collect(),
+            booked_load: booked_load.collect(),
+            tree,
+            bookings,
+        }
     }
 
-    fn booked(&self, entry: &Entry, named: &Arc<[Name]>, now: Time) -> Option<Booked> {
+    fn booked(&self, entry: &Entry, named: &Arc<[Name]>, now: Time) -> Option<UpcomingBooking> {
         let (booking, reach) = (entry.booking()?, Span::new(now, now + LOOKAHEAD));
         let waves = booking.waves.iter();
         let waves = waves.take_while(|wave| wave.span.start < reach.end);
         let waves: Vec<_> = waves.filter(|w| w.span.overlaps(reach)).cloned().collect();
-        (!waves.is_empty()).then(|| Booked {
+        (!waves.is_empty()).then(|| UpcomingBooking {
             uid: entry.who.uid.clone(),
             namespace: entry.who.namespace.clone(),
             name: entry.who.name.clone(),
@@ -172,41 +168,33 @@ impl Planner {
         path.map_or_else(|| booking.queues.clone(), |path| path.names())
     }
 
-    pub fn standing(&self, namespace: &Name, name: &Name, now: Time) -> Option<Standing> {
-        let uid = self.index.by_name.get(&(namespace.clone(), name.clone()))?;
-        let entry = self.entries.get(uid)?;
-        Some(Standing {
-            uid: uid.clone(),
-            phase: entry.status.phase,
-            queues: entry.booking().map(|b| self.names(b)).unwrap_or_default(),
-            next_start: entry.booking().and_then(|b| next_start(b, now)),
-        })
+    fn look_up(&self, reservation: &ReservationName, now: Time) -> ReservationLookup {
+        let key = (reservation.namespace.clone(), reservation.name.clone());
+        let Some(entry) = self.index.by_name.get(&key).and_then(|uid| self.entries.get(uid)) else {
+            return ReservationLookup::NotFound;
+        };
+        let Some(booking) = entry.booking() else {
+            return ReservationLookup::NotBooked(entry.status.phase);
+        };
+        match next_start(booking, now) {
+            Some(start) => ReservationLookup::StartsAt(start),
+            None => {
+                ReservationLookup::Ended { uid: entry.who.uid.clone(), queues: self.names(booking) }
+            }
+        }
     }
 
-    /// The queue that the namespace's label names.
-    pub fn default_queue(&self, namespace: &str) -> Option<Name> {
-        Some(Name::from(&**self.catalog.labels(namespace)?.get(QUEUE_LABEL)?))
-    }
-
-    /// Whether the selectors of the queue and its ancestors all match the namespace.
-    pub fn admits(&self, queue: &str, namespace: &str) -> bool {
-        let labels = self.catalog.labels(namespace);
-        self.catalog.tree.path(queue).is_some_and(|path| {
-            let rules = self.catalog.rules(path);
-            let mut selectors = rules.filter_map(|(_, rules)| rules.namespaces.as_ref());
-            selectors.all(|selector| labels.is_some_and(|labels| selector.matches(labels)))
-        })
-    }
-
-    /// The first instant in `span` at which more than `limit` is booked, or may come to be.
-    pub fn first_above(
-        &self,
-        account: &Account,
-        resource: &str,
-        span: Span,
-        limit: i128,
-    ) -> Option<Time> {
-        let timeline = self.ledger.timeline(account, resource)?;
-        timeline.first_above(span, limit.max(0))
+    /// What is booked under `root` during `span`, or may come to be.
+    fn booked_load(&self, root: &QueueName, span: Span) -> BookedLoad {
+        let paths = self.catalog.tree.paths().filter(|path| path.root().name == *root);
+        let queues = paths.map(|path| Account::Queue(path.queue.name.clone()));
+        let pool = self.catalog.pools.get(root).filter(|pool| pool.floor().is_some());
+        let nodes = pool.into_iter().flat_map(|pool| pool.nodes.keys().cloned().map(Account::Node));
+        let mut booked = BookedLoad::new(span);
+        for account in queues.chain(nodes) {
+            let load = self.ledger.load(&account);
+            booked.insert(account, load);
+        }
+        booked
     }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{Phase, Quantities, condition::AT_RISK, quantities},
     engine::{Name, Time},
-    model::calendar::Usage,
+    model::Usage,
 };
 
 /// Ends the message of an `AtRisk` that comes from pods, which is how a stored one is known.
@@ -44,7 +44,7 @@ impl Planner {
         for uid in differing(&old.reservations, &usage.reservations) {
             self.agenda.waitlist.mark_stale(uid);
         }
-        let news = differing(&old.obstacles, &usage.obstacles);
+        let news = differing(&old.risks, &usage.risks);
         for uid in news.chain(differing(&old.idle, &usage.idle)) {
             self.agenda.wake(uid);
         }
@@ -87,8 +87,11 @@ impl Planner {
             };
         }
         let obstacle = match &self.usage {
-            Some(usage) => usage.obstacles.get(uid).map(|obstacle| {
-                (obstacle.reason.into(), format!("{}{STAYS_BOOKED}", obstacle.cause).into())
+            Some(usage) => usage.risks.get(uid).map(|obstacle| {
+                (
+                    obstacle.reason.to_string().into(),
+                    format!("{}{STAYS_BOOKED}", obstacle.cause).into(),
+                )
             }),
             None => stored
                 .risk()

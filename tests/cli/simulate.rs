@@ -113,7 +113,7 @@ items:
   - {apiVersion: v1, kind: Node, metadata: {name: b}, status: {allocatable: {cpu: 8}}}
   - apiVersion: v1
     kind: Pod
-    metadata: {name: agent, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: agent, uid: u}]}
+    metadata: {name: agent, namespace: kube-system, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: agent, uid: u}]}
     spec: {nodeName: a, containers: [{name: c, resources: {limits: {cpu: 0.5}}}]}
   - {apiVersion: apps/v1, kind: Deployment, metadata: {name: ignored}}
 ";

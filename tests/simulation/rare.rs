@@ -27,7 +27,7 @@ fn planner_with(reservation: &Value, now: Time) -> Planner {
         Input::Reservation(WatchEvent::Listed([].into())),
         Input::Node(WatchEvent::Listed([].into())),
         Input::Namespace(WatchEvent::Listed([].into())),
-        Input::Overhead([].into()),
+        Input::OtherPods(Default::default()),
         Input::Reservation(applied(reservation.clone())),
     ];
     inputs.extend(workload::queues(START).into_iter().map(applied).map(Input::Queue));

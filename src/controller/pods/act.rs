@@ -13,21 +13,21 @@ use tracing::warn;
 
 use crate::{
     controller::throttle::retry_after,
-    dispatch::{Action, Deed, Outcome},
+    dispatch::{ActionKind, Outcome, PodAction, Refusal, RefusedBy},
 };
 
 /// Shorter than the Lease, so that a deposed leader's last call is over before its successor lists.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Fails with how long to wait, if the API server is too busy.
-pub(super) async fn attempt(client: &Client, action: &Action) -> Result<Outcome, Duration> {
+pub(super) async fn attempt(client: &Client, action: &PodAction) -> Result<Outcome, Duration> {
     let call =
         async { client.request_text(request(action).map_err(kube::Error::BuildRequest)?).await };
     let cause = match tokio::time::timeout(TIMEOUT, call).await {
         Ok(Ok(_)) => return Ok(Outcome::Done),
         Ok(Err(kube::Error::Api(status))) => match status.code {
             404 | 409 => return Ok(Outcome::Unsettled),
-            _ if is_refusal(&status) => return Ok(Outcome::Refused(status.message)),
+            _ if is_refusal(&status) => return Ok(Outcome::Refused(refusal(&status))),
             429 => return Err(retry_after(&status)),
             _ => status.message,
         },
@@ -50,22 +50,32 @@ fn is_refusal(status: &Status) -> bool {
     }
 }
 
+fn refusal(status: &Status) -> Refusal {
+    let by = if matches!(status.code, 429 | 500) && !status.message.starts_with("admission webhook")
+    {
+        RefusedBy::DisruptionBudget
+    } else {
+        RefusedBy::Other
+    };
+    Refusal { by, message: status.message.clone() }
+}
+
 fn request(
-    Action { pod, deed }: &Action,
+    PodAction { pod, kind }: &PodAction,
 ) -> Result<http::Request<Vec<u8>>, kube::core::request::Error> {
     let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
-    let (grace, past_budget) = match deed {
-        Deed::Release { patch, .. } => {
+    let (grace, ignore_pdb) = match kind {
+        ActionKind::Release { patch, .. } => {
             let params =
                 PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
             return pods.patch(&pod.name, &params, &Patch::Merge(patch));
         }
-        Deed::Evict { grace, past_budget, .. } => (*grace, *past_budget),
+        ActionKind::Evict { grace, ignore_pdb, .. } => (*grace, *ignore_pdb),
     };
     let options = DeleteParams::default()
         .grace_period(u32::try_from(grace).unwrap_or(u32::MAX))
         .preconditions(Preconditions { uid: Some(pod.uid.to_string()), resource_version: None });
-    if past_budget {
+    if ignore_pdb {
         return pods.delete(&pod.name, &options);
     }
     let eviction = json!({

@@ -10,7 +10,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::dispatch::{Deed, Outcome};
+use crate::dispatch::{ActionKind, Outcome};
 
 pub(super) struct Metrics {
     pub held: Gauge,
@@ -33,11 +33,11 @@ impl Metrics {
         metrics
     }
 
-    pub fn count(&self, deed: &Deed, outcome: &Outcome) {
-        let action = match deed {
-            Deed::Release { .. } => "release",
-            Deed::Evict { past_budget: true, .. } => "delete",
-            Deed::Evict { .. } => "evict",
+    pub fn count(&self, kind: &ActionKind, outcome: &Outcome) {
+        let action = match kind {
+            ActionKind::Release { .. } => "release",
+            ActionKind::Evict { ignore_pdb: true, .. } => "delete",
+            ActionKind::Evict { .. } => "evict",
         };
         let outcome = match outcome {
             Outcome::Done => "done",

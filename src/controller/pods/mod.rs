@@ -9,7 +9,7 @@ mod term;
 
 use std::{convert::Infallible, time::Duration};
 
-use k8s_openapi::api::core::v1::{Node, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
 use metrics::Metrics;
 use parking_lot::Mutex;
@@ -23,15 +23,12 @@ use tokio::{
 use super::{
     Controller, Shared,
     events::Outbox,
-    watches::{follow, name, uid},
+    watches::{follow, uid},
 };
 use crate::{
     api::Lenient,
     dispatch::Dispatcher,
-    model::{
-        calendar::Usage,
-        pod::{PodInfo, Role},
-    },
+    model::{PodInfo, Role, Usage},
     planner::{Input, WatchEvent},
 };
 
@@ -72,17 +69,15 @@ impl Pods {
 
     /// To be run on a thread of its own, so that pod churn never delays an admission.
     pub async fn run(self) -> Infallible {
-        let nodes_listed = watch::Sender::new(false);
         select! {
             biased;
-            never = self.take_turns(&nodes_listed) => never,
-            never = self.follow_nodes(&nodes_listed), if self.dispatches => never,
+            never = self.take_turns() => never,
             never = self.inform_planner() => never,
             never = self.outbox.deliver() => never,
         }
     }
 
-    async fn take_turns(&self, nodes_listed: &watch::Sender<bool>) -> Infallible {
+    async fn take_turns(&self) -> Infallible {
         let mut leading = self.leading.clone();
         loop {
             let leads = *leading.borrow_and_update();
@@ -92,7 +87,6 @@ impl Pods {
                 if !self.dispatches {
                     return self.withdraw_usage().await;
                 }
-                let _ = nodes_listed.subscribe().wait_for(|listed| *listed).await;
                 self.dispatcher.lock().begin_term();
                 term::serve(self).await
             };
@@ -119,8 +113,7 @@ impl Pods {
             let changed = match change {
                 WatchEvent::Applied(pod) => {
                     let uid = uid(&pod);
-                    match PodInfo::of(pod)
-                        .filter(|pod| self.dispatches || pod.role == Role::Fixture)
+                    match PodInfo::of(pod).filter(|pod| self.dispatches || pod.role == Role::Daemon)
                     {
                         Some(facts) => self.dispatcher.lock().observe(facts),
                         None => self.dispatcher.lock().forget(&uid),
@@ -141,31 +134,14 @@ impl Pods {
         .await
     }
 
-    async fn follow_nodes(&self, listed: &watch::Sender<bool>) -> Infallible {
-        follow(Api::<Lenient<Node>>::all(self.client.clone()), name, |change| {
-            let mut dispatcher = self.dispatcher.lock();
-            match change {
-                WatchEvent::Applied(node) => dispatcher.observe_node(name(&node), node.into()),
-                WatchEvent::Deleted(gone) => dispatcher.retain_nodes(|node| *node != gone),
-                WatchEvent::Listed(names) => {
-                    dispatcher.retain_nodes(|node| names.contains(node));
-                    listed.send_replace(true);
-                }
-            }
-        })
-        .await
-    }
-
     async fn inform_planner(&self) -> Infallible {
         let mut told = None;
         loop {
             self.for_planner.notified().await;
-            let bystanders = self.dispatcher.lock().bystanders();
-            if told.as_ref() != Some(&bystanders) {
-                // The planner begins to decide once it has the overhead, so that comes last.
-                self.shared.observe(Input::Foreign(bystanders.foreign.clone()));
-                self.shared.observe(Input::Overhead(bystanders.overhead.clone()));
-                told = Some(bystanders);
+            let others = self.dispatcher.lock().other_pods();
+            if told.as_ref() != Some(&others) {
+                self.shared.observe(Input::OtherPods(others.clone()));
+                told = Some(others);
             }
             sleep(Duration::from_secs(1)).await;
         }

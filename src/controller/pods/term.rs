@@ -1,7 +1,7 @@
 //! A term as leader: asking the dispatcher what to do to pods, and doing it.
 //!
 //! There is a pass at the top of every second, which is when bookings start, and soon after a pod or
-//! a near booking changes. The planner is locked only for one question at a time.
+//! a near booking changes.
 
 use std::{collections::VecDeque, convert::Infallible, time::Duration};
 
@@ -15,13 +15,11 @@ use tracing::info;
 
 use super::{Pods, act};
 use crate::{
-    controller::{Shared, throttle::Throttle},
-    dispatch::{Action, Calendar, Deed, Note, Outcome},
-    engine::{Account, Name, Seconds, Span, Time},
-    model::{
-        calendar::{Outlook, Standing, Usage},
-        pod::PodId,
-    },
+    api::reason::PodReason,
+    controller::throttle::Throttle,
+    dispatch::{ActionKind, Outcome, PodAction},
+    engine::{Seconds, Time},
+    model::{Calendar, CalendarRequest, Event, EventType, PodId, Usage},
     planner::{Input, Notice},
 };
 
@@ -36,19 +34,21 @@ const NOTES_AT_ONCE: usize = 300;
 struct Term<'a> {
     pods: &'a Pods,
     /// With the second that it is for.
-    outlook: Option<(Time, Outlook)>,
+    calendar: Option<(Time, Calendar)>,
+    request: CalendarRequest,
     reported: Option<(Time, Usage)>,
     /// As of the last pass, how many notes may still be sent.
     notes: (Time, usize),
     /// Loans wait behind all that a booking needs.
-    pressing: VecDeque<Action>,
-    loans: VecDeque<Action>,
+    pressing: VecDeque<PodAction>,
+    loans: VecDeque<PodAction>,
 }
 
 pub(super) async fn serve(pods: &Pods) -> Infallible {
     let clock = pods.shared.clock();
     let mut term = Term {
-        outlook: None,
+        calendar: None,
+        request: CalendarRequest::default(),
         reported: None,
         notes: (clock.now(), NOTES_AT_ONCE),
         pressing: VecDeque::new(),
@@ -61,10 +61,10 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
         let now = clock.now();
         let stirred = pods.shared.planner().file_bookings(now);
         if stirred != Some(false) {
-            term.outlook = None;
+            term.calendar = None;
         }
         let is_new_second = term.notes.0 < now;
-        stale |= is_new_second || term.outlook.is_none();
+        stale |= is_new_second || term.calendar.is_none();
         // However slow a pass is, most of the thread's time is left to the watch and the writes.
         let rested_at = passed_at + if is_new_second { took } else { SHORTEST_REST.max(took * 4) };
         if stirred.is_some() && stale && Instant::now() >= rested_at {
@@ -87,7 +87,7 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
                 throttle.note(sent, reply.as_ref().err().copied());
                 let outcome = reply.unwrap_or(Outcome::Unsettled);
                 stale |= outcome != Outcome::Done;
-                term.conclude(&action, outcome);
+                term.record_outcome(&action, outcome);
             }
             () = pods.for_dispatch.notified(), if !stale => stale = true,
             () = sleep_until(rested_at), if stale && stirred.is_some() => {}
@@ -100,26 +100,32 @@ pub(super) async fn serve(pods: &Pods) -> Infallible {
 impl Term<'_> {
     fn pass(&mut self, now: Time) {
         let Pods { shared, dispatcher, metrics, .. } = self.pods;
-        self.outlook.take_if(|(second, _)| *second < now);
-        let (_, outlook) = self.outlook.get_or_insert_with(|| (now, shared.planner().outlook(now)));
+        self.calendar.take_if(|(second, _)| *second < now);
+        let (_, calendar) = self
+            .calendar
+            .get_or_insert_with(|| (now, shared.planner().calendar(&self.request, now)));
         let earned =
             usize::try_from(now - self.notes.0).unwrap_or(0).saturating_mul(NOTES_PER_SECOND);
         let allowed = self.notes.1.saturating_add(earned).min(NOTES_AT_ONCE);
-        let plan = dispatcher.lock().pass(outlook, shared, now, allowed);
-        self.notes = (now, allowed - plan.notes.len());
-        metrics.held.set(i64::try_from(plan.held).unwrap_or(i64::MAX));
+        let plan = dispatcher.lock().pass(calendar, now, allowed);
+        if self.request != plan.request {
+            self.request = plan.request;
+            self.calendar = None;
+        }
+        self.notes = (now, allowed - plan.events.len());
+        metrics.held.set(i64::try_from(plan.gated).unwrap_or(i64::MAX));
         for action in plan.actions {
-            match action.deed {
-                Deed::Release { booked: false, .. } => self.loans.push_back(action),
+            match action.kind {
+                ActionKind::Release { booked: false, .. } => self.loans.push_back(action),
                 _ => self.pressing.push_back(action),
             }
         }
-        for (pod, note) in plan.notes {
+        for (pod, note) in plan.events {
             self.tell(&pod, note);
         }
         let usage = plan.usage;
         let is_news = self.reported.as_ref().is_none_or(|(at, told)| {
-            (&told.obstacles, &told.idle) != (&usage.obstacles, &usage.idle)
+            (&told.risks, &told.idle) != (&usage.risks, &usage.idle)
                 || (now >= at + FIGURES_EVERY && *told != usage)
         });
         if is_news {
@@ -128,19 +134,21 @@ impl Term<'_> {
         }
     }
 
-    fn conclude(&self, action: &Action, outcome: Outcome) {
-        self.pods.metrics.count(&action.deed, &outcome);
-        if let (Deed::Evict { why, past_budget, .. }, Outcome::Done) = (&action.deed, &outcome) {
+    fn record_outcome(&self, action: &PodAction, outcome: Outcome) {
+        self.pods.metrics.count(&action.kind, &outcome);
+        if let (ActionKind::Evict { why, ignore_pdb, .. }, Outcome::Done) = (&action.kind, &outcome)
+        {
             let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
-            info!(namespace, name, past_budget, why, "evicted");
-            let reason = if *past_budget { "DeletedPastBudget" } else { "Evicted" };
-            self.tell(&action.pod, Note { warning: true, reason, message: why.clone() });
+            info!(namespace, name, ignore_pdb, why, "evicted");
+            let reason =
+                if *ignore_pdb { PodReason::DeletedPastBudget } else { PodReason::Evicted };
+            self.tell(&action.pod, Event::warning(reason, why));
         }
         let now = self.pods.shared.clock().now();
-        self.pods.dispatcher.lock().conclude(action, outcome, now);
+        self.pods.dispatcher.lock().record_outcome(action, outcome, now);
     }
 
-    fn tell(&self, pod: &PodId, note: Note) {
+    fn tell(&self, pod: &PodId, note: Event) {
         let about = ObjectReference {
             api_version: Some("v1".into()),
             kind: Some("Pod".into()),
@@ -149,32 +157,11 @@ impl Term<'_> {
             uid: Some(pod.uid.to_string()),
             ..ObjectReference::default()
         };
-        let notice =
-            Notice { warning: note.warning, reason: note.reason.into(), message: note.message };
+        let notice = Notice {
+            warning: note.type_ == EventType::Warning,
+            reason: note.reason.to_string(),
+            message: note.message,
+        };
         self.pods.outbox.events().tell(about, notice);
-    }
-}
-
-impl Calendar for Shared {
-    fn standing(&self, namespace: &Name, reservation: &Name) -> Option<Standing> {
-        self.planner().standing(namespace, reservation, self.clock().now())
-    }
-
-    fn default_queue(&self, namespace: &str) -> Option<Name> {
-        self.planner().default_queue(namespace)
-    }
-
-    fn admits(&self, queue: &str, namespace: &str) -> bool {
-        self.planner().admits(queue, namespace)
-    }
-
-    fn first_above(
-        &self,
-        account: &Account,
-        resource: &str,
-        span: Span,
-        limit: i128,
-    ) -> Option<Time> {
-        self.planner().first_above(account, resource, span, limit)
     }
 }

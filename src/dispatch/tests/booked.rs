@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::world::{World, gpus};
-use crate::dispatch::{Deed, Outcome};
+use crate::{
+    api::reason::RiskReason,
+    dispatch::{ActionKind, Outcome},
+};
 
 #[test]
 fn pods_are_released_at_the_start_and_only_as_far_as_booked() {
@@ -14,7 +17,10 @@ fn pods_are_released_at_the_start_and_only_as_far_as_booked() {
     world.join("typo", "trian", 1);
     world.run_until(99);
     assert_eq!(world.held(), ["p1", "p2", "p3", "typo"]);
-    assert_eq!((world.told("p1"), world.told("typo")), ("WaitingForStart", "ReservationNotFound"));
+    assert_eq!(
+        (&*world.told("p1"), &*world.told("typo")),
+        ("WaitingForStart", "ReservationNotFound")
+    );
     world.run_until(100);
     assert_eq!(world.held(), ["p3", "typo"]);
 
@@ -36,13 +42,13 @@ fn a_release_whose_reply_was_lost_stays_charged_and_is_repeated() {
     world.book("train", (0, 500), (1, 8), &[]);
     world.join("z", "train", 8);
     let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    let first = dispatcher.pass(&world.outlook(), &world, 0, 0).actions;
-    dispatcher.conclude(&first[0], Outcome::Unsettled, 0);
+    let first = dispatcher.pass(&world.outlook(), 0, 0).actions;
+    dispatcher.record_outcome(&first[0], Outcome::Unsettled, 0);
     world.dispatcher = dispatcher;
     world.join("a", "train", 8);
     let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    assert_eq!(dispatcher.pass(&world.outlook(), &world, 5, 0).actions, first);
-    assert!(matches!(first[0].deed, Deed::Release { booked: true, .. }));
+    assert_eq!(dispatcher.pass(&world.outlook(), 5, 0).actions, first);
+    assert!(matches!(first[0].kind, ActionKind::Release { booked: true, .. }));
 }
 
 #[test]
@@ -100,7 +106,7 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     world.join("p2", "train", 8);
     world.run_until(2);
     assert_eq!((world.node_of("p1"), world.node_of("p2")), (Some("n1"), None));
-    assert_eq!(world.obstacles(), ["ForeignPods"]);
+    assert_eq!(world.obstacles(), [RiskReason::ForeignPods]);
 
     world.bookings[0].waves[0].nodes[1].0 = "n2".into();
     world.run_until(4);

@@ -42,7 +42,7 @@ fn a_stated_run_time_is_backfilled_only_where_it_ends_in_time() {
         }
         world.borrow("d-open", "b", 2);
         world.run_until(1);
-        assert_eq!((world.held(), world.told("b-long")), (vec!["b-long"], "WouldNotEndInTime"));
+        assert_eq!((world.held(), &*world.told("b-long")), (vec!["b-long"], "WouldNotEndInTime"));
     }
 }
 
@@ -68,7 +68,7 @@ fn small_pods_do_not_starve_a_large_one() {
         world.run_until(world.now + 10);
     }
     assert_eq!(world.node_of("large"), Some("n0"));
-    assert!(world.notes.iter().any(|(_, note)| note.reason == "YieldingToLargerPod"));
+    assert!(world.notes.iter().any(|(_, note)| note.reason.to_string() == "YieldingToLargerPod"));
 }
 
 #[test]
@@ -101,5 +101,5 @@ fn borrowers_are_packed_where_they_block_the_least() {
     world.edit("impossible", |pod| pod["spec"]["nodeSelector"] = json!({"zone": "moon"}));
     world.step();
     assert!((0..8).all(|n| world.node_of(&format!("p{n}")) == Some("n1")));
-    assert_eq!((world.node_of("picky"), world.told("impossible")), (Some("n2"), "NoNodeFits"));
+    assert_eq!((world.node_of("picky"), &*world.told("impossible")), (Some("n2"), "NoNodeFits"));
 }

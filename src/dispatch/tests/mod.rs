@@ -6,7 +6,7 @@ mod world;
 use serde_json::json;
 use world::{World, cost, is_held};
 
-use crate::model::pod::PodInfo;
+use crate::model::PodInfo;
 
 /// Bookings on named nodes come and go while borrowers of every size, each replaced when it is
 /// evicted, keep the pool full, and the operator restarts.
@@ -99,9 +99,9 @@ fn the_memory_of_fifty_thousand_pods() {
     let kept = resident("VmRSS:") - before;
     world.book("train", (30, 100), (1, 8), &["n0"]);
     let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    let plan = dispatcher.pass(&world.outlook(), &world, 0, 100);
+    let plan = dispatcher.pass(&world.outlook(), 0, 100);
     let peak = resident("VmHWM:") - before;
     println!("50,000 pods: {kept} MiB kept, {peak} MiB at the peak of a pass");
-    assert_eq!((plan.actions.len(), plan.held), (8, 10_000));
+    assert_eq!((plan.actions.len(), plan.gated), (8, 10_000));
     assert!(peak < 100);
 }

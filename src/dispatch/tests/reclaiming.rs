@@ -1,6 +1,7 @@
 //! Taking back what was lent.
 
 use super::world::World;
+use crate::api::reason::RiskReason;
 
 /// Borrowers named `NODE-INDEX`, of these sizes on each node.
 fn filled(names_nodes: bool, nodes: &[&[i64]]) -> World {
@@ -51,7 +52,7 @@ fn nothing_is_evicted_where_the_pod_would_still_not_fit() {
         world.put("foreign-1", None, 1, "n1");
         world.book("train", (100, 200), (1, 8), &["n0"]);
         world.step();
-        assert_eq!(world.obstacles(), ["ForeignPods"]);
+        assert_eq!(world.obstacles(), [RiskReason::ForeignPods]);
         world.run_until(110);
         assert!(world.evicted.is_empty());
         world.remove("foreign-0");
@@ -73,10 +74,10 @@ fn a_refusing_budget_leads_to_other_victims_then_to_risk_or_by_choice_to_deletio
     world.run_until(62);
     for now in 63..90 {
         world.run_until(now);
-        assert_eq!(world.obstacles(), ["DisruptionBudget"]);
+        assert_eq!(world.obstacles(), [RiskReason::DisruptionBudget]);
     }
     assert_eq!(world.told("n0-1"), "EvictionRefused");
-    world.root.overrides_budgets = true;
+    world.root.overrides_pdbs = true;
     world.run_until(120);
     assert_eq!(world.evicted[1..], [(105, "n0-1".into())]);
 }
@@ -91,7 +92,7 @@ fn a_pod_that_sticks_leads_to_other_victims_and_then_to_risk() {
     world.run_until(65);
     assert_eq!((world.evicted.len(), world.obstacles()), (2, vec![]));
     world.run_until(90);
-    assert_eq!(world.obstacles(), ["StuckPods"]);
+    assert_eq!(world.obstacles(), [RiskReason::StuckPods]);
 }
 
 #[test]
@@ -106,7 +107,8 @@ fn a_root_without_nodes_is_reclaimed_by_its_sums() {
 #[test]
 fn a_pool_that_shrinks_evicts_nobody() {
     let mut world = filled(false, &[&[8], &[8]]);
-    std::sync::Arc::make_mut(&mut world.root.nodes).insert("n0".into(), super::world::gpus(4));
+    std::sync::Arc::make_mut(&mut world.root.nodes).get_mut("n0").unwrap().room =
+        super::world::gpus(4);
     world.run_until(10);
     assert!(world.evicted.is_empty());
 }

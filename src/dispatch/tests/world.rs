@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::{
-    api::Phase,
-    dispatch::{Calendar, Deed, Dispatcher, Note, Outcome},
+    api::reason::RiskReason,
+    dispatch::{ActionKind, Dispatcher, Outcome, Refusal, RefusedBy},
     engine::{
-        Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, Name, QueueInput, QueueTree,
-        Resources, Span, Time,
+        Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, Name, QueueInput,
+        QueueTree, Resources, Span, Time,
     },
     model::{
-        calendar::{Booked, LOOKAHEAD, Outlook, Root, Standing, Usage},
-        pod::{GATE, NodeTraits, PodInfo, QUEUE_LABEL, RESERVATION_LABEL, SchedulingConstraints},
+        Calendar, Event, NodeInfo, PodInfo, SchedulingConstraints, Usage,
+        calendar::{
+            BookedLoad, LOOKAHEAD, PoolNode, ReservationLookup, ReservationName, Root,
+            UpcomingBooking,
+        },
+        pod::{GATE, QUEUE_LABEL, RESERVATION_LABEL},
     },
 };
 
@@ -29,13 +33,13 @@ pub struct World {
     pub root: Root,
     /// The children of `pool`: `a` and `b`, with half each, unless a test says otherwise.
     pub queues: BTreeMap<Name, CapacitySpec>,
-    pub bookings: Vec<Booked>,
+    pub bookings: Vec<UpcomingBooking>,
     pub pods: BTreeMap<String, Value>,
     /// Pods whose eviction is refused, and pods that never finish terminating.
     pub protected: Vec<String>,
     pub sticky: Vec<String>,
     pub evicted: Vec<(Time, String)>,
-    pub notes: Vec<(String, Note)>,
+    pub notes: Vec<(String, Event)>,
     pub usage: Usage,
     pub dispatcher: Dispatcher,
     version: u64,
@@ -64,9 +68,20 @@ impl World {
             root: Root {
                 lead_time: 60,
                 selector: Some(Vec::new()),
-                nodes: BTreeMap::from_iter(
-                    (0..nodes).map(|n| (format!("n{n}").into(), room.clone())),
-                )
+                nodes: BTreeMap::from_iter((0..nodes).map(|n| {
+                    let name = Name::from(format!("n{n}"));
+                    let labels =
+                        BTreeMap::from([("kubernetes.io/hostname".into(), name.to_string())])
+                            .into();
+                    let info = NodeInfo {
+                        name: name.clone(),
+                        labels,
+                        taints: Vec::new(),
+                        allocatable: room.clone(),
+                        usable: true,
+                    };
+                    (name, PoolNode { info: info.into(), room: room.clone() })
+                }))
                 .into(),
                 names_nodes,
                 ..Root::default()
@@ -81,10 +96,6 @@ impl World {
 
     pub fn restart(&mut self) {
         self.dispatcher = Dispatcher::default();
-        for name in self.root.nodes.keys() {
-            let labels = [("kubernetes.io/hostname".into(), name.to_string())].into();
-            self.dispatcher.observe_node(name.clone(), NodeTraits { labels, taints: Vec::new() });
-        }
         for name in self.pods.keys().cloned().collect::<Vec<_>>() {
             self.edit(&name, |_| {});
         }
@@ -106,7 +117,7 @@ impl World {
             nodes: nodes.iter().map(|node| ((*node).into(), 1)).collect(),
             count,
         };
-        self.bookings.push(Booked {
+        self.bookings.push(UpcomingBooking {
             uid: format!("{name}-{}", self.now).into(),
             namespace: "ml".into(),
             name: name.into(),
@@ -165,8 +176,11 @@ impl World {
         self.dispatcher.forget(name);
     }
 
-    pub fn outlook(&self) -> Outlook {
-        let (top, pool) = (CapacitySpec::default(), self.root.nodes.values().sum::<Resources>());
+    pub fn outlook(&self) -> Calendar {
+        let (top, pool) = (
+            CapacitySpec::default(),
+            self.root.nodes.values().map(|node| &node.room).sum::<Resources>(),
+        );
         let pool = pool
             .iter()
             .filter(|(name, _)| ***name != *"pods")
@@ -187,7 +201,37 @@ impl World {
         );
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
         let near = self.bookings.iter().filter(|booking| booking.waves[0].span.overlaps(reach));
-        Outlook {
+        let mut ledger = Ledger::default();
+        for booking in &self.bookings {
+            let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
+            ledger.charge(Charge { accounts: &accounts, allocations: &booking.waves });
+        }
+        let mut booked = BookedLoad::new(Span::new(self.now, NEVER));
+        let nodes = self.root.nodes.keys().take(4).cloned().map(Account::Node);
+        for account in branches.keys().cloned().map(Account::Queue).chain(nodes) {
+            booked.insert(account.clone(), ledger.load(&account));
+        }
+        let mut reservations = BTreeMap::new();
+        for name in self
+            .pods
+            .values()
+            .filter_map(|pod| pod["metadata"]["labels"][RESERVATION_LABEL].as_str())
+        {
+            let lookup = match self.bookings.iter().find(|booking| *booking.name == *name) {
+                Some(booking) => ReservationLookup::Ended {
+                    uid: booking.uid.clone(),
+                    queues: booking.queues.clone(),
+                },
+                None => ReservationLookup::NotFound,
+            };
+            reservations
+                .insert(ReservationName { namespace: "ml".into(), name: name.into() }, lookup);
+        }
+        Calendar {
+            reservations,
+            booked_load: [("pool".into(), booked)].into(),
+            access: Default::default(),
+            namespaces: Default::default(),
             tree: QueueTree::build(&branches),
             roots: [("pool".into(), self.root.clone())].into(),
             bookings: near.cloned().collect(),
@@ -197,31 +241,37 @@ impl World {
     /// One pass, and what the cluster makes of it.
     pub fn step(&mut self) {
         let mut dispatcher = std::mem::take(&mut self.dispatcher);
-        let plan = dispatcher.pass(&self.outlook(), self, self.now, usize::MAX);
+        let plan = dispatcher.pass(&self.outlook(), self.now, usize::MAX);
         self.dispatcher = dispatcher;
         self.usage = plan.usage;
-        self.notes.extend(plan.notes.into_iter().map(|(pod, note)| (pod.name.to_string(), note)));
+        self.notes.extend(plan.events.into_iter().map(|(pod, note)| (pod.name.to_string(), note)));
         for action in plan.actions {
             let (name, now) = (action.pod.name.to_string(), self.now);
-            let refused = matches!(action.deed, Deed::Evict { past_budget: false, .. })
+            let refused = matches!(action.kind, ActionKind::Evict { ignore_pdb: false, .. })
                 && self.protected.contains(&name);
-            let outcome =
-                if refused { Outcome::Refused("the budget".into()) } else { Outcome::Done };
-            self.dispatcher.conclude(&action, outcome, now);
-            match action.deed {
-                Deed::Release { patch, .. } => self.edit(&name, |pod| {
+            let outcome = if refused {
+                Outcome::Refused(Refusal {
+                    by: RefusedBy::DisruptionBudget,
+                    message: "the budget".into(),
+                })
+            } else {
+                Outcome::Done
+            };
+            self.dispatcher.record_outcome(&action, outcome, now);
+            match action.kind {
+                ActionKind::Release { patch, .. } => self.edit(&name, |pod| {
                     pod["metadata"]["annotations"] = patch["metadata"]["annotations"].clone();
                     for (field, value) in patch["spec"].as_object().unwrap() {
                         pod["spec"][field] = value.clone();
                     }
                 }),
-                Deed::Evict { grace, .. } if !refused => {
+                ActionKind::Evict { grace, .. } if !refused => {
                     self.edit(&name, |pod| {
                         pod["metadata"]["deletionTimestamp"] = json!(timestamp(now + grace))
                     });
                     self.evicted.push((now, name));
                 }
-                Deed::Evict { .. } => {}
+                ActionKind::Evict { .. } => {}
             }
         }
         let pods = self.dispatcher.pods.values().map(|pod| &pod.facts);
@@ -245,7 +295,7 @@ impl World {
         let nodes = self.root.nodes.keys().map(|node| node.to_string());
         let fits = nodes.filter(|node| {
             self.taken(node) + cost(&self.pods[name]) <= 8
-                && constraints.allow(node, &self.dispatcher.nodes[&**node])
+                && constraints.allows(&self.root.nodes[&**node].info)
         });
         let preferred = json!(constraints.preferred).to_string();
         if let Some(node) =
@@ -285,47 +335,14 @@ impl World {
     }
 
     /// The reason of the pod's latest Event.
-    pub fn told(&self, pod: &str) -> &str {
-        self.notes.iter().rfind(|(name, _)| name == pod).map_or("", |(_, note)| note.reason)
+    pub fn told(&self, pod: &str) -> String {
+        self.notes
+            .iter()
+            .rfind(|(name, _)| name == pod)
+            .map_or(String::new(), |(_, note)| note.reason.to_string())
     }
 
-    pub fn obstacles(&self) -> Vec<&str> {
-        self.usage.obstacles.values().map(|obstacle| obstacle.reason).collect()
-    }
-}
-
-impl Calendar for World {
-    fn standing(&self, _: &Name, name: &Name) -> Option<Standing> {
-        let booking = self.bookings.iter().find(|booking| booking.name == *name)?;
-        let span = booking.waves[0].span;
-        Some(Standing {
-            uid: booking.uid.clone(),
-            phase: Some(Phase::Admitted),
-            queues: booking.queues.clone(),
-            next_start: (span.end > self.now).then_some(span.start),
-        })
-    }
-
-    fn default_queue(&self, _: &str) -> Option<Name> {
-        None
-    }
-
-    fn admits(&self, _: &str, _: &str) -> bool {
-        true
-    }
-
-    fn first_above(
-        &self,
-        account: &Account,
-        resource: &str,
-        span: Span,
-        limit: i128,
-    ) -> Option<Time> {
-        let mut ledger = Ledger::default();
-        for booking in &self.bookings {
-            let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
-            ledger.charge(Charge { accounts: &accounts, allocations: &booking.waves });
-        }
-        ledger.load(account).get(resource)?.first_above(span, limit.max(0))
+    pub fn obstacles(&self) -> Vec<RiskReason> {
+        self.usage.risks.values().map(|obstacle| obstacle.reason).collect()
     }
 }

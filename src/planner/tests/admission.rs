@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::world::{T0, World, gpus, hour};
+use super::world::{T0, World, gpus, hour, other_pods};
 use crate::{
-    engine::{DAY, HOUR, Resources},
+    engine::{DAY, HOUR},
     planner::{Input, Kind, Outcome, Planner, WatchEvent},
 };
 
@@ -203,7 +203,7 @@ fn a_root_follows_its_nodes() {
     assert_eq!(world.book_at("all", 1, &gpus(16, "1h")), "Rejected/ExceedsCapacity");
     world.node("n1", 8);
     assert_eq!(world.state("all"), "Admitted");
-    world.observe(Input::Overhead([("n0".into(), Resources::from_iter([("cpu", 500)]))].into()));
+    world.observe(other_pods("DaemonSet", &["n0"], &["cpu: 500m"]));
     world.pass(2);
     assert_eq!(world.status("pool")["guaranteed"], json!({"cpu": "127500m", "gpu": "16"}));
     assert!(world.status("younger")["guaranteed"].is_null());
@@ -217,7 +217,7 @@ fn nodes_not_yet_listed_are_unknown_rather_than_none() {
     world.observe(Input::Queue(WatchEvent::Listed(HashSet::new())));
     world.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
     world.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())));
-    world.observe(Input::Overhead([].into()));
+    world.observe(Input::OtherPods(Default::default()));
     world.queue("pool", "nodeSelector: {}");
     world.submit("job", &format!("start: {}, {}", hour(1), gpus(8, "1h")));
     assert!(world.planner.step(T0 + HOUR / 2, 64).is_empty());

@@ -1,8 +1,8 @@
 //! `placement: Nodes`.
 
-use super::world::{World, gpus, hour};
+use super::world::{World, gpus, hour, other_pods};
 use crate::{
-    engine::{HOUR, MINUTE, Resources},
+    engine::{HOUR, MINUTE},
     planner::{Input, Outcome, Write},
 };
 
@@ -49,7 +49,7 @@ fn small_pods_leave_whole_nodes_free() {
 #[test]
 fn pod_slots_and_daemon_sets_count() {
     let mut world = world(1);
-    world.observe(Input::Overhead([("n0".into(), Resources::from_iter([("pods", 2)]))].into()));
+    world.observe(other_pods("DaemonSet", &["n0"], &["", ""]));
     world.pass(1);
     let tiny = |count| {
         format!("requests: [{{name: w, count: {count}, resources: {{cpu: 1m}}, duration: 1h}}]")
@@ -158,8 +158,7 @@ fn foreign_pods_move_a_booking_but_never_revoke_it() {
     let mut world = world(2);
     world.book_at("job", 1, &pods(1, 8, "1h"));
     let squat = |world: &mut World, nodes: &[&str]| {
-        let taken = nodes.iter().map(|node| ((*node).into(), Resources::from_iter([("gpu", 1)])));
-        world.observe(Input::Foreign(taken.collect()));
+        world.observe(other_pods("ReplicaSet", nodes, &["gpu: '1'"]));
         world.pass(1);
     };
     squat(&mut world, &["n0"]);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     api::Timestamp,
     engine::{HOUR, Resources, Seconds, Time},
-    model::NodeInfo,
+    model::{NodeInfo, PodInfo},
     planner::{Input, Kind, Outcome, Planner, WatchEvent, Write, WriteBody},
 };
 
@@ -22,6 +22,23 @@ pub fn hour(hours: i64) -> String {
 /// One request, for `count` pods of one GPU.
 pub fn gpus(count: u32, duration: &str) -> String {
     format!("requests: [{{name: w, count: {count}, resources: {{gpu: 1}}, duration: {duration}}}]")
+}
+
+/// On each of `nodes`, one pod for each of `requests`, with an owner of this kind.
+pub fn other_pods(owner: &str, nodes: &[&str], requests: &[&str]) -> Input {
+    let mut pods = Vec::new();
+    for node in nodes {
+        for requests in requests {
+            let owner = json!({"apiVersion": "apps/v1", "kind": owner, "name": "x", "uid": "x"});
+            let container = json!({"name": "app", "resources": {"requests": flow(requests)}});
+            let pod = json!({
+                "metadata": {"namespace": "kube-system", "ownerReferences": [owner]},
+                "spec": {"nodeName": node, "containers": [container]},
+            });
+            pods.extend(PodInfo::of(serde_json::from_value(pod).unwrap()));
+        }
+    }
+    Input::OtherPods(pods.iter().collect())
 }
 
 fn flow(fields: &str) -> Value {
@@ -69,7 +86,7 @@ impl World {
         observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
         observe(Input::Node(WatchEvent::Listed(HashSet::new())));
         observe(Input::Namespace(WatchEvent::Listed(HashSet::new())));
-        observe(Input::Overhead(BTreeMap::new()));
+        observe(Input::OtherPods(Default::default()));
         for name in ["default", "a", "b"] {
             let labels = BTreeMap::from([("team".into(), name.into())]);
             observe(Input::Namespace(WatchEvent::Applied((name.into(), labels))));
@@ -155,6 +172,7 @@ impl World {
             labels: BTreeMap::from_iter(labels.iter().map(|(k, v)| ((*k).into(), (*v).into())))
                 .into(),
             allocatable: Resources::from_iter([("gpu", gpus), ("cpu", 64_000), ("pods", 16)]),
+            taints: Vec::new(),
             usable: gpus > 0,
         };
         self.nodes.insert(name.into(), node.clone());

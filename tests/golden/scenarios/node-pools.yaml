@@ -7,7 +7,7 @@
     - {Node: cordoned, labels: {pool: gpu}, allocatable: {cpu: "32", pods: "110", nvidia.com/gpu: "8"}, unschedulable: true}
     - {Node: down, labels: {pool: gpu}, allocatable: {cpu: "32", pods: "110", nvidia.com/gpu: "8"}, ready: false}
     - {Node: other, labels: {pool: other}, allocatable: {cpu: "32", pods: "110", nvidia.com/gpu: "4"}}
-    - {Pod: agent, nodeName: n1, requests: {cpu: "2"}, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: agent, uid: agent, controller: true}]}
+    - {Pod: kube-system/agent, nodeName: n1, requests: {cpu: "2"}, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: agent, uid: agent, controller: true}]}
     - {Queue: pool, nodeSelector: {matchLabels: {pool: gpu}}, capacity: {cpu: 90%}}
     - {Queue: rest, nodeSelector: {}}
     - {Reservation: sums, queueName: pool, start: "2027-01-04T01:00:00Z",

@@ -17,7 +17,7 @@ use crate::{
     },
     cli::support::{manifests::Manifest, output::eprint_line},
     engine::Time,
-    model::{node_overhead, overhead_by_node},
+    model::PodInfo,
     planner::{Input, Planner, WatchEvent},
 };
 
@@ -116,7 +116,7 @@ impl Cluster {
         ] {
             observe(listed);
         }
-        let (mut fixtures, mut namespaces) = (Vec::new(), BTreeMap::new());
+        let (mut pods, mut namespaces) = (Vec::new(), BTreeMap::new());
         for (index, (label, object)) in self.objects.iter().enumerate() {
             let mut load = || {
                 match text(object, "/kind") {
@@ -134,8 +134,9 @@ impl Cluster {
                     "Node" => observe(Input::Node(WatchEvent::Applied(
                         decode::<Node>(&with_text_quantities(object))?.into(),
                     ))),
-                    "Pod" => fixtures
-                        .extend(node_overhead(&decode::<Pod>(&with_text_quantities(object))?)),
+                    "Pod" => {
+                        pods.extend(PodInfo::of(decode::<Pod>(&with_text_quantities(object))?))
+                    }
                     "Namespace" => {
                         let labels = decode::<Namespace>(object)?.metadata.labels;
                         namespaces
@@ -151,7 +152,7 @@ impl Cluster {
             labels.insert("kubernetes.io/metadata.name".into(), name.into());
             observe(Input::Namespace(WatchEvent::Applied((name.into(), labels))));
         }
-        observe(Input::Overhead(overhead_by_node(&fixtures)));
+        observe(Input::OtherPods(pods.iter().collect()));
         Ok(planner)
     }
 

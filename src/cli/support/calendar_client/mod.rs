@@ -27,9 +27,8 @@ use super::{
 use crate::{
     api::{Lenient, Quantities, Queue, Reservation, Stored},
     controller::{self, Watchable, follow, name, uid},
-    dispatch::Dispatcher,
     engine::Name,
-    model::pod::PodInfo,
+    model::{OtherPods, PodInfo},
     planner::{Input, Planner, Query, WatchEvent},
 };
 
@@ -131,7 +130,7 @@ impl CalendarClient {
                     async {
                         loop {
                             // After a failure, the last figures stand until the next try.
-                            let _ = self.list_overhead().await;
+                            let _ = self.list_other_pods().await;
                             tokio::time::sleep(OVERHEAD_EVERY).await;
                         }
                     },
@@ -171,23 +170,21 @@ impl CalendarClient {
         list(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)).await?;
         list(self.all::<Lenient<Node>>(), name, |change| self.observe(change)).await?;
         if follows_nodes {
-            return self.list_overhead().await;
+            return self.list_other_pods().await;
         }
-        self.observe(Input::Overhead(Default::default()));
+        self.observe(Input::OtherPods(Default::default()));
         Ok(())
     }
 
-    async fn list_overhead(&self) -> kube::Result<()> {
-        let mut roster = Dispatcher::default();
+    async fn list_other_pods(&self) -> kube::Result<()> {
+        let mut others = OtherPods::default();
         let pods = list(self.all::<Lenient<Pod>>(), uid, |change| {
-            if let WatchEvent::Applied(Some(facts)) = change.map(PodInfo::of) {
-                roster.observe(facts);
+            if let WatchEvent::Applied(Some(pod)) = change.map(PodInfo::of) {
+                others.add(&pod);
             }
         });
         pods.await?;
-        let bystanders = roster.bystanders();
-        self.observe(Input::Foreign(bystanders.foreign));
-        self.observe(Input::Overhead(bystanders.overhead));
+        self.observe(Input::OtherPods(others));
         Ok(())
     }
 }
