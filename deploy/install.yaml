@@ -214,6 +214,8 @@ spec:
                   The highest priority that a Reservation has here; a higher one counts as this.
                   Inherited; defaults to 0.
                 format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
                 nullable: true
                 type: integer
               namespaceSelector:
@@ -597,6 +599,8 @@ spec:
                   Higher goes first on the waitlist and gives way last in a shortage. It never
                   displaces a booking, and counts only up to the queue's `maxPriority`. Defaults to 0.
                 format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
                 nullable: true
                 type: integer
               queueName:
@@ -750,6 +754,7 @@ spec:
                   Delete the Reservation this long after it has completed or expired, or later if
                   it still counts against a sharing limit. By default it is kept.
                 format: int32
+                maximum: 2147483647.0
                 minimum: 0.0
                 nullable: true
                 type: integer
@@ -834,6 +839,8 @@ spec:
                         count:
                           description: How many pods.
                           format: int32
+                          maximum: 2147483647.0
+                          minimum: -2147483648.0
                           type: integer
                         end:
                           description: The first second that is not.
@@ -846,6 +853,8 @@ spec:
                               count:
                                 description: How many of the pods it holds.
                                 format: int32
+                                maximum: 2147483647.0
+                                minimum: -2147483648.0
                                 type: integer
                               name:
                                 description: The name of the node.
@@ -899,6 +908,8 @@ spec:
                   skippedCount:
                     description: "For a series: how many ticks before `bookedThrough` could not be booked."
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     nullable: true
                     type: integer
                   spec:

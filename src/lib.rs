@@ -20,4 +20,5 @@ mod net;
 #[doc(hidden)]
 pub mod planner;
 mod server;
+mod simulate;
 mod yarn;

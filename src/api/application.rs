@@ -1,9 +1,14 @@
 //! The link from a Reservation to the application that uses it.
 
+use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(
+    validation = Rule::new("has(self.yarn) != has(self.spark)")
+        .message("exactly one of yarn and spark is needed")
+)]
 #[non_exhaustive]
 pub struct ApplicationRef {
     /// An application on Hadoop YARN.

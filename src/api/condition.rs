@@ -3,7 +3,7 @@
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time as Transition;
 
-use super::Timestamp;
+use super::{Timestamp, text::printable};
 use crate::engine::Time;
 
 /// The object is what its current spec asks for.
@@ -43,7 +43,7 @@ impl ConditionBuilder<'_> {
             type_: type_.into(),
             status: status.into(),
             reason: reason.into(),
-            message: message.into(),
+            message: printable(message).into(),
             observed_generation: Some(self.generation),
             last_transition_time: since.map_or_else(
                 || Transition(Timestamp(self.now).to_jiff()),

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 const MAX_DEPTH: usize = 64;
 
 /// Reads any value, but for `metadata.managedFields` and whatever is nested too deeply.
-pub(super) fn pruned<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+pub(crate) fn pruned<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
     Pruned { depth: 0, is_metadata: false }.deserialize(deserializer)
 }
 

@@ -14,7 +14,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::json;
+use super::{json, text::printable};
 
 /// The parser quotes the value that it refuses, which may be a megabyte long.
 const MAX_CAUSE_CHARS: usize = 256;
@@ -31,7 +31,7 @@ pub enum Lenient<K> {
 
 /// An object that is not what its kind should be.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{field} cannot be read: {cause}")]
+#[error("{} cannot be read: {}", printable(field), printable(cause))]
 pub struct Unreadable {
     /// Only its name, namespace, UID and version.
     pub metadata: Box<ObjectMeta>,

@@ -4,7 +4,7 @@ pub(crate) mod allocations;
 mod application;
 pub mod condition;
 mod crd;
-mod json;
+pub(crate) mod json;
 mod lenient;
 pub(crate) mod limits;
 mod parse;

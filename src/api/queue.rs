@@ -3,7 +3,7 @@
 #![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::CustomResource;
+use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +11,11 @@ use super::{
     Quantities, Timestamp,
     condition::Condition,
     limits,
-    value::{DURATION, PERCENTAGE, capacity_schema, maximum_schema},
+    value::{DURATION, PERCENTAGE, capacity_schema, maximum_schema, short_name_rule},
 };
 
 /// The queue's share of its parent, and who may book it.
-#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[kube(
     group = "laycan.dev",
     version = "v1alpha1",
@@ -25,6 +25,7 @@ use super::{
     category = "laycan",
     derive = "PartialEq",
     doc = "A pool of capacity, or a share of one, that Reservations book.",
+    validation = short_name_rule(),
     selectable = ".spec.parentName",
     printcolumn(name = "Parent", type_ = "string", json_path = ".spec.parentName"),
     printcolumn(name = "Booked/Guaranteed", type_ = "string", json_path = ".status.summary"),
@@ -51,6 +52,20 @@ use super::{
         json_path = ".status.conditions[?(@.type=='Oversubscribed')].status",
         priority = "1"
     )
+)]
+#[x_kube(
+    validation = Rule::new("has(self.parentName) ? has(oldSelf.parentName) && self.parentName == oldSelf.parentName \
+                            : !has(oldSelf.parentName)")
+        .message("parentName cannot be changed; create another queue"),
+    validation = Rule::new("!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))")
+        .message("nodeSelector and horizon are for roots only, and this queue has a parentName"),
+    validation = Rule::new("!has(self.placement) || has(self.nodeSelector)")
+        .message("placement is for roots with a nodeSelector"),
+    validation = Rule::new("!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))")
+        .message("leadTime and disruptionBudgets are for roots only, and this queue has a parentName"),
+    validation = Rule::new("!has(self.leadTime) || !self.leadTime.contains('d') \
+                            && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')")
+        .message("leadTime must be from 1s to 1h")
 )]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -183,7 +198,8 @@ pub struct Sharing {
     pub peak: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("self.start < self.end").message("end must be after start"))]
 #[non_exhaustive]
 pub struct CapacityWindow {
     /// When the window opens.

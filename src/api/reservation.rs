@@ -4,17 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use kube::CustomResource;
+use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     ApplicationRef, Quantities, ReservationStatus, Timestamp, limits,
-    value::{DURATION, request_schema},
+    value::{DURATION, request_schema, short_name_rule},
 };
 
 /// What to book, where and when.
-#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[kube(
     group = "laycan.dev",
     version = "v1alpha1",
@@ -25,6 +25,7 @@ use super::{
     category = "laycan",
     derive = "PartialEq",
     doc = "A request for capacity at a time. Once admitted, it is a promise.",
+    validation = short_name_rule(),
     selectable = ".spec.queueName",
     selectable = ".status.phase",
     printcolumn(name = "Queue", type_ = "string", json_path = ".spec.queueName"),
@@ -41,6 +42,15 @@ use super::{
         json_path = ".status.conditions[?(@.type=='Ready')].message",
         priority = "1"
     )
+)]
+#[x_kube(
+    validation = Rule::new("!has(self.start) || !(has(self.earliestStart) || has(self.deadline))")
+        .message("start is an exact time, so it cannot be combined with earliestStart or deadline"),
+    validation = Rule::new("!has(self.earliestStart) || !has(self.deadline) || self.earliestStart < self.deadline")
+        .message("deadline must be after earliestStart"),
+    validation = Rule::new("!has(self.recurrence) || !(has(self.start) || has(self.deadline))")
+        .message("recurrence cannot be combined with start or deadline; bound a series with \
+                  earliestStart and recurrence.until")
 )]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -121,7 +131,12 @@ impl ReservationSpec {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[x_kube(
+    validation = Rule::new("!has(self.gangSize) || self.gangSize < 1 \
+                            || (has(self.count) ? self.count : 1) % self.gangSize == 0")
+        .message("gangSize must divide count")
+)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Request {

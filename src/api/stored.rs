@@ -10,7 +10,7 @@ use kube::{
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Timestamp, json::pruned};
+use super::{Timestamp, json::pruned, text::printable};
 
 /// A custom resource with its spec and status decoded apart, so that a fault in one neither hides
 /// the other nor stops a watch. Each error names the field.
@@ -57,7 +57,7 @@ fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, String> {
     T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
         let path = format!("{part}.{}", error.path());
         let cause: String = error.inner().to_string().chars().take(256).collect();
-        format!("{} cannot be read: {cause}", path.trim_end_matches('.'))
+        printable(&format!("{} cannot be read: {cause}", path.trim_end_matches('.'))).into_owned()
     })
 }
 

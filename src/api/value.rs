@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap, fmt, str::FromStr};
 
+use kube::core::Rule;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
@@ -79,6 +80,13 @@ pub(super) fn capacity_schema(_: &mut SchemaGenerator) -> Schema {
 
 pub(super) fn maximum_schema(_: &mut SchemaGenerator) -> Schema {
     map_schema("|%", "2, 10Gi or 50%", 256)
+}
+
+pub(super) fn short_name_rule() -> Rule {
+    let most = super::limits::NAME;
+    Rule::new(format!("size(self.metadata.name) <= {most}")).message(&*format!(
+        "metadata.name may be at most {most} characters, so that a pod's label can hold it"
+    ))
 }
 
 pub(super) const DURATION: &str =

@@ -42,3 +42,28 @@ fn every_field_is_described() {
         );
     }
 }
+
+#[test]
+fn every_number_is_bounded_as_its_rust_type_is() {
+    fn check(path: &str, schema: &Value) -> usize {
+        if schema["type"] == "integer" || schema["type"] == "number" {
+            // The API server itself holds every integer to 64 bits.
+            if schema["format"] == "int64" {
+                return 1;
+            }
+            assert_eq!(schema["format"], "int32", "{path} has a type that is not bounded yet");
+            for bound in ["minimum", "maximum"] {
+                let range = f64::from(i32::MIN)..=f64::from(i32::MAX);
+                let fits = schema[bound].as_f64().is_some_and(|bound| range.contains(&bound));
+                assert!(fits, "{path} has no {bound} that fits 32 bits");
+            }
+            return 1;
+        }
+        let fields = schema.as_object().into_iter().flatten();
+        fields.map(|(name, inner)| check(&format!("{path}.{name}"), inner)).sum()
+    }
+    for (_, crd) in printed() {
+        let kind = crd["spec"]["names"]["kind"].as_str().unwrap();
+        assert!(check(kind, &crd["spec"]["versions"][0]["schema"]) > 0);
+    }
+}

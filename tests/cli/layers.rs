@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 6] = [
     &["api", "net"],
     &["model"],
     &["planner", "dispatch", "yarn"],
-    &["controller", "server"],
+    &["controller", "server", "simulate"],
     &["cli"],
 ];
 

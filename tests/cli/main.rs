@@ -3,8 +3,10 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod blocks;
+mod control_characters;
 mod crds;
 mod docs;
+mod dumps;
 mod hadoop_cases;
 mod import;
 mod layers;

@@ -161,6 +161,24 @@ fn what_the_api_server_would_refuse_is_an_error_that_names_the_field() {
         ),
         (object("Queue", "q", "parentName: p, horizon: 1d"), "for roots only"),
         (object("Queue", "q", "state: closed"), "must be one of Open, Closed"),
+        (
+            object(
+                "YarnCluster",
+                "hadoop",
+                "resourceManagers: ['http://rm'], yarnSite: {configMapName: a}",
+            ),
+            "spec is invalid: set exactly one of resourceManagers and yarnSite",
+        ),
+        (
+            reservation("r", &format!("priority: 2147483648, {cpu}")),
+            "spec.priority may be at most 2147483647",
+        ),
+        (
+            object("Queue", "q", "parentName: a") + &object("Queue", "q", "parentName: b"),
+            "parentName cannot be changed",
+        ),
+        (object("Queue", "q, labels: {a: b c}", ""), "metadata.labels.a (\"b c\") must be"),
+        (object("Queue", "q", "") + "---\na: b\n  c: d", "JSON: line 8: "),
         (object("Queu", "q", ""), "kind is unknown"),
         (
             object("Queue", "q", "").replace("v1alpha1", "v1"),
@@ -237,12 +255,55 @@ fn a_change_that_endangers_a_booking_can_fail_a_check() {
 }
 
 #[test]
-fn a_users_text_cannot_steer_the_terminal() {
-    let ran = run(&object(
-        "Reservation",
-        "r",
-        &format!("queueName: \"\\e[2J\", {}", request("resources: {cpu: 1}")),
-    ));
-    assert_eq!(ran.code, 0);
-    assert!(ran.stdout.contains("[2J") && !ran.stdout.contains('\u{1b}'));
+fn a_file_that_is_not_unicode_is_refused_by_name() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("latin1.yaml");
+    let text = object("Queue", "q, annotations: {owner: José}", "");
+    std::fs::write(&file, Vec::from_iter(text.chars().map(|c| c as u8))).unwrap();
+    let ran = laycan(&["simulate", "-f", file.to_str().unwrap()], "");
+    assert_eq!(ran.code, 1);
+    assert!(ran.stderr.contains("latin1.yaml: it is not UTF-8 text"), "{}", ran.stderr);
+}
+
+#[test]
+fn what_kubectl_drops_in_silence_gets_a_warning() {
+    let (a, b) = (object("Queue", "a", ""), object("Queue", "b", ""));
+    for (between, warning) in [
+        ("", "line 6: \"apiVersion\" is given again"),
+        ("...\n", "line 7: no --- stands before this"),
+    ] {
+        let ran = run(&(a.clone() + &b.replace("---\n", between)));
+        assert!(ran.code == 0 && ran.stderr.contains(warning), "{ran:?}");
+    }
+}
+
+#[test]
+fn aliases_and_nesting_are_refused_past_a_limit() {
+    let megabyte = "x".repeat(1 << 20);
+    let uses = |count| vec!["*a"; count].join(", ");
+    let nest = |inner: &str| format!("{}{inner}{}", "[".repeat(100), "]".repeat(100));
+    let mut doubling = String::from("a0: &a0 []\n");
+    for level in 1..64 {
+        doubling += &format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1);
+    }
+    for (yaml, limit) in [
+        (format!("a: &a {megabyte}\nb: [{}]", uses(10_000)), "limit of 64 MiB"),
+        (format!("a: &a {{? {megabyte} : 1}}\nb: {{<<: [{}]}}", uses(10_000)), "limit of 64 MiB"),
+        (format!("---\na: &a {}\nb: [{}]\n", &megabyte[..4096], uses(999)).repeat(99), "64 MiB"),
+        (doubling, "limit of 64 MiB"),
+        (format!("a: {}", nest(&nest(""))), "limit of 128 levels"),
+        (format!("a: &a {}\nb: {}", nest(""), nest("*a")), "limit of 128 levels"),
+        ("a: &a [*a]".into(), "inside its own anchor"),
+    ] {
+        let ran = run(&yaml);
+        assert!(ran.code == 1 && ran.stderr.contains(limit), "{limit}: {ran:?}");
+    }
+}
+
+/// Its values count for more than aliases may copy.
+#[test]
+fn a_large_file_without_aliases_is_read() {
+    let padding = "0,".repeat(1_100_000);
+    let large = format!("apiVersion: example.com/v1\nkind: Padding\ndata: [{padding}]\n---\n");
+    assert_eq!(simulate(large + &quickstart(), NOW), simulate(quickstart(), NOW));
 }

@@ -6,7 +6,7 @@ mod reservation;
 pub(crate) use queue::{ParsedQueue, Selector};
 pub(crate) use reservation::{ParsedReservation, Timing};
 
-use super::{Quantities, limits};
+use super::{Quantities, limits, text::printable};
 use crate::engine::{Name, Resources, Rounding, Seconds, Unit, format_duration, parse_duration};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,11 +17,19 @@ pub(crate) struct FieldError {
 }
 
 impl FieldError {
-    pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { field: field.into(), problem: problem.into() }
+    /// Both may hold a user's text: a map's key, or what another crate's error quotes.
+    pub fn new(field: impl AsRef<str>, problem: impl AsRef<str>) -> Self {
+        Self {
+            field: printable(field.as_ref()).into(),
+            problem: printable(problem.as_ref()).into(),
+        }
     }
 
-    fn quoting(field: impl Into<String>, value: &str, problem: impl std::fmt::Display) -> Self {
+    pub(super) fn quoting(
+        field: impl AsRef<str>,
+        value: &str,
+        problem: impl std::fmt::Display,
+    ) -> Self {
         let shown: String = value.chars().take(64).collect();
         Self::new(field, format!("({shown:?}) {problem}"))
     }

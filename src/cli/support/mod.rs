@@ -3,7 +3,6 @@
 pub(super) mod calendar_client;
 pub(super) mod connect;
 pub(super) mod listen;
-pub(super) mod manifests;
 pub(super) mod output;
 pub(super) mod request_args;
 pub(super) mod time;

@@ -2,11 +2,18 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use clap::builder::styling::AnsiColor;
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;
 
-use crate::engine::{Amount, Unit};
+use crate::{
+    api::text,
+    engine::{Amount, Unit},
+};
+
+const GREEN: &str = "\x1b[32m";
+const YELLOW: &str = "\x1b[33m";
+const RED: &str = "\x1b[31m";
+const RESET: &str = "\x1b[0m";
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -24,8 +31,8 @@ impl Format {
         table: impl FnOnce() -> String,
     ) -> anyhow::Result<()> {
         Ok(print(&match self {
-            Self::Table => table(),
-            Self::Json => serde_json::to_string_pretty(value)? + "\n",
+            Self::Table => printable_but_for_layout(&table()),
+            Self::Json => json(value)?,
             Self::Yaml => yaml(value)?,
         })?)
     }
@@ -45,6 +52,23 @@ pub(crate) fn eprint_line(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
+pub(crate) fn warn(message: &str) {
+    eprint_line(&format!("warning: {message}"));
+}
+
+/// JSON escapes only the ASCII control characters by itself.
+fn json(value: &impl Serialize) -> anyhow::Result<String> {
+    let mut escaped = String::new();
+    for character in serde_json::to_string_pretty(value)?.chars() {
+        if character != '\n' && text::is_control(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    Ok(escaped + "\n")
+}
+
 pub(crate) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
     Ok(serde_saphyr::to_string(value)?)
 }
@@ -55,7 +79,23 @@ pub(crate) fn yaml_documents(values: &[impl Serialize]) -> anyhow::Result<String
 
 /// `text` with its control characters spelled out, so that it cannot steer a terminal.
 pub(crate) fn printable(text: &str) -> String {
-    crate::api::text::printable(text).into_owned()
+    text::printable(text).into_owned()
+}
+
+/// Whatever a command forgot to escape, only line breaks and [`Tone`]'s colours get through.
+fn printable_but_for_layout(report: &str) -> String {
+    let mut safe = String::new();
+    let mut rest = report;
+    while let Some(character) = rest.chars().next() {
+        let kept = ["\n", GREEN, YELLOW, RED, RESET].into_iter().find(|it| rest.starts_with(it));
+        let (piece, after) = rest.split_at(kept.map_or(character.len_utf8(), str::len));
+        match kept {
+            Some(_) => safe += piece,
+            None => safe += &text::printable(piece),
+        }
+        rest = after;
+    }
+    safe
 }
 
 #[derive(Clone, Copy)]
@@ -71,14 +111,14 @@ impl Tone {
     pub fn paint(self, text: &str) -> String {
         let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        let style = match self {
+        let colour = match self {
             _ if declined || !io::stdout().is_terminal() => return text.into(),
             Self::Plain => return text.into(),
-            Self::Good => AnsiColor::Green.on_default(),
-            Self::Warning => AnsiColor::Yellow.on_default(),
-            Self::Bad => AnsiColor::Red.on_default(),
+            Self::Good => GREEN,
+            Self::Warning => YELLOW,
+            Self::Bad => RED,
         };
-        format!("{style}{text}{style:#}")
+        format!("{colour}{text}{RESET}")
     }
 }
 
@@ -138,4 +178,15 @@ pub(crate) fn table<const N: usize>(
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(limit);
     }
     table.trim_fmt() + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_keeps_its_lines_and_colours_and_nothing_else_that_steers() {
+        let report = format!("{RED}é{RESET}\n\x1b[2J\r");
+        assert_eq!(printable_but_for_layout(&report), format!("{RED}é{RESET}\n\\u{{1b}}[2J\\r"));
+    }
 }

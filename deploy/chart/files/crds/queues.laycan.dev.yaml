@@ -166,6 +166,8 @@ spec:
                   The highest priority that a Reservation has here; a higher one counts as this.
                   Inherited; defaults to 0.
                 format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
                 nullable: true
                 type: integer
               namespaceSelector:

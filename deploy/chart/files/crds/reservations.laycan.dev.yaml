@@ -111,6 +111,8 @@ spec:
                   Higher goes first on the waitlist and gives way last in a shortage. It never
                   displaces a booking, and counts only up to the queue's `maxPriority`. Defaults to 0.
                 format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
                 nullable: true
                 type: integer
               queueName:
@@ -264,6 +266,7 @@ spec:
                   Delete the Reservation this long after it has completed or expired, or later if
                   it still counts against a sharing limit. By default it is kept.
                 format: int32
+                maximum: 2147483647.0
                 minimum: 0.0
                 nullable: true
                 type: integer
@@ -348,6 +351,8 @@ spec:
                         count:
                           description: How many pods.
                           format: int32
+                          maximum: 2147483647.0
+                          minimum: -2147483648.0
                           type: integer
                         end:
                           description: The first second that is not.
@@ -360,6 +365,8 @@ spec:
                               count:
                                 description: How many of the pods it holds.
                                 format: int32
+                                maximum: 2147483647.0
+                                minimum: -2147483648.0
                                 type: integer
                               name:
                                 description: The name of the node.
@@ -413,6 +420,8 @@ spec:
                   skippedCount:
                     description: "For a series: how many ticks before `bookedThrough` could not be booked."
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     nullable: true
                     type: integer
                   spec:

@@ -1,23 +1,21 @@
 //! `laycan simulate`: the controller's decisions, with files in place of a cluster.
 
-mod cluster;
 mod report;
 
 use std::{path::PathBuf, process::ExitCode};
 
-use cluster::Cluster;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     api::Timestamp,
     cli::{
         exit_code,
         support::{
-            manifests,
-            output::{Format, eprint_line},
+            output::{Format, eprint_line, warn},
             time,
         },
     },
+    simulate::simulate,
 };
 
 /// Decide Queues and Reservations from files, with no cluster
@@ -41,27 +39,18 @@ pub(crate) struct Args {
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
 
-    /// Exit with 3 if a booking that was safe is put at risk
+    /// Exit with 3 if a booking is put at risk, moved to another time or revoked
     #[arg(long)]
     fail_on_risk: bool,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let now = args.now.map_or_else(time::now, |time| time.0);
-    let mut cluster = Cluster::new(now);
-    for manifest in manifests::read(&args.files)? {
-        cluster.apply(manifest)?;
+    let simulation = simulate(&args.files, now, warn)?;
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": simulation.objects});
+    args.output.print(&list, || report::tables(&simulation.objects))?;
+    for setback in &simulation.setbacks {
+        eprint_line(&setback.to_string());
     }
-    let outcome = cluster.decide()?;
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": outcome.objects});
-    args.output.print(&list, || report::tables(&outcome.objects))?;
-    for endangered in &outcome.endangered {
-        eprint_line(&format!("at risk: {endangered}"));
-    }
-    Ok(exit_code(!args.fail_on_risk || outcome.endangered.is_empty()))
-}
-
-/// Empty unless there is a string at `pointer`.
-fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    Ok(exit_code(!args.fail_on_risk || simulation.setbacks.is_empty()))
 }

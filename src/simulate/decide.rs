@@ -1,0 +1,205 @@
+//! Giving the objects to a planner, and reading its decisions back.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt::Display,
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
+use kube::{
+    ResourceExt,
+    core::object::{HasSpec, HasStatus},
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{
+    setback::{Setback, find_setback},
+    store::Object,
+};
+use crate::{
+    api::{Lenient, Queue, Reservation, Stored, Timestamp},
+    engine::Time,
+    model::{OtherPods, PodInfo, Uid},
+    planner::{Input, Planner, WatchEvent},
+};
+
+pub(crate) struct Simulation {
+    /// The Queues and Reservations, with their statuses.
+    pub objects: Vec<Value>,
+    pub setbacks: Vec<Setback>,
+}
+
+pub(super) fn decide(
+    objects: Vec<Object>,
+    now: Time,
+    warn: fn(&str),
+) -> anyhow::Result<Simulation> {
+    let mut loader = Loader::new(now, warn);
+    for (position, object) in objects.iter().enumerate() {
+        loader.load(position, object).with_context(|| object.label.clone())?;
+    }
+    let mut planner = loader.finish();
+    planner.run_to_completion(now);
+
+    let mut simulation = Simulation { objects: Vec::new(), setbacks: Vec::new() };
+    for (position, Object { id, mut json, .. }) in objects.into_iter().enumerate() {
+        json["status"] = match id.kind.as_str() {
+            "Queue" => json!(planner.queue_status(&id.name)),
+            "Reservation" => {
+                let after = planner.reservation_status(&uid(position)).unwrap_or_default();
+                let before = decode::<Stored<Reservation>>(&json)?.status.unwrap_or_default();
+                simulation.setbacks.extend(find_setback(&id, &before, &after, now));
+                json!(after)
+            }
+            _ => continue,
+        };
+        simulation.objects.push(json);
+    }
+    Ok(simulation)
+}
+
+/// Stands in for the operator's watches.
+struct Loader {
+    planner: Planner,
+    now: Time,
+    other_pods: OtherPods,
+    /// Those that were given, and those that a Reservation is in.
+    namespaces: BTreeMap<String, Namespace>,
+    warn: fn(&str),
+}
+
+impl Loader {
+    fn new(now: Time, warn: fn(&str)) -> Self {
+        let mut planner = Planner::default();
+        // Each kind starts as an empty list, to which the objects are then added.
+        planner.observe(Input::Queue(WatchEvent::Listed(HashSet::new())), now);
+        planner.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())), now);
+        planner.observe(Input::Node(WatchEvent::Listed(HashSet::new())), now);
+        planner.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())), now);
+        Self { planner, now, other_pods: OtherPods::default(), namespaces: BTreeMap::new(), warn }
+    }
+
+    fn load(&mut self, position: usize, object: &Object) -> anyhow::Result<()> {
+        match object.id.kind.as_str() {
+            "Queue" => self.observe(self.stored::<Queue>(position, object)?),
+            "Reservation" => {
+                let reservation = self.stored::<Reservation>(position, object)?;
+                if let Some(problem) = booking_problem(&reservation) {
+                    self.report_unreadable(object, problem)?;
+                }
+                self.namespaces.entry(object.id.namespace.clone()).or_default();
+                self.observe(reservation);
+            }
+            "Node" => {
+                if let Some(node) = self.built_in::<Node>(object)? {
+                    self.observe(node);
+                }
+            }
+            "Pod" => {
+                if let Some(pod) = self.built_in::<Pod>(object)?.and_then(PodInfo::of) {
+                    self.other_pods.add(&pod);
+                }
+            }
+            "Namespace" => {
+                if let Some(namespace) = self.built_in::<Namespace>(object)? {
+                    self.namespaces.insert(object.id.name.clone(), namespace);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Planner {
+        for (name, mut namespace) in std::mem::take(&mut self.namespaces) {
+            // The API server labels every namespace with its name.
+            namespace.labels_mut().insert("kubernetes.io/metadata.name".into(), name.clone());
+            namespace.metadata.name = Some(name);
+            self.observe(namespace);
+        }
+        self.planner.observe(Input::OtherPods(self.other_pods), self.now);
+        self.planner
+    }
+
+    fn observe<K>(&mut self, object: K)
+    where
+        Input: From<WatchEvent<K>>,
+    {
+        self.planner.observe(WatchEvent::Applied(object).into(), self.now);
+    }
+
+    /// With the metadata that the API server would have given it.
+    fn stored<K>(&self, position: usize, object: &Object) -> anyhow::Result<Stored<K>>
+    where
+        K: HasSpec + HasStatus,
+        Stored<K>: DeserializeOwned,
+    {
+        let mut stored: Stored<K> = decode(&object.json)?;
+        let metadata = &mut stored.metadata;
+        metadata.uid = Some(uid(position).to_string());
+        metadata.resource_version = Some("1".into());
+        metadata.generation.get_or_insert(1);
+        // A nanosecond apart, so that the order in the files is the order of creation.
+        let delay = Duration::from_nanos(position as u64);
+        let created = Timestamp(self.now).to_jiff().saturating_add(delay)?;
+        metadata.creation_timestamp.get_or_insert(created.into());
+        Ok(stored)
+    }
+
+    /// `None` for one that the operator would leave out too.
+    fn built_in<K: DeserializeOwned>(&self, object: &Object) -> anyhow::Result<Option<K>> {
+        let mut json = object.json.clone();
+        quote_quantities(&mut json, false);
+        match Lenient::<K>::from_value(json).into_result() {
+            Ok(read) => Ok(Some(read)),
+            Err(problem) => self.report_unreadable(object, problem).map(|()| None),
+        }
+    }
+
+    /// In a manifest that is a mistake to mend. In a dump it is how the cluster is.
+    fn report_unreadable(&self, object: &Object, problem: impl Display) -> anyhow::Result<()> {
+        if !object.is_from_dump {
+            bail!("{problem}");
+        }
+        (self.warn)(&format!("{}: {problem}", object.label));
+        Ok(())
+    }
+}
+
+fn uid(position: usize) -> Uid {
+    position.to_string().into()
+}
+
+fn booking_problem(reservation: &Stored<Reservation>) -> Option<String> {
+    match &reservation.status {
+        Ok(status) => Some(status.booking.as_ref()?.waves().err()?.to_string()),
+        Err(problem) => Some(problem.to_string()),
+    }
+}
+
+fn decode<T: DeserializeOwned>(value: &Value) -> anyhow::Result<T> {
+    Ok(serde_path_to_error::deserialize(value)?)
+}
+
+/// The API server takes `cpu: 0.5`, and k8s-openapi only `cpu: "0.5"`.
+fn quote_quantities(value: &mut Value, is_quantity: bool) {
+    const QUANTITY_MAPS: [&str; 6] =
+        ["capacity", "allocatable", "requests", "limits", "overhead", "allocatedResources"];
+    match value {
+        Value::Number(number) if is_quantity => *value = number.to_string().into(),
+        Value::Array(items) => {
+            for item in items {
+                quote_quantities(item, false);
+            }
+        }
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                quote_quantities(field, is_quantity || QUANTITY_MAPS.contains(&name.as_str()));
+            }
+        }
+        _ => {}
+    }
+}
