@@ -1,7 +1,7 @@
 //! Book shared Kubernetes capacity ahead of time.
 //!
 //! ```text
-//! engine  <-  api | net  <-  planner | dispatch | am  <-  controller | server  <-  cli
+//! engine <- api <- model <- planner | dispatch | yarn <- controller | server <- operator <- cli
 //! ```
 //!
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
@@ -16,7 +16,7 @@ mod dispatch;
 pub mod engine;
 #[doc(hidden)]
 pub mod model;
-mod net;
+
 #[doc(hidden)]
 pub mod planner;
 mod server;

@@ -130,6 +130,8 @@ pub enum YarnClusterReason {
     Active,
     InvalidSpec,
     ReferenceUnavailable,
+    NoActiveResourceManager,
+    AuthenticationRequired,
 }
 
 /// The reason of an Event, whatever it is about.

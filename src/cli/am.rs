@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kube::{Api, ResourceExt};
 use reqwest::Url;
 
@@ -19,7 +19,7 @@ use crate::{
         output::{Format, printable},
     },
     yarn::{
-        self, AppId, Application, Cluster, Config, Credentials,
+        self, AppId, Application, Cluster, Config, Credentials, decode_text,
         kerberos::{self, Identity},
         parse_endpoint, spark, yarn_site,
     },
@@ -118,19 +118,19 @@ impl Args {
             credentials: self.sign_in.credentials()?,
             ..Config::default()
         };
-        let resource_managers = match conf_dir() {
-            _ if !self.rm.is_empty() => {
-                parse_all(&self.rm).map_err(|why| anyhow!("--rm: {why}"))?
-            }
-            Some(dir) if self.cluster.is_none() => {
-                let file = dir.join("yarn-site.xml");
-                let site = yarn_site::parse(&read(&file)?);
-                site.map_err(|why| anyhow!("{}: {why}", file.display()))?.resource_managers
-            }
-            _ => return self.yarn_clusters(&common).await,
+        let resource_managers = if !self.rm.is_empty() {
+            parse_all(&self.rm).context("--rm")?
+        } else if self.cluster.is_none()
+            && let Some(dir) = conf_dir()
+        {
+            let file = dir.join("yarn-site.xml");
+            let site = yarn_site::parse(&read(&file)?);
+            site.with_context(|| file.display().to_string())?.resource_managers
+        } else {
+            return self.yarn_clusters(&common).await;
         };
         let config = Config { resource_managers, ..common };
-        Ok(vec![Cluster::new(config, Default::default()).map_err(yarn::Error::Malformed)])
+        Ok(vec![Ok(Cluster::new(config, Default::default())?)])
     }
 
     async fn yarn_clusters(&self, common: &Config) -> Result<Vec<Candidate>> {
@@ -150,8 +150,10 @@ impl Args {
         ensure!(!objects.is_empty(), "there is no YarnCluster; {HINT}");
         let candidate = |object: Stored<YarnCluster>| {
             let name = object.name_any();
-            open(object, common.clone())
-                .map_err(|why| yarn::Error::NotReady(format!("YarnCluster {name}: {why}")))
+            open(object, common.clone()).map_err(|cause| yarn::Error::NamedClusterUnusable {
+                name,
+                cause: cause.into_boxed_dyn_error().into(),
+            })
         };
         Ok(objects.into_iter().map(candidate).collect())
     }
@@ -159,12 +161,11 @@ impl Args {
 
 /// A `yarnSite` is in the operator's namespace, which the user may not read, so its addresses come
 /// from the status.
-fn open(object: Stored<YarnCluster>, mut config: Config) -> Result<Arc<Cluster>, String> {
-    let (spec, status) = (object.spec?, object.status?);
+fn open(object: Stored<YarnCluster>, mut config: Config) -> Result<Arc<Cluster>> {
+    let spec = object.spec.map_err(anyhow::Error::msg)?;
+    let status = object.status.map_err(anyhow::Error::msg)?;
     let urls = spec.resource_managers.unwrap_or(status.resource_managers);
-    if urls.is_empty() {
-        return Err("the operator has not read its yarnSite".to_owned());
-    }
+    ensure!(!urls.is_empty(), "the operator has not read its yarnSite");
     config.resource_managers = parse_all(&urls)?;
     config.rest_prefix = config.rest_prefix.or(spec.rest_prefix);
     match (&mut config.credentials, spec.authentication) {
@@ -176,11 +177,11 @@ fn open(object: Stored<YarnCluster>, mut config: Config) -> Result<Arc<Cluster>,
         }
         _ => {}
     }
-    Cluster::new(config, Default::default())
+    Ok(Cluster::new(config, Default::default())?)
 }
 
-fn parse_all(urls: &[String]) -> Result<Vec<Url>, String> {
-    urls.iter().map(|url| parse_endpoint(url)).collect()
+fn parse_all(urls: &[String]) -> Result<Vec<Url>> {
+    urls.iter().map(|url| Ok(parse_endpoint(url)?)).collect()
 }
 
 fn conf_dir() -> Option<PathBuf> {
@@ -209,11 +210,13 @@ impl SignIn {
             Some(_) => Identity::from_keytab(&read(&file)?, self.principal.as_deref()),
             None => Identity::from_ticket_cache(&read(&file).context("no ticket; run kinit")?),
         };
-        let mut identity = identity.map_err(|why| anyhow!("{}: {why}", file.display()))?;
+        let mut identity = identity.with_context(|| file.display().to_string())?;
         identity.kdcs.clone_from(&self.kdc);
         if identity.kdcs.is_empty() {
             let files = env::var_os("KRB5_CONFIG").unwrap_or_else(|| "/etc/krb5.conf".into());
-            for config in env::split_paths(&files).filter_map(|file| read_text(&file).ok()) {
+            for config in env::split_paths(&files).filter_map(|file| fs::read(file).ok()) {
+                // Only host names are taken from it, so a comment may be in any encoding.
+                let config = String::from_utf8_lossy(&config);
                 let kdcs = kerberos::kdcs_in_config(&config, identity.realm());
                 identity.kdcs.extend(kdcs);
             }
@@ -247,14 +250,16 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read(file)?).0.into_owned())
+    decode_text(&read(file)?).with_context(|| format!("cannot read {}", file.display()))
 }
 
 fn summary(found: &Application) -> String {
     let (master, source) = (found.master.clone().unwrap_or_default(), &found.source);
-    let state = match found.final_status.as_deref().filter(|_| found.phase.has_ended()) {
-        Some(final_status) => format!("{}, final status {final_status}", found.state),
-        None => found.state.clone(),
+    let state = match &found.final_status {
+        Some(final_status) if found.phase.has_ended() => {
+            format!("{}, final status {final_status}", found.state)
+        }
+        _ => found.state.clone(),
     };
     let version = source.version.as_deref().unwrap_or("unknown");
     let rows = [
@@ -280,6 +285,17 @@ fn summary(found: &Application) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_password_that_is_not_utf_8_is_refused_with_its_file() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, b"Jos\xe9\n").unwrap();
+        let error = format!("{:#}", read_text(file.path()).unwrap_err());
+        assert!(
+            error.contains(file.path().to_str().unwrap()) && error.contains("UTF-8"),
+            "{error}"
+        );
+    }
 
     #[test]
     fn a_name_stays_text_in_a_terminal() {

@@ -49,7 +49,7 @@ pub fn command() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::net::install_crypto();
+    crate::yarn::install_crypto_provider();
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(completions) = plugin::kubectl_completions(&words) {
         return output::print(&completions).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);

@@ -133,7 +133,7 @@ impl Poller {
                 let _turn = self.api_calls.acquire().await;
                 spark::lookup(&self.client, &link.namespace, &driver.name).await
             }
-            (None, None) => Err(Error::Malformed("spec.application names nothing".to_owned())),
+            (None, None) => Err(Error::NoApplicationNamed),
         }
     }
 
@@ -145,17 +145,21 @@ impl Poller {
         let name = &yarn.cluster_name;
         let registered = self.clusters.get(name)?;
         let selector = Selector::parse("namespaceSelector", registered.namespace_selector.as_ref())
-            .map_err(|error| Error::NotReady(format!("YarnCluster {name}: {error}")))?;
+            .map_err(|error| Error::NamedClusterUnusable {
+                name: name.clone(),
+                cause: std::sync::Arc::new(error),
+            })?;
         if let Some(selector) = selector {
             let _turn = self.api_calls.acquire().await;
             let namespaces = Api::<Lenient<Namespace>>::all(self.client.clone());
             let Ok(Ok(found)) = timeout(API_TIMEOUT, namespaces.get(namespace)).await else {
-                return Err(Error::Upstream(format!("cannot read namespace {namespace}")));
+                return Err(Error::NamespaceUnreadable(namespace.to_owned()));
             };
             if !selector.matches(found.labels()) {
-                return Err(Error::NotReady(format!(
-                    "the namespaceSelector of YarnCluster {name} does not match {namespace}"
-                )));
+                return Err(Error::NamespaceNotSelected {
+                    cluster: name.clone(),
+                    namespace: namespace.to_owned(),
+                });
             }
         }
         registered.cluster?.lookup(&yarn.id.parse()?).await
@@ -244,8 +248,14 @@ mod tests {
     fn a_failed_lookup_only_adds_a_message() {
         let running =
             ApplicationStatus { state: Some("RUNNING".to_owned()), ..ApplicationStatus::default() };
-        let status =
-            next_status(&link("yarn", None), &running, Err(Error::NotFound("gone".to_owned())));
-        assert_eq!(status, ApplicationStatus { message: Some("gone".to_owned()), ..running });
+        let status = next_status(
+            &link("yarn", None),
+            &running,
+            Err(Error::NoSuchApplication("gone".to_owned())),
+        );
+        assert_eq!(
+            status,
+            ApplicationStatus { message: Some("no such application: gone".to_owned()), ..running }
+        );
     }
 }

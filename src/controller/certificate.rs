@@ -29,7 +29,7 @@ use super::backoff;
 use crate::{
     api::Lenient,
     engine::{DAY, Seconds},
-    net::crypto,
+    yarn::crypto_provider,
 };
 
 const CONFIGURATION: &str = "laycan";
@@ -171,7 +171,11 @@ fn certified(data: &Data, which: &str) -> anyhow::Result<CertifiedKey> {
     let pem =
         |kind| data.get(&format!("{which}.{kind}")).map(|pem| &pem.0).context("a key is missing");
     let chain = vec![CertificateDer::from_pem_slice(pem("crt")?)?];
-    Ok(CertifiedKey::from_der(chain, PrivateKeyDer::from_pem_slice(pem("key")?)?, &crypto())?)
+    Ok(CertifiedKey::from_der(
+        chain,
+        PrivateKeyDer::from_pem_slice(pem("key")?)?,
+        &crypto_provider(),
+    )?)
 }
 
 #[cfg(test)]

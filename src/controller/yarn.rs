@@ -23,10 +23,11 @@ use crate::{
     api::{
         Lenient, Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
         condition::{ConditionBuilder, READY, STALLED},
+        reason::YarnClusterReason,
         yarn_cluster::Access,
     },
     planner::WatchEvent,
-    yarn::{Cluster, Clusters, Error, Registered, Resolver, Source, Unresolved},
+    yarn::{ActiveRmError, Cluster, Clusters, Error, Registered, ResolveError, Resolver, Source},
 };
 
 const INTERVAL: Duration = Duration::from_secs(5);
@@ -75,10 +76,15 @@ pub(crate) async fn follow_yarn_clusters(
                     WatchEvent::Listed(names) => {
                         tracked.retain(|name, _| names.contains(name.as_str()))
                     }
-                    WatchEvent::Deleted(name) => drop(tracked.remove(&*name)),
+                    WatchEvent::Deleted(name) => {
+                        tracked.remove(&*name);
+                    }
                     WatchEvent::Applied(object) => {
                         let name = object.name_any();
-                        if tracked.get(&name).is_some_and(|known| known.take_in(&object)) {
+                        if tracked
+                            .get(&name)
+                            .is_some_and(|known| known.update_if_same_generation(&object))
+                        {
                             continue;
                         }
                         let interim = interim(registry.remove(&name), &object);
@@ -103,7 +109,7 @@ struct Tracked {
 
 impl Tracked {
     /// False if `object` is another generation, which needs a new loop.
-    fn take_in(&self, object: &Object) -> bool {
+    fn update_if_same_generation(&self, object: &Object) -> bool {
         let identity = |object: &Object| (object.uid(), object.metadata.generation);
         let same = identity(&self.latest.borrow()) == identity(object);
         if same {
@@ -122,8 +128,7 @@ impl Drop for Tracked {
 /// What serves while an edit is being read: the old connections, under the stricter of the old and
 /// the new access, since they may carry credentials that the new spec has dropped.
 fn interim(old: Option<Registered>, object: &Object) -> Registered {
-    let unread = Error::NotReady("the YarnCluster is being read".to_owned());
-    let mut interim = registered(object.spec.as_ref().ok(), Err(unread));
+    let mut interim = registered(object.spec.as_ref().ok(), Err(Error::ClusterBeingRead));
     if let Some(old) = old {
         interim.anonymous &= old.anonymous;
         interim.cluster = old.cluster;
@@ -140,10 +145,40 @@ fn registered(spec: Option<&YarnClusterSpec>, cluster: Result<Arc<Cluster>, Erro
 }
 
 /// Why a cluster is not ready.
-#[derive(Clone, PartialEq)]
-struct Trouble {
-    reason: &'static str,
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+struct NotReady {
+    reason: YarnClusterReason,
     message: String,
+}
+
+impl NotReady {
+    fn invalid_spec(cause: impl ToString) -> Self {
+        Self { reason: YarnClusterReason::InvalidSpec, message: cause.to_string() }
+    }
+}
+
+impl From<ResolveError> for NotReady {
+    fn from(error: ResolveError) -> Self {
+        let reason = match error {
+            ResolveError::Invalid(_) => YarnClusterReason::InvalidSpec,
+            ResolveError::NoObject { .. }
+            | ResolveError::NoKey { .. }
+            | ResolveError::ApiServer { .. }
+            | ResolveError::Timeout => YarnClusterReason::ReferenceUnavailable,
+        };
+        Self { reason, message: error.to_string() }
+    }
+}
+
+impl From<ActiveRmError> for NotReady {
+    fn from(error: ActiveRmError) -> Self {
+        let reason = match error {
+            ActiveRmError::NoneActive(_) => YarnClusterReason::NoActiveResourceManager,
+            ActiveRmError::Refused(_) => YarnClusterReason::AuthenticationRequired,
+        };
+        Self { reason, message: error.to_string() }
+    }
 }
 
 struct Context {
@@ -158,28 +193,29 @@ impl Context {
         let object = latest.borrow().clone();
         let (name, mut leader) = (object.name_any(), self.leader.clone());
         let mut current: Option<Arc<Cluster>> = None;
-        let mut refused: Option<(Instant, Trouble)> = None;
+        let mut refused: Option<(Instant, NotReady)> = None;
         loop {
             let connected = self.connect(&object.spec, current.as_ref()).await;
             let previous = std::mem::replace(&mut current, connected.as_ref().ok().cloned());
             let unchanged = previous.zip(current.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(&a, b));
             refused.take_if(|(at, _)| !unchanged || at.elapsed() > REFUSED_INTERVAL);
 
-            let usable = connected.clone().map_err(|trouble| Error::NotReady(trouble.message));
+            let usable = connected.clone().map_err(|why| Error::ClusterUnusable(Arc::new(why)));
             let entry = registered(object.spec.as_ref().ok(), usable);
-            self.clusters.update(|registry| drop(registry.insert(name.clone(), entry)));
+            self.clusters.update(|registry| {
+                registry.insert(name.clone(), entry);
+            });
 
-            let seen = match (connected, refused.clone()) {
-                (Err(trouble), _) | (_, Some((_, trouble))) => Err(trouble),
-                (Ok(cluster), None) => cluster.refresh().await.map_err(|error| {
-                    let (reason, message) = (error.reason(), error.to_string());
-                    let trouble = Trouble { reason, message };
-                    if matches!(error, Error::Authentication(_)) {
-                        refused = Some((Instant::now(), trouble.clone()));
-                    }
-                    trouble
-                }),
+            let seen = match (connected, &refused) {
+                (Err(not_ready), _) => Err(not_ready),
+                (Ok(_), Some((_, not_ready))) => Err(not_ready.clone()),
+                (Ok(cluster), None) => cluster.refresh().await.map_err(NotReady::from),
             };
+            if let Err(not_ready) = &seen
+                && not_ready.reason == YarnClusterReason::AuthenticationRequired
+            {
+                refused.get_or_insert_with(|| (Instant::now(), not_ready.clone()));
+            }
 
             let next_round = Instant::now() + INTERVAL;
             while Instant::now() < next_round {
@@ -201,20 +237,18 @@ impl Context {
         &self,
         spec: &Result<YarnClusterSpec, String>,
         current: Option<&Arc<Cluster>>,
-    ) -> Result<Arc<Cluster>, Trouble> {
-        let trouble = |reason, message| Trouble { reason, message };
-        let spec = spec.as_ref().map_err(|why| trouble("InvalidSpec", why.clone()))?;
-        let late = || Unresolved::Unreadable("the API server did not answer in time".to_owned());
+    ) -> Result<Arc<Cluster>, NotReady> {
+        let spec = spec.as_ref().map_err(NotReady::invalid_spec)?;
         let config = timeout(API_TIMEOUT, self.resolver.config(spec)).await;
-        match (config.unwrap_or_else(|_| Err(late())), current) {
+        match (config.unwrap_or(Err(ResolveError::Timeout)), current) {
             (Ok(config), Some(current)) if config == *current.config() => Ok(Arc::clone(current)),
-            (Ok(config), _) => Cluster::new(config, self.clusters.requests.clone())
-                .map_err(|why| trouble("InvalidSpec", why)),
-            (Err(Unresolved::Unreadable(_)), Some(current)) => Ok(Arc::clone(current)),
-            (Err(Unresolved::Unreadable(why) | Unresolved::Missing(why)), _) => {
-                Err(trouble("ReferenceUnavailable", why))
+            (Ok(config), _) => {
+                Cluster::new(config, self.clusters.requests.clone()).map_err(NotReady::invalid_spec)
             }
-            (Err(Unresolved::Invalid(why)), _) => Err(trouble("InvalidSpec", why)),
+            (Err(ResolveError::ApiServer { .. } | ResolveError::Timeout), Some(current)) => {
+                Ok(Arc::clone(current))
+            }
+            (Err(error), _) => Err(error.into()),
         }
     }
 
@@ -222,7 +256,7 @@ impl Context {
         &self,
         object: Object,
         cluster: Option<&Cluster>,
-        seen: &Result<Source, Trouble>,
+        seen: &Result<Source, NotReady>,
     ) {
         let name = object.name_any();
         let stored = object.status.unwrap_or_default();
@@ -241,8 +275,8 @@ impl Context {
                 Ok(source) => {
                     info!(cluster = name, active = source.endpoint, "YarnCluster is ready")
                 }
-                Err(trouble) => {
-                    warn!(cluster = name, why = trouble.message, "YarnCluster is not ready")
+                Err(not_ready) => {
+                    warn!(cluster = name, why = not_ready.message, "YarnCluster is not ready")
                 }
             },
             // The watch is about to bring the newer version, or the deletion.
@@ -257,7 +291,7 @@ fn status(
     stored: &YarnClusterStatus,
     generation: Option<i64>,
     cluster: Option<&Cluster>,
-    seen: &Result<Source, Trouble>,
+    seen: &Result<Source, NotReady>,
 ) -> YarnClusterStatus {
     let next = ConditionBuilder {
         previous: &stored.conditions,
@@ -265,12 +299,12 @@ fn status(
         now: jiff::Timestamp::now().as_second(),
     };
     let (reason, message) = match seen {
-        Ok(source) => ("Active", format!("{} is active", source.endpoint)),
-        Err(trouble) => (trouble.reason, trouble.message.clone()),
+        Ok(source) => (YarnClusterReason::Active, format!("{} is active", source.endpoint)),
+        Err(not_ready) => (not_ready.reason, not_ready.message.clone()),
     };
-    let mut conditions = vec![next.condition(READY, seen.is_ok(), reason, &message)];
-    if reason == "InvalidSpec" {
-        conditions.push(next.condition(STALLED, true, reason, &message));
+    let mut conditions = vec![next.condition(READY, seen.is_ok(), &reason.to_string(), &message)];
+    if reason == YarnClusterReason::InvalidSpec {
+        conditions.push(next.condition(STALLED, true, &reason.to_string(), &message));
     }
     let urls = cluster.into_iter().flat_map(|cluster| &cluster.config().resource_managers);
     let source = seen.as_ref().ok();

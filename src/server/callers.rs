@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
 use k8s_openapi::api::{
     authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
     authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
@@ -12,8 +12,8 @@ use kube::{Api, Client, api::PostParams};
 use tokio::{sync::Semaphore, time::timeout};
 use tracing::warn;
 
-use super::Refusal;
-use crate::net::Flights;
+use super::{HttpReason, Refusal};
+use crate::yarn::SingleFlight;
 
 /// How long a revoked token or role may go on working.
 const KEEP_YES: Duration = Duration::from_secs(10);
@@ -61,8 +61,8 @@ type Verdict<T> = Result<T, Refusal>;
 pub(crate) struct Callers {
     client: Client,
     reviews: Arc<Semaphore>,
-    users: Flights<Arc<str>, Verdict<Arc<UserInfo>>>,
-    decisions: Flights<(Arc<str>, Permission), Verdict<()>>,
+    users: SingleFlight<Arc<str>, Verdict<Arc<UserInfo>>>,
+    decisions: SingleFlight<(Arc<str>, Permission), Verdict<()>>,
 }
 
 impl Callers {
@@ -73,14 +73,14 @@ impl Callers {
         Self {
             client,
             reviews: Arc::new(Semaphore::new(MAX_REVIEWS)),
-            users: Flights::new(keep),
-            decisions: Flights::new(keep),
+            users: SingleFlight::new(keep),
+            decisions: SingleFlight::new(keep),
         }
     }
 
     /// The owner of the request's bearer token, or a 401.
     pub async fn identify(&self, headers: &HeaderMap) -> Verdict<Caller> {
-        let unknown = |why| Refusal::new(StatusCode::UNAUTHORIZED, "Unauthorized", why);
+        let unknown = |why| Refusal::new(HttpReason::Unauthorized, why);
         let token: Arc<str> = bearer_token(headers)
             .ok_or_else(|| unknown("send a Kubernetes token as `Authorization: Bearer`"))?
             .into();
@@ -133,11 +133,7 @@ impl Callers {
                 Err(late) => late.to_string(),
             };
             warn!(error, kind = %R::kind(&()), "cannot check a caller");
-            Err(Refusal::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "ReviewFailed",
-                "the API server could not check the caller",
-            ))
+            Err(Refusal::new(HttpReason::ReviewFailed, "the API server could not check the caller"))
         }
     }
 }
@@ -184,5 +180,5 @@ fn forbidden(user: &str, permission: &Permission) -> Refusal {
             message.extend([joint, part]);
         }
     }
-    Refusal::new(StatusCode::FORBIDDEN, "Forbidden", message)
+    Refusal::new(HttpReason::Forbidden, message)
 }

@@ -9,7 +9,7 @@ use axum::{
     Json, Router,
     body::Body,
     extract::{Request, State},
-    http::{HeaderMap, Method, StatusCode, request::Parts},
+    http::{HeaderMap, Method, request::Parts},
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -25,8 +25,12 @@ use prometheus_client::{
 };
 use tokio::time::{Instant, timeout};
 
-use super::{Callers, Permission, Refusal};
-use crate::yarn::{self, AppId, Cluster, Clusters, ProxyPath, spark};
+use super::{Callers, HttpReason, Permission, Refusal};
+use crate::yarn::{
+    self, AppId, Cluster, Clusters,
+    proxy::{self, ProxyPath},
+    spark,
+};
 
 /// Errors are promised within 10 s, however the time was spent.
 const DEADLINE: Duration = Duration::from_millis(9500);
@@ -86,14 +90,14 @@ async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Respon
     let segments: Vec<_> = request.uri.path().split('/').skip(1).collect();
     let answer = timeout(DEADLINE, masters.answer(&segments, &request)).await;
     let answer =
-        answer.unwrap_or_else(|_| Err(yarn::Error::Timeout("no answer in time".to_owned()).into()));
+        answer.unwrap_or_else(|_| Err(Refusal::new(HttpReason::Timeout, "no answer in time")));
 
     let route = match segments[..] {
         ["proxy", ..] | [_, "yarn", _, "proxy", ..] => ("route", "proxy"),
         [_, "yarn", ..] => ("route", "yarn"),
         _ => ("route", "spark"),
     };
-    let outcome = answer.as_ref().map_or_else(|refusal| refusal.reason, |_| "Found");
+    let outcome = answer.as_ref().map_or_else(|refusal| refusal.reason.into(), |_| "Found");
     masters.outcomes.get_or_create(&[route, ("outcome", outcome)]).inc();
     let seconds = started.elapsed().as_secs_f64();
     masters.durations.get_or_create(&[route]).observe(seconds);
@@ -104,7 +108,7 @@ impl Masters {
     async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, Refusal> {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             let refusal = "only GET is served";
-            return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "MethodNotAllowed", refusal));
+            return Err(Refusal::new(HttpReason::MethodNotAllowed, refusal));
         }
         let headers = &request.headers;
         let page =
@@ -122,13 +126,13 @@ impl Masters {
             }
             ["proxy", id, ref rest @ ..] => {
                 let (id, page) = (id.parse()?, page(rest)?);
-                let cluster = self.home_of(&id, &page, headers).await?;
+                let cluster = self.find_cluster(&id, &page, headers).await?;
                 proxy(&cluster, &id, &page, headers).await
             }
             ["v1", "namespaces", namespace, "spark", name] => {
                 self.spark(namespace, name, headers).await
             }
-            _ => Err(Refusal::new(StatusCode::NOT_FOUND, "NoSuchRoute", "no such route")),
+            _ => Err(Refusal::new(HttpReason::NoSuchRoute, "no such route")),
         }
     }
 
@@ -142,7 +146,7 @@ impl Masters {
     ) -> Result<Arc<Cluster>, Refusal> {
         yarn::check_name(name)?;
         let registered = self.clusters.get(name);
-        if let Err(error @ yarn::Error::NotReady(_)) = registered {
+        if let Err(error @ yarn::Error::ClustersUnread) = registered {
             return Err(error.into());
         }
         if !registered.as_ref().is_ok_and(|found| found.anonymous) {
@@ -162,15 +166,15 @@ impl Masters {
         let caller = self.callers.identify(headers).await?;
         let on = |name| Permission { subresource, name, ..Permission::to("get", "yarnclusters") };
         match self.callers.permit(&caller, on(cluster.to_owned())).await {
-            Err(refusal) if refusal.status == StatusCode::FORBIDDEN => {
+            Err(refusal) if refusal.reason == HttpReason::Forbidden => {
                 self.callers.permit(&caller, on(format!("{cluster}/{id}"))).await
             }
-            verdict => verdict,
+            outcome => outcome,
         }
     }
 
     /// Searches the clusters from which this caller may fetch this page.
-    async fn home_of(
+    async fn find_cluster(
         &self,
         id: &AppId,
         page: &ProxyPath,
@@ -181,7 +185,7 @@ impl Masters {
                 self.authorize(&name, "proxy", id, headers).await?;
             }
             if let Ok(cluster) = &registered.cluster {
-                cluster.allows(page)?;
+                cluster.config().allowed_paths.check(page)?;
             }
             Ok::<_, Refusal>(registered.cluster)
         });
@@ -194,11 +198,13 @@ impl Masters {
         }
         // A caller who passed on some cluster is told about the path, not about the others.
         refusals.sort_by_key(|refusal| {
-            (!refusal.status.is_server_error(), refusal.reason != "PathNotAllowed")
+            (
+                !refusal.reason.status().is_server_error(),
+                refusal.reason != HttpReason::PathNotAllowed,
+            )
         });
         let refusal = refusals.into_iter().next().map(|refusal| match refusal.reason {
-            "Forbidden" => Refusal::new(
-                refusal.status,
+            HttpReason::Forbidden => Refusal::new(
                 refusal.reason,
                 "the caller may not get yarnclusters/proxy on any cluster",
             ),
@@ -208,7 +214,9 @@ impl Masters {
         match (yarn::first_found(open, id).await, refusal) {
             (Ok((cluster, _)), _) => Ok(cluster),
             // "No such application" would be a guess while a cluster could not be checked.
-            (Err(_), Some(refusal)) if nowhere || refusal.status.is_server_error() => Err(refusal),
+            (Err(_), Some(refusal)) if nowhere || refusal.reason.status().is_server_error() => {
+                Err(refusal)
+            }
             (Err(error), _) => Err(error.into()),
         }
     }
@@ -240,5 +248,5 @@ async fn proxy(
     page: &ProxyPath,
     headers: &HeaderMap,
 ) -> Result<Response, Refusal> {
-    Ok(cluster.proxy(id, page, headers).await?.map(Body::from_stream))
+    Ok(proxy::fetch(cluster, id, page, headers).await?.map(Body::from_stream))
 }

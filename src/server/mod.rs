@@ -18,6 +18,6 @@ pub(crate) use listener::serve;
 pub(crate) use masters::masters;
 pub(crate) use page::page;
 pub(crate) use planning::{PROXIED_AUTHORIZATION, path_of, planning};
-pub(crate) use refusal::Refusal;
+pub(crate) use refusal::{HttpReason, Refusal};
 pub(crate) use tls::{tls_from_channel, tls_from_files};
 pub(crate) use webhook::webhook;

@@ -8,7 +8,7 @@ use axum::{
         Path, Query as UrlQuery, State,
         rejection::{PathRejection, QueryRejection},
     },
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, header},
     routing::get,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -18,7 +18,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Callers, Permission, Refusal, callers::Caller};
+use super::{Callers, HttpReason, Permission, Refusal, callers::Caller};
 use crate::{
     api::{ReservationSpec, Timestamp},
     planner::{Query, QueryError, QueryResult},
@@ -124,7 +124,7 @@ async fn slack(
 }
 
 fn malformed(cause: impl ToString) -> Refusal {
-    Refusal::new(StatusCode::BAD_REQUEST, "Malformed", cause.to_string())
+    Refusal::new(HttpReason::Malformed, cause.to_string())
 }
 
 impl Planning {
@@ -155,7 +155,7 @@ impl Planning {
     async fn ask(self: Arc<Self>, question: Query) -> Reply {
         let busy = || {
             let message = "too many questions are waiting; try again";
-            Refusal::new(StatusCode::TOO_MANY_REQUESTS, "Busy", message)
+            Refusal::new(HttpReason::Busy, message)
         };
         let turn = timeout(LONGEST_WAIT, self.turn.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| busy())?;
@@ -169,18 +169,18 @@ impl Planning {
             });
             answer
         });
-        let failed = |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "Failed", "no answer");
+        let failed = |_| Refusal::new(HttpReason::Failed, "no answer");
         Ok(Json(answer.await.map_err(failed)??))
     }
 }
 
 impl From<QueryError> for Refusal {
     fn from(cause: QueryError) -> Self {
-        let (status, reason) = match cause {
-            QueryError::NotSynced => (StatusCode::SERVICE_UNAVAILABLE, "NotReady"),
-            QueryError::NotFound(_) => (StatusCode::NOT_FOUND, "NotFound"),
-            QueryError::EmptySpan => (StatusCode::BAD_REQUEST, "Malformed"),
+        let reason = match cause {
+            QueryError::NotSynced => HttpReason::NotReady,
+            QueryError::NotFound(_) => HttpReason::NotFound,
+            QueryError::EmptySpan => HttpReason::Malformed,
         };
-        Self::new(status, reason, cause.to_string())
+        Self::new(reason, cause.to_string())
     }
 }

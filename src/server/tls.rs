@@ -17,7 +17,7 @@ use rustls::{
 use tokio::sync::watch;
 use tracing::warn;
 
-use crate::net::crypto;
+use crate::yarn::crypto_provider;
 
 const REREAD_AFTER: Duration = Duration::from_secs(5);
 
@@ -38,7 +38,7 @@ pub(crate) fn tls_from_channel(
 }
 
 fn serving(certificate: impl ResolvesServerCert + 'static) -> anyhow::Result<Arc<ServerConfig>> {
-    let config = ServerConfig::builder_with_provider(Arc::new(crypto()))
+    let config = ServerConfig::builder_with_provider(Arc::new(crypto_provider()))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_cert_resolver(Arc::new(certificate));
@@ -83,7 +83,7 @@ fn read(chain: &Path, key: &Path) -> anyhow::Result<Arc<CertifiedKey>> {
     ensure!(!chain.is_empty(), "{chain_name} holds no PEM certificate");
     let key = PrivateKeyDer::from_pem_file(key)
         .with_context(|| format!("cannot read a private key from {key_name}"))?;
-    let certified = CertifiedKey::from_der(chain, key, &crypto())
+    let certified = CertifiedKey::from_der(chain, key, &crypto_provider())
         .with_context(|| format!("{key_name} is not the key of {chain_name}"))?;
     Ok(Arc::new(certified))
 }

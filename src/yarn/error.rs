@@ -1,59 +1,131 @@
 //! Why a lookup failed. No variant says anything about how the application itself is doing.
+//!
+//! A variant's text from a caller or a server has been through [`excerpt`](super::text::excerpt).
 
-use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
+/// Why a cluster cannot be used. It is shared, as every lookup on that cluster reports it.
+type Cause = Arc<dyn std::error::Error + Send + Sync>;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("{0}")]
-    Malformed(String),
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
+    #[error("{0:?} is not an application id, which looks like application_1700000000000_0001")]
+    InvalidAppId(String),
+    #[error("{0:?} is not a Kubernetes name")]
+    InvalidName(String),
+    #[error("spec.application names nothing")]
+    NoApplicationNamed,
+    #[error("the path and query are over {limit} bytes")]
+    PathTooLong { limit: usize },
+    #[error(
+        "the path {0:?} has an empty or dot segment, or holds a control character or one \
+         of / \\ ; % ? # in a segment"
+    )]
+    AmbiguousPath(String),
+    #[error("/{0} is not among the cluster's proxy.allowedPaths")]
     PathNotAllowed(String),
-    /// The application exists, but has no master to talk to.
-    #[error("{0}")]
-    NoMaster(String),
-    #[error("no active ResourceManager: {}", list(.0))]
-    NoActive(Vec<Failure>),
-    #[error("authentication required: {}", list(.0))]
-    Authentication(Vec<Failure>),
-    /// The active ResourceManager, or the API server, gave no usable answer.
-    #[error("{0}")]
-    Upstream(String),
-    #[error("{0}")]
-    Timeout(String),
-    #[error("{0}")]
-    Busy(String),
-    /// The YarnCluster cannot be used as it is written, or has not been read yet.
-    #[error("{0}")]
-    NotReady(String),
+
+    #[error("no such YarnCluster: {0:?}")]
+    NoSuchCluster(String),
+    #[error("no such application: {0}")]
+    NoSuchApplication(String),
+    #[error("no such application: no Spark driver {name} in namespace {namespace}")]
+    NoSuchDriver { namespace: String, name: String },
+    #[error("{id} is {state}, so it has no master")]
+    NotRunning { id: String, state: String },
+    #[error("the master of {id} serves no pages; the web proxy points to {target}")]
+    NoPages { id: String, target: String },
+
+    #[error(transparent)]
+    ActiveRm(#[from] ActiveRmError),
+    /// The active ResourceManager gave no usable answer.
+    #[error("{}: {}", .0.endpoint, .0.error)]
+    BadAnswer(Failure),
+    #[error("the API server: {cause}")]
+    ApiServer { cause: String },
+    #[error("cannot read namespace {0}")]
+    NamespaceUnreadable(String),
+    #[error("the page is over {limit} bytes")]
+    PageTooLarge { limit: u64 },
+    #[error("{peer}: no answer in time")]
+    Timeout { peer: String },
+    #[error("too many proxied requests to this cluster are under way")]
+    TooManyPages,
+
+    #[error("the YarnClusters have not been read yet")]
+    ClustersUnread,
+    #[error("the YarnCluster is being read")]
+    ClusterBeingRead,
+    #[error(transparent)]
+    ClusterUnusable(Cause),
+    /// For a caller who did not name the cluster just now.
+    #[error("YarnCluster {name}: {cause}")]
+    NamedClusterUnusable { name: String, cause: Cause },
+    #[error("the namespaceSelector of YarnCluster {cluster} does not match {namespace}")]
+    NamespaceNotSelected { cluster: String, namespace: String },
+}
+
+/// The kinds of [`Error`] that callers tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ErrorReason {
+    Malformed,
+    PathNotAllowed,
+    NotFound,
+    NoMaster,
+    NoActiveResourceManager,
+    AuthenticationRequired,
+    UpstreamError,
+    Timeout,
+    Busy,
+    ClusterNotReady,
 }
 
 impl Error {
-    /// A stable name, for conditions, error bodies and metrics.
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> ErrorReason {
         match self {
-            Self::Malformed(_) => "Malformed",
-            Self::NotFound(_) => "NotFound",
-            Self::PathNotAllowed(_) => "PathNotAllowed",
-            Self::NoMaster(_) => "NoMaster",
-            Self::NoActive(_) => "NoActiveResourceManager",
-            Self::Authentication(_) => "AuthenticationRequired",
-            Self::Upstream(_) => "UpstreamError",
-            Self::Timeout(_) => "Timeout",
-            Self::Busy(_) => "Busy",
-            Self::NotReady(_) => "ClusterNotReady",
+            Self::InvalidAppId(_)
+            | Self::InvalidName(_)
+            | Self::NoApplicationNamed
+            | Self::PathTooLong { .. }
+            | Self::AmbiguousPath(_) => ErrorReason::Malformed,
+            Self::PathNotAllowed(_) => ErrorReason::PathNotAllowed,
+            Self::NoSuchCluster(_) | Self::NoSuchApplication(_) | Self::NoSuchDriver { .. } => {
+                ErrorReason::NotFound
+            }
+            Self::NotRunning { .. } | Self::NoPages { .. } => ErrorReason::NoMaster,
+            Self::ActiveRm(ActiveRmError::NoneActive(_)) => ErrorReason::NoActiveResourceManager,
+            Self::ActiveRm(ActiveRmError::Refused(_)) => ErrorReason::AuthenticationRequired,
+            Self::BadAnswer(_)
+            | Self::ApiServer { .. }
+            | Self::NamespaceUnreadable(_)
+            | Self::PageTooLarge { .. } => ErrorReason::UpstreamError,
+            Self::Timeout { .. } => ErrorReason::Timeout,
+            Self::TooManyPages => ErrorReason::Busy,
+            Self::ClustersUnread
+            | Self::ClusterBeingRead
+            | Self::ClusterUnusable(_)
+            | Self::NamedClusterUnusable { .. }
+            | Self::NamespaceNotSelected { .. } => ErrorReason::ClusterNotReady,
         }
     }
 
     pub fn failures(&self) -> &[Failure] {
         match self {
-            Self::NoActive(failures) | Self::Authentication(failures) => failures,
+            Self::ActiveRm(ActiveRmError::NoneActive(all) | ActiveRmError::Refused(all)) => all,
             _ => &[],
         }
     }
+}
+
+/// Why no ResourceManager of a cluster can be asked.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum ActiveRmError {
+    #[error("no active ResourceManager: {}", list(.0))]
+    NoneActive(Vec<Failure>),
+    #[error("authentication required: {}", list(.0))]
+    Refused(Vec<Failure>),
 }
 
 /// What one endpoint did instead of answering.
@@ -66,52 +138,4 @@ pub(crate) struct Failure {
 fn list(failures: &[Failure]) -> String {
     let each = failures.iter().map(|failure| format!("{}: {}", failure.endpoint, failure.error));
     each.collect::<Vec<_>>().join("; ")
-}
-
-/// One request's failure at one endpoint.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Miss {
-    Standby,
-    Unauthenticated(String),
-    Failed(String),
-}
-
-impl Miss {
-    pub fn within(self, context: &str) -> Self {
-        match self {
-            Self::Standby => self,
-            Self::Unauthenticated(why) => Self::Unauthenticated(format!("{context}: {why}")),
-            Self::Failed(why) => Self::Failed(format!("{context}: {why}")),
-        }
-    }
-}
-
-impl fmt::Display for Miss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Standby => f.write_str("standby"),
-            Self::Unauthenticated(why) | Self::Failed(why) => f.write_str(why),
-        }
-    }
-}
-
-impl From<reqwest::Error> for Miss {
-    fn from(error: reqwest::Error) -> Self {
-        Self::Failed(if error.is_timeout() {
-            "timed out".to_owned()
-        } else {
-            root_cause(&error.without_url())
-        })
-    }
-}
-
-/// The outer layers of an HTTP error only repeat that a request was being sent.
-pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| excerpt(&error.to_string()), root_cause)
-}
-
-/// Someone else's text, made short and printable enough for a message.
-pub(super) fn excerpt(text: &str) -> String {
-    let printable = |c: char| if c.is_control() { ' ' } else { c };
-    text.trim().chars().take(256).map(printable).collect()
 }

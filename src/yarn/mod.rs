@@ -1,4 +1,5 @@
-//! Finding an application's master, on any Hadoop version or as a Spark driver on Kubernetes.
+//! Everything that speaks to Hadoop: finding an application's master, on any version or as a Spark
+//! driver on Kubernetes, fetching its pages ([`proxy`]), and importing queues ([`import`]).
 //!
 //! A [`Cluster`] is one YARN cluster. It finds and remembers the active ResourceManager, reads
 //! its answers through the adapter for its version, and returns an [`Application`], whose shape is
@@ -8,34 +9,34 @@
 //! Whoever submits a job controls its tracking URL, address and web pages. So only configured
 //! endpoints are dialled, no redirect is followed, and every address found is returned as data.
 
-mod adapter;
-mod answer;
-mod cluster;
-mod config;
-mod configuration;
-mod election;
-mod endpoint;
+mod application;
+mod connection;
+mod dial;
 mod error;
+pub(crate) mod hadoop_xml;
+pub(crate) mod import;
 pub(crate) mod kerberos;
+mod limits;
 mod names;
-mod proxy;
-mod proxy_path;
+pub(crate) mod proxy;
 mod registry;
 mod resolve;
+mod rm;
+mod single_flight;
 pub(crate) mod spark;
 #[cfg(test)]
-mod stand_in;
-#[cfg(test)]
 mod tests;
-mod wire;
+mod text;
+mod tls;
 pub(crate) mod yarn_site;
 
-pub(crate) use answer::{Application, Phase, Source};
-pub(crate) use cluster::Cluster;
-pub(crate) use config::{Config, Credentials, parse_endpoint};
-pub(crate) use configuration::{Configuration, Property};
-pub(crate) use error::{Error, Failure};
+pub(crate) use application::{Application, Phase, Source};
+pub(crate) use connection::{Config, Credentials, parse_endpoint};
+pub(crate) use error::{ActiveRmError, Error, ErrorReason, Failure};
 pub(crate) use names::{AppId, check_name};
-pub(crate) use proxy_path::{AllowedPaths, ProxyPath};
 pub(crate) use registry::{Clusters, Registered, first_found};
-pub(crate) use resolve::{Resolver, Unresolved};
+pub(crate) use resolve::{ResolveError, Resolver};
+pub(crate) use rm::Cluster;
+pub(crate) use single_flight::SingleFlight;
+pub(crate) use text::decode_text;
+pub(crate) use tls::{crypto_provider, install_crypto_provider};

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::error::{Error, excerpt};
+use super::{Error, text::excerpt};
 
 /// A YARN application id. It holds nothing but its prefix and digits, so it is safe in a URL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,21 +12,22 @@ impl FromStr for AppId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let parse = || {
-            let (started, sequence) = text.strip_prefix("application_")?.split_once('_')?;
-            let mut digits = started.bytes().chain(sequence.bytes());
-            digits.all(|byte| byte.is_ascii_digit()).then_some(())?;
-            // Hadoop's own widths: older releases answer a larger number with a 500.
-            Some((started.parse::<i64>().ok()?, sequence.parse::<i32>().ok()?))
-        };
-        match parse() {
-            Some(_) if text.len() <= 64 => Ok(Self(text.to_owned())),
-            _ => Err(Error::Malformed(format!(
-                "{:?} is not an application id, which looks like application_1700000000000_0001",
-                excerpt(text)
-            ))),
+        if text.len() > 64 || !is_application_id(text) {
+            return Err(Error::InvalidAppId(excerpt(text)));
         }
+        Ok(Self(text.to_owned()))
     }
+}
+
+fn is_application_id(text: &str) -> bool {
+    let numbers = text.strip_prefix("application_").and_then(|rest| rest.split_once('_'));
+    let Some((started, sequence)) = numbers else {
+        return false;
+    };
+    // Hadoop's own widths: older releases answer a larger number with a 500.
+    started.bytes().chain(sequence.bytes()).all(|byte| byte.is_ascii_digit())
+        && started.parse::<i64>().is_ok()
+        && sequence.parse::<i32>().is_ok()
 }
 
 impl fmt::Display for AppId {
@@ -42,9 +43,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
         && name.starts_with(alphanumeric)
         && name.ends_with(alphanumeric)
         && name.chars().all(|c| alphanumeric(c) || "-_.".contains(c));
-    well_formed
-        .then_some(())
-        .ok_or_else(|| Error::Malformed(format!("{:?} is not a Kubernetes name", excerpt(name))))
+    if well_formed { Ok(()) } else { Err(Error::InvalidName(excerpt(name))) }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use parking_lot::RwLock;
 use prometheus_client::metrics::counter::Counter;
 
-use super::{AppId, Application, Cluster, Error};
+use super::{AppId, Application, Cluster, Error, ErrorReason, text::excerpt};
 
 #[derive(Clone)]
 pub(crate) struct Registered {
@@ -15,7 +15,7 @@ pub(crate) struct Registered {
     pub anonymous: bool,
     /// The namespaces whose Reservations may link to its applications; `None` for all.
     pub namespace_selector: Option<LabelSelector>,
-    /// Or why its spec cannot be used.
+    /// The connection to it, or why there is none.
     pub cluster: Result<Arc<Cluster>, Error>,
 }
 
@@ -29,26 +29,19 @@ pub(crate) struct Clusters {
 
 impl Clusters {
     pub fn all(&self) -> Result<BTreeMap<String, Registered>, Error> {
-        self.by_name.read().clone().ok_or_else(unread)
+        self.by_name.read().clone().ok_or(Error::ClustersUnread)
     }
 
     pub fn get(&self, name: &str) -> Result<Registered, Error> {
         let by_name = self.by_name.read();
-        let found = by_name.as_ref().ok_or_else(unread)?.get(name).cloned();
-        found.ok_or_else(|| {
-            let name = super::error::excerpt(name);
-            Error::NotFound(format!("no such YarnCluster: {name:?}"))
-        })
+        let found = by_name.as_ref().ok_or(Error::ClustersUnread)?.get(name).cloned();
+        found.ok_or_else(|| Error::NoSuchCluster(excerpt(name)))
     }
 
     /// Edits the set, which from then on counts as read.
     pub fn update(&self, edit: impl FnOnce(&mut BTreeMap<String, Registered>)) {
         edit(self.by_name.write().get_or_insert_default());
     }
-}
-
-fn unread() -> Error {
-    Error::NotReady("the YarnClusters have not been read yet".to_owned())
 }
 
 /// Asks all `clusters` at once, and takes the first that knows the application. An id holds the
@@ -62,14 +55,14 @@ pub(crate) async fn first_found(
         lookups.push(async move {
             let cluster = cluster?;
             let application = cluster.lookup(id).await?;
-            Ok((cluster, application))
+            Ok::<_, Error>((cluster, application))
         });
     }
-    let mut failure = Error::NotFound(format!("no such application: {id}"));
+    let mut failure = Error::NoSuchApplication(id.to_string());
     while let Some(outcome) = lookups.next().await {
         match outcome {
             Ok(found) => return Ok(found),
-            Err(Error::NotFound(_)) => {}
+            Err(error) if error.reason() == ErrorReason::NotFound => {}
             // It may be on the cluster that could not answer.
             Err(error) => failure = error,
         }

@@ -4,28 +4,54 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::{Api, Client};
 
 use super::{
-    AllowedPaths, Config, Credentials,
-    error::{excerpt, root_cause},
-    kerberos, parse_endpoint, yarn_site,
+    Config, Credentials,
+    connection::UrlError,
+    kerberos::{self, FileError},
+    parse_endpoint,
+    proxy::{AllowedPaths, PatternError},
+    text::{excerpt, root_cause},
+    yarn_site::{self, SiteError},
 };
 use crate::api::{
     Lenient,
     yarn_cluster::{Access, Authentication, CaBundle, YarnClusterSpec},
 };
 
+/// In each variant, `object` is such as `Secret laycan-system/keytab`.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Unresolved {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    Missing(String),
+pub(crate) enum ResolveError {
+    #[error(transparent)]
+    Invalid(#[from] SpecError),
+    #[error("{object} does not exist")]
+    NoObject { object: String },
+    #[error("{object} has no key {key:?}")]
+    NoKey { object: String, key: String },
     /// The API server failed, which says nothing about the spec.
-    #[error("{0}")]
-    Unreadable(String),
+    #[error("cannot read {object}: {cause}")]
+    ApiServer { object: String, cause: String },
+    #[error("the API server did not answer in time")]
+    Timeout,
 }
 
-fn invalid(field: &'static str) -> impl Fn(String) -> Unresolved {
-    move |why| Unresolved::Invalid(format!("spec.{field}: {why}"))
+/// What is wrong with a spec, or with the contents of an object that it names.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SpecError {
+    #[error("spec.yarnSite: {0}")]
+    YarnSite(SiteError),
+    #[error("spec.resourceManagers: {0}")]
+    ResourceManager(UrlError),
+    #[error("spec.proxy.url: {0}")]
+    ProxyUrl(UrlError),
+    #[error("spec.proxy.allowedPaths: {0}")]
+    AllowedPath(PatternError),
+    #[error("spec.access: Anonymous would lend the credentials in a Secret to every caller")]
+    AnonymousWithSecret,
+    #[error("spec.caBundle: it names nothing")]
+    NoCaBundle,
+    #[error("spec.authentication.kerberos: {0}")]
+    Keytab(FileError),
+    #[error("spec.authentication.basic: the {key} in Secret {secret} is not UTF-8 text")]
+    NotUtf8 { secret: String, key: &'static str },
 }
 
 /// Reads from the operator's namespace.
@@ -39,26 +65,25 @@ impl Resolver {
         Self { client, namespace }
     }
 
-    pub async fn config(&self, spec: &YarnClusterSpec) -> Result<Config, Unresolved> {
+    pub async fn config(&self, spec: &YarnClusterSpec) -> Result<Config, ResolveError> {
         let proxy = spec.proxy.clone().unwrap_or_default();
         let mut config = Config { rest_prefix: spec.rest_prefix.clone(), ..Config::default() };
         if let Some(file) = &spec.yarn_site {
             let key = file.key.as_deref().unwrap_or("yarn-site.xml");
             let xml = self.config_map(&file.config_map_name, key).await?;
-            let site = yarn_site::parse(&xml).map_err(invalid("yarnSite"))?;
+            let site = yarn_site::parse(&xml).map_err(SpecError::YarnSite)?;
             config.resource_managers = site.resource_managers;
             config.web_proxy = site.web_proxy;
         }
         for url in spec.resource_managers.iter().flatten() {
-            let url = parse_endpoint(url).map_err(invalid("resourceManagers"))?;
+            let url = parse_endpoint(url).map_err(SpecError::ResourceManager)?;
             config.resource_managers.push(url);
         }
         if let Some(url) = &proxy.url {
-            config.web_proxy = Some(parse_endpoint(url).map_err(invalid("proxy.url"))?);
+            config.web_proxy = Some(parse_endpoint(url).map_err(SpecError::ProxyUrl)?);
         }
         if let Some(paths) = proxy.allowed_paths {
-            config.allowed_paths =
-                AllowedPaths::new(paths).map_err(invalid("proxy.allowedPaths"))?;
+            config.allowed_paths = AllowedPaths::new(paths).map_err(SpecError::AllowedPath)?;
         }
         if let Some(bundle) = &spec.ca_bundle {
             config.ca_bundle = Some(self.ca_bundle(bundle).await?);
@@ -70,77 +95,94 @@ impl Resolver {
         let secret =
             matches!(config.credentials, Credentials::Basic { .. } | Credentials::Kerberos(_));
         if secret && spec.access == Some(Access::Anonymous) {
-            return Err(invalid("access")(
-                "Anonymous would lend the credentials in a Secret to every caller".to_owned(),
-            ));
+            return Err(SpecError::AnonymousWithSecret.into());
         }
         Ok(config)
     }
 
-    async fn ca_bundle(&self, bundle: &CaBundle) -> Result<Vec<u8>, Unresolved> {
+    async fn ca_bundle(&self, bundle: &CaBundle) -> Result<Vec<u8>, ResolveError> {
         let key = bundle.key.as_deref().unwrap_or("ca.crt");
         match (&bundle.config_map_name, &bundle.secret_name) {
             (Some(name), _) => self.config_map(name, key).await,
             (None, Some(name)) => self.secret(name, [key]).await.map(|[pem]| pem),
-            (None, None) => Err(invalid("caBundle")("it names nothing".to_owned())),
+            (None, None) => Err(SpecError::NoCaBundle.into()),
         }
     }
 
-    async fn credentials(&self, given: &Authentication) -> Result<Credentials, Unresolved> {
+    async fn credentials(&self, given: &Authentication) -> Result<Credentials, ResolveError> {
         if let Some(kerberos) = &given.kerberos {
             let [keytab] = self.secret(&kerberos.secret_name, ["keytab"]).await?;
             let mut identity =
                 kerberos::Identity::from_keytab(&keytab, kerberos.principal.as_deref())
-                    .map_err(invalid("authentication.kerberos"))?;
+                    .map_err(SpecError::Keytab)?;
             identity.kdcs.clone_from(&kerberos.kdcs);
             identity.service_principal.clone_from(&kerberos.service_principal);
             return Ok(Credentials::Kerberos(identity));
         }
         if let Some(basic) = &given.basic {
-            let values = self.secret(&basic.secret_name, ["username", "password"]).await?;
-            // A Secret made from a file usually ends in a newline.
-            let [username, password] = values.map(|bytes| {
-                String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned()
+            let secret = &basic.secret_name;
+            let [username, password] = self.secret(secret, ["username", "password"]).await?;
+            return Ok(Credentials::Basic {
+                username: secret_text(secret, "username", &username)?,
+                password: secret_text(secret, "password", &password)?,
             });
-            return Ok(Credentials::Basic { username, password });
         }
         Ok((given.user_name.clone()).map_or(Credentials::None, Credentials::UserName))
     }
 
-    async fn config_map(&self, name: &str, key: &str) -> Result<Vec<u8>, Unresolved> {
-        let what = format!("ConfigMap {}/{name}", self.namespace);
+    async fn config_map(&self, name: &str, key: &str) -> Result<Vec<u8>, ResolveError> {
+        let object = format!("ConfigMap {}/{name}", self.namespace);
         let api = Api::<Lenient<ConfigMap>>::namespaced(self.client.clone(), &self.namespace);
-        let map = found(&what, api.get_opt(name).await)?;
+        let map = found(&object, api.get_opt(name).await)?;
         let text = map.data.and_then(|mut data| data.remove(key));
         (text.map(String::into_bytes))
             .or_else(|| Some(map.binary_data?.remove(key)?.0))
-            .ok_or_else(|| no_key(&what, key))
+            .ok_or_else(|| no_key(&object, key))
     }
 
     async fn secret<const N: usize>(
         &self,
         name: &str,
         keys: [&str; N],
-    ) -> Result<[Vec<u8>; N], Unresolved> {
-        let what = format!("Secret {}/{name}", self.namespace);
+    ) -> Result<[Vec<u8>; N], ResolveError> {
+        let object = format!("Secret {}/{name}", self.namespace);
         let api = Api::<Lenient<Secret>>::namespaced(self.client.clone(), &self.namespace);
-        let mut data = found(&what, api.get_opt(name).await)?.data.unwrap_or_default();
+        let mut data = found(&object, api.get_opt(name).await)?.data.unwrap_or_default();
         match keys.iter().find(|key| !data.contains_key(**key)) {
-            Some(key) => Err(no_key(&what, key)),
+            Some(key) => Err(no_key(&object, key)),
             None => Ok(keys.map(|key| data.remove(key).unwrap_or_default().0)),
         }
     }
 }
 
-fn found<T>(what: &str, answer: kube::Result<Option<Lenient<T>>>) -> Result<T, Unresolved> {
-    answer
-        .and_then(|found| Ok(found.map(Lenient::into_result).transpose()?))
-        .map_err(|error| {
-            Unresolved::Unreadable(format!("cannot read {what}: {}", root_cause(&error)))
-        })?
-        .ok_or_else(|| Unresolved::Missing(format!("{what} does not exist")))
+fn secret_text(secret: &str, key: &'static str, value: &[u8]) -> Result<String, SpecError> {
+    let text =
+        str::from_utf8(value).map_err(|_| SpecError::NotUtf8 { secret: secret.to_owned(), key })?;
+    // A Secret made from a file usually ends in a newline.
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
-fn no_key(what: &str, key: &str) -> Unresolved {
-    Unresolved::Missing(format!("{what} has no key {:?}", excerpt(key)))
+fn found<T>(object: &str, answer: kube::Result<Option<Lenient<T>>>) -> Result<T, ResolveError> {
+    let object = object.to_owned();
+    match answer.and_then(|found| Ok(found.map(Lenient::into_result).transpose()?)) {
+        Ok(Some(found)) => Ok(found),
+        Ok(None) => Err(ResolveError::NoObject { object }),
+        Err(error) => Err(ResolveError::ApiServer { object, cause: root_cause(&error) }),
+    }
+}
+
+fn no_key(object: &str, key: &str) -> ResolveError {
+    ResolveError::NoKey { object: object.to_owned(), key: excerpt(key) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_is_taken_as_it_is_or_refused() {
+        assert_eq!(secret_text("knox", "password", "José\r\n".as_bytes()).unwrap(), "José");
+        let error = secret_text("knox", "password", b"Jos\xe9").unwrap_err().to_string();
+        assert!(error.ends_with("the password in Secret knox is not UTF-8 text"), "{error}");
+    }
 }

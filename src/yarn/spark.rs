@@ -12,10 +12,11 @@ use kube::{
 use serde_json::Value;
 
 use super::{
-    answer::{Application, Phase, Source, master_during},
-    cluster::DEADLINE,
-    error::{Error, excerpt, root_cause},
+    Error,
+    application::{Application, Phase, Source, master_during},
+    limits::DEADLINE,
     names::check_name,
+    text::{excerpt, root_cause},
 };
 use crate::{
     api::{ApplicationMaster, Lenient},
@@ -38,11 +39,11 @@ pub(crate) async fn lookup(
     let search = Search { client, namespace };
     match tokio::time::timeout(DEADLINE, search.find(name)).await {
         Ok(Ok(Some(application))) => Ok(application),
-        Ok(Ok(None)) => Err(Error::NotFound(format!(
-            "no such application: no Spark driver {name} in namespace {namespace}"
-        ))),
-        Ok(Err(error)) => Err(Error::Upstream(format!("the API server: {}", root_cause(&error)))),
-        Err(_) => Err(Error::Timeout("the API server: no answer in time".to_owned())),
+        Ok(Ok(None)) => {
+            Err(Error::NoSuchDriver { namespace: namespace.to_owned(), name: name.to_owned() })
+        }
+        Ok(Err(error)) => Err(Error::ApiServer { cause: root_cause(&error) }),
+        Err(_) => Err(Error::Timeout { peer: "the API server".to_owned() }),
     }
 }
 
@@ -64,7 +65,7 @@ impl Search<'_> {
         {
             return Ok(Some(found));
         }
-        let mut found = native(&pod);
+        let mut found = from_pod(&pod);
         found.master = master_during(found.phase, self.master(&pod).await?);
         Ok(Some(found))
     }
@@ -83,7 +84,7 @@ impl Search<'_> {
             }
             Err(error) => return Err(error),
         };
-        let mut found = operated(&object);
+        let mut found = from_spark_application(&object);
         let driver = &object.data["status"]["driverInfo"];
         if let Some(name) = text(&driver["podName"]).filter(|name| check_name(name).is_ok())
             && let Some(pod) = self.pod(&name).await?
@@ -116,7 +117,7 @@ impl Search<'_> {
                 ListParams::default().labels(&format!("spark-role=driver,{label}={name}"));
             let pods =
                 self.pods().list(&selector).await?.into_iter().flat_map(Lenient::into_result);
-            let rank = |pod: &Pod| (!native(pod).phase.has_ended(), pod.creation_timestamp());
+            let rank = |pod: &Pod| (!from_pod(pod).phase.has_ended(), pod.creation_timestamp());
             if let Some(pod) = pods.max_by_key(rank) {
                 return Ok(Some(pod));
             }
@@ -194,7 +195,7 @@ fn with_outcome((state, final_status): Outcome) -> Application {
     }
 }
 
-fn native(pod: &Pod) -> Application {
+fn from_pod(pod: &Pod) -> Application {
     let status = pod.status.as_ref();
     let found = with_outcome(match status.and_then(|status| status.phase.as_deref()) {
         None | Some("Pending") => WAITING,
@@ -211,7 +212,7 @@ fn native(pod: &Pod) -> Application {
         id: label(ID_LABEL).unwrap_or_else(|| pod.name_any()),
         name: label(NAME_LABEL),
         queue: label(QUEUE_LABEL),
-        finished_at: stopped.map(|at| at.0).max().filter(|_| found.phase.has_ended()),
+        finished_at: if found.phase.has_ended() { stopped.map(|at| at.0).max() } else { None },
         source: Source {
             endpoint: pod_path(pod),
             version: label("spark-version"),
@@ -221,7 +222,7 @@ fn native(pod: &Pod) -> Application {
     }
 }
 
-fn operated(object: &DynamicObject) -> Application {
+fn from_spark_application(object: &DynamicObject) -> Application {
     let (spec, status) = (&object.data["spec"], &object.data["status"]);
     // Only two states are final. From the others the operator may still run the driver again.
     let found = with_outcome(match status["applicationState"]["state"].as_str() {
@@ -237,7 +238,7 @@ fn operated(object: &DynamicObject) -> Application {
         id: text(&status["sparkApplicationId"]).unwrap_or_else(|| name.clone()),
         user: text(&spec["proxyUser"]),
         queue: text(&spec["driver"]["labels"][QUEUE_LABEL]),
-        finished_at: stopped.filter(|_| found.phase.has_ended()),
+        finished_at: if found.phase.has_ended() { stopped } else { None },
         attempt: status["executionAttempts"].as_u64().and_then(|n| n.try_into().ok()),
         source: Source {
             endpoint: format!(

@@ -1,8 +1,15 @@
 //! The endpoints that a `yarn-site.xml` names, found the way Hadoop finds them.
 
+use std::io;
+
 use reqwest::Url;
 
-use super::{Configuration, error::excerpt, parse_endpoint};
+use super::{
+    connection::UrlError,
+    hadoop_xml::{HadoopXml, ValueError, XmlError},
+    parse_endpoint,
+    text::excerpt,
+};
 
 const RM: &str = "yarn.resourcemanager";
 
@@ -12,9 +19,24 @@ pub(crate) struct Site {
     pub web_proxy: Option<Url>,
 }
 
-pub(crate) fn parse(bytes: &[u8]) -> Result<Site, String> {
-    let refuse = |_: &str| Err("it is not followed; paste the included properties in".to_owned());
-    let properties = Properties(Configuration::parse(bytes, &refuse)?);
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SiteError {
+    #[error(transparent)]
+    Xml(#[from] XmlError),
+    #[error("{key} {cause}")]
+    Value { key: String, cause: ValueError },
+    #[error("{key}: {cause}")]
+    Url { key: String, cause: UrlError },
+    #[error("neither {address_key} nor {hostname_key} is set")]
+    NoAddress { address_key: String, hostname_key: String },
+    #[error("{RM}.ha.enabled is true, but {RM}.ha.rm-ids is empty")]
+    NoIds,
+}
+
+pub(crate) fn parse(bytes: &[u8]) -> Result<Site, SiteError> {
+    let refuse =
+        |_: &str| Err(io::Error::other("it is not followed; paste the included properties in"));
+    let properties = Properties(HadoopXml::parse(bytes, &refuse)?);
     let https = properties.get("yarn.http.policy")?;
     let (scheme, address_key, port) = match https {
         Some(policy) if policy.eq_ignore_ascii_case("HTTPS_ONLY") => {
@@ -36,7 +58,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Site, String> {
             }
             (Some(address), _) => (&address_key, address),
             (None, Some(host)) => (&hostname_key, host),
-            (None, None) => return Err(format!("neither {address_key} nor {hostname_key} is set")),
+            (None, None) => return Err(SiteError::NoAddress { address_key, hostname_key }),
         };
         resource_managers.push(url(key, scheme, &address, port)?);
     }
@@ -50,21 +72,21 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Site, String> {
     })
 }
 
-fn url(key: &str, scheme: &str, address: &str, default_port: u16) -> Result<Url, String> {
+fn url(key: &str, scheme: &str, address: &str, default_port: u16) -> Result<Url, SiteError> {
     let address = address.split_once("://").map_or(address, |(_, rest)| rest);
     let url = if address.contains(':') && !address.ends_with(']') {
         format!("{scheme}://{address}")
     } else {
         format!("{scheme}://{address}:{default_port}")
     };
-    parse_endpoint(&url).map_err(|why| format!("{key}: {why}"))
+    parse_endpoint(&url).map_err(|cause| SiteError::Url { key: key.to_owned(), cause })
 }
 
-struct Properties(Configuration);
+struct Properties(HadoopXml);
 
 impl Properties {
     /// What follows each key: `.rm1` and so on with failover, else one empty suffix.
-    fn id_suffixes(&self) -> Result<Vec<String>, String> {
+    fn id_suffixes(&self) -> Result<Vec<String>, SiteError> {
         let enabled = self.get(&format!("{RM}.ha.enabled"))?;
         if !enabled.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             return Ok(vec![String::new()]);
@@ -74,14 +96,15 @@ impl Properties {
         let suffixes: Vec<_> =
             (ids.filter(|id| !id.is_empty())).map(|id| format!(".{}", excerpt(id))).collect();
         if suffixes.is_empty() {
-            return Err(format!("{RM}.ha.enabled is true, but {RM}.ha.rm-ids is empty"));
+            return Err(SiteError::NoIds);
         }
         Ok(suffixes)
     }
 
     /// Blank means unset.
-    fn get(&self, key: &str) -> Result<Option<String>, String> {
-        let value = self.0.get(key).map_err(|why| format!("{key} {why}"))?;
+    fn get(&self, key: &str) -> Result<Option<String>, SiteError> {
+        let value =
+            self.0.get(key).map_err(|cause| SiteError::Value { key: key.to_owned(), cause })?;
         Ok((value.map(|value| value.trim().to_owned())).filter(|value| !value.is_empty()))
     }
 }
@@ -99,7 +122,7 @@ mod tests {
             .replace('@', "yarn.resourcemanager.")
     }
 
-    fn endpoints(xml: impl AsRef<[u8]>) -> Result<String, String> {
+    fn endpoints(xml: impl AsRef<[u8]>) -> Result<String, SiteError> {
         let urls = parse(xml.as_ref())?.resource_managers;
         Ok(urls.iter().map(Url::as_str).collect::<Vec<_>>().join(" "))
     }
@@ -175,6 +198,13 @@ mod tests {
     }
 
     #[test]
+    fn latin_1_is_refused_and_not_mangled() {
+        let site = xml(&[("@hostname", "rm"), ("owner", "José")]);
+        let latin1: Vec<_> = site.chars().map(|c| u8::try_from(c).unwrap()).collect();
+        assert!(matches!(endpoints(latin1), Err(SiteError::Xml(XmlError::NotUtf8(_)))));
+    }
+
+    #[test]
     fn refusals_name_the_cause() {
         let include = r#"<configuration xmlns:xi="http://www.w3.org/2001/XInclude">
             <xi:include href="more.xml"/></configuration>"#;
@@ -191,7 +221,7 @@ mod tests {
             (entity.to_owned() + &xml(&[("@hostname", "&host;")]), "entity"),
             ("<html/>".to_owned(), "<configuration>"),
         ] {
-            let error = endpoints(site).unwrap_err();
+            let error = endpoints(site).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
     }

@@ -314,16 +314,38 @@ fn includes_are_followed_from_beside_the_file() {
 fn a_file_reads_the_same_however_it_was_saved() {
     let text = EXAMPLE.replace("adHoc", "équipe");
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let latin1 = text.replace("UTF-8", "ISO-8859-1");
+
     let expected = try_import(&text, &POOL).unwrap();
     for bytes in [
         windows.clone().into_bytes(),
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        latin1.chars().map(|c| u8::try_from(c).unwrap()).collect(),
         text.replace("UTF-8", "UTF-16").into_bytes(),
     ] {
         assert_eq!(try_import(bytes, &POOL).as_ref(), Ok(&expected));
+    }
+}
+
+#[test]
+fn latin_1_is_refused_with_the_name_of_its_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| {
+        let path = directory.path().join(name);
+        std::fs::write(&path, bytes).unwrap();
+        path.to_str().unwrap().to_owned()
+    };
+    let including = |href: &str| {
+        let namespace = "http://www.w3.org/2001/XInclude";
+        format!(r#"<configuration><include xmlns="{namespace}" href="{href}"/></configuration>"#)
+    };
+    let latin1 = write("teams.xml", b"<configuration><!-- Jos\xe9 --></configuration>");
+    write("middle.xml", including("teams.xml").as_bytes());
+    for file in [latin1, write("main.xml", including("middle.xml").as_bytes())] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_laycan"));
+        let output = command.args(["import", &file]).args(POOL).output().unwrap();
+        let error = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success());
+        assert!(error.contains("teams.xml: it is not UTF-8 text"), "{error}");
     }
 }
 

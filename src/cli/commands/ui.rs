@@ -5,7 +5,6 @@ use std::{net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
 use axum::{
     Json, Router,
     extract::{Query as UrlQuery, State},
-    http::StatusCode,
     routing::get,
 };
 use jiff::tz::TimeZone;
@@ -27,7 +26,7 @@ use crate::{
     },
     engine::{DAY, NEVER, Span},
     planner::{Fit, Query},
-    server::{self, Refusal},
+    server::{self, HttpReason, Refusal},
 };
 
 const USUAL_ADDRESS: &str = "127.0.0.1:8642";
@@ -163,7 +162,5 @@ async fn fit(State(desk): State<Arc<UiState>>, UrlQuery(form): UrlQuery<Form>) -
 type Reply = Result<Json<Value>, Refusal>;
 
 fn reply(answer: anyhow::Result<Value>) -> Reply {
-    answer.map(Json).map_err(|error| {
-        Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "NoAnswer", format!("{error:#}"))
-    })
+    answer.map(Json).map_err(|error| Refusal::new(HttpReason::NoAnswer, format!("{error:#}")))
 }

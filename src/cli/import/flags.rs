@@ -1,65 +1,56 @@
 //! The values of the command's flags.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::{names::kebab_case, settings::list};
-use crate::api::{Quantities, Quantity, limits};
+use crate::{
+    api::{Quantities, Quantity, limits},
+    yarn::import::{add_requirement, is_label_value, kebab_case},
+};
 
-pub(super) fn pair(text: &str) -> Result<(String, String), String> {
+pub(super) fn pair(text: &str) -> Result<(String, String)> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    let (name, value) = pair.ok_or_else(|| format!("{text:?} is not NAME=VALUE"))?;
+    let (name, value) = pair.with_context(|| format!("{text:?} is not NAME=VALUE"))?;
     Ok((name.trim().into(), value.trim().into()))
 }
 
 /// The quantities themselves are checked with the rest of the root's spec.
-pub(super) fn amounts(text: &str) -> Result<Quantities, String> {
+pub(super) fn amounts(text: &str) -> Result<Quantities> {
     let mut amounts = Quantities::new();
-    for entry in list(text) {
+    for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         let (resource, amount) = match pair(entry)? {
             (resource, amount) if resource == "memory-mb" => ("memory".into(), amount + "Mi"),
             other => other,
         };
-        if amounts.insert(resource.clone(), Quantity(amount)).is_some() {
-            return Err(format!("{resource:?} is given twice"));
-        }
+        let earlier = amounts.insert(resource.clone(), Quantity(amount));
+        ensure!(earlier.is_none(), "{resource:?} is given twice");
     }
-    if amounts.is_empty() {
-        return Err("give at least one amount, as in cpu=64,memory=256Gi".into());
-    }
+    ensure!(!amounts.is_empty(), "give at least one amount, as in cpu=64,memory=256Gi");
     Ok(amounts)
 }
 
-pub(super) fn label_amounts(text: &str) -> Result<(String, Quantities), String> {
+pub(super) fn label_amounts(text: &str) -> Result<(String, Quantities)> {
     let parts = text.split_once(':');
-    let (label, rest) = parts.ok_or("begin with the label, as in ssd:cpu=64,memory=256Gi")?;
+    let (label, rest) = parts.context("begin with the label, as in ssd:cpu=64,memory=256Gi")?;
     Ok((label.into(), amounts(rest)?))
 }
 
-pub(super) fn queue_name(text: &str) -> Result<String, String> {
-    match (1..=limits::NAME).contains(&text.len()) && kebab_case(text) == text {
-        true => Ok(text.into()),
-        false => Err("use up to 63 lower-case letters and digits, with dashes between".into()),
-    }
+pub(super) fn queue_name(text: &str) -> Result<String> {
+    let is_valid = (1..=limits::NAME).contains(&text.len()) && kebab_case(text) == text;
+    ensure!(is_valid, "use up to 63 lower-case letters and digits, with dashes between");
+    Ok(text.into())
 }
 
-pub(super) fn label_key(text: &str) -> Result<String, String> {
+pub(super) fn label_key(text: &str) -> Result<String> {
     let (domain, name) = text.split_once('/').unwrap_or(("any", text));
     let is_domain = domain.split('.').all(|part| queue_name(part).is_ok());
-    match is_domain && !name.is_empty() && is_label_value(name) {
-        true => Ok(text.into()),
-        false => Err(format!("{text:?} is not the key of a label")),
-    }
-}
-
-pub(super) fn is_label_value(text: &str) -> bool {
-    let is_mark = |letter: char| "-_.".contains(letter);
-    text.len() <= limits::NAME
-        && text.trim_matches(is_mark) == text
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || is_mark(c))
+    let is_valid = is_domain && !name.is_empty() && is_label_value(name);
+    ensure!(is_valid, "{text:?} is not the key of a label");
+    Ok(text.into())
 }
 
 /// kubectl's syntax: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b,c)`, `a` and `!a`, joined by commas.
-pub(super) fn selector(text: &str) -> Result<LabelSelector, String> {
+pub(super) fn selector(text: &str) -> Result<LabelSelector> {
     let mut in_set = false;
     let terms = text.split(|letter| {
         in_set = letter == '(' || (in_set && letter != ')');
@@ -70,32 +61,18 @@ pub(super) fn selector(text: &str) -> Result<LabelSelector, String> {
         let (key, operator, values) = requirement(term);
         let key = label_key(key.trim())?;
         let values: Vec<_> = values.iter().map(|v| v.trim().to_owned()).collect();
-        if let Some(value) = values.iter().find(|value| !is_label_value(value)) {
-            return Err(format!("{value:?} is not the value of a label"));
+        for value in &values {
+            ensure!(is_label_value(value), "{value:?} is not the value of a label");
         }
         let is_new = selector.match_labels.iter().all(|l| !l.contains_key(&key));
         if let ("In", [value], true) = (operator, &values[..], is_new) {
             let labels = selector.match_labels.get_or_insert_default();
             labels.insert(key, value.clone());
         } else {
-            require(&mut selector, key, operator, values);
+            add_requirement(&mut selector, key, operator, values);
         }
     }
     Ok(selector)
-}
-
-pub(super) fn require(
-    selector: &mut LabelSelector,
-    key: String,
-    operator: &str,
-    values: Vec<String>,
-) {
-    let expressions = selector.match_expressions.get_or_insert_default();
-    expressions.push(LabelSelectorRequirement {
-        key,
-        operator: operator.into(),
-        values: (!values.is_empty()).then_some(values),
-    });
 }
 
 fn requirement(term: &str) -> (&str, &'static str, Vec<&str>) {

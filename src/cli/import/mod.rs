@@ -1,19 +1,6 @@
 //! `laycan import`: from YARN's `capacity-scheduler.xml` to Queues.
-//!
-//! Every key is read through [`Settings`], which remembers what was used. Whatever no one asked for
-//! is reported, so a key cannot be dropped in silence. A value that YARN would refuse or misread
-//! fails the whole import.
 
-mod access;
-mod capacity;
 mod flags;
-mod names;
-mod queues;
-mod report;
-mod review;
-mod settings;
-mod sharing;
-mod tree;
 
 use std::{
     io::{self, Read},
@@ -21,11 +8,17 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use settings::Settings;
 
-use crate::{api::Quantities, cli::support::output, yarn::Configuration};
+use crate::{
+    api::Quantities,
+    cli::support::output::{self, printable},
+    yarn::{
+        hadoop_xml::{HadoopXml, XmlError},
+        import::{ImportError, Imported, KeyNote, Options, YARN_LABEL, import},
+    },
+};
 
 /// Hundreds of times the file of a site with a thousand queues.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -59,7 +52,7 @@ pub(super) struct Args {
     root_name: String,
 
     /// The Kubernetes node label whose value is a node's YARN label
-    #[arg(long, value_name = "KEY", default_value = queues::YARN_LABEL, value_parser = flags::label_key)]
+    #[arg(long, value_name = "KEY", default_value = YARN_LABEL, value_parser = flags::label_key)]
     label_key: String,
 
     /// What the nodes with one YARN label hold, in place of following nodes; repeatable
@@ -76,32 +69,67 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let file = args.file.display();
-    let mut settings = read(args).with_context(|| format!("cannot import {file}"))?;
-    let queues = queues::convert(&mut settings, args)?;
-    if let Some(errors) = report::errors(&settings) {
-        bail!("cannot import {file}:\n{errors}");
+    let cannot_import = format!("cannot import {}", args.file.display());
+    let file = read(args).context(cannot_import.clone())?;
+    let imported = import(file, &options(args)).map_err(|error| match error {
+        ImportError::Refused(refused) => {
+            let line = |KeyNote { place, key, note }: &KeyNote| format!("{place}: {key} {note}");
+            anyhow!("{cannot_import}:\n{}", indented(refused.iter().map(line)).trim_end())
+        }
+        ImportError::NoSchedulerKeys => anyhow!(error).context(cannot_import),
+        _ => anyhow!(error),
+    })?;
+    output::print(&output::yaml_documents(&imported.queues)?)?;
+    for line in summary(&imported).lines() {
+        output::eprint_line(line);
     }
-    output::print(&output::yaml_documents(&queues)?)?;
-    report::summary(&settings, queues.len()).lines().for_each(output::eprint_line);
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(args: &Args) -> anyhow::Result<Settings> {
-    let bytes = match args.file.to_str() {
-        Some("-") => read_whole(io::stdin()),
-        _ => read_file(&args.file),
-    };
-    let include =
-        |href: &str| read_file(&args.file.with_file_name(href)).map_err(|e| e.to_string());
-    let mut configuration = Configuration::parse(&bytes?, &include).map_err(|why| {
-        match why.contains("<allocations>") {
-            true => anyhow!("{why}; convert a Fair Scheduler's file with `yarn fs2cs` first"),
-            false => anyhow!(why),
+fn options(args: &Args) -> Options {
+    Options {
+        capacity: args.capacity.clone(),
+        node_selector: args.node_selector.clone(),
+        root_name: args.root_name.clone(),
+        label_key: args.label_key.clone(),
+        label_capacity: args.label_capacity.clone(),
+        resource_names: args.resource.clone(),
+    }
+}
+
+fn summary(imported: &Imported) -> String {
+    let count = imported.queues.len();
+    let mut text = format!("Imported {count} Queue{}.\n", if count == 1 { "" } else { "s" });
+    let line = |KeyNote { place, key, note }: &KeyNote| format!("{place}: {key}: {note}");
+    for (heading, lines) in [
+        ("Check these", indented(imported.notes.iter().cloned())),
+        ("Not carried over", indented(imported.skipped.iter().map(line))),
+    ] {
+        if !lines.is_empty() {
+            text += &format!("\n{heading}:\n{lines}");
         }
+    }
+    text
+}
+
+fn indented(lines: impl Iterator<Item = String>) -> String {
+    lines.map(|line| format!("  {}\n", printable(&line))).collect()
+}
+
+fn read(args: &Args) -> anyhow::Result<HadoopXml> {
+    let bytes = match args.file.to_str() {
+        Some("-") => read_whole(io::stdin())?,
+        _ => read_file(&args.file)?,
+    };
+    let include = |href: &str| read_file(&args.file.with_file_name(href));
+    let mut file = HadoopXml::parse(&bytes, &include).map_err(|error| match &error {
+        XmlError::WrongRoot(root) if root == "allocations" => {
+            anyhow!("{error}; convert a Fair Scheduler's file with `yarn fs2cs` first")
+        }
+        _ => anyhow!(error),
     })?;
-    configuration.variables.extend(args.define.clone());
-    Settings::new(configuration)
+    file.variables.extend(args.define.clone());
+    Ok(file)
 }
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {

@@ -6,13 +6,13 @@
 use axum::{
     Router,
     extract::Request,
-    http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority},
+    http::{HeaderMap, HeaderValue, header, uri::Authority},
     middleware::{Next, from_fn},
     response::{IntoResponse, Response},
     routing::get,
 };
 
-use super::Refusal;
+use super::{HttpReason, Refusal};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 9] = [
@@ -54,7 +54,7 @@ async fn guard(request: Request, next: Next) -> Response {
         next.run(request).await
     } else {
         let message = "this page answers only to itself, at localhost or a loopback address";
-        Refusal::new(StatusCode::FORBIDDEN, "Forbidden", message).into_response()
+        Refusal::new(HttpReason::Forbidden, message).into_response()
     };
     for (name, value) in HEADERS {
         (response.headers_mut()).insert(name, HeaderValue::from_static(value));

@@ -6,28 +6,45 @@ use bytes::Buf;
 use jiff::Timestamp;
 
 use super::{
-    Principal,
-    messages::{Key, Ticket},
+    key::Key,
+    messages::{self, Ticket},
+    principal::Principal,
 };
+
+/// Why a keytab or a ticket cache cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FileError {
+    #[error("not a keytab, or cut short")]
+    NotAKeytab,
+    #[error("the keytab is empty")]
+    EmptyKeytab,
+    #[error("the keytab has no key for {client}; it starts with {first}")]
+    NoKey { client: Principal, first: Principal },
+    #[error("the keytab has no aes256-cts-hmac-sha1-96 or aes128-cts-hmac-sha1-96 key for {0}")]
+    NoAesKey(Principal),
+    #[error("not a ticket cache, or cut short")]
+    NotATicketCache,
+    #[error("{0} has no current AES ticket; run kinit")]
+    NoTicket(Principal),
+}
 
 /// A principal and its newest keys, strongest first.
 pub(super) fn keytab(
     file: &[u8],
     principal: Option<&str>,
-) -> Result<(Principal, Vec<Key>), String> {
-    let entries = keytab_entries(file).ok_or("not a keytab, or cut short")?;
-    let first = &entries.first().ok_or("the keytab is empty")?.principal;
+) -> Result<(Principal, Vec<Key>), FileError> {
+    let entries = keytab_entries(file).ok_or(FileError::NotAKeytab)?;
+    let first = &entries.first().ok_or(FileError::EmptyKeytab)?.principal;
     let client = principal.map_or(first.clone(), |text| Principal::parse(text, &first.realm));
     let own = || entries.iter().filter(|entry| entry.principal == client);
-    let newest = (own().map(|entry| entry.version).max())
-        .ok_or_else(|| format!("the keytab has no key for {client}; it starts with {first}"))?;
+    let Some(newest) = own().map(|entry| entry.version).max() else {
+        return Err(FileError::NoKey { client, first: first.clone() });
+    };
     let current = own().filter(|entry| entry.version == newest);
     let mut keys: Vec<_> = current.filter_map(|entry| entry.key.clone()).collect();
     keys.sort_by_key(|key| Reverse(key.kind));
     if keys.is_empty() {
-        return Err(format!(
-            "the keytab has no aes256-cts-hmac-sha1-96 or aes128-cts-hmac-sha1-96 key for {client}"
-        ));
+        return Err(FileError::NoAesKey(client));
     }
     Ok((client, keys))
 }
@@ -51,7 +68,7 @@ fn keytab_entries(file: &[u8]) -> Option<Vec<Entry>> {
         let principal = entry.principal(parts, Reader::u16)?;
         let _name_type_and_time = entry.take(8)?;
         let short_version = u32::from(*entry.take(1)?.first()?);
-        let key = Key::new(entry.u16()?.into(), entry.counted(Reader::u16)?);
+        let key = Key::new(entry.u16()?, entry.counted(Reader::u16)?);
         let version = entry.u32().filter(|version| *version != 0);
         entries.push(Entry { principal, version: version.unwrap_or(short_version), key });
     }
@@ -59,11 +76,11 @@ fn keytab_entries(file: &[u8]) -> Option<Vec<Entry>> {
 }
 
 /// The cache's owner, and the owner's ticket-granting ticket.
-pub(super) fn ticket_cache(file: &[u8]) -> Result<(Principal, Ticket), String> {
-    let (client, ticket) = granting_ticket(file).ok_or("not a ticket cache, or cut short")?;
+pub(super) fn ticket_cache(file: &[u8]) -> Result<(Principal, Ticket), FileError> {
+    let (client, ticket) = granting_ticket(file).ok_or(FileError::NotATicketCache)?;
     match ticket {
         Some(ticket) if ticket.end > Timestamp::now() => Ok((client, ticket)),
-        _ => Err(format!("{client} has no current AES ticket; run kinit")),
+        _ => Err(FileError::NoTicket(client)),
     }
 }
 
@@ -78,7 +95,7 @@ fn granting_ticket(file: &[u8]) -> Option<(Principal, Option<Ticket>)> {
     let mut found = None;
     while !file.0.is_empty() {
         let (_client, service) = (principal(&mut file)?, principal(&mut file)?);
-        let key = Key::new(file.u16()?.into(), file.counted(Reader::u32)?);
+        let key = Key::new(file.u16()?, file.counted(Reader::u32)?);
         let _issued_and_start = file.take(8)?;
         let end = Timestamp::from_second(file.u32()?.into()).ok()?;
         let _renewal_and_flags = file.take(9)?;
@@ -89,7 +106,8 @@ fn granting_ticket(file: &[u8]) -> Option<(Principal, Option<Ticket>)> {
         }
         let (sealed, _second) = (file.counted(Reader::u32)?, file.counted(Reader::u32)?);
         if service == Principal::ticket_granter(&client.realm) {
-            found = key.map(|session_key| Ticket { sealed: sealed.to_vec(), session_key, end });
+            let sealed = messages::decode(sealed)?;
+            found = key.map(|session_key| Ticket { sealed, session_key, end });
         }
     }
     Some((client, found))
@@ -100,12 +118,17 @@ pub(crate) fn kdcs_in_config(config: &str, realm: &str) -> Vec<String> {
     let mut blocks = Vec::new();
     let mut kdcs = Vec::new();
     for line in config.lines().map(str::trim) {
-        match line.split_once('=').map(|(a, b)| (a.trim(), b.trim())) {
-            _ if line.starts_with(['#', ';']) => {}
-            _ if line.starts_with('}') => drop(blocks.pop()),
+        if line.starts_with(['#', ';']) {
+            continue;
+        }
+        if line.starts_with('}') {
+            blocks.pop();
+            continue;
+        }
+        match line.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
             Some((name, "{")) => blocks.push(name),
             Some(("kdc", kdc)) if blocks == [realm] => {
-                kdcs.push(kdc.trim_start_matches("tcp/").to_owned());
+                kdcs.push(kdc.trim_start_matches("tcp/").to_owned())
             }
             _ => {}
         }
@@ -166,7 +189,7 @@ mod tests {
         assert_eq!(client.to_string(), "a@R");
         assert!(keys == [Key::new(18, &[3; 32]).unwrap(), Key::new(17, &[2; 16]).unwrap()]);
 
-        let refusal = |file, principal| keytab(file, principal).err().unwrap();
+        let refusal = |file, principal| keytab(file, principal).err().unwrap().to_string();
         assert!(refusal(&file, Some("b")).contains("no aes256"));
         assert!(refusal(&file, Some("c@R")).contains("no key for c@R; it starts with a@R"));
         assert!(refusal(&file[..file.len() - 1], None).contains("cut short"));

@@ -3,7 +3,6 @@
 use std::{io, time::Duration};
 
 use futures::future::select_ok;
-use picky_krb::constants::key_usages::{AS_REP_ENC, TGS_REP_ENC_SESSION_KEY};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpStream, lookup_host},
@@ -11,16 +10,12 @@ use tokio::{
 };
 
 use super::{
-    Principal,
-    messages::{self, Key, Ticket},
+    error::{ExchangeError, MessageError},
+    key::Key,
+    messages::{self, Exchange, Ticket},
+    principal::Principal,
 };
-use crate::{
-    net::crypto,
-    yarn::{
-        endpoint::dialable,
-        error::{Miss, excerpt},
-    },
-};
+use crate::yarn::{crypto_provider, dial::dialable, text::excerpt};
 
 const PORT: u16 = 88;
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -33,8 +28,8 @@ pub(super) async fn sign_in(
     kdcs: &[String],
     client: &Principal,
     keys: &[Key],
-) -> Result<Ticket, Miss> {
-    exchange(kdcs, |nonce| messages::as_request(client, keys, nonce), keys, AS_REP_ENC).await
+) -> Result<Ticket, ExchangeError> {
+    exchange(kdcs, |nonce| messages::as_request(client, keys, nonce), keys, Exchange::SignIn).await
 }
 
 pub(super) async fn service_ticket(
@@ -42,46 +37,46 @@ pub(super) async fn service_ticket(
     client: &Principal,
     granting: &Ticket,
     service: &Principal,
-) -> Result<Ticket, Miss> {
+) -> Result<Ticket, ExchangeError> {
     if service.realm != client.realm {
-        return Err(Miss::Unauthenticated(format!("it is outside the realm of {client}")));
+        return Err(ExchangeError::OtherRealm { client: client.clone() });
     }
     let request = |nonce| messages::tgs_request(client, granting, service, nonce);
     let keys = std::slice::from_ref(&granting.session_key);
-    exchange(kdcs, request, keys, TGS_REP_ENC_SESSION_KEY).await
+    exchange(kdcs, request, keys, Exchange::ServiceTicket).await
 }
 
-/// A KDC that cannot be reached has refused nothing, so its silence is an ordinary failure.
 async fn exchange(
     kdcs: &[String],
-    request: impl FnOnce(u32) -> Result<Vec<u8>, String>,
+    request: impl FnOnce(u32) -> Result<Vec<u8>, MessageError>,
     keys: &[Key],
-    usage: i32,
-) -> Result<Ticket, Miss> {
-    let nonce = nonce().map_err(Miss::Failed)?;
-    let request = request(nonce).map_err(Miss::Unauthenticated)?;
-    let reply = ask_any(kdcs, &request).await.map_err(Miss::Failed)?;
-    messages::read_reply(&reply, keys, usage, nonce).map_err(Miss::Unauthenticated)
+    kind: Exchange,
+) -> Result<Ticket, ExchangeError> {
+    let nonce = nonce()?;
+    let request = request(nonce)?;
+    let reply = ask_any(kdcs, &request).await?;
+    Ok(messages::read_reply(&reply, kind, keys, nonce)?)
 }
 
 /// 31 bits, since some KDCs read it as signed.
-fn nonce() -> Result<u32, String> {
+fn nonce() -> Result<u32, ExchangeError> {
     let mut bytes = [0; 4];
-    let random = crypto().secure_random;
-    random.fill(&mut bytes).map_err(|_| "no random numbers")?;
+    let random = crypto_provider().secure_random;
+    random.fill(&mut bytes).map_err(|_| ExchangeError::NoRandomNumbers)?;
     Ok(u32::from_be_bytes(bytes) >> 1)
 }
 
-async fn ask_any(kdcs: &[String], request: &[u8]) -> Result<Vec<u8>, String> {
+async fn ask_any(kdcs: &[String], request: &[u8]) -> Result<Vec<u8>, ExchangeError> {
     if kdcs.is_empty() {
-        return Err("no KDC is given".to_owned());
+        return Err(ExchangeError::NoKdc);
     }
     let attempts = kdcs.iter().zip(0..).map(|(kdc, place)| {
         Box::pin(async move {
             sleep(HEAD_START * place).await;
             let reply = timeout(TIMEOUT, ask(kdc, request)).await;
-            (reply.unwrap_or_else(|late| Err(late.into())))
-                .map_err(|error| format!("KDC {}: {error}", excerpt(kdc)))
+            (reply.unwrap_or_else(|late| Err(late.into()))).map_err(|error| {
+                ExchangeError::Unreachable { kdc: excerpt(kdc), cause: error.to_string() }
+            })
         })
     });
     Ok(select_ok(attempts).await?.0)

@@ -1,89 +1,75 @@
-//! Kerberos messages. Field numbers are those of RFC 4120, section 5.
+//! Filling in and reading the messages of RFC 4120, section 5, as `picky_krb` defines them.
 
-use jiff::{SignedDuration, Timestamp};
-use picky_krb::{
-    constants::key_usages::{
-        AP_REQ_AUTHENTICATOR, AS_REQ_TIMESTAMP, TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR,
-        TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR_CKSUM,
-    },
-    crypto::{Cipher, CipherSuite},
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
+use picky_asn1::{
+    bit_string::BitString,
+    date::GeneralizedTime,
+    restricted_string::Ia5String,
+    tag::Tag,
+    wrapper::{Asn1SequenceOf, IntegerAsn1, ObjectIdentifierAsn1, OctetStringAsn1, Optional},
 };
+use picky_asn1_der::Length;
+use picky_asn1_x509::oids;
+use picky_krb::{
+    constants::{gss_api::AP_REQ_TOKEN_ID, key_usages, types},
+    data_types::{
+        self, Authenticator, AuthenticatorInner, Checksum, EncryptedData, KerberosFlags,
+        KerberosStringAsn1, KerberosTime, PaData, PaEncTsEnc, PrincipalName,
+    },
+    gss_api::{ApplicationTag0, GssApiNegInit, KrbMessage, NegTokenInit},
+    messages::{
+        ApReq, ApReqInner, AsRep, AsReq, EncAsRepPart, EncKdcRepPart, EncTgsRepPart, KdcReq,
+        KdcReqBody, KrbError, TgsRep, TgsReq,
+    },
+};
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    Principal,
-    der::{self, Der, Fields, application, fields, integer, list, octets},
+    error::MessageError,
+    key::{AES128, AES256, Key},
+    principal::Principal,
 };
+use crate::yarn::text::excerpt;
 
 const VERSION: u8 = 5;
-const AUTHENTICATOR: u8 = 2;
-const AS_REQ: u8 = 10;
-const TGS_REQ: u8 = 12;
-const AP_REQ: u8 = 14;
-const KRB_ERROR: u64 = 30;
+/// RFC 4121, section 4.1.1.
+const GSS_CHECKSUM: u32 = 0x8003;
+/// How a length just short of 2^64 begins. `picky_asn1_der` overflows when it adds a header to one.
+const OVERFLOWING_LENGTH: [u8; 8] = [0x88, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff];
 
-const PA_TGS_REQ: u8 = 1;
-const PA_ENC_TIMESTAMP: u8 = 2;
-
-const AES128: i64 = 17;
-const AES256: i64 = 18;
-
-const KERBEROS_OID: [u64; 7] = [1, 2, 840, 113_554, 1, 2, 2];
-const SPNEGO_OID: [u64; 7] = [1, 3, 6, 1, 5, 5, 2];
-
-#[derive(Clone, PartialEq)]
-pub(super) struct Key {
-    pub kind: i64,
-    bytes: Vec<u8>,
-}
-
-impl Key {
-    /// `None` unless it is an AES key of the right size.
-    pub fn new(kind: i64, bytes: &[u8]) -> Option<Self> {
-        matches!((kind, bytes.len()), (AES128, 16) | (AES256, 32))
-            .then(|| Self { kind, bytes: bytes.to_vec() })
-    }
-
-    fn cipher(&self) -> Box<dyn Cipher> {
-        match self.kind {
-            AES128 => CipherSuite::Aes128CtsHmacSha196.cipher(),
-            _ => CipherSuite::Aes256CtsHmacSha196.cipher(),
-        }
-    }
-
-    /// `EncryptedData`.
-    fn encrypt(&self, usage: i32, plain: &[u8]) -> Result<Der, String> {
-        let sealed = self.cipher().encrypt(&self.bytes, usage, plain);
-        let sealed = sealed.map_err(|error| error.to_string())?;
-        Ok(fields([(0, integer(self.kind)), (2, octets(&sealed))]))
-    }
-
-    /// `Checksum`.
-    fn sign(&self, usage: i32, data: &[u8]) -> Result<Der, String> {
-        let suite = self.cipher().checksum_type();
-        let sum = suite.hasher().checksum(&self.bytes, usage, data);
-        let sum = sum.map_err(|error| error.to_string())?;
-        Ok(fields([(0, integer(u32::from(suite))), (1, octets(&sum))]))
-    }
-}
+type Result<T> = std::result::Result<T, MessageError>;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Ticket {
     /// Only the service can read it.
-    pub sealed: Der,
+    pub sealed: data_types::Ticket,
     pub session_key: Key,
     pub end: Timestamp,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Exchange {
+    /// AS: a key buys a ticket-granting ticket.
+    SignIn,
+    /// TGS: that ticket buys one for a service.
+    ServiceTicket,
+}
+
 /// Always proves the key up front, which saves a round trip where the KDC insists on it.
-pub(super) fn as_request(client: &Principal, keys: &[Key], nonce: u32) -> Result<Der, String> {
-    let key = keys.first().ok_or("no key")?;
+pub(super) fn as_request(client: &Principal, keys: &[Key], nonce: u32) -> Result<Vec<u8>> {
+    let key = keys.first().ok_or(MessageError::NoKey)?;
     let now = Timestamp::now();
-    let stamp = fields([(0, der::time(now)), (1, integer(now.subsec_microsecond()))]);
-    let granter = Principal::ticket_granter(&client.realm);
-    let kinds = keys.iter().map(|key| key.kind).collect::<Vec<_>>();
-    let body = request_body(Some(client), &granter, &kinds, nonce);
-    let proof = key.encrypt(AS_REQ_TIMESTAMP, &stamp)?;
-    Ok(kdc_request(AS_REQ, PA_ENC_TIMESTAMP, &proof, body))
+    let stamp = PaEncTsEnc { patimestamp: time(now)?.into(), pausec: present(microseconds(now)) };
+    let proof = PaData {
+        padata_type: IntegerAsn1(types::PA_ENC_TIMESTAMP.into()).into(),
+        padata_data: octets(&encrypt(key, key_usages::AS_REQ_TIMESTAMP, &stamp)?)?.into(),
+    };
+    let kinds: Vec<_> = keys.iter().map(|key| key.kind).collect();
+    let body = KdcReqBody {
+        cname: present(name(client)?),
+        ..request_body(&Principal::ticket_granter(&client.realm), &kinds, nonce)?
+    };
+    encode(&AsReq::from(kdc_request(types::AS_REQ_MSG_TYPE, proof, body)))
 }
 
 pub(super) fn tgs_request(
@@ -91,179 +77,382 @@ pub(super) fn tgs_request(
     granting: &Ticket,
     service: &Principal,
     nonce: u32,
-) -> Result<Der, String> {
-    let body = request_body(None, service, &[AES256, AES128], nonce);
-    let checksum =
-        (granting.session_key).sign(TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR_CKSUM, &body)?;
-    let proof = ap_request(client, granting, TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR, checksum)?;
-    Ok(kdc_request(TGS_REQ, PA_TGS_REQ, &proof, body))
+) -> Result<Vec<u8>> {
+    let body = request_body(service, &[AES256, AES128], nonce)?;
+    let usage = key_usages::TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR_CKSUM;
+    let (kind, sum) = granting.session_key.checksum(usage, &encode(&body)?)?;
+    let usage = key_usages::TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR;
+    let proof = PaData {
+        padata_type: IntegerAsn1(types::PA_TGS_REQ_TYPE.into()).into(),
+        padata_data: octets(&ap_request(client, granting, usage, checksum(kind, sum))?)?.into(),
+    };
+    encode(&TgsReq::from(kdc_request(types::TGS_REQ_MSG_TYPE, proof, body)))
 }
 
 /// SPNEGO's first token, offering only Kerberos.
-pub(super) fn spnego(client: &Principal, ticket: &Ticket) -> Result<Der, String> {
-    // RFC 4121, section 4.1.1: no channel binding, and no flags.
-    let mut options = [0; 24];
+pub(super) fn spnego(client: &Principal, ticket: &Ticket) -> Result<Vec<u8>> {
+    // The length of the channel binding, then no binding and no flags.
+    let mut options = vec![0; 24];
     options[0] = 16;
-    let checksum = fields([(0, integer(0x8003)), (1, octets(&options))]);
-    let request = ap_request(client, ticket, AP_REQ_AUTHENTICATOR, checksum)?;
-    let token_id = vec![1, 0];
-    let kerberos = application(0, [der::oid(&KERBEROS_OID), token_id, request].concat());
-    let offer = fields([(0, list([der::oid(&KERBEROS_OID)])), (2, octets(&kerberos))]);
-    Ok(application(0, [der::oid(&SPNEGO_OID), der::field(0, offer)].concat()))
+    let options = checksum(GSS_CHECKSUM, options);
+    let token = ApplicationTag0(KrbMessage {
+        krb5_oid: oids::krb5().into(),
+        krb5_token_id: AP_REQ_TOKEN_ID,
+        krb_msg: ap_request(client, ticket, key_usages::AP_REQ_AUTHENTICATOR, options)?,
+    });
+    let offer = NegTokenInit {
+        mech_types: present(Asn1SequenceOf(vec![ObjectIdentifierAsn1(oids::krb5())])),
+        req_flags: Optional(None),
+        mech_token: present(octets(&token)?),
+        mech_list_mic: Optional(None),
+    };
+    encode(&ApplicationTag0(GssApiNegInit {
+        oid: oids::spnego().into(),
+        neg_token_init: offer.into(),
+    }))
 }
 
-fn name(principal: &Principal) -> Der {
-    let parts = principal.name.iter().map(|part| der::string(part));
-    // Its type is only a hint: a plain name, or a service and its instance.
-    let kind = if principal.name.len() > 1 { 2 } else { 1 };
-    fields([(0, integer(kind)), (1, list(parts))])
+/// The ticket in the KDC's reply, which must be sealed with one of `keys` and repeat `nonce`.
+pub(super) fn read_reply(
+    reply: &[u8],
+    exchange: Exchange,
+    keys: &[Key],
+    nonce: u32,
+) -> Result<Ticket> {
+    if let Some(error) = decode::<KrbError>(reply) {
+        return Err(MessageError::Refused { code: error.0.error_code.0 });
+    }
+    let (reply, usage) = match exchange {
+        Exchange::SignIn => (decode::<AsRep>(reply).map(|reply| reply.0), key_usages::AS_REP_ENC),
+        Exchange::ServiceTicket => {
+            (decode::<TgsRep>(reply).map(|reply| reply.0), key_usages::TGS_REP_ENC_SESSION_KEY)
+        }
+    };
+    let reply = reply.ok_or(MessageError::Unreadable)?;
+    let EncryptedData { etype, cipher, .. } = reply.enc_part.0;
+    let key = keys.iter().find(|key| etype.0 == integer(key.kind));
+    let plain = key.ok_or(MessageError::OtherKey)?.decrypt(usage, &cipher.0.0)?;
+    // Section 5.4.2 allows either tag in either exchange, and MIT's KDC always uses the second.
+    let part = decode::<EncAsRepPart>(&plain).map(|part| part.0);
+    let part = part.or_else(|| decode::<EncTgsRepPart>(&plain).map(|part| part.0));
+    let part = part.filter(|part| part.nonce.0 == integer(nonce));
+    part.and_then(|part| ticket(reply.ticket.0, &part)).ok_or(MessageError::Unreadable)
 }
 
-fn request_body(client: Option<&Principal>, service: &Principal, kinds: &[i64], nonce: u32) -> Der {
-    let until = Timestamp::now() + SignedDuration::from_hours(24);
-    let mut body = vec![(0, der::no_flags())];
-    body.extend(client.map(|client| (1, name(client))));
-    body.extend([
-        (2, der::string(&service.realm)),
-        (3, name(service)),
-        (5, der::time(until)),
-        (7, integer(nonce)),
-        (8, list(kinds.iter().copied().map(integer))),
-    ]);
-    fields(body)
+fn ticket(sealed: data_types::Ticket, part: &EncKdcRepPart) -> Option<Ticket> {
+    let key = &part.key.0;
+    let kind = [AES128, AES256].into_iter().find(|kind| key.key_type.0 == integer(*kind))?;
+    let session_key = Key::new(kind, &key.key_value.0.0)?;
+    Some(Ticket { sealed, session_key, end: timestamp(&part.end_time.0)? })
 }
 
-fn kdc_request(kind: u8, proof_kind: u8, proof: &[u8], body: Der) -> Der {
-    let proof = fields([(1, integer(proof_kind)), (2, octets(proof))]);
-    let request =
-        fields([(1, integer(VERSION)), (2, integer(kind)), (3, list([proof])), (4, body)]);
-    application(kind.into(), request)
+/// `None` unless `der` is one message of this type, and nothing more.
+pub(super) fn decode<T: DeserializeOwned>(der: &[u8]) -> Option<T> {
+    // `picky_asn1_der` ignores what follows a value, and takes any constructed tag for a sequence.
+    let fields = sole_content(der)?;
+    let is_one_sequence =
+        fields.first() == Some(&Tag::SEQUENCE.inner()) && sole_content(fields).is_some();
+    let overflows = der.array_windows().any(|bytes| *bytes == OVERFLOWING_LENGTH);
+    if !is_one_sequence || overflows {
+        return None;
+    }
+    picky_asn1_der::from_bytes(der).ok()
+}
+
+/// The content of the value in `der`, if nothing follows that value.
+fn sole_content(der: &[u8]) -> Option<&[u8]> {
+    let (_tag, mut rest) = der.split_first()?;
+    let length = Length::deserialized(&mut rest).ok()?;
+    (rest.len() == length).then_some(rest)
+}
+
+fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+    picky_asn1_der::to_vec(message).map_err(MessageError::unwritable)
+}
+
+fn request_body(service: &Principal, key_kinds: &[u32], nonce: u32) -> Result<KdcReqBody> {
+    Ok(KdcReqBody {
+        kdc_options: no_flags().into(),
+        cname: Optional(None),
+        realm: string(&service.realm)?.into(),
+        sname: present(name(service)?),
+        from: Optional(None),
+        till: time(Timestamp::now() + SignedDuration::from_hours(24))?.into(),
+        rtime: Optional(None),
+        nonce: integer(nonce).into(),
+        etype: Asn1SequenceOf(key_kinds.iter().copied().map(integer).collect()).into(),
+        addresses: Optional(None),
+        enc_authorization_data: Optional(None),
+        additional_tickets: Optional(None),
+    })
+}
+
+fn kdc_request(message_type: u8, proof: PaData, body: KdcReqBody) -> KdcReq {
+    KdcReq {
+        pvno: integer(VERSION).into(),
+        msg_type: integer(message_type).into(),
+        padata: present(Asn1SequenceOf(vec![proof])),
+        req_body: body.into(),
+    }
 }
 
 fn ap_request(
     client: &Principal,
     ticket: &Ticket,
     usage: i32,
-    checksum: Der,
-) -> Result<Der, String> {
+    checksum: Checksum,
+) -> Result<ApReq> {
     let now = Timestamp::now();
-    let authenticator = fields([
-        (0, integer(VERSION)),
-        (1, der::string(&client.realm)),
-        (2, name(client)),
-        (3, checksum),
-        (4, integer(now.subsec_microsecond())),
-        (5, der::time(now)),
-    ]);
-    let authenticator = application(AUTHENTICATOR.into(), authenticator);
-    let request = fields([
-        (0, integer(VERSION)),
-        (1, integer(AP_REQ)),
-        (2, der::no_flags()),
-        (3, ticket.sealed.clone()),
-        (4, ticket.session_key.encrypt(usage, &authenticator)?),
-    ]);
-    Ok(application(AP_REQ.into(), request))
+    let authenticator = Authenticator::from(AuthenticatorInner {
+        authenticator_vno: integer(VERSION).into(),
+        crealm: string(&client.realm)?.into(),
+        cname: name(client)?.into(),
+        cksum: present(checksum),
+        cusec: microseconds(now).into(),
+        ctime: time(now)?.into(),
+        subkey: Optional(None),
+        seq_number: Optional(None),
+        authorization_data: Optional(None),
+    });
+    Ok(ApReq::from(ApReqInner {
+        pvno: integer(VERSION).into(),
+        msg_type: integer(types::AP_REQ_MSG_TYPE).into(),
+        ap_options: no_flags().into(),
+        ticket: ticket.sealed.clone().into(),
+        authenticator: encrypt(&ticket.session_key, usage, &authenticator)?.into(),
+    }))
 }
 
-/// The ticket in the KDC's reply, which must be sealed with one of `keys` and repeat `nonce`.
-pub(super) fn read_reply(
-    reply: &[u8],
-    keys: &[Key],
-    usage: i32,
-    nonce: u32,
-) -> Result<Ticket, String> {
-    let unreadable = || "the KDC's reply cannot be read".to_owned();
-    let (kind, reply) = Fields::of_message(reply).ok_or_else(unreadable)?;
-    if kind == KRB_ERROR {
-        return Err(explain(reply.integer(6).ok_or_else(unreadable)?));
-    }
-    let sealed = reply.nested(6).ok_or_else(unreadable)?;
-    let key = keys.iter().find(|key| Some(key.kind) == sealed.integer(0));
-    let plain = (key.zip(sealed.octets(2)))
-        .and_then(|(key, sealed)| key.cipher().decrypt(&key.bytes, usage, &sealed).ok())
-        .ok_or("the KDC's reply is for another key")?;
-    let read = || {
-        let (_, part) = Fields::of_message(&plain)?;
-        (part.integer(2)? == i64::from(nonce)).then_some(())?;
-        let key = part.nested(0)?;
-        Some(Ticket {
-            sealed: reply.raw(5)?.to_vec(),
-            session_key: Key::new(key.integer(0)?, &key.octets(1)?)?,
-            end: part.time(7)?,
-        })
-    };
-    read().ok_or_else(unreadable)
+fn encrypt(key: &Key, usage: i32, message: &impl Serialize) -> Result<EncryptedData> {
+    Ok(EncryptedData {
+        etype: integer(key.kind).into(),
+        kvno: Optional(None),
+        cipher: OctetStringAsn1(key.encrypt(usage, &encode(message)?)?).into(),
+    })
 }
 
-fn explain(code: i64) -> String {
-    let meaning = match code {
-        6 | 7 => "the KDC does not know that principal",
-        14 => "the KDC has no aes256-cts-hmac-sha1-96 or aes128-cts-hmac-sha1-96 key for it",
-        18 => "the account is locked or disabled",
-        23 => "its key has expired",
-        24 | 31 => "the key is wrong or out of date",
-        25 => "the KDC wants another kind of proof than a key",
-        32 => "the ticket has expired",
-        37 => "this clock and the KDC's are too far apart",
-        68 => "the KDC serves another realm",
-        _ => "the KDC refused",
-    };
-    format!("{meaning} (error {code})")
+fn checksum(kind: u32, sum: Vec<u8>) -> Checksum {
+    Checksum { cksumtype: integer(kind).into(), checksum: OctetStringAsn1(sum).into() }
+}
+
+fn name(principal: &Principal) -> Result<PrincipalName> {
+    let parts = principal.name.iter().map(|part| string(part)).collect::<Result<_>>()?;
+    // The type is only a hint.
+    let kind = if principal.name.len() > 1 { types::NT_SRV_INST } else { types::NT_PRINCIPAL };
+    Ok(PrincipalName { name_type: integer(kind).into(), name_string: Asn1SequenceOf(parts).into() })
+}
+
+/// An optional field that is there, in its tag.
+fn present<T, Tagged: From<T>>(value: T) -> Optional<Option<Tagged>> {
+    Optional(Some(value.into()))
+}
+
+/// One message, as a field of another.
+fn octets(message: &impl Serialize) -> Result<OctetStringAsn1> {
+    encode(message).map(OctetStringAsn1)
+}
+
+fn integer(value: impl Into<u32>) -> IntegerAsn1 {
+    IntegerAsn1::from_bytes_be_unsigned(value.into().to_be_bytes().into())
+}
+
+fn string(text: &str) -> Result<KerberosStringAsn1> {
+    let ascii = text.parse::<Ia5String>().map_err(|_| MessageError::NotAscii(excerpt(text)))?;
+    Ok(ascii.into())
+}
+
+fn no_flags() -> KerberosFlags {
+    BitString::with_bytes(vec![0; 4]).into()
+}
+
+fn microseconds(at: Timestamp) -> IntegerAsn1 {
+    integer(at.subsec_microsecond().unsigned_abs())
+}
+
+fn time(at: Timestamp) -> Result<KerberosTime> {
+    let at = TimeZone::UTC.to_datetime(at);
+    let [month, day, hour, minute, second] =
+        [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(i8::cast_unsigned);
+    let time = GeneralizedTime::new(at.year().cast_unsigned(), month, day, hour, minute, second);
+    Ok(time.ok_or_else(|| MessageError::unwritable(format!("{at} is out of range")))?.into())
+}
+
+fn timestamp(time: &GeneralizedTime) -> Option<Timestamp> {
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(u8::cast_signed);
+    let civil =
+        DateTime::new(time.year().cast_signed(), month, day, hour, minute, second, 0).ok()?;
+    TimeZone::UTC.to_timestamp(civil).ok()
 }
 
 #[cfg(test)]
 mod tests {
+    use picky_krb::{
+        data_types::{EncryptionKey, TicketInner},
+        messages::{KdcRep, KrbErrorInner},
+    };
+
     use super::*;
 
-    fn reply(key: &Key, nonce: u32) -> Der {
-        let part = fields([
-            (0, fields([(0, integer(AES128)), (1, octets(&[9; 16]))])),
-            (2, integer(nonce)),
-            (7, der::time(Timestamp::UNIX_EPOCH)),
-        ]);
-        let sealed = key.encrypt(3, &application(25, part)).unwrap();
-        application(11, fields([(5, octets(b"ticket")), (6, sealed)]))
+    const NONCE: u32 = 7;
+
+    fn key(byte: u8) -> Key {
+        Key::new(AES256, &[byte; 32]).unwrap()
+    }
+
+    fn read(reply: &[u8]) -> Result<Ticket> {
+        read_reply(reply, Exchange::SignIn, &[key(1)], NONCE)
+    }
+
+    fn granter() -> PrincipalName {
+        name(&Principal::ticket_granter("R")).unwrap()
+    }
+
+    fn reply(key: &Key, nonce: u32) -> Vec<u8> {
+        let (realm, epoch) = (string("R").unwrap(), time(Timestamp::UNIX_EPOCH).unwrap());
+        let session_key = EncryptionKey {
+            key_type: integer(AES128).into(),
+            key_value: OctetStringAsn1(vec![9; 16]).into(),
+        };
+        let part = EncAsRepPart::from(EncKdcRepPart {
+            key: session_key.into(),
+            last_req: Asn1SequenceOf(Vec::new()).into(),
+            nonce: integer(nonce).into(),
+            key_expiration: Optional(None),
+            flags: no_flags().into(),
+            auth_time: epoch.clone().into(),
+            start_time: Optional(None),
+            end_time: epoch.into(),
+            renew_till: Optional(None),
+            srealm: realm.clone().into(),
+            sname: granter().into(),
+            caddr: Optional(None),
+            encrypted_pa_data: Optional(None),
+        });
+        let ticket = data_types::Ticket::from(TicketInner {
+            tkt_vno: integer(VERSION).into(),
+            realm: realm.clone().into(),
+            sname: granter().into(),
+            enc_part: encrypt(key, key_usages::TICKET_REP, &realm).unwrap().into(),
+        });
+        let reply = AsRep::from(KdcRep {
+            pvno: integer(VERSION).into(),
+            msg_type: integer(types::AS_REP_MSG_TYPE).into(),
+            padata: Optional(None),
+            crealm: realm.into(),
+            cname: name(&Principal::parse("ada", "R")).unwrap().into(),
+            ticket: ticket.into(),
+            enc_part: encrypt(key, key_usages::AS_REP_ENC, &part).unwrap().into(),
+        });
+        encode(&reply).unwrap()
+    }
+
+    /// A wrong key, with the client's time in it as some KDCs send it.
+    fn refusal() -> Vec<u8> {
+        let epoch = time(Timestamp::UNIX_EPOCH).unwrap();
+        let error = KrbError::from(KrbErrorInner {
+            pvno: integer(VERSION).into(),
+            msg_type: integer(types::KRB_ERROR_MSG_TYPE).into(),
+            ctime: Optional(None),
+            cusec: Optional(None),
+            stime: epoch.into(),
+            susec: integer(0_u8).into(),
+            error_code: 24.into(),
+            crealm: Optional(None),
+            cname: Optional(None),
+            realm: string("R").unwrap().into(),
+            sname: granter().into(),
+            e_text: Optional(None),
+            e_data: Optional(None),
+        });
+        // `picky_krb` has `cusec` as a time where the RFC has an integer, so it is put in by hand.
+        let cusec = [0xa3, 3, 2, 1, 42];
+        let mut der = encode(&error).unwrap();
+        der.splice(14..14, cusec);
+        der[1] += cusec.len() as u8;
+        der[3] += cusec.len() as u8;
+        der
+    }
+
+    fn assert_harmless(damaged: &[u8]) {
+        if let Ok(ticket) = read(damaged) {
+            assert!(Some(ticket.session_key) == Key::new(AES128, &[9; 16]));
+        }
     }
 
     #[test]
     fn a_reply_must_answer_this_request_with_this_key() {
-        let [ours, other] = [1, 2].map(|byte| [Key::new(AES256, &[byte; 32]).unwrap()]);
-        let reply = reply(&ours[0], 7);
-        assert!(read_reply(&reply, &ours, 3, 7).is_ok());
-        assert!(read_reply(&reply, &ours, 3, 8).is_err());
-        assert!(read_reply(&reply, &other, 3, 7).is_err());
-        assert!(read_reply(&[&reply[..], &[0]].concat(), &ours, 3, 7).is_err());
-        assert!(Fields::of_message(&application(11, octets(&[]))).is_none());
+        assert_eq!(
+            read(&reply(&key(1), NONCE)).map(|ticket| ticket.end),
+            Ok(Timestamp::UNIX_EPOCH)
+        );
+        assert_eq!(read(&reply(&key(1), NONCE + 1)).err(), Some(MessageError::Unreadable));
+        assert_eq!(read(&reply(&key(2), NONCE)).err(), Some(MessageError::OtherKey));
+    }
+
+    #[test]
+    fn a_refusal_gives_its_code() {
+        assert_eq!(read(&refusal()).err(), Some(MessageError::Refused { code: 24 }));
+    }
+
+    #[test]
+    fn trailing_bytes_and_wrong_outer_tags_are_refused() {
+        let whole = reply(&key(1), NONCE);
+        let sequence_at = whole.len() - sole_content(&whole).unwrap().len();
+        let trailing = [&whole[..], &[0]].concat();
+        let mut trailing_inside = trailing.clone();
+        trailing_inside[sequence_at - 1] += 1;
+        let with_tag = |at: usize, tag: u8| {
+            let mut changed = whole.clone();
+            changed[at] = tag;
+            changed
+        };
+        let (tgs_reply, octet_string, set) = (0x6d, 0x04, 0x31);
+        for damaged in [
+            trailing,
+            trailing_inside,
+            with_tag(0, tgs_reply),
+            with_tag(sequence_at, octet_string),
+            with_tag(sequence_at, set),
+        ] {
+            assert_eq!(read(&damaged).err(), Some(MessageError::Unreadable));
+        }
     }
 
     #[test]
     fn no_length_anywhere_in_a_reply_panics() {
-        let keys = [Key::new(AES256, &[1; 32]).unwrap()];
-        let whole = reply(&keys[0], 7);
-        for (at, digits) in (1..whole.len()).flat_map(|at| [0, 4, 8, 9].map(|digits| (at, digits)))
-        {
-            let mut damaged = whole.clone();
-            let length = [0x80 + digits].into_iter().chain([0xff; 9]).take(1 + usize::from(digits));
-            damaged.iter_mut().skip(at).zip(length).for_each(|(byte, new)| *byte = new);
-            if let Ok(ticket) = read_reply(&damaged, &keys, 3, 7) {
-                assert_eq!(ticket.session_key.bytes, [9; 16]);
+        for whole in [reply(&key(1), NONCE), refusal()] {
+            for at in 1..whole.len() {
+                for digits in [0, 4, 7, 8, 9] {
+                    let length = [0x80 + digits].into_iter().chain(vec![0xff; digits.into()]);
+                    let mut damaged = whole.clone();
+                    for (byte, new) in damaged[at..].iter_mut().zip(length) {
+                        *byte = new;
+                    }
+                    assert_harmless(&damaged);
+                }
             }
         }
     }
 
     #[test]
     fn a_damaged_reply_never_yields_another_session_key() {
-        let keys = [Key::new(AES256, &[1; 32]).unwrap()];
-        let whole = reply(&keys[0], 7);
         let mut random = fastrand::Rng::with_seed(1);
-        for at in 0..whole.len() {
-            assert!(read_reply(&whole[..at], &keys, 3, 7).is_err());
-            let mut damaged = whole.clone();
-            damaged[at] = random.u8(..);
-            if let Ok(ticket) = read_reply(&damaged, &keys, 3, 7) {
-                assert_eq!(ticket.session_key.bytes, [9; 16]);
+        for whole in [reply(&key(1), NONCE), refusal()] {
+            for at in 0..whole.len() {
+                assert_eq!(read(&whole[..at]).err(), Some(MessageError::Unreadable));
+                for byte in [0, random.u8(..)] {
+                    let mut damaged = whole.clone();
+                    damaged[at] = byte;
+                    assert_harmless(&damaged);
+                }
             }
         }
+    }
+
+    #[test]
+    fn a_name_that_is_not_ascii_is_refused_by_name() {
+        let request = as_request(&Principal::parse("josé", "R"), &[key(1)], NONCE);
+        assert_eq!(request, Err(MessageError::NotAscii("josé".to_owned())));
     }
 }

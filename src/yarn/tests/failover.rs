@@ -5,7 +5,7 @@ use super::*;
 #[tokio::test]
 async fn both_kinds_of_standby_are_left_and_the_active_is_remembered() {
     for (version, standby) in [("2.6.5", "standby"), ("3.4.1", "standby"), ("3.4.1", "alone")] {
-        let (first, second) = (StandIn::start(version).await, StandIn::start(version).await);
+        let (first, second) = (FakeRm::start(version).await, FakeRm::start(version).await);
         second.set_standby(Some("standby"));
         let cluster = cluster(&[&first.url, &second.url]);
         assert_eq!(lookup(&cluster).await.unwrap().source.endpoint, first.url);
@@ -21,7 +21,7 @@ async fn both_kinds_of_standby_are_left_and_the_active_is_remembered() {
 
 #[tokio::test]
 async fn dead_and_silent_endpoints_do_not_hide_the_active() {
-    let (silent, active) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
+    let (silent, active) = (FakeRm::start("3.4.1").await, FakeRm::start("3.4.1").await);
     silent.freeze(true);
     // Bound but not listening, so it refuses connections and the port stays ours.
     let dead = tokio::net::TcpSocket::new_v4().unwrap();
@@ -33,7 +33,7 @@ async fn dead_and_silent_endpoints_do_not_hide_the_active() {
 
 #[tokio::test]
 async fn an_active_that_falls_silent_is_left_for_its_successor() {
-    let (first, second) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
+    let (first, second) = (FakeRm::start("3.4.1").await, FakeRm::start("3.4.1").await);
     second.set_standby(Some("standby"));
     let cluster = cluster(&[&first.url, &second.url]);
     lookup(&cluster).await.unwrap();
@@ -44,13 +44,13 @@ async fn an_active_that_falls_silent_is_left_for_its_successor() {
 
 #[tokio::test]
 async fn a_slow_active_is_waited_for() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     let cluster = cluster(&[&rm.url]);
     lookup(&cluster).await.unwrap();
     rm.freeze(true);
     let thaw_once_suspected = async {
         while rm.seen("/info").len() < 2 {
-            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            tokio::time::sleep(Duration::from_millis(10)).await;
         }
         rm.freeze(false);
     };
@@ -61,14 +61,14 @@ async fn a_slow_active_is_waited_for() {
 
 #[tokio::test]
 async fn with_no_active_every_endpoint_is_listed() {
-    let (old, new) = (StandIn::start("2.6.5").await, StandIn::start("3.4.1").await);
-    let silent = StandIn::start("3.4.1").await;
+    let (old, new) = (FakeRm::start("2.6.5").await, FakeRm::start("3.4.1").await);
+    let silent = FakeRm::start("3.4.1").await;
     old.set_standby(Some("alone"));
     new.set_standby(Some("alone"));
     silent.freeze(true);
     let cluster = cluster(&[&old.url, &new.url, &silent.url]);
     let error = lookup(&cluster).await.unwrap_err();
-    assert_eq!(error.reason(), "NoActiveResourceManager");
+    assert_eq!(error.reason(), ErrorReason::NoActiveResourceManager);
     let listed: Vec<_> = error.failures().iter().map(|f| (&f.endpoint, &*f.error)).collect();
     assert_eq!(
         listed,
@@ -80,7 +80,7 @@ async fn with_no_active_every_endpoint_is_listed() {
 
 #[tokio::test]
 async fn a_404_from_one_that_is_stepping_down_is_not_believed() {
-    let (first, second) = (StandIn::start("2.6.5").await, StandIn::start("2.6.5").await);
+    let (first, second) = (FakeRm::start("2.6.5").await, FakeRm::start("2.6.5").await);
     second.set_standby(Some("standby"));
     let cluster = cluster(&[&first.url, &second.url]);
     lookup(&cluster).await.unwrap();
@@ -93,7 +93,7 @@ async fn a_404_from_one_that_is_stepping_down_is_not_believed() {
 
 #[tokio::test]
 async fn a_redirect_is_reported_and_not_followed() {
-    let (rm, elsewhere) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
+    let (rm, elsewhere) = (FakeRm::start("3.4.1").await, FakeRm::start("3.4.1").await);
     let target = format!("{}/sign-in", elsewhere.url);
     rm.instead(move |_| Some(reply(302, &[("location", &target)], "")));
     let error = lookup(&cluster(&[&rm.url])).await.unwrap_err();
@@ -103,17 +103,17 @@ async fn a_redirect_is_reported_and_not_followed() {
 
 #[tokio::test]
 async fn a_search_says_not_found_only_if_every_cluster_does() {
-    let rm = StandIn::start("3.4.1").await;
-    let clusters = || [Err(Error::NotReady("no keytab".to_owned())), Ok(cluster(&[&rm.url]))];
-    assert!(first_found(clusters(), &StandIn::id()).await.is_ok());
+    let rm = FakeRm::start("3.4.1").await;
+    let clusters = || [Err(Error::ClusterBeingRead), Ok(cluster(&[&rm.url]))];
+    assert!(first_found(clusters(), &FakeRm::id()).await.is_ok());
     let unknown = "application_1_0002".parse().unwrap();
     let error = first_found(clusters(), &unknown).await.err().unwrap();
-    assert_eq!(error.reason(), "ClusterNotReady");
+    assert_eq!(error.reason(), ErrorReason::ClusterNotReady);
 }
 
 #[tokio::test]
 async fn an_application_that_vanishes_is_asked_for_again_before_it_is_given_up() {
-    let rm = StandIn::start("2.6.5").await;
+    let rm = FakeRm::start("2.6.5").await;
     let cluster = cluster(&[&rm.url]);
     lookup(&cluster).await.unwrap();
     let denials = AtomicU32::new(0);
@@ -123,5 +123,5 @@ async fn an_application_that_vanishes_is_asked_for_again_before_it_is_given_up()
     });
     assert!(lookup(&cluster).await.is_ok());
     rm.set_app("unknown");
-    assert_eq!(lookup(&cluster).await.unwrap_err().reason(), "NotFound");
+    assert_eq!(lookup(&cluster).await.unwrap_err().reason(), ErrorReason::NotFound);
 }

@@ -1,16 +1,15 @@
-//! A [`Cluster`] against stand-ins that replay real answers.
+//! A [`Cluster`] against fake ResourceManagers that replay real answers.
 
 mod failover;
+mod fake_rm;
 mod proxy;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::http::HeaderValue;
+use fake_rm::{FakeRm, recorded, reply};
 
-use super::{
-    stand_in::{StandIn, recorded, reply},
-    *,
-};
+use super::{limits::Limits, *};
 
 fn config(urls: &[&str]) -> Config {
     Config {
@@ -20,7 +19,12 @@ fn config(urls: &[&str]) -> Config {
 }
 
 fn open(config: Config) -> Arc<Cluster> {
-    Cluster::new(config, Default::default()).unwrap()
+    let limits = Limits {
+        failover_wait: Duration::from_secs(2),
+        fresh_for: Duration::ZERO,
+        max_page_bytes: 8 << 20,
+    };
+    Cluster::with_limits(config, limits, Default::default()).unwrap()
 }
 
 fn cluster(urls: &[&str]) -> Arc<Cluster> {
@@ -28,7 +32,7 @@ fn cluster(urls: &[&str]) -> Arc<Cluster> {
 }
 
 async fn lookup(cluster: &Arc<Cluster>) -> Result<Application, Error> {
-    cluster.lookup(&StandIn::id()).await
+    cluster.lookup(&FakeRm::id()).await
 }
 
 const VERSIONS: [(&str, &str); 4] = [
@@ -41,7 +45,7 @@ const VERSIONS: [(&str, &str); 4] = [
 #[tokio::test]
 async fn every_version_gives_one_answer_for_one_request() {
     for (version, adapter) in VERSIONS {
-        let rm = StandIn::start(version).await;
+        let rm = FakeRm::start(version).await;
         let found = lookup(&cluster(&[&rm.url])).await.unwrap();
         assert_eq!(found.name.as_deref(), Some("wordcount"), "{version}");
         assert_eq!(found.queue.as_deref(), Some("default"));
@@ -61,7 +65,7 @@ async fn every_version_gives_one_answer_for_one_request() {
 #[tokio::test]
 async fn accepted_is_pending_finished_is_not_success_and_unknown_is_not_found() {
     for (version, _) in VERSIONS {
-        let rm = StandIn::start(version).await;
+        let rm = FakeRm::start(version).await;
         let cluster = cluster(&[&rm.url]);
         rm.set_app("accepted");
         let found = lookup(&cluster).await.unwrap();
@@ -74,13 +78,13 @@ async fn accepted_is_pending_finished_is_not_success_and_unknown_is_not_found() 
         assert_eq!(found.master.and_then(|master| master.rpc_address), None);
 
         let unknown = cluster.lookup(&"application_1_0002".parse().unwrap()).await;
-        assert_eq!(unknown.unwrap_err().reason(), "NotFound");
+        assert_eq!(unknown.unwrap_err().reason(), ErrorReason::NotFound);
     }
 }
 
 #[tokio::test]
 async fn an_upgrade_in_place_shows_in_the_next_lookup() {
-    let rm = StandIn::start("2.6.5").await;
+    let rm = FakeRm::start("2.6.5").await;
     let cluster = cluster(&[&rm.url]);
     assert_eq!(lookup(&cluster).await.unwrap().source.adapter, "hadoop-2.3");
     rm.upgrade("3.4.1");
@@ -91,7 +95,7 @@ async fn an_upgrade_in_place_shows_in_the_next_lookup() {
 
 #[tokio::test]
 async fn concurrent_lookups_share_one_request() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     let cluster = cluster(&[&rm.url]);
     let answers = futures::future::join_all((0..200).map(|_| lookup(&cluster))).await;
     assert!(answers.iter().all(Result::is_ok));
@@ -100,7 +104,7 @@ async fn concurrent_lookups_share_one_request() {
 
 #[tokio::test]
 async fn a_gateway_gets_its_prefix_and_the_password() {
-    let knox = StandIn::start("3.4.1").await;
+    let knox = FakeRm::start("3.4.1").await;
     knox.instead(|request| {
         let known = request.header("authorization") == "Basic YWRhOnB3";
         (!known).then(|| reply(401, &[("www-authenticate", "Basic")], ""))
@@ -117,7 +121,7 @@ async fn a_gateway_gets_its_prefix_and_the_password() {
     assert_eq!(knox.seen("/apps/")[0].target, "/gateway/yarn/v1/cluster/apps/application_1_0001");
 
     let error = lookup(&open(with_password("hunter2"))).await.unwrap_err();
-    assert_eq!(error.reason(), "AuthenticationRequired");
+    assert_eq!(error.reason(), ErrorReason::AuthenticationRequired);
     assert!(!error.to_string().contains("hunter2"));
     assert_eq!(knox.seen("/info").len(), 2, "a wrong password is tried once");
 }
@@ -125,7 +129,7 @@ async fn a_gateway_gets_its_prefix_and_the_password() {
 #[tokio::test]
 async fn a_401_is_authentication_required_wherever_it_comes() {
     for challenged in ["/info", "/apps/"] {
-        let (standby, active) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
+        let (standby, active) = (FakeRm::start("3.4.1").await, FakeRm::start("3.4.1").await);
         standby.set_standby(Some("standby"));
         active.instead(move |request| {
             (request.target.contains(challenged)).then(|| recorded("3.4.1", "challenge"))
@@ -137,7 +141,7 @@ async fn a_401_is_authentication_required_wherever_it_comes() {
 
 #[tokio::test]
 async fn a_cookie_returns_only_to_the_endpoint_that_set_it() {
-    let (first, second) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
+    let (first, second) = (FakeRm::start("3.4.1").await, FakeRm::start("3.4.1").await);
     for (rm, cookie) in [(&first, "hadoop.auth=first; Path=/"), (&second, "hadoop.auth=second")] {
         rm.set_cookie(HeaderValue::from_static(cookie));
     }
@@ -156,7 +160,7 @@ async fn a_cookie_returns_only_to_the_endpoint_that_set_it() {
 
 #[tokio::test]
 async fn an_expired_session_is_dropped() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     rm.set_cookie(HeaderValue::from_static("hadoop.auth=old"));
     rm.instead(|request| (!request.header("cookie").is_empty()).then(|| reply(401, &[], "")));
     let credentials = Credentials::UserName("a b".to_owned());
@@ -172,13 +176,13 @@ async fn what_is_not_an_answer_is_never_not_found() {
         (200, "", "over 1 MiB"),
     ];
     let check = async |(status, body, cause): (u16, &'static str, &str)| {
-        let rm = StandIn::start("3.4.1").await;
+        let rm = FakeRm::start("3.4.1").await;
         rm.instead(move |request| {
             let body = if body.is_empty() { " ".repeat(2 << 20) } else { body.to_owned() };
             request.target.contains("/apps/").then(|| reply(status, &[], body))
         });
         let error = lookup(&cluster(&[&rm.url])).await.unwrap_err();
-        assert_eq!(error.reason(), "UpstreamError");
+        assert_eq!(error.reason(), ErrorReason::UpstreamError);
         assert!(error.to_string().contains(cause), "{error}");
     };
     futures::future::join_all(cases.map(check)).await;

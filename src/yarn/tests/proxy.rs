@@ -11,6 +11,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::*;
+use crate::yarn::proxy::{ProxyPath, fetch};
 
 async fn get(
     cluster: &Arc<Cluster>,
@@ -19,7 +20,7 @@ async fn get(
 ) -> Result<Response<Body>, Error> {
     let (path, query) = path.split_once('?').unwrap_or((path, ""));
     let path = ProxyPath::parse(path, query)?;
-    Ok(cluster.proxy(&StandIn::id(), &path, &headers).await?.map(Body::from_stream))
+    Ok(fetch(cluster, &FakeRm::id(), &path, &headers).await?.map(Body::from_stream))
 }
 
 async fn driver(cluster: &Arc<Cluster>) -> Result<Response<Body>, Error> {
@@ -30,13 +31,13 @@ async fn text(page: Response<Body>) -> Bytes {
     axum::body::to_bytes(page.into_body(), usize::MAX).await.unwrap()
 }
 
-fn on_proxy(rm: &StandIn, answer: impl Fn() -> Response<Body> + Send + 'static) {
+fn on_proxy(rm: &FakeRm, answer: impl Fn() -> Response<Body> + Send + 'static) {
     rm.instead(move |request| request.target.starts_with("/proxy/").then(&answer));
 }
 
 #[tokio::test]
 async fn only_listed_headers_pass_either_way() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     let from_master = [
         ("content-type", "text/html"),
         ("set-cookie", "hadoop.auth=planted"),
@@ -72,7 +73,7 @@ async fn only_listed_headers_pass_either_way() {
 #[tokio::test]
 async fn a_standby_is_recognised_on_the_proxy_path() {
     for (version, standby) in [("2.6.5", "standby"), ("3.4.1", "standby"), ("3.4.1", "alone")] {
-        let (first, second) = (StandIn::start(version).await, StandIn::start(version).await);
+        let (first, second) = (FakeRm::start(version).await, FakeRm::start(version).await);
         second.set_standby(Some("standby"));
         let cluster = cluster(&[&first.url, &second.url]);
         lookup(&cluster).await.unwrap();
@@ -92,20 +93,20 @@ async fn a_standby_is_recognised_on_the_proxy_path() {
 
 #[tokio::test]
 async fn nothing_is_fetched_for_an_unlisted_path_or_without_a_master() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     let cluster = cluster(&[&rm.url]);
     let kill = get(&cluster, "Reef/v1/kill", HeaderMap::new()).await;
-    assert_eq!(kill.unwrap_err().reason(), "PathNotAllowed");
+    assert_eq!(kill.unwrap_err().reason(), ErrorReason::PathNotAllowed);
     for recording in ["accepted", "finished-failed"] {
         rm.set_app(recording);
-        assert_eq!(driver(&cluster).await.unwrap_err().reason(), "NoMaster");
+        assert_eq!(driver(&cluster).await.unwrap_err().reason(), ErrorReason::NoMaster);
     }
     assert!(rm.seen("/proxy/").is_empty());
 }
 
 #[tokio::test]
 async fn the_web_proxys_redirect_is_returned_as_data() {
-    let (rm, history) = (StandIn::start("3.4.1").await, StandIn::start("3.4.1").await);
+    let (rm, history) = (FakeRm::start("3.4.1").await, FakeRm::start("3.4.1").await);
     let target = history.url.clone();
     on_proxy(&rm, move || reply(302, &[("location", &target)], ""));
     let error = driver(&cluster(&[&rm.url])).await.unwrap_err();
@@ -115,7 +116,7 @@ async fn the_web_proxys_redirect_is_returned_as_data() {
 
 #[tokio::test]
 async fn the_start_of_a_body_arrives_before_its_end_exists() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     on_proxy(&rm, || {
         let start = stream::iter([Ok::<_, io::Error>("start")]);
         reply(200, &[], Body::from_stream(start.chain(stream::pending())))
@@ -130,7 +131,7 @@ async fn the_start_of_a_body_arrives_before_its_end_exists() {
 
 #[tokio::test]
 async fn an_endless_body_ends_in_an_error() {
-    let rm = StandIn::start("3.4.1").await;
+    let rm = FakeRm::start("3.4.1").await;
     on_proxy(&rm, || {
         let chunks = stream::repeat_with(|| Ok::<_, io::Error>(vec![0; 1 << 16]));
         reply(200, &[], Body::from_stream(chunks))

@@ -72,7 +72,7 @@ pub(super) fn master_during(phase: Phase, master: ApplicationMaster) -> Option<A
     (master != ApplicationMaster::default()).then_some(master)
 }
 
-/// Who said so.
+/// Where an answer came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Source {
     pub endpoint: String,

@@ -1,10 +1,8 @@
 //! Everything needed to talk to one YARN cluster, wherever it was read from.
 
-use std::net::IpAddr;
-
 use reqwest::Url;
 
-use super::{AllowedPaths, error::excerpt, kerberos};
+use super::{dial::may_dial, kerberos, proxy::AllowedPaths, text::excerpt};
 
 /// More than any real cluster has, and few enough to probe at once.
 const MAX_ENDPOINTS: usize = 16;
@@ -36,16 +34,43 @@ pub(crate) enum Credentials {
     Kerberos(kerberos::Identity),
 }
 
+/// Why a [`Config`] cannot be used.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum ConfigError {
+    #[error("{0} ResourceManagers are listed; give 1 to {MAX_ENDPOINTS}")]
+    EndpointCount(usize),
+    #[error("the REST prefix {0:?} is not a path like /v1/cluster")]
+    RestPrefix(String),
+    #[error("the CA bundle holds no PEM certificate")]
+    EmptyCaBundle,
+    #[error("cannot set up TLS ({cause}); give a CA bundle")]
+    Tls { cause: String },
+}
+
+/// Why a text is not an endpoint's URL.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum UrlError {
+    /// The text is not quoted, as it may hold a password.
+    #[error("a ResourceManager's URL may not hold credentials")]
+    Credentials,
+    #[error("{0:?} is not a URL like http://rm.example.com:8088")]
+    NotHttp(String),
+    #[error("{0:?} may not have a query or a fragment")]
+    QueryOrFragment(String),
+    #[error("{0:?} is a link-local or unspecified address")]
+    NotDialable(String),
+}
+
 impl Config {
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), ConfigError> {
         let count = self.resource_managers.len();
         if !(1..=MAX_ENDPOINTS).contains(&count) {
-            return Err(format!("{count} ResourceManagers are listed; give 1 to {MAX_ENDPOINTS}"));
+            return Err(ConfigError::EndpointCount(count));
         }
         let plain = |c: char| c.is_ascii_alphanumeric() || "/_-".contains(c);
         match &self.rest_prefix {
             Some(prefix) if !prefix.starts_with('/') || !prefix.chars().all(plain) => {
-                Err(format!("the REST prefix {:?} is not a path like /v1/cluster", excerpt(prefix)))
+                Err(ConfigError::RestPrefix(excerpt(prefix)))
             }
             _ => Ok(()),
         }
@@ -59,31 +84,21 @@ impl Config {
 }
 
 /// Reads a ResourceManager's base URL, which behind a gateway has a path.
-pub(crate) fn parse_endpoint(text: &str) -> Result<Url, String> {
+pub(crate) fn parse_endpoint(text: &str) -> Result<Url, UrlError> {
     if text.contains('@') {
-        // Not quoted: it may hold a password.
-        return Err("a ResourceManager's URL may not hold credentials".to_owned());
+        return Err(UrlError::Credentials);
     }
-    let refuse = |why: &str| format!("{:?} {why}", excerpt(text));
     let url = Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or_else(|| refuse("is not a URL like http://rm.example.com:8088"))?;
+        .ok_or_else(|| UrlError::NotHttp(excerpt(text)))?;
     if url.query().is_some() || url.fragment().is_some() {
-        return Err(refuse("may not have a query or a fragment"));
+        return Err(UrlError::QueryOrFragment(excerpt(text)));
     }
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     match host.parse() {
-        Ok(address) if !may_dial(address) => Err(refuse("is a link-local or unspecified address")),
+        Ok(address) if !may_dial(address) => Err(UrlError::NotDialable(excerpt(text))),
         _ => Ok(url),
-    }
-}
-
-/// Clouds serve a machine's credentials at link-local addresses.
-pub(super) fn may_dial(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(address) => !address.is_link_local() && !address.is_unspecified(),
-        IpAddr::V6(address) => !address.is_unicast_link_local() && !address.is_unspecified(),
     }
 }
 
@@ -111,7 +126,7 @@ mod tests {
 
     #[test]
     fn a_password_in_a_url_is_refused_and_not_repeated() {
-        let error = parse_endpoint("http://ada:hunter2@rm").unwrap_err();
+        let error = parse_endpoint("http://ada:hunter2@rm").unwrap_err().to_string();
         assert!(!error.contains("hunter2"), "{error}");
     }
 }

@@ -2,24 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::ensure;
-
-use crate::yarn::Configuration;
+use crate::yarn::hadoop_xml::{HadoopXml, ValueError};
 
 pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
 
-pub(super) enum Fate {
-    Carried,
+pub(super) enum KeyOutcome {
+    Imported,
     /// Not carried over, for this reason.
-    Left(String),
+    Skipped(String),
     /// The import fails, for this reason, which reads on from the key.
     Refused(String),
 }
 
 /// Keys are given without [`PREFIX`].
 pub(super) struct Settings {
-    pub configuration: Configuration,
-    pub fates: HashMap<String, Fate>,
+    pub configuration: HadoopXml,
+    pub outcomes: HashMap<String, KeyOutcome>,
     /// The path of every queue that the file declares.
     pub paths: HashSet<String>,
     /// What was carried over but deserves a look.
@@ -27,17 +25,21 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub fn new(configuration: Configuration) -> anyhow::Result<Self> {
-        let mut properties = configuration.properties().iter();
-        ensure!(
-            properties.any(|property| property.name.starts_with(PREFIX)),
-            "no key begins with {PREFIX}; is this a capacity-scheduler.xml?"
-        );
-        Ok(Self { configuration, fates: HashMap::new(), paths: HashSet::new(), notes: Vec::new() })
+    /// `None` if the file has no key of the scheduler.
+    pub fn new(configuration: HadoopXml) -> Option<Self> {
+        if !configuration.properties().iter().any(|property| property.name.starts_with(PREFIX)) {
+            return None;
+        }
+        Some(Self {
+            configuration,
+            outcomes: HashMap::new(),
+            paths: HashSet::new(),
+            notes: Vec::new(),
+        })
     }
 
     /// The value, trimmed, without counting the key as carried over.
-    pub fn peek(&self, key: &str) -> Result<Option<String>, String> {
+    pub fn peek(&self, key: &str) -> Result<Option<String>, ValueError> {
         let value = self.configuration.get(&format!("{PREFIX}{key}"))?;
         Ok(value.map(|value| value.trim().to_owned()))
     }
@@ -47,37 +49,37 @@ impl Settings {
         match self.peek(key) {
             Ok(None) => None,
             Ok(value) => {
-                self.carry(key);
+                self.mark_imported(key);
                 value
             }
-            Err(why) if why.starts_with("uses") => {
+            Err(why @ (ValueError::UnsetVariable(_) | ValueError::EnvironmentVariable(_))) => {
                 self.refuse(key, format!("{why}; give it with -D NAME=VALUE"))
             }
-            Err(why) => self.refuse(key, why),
+            Err(why) => self.refuse(key, why.to_string()),
         }
     }
 
     pub fn take(&mut self, key: &str) -> Option<String> {
         let value = self.take_even_blank(key)?;
         if value.is_empty() {
-            return self.leave(key, "blank");
+            return self.skip(key, "blank");
         }
         Some(value)
     }
 
-    pub fn carry(&mut self, key: &str) {
-        self.fates.entry(key.into()).or_insert(Fate::Carried);
+    pub fn mark_imported(&mut self, key: &str) {
+        self.outcomes.entry(key.into()).or_insert(KeyOutcome::Imported);
     }
 
     /// Gives `None`, for the caller to return.
-    pub fn leave<T>(&mut self, key: &str, why: impl Into<String>) -> Option<T> {
-        self.fates.insert(key.into(), Fate::Left(why.into()));
+    pub fn skip<T>(&mut self, key: &str, why: impl Into<String>) -> Option<T> {
+        self.outcomes.insert(key.into(), KeyOutcome::Skipped(why.into()));
         None
     }
 
     /// Gives `None`, for the caller to return.
     pub fn refuse<T>(&mut self, key: &str, why: impl Into<String>) -> Option<T> {
-        self.fates.insert(key.into(), Fate::Refused(why.into()));
+        self.outcomes.insert(key.into(), KeyOutcome::Refused(why.into()));
         None
     }
 

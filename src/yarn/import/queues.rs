@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use anyhow::{anyhow, bail};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::{
-    Args, access,
+    ImportError, Options, access, add_requirement,
     capacity::{Capacities, quantities},
-    flags, names,
-    review::review,
+    is_label_value, names,
     settings::{Settings, float},
     sharing::sharing,
     tree::{self, YarnQueue},
@@ -16,13 +15,16 @@ use super::{
 use crate::api::{Quantities, Queue, QueueSpec};
 
 const YARN_PATH: &str = "laycan.dev/yarn-path";
-pub(super) const YARN_LABEL: &str = "laycan.dev/yarn-label";
+pub(crate) const YARN_LABEL: &str = "laycan.dev/yarn-label";
 
-pub(super) fn convert(settings: &mut Settings, args: &Args) -> anyhow::Result<Vec<Queue>> {
+pub(super) fn convert(
+    settings: &mut Settings,
+    options: &Options,
+) -> Result<Vec<Queue>, ImportError> {
     let declared = tree::queues(settings);
     let labels = tree::labels(settings, &declared);
-    if let Some((label, _)) = (args.label_capacity.iter()).find(|(l, _)| !labels.contains(l)) {
-        bail!("--label-capacity names {label:?}, but the file's node labels are {labels:?}");
+    if let Some((label, _)) = (options.label_capacity.iter()).find(|(l, _)| !labels.contains(l)) {
+        return Err(ImportError::UnknownLabel { label: label.clone(), known: labels });
     }
     let partitions = std::iter::once(None).chain(labels.iter().map(|label| Some(&**label)));
     let members: Vec<_> = partitions
@@ -32,22 +34,19 @@ pub(super) fn convert(settings: &mut Settings, args: &Args) -> anyhow::Result<Ve
     let places: Vec<_> = members.iter().map(|(l, queue)| (*l, &*queue.path)).collect();
     let mode = settings.take("legacy-queue-mode.enabled");
     let converter = Converter {
-        names: names::assign(&places, &args.root_name),
+        names: names::assign(&places, &options.root_name),
         capacities: Capacities {
-            renames: &args.resource,
+            renames: &options.resource_names,
             is_legacy: !mode.is_some_and(|mode| mode.eq_ignore_ascii_case("false")),
         },
         has_labels: !labels.is_empty(),
-        args,
+        options,
     };
-    let queues = members.iter().map(|(l, q)| converter.queue(settings, *l, q));
-    let queues = queues.collect::<anyhow::Result<Vec<_>>>()?;
-    review(settings, &queues)?;
-    Ok(queues)
+    members.iter().map(|(label, queue)| converter.queue(settings, *label, queue)).collect()
 }
 
 struct Converter<'a> {
-    args: &'a Args,
+    options: &'a Options,
     names: HashMap<names::Place<'a>, String>,
     capacities: Capacities<'a>,
     has_labels: bool,
@@ -63,7 +62,7 @@ impl<'a> Converter<'a> {
         settings: &mut Settings,
         label: Option<&'a str>,
         yarn: &'a YarnQueue,
-    ) -> anyhow::Result<Queue> {
+    ) -> Result<Queue, ImportError> {
         let name = self.name(label, &yarn.path);
         let keys = ["capacity", "maximum-capacity"].map(|setting| yarn.key(label, setting));
         let mut spec = match yarn.parent() {
@@ -82,7 +81,7 @@ impl<'a> Converter<'a> {
                 for key in &keys {
                     let value = settings.take(key);
                     if value.is_some_and(|value| float(&value) != Some(100.0)) {
-                        settings.leave::<()>(key, "a root has all of its nodes");
+                        settings.skip::<()>(key, "a root has all of its nodes");
                     }
                 }
                 self.root(settings, label, &name)?
@@ -107,33 +106,38 @@ impl<'a> Converter<'a> {
         settings: &mut Settings,
         label: Option<&str>,
         name: &str,
-    ) -> anyhow::Result<QueueSpec> {
-        let key = &self.args.label_key;
-        let given = (self.args.label_capacity.iter()).rfind(|(l, _)| Some(&**l) == label);
+    ) -> Result<QueueSpec, ImportError> {
+        let key = &self.options.label_key;
+        let given = (self.options.label_capacity.iter()).rfind(|(l, _)| Some(&**l) == label);
         let (amounts, node_selector) = match (label, given) {
             (None, _) => {
-                let mut selector = self.args.node_selector.clone();
-                if let Some(selector) = selector.as_mut().filter(|_| self.has_labels) {
-                    flags::require(selector, key.clone(), "DoesNotExist", Vec::new());
+                let mut selector = self.options.node_selector.clone();
+                if self.has_labels
+                    && let Some(selector) = &mut selector
+                {
+                    add_requirement(selector, key.clone(), "DoesNotExist", Vec::new());
                 }
-                (self.args.capacity.as_ref(), selector)
+                (self.options.capacity.as_ref(), selector)
             }
             (Some(_), Some((_, amounts))) => (Some(amounts), None),
             (Some(label), None) => {
-                let is_valid = flags::is_label_value(label);
-                let term = format!("{key}={}", if is_valid { label } else { name });
+                let value = if is_label_value(label) { label } else { name };
                 let note = format!(
-                    "has the nodes labelled {term}. Label them, or give --label-capacity {label}:…"
+                    "has the nodes labelled {key}={value}. Label them, or give --label-capacity {label}:…"
                 );
                 settings.note(name, note);
-                (None, Some(flags::selector(&term).map_err(|e| anyhow!(e))?))
+                let match_labels = Some([(key.clone(), value.to_owned())].into());
+                (None, Some(LabelSelector { match_labels, match_expressions: None }))
             }
         };
         let mut capacity = Quantities::new();
         for (resource, amount) in amounts.into_iter().flatten() {
             let resource = self.capacities.kubernetes_name(resource);
             if capacity.insert(resource.into(), amount.clone()).is_some() {
-                bail!("the capacity given for {name} names {resource} twice");
+                return Err(ImportError::RepeatedResource {
+                    root: name.to_owned(),
+                    resource: resource.to_owned(),
+                });
             }
         }
         Ok(QueueSpec { capacity, node_selector, ..QueueSpec::default() })

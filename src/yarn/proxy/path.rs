@@ -5,7 +5,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{Error, error::excerpt};
+use crate::yarn::{Error, text::excerpt};
 
 /// REEF's driver lookup, Spark's monitoring API and the MapReduce master's, none of which changes
 /// anything on a GET.
@@ -28,18 +28,10 @@ impl ProxyPath {
     /// `path` is what follows `/proxy/{appId}/`.
     pub fn parse(path: &str, query: &str) -> Result<Self, Error> {
         if path.len() + query.len() > MAX_LENGTH {
-            return Err(Error::Malformed(format!(
-                "the path and query are over {MAX_LENGTH} bytes"
-            )));
+            return Err(Error::PathTooLong { limit: MAX_LENGTH });
         }
         let segments = split(path).map(decode_segment).collect::<Option<_>>();
-        let segments = segments.ok_or_else(|| {
-            Error::Malformed(format!(
-                "the path {:?} has an empty or dot segment, or holds a control character or one \
-                 of / \\ ; % ? # in a segment",
-                excerpt(path)
-            ))
-        })?;
+        let segments = segments.ok_or_else(|| Error::AmbiguousPath(excerpt(path)))?;
         let kept = query.split('&').filter(|pair| is_harmless(pair));
         Ok(Self { path: path.to_owned(), segments, query: kept.collect::<Vec<_>>().join("&") })
     }
@@ -76,6 +68,10 @@ fn is_harmless(pair: &str) -> bool {
     !pair.is_empty() && !pair.split(';').any(names_an_identity)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} must start with /, and may use * only as a whole segment and ** only as the last")]
+pub(crate) struct PatternError(String);
+
 /// Patterns of whole segments: `*` is any one, and a final `**` is any number.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AllowedPaths(Vec<String>);
@@ -87,30 +83,23 @@ impl Default for AllowedPaths {
 }
 
 impl AllowedPaths {
-    pub fn new(patterns: Vec<String>) -> Result<Self, String> {
+    pub fn new(patterns: Vec<String>) -> Result<Self, PatternError> {
         for pattern in &patterns {
             let fixed = pattern.strip_suffix("**").filter(|fixed| fixed.ends_with('/'));
             let plain = |segment: &str| segment == "*" || !segment.contains('*');
             let path = fixed.unwrap_or(pattern).strip_prefix('/');
             if !path.is_some_and(|path| split(path).all(plain)) {
-                return Err(format!(
-                    "{:?} must start with /, and may use * only as a whole segment and ** only as \
-                     the last",
-                    excerpt(pattern)
-                ));
+                return Err(PatternError(excerpt(pattern)));
             }
         }
         Ok(Self(patterns))
     }
 
-    pub(super) fn check(&self, path: &ProxyPath) -> Result<(), Error> {
+    pub fn check(&self, path: &ProxyPath) -> Result<(), Error> {
         if self.0.iter().any(|pattern| matches(pattern, &path.segments)) {
             return Ok(());
         }
-        Err(Error::PathNotAllowed(format!(
-            "/{} is not among the cluster's proxy.allowedPaths",
-            excerpt(&path.path)
-        )))
+        Err(Error::PathNotAllowed(excerpt(&path.path)))
     }
 }
 

@@ -8,10 +8,16 @@ use std::{borrow::Cow, str::FromStr, sync::LazyLock};
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use super::error::Miss;
-
 /// Long enough for any real name or URL, and short enough to fit in a status.
 const MAX_TEXT: usize = 2048;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(in crate::yarn) enum DecodeError {
+    #[error("its answer is not JSON with {0:?}")]
+    NoEnvelope(&'static str),
+    #[error("its answer has no app.state")]
+    NoState,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Info {
@@ -47,7 +53,7 @@ pub(super) struct Attempt {
     pub logs_link: Option<String>,
 }
 
-pub(super) fn info(body: &[u8]) -> Result<Info, Miss> {
+pub(super) fn info(body: &[u8]) -> Result<Info, DecodeError> {
     let info = envelope(body, "clusterInfo")?;
     Ok(Info {
         started: number(&info["id"]),
@@ -56,15 +62,14 @@ pub(super) fn info(body: &[u8]) -> Result<Info, Miss> {
     })
 }
 
-pub(super) fn app(body: &[u8]) -> Result<App, Miss> {
+pub(super) fn app(body: &[u8]) -> Result<App, DecodeError> {
     let app = envelope(body, "app")?;
     Ok(App {
         id: text(&app["id"]),
         name: text(&app["name"]),
         user: text(&app["user"]),
         queue: text(&app["queue"]),
-        state: text(&app["state"])
-            .ok_or_else(|| Miss::Failed("its answer has no app.state".to_owned()))?,
+        state: text(&app["state"]).ok_or(DecodeError::NoState)?,
         final_status: text(&app["finalStatus"]),
         finished_millis: number(&app["finishedTime"]).filter(|millis| *millis > 0),
         cluster_started: number(&app["clusterId"]),
@@ -99,25 +104,24 @@ pub(super) fn remote_exception(body: &[u8]) -> Option<String> {
     Some(text(&exception["message"]).or_else(|| text(&exception["exception"])).unwrap_or_default())
 }
 
-fn envelope(body: &[u8], name: &str) -> Result<Value, Miss> {
+fn envelope(body: &[u8], name: &'static str) -> Result<Value, DecodeError> {
     // An application's name is whatever bytes its owner chose.
     let parse = |body: &[u8]| serde_json::from_str::<Value>(&String::from_utf8_lossy(body)).ok();
     parse(body)
         .or_else(|| parse(&without_non_finite(body)))
         .and_then(|mut answer| answer.get_mut(name).map(Value::take))
         .filter(Value::is_object)
-        .ok_or_else(|| Miss::Failed(format!("its answer is not JSON with {name:?}")))
+        .ok_or(DecodeError::NoEnvelope(name))
 }
 
 /// Before 2.5, Hadoop writes `NaN` and `INF` bare, which is not JSON. Strings are matched too, so
 /// that their insides are skipped.
 fn without_non_finite(body: &[u8]) -> Cow<'_, [u8]> {
-    static TOKEN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"(?-u)"(?:[^"\\]|\\.)*"|NaN|-?(?:INF|Infinity)"#).ok());
-    let Some(token) = TOKEN.as_ref() else {
-        return Cow::Borrowed(body);
-    };
-    token.replace_all(body, |found: &regex::bytes::Captures| match &found[0] {
+    #[expect(clippy::expect_used, reason = "the pattern is fixed")]
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)"(?:[^"\\]|\\.)*"|NaN|-?(?:INF|Infinity)"#).expect("a valid pattern")
+    });
+    TOKEN.replace_all(body, |found: &regex::bytes::Captures| match &found[0] {
         string @ [b'"', ..] => string.to_vec(),
         _ => b"null".to_vec(),
     })

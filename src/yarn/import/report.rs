@@ -1,9 +1,9 @@
-//! What standard error is told: what deserves a look, and every key that was not carried over.
+//! What the user is told: what deserves a look, and every key that was not carried over.
 
 use std::collections::HashSet;
 
-use super::settings::{Fate, PREFIX, Settings};
-use crate::{cli::support::output::printable, yarn::Property};
+use super::settings::{KeyOutcome, PREFIX, Settings};
+use crate::yarn::hadoop_xml::Property;
 
 /// By a part of the setting's name; the first that matches.
 const REASONS: [(&[&str], &str); 15] = [
@@ -24,57 +24,71 @@ const REASONS: [(&[&str], &str); 15] = [
     (&["reservation"], "laycan has one planner, and its own repair"),
 ];
 
-/// Why the import fails, if it does.
-pub(super) fn errors(settings: &Settings) -> Option<String> {
-    let refusals = properties(settings).filter_map(|(property, winner)| {
+/// Something to say about one property of the file.
+#[derive(Debug)]
+pub(crate) struct KeyNote {
+    /// Such as `line 12` or `teams.xml, line 12`.
+    pub place: String,
+    pub key: String,
+    pub note: String,
+}
+
+impl KeyNote {
+    fn new(property: &Property, note: String) -> Self {
+        Self { place: property.place.clone(), key: property.name.clone(), note }
+    }
+}
+
+/// The values that make the import fail.
+pub(super) fn refused(settings: &Settings) -> Vec<KeyNote> {
+    let refusals = properties(settings).filter_map(|(property, effective)| {
         let key = property.name.strip_prefix(PREFIX)?;
-        match settings.fates.get(key)? {
-            Fate::Refused(why) if winner.is_some_and(|w| std::ptr::eq(w, property)) => {
-                Some(format!("{}: {} {why}", property.place, property.name))
+        match settings.outcomes.get(key)? {
+            KeyOutcome::Refused(why) if std::ptr::eq(effective?, property) => {
+                Some(KeyNote::new(property, why.clone()))
             }
             _ => None,
         }
     });
-    Some(indented(refusals).trim_end().to_owned()).filter(|text| !text.is_empty())
+    refusals.collect()
 }
 
-pub(super) fn summary(settings: &Settings, queues: usize) -> String {
-    let mut text = format!("Imported {queues} Queue{}.\n", if queues == 1 { "" } else { "s" });
-    let mut seen = HashSet::new();
-    let notes = settings.notes.iter().filter(|note| seen.insert(*note));
-    let left = properties(settings).filter_map(|(property, winner)| {
-        let why = why_left(settings, property, winner)?;
-        Some(format!("{}: {}: {why}", property.place, property.name))
+pub(super) fn skipped(settings: &Settings) -> Vec<KeyNote> {
+    let skipped = properties(settings).filter_map(|(property, effective)| {
+        Some(KeyNote::new(property, why_skipped(settings, property, effective)?))
     });
-    for (heading, lines) in
-        [("Check these", indented(notes.cloned())), ("Not carried over", indented(left))]
-    {
-        if !lines.is_empty() {
-            text += &format!("\n{heading}:\n{lines}");
-        }
-    }
-    text
+    skipped.collect()
+}
+
+/// Each note once, in the order in which they were made.
+pub(super) fn notes(settings: &Settings) -> Vec<String> {
+    let mut seen = HashSet::new();
+    settings.notes.iter().filter(|note| seen.insert(*note)).cloned().collect()
 }
 
 /// Each property, and the one that gives its name a value.
 fn properties(settings: &Settings) -> impl Iterator<Item = (&Property, Option<&Property>)> {
     let all = settings.configuration.properties().iter();
-    all.map(|property| (property, settings.configuration.winner(&property.name)))
+    all.map(|property| (property, settings.configuration.effective(&property.name)))
 }
 
-fn why_left(settings: &Settings, property: &Property, winner: Option<&Property>) -> Option<String> {
-    let Some(winner) = winner.filter(|_| property.value.is_some()) else {
+fn why_skipped(
+    settings: &Settings,
+    property: &Property,
+    effective: Option<&Property>,
+) -> Option<String> {
+    let (Some(effective), Some(_)) = (effective, &property.value) else {
         return Some("empty".into());
     };
-    if !std::ptr::eq(winner, property) {
-        return Some(format!("overridden by {}", winner.place));
+    if !std::ptr::eq(effective, property) {
+        return Some(format!("overridden by {}", effective.place));
     }
     let Some(key) = property.name.strip_prefix(PREFIX) else {
         return Some("not a key of the capacity scheduler".into());
     };
-    match settings.fates.get(key) {
-        Some(Fate::Carried) => None,
-        Some(Fate::Left(why) | Fate::Refused(why)) => Some(why.clone()),
+    match settings.outcomes.get(key) {
+        Some(KeyOutcome::Imported) => None,
+        Some(KeyOutcome::Skipped(why) | KeyOutcome::Refused(why)) => Some(why.clone()),
         None => Some(why_unread(settings, key).into()),
     }
 }
@@ -99,8 +113,4 @@ fn why_unread(settings: &Settings, key: &str) -> &'static str {
         }
         _ => "laycan has no such setting",
     }
-}
-
-fn indented(lines: impl Iterator<Item = String>) -> String {
-    lines.map(|line| format!("  {}\n", printable(&line))).collect()
 }

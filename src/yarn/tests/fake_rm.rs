@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 
-use super::AppId;
+use crate::yarn::AppId;
 
 /// Answers a request, or leaves it to the recording.
 type Override = dyn Fn(&Seen) -> Option<Response<Body>> + Send;
@@ -40,14 +40,14 @@ struct Script {
     seen: Vec<Seen>,
 }
 
-pub struct StandIn {
+pub struct FakeRm {
     pub url: String,
     script: Arc<Mutex<Script>>,
     frozen: watch::Sender<bool>,
     stop: CancellationToken,
 }
 
-impl StandIn {
+impl FakeRm {
     /// Active, with a running application.
     pub async fn start(version: &'static str) -> Self {
         let script = Arc::new(Mutex::new(Script {
@@ -119,7 +119,7 @@ impl StandIn {
     }
 }
 
-impl Drop for StandIn {
+impl Drop for FakeRm {
     fn drop(&mut self) {
         self.stop.cancel();
     }
@@ -135,7 +135,7 @@ impl Script {
             Some(_) if path.ends_with("/cluster/info") => "standby-info",
             None if path.ends_with("/cluster/info") => "info",
             Some(standby) => standby,
-            None if !path.contains(&StandIn::id().to_string()) => "unknown",
+            None if !path.contains(&FakeRm::id().to_string()) => "unknown",
             None if path.contains("/proxy/") => return reply(200, &[], "the master's page"),
             None if path.ends_with("/appattempts") => "attempts",
             None => self.app,

@@ -15,9 +15,9 @@ const PEAK: &str = "instantaneous-max-capacity";
 
 pub(super) fn sharing(settings: &mut Settings, queue: &YarnQueue, name: &str) -> Option<Sharing> {
     let key = |setting| queue.key(None, setting);
-    if let Err(why) = has_limits(settings, queue) {
+    if let Some(why) = why_no_limits(settings, queue) {
         for setting in [WINDOW, AVERAGE, PEAK] {
-            settings.leave::<()>(&key(setting), why);
+            settings.skip::<()>(&key(setting), why);
         }
         return None;
     }
@@ -32,22 +32,23 @@ pub(super) fn sharing(settings: &mut Settings, queue: &YarnQueue, name: &str) ->
     (sharing != Sharing::default()).then_some(sharing)
 }
 
-fn has_limits(settings: &mut Settings, queue: &YarnQueue) -> Result<(), &'static str> {
+/// Why the queue's limits do not apply, if they do not.
+fn why_no_limits(settings: &mut Settings, queue: &YarnQueue) -> Option<&'static str> {
     let key = queue.key(None, "reservable");
     let reservable = settings.take(&key).unwrap_or_default();
     if !(queue.is_leaf && reservable.eq_ignore_ascii_case("true")) {
-        settings.leave::<()>(&key, "every leaf can be booked, and nothing else");
-        return Err("YARN ignores it, as the queue is not reservable");
+        settings.skip::<()>(&key, "every leaf can be booked, and nothing else");
+        return Some("YARN ignores it, as the queue is not reservable");
     }
     let key = queue.key(None, "reservation-policy");
     let class = settings.take(&key);
     match class.as_deref().and_then(|class| class.rsplit('.').next()) {
-        None | Some("CapacityOverTimePolicy") => Ok(()),
-        Some("NoOverCommitPolicy") => Err("YARN ignores it under NoOverCommitPolicy"),
+        None | Some("CapacityOverTimePolicy") => None,
+        Some("NoOverCommitPolicy") => Some("YARN ignores it under NoOverCommitPolicy"),
         Some(_) => {
             let why = "laycan cannot know what this site's own policy does";
-            settings.leave::<()>(&key, why);
-            Err(why)
+            settings.skip::<()>(&key, why);
+            Some(why)
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 const GPU: &str = "nvidia.com/gpu";
 
 pub(super) struct Capacities<'a> {
-    /// From `--resource`.
+    /// YARN's names, each with its Kubernetes name.
     pub renames: &'a [(String, String)],
     /// Whether YARN reads the file in its legacy queue mode.
     pub is_legacy: bool,
@@ -33,7 +33,7 @@ impl Capacities<'_> {
     pub fn minimum(&self, settings: &mut Settings, key: &str) -> Option<CapacityVector> {
         let text = settings.take(key)?;
         match float(&text) {
-            Some(-1.0) => settings.leave(key, "-1 is no capacity, so the guarantee is 0"),
+            Some(-1.0) => settings.skip(key, "-1 is no capacity, so the guarantee is 0"),
             Some(percent) if !(0.0..=100.0).contains(&percent) => {
                 settings.refuse(key, format!("is {text}, not a percentage from 0 to 100"))
             }
@@ -58,7 +58,7 @@ impl Capacities<'_> {
         }
         let is_shut = self.is_legacy && entries(minimum).all(|(_, capacity)| capacity.is_zero());
         if maximum.default.is_some_and(Capacity::is_zero) && !is_shut {
-            return settings.leave(key, "YARN reads this 0 as no limit");
+            return settings.skip(key, "YARN reads this 0 as no limit");
         }
         for (resource, _) in maximum.named.extract_if(.., |_, amount| amount.is_zero()) {
             let note = format!("YARN reads 0 as no limit, so {resource} has none");
@@ -90,17 +90,15 @@ impl Capacities<'_> {
 /// Rewrites the spellings whose meaning is plain, but that are not the vector's own: `5e1`, `50%`,
 /// and the sixteen decimals that programs print.
 fn normalise(text: &str) -> String {
-    static EXCESS_DECIMALS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(\.[0-9]{9})[0-9]+").ok());
+    #[expect(clippy::expect_used, reason = "the pattern is fixed")]
+    static EXCESS_DECIMALS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\.[0-9]{9})[0-9]+").expect("a valid pattern"));
     let (number, suffix) = match text.strip_suffix('w') {
         Some(weight) => (weight, "w"),
         None => (text.strip_suffix('%').unwrap_or(text), ""),
     };
     let text = float(number.trim()).map_or_else(|| text.into(), |n| format!("{n}{suffix}"));
-    match &*EXCESS_DECIMALS {
-        Some(excess) => excess.replace_all(&text, "$1").into_owned(),
-        None => text,
-    }
+    EXCESS_DECIMALS.replace_all(&text, "$1").into_owned()
 }
 
 pub(super) fn entries(vector: &CapacityVector) -> impl Iterator<Item = (&str, Capacity)> {

@@ -10,21 +10,21 @@ use tokio::{
 };
 
 use super::{
-    AppId, Config, Error, adapter,
-    answer::{Application, Source},
-    election::{Active, Election, back_off},
+    EndpointError,
+    active_rm::{ActiveRm, ActiveRmFinder, back_off},
+    adapter,
     endpoint::{Endpoint, Transport},
-    error::Miss,
     wire,
 };
-use crate::net::Flights;
+use crate::yarn::{
+    ActiveRmError, AppId, Application, Config, Error, SingleFlight, Source,
+    connection::ConfigError,
+    limits::{DEADLINE, Limits},
+};
 
-/// Leaves time to check the caller inside the 10 s in which every error is promised.
-pub(super) const DEADLINE: Duration = Duration::from_secs(8);
 /// After this long without an answer, look whether another ResourceManager has taken over.
-const SUSPICION: Duration = Duration::from_secs(1);
-/// Long enough to absorb a burst, such as a job's workers all starting, and too short to mislead.
-const FRESH_FOR: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 100 });
+const SLOW_AFTER: Duration = Duration::from_secs(1);
+
 /// Tries on a ResourceManager that says it is active and yet fails, as one does while it steps down.
 const MAX_TRIES: u32 = 8;
 // Each holds one of the ResourceManager's web threads, of which it has about 200.
@@ -34,10 +34,11 @@ const MAX_REMEMBERED: usize = 10_000;
 
 pub(crate) struct Cluster {
     config: Config,
-    pub(super) election: Election,
-    pub(super) web_proxy: Option<Endpoint>,
-    pub(super) streams: Arc<Semaphore>,
-    lookups: Flights<AppId, Result<Application, Error>>,
+    pub(in crate::yarn) limits: Limits,
+    finder: ActiveRmFinder,
+    pub(in crate::yarn) web_proxy: Option<Endpoint>,
+    pub(in crate::yarn) streams: Arc<Semaphore>,
+    lookups: SingleFlight<AppId, Result<Application, Error>>,
     lookup_slots: Semaphore,
     /// Applications that had not ended when they were last found.
     live: Mutex<HashSet<AppId>>,
@@ -47,19 +48,31 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     /// `requests` counts what is sent to Hadoop.
-    pub fn new(config: Config, requests: Counter) -> Result<Arc<Self>, String> {
+    pub fn new(config: Config, requests: Counter) -> Result<Arc<Self>, ConfigError> {
+        Self::with_limits(config, Limits::default(), requests)
+    }
+
+    pub(in crate::yarn) fn with_limits(
+        config: Config,
+        limits: Limits,
+        requests: Counter,
+    ) -> Result<Arc<Self>, ConfigError> {
         config.check()?;
         let transport = Arc::new(Transport::new(&config, requests)?);
         let endpoint = |url| Endpoint::new(url, &transport);
         Ok(Arc::new(Self {
-            election: Election::new(config.resource_managers.iter().map(endpoint)),
+            finder: ActiveRmFinder::new(
+                config.resource_managers.iter().map(endpoint),
+                limits.failover_wait,
+            ),
             web_proxy: config.web_proxy.as_ref().map(endpoint),
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
-            lookups: Flights::new(|_| FRESH_FOR),
+            lookups: SingleFlight::new(move |_| limits.fresh_for),
             lookup_slots: Semaphore::new(MAX_LOOKUPS),
             live: Mutex::default(),
             last_started: Mutex::default(),
             config,
+            limits,
         }))
     }
 
@@ -68,8 +81,8 @@ impl Cluster {
     }
 
     /// Asks every endpoint again which of them is active, and what it runs.
-    pub async fn refresh(&self) -> Result<Source, Error> {
-        Ok(self.election.hold().await?.source())
+    pub async fn refresh(&self) -> Result<Source, ActiveRmError> {
+        Ok(self.finder.find().await?.source())
     }
 
     pub async fn lookup(self: &Arc<Self>, id: &AppId) -> Result<Application, Error> {
@@ -96,7 +109,7 @@ impl Cluster {
             }
         }
         self.remember(id, found.as_ref());
-        found.ok_or_else(|| Error::NotFound(format!("no such application: {id}")))
+        found.ok_or_else(|| Error::NoSuchApplication(id.to_string()))
     }
 
     fn remember(&self, id: &AppId, found: Option<&Application>) {
@@ -110,18 +123,22 @@ impl Cluster {
         };
     }
 
-    async fn report(&self, mut active: Active, id: &AppId) -> Result<Option<Application>, Miss> {
+    async fn report(
+        &self,
+        mut active: ActiveRm,
+        id: &AppId,
+    ) -> Result<Option<Application>, EndpointError> {
         let _slot = self.lookup_slots.acquire().await;
         let endpoint = Arc::clone(&active.endpoint);
         let Some(body) = endpoint.rest(&format!("apps/{id}")).await? else {
             // It may have stepped down since, and then its word counts for nothing.
             let still_active =
                 matches!(endpoint.info().await?.ha_state.as_deref(), None | Some("ACTIVE"));
-            return if still_active { Ok(None) } else { Err(Miss::Standby) };
+            return if still_active { Ok(None) } else { Err(EndpointError::Standby) };
         };
         let app = wire::app(&body)?;
         if self.has_restarted(&active, &app)
-            && let Ok(current) = self.election.hold().await
+            && let Ok(current) = self.finder.find().await
             && current.is_at(&active)
         {
             active = current;
@@ -130,7 +147,7 @@ impl Cluster {
         if adapter::attempt_number(&app).is_none() {
             // Only a detail, and the oldest releases lack the route.
             let route = format!("apps/{id}/appattempts");
-            if let Ok(Ok(Some(body))) = timeout(SUSPICION, endpoint.rest(&route)).await {
+            if let Ok(Ok(Some(body))) = timeout(SLOW_AFTER, endpoint.rest(&route)).await {
                 attempt = wire::latest_attempt(&body);
             }
         }
@@ -141,49 +158,51 @@ impl Cluster {
 
     /// A restart may have been an upgrade. Each start time is acted on once, because behind a
     /// federation's router the two times never agree.
-    fn has_restarted(&self, active: &Active, app: &wire::App) -> bool {
+    fn has_restarted(&self, active: &ActiveRm, app: &wire::App) -> bool {
         let before = std::mem::replace(&mut *self.last_started.lock(), app.cluster_started);
         app.cluster_started != before && app.cluster_started != active.started
     }
 
-    /// Sends `request` to the active ResourceManager, and again to its successor if it misses.
-    pub(super) async fn on_active<T, F>(
+    /// Sends `request` to the active ResourceManager, and again to its successor if it fails.
+    pub(in crate::yarn) async fn on_active<T, F>(
         &self,
         deadline: Instant,
-        request: impl Fn(Active) -> F,
+        request: impl Fn(ActiveRm) -> F,
     ) -> Result<T, Error>
     where
-        F: Future<Output = Result<T, Miss>>,
+        F: Future<Output = Result<T, EndpointError>>,
     {
         let mut tries = 0;
-        let mut missed = None;
+        let mut last_failure = None;
         loop {
-            let Ok(active) = timeout_at(deadline, self.election.active()).await else {
-                return Err(Error::NoActive(missed.into_iter().collect()));
+            let Ok(active) = timeout_at(deadline, self.finder.active()).await else {
+                return Err(ActiveRmError::NoneActive(last_failure.into_iter().collect()).into());
             };
             let active = active?;
-            let miss = tokio::select! {
+            let error = tokio::select! {
                 biased;
                 answer = request(active.clone()) => match answer {
                     Ok(answer) => return Ok(answer),
-                    Err(miss) => miss,
+                    Err(error) => error,
                 },
-                verdict = self.watch_over(&active, deadline) => match verdict {
+                failover = self.wait_for_failover(&active, deadline) => match failover {
                     Ok(()) => continue,
                     Err(error) => return Err(error),
                 },
             };
-            let failure = active.endpoint.failure(&miss);
+            let failure = active.endpoint.failure(&error);
             tries += 1;
-            match miss {
-                Miss::Unauthenticated(_) => return Err(Error::Authentication(vec![failure])),
-                Miss::Standby if tries == MAX_TRIES => return Err(Error::NoActive(vec![failure])),
-                Miss::Failed(why) if tries == MAX_TRIES => {
-                    return Err(Error::Upstream(format!("{}: {why}", failure.endpoint)));
-                }
-                _ => missed = Some(failure),
+            if error.is_refusal() {
+                return Err(ActiveRmError::Refused(vec![failure]).into());
             }
-            self.election.forget(&active);
+            if tries == MAX_TRIES {
+                return Err(match error {
+                    EndpointError::Standby => ActiveRmError::NoneActive(vec![failure]).into(),
+                    _ => Error::BadAnswer(failure),
+                });
+            }
+            last_failure = Some(failure);
+            self.finder.forget(&active);
             if tries > 1 {
                 back_off(tries - 1).await;
             }
@@ -192,20 +211,20 @@ impl Cluster {
 
     /// Returns once another ResourceManager is active, or with the reason at the deadline. Until
     /// then the request stands: this one may only be slow.
-    async fn watch_over(&self, asked: &Active, deadline: Instant) -> Result<(), Error> {
+    async fn wait_for_failover(&self, asked: &ActiveRm, deadline: Instant) -> Result<(), Error> {
         let mut outage = None;
         let replaced = async {
             loop {
-                sleep(SUSPICION).await;
-                match self.election.hold().await {
+                sleep(SLOW_AFTER).await;
+                match self.finder.find().await {
                     Ok(active) if !active.is_at(asked) => return,
                     outcome => outage = outcome.err(),
                 }
             }
         };
-        timeout_at(deadline, replaced).await.map_err(|_| {
-            let endpoint = &asked.endpoint.base;
-            outage.unwrap_or_else(|| Error::Timeout(format!("{endpoint}: no answer in time")))
+        timeout_at(deadline, replaced).await.map_err(|_| match outage {
+            Some(outage) => outage.into(),
+            None => Error::Timeout { peer: asked.endpoint.base.clone() },
         })
     }
 }

@@ -2,25 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::anyhow;
-
-use super::{capacity::entries, settings::Settings};
+use super::{ImportError, capacity::entries, settings::Settings};
 use crate::{
     api::{ParsedQueue, Queue},
-    engine::{Capacity, CapacityVector, Name, QueueInput, QueueTree, Resources, Unit},
+    engine::{Capacity, CapacityVector, QueueInput, QueueName, QueueTree, Resources, Unit},
 };
 
 /// Stands in for nodes that are not known yet, so that shares past 100% can still be found.
 const PLENTY: i64 = 1 << 56;
 
-pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Result<()> {
+pub(super) fn check_imported(settings: &mut Settings, queues: &[Queue]) -> Result<(), ImportError> {
     let mut all = Vec::new();
     for queue in queues {
-        let name = Name::from(queue.metadata.name.as_deref().unwrap_or_default());
+        let name = QueueName::from(queue.metadata.name.as_deref().unwrap_or_default());
         let rules =
-            ParsedQueue::parse(&queue.spec).map_err(|why| match queue.spec.parent_name {
-                Some(_) => anyhow!("the Queue {name} would be invalid: {why}"),
-                None => anyhow!("the capacity given for {name} is invalid: {why}"),
+            ParsedQueue::parse(&queue.spec).map_err(|cause| match queue.spec.parent_name {
+                Some(_) => ImportError::InvalidQueue { name: name.to_string(), cause },
+                None => ImportError::InvalidCapacity { root: name.to_string(), cause },
             })?;
         if let Some(warning) = &rules.warning {
             settings.note(&name, warning);
@@ -36,21 +34,21 @@ pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Resul
     }
     named.extend(["cpu".into(), "memory".into()]);
     let plenty: Resources = named.into_iter().map(|name| (name, PLENTY)).collect();
-    let branches = all.iter().map(|(name, parent, rules)| {
-        let branch = QueueInput {
-            parent: parent.map(Name::from),
+    let inputs = all.iter().map(|(name, parent, rules)| {
+        let input = QueueInput {
+            parent: parent.map(QueueName::from),
             shares: Some(&rules.shares),
             pool: rules.nodes.as_ref().map(|_| plenty.clone()),
         };
-        (name.clone(), branch)
+        (name.clone(), input)
     });
-    let tree = QueueTree::build(&branches.collect::<BTreeMap<_, _>>());
+    let tree = QueueTree::build(&inputs.collect::<BTreeMap<_, _>>());
 
     for (name, parent, rules) in &all {
         let Some(path) = tree.path(name) else {
             continue;
         };
-        let (level, capacity) = (&path.queue, &rules.shares.capacity);
+        let (queue, capacity) = (&path.queue, &rules.shares.capacity);
         let pool = &path.root().allotment.first().maximum;
         let lacking = capacity.named.iter().filter(|(resource, capacity)| {
             parent.is_some() && !capacity.is_zero() && pool.get(resource) == 0
@@ -61,7 +59,7 @@ pub(super) fn review(settings: &mut Settings, queues: &[Queue]) -> anyhow::Resul
         for (resources, note) in [
             (lacking.clone(), "gets none of what its root lacks:"),
             (
-                &level.scaled_down - &lacking,
+                &queue.scaled_down - &lacking,
                 "scaled down with its siblings, as together they ask for too much of:",
             ),
             (silent.cloned().collect(), "gets none of what its capacity leaves out:"),

@@ -3,12 +3,11 @@
 //! Names are trimmed and values are not. An empty value is no value. The last value of a name wins,
 //! unless an earlier one is final.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, io};
 
-use encoding_rs::{Encoding, UTF_8};
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::error::excerpt;
+use super::text::{NotUtf8, decode_text, excerpt};
 
 /// Hadoop's own limit, which also ends a cycle.
 const MAX_EXPANSIONS: usize = 20;
@@ -17,7 +16,37 @@ const MAX_VALUE_BYTES: usize = 64 << 10;
 const MAX_INCLUDES: usize = 64;
 
 /// Gives the bytes of an XInclude, by its `href` joined to the directory of the file that has it.
-pub(crate) type Include<'a> = &'a dyn Fn(&str) -> Result<Vec<u8>, String>;
+pub(crate) type Include<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
+
+/// Why a file cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum XmlError {
+    #[error(transparent)]
+    Unreadable(io::Error),
+    #[error(transparent)]
+    NotUtf8(#[from] NotUtf8),
+    #[error("not well-formed XML: {}", excerpt(&.0.to_string()))]
+    Malformed(roxmltree::Error),
+    #[error("the root element is <{0}>, not <configuration>")]
+    WrongRoot(String),
+    #[error("over {MAX_INCLUDES} includes, or a cycle of them")]
+    TooManyIncludes,
+    #[error("the XInclude of {file}: {cause}")]
+    Include { file: String, cause: Box<XmlError> },
+}
+
+/// Why a property's value cannot be expanded. It reads on from the property's name.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ValueError {
+    #[error("is over {MAX_VALUE_BYTES} bytes")]
+    TooLong,
+    #[error("refers to itself, or needs over {MAX_EXPANSIONS} expansions")]
+    TooManyExpansions,
+    #[error("uses ${{{0}}}, which is not set")]
+    UnsetVariable(String),
+    #[error("uses ${{{0}}}, but the environment is not read")]
+    EnvironmentVariable(String),
+}
 
 #[derive(Debug)]
 pub(crate) struct Property {
@@ -29,17 +58,17 @@ pub(crate) struct Property {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Configuration {
+pub(crate) struct HadoopXml {
     properties: Vec<Property>,
     /// For each name, which of `properties` holds its value.
-    winners: HashMap<String, usize>,
+    effective: HashMap<String, usize>,
     /// What a JVM would take from its system properties and, as `env.NAME`, its environment.
     pub variables: HashMap<String, String>,
     includes: usize,
 }
 
-impl Configuration {
-    pub fn parse(bytes: &[u8], include: Include) -> Result<Self, String> {
+impl HadoopXml {
+    pub fn parse(bytes: &[u8], include: Include) -> Result<Self, XmlError> {
         let mut configuration = Self::default();
         configuration.read("", bytes, include)?;
         Ok(configuration)
@@ -51,57 +80,54 @@ impl Configuration {
     }
 
     /// The property that gives `name` its value.
-    pub fn winner(&self, name: &str) -> Option<&Property> {
-        self.properties.get(*self.winners.get(name)?)
+    pub fn effective(&self, name: &str) -> Option<&Property> {
+        self.properties.get(*self.effective.get(name)?)
     }
 
-    /// The value with every `${name}` replaced, innermost first. An error reads on from the key.
-    pub fn get(&self, key: &str) -> Result<Option<String>, String> {
+    /// The value with every `${name}` replaced, innermost first.
+    pub fn get(&self, key: &str) -> Result<Option<String>, ValueError> {
         let Some(mut value) = self.raw(key).map(str::to_owned) else {
             return Ok(None);
         };
         for _ in 0..=MAX_EXPANSIONS {
             if value.len() > MAX_VALUE_BYTES {
-                return Err(format!("is over {MAX_VALUE_BYTES} bytes"));
+                return Err(ValueError::TooLong);
             }
             let Some((before, name, after)) = innermost_variable(&value) else {
                 return Ok(Some(value));
             };
             value = format!("{before}{}{after}", self.variable(name)?);
         }
-        Err(format!("refers to itself, or needs over {MAX_EXPANSIONS} expansions"))
+        Err(ValueError::TooManyExpansions)
     }
 
     fn raw(&self, name: &str) -> Option<&str> {
-        self.winner(name)?.value.as_deref()
+        self.effective(name)?.value.as_deref()
     }
 
-    fn variable<'a>(&'a self, reference: &'a str) -> Result<&'a str, String> {
+    fn variable<'a>(&'a self, reference: &'a str) -> Result<&'a str, ValueError> {
         let given = |name: &str| self.variables.get(name).map(String::as_str);
-        let (value, otherwise) = if reference.starts_with("env.") {
-            let value = match reference.split_once('-') {
-                Some((name, default)) => given(name.trim_end_matches(':')).or(Some(default)),
-                None => given(reference),
-            };
-            (value, "but the environment is not read")
-        } else {
-            (given(reference).or(self.raw(reference)), "which is not set")
+        if !reference.starts_with("env.") {
+            let value = given(reference).or(self.raw(reference));
+            return value.ok_or_else(|| ValueError::UnsetVariable(excerpt(reference)));
+        }
+        let value = match reference.split_once('-') {
+            Some((name, default)) => given(name.trim_end_matches(':')).or(Some(default)),
+            None => given(reference),
         };
-        value.ok_or_else(|| format!("uses ${{{}}}, {otherwise}", excerpt(reference)))
+        value.ok_or_else(|| ValueError::EnvironmentVariable(excerpt(reference)))
     }
 
     /// `file` is empty for the outermost.
-    fn read(&mut self, file: &str, bytes: &[u8], include: Include) -> Result<(), String> {
-        let (text, ..) = declared_encoding(bytes).unwrap_or(UTF_8).decode(bytes);
+    fn read(&mut self, file: &str, bytes: &[u8], include: Include) -> Result<(), XmlError> {
+        let text = decode_text(bytes)?;
         let xml = text.trim_start();
         // Entities that the file defines itself work. External ones are never fetched.
         let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-        let document = Document::parse_with_options(xml, options)
-            .map_err(|error| format!("not well-formed XML: {}", excerpt(&error.to_string())))?;
+        let document = Document::parse_with_options(xml, options).map_err(XmlError::Malformed)?;
         let root = document.root_element().tag_name().name();
         if root != "configuration" && (file.is_empty() || root != "property") {
-            let root = excerpt(root);
-            return Err(format!("the root element is <{root}>, not <configuration>"));
+            return Err(XmlError::WrongRoot(excerpt(root)));
         }
 
         let skipped = text.len() - xml.len();
@@ -115,7 +141,7 @@ impl Configuration {
                     let comma = if file.is_empty() { "" } else { ", " };
                     self.add(node, format!("{file}{comma}line {line}"));
                 }
-                "include" if self.follow(node, file, include)? => {}
+                "include" if self.read_include(node, file, include)? => {}
                 _ => pending.extend(node.children().rev()),
             }
         }
@@ -123,10 +149,10 @@ impl Configuration {
     }
 
     /// False if the file cannot be had, and `node` has a fallback to take its place.
-    fn follow(&mut self, node: Node, from: &str, include: Include) -> Result<bool, String> {
+    fn read_include(&mut self, node: Node, from: &str, include: Include) -> Result<bool, XmlError> {
         self.includes += 1;
         if self.includes > MAX_INCLUDES {
-            return Err(format!("over {MAX_INCLUDES} includes, or a cycle of them"));
+            return Err(XmlError::TooManyIncludes);
         }
         let href = node.attribute("href").unwrap_or_default();
         let href = href.strip_prefix("file://").unwrap_or(href);
@@ -136,19 +162,22 @@ impl Configuration {
             Err(_) if node.children().any(|n| n.tag_name().name() == "fallback") => {
                 return Ok(false);
             }
-            bytes => bytes.and_then(|bytes| self.read(&file, &bytes, include)),
+            Err(error) => Err(XmlError::Unreadable(error)),
+            Ok(bytes) => self.read(&file, &bytes, include),
         };
         match outcome {
-            Err(why) if from.is_empty() => Err(format!("the XInclude of {}: {why}", excerpt(href))),
-            outcome => outcome.map(|()| true),
+            Ok(()) => Ok(true),
+            // The innermost file is the one to mend, so the files that include it are not named.
+            Err(error @ XmlError::Include { .. }) => Err(error),
+            Err(error) => Err(XmlError::Include { file: excerpt(&file), cause: error.into() }),
         }
     }
 
     fn add(&mut self, node: Node, place: String) {
         let name = field(node, "name").unwrap_or_default().trim().to_owned();
         let value = field(node, "value").filter(|value| !value.is_empty());
-        if value.is_some() && !self.winner(&name).is_some_and(|earlier| earlier.is_final) {
-            self.winners.insert(name.clone(), self.properties.len());
+        if value.is_some() && !self.effective(&name).is_some_and(|earlier| earlier.is_final) {
+            self.effective.insert(name.clone(), self.properties.len());
         }
         self.properties.push(Property {
             is_final: field(node, "final").is_some_and(|text| text.trim() == "true"),
@@ -157,14 +186,6 @@ impl Configuration {
             place,
         });
     }
-}
-
-/// The encoding that `<?xml … encoding="…"?>` names. A byte-order mark outranks it.
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    let declaration = bytes.strip_prefix(b"<?xml")?.split(|b| *b == b'>').next()?;
-    let mut quoted = declaration.split(|byte| b"\"'".contains(byte));
-    // It was legible as ASCII, so it is not the UTF-16 that some editors leave it claiming.
-    Some(Encoding::for_label(quoted.nth(3)?)?.output_encoding())
 }
 
 fn innermost_variable(value: &str) -> Option<(&str, &str, &str)> {

@@ -8,38 +8,38 @@ use futures::{
 };
 use parking_lot::Mutex;
 
-pub(crate) struct Flights<K, V> {
-    flights: Arc<Mutex<HashMap<K, Shared<BoxFuture<'static, V>>>>>,
-    keep: fn(&V) -> Duration,
+pub(crate) struct SingleFlight<K, V> {
+    calls: Arc<Mutex<HashMap<K, Shared<BoxFuture<'static, V>>>>>,
+    keep: Arc<dyn Fn(&V) -> Duration + Send + Sync>,
 }
 
-impl<K, V> Flights<K, V>
+impl<K, V> SingleFlight<K, V>
 where
     K: Clone + Eq + Hash + Send + 'static,
     V: Clone + Send + Sync + 'static,
 {
     /// `keep` says for how long an outcome is also given to later callers.
-    pub fn new(keep: fn(&V) -> Duration) -> Self {
-        Self { flights: Arc::default(), keep }
+    pub fn new(keep: impl Fn(&V) -> Duration + Send + Sync + 'static) -> Self {
+        Self { calls: Arc::default(), keep: Arc::new(keep) }
     }
 
-    /// The outcome of the flight for `key`, or of `work` if there is none. Work that has begun
+    /// The outcome of the call under way for `key`, or of `work` if there is none. Work that has begun
     /// runs to its end even if every caller leaves, so it must have a deadline of its own.
     pub async fn share<F>(&self, key: K, work: impl FnOnce() -> F) -> V
     where
         F: Future<Output = V> + Send + 'static,
     {
         let mut launched = false;
-        let flight = (self.flights.lock().entry(key.clone()))
+        let call = (self.calls.lock().entry(key.clone()))
             .or_insert_with(|| {
                 launched = true;
                 self.expiring(key, work()).shared()
             })
             .clone();
         if launched {
-            tokio::spawn(flight.clone());
+            tokio::spawn(call.clone());
         }
-        flight.await
+        call.await
     }
 
     fn expiring(
@@ -47,16 +47,16 @@ where
         key: K,
         work: impl Future<Output = V> + Send + 'static,
     ) -> BoxFuture<'static, V> {
-        let (flights, keep) = (Arc::clone(&self.flights), self.keep);
+        let (calls, keep) = (Arc::clone(&self.calls), Arc::clone(&self.keep));
         Box::pin(async move {
             let outcome = work.await;
             let keep = keep(&outcome);
             if keep.is_zero() {
-                flights.lock().remove(&key);
+                calls.lock().remove(&key);
             } else {
                 tokio::spawn(async move {
                     tokio::time::sleep(keep).await;
-                    flights.lock().remove(&key);
+                    calls.lock().remove(&key);
                 });
             }
             outcome

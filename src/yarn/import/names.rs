@@ -16,17 +16,16 @@ pub(super) fn assign<'a>(places: &[Place<'a>], root_name: &str) -> HashMap<Place
         (places.iter().take(1)).map(|place| (*place, root_name.to_owned())).collect();
     let mut taken = HashSet::from([root_name.to_owned()]);
     for attempt in 0.. {
-        let mut claims = HashMap::<_, Vec<_>>::new();
+        let mut by_candidate = HashMap::<_, Vec<_>>::new();
         for place in places.iter().filter(|place| !names.contains_key(place)) {
-            let claim = claims.entry(candidate(*place, attempt));
-            claim.or_default().push(*place);
+            by_candidate.entry(candidate(*place, attempt)).or_default().push(*place);
         }
-        if claims.is_empty() {
+        if by_candidate.is_empty() {
             break;
         }
-        for (name, claimants) in claims {
+        for (name, sharers) in by_candidate {
             let fits = (1..=limits::NAME).contains(&name.len());
-            if let [only] = claimants[..]
+            if let [only] = sharers[..]
                 && fits
                 && taken.insert(name.clone())
             {
@@ -57,7 +56,7 @@ fn candidate((label, path): Place<'_>, attempt: u32) -> String {
 }
 
 /// `highPriority`, `High_Priority` and `high priority` all become `high-priority`.
-pub(super) fn kebab_case(text: &str) -> String {
+pub(crate) fn kebab_case(text: &str) -> String {
     let mut spaced = String::new();
     for letter in deunicode::deunicode(text).chars() {
         if letter.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {

@@ -1,87 +1,68 @@
 //! One adapter for each family of Hadoop versions.
 //!
 //! Vendors backport, so a field is used whenever an answer contains it, whatever the version
-//! says: that is the trait's default behaviour. An adapter overrides only what its family says
-//! differently.
+//! says. An adapter handles only what its family says differently.
 
 use jiff::Timestamp;
 
-use super::{
-    AppId,
-    answer::{Application, Phase, Source, master_during},
-    wire::{App, Attempt},
+use super::wire::{App, Attempt};
+use crate::{
+    api::ApplicationMaster,
+    yarn::{
+        AppId,
+        application::{Application, Phase, Source, master_during},
+    },
 };
-use crate::api::ApplicationMaster;
 
-pub(super) trait Adapter: Send + Sync {
-    fn name(&self) -> &'static str;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Adapter {
+    /// Up to 2.2, which shows the ResourceManager's internal states.
+    Hadoop22,
+    /// 2.3 to 2.7, most of which leave the scheme off an attempt's link.
+    Hadoop23,
+    /// 2.8 to 2.10, which add the master's RPC address.
+    Hadoop28,
+    /// 3 and later, which add the master's node.
+    Hadoop3,
+}
+
+impl Adapter {
+    /// A version that cannot be read gets the newest adapter.
+    pub fn for_version(version: Option<&str>) -> Self {
+        match version.and_then(major_minor) {
+            Some((0, _) | (2, 0..=2)) => Self::Hadoop22,
+            Some((2, 3..=7)) => Self::Hadoop23,
+            Some((2, 8..=10)) => Self::Hadoop28,
+            _ => Self::Hadoop3,
+        }
+    }
+
+    /// As it stands in a YarnCluster's status and in every answer.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Hadoop22 => "hadoop-2.2",
+            Self::Hadoop23 => "hadoop-2.3",
+            Self::Hadoop28 => "hadoop-2.8",
+            Self::Hadoop3 => "hadoop-3",
+        }
+    }
 
     /// The state in YARN's public vocabulary.
-    fn state<'a>(&self, app: &'a App) -> &'a str {
-        &app.state
+    fn state(self, app: &App) -> &str {
+        match (self, app.state.as_str(), app.final_status.as_deref()) {
+            (Self::Hadoop22, "REMOVING", Some("KILLED")) => "KILLED",
+            (Self::Hadoop22, "FINISHING" | "REMOVING", _) => "FINISHED",
+            (_, state, _) => state,
+        }
     }
 
     /// An attempt's link to its logs, as a full URL.
-    fn logs_url(&self, link: String, _scheme: &str) -> String {
-        link
-    }
-}
-
-/// Up to 2.2, which shows the ResourceManager's internal states.
-struct Hadoop22;
-
-impl Adapter for Hadoop22 {
-    fn name(&self) -> &'static str {
-        "hadoop-2.2"
-    }
-
-    fn state<'a>(&self, app: &'a App) -> &'a str {
-        match (app.state.as_str(), app.final_status.as_deref()) {
-            ("REMOVING", Some("KILLED")) => "KILLED",
-            ("FINISHING" | "REMOVING", _) => "FINISHED",
-            (state, _) => state,
+    fn logs_url(self, link: String, scheme: &str) -> String {
+        if self == Self::Hadoop23 && link.starts_with("//") {
+            format!("{scheme}:{link}")
+        } else {
+            link
         }
-    }
-}
-
-/// 2.3 to 2.7, most of which leave the scheme off an attempt's link.
-struct Hadoop23;
-
-impl Adapter for Hadoop23 {
-    fn name(&self) -> &'static str {
-        "hadoop-2.3"
-    }
-
-    fn logs_url(&self, link: String, scheme: &str) -> String {
-        if link.starts_with("//") { format!("{scheme}:{link}") } else { link }
-    }
-}
-
-/// 2.8 to 2.10, which add the master's RPC address.
-struct Hadoop28;
-
-impl Adapter for Hadoop28 {
-    fn name(&self) -> &'static str {
-        "hadoop-2.8"
-    }
-}
-
-/// 3 and later, which add the master's node.
-struct Hadoop3;
-
-impl Adapter for Hadoop3 {
-    fn name(&self) -> &'static str {
-        "hadoop-3"
-    }
-}
-
-/// A version that cannot be read gets the newest adapter.
-pub(super) fn detect(version: Option<&str>) -> &'static dyn Adapter {
-    match version.and_then(major_minor) {
-        Some((0, _) | (2, 0..=2)) => &Hadoop22,
-        Some((2, 3..=7)) => &Hadoop23,
-        Some((2, 8..=10)) => &Hadoop28,
-        _ => &Hadoop3,
     }
 }
 
@@ -101,7 +82,7 @@ pub(super) fn attempt_number(app: &App) -> Option<u32> {
 }
 
 pub(super) fn application(
-    adapter: &dyn Adapter,
+    adapter: Adapter,
     id: &AppId,
     app: App,
     attempt: Attempt,
@@ -119,6 +100,8 @@ pub(super) fn application(
         tracking_url: app.tracking_url,
         logs_url: app.logs_url.or_else(|| Some(adapter.logs_url(attempt.logs_link?, scheme))),
     };
+    let finished_at =
+        app.finished_millis.and_then(|millis| Timestamp::from_second(millis / 1000).ok());
     Application {
         id: app.id.unwrap_or_else(|| id.to_string()),
         name: app.name,
@@ -127,10 +110,7 @@ pub(super) fn application(
         phase,
         state,
         final_status: app.final_status,
-        finished_at: app
-            .finished_millis
-            .filter(|_| phase.has_ended())
-            .and_then(|millis| Timestamp::from_second(millis / 1000).ok()),
+        finished_at: if phase.has_ended() { finished_at } else { None },
         attempt: number,
         master: master_during(phase, master),
         source,
@@ -152,12 +132,12 @@ fn host(address: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::yarn::wire;
+    use crate::yarn::rm::wire;
 
     fn read(version: &str, app: &str, attempts: &str) -> Application {
         let source = Source { endpoint: "https://rm:8090".to_owned(), ..Source::default() };
         application(
-            detect(Some(version)),
+            Adapter::for_version(Some(version)),
             &"application_1_0001".parse().unwrap(),
             wire::app(format!(r#"{{"app":{app}}}"#).as_bytes()).unwrap(),
             wire::latest_attempt(attempts.as_bytes()).unwrap_or_default(),
@@ -174,10 +154,10 @@ mod tests {
             ("hadoop-3", "3.0.0-cdh6.3.2 3.4.1-amzn-2 4.0 2.11.0 Unknown 2."),
         ] {
             for version in versions.split(' ') {
-                assert_eq!(detect(Some(version)).name(), adapter, "{version}");
+                assert_eq!(Adapter::for_version(Some(version)).name(), adapter, "{version}");
             }
         }
-        assert_eq!(detect(None).name(), "hadoop-3");
+        assert_eq!(Adapter::for_version(None).name(), "hadoop-3");
     }
 
     #[test]

@@ -28,7 +28,7 @@ pub(super) fn namespaces(
     name: &str,
 ) -> Option<LabelSelector> {
     let mut submit = Vec::new();
-    for path in queue.lineage() {
+    for path in queue.path_and_ancestors() {
         submit.extend(Acl::read(settings, format!("{path}.{SUBMIT}")));
     }
     if !queue.is_leaf {
@@ -42,10 +42,7 @@ pub(super) fn namespaces(
     let was_void = nearest.is_some() && (!root_is_closed || submit.iter().any(|acl| acl.is_open));
 
     let label = format!("queue.laycan.dev/{name}");
-    let caveat = match was_void {
-        true => " (though in YARN an ancestor let everyone in)",
-        false => "",
-    };
+    let caveat = if was_void { " (though in YARN an ancestor let everyone in)" } else { "" };
     let note = format!(
         "closed to all namespaces, because of {}{caveat}. \
          Let one in with: kubectl label namespace NAME {label}=allowed",
@@ -70,9 +67,9 @@ impl Acl {
         let names = value.as_deref().unwrap_or_default();
         let is_open = names.split([',', ' ']).any(|name| name.trim() == "*");
         if is_open {
-            settings.carry(&key);
+            settings.mark_imported(&key);
         } else {
-            settings.leave::<()>(&key, "laycan admits namespaces, not users and groups");
+            settings.skip::<()>(&key, "laycan admits namespaces, not users and groups");
         }
         Some(Self { key, is_open })
     }

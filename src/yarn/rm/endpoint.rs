@@ -3,20 +3,22 @@
 //! A session belongs to the endpoint that issued it. Cookies ignore ports, so a shared jar would
 //! show a standby's session to the active ResourceManager, which signs with another secret.
 
-use std::{collections::BTreeMap, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use reqwest::{
     Certificate, Client, Response, StatusCode, Url,
-    dns::{Addrs, Name, Resolve, Resolving},
     header::{self, HeaderMap, HeaderValue},
 };
 
-use super::{
-    config::{Config, Credentials, may_dial},
-    error::{Failure, Miss, excerpt, root_cause},
-    kerberos, wire,
+use super::{EndpointError, wire};
+use crate::yarn::{
+    Failure,
+    connection::{Config, ConfigError, Credentials},
+    dial::GuardedResolver,
+    install_crypto_provider, kerberos,
+    text::{excerpt, root_cause},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -34,8 +36,8 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub fn new(config: &Config, requests: Counter) -> Result<Self, String> {
-        crate::net::install_crypto();
+    pub fn new(config: &Config, requests: Counter) -> Result<Self, ConfigError> {
+        install_crypto_provider();
         let mut http = Client::builder()
             .user_agent(concat!("laycan/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
@@ -48,15 +50,13 @@ impl Transport {
         if let Some(pem) = &config.ca_bundle {
             let roots = Certificate::from_pem_bundle(pem).ok();
             let roots = roots.filter(|roots| !roots.is_empty());
-            http = http.tls_certs_only(roots.ok_or("the CA bundle holds no PEM certificate")?);
+            http = http.tls_certs_only(roots.ok_or(ConfigError::EmptyCaBundle)?);
         } else if urls.all(|url| url.scheme() == "http") {
             // Loading the system's roots fails in an image that has none.
             http = http.tls_certs_only([]);
         }
         Ok(Self {
-            http: http.build().map_err(|error| {
-                format!("cannot set up TLS ({}); give a CA bundle", root_cause(&error))
-            })?,
+            http: http.build().map_err(|error| ConfigError::Tls { cause: root_cause(&error) })?,
             credentials: config.credentials.clone(),
             tickets: kerberos::Tickets::default(),
             rest_prefix: config.rest_prefix().to_owned(),
@@ -65,26 +65,7 @@ impl Transport {
     }
 }
 
-struct GuardedResolver;
-
-impl Resolve for GuardedResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            Ok(Box::new(dialable(found)?.into_iter()) as Addrs)
-        })
-    }
-}
-
-pub(super) fn dialable(found: impl Iterator<Item = SocketAddr>) -> io::Result<Vec<SocketAddr>> {
-    let allowed: Vec<_> = found.filter(|address| may_dial(address.ip())).collect();
-    if allowed.is_empty() {
-        return Err(io::Error::other("its name has only link-local addresses"));
-    }
-    Ok(allowed)
-}
-
-pub(super) struct Endpoint {
+pub(in crate::yarn) struct Endpoint {
     /// With no trailing slash.
     pub base: String,
     host: String,
@@ -93,7 +74,7 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(url: &Url, transport: &Arc<Transport>) -> Self {
+    pub(super) fn new(url: &Url, transport: &Arc<Transport>) -> Self {
         Self {
             base: url.as_str().trim_end_matches('/').to_owned(),
             host: url.host_str().unwrap_or_default().to_owned(),
@@ -102,18 +83,18 @@ impl Endpoint {
         }
     }
 
-    pub fn failure(&self, miss: &Miss) -> Failure {
-        Failure { endpoint: self.base.clone(), error: miss.to_string() }
+    pub fn failure(&self, error: &EndpointError) -> Failure {
+        Failure { endpoint: self.base.clone(), error: error.to_string() }
     }
 
     /// A standby answers this one too.
-    pub async fn info(&self) -> Result<wire::Info, Miss> {
+    pub(super) async fn info(&self) -> Result<wire::Info, EndpointError> {
         let body = self.rest("info").await?;
-        wire::info(&body.ok_or_else(|| Miss::Failed("HTTP 404".to_owned()))?)
+        Ok(wire::info(&body.ok_or(EndpointError::NoClusterInfo)?)?)
     }
 
     /// The body of a REST route, or `None` where Hadoop says that there is no such thing.
-    pub async fn rest(&self, route: &str) -> Result<Option<Vec<u8>>, Miss> {
+    pub async fn rest(&self, route: &str) -> Result<Option<Vec<u8>>, EndpointError> {
         let path = format!("{}/{route}", self.transport.rest_prefix);
         let accept = (header::ACCEPT, HeaderValue::from_static("application/json"));
         let response = self.get(&path, HeaderMap::from_iter([accept]), None).await?;
@@ -123,20 +104,23 @@ impl Endpoint {
         let sign_in = location(&response).filter(|target| !target.contains(route));
         let body = read(response).await?;
         if body.starts_with(b"This is standby RM") || body.starts_with(b"There is no active RM") {
-            return Err(Miss::Standby);
+            return Err(EndpointError::Standby);
+        }
+        if redirected {
+            return Err(
+                sign_in.map_or(EndpointError::Standby, |target| EndpointError::Redirect { target })
+            );
         }
         match status {
-            _ if redirected => Err(sign_in.map_or(Miss::Standby, |target| {
-                Miss::Failed(format!("redirects to {target}, which is not followed"))
-            })),
             StatusCode::OK => Ok(Some(body)),
             StatusCode::FORBIDDEN => Err(self.refused(status)),
             _ => match wire::remote_exception(&body) {
                 Some(_) if status == StatusCode::NOT_FOUND => Ok(None),
-                Some(message) => {
-                    Err(Miss::Failed(format!("HTTP {}: {}", status.as_u16(), excerpt(&message))))
-                }
-                None => Err(Miss::Failed(format!("HTTP {} for {path}", status.as_u16()))),
+                Some(message) => Err(EndpointError::RemoteException {
+                    status: status.as_u16(),
+                    message: excerpt(&message),
+                }),
+                None => Err(EndpointError::Status { status: status.as_u16(), path }),
             },
         }
     }
@@ -147,7 +131,7 @@ impl Endpoint {
         path_and_query: &str,
         headers: HeaderMap,
         extra_cookie: Option<&str>,
-    ) -> Result<Response, Miss> {
+    ) -> Result<Response, EndpointError> {
         let url = format!("{}{path_and_query}", self.base);
         let send = async |session: &[String], negotiate: Option<String>| {
             let mut request = self.transport.http.get(&url).headers(headers.clone());
@@ -177,7 +161,7 @@ impl Endpoint {
             self.cookies.lock().clear();
             if let Credentials::Kerberos(identity) = &self.transport.credentials {
                 let token = self.transport.tickets.negotiate(identity, &self.host).await;
-                let token = token.map_err(|miss| miss.within("Kerberos"));
+                let token = token.map_err(EndpointError::Kerberos);
                 response = send(&[], Some(token?)).await?;
                 if matches!(response.status().as_u16(), 401 | 403) {
                     self.transport.tickets.forget(&self.host).await;
@@ -192,14 +176,14 @@ impl Endpoint {
         }
     }
 
-    fn refused(&self, status: StatusCode) -> Miss {
+    fn refused(&self, status: StatusCode) -> EndpointError {
         let why = match &self.transport.credentials {
             Credentials::None => "no credentials are set",
             Credentials::UserName(_) => "a user name is not accepted",
             Credentials::Basic { .. } => "the user name and password are not accepted",
             Credentials::Kerberos(_) => "the Kerberos ticket is not accepted",
         };
-        Miss::Unauthenticated(format!("HTTP {}, {why}", status.as_u16()))
+        EndpointError::Unauthenticated { status: status.as_u16(), why }
     }
 
     fn keep_cookies(&self, headers: &HeaderMap) {
@@ -218,37 +202,25 @@ impl Endpoint {
 }
 
 /// How every standby answers: a 3xx with or without `Location`, or a 200 with `Refresh`.
-pub(super) fn redirects(response: &Response) -> bool {
+pub(in crate::yarn) fn redirects(response: &Response) -> bool {
     let status = response.status();
     (status.is_redirection() && status != StatusCode::NOT_MODIFIED)
         || response.headers().contains_key(header::REFRESH)
 }
 
 /// Where a redirect points, for a message. Without the query, which may repeat credentials.
-pub(super) fn location(response: &Response) -> Option<String> {
+pub(in crate::yarn) fn location(response: &Response) -> Option<String> {
     let target = response.headers().get(header::LOCATION)?.to_str().ok()?;
     target.split('?').next().map(excerpt)
 }
 
-async fn read(mut response: Response) -> Result<Vec<u8>, Miss> {
+async fn read(mut response: Response) -> Result<Vec<u8>, EndpointError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_REST_BYTES {
-            return Err(Miss::Failed("its answer is over 1 MiB".to_owned()));
+            return Err(EndpointError::TooLarge);
         }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn link_local_answers_from_dns_are_dropped() {
-        let [local, private] = ["169.254.7.7:0", "10.0.0.7:0"].map(|at| at.parse().unwrap());
-        assert_eq!(dialable([local, private].into_iter()).unwrap(), [private]);
-        assert!(dialable([local].into_iter()).is_err());
-    }
 }

@@ -1,7 +1,7 @@
 //! Which ResourceManager is active.
 //!
 //! Every endpoint is asked at once and on its own schedule, and the first to say "active" wins, so
-//! one that is dead or silent delays nothing. Callers share one election.
+//! one that is dead or silent delays nothing. Callers share one search.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,28 +9,18 @@ use futures::{StreamExt, stream::select_all};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{
-    Error,
-    adapter::{self, Adapter},
-    answer::Source,
-    endpoint::Endpoint,
-    error::Miss,
-};
-use crate::net::Flights;
-
-/// How long an election lasts at most. Callers are also held for this long after the active
-/// ResourceManager is lost, which hides a quick failover; in a longer outage they fail at once.
-const PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 2 } else { 5 });
+use super::{EndpointError, adapter::Adapter, endpoint::Endpoint};
+use crate::yarn::{ActiveRmError, SingleFlight, Source, text::excerpt};
 
 #[derive(Clone)]
-pub(super) struct Active {
+pub(in crate::yarn) struct ActiveRm {
     pub endpoint: Arc<Endpoint>,
-    pub adapter: &'static dyn Adapter,
+    pub(super) adapter: Adapter,
     pub version: Option<String>,
     pub started: Option<i64>,
 }
 
-impl Active {
+impl ActiveRm {
     pub fn source(&self) -> Source {
         Source {
             endpoint: self.endpoint.base.clone(),
@@ -46,44 +36,49 @@ impl Active {
 
 #[derive(Default)]
 struct Known {
-    active: Option<Active>,
+    active: Option<ActiveRm>,
     lost_at: Option<Instant>,
 }
 
-pub(super) struct Election {
+pub(super) struct ActiveRmFinder {
+    /// See [`Limits::failover_wait`](crate::yarn::limits::Limits::failover_wait).
+    failover_wait: Duration,
     endpoints: Arc<[Arc<Endpoint>]>,
     known: Arc<Mutex<Known>>,
-    running: Flights<(), Result<Active, Error>>,
+    running: SingleFlight<(), Result<ActiveRm, ActiveRmError>>,
 }
 
-impl Election {
-    pub fn new(endpoints: impl Iterator<Item = Endpoint>) -> Self {
+impl ActiveRmFinder {
+    pub fn new(endpoints: impl Iterator<Item = Endpoint>, failover_wait: Duration) -> Self {
         Self {
+            failover_wait,
             endpoints: endpoints.map(Arc::new).collect(),
             known: Arc::default(),
-            running: Flights::new(|_| Duration::ZERO),
+            running: SingleFlight::new(|_| Duration::ZERO),
         }
     }
 
-    /// The last winner, or else the winner of a new election.
-    pub async fn active(&self) -> Result<Active, Error> {
+    /// The one that was last found, or else the outcome of a new search.
+    pub async fn active(&self) -> Result<ActiveRm, ActiveRmError> {
         let remembered = self.known.lock().active.clone();
         match remembered {
             Some(active) => Ok(active),
-            None => self.hold().await,
+            None => self.find().await,
         }
     }
 
-    pub fn forget(&self, failed: &Active) {
+    pub fn forget(&self, failed: &ActiveRm) {
         self.known.lock().active.take_if(|kept| kept.is_at(failed));
     }
 
-    pub async fn hold(&self) -> Result<Active, Error> {
-        let election = || {
+    /// Asks every endpoint again, or joins the search that is under way.
+    pub async fn find(&self) -> Result<ActiveRm, ActiveRmError> {
+        let wait = self.failover_wait;
+        let search = || {
             let (endpoints, known) = (Arc::clone(&self.endpoints), Arc::clone(&self.known));
             async move {
                 let lost_at = *known.lock().lost_at.get_or_insert_with(Instant::now);
-                let outcome = poll(&endpoints, lost_at + PATIENCE).await;
+                let outcome = poll(&endpoints, lost_at + wait, Instant::now() + wait).await;
                 *known.lock() = Known {
                     active: outcome.as_ref().ok().cloned(),
                     lost_at: outcome.is_err().then_some(lost_at),
@@ -91,47 +86,50 @@ impl Election {
                 outcome
             }
         };
-        self.running.share((), election).await
+        self.running.share((), search).await
     }
 }
 
-async fn poll(endpoints: &[Arc<Endpoint>], retry_until: Instant) -> Result<Active, Error> {
-    let deadline = Instant::now() + PATIENCE;
+async fn poll(
+    endpoints: &[Arc<Endpoint>],
+    retry_until: Instant,
+    deadline: Instant,
+) -> Result<ActiveRm, ActiveRmError> {
     let mut answers = select_all(endpoints.iter().enumerate().map(|(index, endpoint)| {
         let answers = probes(Arc::clone(endpoint), retry_until);
         answers.map(move |answer| (index, answer)).boxed()
     }));
-    let mut misses = vec![None; endpoints.len()];
+    let mut errors = vec![None; endpoints.len()];
     while let Ok(Some((index, answer))) = timeout_at(deadline, answers.next()).await {
         match answer {
             Ok(active) => return Ok(active),
-            Err(miss) => misses[index] = Some(miss),
+            Err(error) => errors[index] = Some(error),
         }
-        if misses.iter().all(Option::is_some) && misses.iter().any(is_refusal) {
+        if errors.iter().all(Option::is_some) && errors.iter().any(is_refusal) {
             break;
         }
     }
-    let silent = Miss::Failed("no answer in time".to_owned());
-    let failures = (endpoints.iter().zip(&misses))
-        .map(|(endpoint, miss)| endpoint.failure(miss.as_ref().unwrap_or(&silent)))
+    let silent = EndpointError::NoAnswer;
+    let failures = (endpoints.iter().zip(&errors))
+        .map(|(endpoint, error)| endpoint.failure(error.as_ref().unwrap_or(&silent)))
         .collect();
     // The one that refuses us may well be active.
-    Err(if misses.iter().any(is_refusal) {
-        Error::Authentication(failures)
+    Err(if errors.iter().any(is_refusal) {
+        ActiveRmError::Refused(failures)
     } else {
-        Error::NoActive(failures)
+        ActiveRmError::NoneActive(failures)
     })
 }
 
-fn is_refusal(miss: &Option<Miss>) -> bool {
-    matches!(miss, Some(Miss::Unauthenticated(_)))
+fn is_refusal(error: &Option<EndpointError>) -> bool {
+    error.as_ref().is_some_and(EndpointError::is_refusal)
 }
 
 /// One probe, then more until `retry_until`. A refusal is not retried: it could lock the account.
 fn probes(
     endpoint: Arc<Endpoint>,
     retry_until: Instant,
-) -> impl futures::Stream<Item = Result<Active, Miss>> {
+) -> impl futures::Stream<Item = Result<ActiveRm, EndpointError>> {
     futures::stream::unfold(Some(0), move |round| {
         let endpoint = Arc::clone(&endpoint);
         async move {
@@ -140,23 +138,23 @@ fn probes(
                 timeout_at(retry_until, back_off(round)).await.ok()?;
             }
             let answer = probe(endpoint).await;
-            let refused = matches!(answer, Err(Miss::Unauthenticated(_)));
+            let refused = answer.as_ref().is_err_and(EndpointError::is_refusal);
             Some((answer, (!refused).then_some(round + 1)))
         }
     })
 }
 
-async fn probe(endpoint: Arc<Endpoint>) -> Result<Active, Miss> {
+async fn probe(endpoint: Arc<Endpoint>) -> Result<ActiveRm, EndpointError> {
     let info = endpoint.info().await?;
     match info.ha_state.as_deref() {
-        None | Some("ACTIVE") => Ok(Active {
+        None | Some("ACTIVE") => Ok(ActiveRm {
             endpoint,
-            adapter: adapter::detect(info.version.as_deref()),
+            adapter: Adapter::for_version(info.version.as_deref()),
             version: info.version,
             started: info.started,
         }),
-        Some("STANDBY") => Err(Miss::Standby),
-        Some(state) => Err(Miss::Failed(super::error::excerpt(state).to_lowercase())),
+        Some("STANDBY") => Err(EndpointError::Standby),
+        Some(state) => Err(EndpointError::OtherState { state: excerpt(state).to_lowercase() }),
     }
 }
 

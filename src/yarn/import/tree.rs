@@ -21,7 +21,7 @@ impl YarnQueue {
     }
 
     /// Its own path, and then those of its ancestors.
-    pub fn lineage(&self) -> impl Iterator<Item = &str> {
+    pub fn path_and_ancestors(&self) -> impl Iterator<Item = &str> {
         std::iter::successors(Some(&*self.path), |path| Some(path.rsplit_once('.')?.0))
     }
 
@@ -91,7 +91,7 @@ fn accessible_labels(
         return inherited;
     }
     if path == ROOT {
-        return settings.leave(&key, "YARN lets the root use every label");
+        return settings.skip(&key, "YARN lets the root use every label");
     }
     if let Some(inherited) = inherited {
         for label in own.extract_if(.., |label| !inherited.contains(label)) {
