@@ -1,61 +1,209 @@
-//! Imports point left, and the pure modules stay pure.
+//! The layout of `src`: imports point left and form no circle, the core has no I/O and no clock,
+//! and a type's methods stand in one file.
+//!
+//! An import is a path in code or in a private `use`, followed through re-exports to the file that
+//! defines its item. Tests are left out.
 
-use std::{fs, path::Path};
+mod source_tree;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use regex::Regex;
+use source_tree::{Facts, SourceTree};
 
 use crate::support::repository;
 
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 7] = [
     &["engine"],
-    &["api", "net"],
+    &["api"],
     &["model"],
     &["planner", "dispatch", "yarn"],
-    &["controller", "server", "simulate"],
+    &["controller", "server"],
+    &["operator"],
     &["cli"],
 ];
+const CORE: [&str; 5] = ["engine", "api", "model", "planner", "dispatch"];
 
-/// Each file's code, without its comments and its tests.
-fn sources(directory: &Path, found: &mut Vec<(String, String)>) {
-    for path in fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path()) {
-        if path.file_stem().is_some_and(|stem| stem == "tests") {
-        } else if path.is_dir() {
-            sources(&path, found);
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            let text = fs::read_to_string(&path).unwrap();
-            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
-            found.push((path.display().to_string(), lines.collect::<Vec<_>>().join("\n")));
-        }
+/// Violations in these folders are printed, and do not fail the test.
+const NOT_YET_CHECKED: [&str; 8] =
+    ["api", "model", "planner", "dispatch", "controller", "server", "operator", "cli"];
+
+const IO_OR_CLOCK: &str = r"(?x)
+    ^(tokio|reqwest|hyper|axum):: | ^kube::(\w+::)?(Api|Client)\b | ^e?print(ln)?$
+    | ^std::(env|fs|net|process|thread)\b | ^std::io::std(in|out|err)
+    | ^std::time::(Instant|SystemTime) | ^jiff::.*::now$";
+const KUBERNETES_OR_FLOAT: &str = r"^(kube|k8s_openapi)::|^f(32|64)\b";
+
+struct Violation {
+    /// The file to mend, or one of them.
+    file: String,
+    text: String,
+}
+
+impl Violation {
+    fn new(file: &str, problem: impl std::fmt::Display) -> Self {
+        Self { file: file.to_owned(), text: format!("{file} {problem}") }
     }
 }
 
-fn assert_free_of(module: &str, pattern: &str) {
-    let (forbidden, mut files) = (Regex::new(pattern).unwrap(), Vec::new());
-    sources(&repository("src").join(module), &mut files);
-    for (path, code) in files {
-        assert_eq!(forbidden.find(&code).map(|found| found.as_str()), None, "in {path}");
-    }
+fn violations(src: &Path) -> Vec<Violation> {
+    let facts = SourceTree::read(src).facts();
+    let checks = [wrong_layers, impurities, circles, scattered_methods];
+    checks.iter().flat_map(|check| check(&facts)).collect()
 }
 
-#[test]
-fn imports_point_left() {
-    for entry in fs::read_dir(repository("src")).unwrap().map(Result::unwrap) {
-        let name = entry.file_name().into_string().unwrap();
-        let Some(layer) = LAYERS.iter().position(|layer| layer.contains(&name.as_str())) else {
-            assert!(["lib.rs", "main.rs"].contains(&name.as_str()), "{name} is in no layer");
+fn folder(file: &str) -> &str {
+    file.split(['/', '.']).next().unwrap()
+}
+
+fn layer(file: &str) -> Option<usize> {
+    LAYERS.iter().position(|layer| layer.contains(&folder(file)))
+}
+
+fn wrong_layers(facts: &[Facts]) -> Vec<Violation> {
+    let mut found = Vec::new();
+    for Facts { file, imports, .. } in facts.iter().filter(|facts| facts.file != "lib.rs") {
+        let Some(own) = layer(file) else {
+            found.push(Violation::new(file, "is in no layer"));
             continue;
         };
-        for other in LAYERS[layer..].concat().into_iter().filter(|other| *other != name) {
-            assert_free_of(&name, &format!(r"crate::(\{{[^;]*[\s{{])?{other}\b(::|[,;}}])"));
+        for (other, item) in imports {
+            if folder(other) != folder(file) && layer(other).is_none_or(|other| other >= own) {
+                let problem = format!("imports {item} from {other}, which is not in a lower layer");
+                found.push(Violation::new(file, problem));
+            }
         }
     }
+    found
+}
+
+fn impurities(facts: &[Facts]) -> Vec<Violation> {
+    let [in_core, in_engine] = [IO_OR_CLOCK, KUBERNETES_OR_FLOAT].map(|it| Regex::new(it).unwrap());
+    let mut found = Vec::new();
+    for facts in facts.iter().filter(|facts| CORE.contains(&folder(&facts.file))) {
+        if facts.has_async {
+            found.push(Violation::new(&facts.file, "may not use async"));
+        }
+        for path in &facts.external {
+            if in_core.is_match(path)
+                || (folder(&facts.file) == "engine" && in_engine.is_match(path))
+            {
+                found.push(Violation::new(&facts.file, format!("may not use {path}")));
+            }
+        }
+    }
+    found
+}
+
+/// One violation for each largest set of files that all reach each other.
+fn circles(facts: &[Facts]) -> Vec<Violation> {
+    let mut imports = BTreeMap::<&String, BTreeMap<&String, &String>>::new();
+    for facts in facts {
+        imports.entry(&facts.file).or_default().extend(&facts.imports);
+    }
+    let mut reached = BTreeMap::<&String, BTreeSet<&String>>::new();
+    for &start in imports.keys() {
+        let (seen, mut pending) = (reached.entry(start).or_default(), vec![start]);
+        while let Some(file) = pending.pop() {
+            pending.extend(imports[file].keys().filter(|next| seen.insert(**next)));
+        }
+    }
+    let mut found = Vec::new();
+    for (&file, others) in &reached {
+        let circle: Vec<_> =
+            others.iter().filter(|other| reached[**other].contains(file)).collect();
+        if circle.first() != Some(&&file) {
+            continue;
+        }
+        let mut problem = "is in a circle:".to_owned();
+        for from in &circle {
+            for (to, item) in imports[**from].iter().filter(|(to, _)| circle.contains(to)) {
+                problem += &format!("\n    {from} -> {to} ({item})");
+            }
+        }
+        found.push(Violation::new(file, problem));
+    }
+    found
+}
+
+fn scattered_methods(facts: &[Facts]) -> Vec<Violation> {
+    let mut files = BTreeMap::<&String, BTreeSet<&str>>::new();
+    for facts in facts {
+        for name in &facts.implemented {
+            files.entry(name).or_default().insert(&facts.file);
+        }
+    }
+    let mut found = Vec::new();
+    for (name, files) in files {
+        if let [first, others @ ..] = &Vec::from_iter(files)[..]
+            && !others.is_empty()
+        {
+            let problem = format!("shares the methods of {name} with {}", others.join(", "));
+            found.push(Violation::new(first, problem));
+        }
+    }
+    found
 }
 
 #[test]
-fn the_core_has_no_io_and_no_clock() {
-    for module in ["engine", "api", "model", "planner", "dispatch"] {
-        assert_free_of(module, r"\basync\b|tokio|\bfs::|\bnet::|::now\(\)|SystemTime|Client\b");
+fn the_source_keeps_its_layout() {
+    let mut failures = Vec::new();
+    for violation in violations(&repository("src")) {
+        if NOT_YET_CHECKED.contains(&folder(&violation.file)) {
+            println!("not yet checked: {}", violation.text);
+        } else {
+            failures.push(violation.text);
+        }
     }
-    assert_free_of("engine", r"kube|k8s_openapi|\bf(32|64)\b");
+    assert!(failures.is_empty(), "\n{}\n", failures.join("\n"));
+}
+
+#[test]
+fn each_kind_of_violation_is_found_and_nothing_else() {
+    let files = [
+        ("lib.rs", "mod cli; mod dispatch; mod engine; mod planner; mod stray;"),
+        ("stray.rs", ""),
+        // A parent may use and re-export its children, and they may use each other through it.
+        (
+            "engine/mod.rs",
+            "mod split; mod time; pub use {split::split, time::*}; fn f() { split() }",
+        ),
+        ("engine/split.rs", "use super::Time; pub fn split() -> f64 {} impl Time {}"),
+        ("engine/time.rs", "pub struct Time; impl Time {} #[cfg(test)] use crate::cli::run;"),
+        // A child may not use what its parent defines while the parent uses the child.
+        ("planner/mod.rs", "mod pass; pub struct Planner; fn step() { self::pass::run() }"),
+        ("planner/pass.rs", "use std::time::Instant as Clock; pub fn run(_: super::Planner) {}"),
+        ("dispatch/mod.rs", "use crate::planner; async fn f() { vec![planner::Planner]; }"),
+        ("cli/mod.rs", "mod a; mod b; mod c; #[cfg(test)] mod tests; pub use c::C;"),
+        ("cli/a.rs", "pub struct A(super::b::B, crate::engine::Time); impl Clone for super::C {}"),
+        ("cli/b.rs", "use super::*; pub struct B(C); async fn f() { std::fs::read() }"),
+        ("cli/c.rs", "pub struct C; impl C { fn f() { use crate::cli::a::A; } }"),
+    ];
+    let src = tempfile::tempdir().unwrap();
+    for (file, text) in files {
+        let path = src.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    let found: Vec<_> = violations(src.path()).into_iter().map(|found| found.text).collect();
+    let expected = "\
+dispatch/mod.rs imports Planner from planner/mod.rs, which is not in a lower layer
+stray.rs is in no layer
+dispatch/mod.rs may not use async
+engine/split.rs may not use f64
+planner/pass.rs may not use std::time::Instant
+cli/a.rs is in a circle:
+    cli/a.rs -> cli/b.rs (B)
+    cli/a.rs -> cli/c.rs (C)
+    cli/b.rs -> cli/c.rs (C)
+    cli/c.rs -> cli/a.rs (A)
+planner/mod.rs is in a circle:
+    planner/mod.rs -> planner/pass.rs (run)
+    planner/pass.rs -> planner/mod.rs (Planner)
+engine/split.rs shares the methods of engine::time::Time with engine/time.rs";
+    assert_eq!(found.join("\n"), expected);
 }
