@@ -2,10 +2,12 @@
 
 use std::ops::{AddAssign, Index, Sub, SubAssign};
 
+use super::ids::ResourceIx;
+
 /// More than any sum of 64-bit amounts comes to.
 pub(super) const UNLIMITED: i128 = i128::MAX >> 28;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Amounts(Vec<i128>);
 
 impl Amounts {
@@ -13,7 +15,7 @@ impl Amounts {
         self.0.iter().copied()
     }
 
-    pub fn map(&self, each: impl Fn(i128) -> i128) -> Self {
+    fn map(&self, each: impl Fn(i128) -> i128) -> Self {
         self.iter().map(each).collect()
     }
 
@@ -22,12 +24,17 @@ impl Amounts {
         pairs.map(|(own, other)| each(own, other)).collect()
     }
 
+    pub fn at_least_zero(&self) -> Self {
+        self.map(|amount| amount.max(0))
+    }
+
+    /// Whether it has more than nothing of any resource.
     pub fn any(&self) -> bool {
         self.iter().any(|amount| amount > 0)
     }
 
     /// Whether both have some of the same resource.
-    pub fn touches(&self, other: &Self) -> bool {
+    pub fn overlaps(&self, other: &Self) -> bool {
         self.iter().zip(other.iter()).any(|(a, b)| a > 0 && b > 0)
     }
 
@@ -37,9 +44,9 @@ impl Amounts {
     }
 
     /// The first resource that it needs and `room` has too little of.
-    pub fn first_short(&self, room: &Self) -> Option<usize> {
+    pub fn first_short(&self, room: &Self) -> Option<ResourceIx> {
         let mut pairs = self.iter().zip(room.iter());
-        pairs.position(|(need, room)| need > 0 && need > room)
+        pairs.position(|(need, room)| need > 0 && need > room).map(ResourceIx::from)
     }
 
     pub fn fits(&self, room: &Self) -> bool {
@@ -81,17 +88,19 @@ impl FromIterator<i128> for Amounts {
     }
 }
 
-impl Index<usize> for Amounts {
+impl Index<ResourceIx> for Amounts {
     type Output = i128;
 
-    fn index(&self, resource: usize) -> &i128 {
-        &self.0[resource]
+    fn index(&self, resource: ResourceIx) -> &i128 {
+        &self.0[usize::from(resource)]
     }
 }
 
 impl AddAssign<&Self> for Amounts {
     fn add_assign(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.iter()).for_each(|(a, b)| *a += b);
+        for (own, other) in self.0.iter_mut().zip(other.iter()) {
+            *own += other;
+        }
     }
 }
 
@@ -105,6 +114,8 @@ impl Sub for &Amounts {
 
 impl SubAssign<&Self> for Amounts {
     fn sub_assign(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.iter()).for_each(|(a, b)| *a -= b);
+        for (own, other) in self.0.iter_mut().zip(other.iter()) {
+            *own -= other;
+        }
     }
 }

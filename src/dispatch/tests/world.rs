@@ -54,6 +54,10 @@ pub fn cost(pod: &Value) -> i64 {
     requests[GPU].as_str().unwrap().parse().unwrap()
 }
 
+fn info(pod: &Value) -> PodInfo {
+    PodInfo::of(serde_json::from_value(pod.clone()).unwrap()).unwrap()
+}
+
 pub fn is_held(pod: &Value) -> bool {
     pod["spec"]["schedulingGates"].is_array()
 }
@@ -168,7 +172,7 @@ impl World {
         change(pod);
         self.version += 1;
         pod["metadata"]["resourceVersion"] = json!(self.version.to_string());
-        self.dispatcher.observe(PodInfo::of(serde_json::from_value(pod.clone()).unwrap()).unwrap());
+        self.dispatcher.observe(info(pod));
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -274,9 +278,11 @@ impl World {
                 ActionKind::Evict { .. } => {}
             }
         }
-        let pods = self.dispatcher.pods.values().map(|pod| &pod.facts);
-        let unsettled = pods.filter(|pod| pod.deleted_by.is_some() || pod.node.is_none());
-        for facts in unsettled.cloned().collect::<Vec<_>>() {
+        let unsettled = self.pods.values().filter(|pod| {
+            let is_unbound = pod["spec"]["nodeName"].is_null() && !is_held(pod);
+            is_unbound || pod["metadata"]["deletionTimestamp"].is_string()
+        });
+        for facts in unsettled.map(info).collect::<Vec<_>>() {
             let name = facts.id.name.to_string();
             if let Some(time) = facts.deleted_by {
                 if facts.node.is_none() || (time <= self.now && !self.sticky.contains(&name)) {

@@ -1,0 +1,53 @@
+//! A snapshot with its coverage: what every later step of a pass reads.
+
+use super::{
+    amounts::Amounts,
+    coverage::Coverage,
+    ids::{NodeIx, PodIx},
+    snapshot::RootSnapshot,
+};
+use crate::engine::{Seconds, Span, Time};
+
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub root: &'a RootSnapshot<'a>,
+    pub coverage: &'a Coverage,
+}
+
+impl<'a> Context<'a> {
+    /// When the pod's booking covers it.
+    pub fn covered(self, pod: PodIx) -> Option<Span> {
+        self.coverage.pods[pod].map(|cover| cover.span)
+    }
+
+    pub fn is_covered_at(self, pod: PodIx, time: Time) -> bool {
+        self.covered(pod).is_some_and(|span| span.contains(time))
+    }
+
+    /// When the pod's cover ends, if it is covered now.
+    pub fn covered_until(self, pod: PodIx) -> Option<Time> {
+        self.covered(pod).filter(|span| span.contains(self.root.now)).map(|span| span.end)
+    }
+
+    pub fn borrows_at(self, pod: PodIx, time: Time) -> bool {
+        !self.root.pods[pod].has_ended_by(time) && !self.is_covered_at(pod, time)
+    }
+
+    /// Where the pod is bound or, until then, expected.
+    pub fn node_of(self, pod: PodIx) -> Option<NodeIx> {
+        self.root.pods[pod].node.or_else(|| self.coverage.pods[pod]?.node)
+    }
+
+    /// How long before its room is needed the pod may be evicted.
+    pub fn eviction_lead(self, pod: PodIx) -> Seconds {
+        self.coverage.pods[pod].map_or(self.root.spec.lead_time, |cover| cover.eviction_lead)
+    }
+
+    /// What the pod takes at `time` that no booking has set aside.
+    pub fn unbooked_cost(self, pod: PodIx, time: Time) -> &'a Amounts {
+        match &self.root.pods[pod].claim {
+            Some(claim) if self.is_covered_at(pod, time) => &claim.unnamed,
+            _ => &self.root.pods[pod].cost,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Which pods their bookings cover, from when to when, and what booked room is left unused.
+//!
+//! A booking's time is cut into intervals in which none of its waves starts or ends. In each, its
+//! pods are matched in order to its slots. A pod's cover is one unbroken run of intervals.
+
+use std::collections::BTreeSet;
+
+use typed_index_collections::{TiVec, ti_vec};
+
+use super::{
+    amounts::Amounts,
+    ids::{BookingIx, NodeIx, PodIx},
+    snapshot::{Booking, Pod, RootSnapshot, Termination},
+};
+use crate::engine::{Seconds, Span, Time};
+
+/// Past the lead time, a booking's intervals are looked at only up to this many in all. A pod's
+/// cover is then seen to end there, and grows as time passes.
+const MAX_INTERVALS: usize = 32;
+
+pub(super) struct Coverage {
+    pub pods: TiVec<PodIx, Option<Cover>>,
+    pub unused: Vec<UnusedSlot>,
+}
+
+/// A pod's place in its booking.
+#[derive(Clone, Copy)]
+pub(super) struct Cover {
+    pub span: Span,
+    /// The node that the booking has for it, if it names nodes.
+    pub node: Option<NodeIx>,
+    /// How long before its room is needed it may be evicted.
+    pub eviction_lead: Seconds,
+}
+
+/// Booked room that no pod has taken.
+pub(super) struct UnusedSlot {
+    pub booking: BookingIx,
+    pub span: Span,
+    pub node: Option<NodeIx>,
+    pub shape: Amounts,
+    /// 0 if it is what pods that are smaller than booked leave over. That is not lent, but nothing
+    /// is evicted for it.
+    pub count: u32,
+}
+
+/// The room of one wave, or of its part on one node.
+struct Slot {
+    node: Option<NodeIx>,
+    shape: Amounts,
+    count: u32,
+    room: Amounts,
+}
+
+/// What a booking has left in one interval, as its pods are matched to it.
+struct BookedRoom {
+    total: Amounts,
+    slots: Vec<Slot>,
+}
+
+pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
+    let mut coverage = Coverage { pods: ti_vec![None; root.pods.len()], unused: Vec::new() };
+    let claimants = claimants(root);
+    for (index, booking) in root.bookings.iter_enumerated() {
+        for interval in intervals(root, booking) {
+            let Some(first_wave) = booking.waves_at(interval.start).next() else { continue };
+            let mut room = booked_room(root, booking, interval.start);
+            for &pod in &claimants[index] {
+                let earlier = coverage.pods[pod];
+                if earlier.is_some_and(|cover| cover.span.end != interval.start) {
+                    continue;
+                }
+                let earlier_node = earlier.and_then(|cover| cover.node);
+                let Some(taken) = take_room(root, &root.pods[pod], earlier_node, &mut room) else {
+                    continue;
+                };
+                let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
+                let eviction_lead = eviction_lead(root, span, first_wave.span.start);
+                let node = earlier_node.or(taken.node);
+                coverage.pods[pod] = Some(Cover { span, node, eviction_lead });
+            }
+            coverage.unused.extend(unused_slots(index, interval, room));
+        }
+    }
+    coverage
+}
+
+/// For each booking, the pods that it may cover.
+fn claimants(root: &RootSnapshot<'_>) -> TiVec<BookingIx, Vec<PodIx>> {
+    let mut claimants: TiVec<BookingIx, _> = ti_vec![Vec::new(); root.bookings.len()];
+    for (index, pod) in root.pods.iter_enumerated() {
+        let Some(booking) = pod.booking() else { continue };
+        // With its node lost it may never finish terminating, and must not keep its replacement out.
+        let is_lost = pod.off_pool && pod.termination != Termination::Running;
+        if !is_lost && root.unnamed_device(index).is_none() {
+            claimants[booking].push(index);
+        }
+    }
+    claimants
+}
+
+fn intervals(root: &RootSnapshot<'_>, booking: &Booking<'_>) -> Vec<Span> {
+    let spans = booking.waves.iter().map(|wave| wave.span);
+    let times: BTreeSet<_> = spans.flat_map(|span| [span.start.max(root.now), span.end]).collect();
+    let mut intervals = Vec::new();
+    for (&start, &end) in times.iter().zip(times.iter().skip(1)) {
+        if start > root.end_of_lead_time() && intervals.len() >= MAX_INTERVALS {
+            break;
+        }
+        intervals.push(Span::new(start, end));
+    }
+    intervals
+}
+
+fn booked_room(root: &RootSnapshot<'_>, booking: &Booking<'_>, time: Time) -> BookedRoom {
+    let mut room = BookedRoom { total: root.resources.zero(), slots: Vec::new() };
+    for wave in booking.info.waves.iter().filter(|wave| wave.span.contains(time)) {
+        let shape = root.resources.amounts(&wave.pod);
+        room.total += &shape.times(wave.count);
+        let slot =
+            |node, count| Slot { room: shape.times(count), shape: shape.clone(), node, count };
+        if wave.nodes.is_empty() || !root.spec.names_nodes {
+            room.slots.push(slot(None, wave.count));
+            continue;
+        }
+        for (name, count) in &wave.nodes {
+            if let Some(node) = root.node(name) {
+                room.slots.push(slot(Some(node), *count));
+            }
+        }
+    }
+    room
+}
+
+/// Where a pod's room was taken from.
+struct Taken {
+    node: Option<NodeIx>,
+}
+
+/// `None` if there is no room for the pod. It stays on `earlier_node`, from an earlier interval.
+fn take_room(
+    root: &RootSnapshot<'_>,
+    pod: &Pod<'_>,
+    earlier_node: Option<NodeIx>,
+    room: &mut BookedRoom,
+) -> Option<Taken> {
+    let need = &pod.claim.as_ref()?.named;
+    if !need.fits(&room.total) {
+        return None;
+    }
+    let suits = |slot: &Slot| match (slot.node, pod.node.or(earlier_node)) {
+        (Some(booked), Some(own)) => booked == own,
+        (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
+        (None, _) => true,
+    };
+    // The smallest shape that holds it, so that a launcher takes no worker's place.
+    let best =
+        room.slots.iter_mut().filter(|slot| suits(slot) && need.fits(&slot.room)).min_by_key(
+            |slot| (!need.fits(&slot.shape), root.size(&slot.shape), root.size(&slot.room)),
+        );
+    // One that is already running keeps its cover if its booking has moved to other nodes.
+    let is_running = pod.is_bound() && pod.was_released_as_booked();
+    let node = match best {
+        Some(slot) => {
+            slot.room -= need;
+            slot.node
+        }
+        None if is_running || !root.spec.names_nodes => None,
+        None => return None,
+    };
+    room.total -= need;
+    Some(Taken { node })
+}
+
+fn eviction_lead(root: &RootSnapshot<'_>, covered: Span, wave_start: Time) -> Seconds {
+    if !covered.contains(root.now) {
+        return root.spec.lead_time;
+    }
+    // A booking shorter than the lead time would otherwise be all shutdown.
+    root.spec.lead_time.min((covered.end - wave_start) / 2).max(1)
+}
+
+/// First whole pods of the booked shapes, then what is left over on each named node.
+fn unused_slots(booking: BookingIx, span: Span, room: BookedRoom) -> Vec<UnusedSlot> {
+    let BookedRoom { mut total, mut slots } = room;
+    let mut unused = Vec::new();
+    for slot in &mut slots {
+        let count = slot.shape.times_in(&total, slot.shape.times_in(&slot.room, slot.count));
+        if count > 0 {
+            let whole_pods = slot.shape.times(count);
+            total -= &whole_pods;
+            slot.room -= &whole_pods;
+            let shape = slot.shape.clone();
+            unused.push(UnusedSlot { booking, span, node: slot.node, shape, count });
+        }
+    }
+    for slot in slots.iter().filter(|slot| slot.node.is_some()) {
+        let shape = slot.room.zip(&total, i128::min);
+        total -= &shape;
+        if shape.any() {
+            unused.push(UnusedSlot { booking, span, node: slot.node, shape, count: 0 });
+        }
+    }
+    unused
+}

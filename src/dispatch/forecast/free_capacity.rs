@@ -1,0 +1,95 @@
+//! What is free in each queue and on each node.
+
+use typed_index_collections::{TiVec, ti_vec};
+
+use crate::{
+    dispatch::{
+        amounts::Amounts,
+        context::Context,
+        ids::{NodeIx, PodIx, QueueIx},
+        snapshot::RootSnapshot,
+    },
+    engine::Time,
+};
+
+#[derive(Clone)]
+pub(in crate::dispatch) struct FreeCapacity {
+    pub time: Time,
+    /// The last instant that has been merged into it, or else `time`.
+    pub last_time: Time,
+    /// Below each queue's maximum, after bookings and borrowers.
+    pub queues: TiVec<QueueIx, Amounts>,
+    /// After pods, and after whatever has been reserved.
+    pub nodes: TiVec<NodeIx, Amounts>,
+    /// Whether room on each is set aside for a pod that is not there yet.
+    pub reserved: TiVec<NodeIx, bool>,
+}
+
+impl FreeCapacity {
+    /// After the bookings and foreign pods, but none of the root's own pods.
+    pub fn without_own_pods(root: &RootSnapshot<'_>, time: Time) -> Self {
+        let nodes: TiVec<NodeIx, _> = root.nodes.iter().map(|it| &it.room - &it.foreign).collect();
+        let mut queues: TiVec<QueueIx, _> =
+            root.queues.keys().map(|queue| root.maximum(queue, time)).collect();
+        if root.has_nodes() {
+            let mut pool = root.resources.zero();
+            for room in &nodes {
+                pool += &room.at_least_zero();
+            }
+            queues[QueueIx::ROOT] = queues[QueueIx::ROOT].zip(&pool, i128::min);
+        }
+        for booking in &root.bookings {
+            for wave in booking.waves_at(time) {
+                for &queue in &root.queues[booking.queue].path {
+                    queues[queue] -= &wave.total;
+                }
+            }
+        }
+        Self { time, last_time: time, reserved: ti_vec![false; nodes.len()], queues, nodes }
+    }
+
+    pub fn is_overdrawn(&self) -> bool {
+        self.queues[QueueIx::ROOT].iter().any(|free| free < 0)
+    }
+
+    /// Charges the pod's queues, and `node` if it has one.
+    pub fn charge(&mut self, cx: Context<'_>, pod: PodIx, node: Option<NodeIx>) {
+        for &queue in cx.root.path_of(pod) {
+            self.queues[queue] -= cx.unbooked_cost(pod, self.time);
+        }
+        if let Some(node) = node {
+            self.nodes[node] -= &cx.root.pods[pod].cost;
+        }
+    }
+
+    pub fn refund(&mut self, cx: Context<'_>, pod: PodIx) {
+        for &queue in cx.root.path_of(pod) {
+            self.queues[queue] += cx.unbooked_cost(pod, self.time);
+        }
+        if let Some(node) = cx.node_of(pod) {
+            self.nodes[node] += &cx.root.pods[pod].cost;
+        }
+    }
+
+    pub fn reserve(&mut self, node: NodeIx, room: &Amounts) {
+        self.nodes[node] -= room;
+        self.reserved[node] = true;
+    }
+
+    /// Keeps only what is also free at a later instant.
+    pub fn merge(&mut self, later: &Self) {
+        self.last_time = later.last_time;
+        let own = self.queues.iter_mut().chain(&mut self.nodes);
+        for (own, later) in own.zip(later.queues.iter().chain(&later.nodes)) {
+            *own = own.zip(later, i128::min);
+        }
+        for (own, later) in self.reserved.iter_mut().zip(&later.reserved) {
+            *own |= later;
+        }
+    }
+
+    /// Whether the pod would be a borrower at the time that this is for.
+    pub fn applies_to_borrower(&self, cx: Context<'_>, pod: PodIx) -> bool {
+        cx.borrows_at(pod, self.time) || cx.borrows_at(pod, self.last_time)
+    }
+}

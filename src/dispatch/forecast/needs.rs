@@ -1,0 +1,89 @@
+//! What bookings need on nodes at one instant, and do not have yet.
+
+use std::cmp::Reverse;
+
+use super::{free_capacity::FreeCapacity, terminations::Terminations};
+use crate::{
+    dispatch::{
+        amounts::Amounts,
+        context::Context,
+        ids::{BookingIx, NodeIx, PodIx},
+        snapshot::Termination,
+    },
+    engine::Time,
+};
+
+pub(in crate::dispatch) struct Forecast {
+    /// The needs are charged to its queues, but not yet to its nodes.
+    pub free: FreeCapacity,
+    /// In the order in which to place them: those on named nodes, then the largest. Leftovers last.
+    pub needs: Vec<UnmetNeed>,
+}
+
+/// Room for `count` alike pods of one booking, which are not bound or do not exist yet.
+pub(in crate::dispatch) struct UnmetNeed {
+    pub booking: BookingIx,
+    pub shape: Amounts,
+    /// 0 for a leftover: see [`UnusedSlot`](crate::dispatch::coverage::UnusedSlot).
+    pub count: u32,
+    pub node: Option<NodeIx>,
+    /// The first of the pods, if they exist.
+    pub pod: Option<PodIx>,
+}
+
+impl UnmetNeed {
+    pub const fn is_leftover(&self) -> bool {
+        self.count == 0
+    }
+
+    fn is_like(&self, cx: Context<'_>, index: PodIx) -> bool {
+        let (pods, pod) = (&cx.root.pods, &cx.root.pods[index]);
+        pod.booking() == Some(self.booking)
+            && cx.node_of(index) == self.node
+            && pod.cost == self.shape
+            && self.pod.is_some_and(|first| pods[first].info.constraints == pod.info.constraints)
+    }
+}
+
+pub(in crate::dispatch) fn forecast(
+    cx: Context<'_>,
+    terminations: &Terminations,
+    time: Time,
+) -> Forecast {
+    let root = cx.root;
+    let mut free = FreeCapacity::without_own_pods(root, time);
+    let mut needs = Vec::<UnmetNeed>::new();
+    for (index, pod) in root.pods.iter_enumerated() {
+        let needs_a_node = !pod.is_bound()
+            && terminations[index] == Termination::Running
+            && cx.is_covered_at(index, time);
+        if needs_a_node && let Some(booking) = pod.booking() {
+            free.charge(cx, index, None);
+            match needs.last_mut() {
+                Some(last) if last.is_like(cx, index) => last.count += 1,
+                _ => needs.push(UnmetNeed {
+                    booking,
+                    shape: pod.cost.clone(),
+                    count: 1,
+                    node: cx.node_of(index),
+                    pod: Some(index),
+                }),
+            }
+        } else if terminations.is_present_at(root, index, time) {
+            free.charge(cx, index, cx.node_of(index));
+        }
+    }
+    for slot in cx.coverage.unused.iter().filter(|slot| slot.span.contains(time)) {
+        needs.push(UnmetNeed {
+            booking: slot.booking,
+            shape: slot.shape.clone(),
+            count: slot.count,
+            node: slot.node,
+            pod: None,
+        });
+    }
+    needs.sort_by_cached_key(|need| {
+        (need.is_leftover(), need.node.is_none(), Reverse(root.size(&need.shape)), need.booking)
+    });
+    Forecast { free, needs }
+}

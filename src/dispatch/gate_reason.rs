@@ -1,0 +1,173 @@
+//! Why a pod stays gated, in words that say what to do. None names another namespace's objects.
+
+use crate::{
+    api::{Phase, Timestamp, reason::PodReason},
+    engine::{Name, QueueName, Time},
+    model::{
+        Event,
+        pod::{GATE, QUEUE_LABEL, RESERVATION_LABEL},
+    },
+};
+
+const ADVICE_TO_BOOK: &str = "it is released when there is room; to be sure of a time, book one";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum GateReason {
+    /// What it needs to know has been asked for, and comes with a later calendar.
+    AwaitingCalendar,
+    OtherGates,
+    NoQueue,
+    ReservationNotFound(Name),
+    NotAdmitted(Name, Option<Phase>),
+    NotStarted(Name, Time),
+    /// Its booking ends then, and the room is needed at once.
+    BookingEnding(Time),
+    QueueNotReady(QueueName),
+    NotALeaf(QueueName),
+    NamespaceNotAllowed(QueueName),
+    QueueClosed(QueueName),
+    ExceedsMaximum {
+        queue: QueueName,
+        resource: Name,
+    },
+    NoNodeFits,
+    NoRoom {
+        queue: QueueName,
+        resource: Name,
+    },
+    NoRoomOnNodes,
+    /// Its room is booked from then.
+    WouldNotEndInTime(Time),
+    YieldingToLargerPod,
+    /// With the API server's words.
+    ReleaseRefused(String),
+}
+
+impl GateReason {
+    /// Whether borrowers that end would let the pod in.
+    pub const fn is_lack_of_room(&self) -> bool {
+        matches!(self, Self::NoRoom { .. } | Self::NoRoomOnNodes)
+    }
+
+    /// A warning if waiting will not help. `None` if the wait is too short to tell of.
+    pub fn event(&self) -> Option<Event> {
+        Some(match self {
+            Self::AwaitingCalendar => return None,
+            Self::OtherGates => Event::normal(
+                PodReason::WaitingForOtherGates,
+                "held until its other scheduling gates are lifted",
+            ),
+            Self::NoQueue => Event::warning(
+                PodReason::NoQueue,
+                format!(
+                    "it has the gate {GATE} but names nothing to run in; create it again with the \
+                     label {RESERVATION_LABEL} or {QUEUE_LABEL}, or put {QUEUE_LABEL} on its \
+                     namespace"
+                ),
+            ),
+            Self::ReservationNotFound(name) => Event::warning(
+                PodReason::ReservationNotFound,
+                format!(
+                    "its namespace has no Reservation named {name:?}; create one, or correct the \
+                     label {RESERVATION_LABEL} in its template; \
+                     `kubectl get reservations.laycan.dev` lists them"
+                ),
+            ),
+            Self::NotAdmitted(name, None) => Event::normal(
+                PodReason::ReservationNotAdmitted,
+                format!("held until Reservation {name} is decided"),
+            ),
+            Self::NotAdmitted(name, Some(phase)) => Event::warning(
+                PodReason::ReservationNotAdmitted,
+                format!(
+                    "Reservation {name} is {phase} and holds no booking; \
+                     `kubectl describe lcr {name}` says why"
+                ),
+            ),
+            Self::NotStarted(name, start) => Event::normal(
+                PodReason::WaitingForStart,
+                format!("held until {}, when Reservation {name} starts", Timestamp(*start)),
+            ),
+            Self::BookingEnding(end) => Event::warning(
+                PodReason::BookingEnding,
+                format!(
+                    "its booking ends at {} and another follows at once, so this is the time to \
+                     shut down; {ADVICE_TO_BOOK}",
+                    Timestamp(*end)
+                ),
+            ),
+            Self::QueueNotReady(queue) => Event::warning(
+                PodReason::QueueNotFound,
+                format!(
+                    "there is no ready queue named {queue:?}; \
+                     `kubectl get queues.laycan.dev` lists them"
+                ),
+            ),
+            Self::NotALeaf(queue) => Event::warning(
+                PodReason::NotALeaf,
+                format!("queue {queue} has children; name one of them in the label {QUEUE_LABEL}"),
+            ),
+            Self::NamespaceNotAllowed(queue) => Event::warning(
+                PodReason::NamespaceNotAllowed,
+                format!(
+                    "the namespaceSelector of queue {queue}, or of one above it, leaves this \
+                     namespace out; name another queue, or ask an admin"
+                ),
+            ),
+            Self::QueueClosed(queue) => Event::warning(
+                PodReason::QueueClosed,
+                format!(
+                    "queue {queue} is closed, so no borrower starts in it or below it; name \
+                     another queue, or ask an admin"
+                ),
+            ),
+            Self::ExceedsMaximum { queue, resource } => Event::warning(
+                PodReason::ExceedsMaximum,
+                format!(
+                    "it asks for more {resource} than the maximum of queue {queue}; ask for less, \
+                     or use another queue"
+                ),
+            ),
+            Self::NoNodeFits => Event::warning(
+                PodReason::NoNodeFits,
+                "no node of the pool could hold it even if empty; check its requests, \
+                 nodeSelector, affinity and tolerations",
+            ),
+            Self::NoRoom { queue, resource } => Event::normal(
+                PodReason::WaitingForRoom,
+                format!(
+                    "queue {queue} has too little {resource} that is neither in use nor booked; \
+                     {ADVICE_TO_BOOK}"
+                ),
+            ),
+            Self::NoRoomOnNodes => Event::normal(
+                PodReason::WaitingForRoom,
+                format!(
+                    "no single node has room for it that is neither in use nor booked; \
+                     {ADVICE_TO_BOOK}"
+                ),
+            ),
+            Self::WouldNotEndInTime(time) => Event::normal(
+                PodReason::WouldNotEndInTime,
+                format!(
+                    "the room is booked from {}, before its activeDeadlineSeconds and its grace \
+                     period would be over; shorten those, or wait",
+                    Timestamp(*time)
+                ),
+            ),
+            Self::YieldingToLargerPod => Event::normal(
+                PodReason::YieldingToLargerPod,
+                format!(
+                    "the free room is being saved up for a larger pod that came first; \
+                     {ADVICE_TO_BOOK}"
+                ),
+            ),
+            Self::ReleaseRefused(cause) => Event::warning(
+                PodReason::ReleaseRefused,
+                format!(
+                    "the API server refused to lift its gate, which will be tried again: {cause}"
+                ),
+            ),
+        })
+    }
+}

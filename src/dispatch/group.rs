@@ -1,0 +1,237 @@
+//! Sorting pods and bookings by root, and telling the gated pods that belong to none why.
+
+use std::{
+    borrow::Cow,
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap},
+};
+
+use super::{
+    decisions::Decisions,
+    gate_reason::GateReason,
+    term::{PodHistory, TermState},
+};
+use crate::{
+    api::reason::PodReason,
+    engine::{Name, NodeName, QueueName, QueuePath, Time},
+    model::{
+        Calendar, CalendarRequest, Event, PodInfo, Role, Uid,
+        access::{Applicant, Denial},
+        calendar::{ReservationLookup, ReservationName, Root, UpcomingBooking},
+        pod::GATE,
+    },
+};
+
+pub(super) struct Grouped<'a> {
+    pub roots: Vec<RootMembers<'a>>,
+    /// Only Events, and the Reservations to look up.
+    pub decisions: Decisions,
+}
+
+/// The pods and bookings of one root.
+pub(super) struct RootMembers<'a> {
+    pub name: &'a QueueName,
+    pub root: &'a Root,
+    pub bookings: Vec<&'a UpcomingBooking>,
+    pub pods: Vec<Member<'a>>,
+    /// On its nodes, and not its to evict.
+    pub foreign: Vec<&'a PodInfo>,
+}
+
+pub(super) struct Member<'a> {
+    pub info: &'a PodInfo,
+    pub history: &'a PodHistory,
+    pub target: PodTarget<'a>,
+}
+
+/// What a pod is charged to, or asks to be.
+pub(super) struct PodTarget<'a> {
+    /// From the root down.
+    pub queues: Cow<'a, [QueueName]>,
+    pub reservation: Option<&'a Uid>,
+}
+
+type Roots<'a> = BTreeMap<&'a QueueName, RootMembers<'a>>;
+/// By namespace and name.
+type Upcoming<'a> = HashMap<(&'a Name, &'a Name), &'a UpcomingBooking>;
+
+pub(super) fn group_by_root<'a>(
+    pods: impl Iterator<Item = &'a PodInfo>,
+    term: &'a TermState,
+    calendar: &'a Calendar,
+    now: Time,
+) -> Grouped<'a> {
+    let mut roots = roots_with_bookings(calendar);
+    let mut decisions = Decisions::default();
+    let upcoming = upcoming_by_name(calendar);
+    let root_by_node = LazyCell::new(|| root_by_node(calendar));
+    for info in pods {
+        let history = term.history(&info.id.uid);
+        let host = info.node.as_ref().and_then(|node| (*root_by_node).get(node).copied());
+        let target = match (&info.role, history.pending_release()) {
+            (Role::Released(record), _) | (_, Some(record)) => PodTarget {
+                queues: Cow::Borrowed(&record.queues),
+                reservation: record.reservation_uid.as_ref(),
+            },
+            (Role::Gated { .. }, None) if info.deleted_by.is_some() => continue,
+            (Role::Gated { reservation, queue, other_gates }, None) => {
+                let (namespace, request) = (&info.id.namespace, &mut decisions.request);
+                let target = match reservation {
+                    Some(name) => booked_target(namespace, name, &upcoming, calendar, request, now),
+                    None => borrower_target(namespace, queue.as_ref(), calendar),
+                };
+                match target.and_then(|target| check_ready(target, *other_gates, calendar)) {
+                    Ok(target) => target,
+                    Err(reason) => {
+                        decisions.events.extend(reason.event().map(|it| (info.id.clone(), it)));
+                        continue;
+                    }
+                }
+            }
+            (Role::Daemon, None) if calendar.namespaces.runs_node_agents(&info.id.namespace) => {
+                continue;
+            }
+            (Role::Daemon | Role::Unmanaged { .. }, None) => {
+                if matches!(info.role, Role::Unmanaged { labelled: true }) {
+                    decisions.events.push((info.id.clone(), never_gated()));
+                }
+                add_foreign(&mut roots, host, info);
+                continue;
+            }
+        };
+        add_member(&mut roots, host, Member { info, history, target });
+    }
+    let is_in_use = |root: &RootMembers<'_>| !root.bookings.is_empty() || !root.pods.is_empty();
+    Grouped { roots: roots.into_values().filter(is_in_use).collect(), decisions }
+}
+
+/// The path of `queue`, if a pod of `namespace` may start there as a borrower.
+pub(super) fn check_may_borrow<'a>(
+    namespace: &Name,
+    queue: &QueueName,
+    calendar: &'a Calendar,
+) -> Result<&'a QueuePath, GateReason> {
+    let path = calendar.tree.path(queue).ok_or_else(|| GateReason::QueueNotReady(queue.clone()))?;
+    match calendar.access.check(path, calendar.namespaces.labels(namespace), Applicant::New) {
+        Ok(()) => Ok(path),
+        Err(Denial::NamespaceNotAllowed(_)) => Err(GateReason::NamespaceNotAllowed(queue.clone())),
+        Err(Denial::NotALeaf(queue)) => Err(GateReason::NotALeaf(queue)),
+        Err(Denial::Closed(closed)) => Err(GateReason::QueueClosed(closed)),
+    }
+}
+
+fn roots_with_bookings(calendar: &Calendar) -> Roots<'_> {
+    let mut roots = Roots::new();
+    for (name, root) in &calendar.roots {
+        let (bookings, pods, foreign) = Default::default();
+        roots.insert(name, RootMembers { name, root, bookings, pods, foreign });
+    }
+    for booking in &calendar.bookings {
+        if let Some(root) = booking.queues.first().and_then(|name| roots.get_mut(name)) {
+            root.bookings.push(booking);
+        }
+    }
+    roots
+}
+
+fn upcoming_by_name(calendar: &Calendar) -> Upcoming<'_> {
+    let mut upcoming = Upcoming::new();
+    for booking in &calendar.bookings {
+        // While a list is under way, a deleted Reservation may stand beside a new one of its name.
+        let newest = upcoming.entry((&booking.namespace, &booking.name)).or_insert(booking);
+        if booking.created > newest.created {
+            *newest = booking;
+        }
+    }
+    upcoming
+}
+
+fn root_by_node(calendar: &Calendar) -> HashMap<&NodeName, &QueueName> {
+    let roots = calendar.roots.iter();
+    roots.flat_map(|(name, root)| root.nodes.keys().map(move |node| (node, name))).collect()
+}
+
+/// `host` is the root that has the pod's node.
+fn add_member<'a>(roots: &mut Roots<'a>, host: Option<&'a QueueName>, pod: Member<'a>) {
+    let own = pod.target.queues.first().and_then(|name| roots.get(name)).map(|root| root.name);
+    // A pod whose root has gone is taken in by the one that now has its node.
+    let Some(name) = own.or(host) else { return };
+    if host != Some(name) {
+        add_foreign(roots, host, pod.info);
+    }
+    if let Some(root) = roots.get_mut(name) {
+        root.pods.push(pod);
+    }
+}
+
+fn add_foreign<'a>(roots: &mut Roots<'a>, host: Option<&QueueName>, pod: &'a PodInfo) {
+    if let Some(root) = host.and_then(|host| roots.get_mut(host)) {
+        root.foreign.push(pod);
+    }
+}
+
+/// Adds the Reservation to `request` unless its booking is upcoming.
+fn booked_target<'a>(
+    namespace: &'a Name,
+    name: &'a Name,
+    upcoming: &Upcoming<'a>,
+    calendar: &'a Calendar,
+    request: &mut CalendarRequest,
+    now: Time,
+) -> Result<PodTarget<'a>, GateReason> {
+    if let Some(UpcomingBooking { uid, queues, .. }) = upcoming.get(&(namespace, name)).copied() {
+        return Ok(PodTarget { queues: Cow::Borrowed(queues), reservation: Some(uid) });
+    }
+    let key = ReservationName { namespace: namespace.clone(), name: name.clone() };
+    let lookup = calendar.reservations.get(&key);
+    request.reservations.insert(key);
+    match lookup {
+        None => Err(GateReason::AwaitingCalendar),
+        Some(ReservationLookup::NotFound) => Err(GateReason::ReservationNotFound(name.clone())),
+        Some(ReservationLookup::NotBooked(phase)) => {
+            Err(GateReason::NotAdmitted(name.clone(), *phase))
+        }
+        // One that was stored a moment ago is upcoming in the next calendar.
+        Some(ReservationLookup::StartsAt(start)) => {
+            Err(GateReason::NotStarted(name.clone(), now.max(*start)))
+        }
+        Some(ReservationLookup::Ended { uid, queues }) => {
+            Ok(PodTarget { queues: Cow::Borrowed(queues), reservation: Some(uid) })
+        }
+    }
+}
+
+fn borrower_target<'a>(
+    namespace: &Name,
+    queue: Option<&QueueName>,
+    calendar: &Calendar,
+) -> Result<PodTarget<'a>, GateReason> {
+    let queue = queue.cloned().or_else(|| calendar.namespaces.default_queue(namespace));
+    let path = check_may_borrow(namespace, &queue.ok_or(GateReason::NoQueue)?, calendar)?;
+    Ok(PodTarget { queues: Cow::Owned(path.names()), reservation: None })
+}
+
+/// A gated pod joins its root only once laycan's gate is its last, and only if that root exists.
+fn check_ready<'a>(
+    target: PodTarget<'a>,
+    has_other_gates: bool,
+    calendar: &Calendar,
+) -> Result<PodTarget<'a>, GateReason> {
+    if has_other_gates {
+        return Err(GateReason::OtherGates);
+    }
+    if let (Some(root), Some(queue)) = (target.queues.first(), target.queues.last())
+        && !calendar.roots.contains_key(root)
+    {
+        return Err(GateReason::QueueNotReady(queue.clone()));
+    }
+    Ok(target)
+}
+
+fn never_gated() -> Event {
+    let message = format!(
+        "it has laycan's label but never had the gate {GATE}, so no booking or queue covers it; \
+         create it without a nodeName, with the webhook running or the gate in its template"
+    );
+    Event::warning(PodReason::NotGated, message)
+}

@@ -1,0 +1,170 @@
+//! The patch that releases a pod. It lifts the gate, writes the release record and steers the pod,
+//! all at once: node affinity can be narrowed only while a pod is gated.
+
+use std::cell::LazyCell;
+
+use k8s_openapi::api::core::v1::{
+    NodeSelectorRequirement, NodeSelectorTerm, PreferredSchedulingTerm, Toleration,
+};
+use serde_json::{Value, json};
+
+use super::{
+    action::{ActionKind, PodAction},
+    context::Context,
+    decisions::Release,
+    ids::{NodeIx, PodIx},
+    snapshot::RootSnapshot,
+};
+use crate::model::{
+    NodeInfo, POOL_TAINT, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, SchedulingConstraints,
+    is_empty_term,
+};
+
+const HOSTNAME: &str = "kubernetes.io/hostname";
+
+/// Where a pod that is released should go.
+#[derive(Default)]
+pub(super) struct NodeChoice {
+    /// The best first, which is where the pod is counted until it is bound.
+    pub nodes: Vec<NodeIx>,
+    /// Other nodes may look free to the scheduler, but are not.
+    pub required: bool,
+}
+
+/// What is added to a pod's node affinity.
+#[derive(Default)]
+struct Steering {
+    labels: Vec<NodeSelectorRequirement>,
+    fields: Vec<NodeSelectorRequirement>,
+    preferred: Option<NodeSelectorRequirement>,
+}
+
+pub(super) fn release_patches(cx: Context<'_>, pods: Vec<(PodIx, NodeChoice)>) -> Vec<Release> {
+    let root = cx.root;
+    let other_roots = LazyCell::new(|| hosts_of_other_roots(root));
+    let mut releases = Vec::new();
+    for (index, choice) in pods {
+        let pod = &root.pods[index];
+        let path = root.path_of(index).iter().rev();
+        let record = ReleaseRecord {
+            queues: path.map(|queue| root.queues[*queue].name.clone()).collect(),
+            reservation_uid: pod.reservation.cloned(),
+            booked: cx.is_covered_at(index, root.now),
+            node: choice.nodes.first().map(|node| root.nodes[*node].info.name.clone()),
+        };
+        let steering = match choice.nodes.first() {
+            Some(&best) if choice.required => to_nodes(root, best, &choice.nodes),
+            _ => to_pool(root, &other_roots),
+        };
+        let patch = patch(pod.info, &record, &steering);
+        let kind = ActionKind::Release { patch, booked: record.booked };
+        releases.push(Release { action: PodAction { pod: pod.info.id.clone(), kind }, record });
+    }
+    releases
+}
+
+fn to_pool(root: &RootSnapshot<'_>, excluded_hosts: &[String]) -> Steering {
+    let mut labels = root.spec.selector.clone().unwrap_or_default();
+    if !excluded_hosts.is_empty() {
+        labels.push(requirement(HOSTNAME, "NotIn", excluded_hosts.to_vec()));
+    }
+    Steering { labels, ..Steering::default() }
+}
+
+fn to_nodes(root: &RootSnapshot<'_>, best: NodeIx, nodes: &[NodeIx]) -> Steering {
+    let mut steering = to_pool(root, &[]);
+    let best = requirement("metadata.name", "In", vec![root.nodes[best].info.name.to_string()]);
+    // A field takes one value only, so a choice of nodes has to go by their labels.
+    let hosts: Option<Vec<_>> = nodes.iter().map(|node| hostname(root.nodes[*node].info)).collect();
+    match hosts {
+        Some(hosts) if hosts.len() > 1 => {
+            steering.labels.push(requirement(HOSTNAME, "In", hosts));
+            steering.preferred = Some(best);
+        }
+        _ => steering.fields.push(best),
+    }
+    steering
+}
+
+/// The hostnames of the nodes that this root selects but an older one has.
+fn hosts_of_other_roots(root: &RootSnapshot<'_>) -> Vec<String> {
+    let Some(selector) = root.spec.selector.clone() else { return Vec::new() };
+    let selector = SchedulingConstraints::for_requirements(selector);
+    let others = root.calendar.roots.iter().filter(|(name, _)| *name != root.name());
+    others
+        .flat_map(|(_, other)| other.nodes.values())
+        .filter(|node| selector.allows(&node.info))
+        .filter_map(|node| hostname(&node.info))
+        .collect()
+}
+
+fn patch(pod: &PodInfo, record: &ReleaseRecord, steering: &Steering) -> Value {
+    let own = pod.constraints.as_deref().cloned().unwrap_or_default();
+    let mut patch = json!({
+        "metadata": {
+            "uid": pod.id.uid,
+            "resourceVersion": pod.version.to_string(),
+            "annotations": {RELEASE_ANNOTATION: json!(record).to_string()},
+        },
+        "spec": {"schedulingGates": null, "tolerations": with_pool_toleration(own.tolerations)},
+    });
+    if steering.labels.is_empty() && steering.fields.is_empty() {
+        return patch;
+    }
+    let terms = narrow(own.required, steering);
+    let mut affinity =
+        json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
+    if let Some(best) = steering.preferred.clone() {
+        let preference =
+            NodeSelectorTerm { match_fields: Some(vec![best]), match_expressions: None };
+        let mut preferred = own.preferred;
+        preferred.push(PreferredSchedulingTerm { weight: 100, preference });
+        affinity["preferredDuringSchedulingIgnoredDuringExecution"] = json!(preferred);
+    }
+    patch["spec"]["affinity"] = json!({"nodeAffinity": affinity});
+    patch
+}
+
+/// The pod's own toleration of the taint may be for another value or effect than the pool's.
+fn with_pool_toleration(mut tolerations: Vec<Toleration>) -> Vec<Toleration> {
+    let pool = Toleration {
+        key: Some(POOL_TAINT.into()),
+        operator: Some("Exists".into()),
+        ..Toleration::default()
+    };
+    if !tolerations.contains(&pool) {
+        tolerations.push(pool);
+    }
+    tolerations
+}
+
+/// A node must match only one term, so the steering goes into each.
+fn narrow(mut terms: Vec<NodeSelectorTerm>, steering: &Steering) -> Vec<NodeSelectorTerm> {
+    let steer = |term: &mut NodeSelectorTerm| {
+        append(&mut term.match_expressions, &steering.labels);
+        append(&mut term.match_fields, &steering.fields);
+    };
+    if terms.is_empty() {
+        let mut term = NodeSelectorTerm::default();
+        steer(&mut term);
+        return vec![term];
+    }
+    for term in terms.iter_mut().filter(|term| !is_empty_term(term)) {
+        steer(term);
+    }
+    terms
+}
+
+fn append(list: &mut Option<Vec<NodeSelectorRequirement>>, more: &[NodeSelectorRequirement]) {
+    if !more.is_empty() {
+        list.get_or_insert_default().extend_from_slice(more);
+    }
+}
+
+fn requirement(key: &str, operator: &str, values: Vec<String>) -> NodeSelectorRequirement {
+    NodeSelectorRequirement { key: key.into(), operator: operator.into(), values: Some(values) }
+}
+
+fn hostname(node: &NodeInfo) -> Option<String> {
+    node.labels.get(HOSTNAME).cloned()
+}

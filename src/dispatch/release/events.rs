@@ -1,0 +1,49 @@
+//! What a borrower is told.
+
+use crate::{
+    api::reason::PodReason,
+    dispatch::{
+        gate_reason::GateReason, ids::PodIx, reclaim::longest_grace, snapshot::RootSnapshot,
+    },
+    engine::format_duration,
+    model::Event,
+};
+
+/// `None` if the pod gets just what it asked for.
+pub(super) fn released_as_borrower(root: &RootSnapshot<'_>, index: PodIx) -> Option<Event> {
+    let (pod, longest) = (&root.pods[index], longest_grace(root.spec.lead_time));
+    let mut message =
+        "released as a borrower, so it is evicted if a booking needs its room".to_owned();
+    if pod.info.grace > longest {
+        message += &format!(", with a grace period of only {}", format_duration(longest));
+    } else if pod.reservation.is_none() {
+        return None;
+    }
+    Some(with_why_it_borrows(root, index, Event::normal(PodReason::Borrowing, message)))
+}
+
+pub(super) fn borrower_waits(
+    root: &RootSnapshot<'_>,
+    pod: PodIx,
+    reason: &GateReason,
+) -> Option<Event> {
+    reason.event().map(|event| with_why_it_borrows(root, pod, event))
+}
+
+/// Tells a pod that names a Reservation why it is only a borrower.
+fn with_why_it_borrows(root: &RootSnapshot<'_>, index: PodIx, event: Event) -> Event {
+    let pod = &root.pods[index];
+    if pod.reservation.is_none() {
+        return event;
+    }
+    let why = if pod.claim.is_none() {
+        "its booking is over".into()
+    } else if let Some(device) = root.unnamed_device(index) {
+        format!("its Reservation books no {device}")
+    } else if root.spec.names_nodes {
+        "its booking has no room left for it on a node that it can use".into()
+    } else {
+        "its booking has no room left for it".into()
+    };
+    Event { message: format!("{why}: {}", event.message), ..event }
+}

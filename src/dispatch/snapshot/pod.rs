@@ -1,0 +1,77 @@
+//! A pod in a root's snapshot.
+
+use crate::{
+    dispatch::{
+        amounts::Amounts,
+        ids::{BookingIx, NodeIx, QueueIx},
+        term::PodHistory,
+    },
+    engine::{QueueName, Time},
+    model::{NodeInfo, PodInfo, ReleaseRecord, Uid},
+};
+
+pub(in crate::dispatch) struct Pod<'a> {
+    pub info: &'a PodInfo,
+    pub history: &'a PodHistory,
+    /// From the moment that its release is decided.
+    pub record: Option<&'a ReleaseRecord>,
+    pub cost: Amounts,
+    /// The lowest of its queues that still exists.
+    pub queue: QueueIx,
+    /// Its own queue, if that has been deleted.
+    pub deleted_queue: Option<QueueName>,
+    pub reservation: Option<&'a Uid>,
+    /// If its Reservation's booking is upcoming.
+    pub claim: Option<Box<Claim>>,
+    /// Where it is bound or, until then, where it was released to.
+    pub node: Option<NodeIx>,
+    /// It is bound to a node that is not, or is no longer, in the pool.
+    pub off_pool: bool,
+    /// When its `activeDeadlineSeconds` will have ended it. For a gated pod: if it is released now.
+    pub ends_by: Option<Time>,
+    pub termination: Termination,
+}
+
+/// What a pod asks of its booking.
+pub(in crate::dispatch) struct Claim {
+    pub booking: BookingIx,
+    /// The part of its cost that is of the resources which the booking names.
+    pub named: Amounts,
+    /// The rest, which it borrows even while it is covered.
+    pub unnamed: Amounts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::dispatch) enum Termination {
+    Running,
+    Terminating,
+    /// Terminating, but not to be counted on to go in time.
+    Stuck,
+}
+
+impl Pod<'_> {
+    pub const fn is_gated(&self) -> bool {
+        self.record.is_none()
+    }
+
+    pub const fn is_bound(&self) -> bool {
+        self.info.node.is_some()
+    }
+
+    pub fn was_released_as_booked(&self) -> bool {
+        self.record.is_some_and(|record| record.booked)
+    }
+
+    pub fn booking(&self) -> Option<BookingIx> {
+        self.claim.as_ref().map(|claim| claim.booking)
+    }
+
+    pub fn has_ended_by(&self, time: Time) -> bool {
+        self.ends_by.is_some_and(|end| end <= time)
+    }
+
+    /// A pod that is bound has no constraints left.
+    pub fn allows(&self, node: &NodeInfo) -> bool {
+        self.info.constraints.as_ref().is_none_or(|constraints| constraints.allows(node))
+    }
+}

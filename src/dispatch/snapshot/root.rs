@@ -1,0 +1,125 @@
+//! A root's queues, nodes, bookings and pods, each by position.
+
+use std::collections::BTreeSet;
+
+use typed_index_collections::TiVec;
+
+use super::{pod::Pod, queue::Queue};
+use crate::{
+    dispatch::{
+        amounts::Amounts,
+        ids::{BookingIx, NodeIx, PodIx, QueueIx},
+        resource_names::ResourceNames,
+    },
+    engine::{Name, NodeName, QueueName, Span, Time, Unit},
+    model::{
+        Calendar, NodeInfo, POD_SLOTS,
+        calendar::{Root, UpcomingBooking},
+    },
+};
+
+pub(in crate::dispatch) struct RootSnapshot<'a> {
+    pub now: Time,
+    pub calendar: &'a Calendar,
+    pub spec: &'a Root,
+    pub resources: ResourceNames,
+    /// The root's maximum now, which sizes are measured against.
+    pub capacity: Amounts,
+    /// Parents before their children.
+    pub queues: TiVec<QueueIx, Queue<'a>>,
+    /// In order of name.
+    pub nodes: TiVec<NodeIx, Node<'a>>,
+    /// The oldest first.
+    pub bookings: TiVec<BookingIx, Booking<'a>>,
+    /// In the order in which bookings cover them: released as booked, released, gated; then by age.
+    pub pods: TiVec<PodIx, Pod<'a>>,
+}
+
+pub(in crate::dispatch) struct Node<'a> {
+    pub info: &'a NodeInfo,
+    pub room: Amounts,
+    /// What is taken of `room` by pods that are not this root's to evict.
+    pub foreign: Amounts,
+}
+
+pub(in crate::dispatch) struct Booking<'a> {
+    pub info: &'a UpcomingBooking,
+    /// The lowest of its queues that still exists.
+    pub queue: QueueIx,
+    pub waves: Vec<Wave>,
+}
+
+pub(in crate::dispatch) struct Wave {
+    pub span: Span,
+    pub total: Amounts,
+}
+
+pub(super) fn find_node(nodes: &TiVec<NodeIx, Node<'_>>, name: &NodeName) -> Option<NodeIx> {
+    nodes.binary_search_by(|node| node.info.name.cmp(name)).ok()
+}
+
+impl Booking<'_> {
+    pub fn waves_at(&self, time: Time) -> impl Iterator<Item = &Wave> {
+        self.waves.iter().filter(move |wave| wave.span.contains(time))
+    }
+}
+
+impl RootSnapshot<'_> {
+    pub fn name(&self) -> &QueueName {
+        self.queues[QueueIx::ROOT].name
+    }
+
+    /// Otherwise its capacity is declared, and only sums are counted.
+    pub const fn has_nodes(&self) -> bool {
+        self.spec.selector.is_some()
+    }
+
+    /// Neither of its own, nor anyone else's on its nodes.
+    pub fn has_no_pods(&self) -> bool {
+        self.pods.is_empty() && !self.nodes.iter().any(|node| node.foreign.any())
+    }
+
+    pub fn node(&self, name: &NodeName) -> Option<NodeIx> {
+        find_node(&self.nodes, name)
+    }
+
+    /// The pod's queue and its ancestors, from the queue up.
+    pub fn path_of(&self, pod: PodIx) -> &[QueueIx] {
+        &self.queues[self.pods[pod].queue].path
+    }
+
+    pub fn guaranteed(&self, queue: QueueIx, time: Time) -> Amounts {
+        self.queues[queue].guaranteed(&self.resources, time)
+    }
+
+    pub fn maximum(&self, queue: QueueIx, time: Time) -> Amounts {
+        self.queues[queue].maximum(&self.queues[QueueIx::ROOT], &self.resources, time)
+    }
+
+    /// One figure to compare amounts by.
+    pub fn size(&self, amounts: &Amounts) -> i128 {
+        amounts.size(&self.capacity)
+    }
+
+    /// Room is cleared for the bookings that start until then, and at that instant.
+    pub const fn end_of_lead_time(&self) -> Time {
+        self.now + self.spec.lead_time
+    }
+
+    /// Now, and each later instant at which a wave starts.
+    pub fn starts(&self) -> BTreeSet<Time> {
+        let waves = self.bookings.iter().flat_map(|booking| &booking.waves);
+        waves.map(|wave| wave.span.start.max(self.now)).chain([self.now]).collect()
+    }
+
+    /// A device that the pod asks for and its booking does not. CPU and memory may go unnamed, but
+    /// a booking of one CPU must not bring eight GPUs with it.
+    pub fn unnamed_device(&self, pod: PodIx) -> Option<&Name> {
+        let unnamed = &self.pods[pod].claim.as_ref()?.unnamed;
+        let is_device = |name: &str| Unit::of(name) == Unit::Devices && name != POD_SLOTS;
+        let mut resources = self.resources.iter();
+        let (_, name) =
+            resources.find(|(resource, name)| unnamed[*resource] > 0 && is_device(name))?;
+        Some(name)
+    }
+}

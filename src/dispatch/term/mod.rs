@@ -1,0 +1,9 @@
+//! What the dispatcher knows besides the pods themselves. It holds for one term of leadership.
+
+mod history;
+mod idle;
+mod state;
+
+pub(super) use history::PodHistory;
+pub(super) use idle::UnusedBooking;
+pub(super) use state::{DistantRisks, TermState};
