@@ -21,4 +21,6 @@ pub mod model;
 pub mod planner;
 mod server;
 mod simulate;
+#[cfg(test)]
+mod tests;
 mod yarn;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::world::{World, gpus};
 use crate::{
-    api::reason::RiskReason,
+    api::reason::{PodReason, RiskReason},
     dispatch::{ActionKind, Outcome},
 };
 
@@ -18,8 +18,8 @@ fn pods_are_released_at_the_start_and_only_as_far_as_booked() {
     world.run_until(99);
     assert_eq!(world.held(), ["p1", "p2", "p3", "typo"]);
     assert_eq!(
-        (&*world.told("p1"), &*world.told("typo")),
-        ("WaitingForStart", "ReservationNotFound")
+        (world.last_reason("p1"), world.last_reason("typo")),
+        (Some(PodReason::WaitingForStart), Some(PodReason::ReservationNotFound))
     );
     world.run_until(100);
     assert_eq!(world.held(), ["p3", "typo"]);
@@ -41,13 +41,11 @@ fn a_release_whose_reply_was_lost_stays_charged_and_is_repeated() {
     let mut world = World::new(1, false);
     world.book("train", (0, 500), (1, 8), &[]);
     world.join("z", "train", 8);
-    let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    let first = dispatcher.pass(&world.outlook(), 0, 0).actions;
-    dispatcher.record_outcome(&first[0], Outcome::Unsettled, 0);
-    world.dispatcher = dispatcher;
+    let first = world.pass(0).actions;
+    world.dispatcher.record_outcome(&first[0], Outcome::Unsettled, 0);
     world.join("a", "train", 8);
-    let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    assert_eq!(dispatcher.pass(&world.outlook(), 5, 0).actions, first);
+    world.now = 5;
+    assert_eq!(world.pass(0).actions, first);
     assert!(matches!(first[0].kind, ActionKind::Release { booked: true, .. }));
 }
 
@@ -74,7 +72,7 @@ fn a_device_that_is_not_booked_makes_a_borrower() {
     world.join("greedy", "small", 8);
     world.step();
     assert_eq!(world.held(), ["greedy"]);
-    assert!(world.notes[0].1.message.starts_with("its Reservation books no nvidia.com/gpu"));
+    assert!(world.events[0].1.message.starts_with("its Reservation books no nvidia.com/gpu"));
 }
 
 #[test]
@@ -85,12 +83,12 @@ fn where_bookings_meet_the_first_is_warned_and_drained_in_its_own_time() {
     world.join("early", "first", 8);
     world.join("late", "second", 8);
     world.run_until(5);
-    assert_eq!(world.told("early"), "EvictionAhead");
+    assert_eq!(world.last_reason("early"), Some(PodReason::EvictionAhead));
     world.run_until(255);
     assert_eq!(world.evicted, [(240, "early".into())]);
     world.join("replacement", "first", 8);
     world.run_until(256);
-    assert_eq!(world.told("replacement"), "BookingEnding");
+    assert_eq!(world.last_reason("replacement"), Some(PodReason::BookingEnding));
     world.run_until(300);
     assert_eq!((world.held(), world.node_of("late")), (vec!["replacement"], Some("n0")));
     world.run_until(700);
@@ -106,7 +104,7 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     world.join("p2", "train", 8);
     world.run_until(2);
     assert_eq!((world.node_of("p1"), world.node_of("p2")), (Some("n1"), None));
-    assert_eq!(world.obstacles(), [RiskReason::ForeignPods]);
+    assert_eq!(world.risks(), [RiskReason::ForeignPods]);
 
     world.bookings[0].waves[0].nodes[1].0 = "n2".into();
     world.run_until(4);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::world::{GPU, World};
-use crate::engine::Capacity;
+use crate::{api::reason::PodReason, engine::Capacity};
 
 fn lasting(world: &mut World, pod: &str, seconds: i64) {
     world.edit(pod, |pod| pod["spec"]["activeDeadlineSeconds"] = json!(seconds));
@@ -19,8 +19,12 @@ fn a_queue_borrows_up_to_its_maximum_and_the_neediest_goes_first() {
     world.run_until(1);
     assert_eq!(world.held(), ["a4", "huge", "lost"]);
     assert_eq!(
-        ["a4", "huge", "lost"].map(|pod| world.told(pod)),
-        ["WaitingForRoom", "ExceedsMaximum", "QueueNotFound"]
+        ["a4", "huge", "lost"].map(|pod| world.last_reason(pod)),
+        [
+            Some(PodReason::WaitingForRoom),
+            Some(PodReason::ExceedsMaximum),
+            Some(PodReason::QueueNotFound)
+        ]
     );
 
     world.borrow("b1", "b", 2);
@@ -42,7 +46,10 @@ fn a_stated_run_time_is_backfilled_only_where_it_ends_in_time() {
         }
         world.borrow("d-open", "b", 2);
         world.run_until(1);
-        assert_eq!((world.held(), &*world.told("b-long")), (vec!["b-long"], "WouldNotEndInTime"));
+        assert_eq!(
+            (world.held(), world.last_reason("b-long")),
+            (vec!["b-long"], Some(PodReason::WouldNotEndInTime))
+        );
     }
 }
 
@@ -68,7 +75,9 @@ fn small_pods_do_not_starve_a_large_one() {
         world.run_until(world.now + 10);
     }
     assert_eq!(world.node_of("large"), Some("n0"));
-    assert!(world.notes.iter().any(|(_, note)| note.reason.to_string() == "YieldingToLargerPod"));
+    assert!(
+        world.events.iter().any(|(_, event)| event.reason == PodReason::YieldingToLargerPod.into())
+    );
 }
 
 #[test]
@@ -101,5 +110,8 @@ fn borrowers_are_packed_where_they_block_the_least() {
     world.edit("impossible", |pod| pod["spec"]["nodeSelector"] = json!({"zone": "moon"}));
     world.step();
     assert!((0..8).all(|n| world.node_of(&format!("p{n}")) == Some("n1")));
-    assert_eq!((world.node_of("picky"), &*world.told("impossible")), (Some("n2"), "NoNodeFits"));
+    assert_eq!(
+        (world.node_of("picky"), world.last_reason("impossible")),
+        (Some("n2"), Some(PodReason::NoNodeFits))
+    );
 }

@@ -1,5 +1,6 @@
 mod booked;
 mod lending;
+mod patches;
 mod reclaiming;
 mod world;
 
@@ -55,7 +56,7 @@ fn booked_pods_always_bind_on_time_and_nothing_is_evicted_without_a_booking() {
             }
             let released = world.pods.values().filter(|pod| !is_held(pod));
             assert!(released.map(cost).sum::<i64>() <= 24, "seed {seed} at {now}");
-            assert!(world.obstacles().is_empty(), "seed {seed} at {now}");
+            assert!(world.risks().is_empty(), "seed {seed} at {now}");
         }
     }
 }
@@ -98,8 +99,7 @@ fn the_memory_of_fifty_thousand_pods() {
     }
     let kept = resident("VmRSS:") - before;
     world.book("train", (30, 100), (1, 8), &["n0"]);
-    let mut dispatcher = std::mem::take(&mut world.dispatcher);
-    let plan = dispatcher.pass(&world.outlook(), 0, 100);
+    let plan = world.pass(100);
     let peak = resident("VmHWM:") - before;
     println!("50,000 pods: {kept} MiB kept, {peak} MiB at the peak of a pass");
     assert_eq!((plan.actions.len(), plan.gated), (8, 10_000));

@@ -1,7 +1,10 @@
 //! Taking back what was lent.
 
 use super::world::World;
-use crate::api::reason::RiskReason;
+use crate::{
+    api::reason::{PodReason, RiskReason},
+    engine::{Allocation, Span},
+};
 
 /// Borrowers named `NODE-INDEX`, of these sizes on each node.
 fn filled(names_nodes: bool, nodes: &[&[i64]]) -> World {
@@ -52,12 +55,12 @@ fn nothing_is_evicted_where_the_pod_would_still_not_fit() {
         world.put("foreign-1", None, 1, "n1");
         world.book("train", (100, 200), (1, 8), &["n0"]);
         world.step();
-        assert_eq!(world.obstacles(), [RiskReason::ForeignPods]);
+        assert_eq!(world.risks(), [RiskReason::ForeignPods]);
         world.run_until(110);
         assert!(world.evicted.is_empty());
         world.remove("foreign-0");
         world.step();
-        assert_eq!((world.evicted.len(), world.obstacles()), (7, vec![]));
+        assert_eq!((world.evicted.len(), world.risks()), (7, vec![]));
         assert!(world.victims().iter().all(|pod| pod.starts_with("n0")));
     }
 }
@@ -68,15 +71,15 @@ fn a_refusing_budget_leads_to_other_victims_then_to_risk_or_by_choice_to_deletio
     world.protected = vec!["n0-1".into()];
     world.book("train", (100, 200), (1, 4), &[]);
     world.run_until(45);
-    assert_eq!((world.victims(), world.obstacles()), (vec!["n0-0"], vec![]));
+    assert_eq!((world.victims(), world.risks()), (vec!["n0-0"], vec![]));
 
     world.book("more", (120, 200), (1, 4), &[]);
     world.run_until(62);
     for now in 63..90 {
         world.run_until(now);
-        assert_eq!(world.obstacles(), [RiskReason::DisruptionBudget]);
+        assert_eq!(world.risks(), [RiskReason::DisruptionBudget]);
     }
-    assert_eq!(world.told("n0-1"), "EvictionRefused");
+    assert_eq!(world.last_reason("n0-1"), Some(PodReason::EvictionRefused));
     world.root.overrides_pdbs = true;
     world.run_until(120);
     assert_eq!(world.evicted[1..], [(105, "n0-1".into())]);
@@ -90,9 +93,9 @@ fn a_pod_that_sticks_leads_to_other_victims_and_then_to_risk() {
     world.run_until(55);
     assert_eq!(world.evicted.len(), 1);
     world.run_until(65);
-    assert_eq!((world.evicted.len(), world.obstacles()), (2, vec![]));
+    assert_eq!((world.evicted.len(), world.risks()), (2, vec![]));
     world.run_until(90);
-    assert_eq!(world.obstacles(), [RiskReason::StuckPods]);
+    assert_eq!(world.risks(), [RiskReason::StuckPods]);
 }
 
 #[test]
@@ -111,4 +114,44 @@ fn a_pool_that_shrinks_evicts_nobody() {
         super::world::gpus(4);
     world.run_until(10);
     assert!(world.evicted.is_empty());
+}
+
+#[test]
+fn a_refusal_that_is_no_disruption_budget_has_its_own_reason() {
+    let mut world = filled(false, &[&[8]]);
+    world.forbidden = vec!["n0-0".into()];
+    world.book("train", (100, 200), (1, 4), &[]);
+    world.run_until(45);
+    assert_eq!(world.risks(), [RiskReason::EvictionRefused]);
+    assert_eq!(world.last_reason("n0-0"), Some(PodReason::EvictionRefused));
+}
+
+#[test]
+fn a_deletion_that_is_refused_backs_off_and_puts_the_booking_at_risk() {
+    let mut world = filled(false, &[&[8]]);
+    world.root.overrides_pdbs = true;
+    world.forbidden = vec!["n0-0".into()];
+    world.book("train", (100, 200), (1, 4), &[]);
+    world.run_until(90);
+    let earlier = world.refusals;
+    for now in 91..=110 {
+        world.run_until(now);
+        assert_eq!(world.risks(), [RiskReason::EvictionRefused], "at {now}");
+    }
+    assert_eq!(world.refusals - earlier, 4);
+}
+
+#[test]
+fn a_node_is_cleared_for_the_last_of_many_waves_within_the_lead_time() {
+    let mut world = filled(true, &[&[], &[8]]);
+    world.book("train", (1, 2), (1, 1), &["n0"]);
+    let first = world.bookings[0].waves[0].clone();
+    let waves = (1..=50).map(|start| Allocation {
+        span: Span::new(start, start + 1),
+        nodes: vec![(if start == 50 { "n1" } else { "n0" }.into(), 1)],
+        ..first.clone()
+    });
+    world.bookings[0].waves = waves.collect();
+    world.step();
+    assert_eq!(world.victims(), ["n1-0"]);
 }

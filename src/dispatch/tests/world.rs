@@ -1,12 +1,14 @@
 //! A pool of GPU nodes with a dispatcher, and just enough of an API server and a scheduler.
+//!
+//! Its calendars are written by hand, so that a test can put a booking on any node at any time.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use crate::{
-    api::reason::RiskReason,
-    dispatch::{ActionKind, Dispatcher, Outcome, Refusal, RefusedBy},
+    api::reason::{PodReason, Reason, RiskReason},
+    dispatch::{ActionKind, Dispatcher, Outcome, Refusal, RefusedBy, dispatcher::Plan},
     engine::{
         Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, Name, QueueInput,
         QueueTree, Resources, Span, Time,
@@ -35,11 +37,15 @@ pub struct World {
     pub queues: BTreeMap<Name, CapacitySpec>,
     pub bookings: Vec<UpcomingBooking>,
     pub pods: BTreeMap<String, Value>,
-    /// Pods whose eviction is refused, and pods that never finish terminating.
+    /// Pods whose eviction a disruption budget refuses.
     pub protected: Vec<String>,
+    /// Pods that laycan may neither evict nor delete.
+    pub forbidden: Vec<String>,
+    pub refusals: usize,
+    /// Pods that never finish terminating.
     pub sticky: Vec<String>,
     pub evicted: Vec<(Time, String)>,
-    pub notes: Vec<(String, Event)>,
+    pub events: Vec<(String, Event)>,
     pub usage: Usage,
     pub dispatcher: Dispatcher,
     version: u64,
@@ -180,7 +186,8 @@ impl World {
         self.dispatcher.forget(name);
     }
 
-    pub fn outlook(&self) -> Calendar {
+    /// With the answers to all that the dispatcher could ask.
+    fn calendar(&self) -> Calendar {
         let (top, pool) = (
             CapacitySpec::default(),
             self.root.nodes.values().map(|node| &node.room).sum::<Resources>(),
@@ -211,7 +218,7 @@ impl World {
             ledger.charge(Charge { accounts: &accounts, allocations: &booking.waves });
         }
         let mut booked = BookedLoad::new(Span::new(self.now, NEVER));
-        let nodes = self.root.nodes.keys().take(4).cloned().map(Account::Node);
+        let nodes = self.root.nodes.keys().cloned().map(Account::Node);
         for account in branches.keys().cloned().map(Account::Queue).chain(nodes) {
             booked.insert(account.clone(), ledger.load(&account));
         }
@@ -242,24 +249,30 @@ impl World {
         }
     }
 
+    pub fn pass(&mut self, max_events: usize) -> Plan {
+        self.dispatcher.pass(&self.calendar(), self.now, max_events)
+    }
+
     /// One pass, and what the cluster makes of it.
     pub fn step(&mut self) {
-        let mut dispatcher = std::mem::take(&mut self.dispatcher);
-        let plan = dispatcher.pass(&self.outlook(), self.now, usize::MAX);
-        self.dispatcher = dispatcher;
+        let plan = self.pass(usize::MAX);
         self.usage = plan.usage;
-        self.notes.extend(plan.events.into_iter().map(|(pod, note)| (pod.name.to_string(), note)));
+        self.events
+            .extend(plan.events.into_iter().map(|(pod, event)| (pod.name.to_string(), event)));
         for action in plan.actions {
             let (name, now) = (action.pod.name.to_string(), self.now);
-            let refused = matches!(action.kind, ActionKind::Evict { ignore_pdb: false, .. })
-                && self.protected.contains(&name);
-            let outcome = if refused {
-                Outcome::Refused(Refusal {
-                    by: RefusedBy::DisruptionBudget,
-                    message: "the budget".into(),
-                })
-            } else {
-                Outcome::Done
+            let refused_by = match action.kind {
+                ActionKind::Evict { .. } if self.forbidden.contains(&name) => {
+                    Some(RefusedBy::Other)
+                }
+                ActionKind::Evict { ignore_pdb: false, .. } if self.protected.contains(&name) => {
+                    Some(RefusedBy::DisruptionBudget)
+                }
+                _ => None,
+            };
+            let outcome = match refused_by {
+                Some(by) => Outcome::Refused(Refusal { by, message: "no".into() }),
+                None => Outcome::Done,
             };
             self.dispatcher.record_outcome(&action, outcome, now);
             match action.kind {
@@ -269,27 +282,27 @@ impl World {
                         pod["spec"][field] = value.clone();
                     }
                 }),
-                ActionKind::Evict { grace, .. } if !refused => {
+                ActionKind::Evict { grace, .. } if refused_by.is_none() => {
                     self.edit(&name, |pod| {
                         pod["metadata"]["deletionTimestamp"] = json!(timestamp(now + grace))
                     });
                     self.evicted.push((now, name));
                 }
-                ActionKind::Evict { .. } => {}
+                ActionKind::Evict { .. } => self.refusals += 1,
             }
         }
         let unsettled = self.pods.values().filter(|pod| {
             let is_unbound = pod["spec"]["nodeName"].is_null() && !is_held(pod);
             is_unbound || pod["metadata"]["deletionTimestamp"].is_string()
         });
-        for facts in unsettled.map(info).collect::<Vec<_>>() {
-            let name = facts.id.name.to_string();
-            if let Some(time) = facts.deleted_by {
-                if facts.node.is_none() || (time <= self.now && !self.sticky.contains(&name)) {
+        for pod_info in unsettled.map(info).collect::<Vec<_>>() {
+            let name = pod_info.id.name.to_string();
+            if let Some(time) = pod_info.deleted_by {
+                if pod_info.node.is_none() || (time <= self.now && !self.sticky.contains(&name)) {
                     self.remove(&name);
                 }
             } else if let Some(constraints) =
-                facts.constraints.filter(|_| !is_held(&self.pods[&name]))
+                pod_info.constraints.filter(|_| !is_held(&self.pods[&name]))
             {
                 self.schedule(&name, &constraints);
             }
@@ -341,14 +354,14 @@ impl World {
     }
 
     /// The reason of the pod's latest Event.
-    pub fn told(&self, pod: &str) -> String {
-        self.notes
-            .iter()
-            .rfind(|(name, _)| name == pod)
-            .map_or(String::new(), |(_, note)| note.reason.to_string())
+    pub fn last_reason(&self, pod: &str) -> Option<PodReason> {
+        match self.events.iter().rfind(|(name, _)| name == pod)?.1.reason {
+            Reason::Pod(reason) => Some(reason),
+            other => panic!("{other} is no reason for a pod"),
+        }
     }
 
-    pub fn obstacles(&self) -> Vec<RiskReason> {
-        self.usage.risks.values().map(|obstacle| obstacle.reason).collect()
+    pub fn risks(&self) -> Vec<RiskReason> {
+        self.usage.risks.values().map(|risk| risk.reason).collect()
     }
 }

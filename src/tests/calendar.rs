@@ -1,0 +1,68 @@
+//! What the dispatcher learns from the planner, and when.
+
+use serde_json::json;
+
+use super::cluster::{Cluster, GPU, asking_for};
+use crate::{
+    api::{Phase, reason::PodReason},
+    engine::{DAY, HOUR},
+    model::pod::{QUEUE_LABEL, RESERVATION_LABEL},
+};
+
+#[test]
+fn only_the_pods_of_an_upcoming_booking_need_no_request() {
+    let mut cluster = Cluster::new();
+    cluster.book("now", 0, "1h", json!({GPU: 1}));
+    cluster.book("tomorrow", DAY, "1h", json!({GPU: 1}));
+    cluster.book("too-large", DAY, "1h", json!({GPU: 9}));
+    for name in ["now", "tomorrow", "too-large", "missing"] {
+        cluster.gated_pod(name, json!({RESERVATION_LABEL: name}), asking_for(1));
+    }
+    cluster.pass();
+    assert_eq!(cluster.released, ["now"]);
+    assert!(cluster.events.is_empty());
+
+    cluster.pass();
+    assert_eq!(cluster.events["tomorrow"].reason, PodReason::WaitingForStart.into());
+    assert_eq!(cluster.events["too-large"].reason, PodReason::ReservationNotAdmitted.into());
+    assert_eq!(cluster.events["missing"].reason, PodReason::ReservationNotFound.into());
+}
+
+#[test]
+fn a_stated_run_time_waits_for_the_ledger_and_is_held_against_it() {
+    for placement in ["Pool", "Nodes"] {
+        let mut cluster = Cluster::new();
+        cluster.queue("pool", json!({"nodeSelector": {}, "placement": placement}));
+        cluster.book("train", DAY, "1h", json!({GPU: 8}));
+        for (name, run_time) in [("short", DAY - HOUR), ("long", DAY + HOUR)] {
+            let mut spec = asking_for(1);
+            spec["activeDeadlineSeconds"] = json!(run_time);
+            cluster.gated_pod(name, json!({QUEUE_LABEL: "team"}), spec);
+        }
+        cluster.pass();
+        assert!(cluster.released.is_empty() && cluster.events.is_empty(), "{placement}");
+
+        cluster.pass();
+        assert_eq!(cluster.released, ["short"], "{placement}");
+        assert_eq!(cluster.events["long"].reason, PodReason::WouldNotEndInTime.into());
+    }
+}
+
+#[test]
+fn room_is_cleared_and_kept_clear_however_many_starts_come_first() {
+    let mut cluster = Cluster::new();
+    cluster.queue("pool", json!({"nodeSelector": {}, "leadTime": "10m"}));
+    cluster.gated_pod("first", json!({QUEUE_LABEL: "team"}), asking_for(4));
+    cluster.wait(1);
+
+    for second in 100..250 {
+        cluster.book(&format!("small-{second}"), second, "1s", json!({"cpu": 1}));
+    }
+    cluster.book("train", 300, "1h", json!({GPU: 8}));
+    cluster.gated_pod("second", json!({QUEUE_LABEL: "team"}), asking_for(4));
+    cluster.wait(0);
+    assert_eq!(cluster.status("small-249").phase, Some(Phase::Admitted));
+    assert_eq!(cluster.evicted, ["first"]);
+    assert_eq!(cluster.released, ["first"]);
+    assert_eq!(cluster.events["second"].reason, PodReason::WaitingForRoom.into());
+}

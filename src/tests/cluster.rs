@@ -1,0 +1,163 @@
+//! A planner and a dispatcher, joined as the operator joins them. There is no scheduler.
+
+use std::collections::{BTreeMap, HashSet};
+
+use k8s_openapi::api::core::v1::Node;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::{
+    api::{ReservationStatus, Timestamp},
+    dispatch::{ActionKind, Dispatcher, Outcome},
+    engine::{Seconds, Time},
+    model::{CalendarRequest, Event, NodeInfo, PodInfo, pod::GATE},
+    planner::{Input, Planner, WatchEvent},
+};
+
+pub const GPU: &str = "nvidia.com/gpu";
+
+pub struct Cluster {
+    pub now: Time,
+    pub planner: Planner,
+    dispatcher: Dispatcher,
+    request: CalendarRequest,
+    version: u64,
+    /// The names of pods, in order.
+    pub released: Vec<String>,
+    pub evicted: Vec<String>,
+    /// Each pod's latest.
+    pub events: BTreeMap<String, Event>,
+}
+
+fn decode<T: DeserializeOwned>(object: Value) -> T {
+    serde_json::from_value(object).unwrap()
+}
+
+/// The spec of a pod of one container.
+pub fn asking_for(gpus: u32) -> Value {
+    json!({"containers": [{"name": "app", "resources": {"requests": {GPU: gpus.to_string()}}}]})
+}
+
+impl Cluster {
+    /// A node `n0` of 8 GPUs under the root `pool`, which has one child, `team`. The namespace `ml`
+    /// has the label `team: ml`.
+    pub fn new() -> Self {
+        let mut cluster = Self {
+            now: 1_800_000_000,
+            planner: Planner::default(),
+            dispatcher: Dispatcher::default(),
+            request: CalendarRequest::default(),
+            version: 0,
+            released: Vec::new(),
+            evicted: Vec::new(),
+            events: BTreeMap::new(),
+        };
+        cluster.observe(Input::Queue(WatchEvent::Listed(HashSet::new())));
+        cluster.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
+        cluster.observe(Input::Node(WatchEvent::Listed(HashSet::new())));
+        cluster.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())));
+        let node: Node = decode(json!({
+            "metadata": {"name": "n0"},
+            "status": {
+                "allocatable": {GPU: "8", "cpu": "64", "pods": "110"},
+                "conditions": [{"type": "Ready", "status": "True"}],
+            },
+        }));
+        cluster.observe(Input::Node(WatchEvent::Applied(NodeInfo::from(node))));
+        cluster.namespace("ml", json!({"team": "ml"}));
+        cluster.queue("pool", json!({"nodeSelector": {}}));
+        cluster.team_queue(json!({}));
+        cluster.wait(1);
+        cluster
+    }
+
+    fn observe(&mut self, input: Input) {
+        self.planner.observe(input, self.now);
+    }
+
+    fn metadata(&mut self, name: &str) -> Value {
+        // Past the versions that the planner's own writes have taken.
+        self.version += 1000;
+        json!({
+            "name": name,
+            "uid": name,
+            "resourceVersion": self.version.to_string(),
+            "generation": self.version,
+            "creationTimestamp": Timestamp(self.now),
+        })
+    }
+
+    pub fn namespace(&mut self, name: &str, labels: Value) {
+        self.observe(Input::Namespace(WatchEvent::Applied((name.into(), decode(labels)))));
+    }
+
+    pub fn queue(&mut self, name: &str, spec: Value) {
+        let queue = json!({"metadata": self.metadata(name), "spec": spec});
+        self.observe(Input::Queue(WatchEvent::Applied(decode(queue))));
+    }
+
+    /// Makes `team` the whole of `pool`, with these further fields.
+    pub fn team_queue(&mut self, mut spec: Value) {
+        spec["parentName"] = json!("pool");
+        spec["capacity"] = json!({GPU: "100%", "cpu": "100%"});
+        self.queue("team", spec);
+    }
+
+    /// Asks for one pod in `team`, for the namespace `ml`.
+    pub fn book(&mut self, name: &str, starts_in: Seconds, duration: &str, resources: Value) {
+        let mut metadata = self.metadata(name);
+        metadata["namespace"] = json!("ml");
+        let spec = json!({
+            "queueName": "team",
+            "start": Timestamp(self.now + starts_in),
+            "requests": [{"name": "workers", "duration": duration, "resources": resources}],
+        });
+        let reservation = json!({"metadata": metadata, "spec": spec});
+        self.observe(Input::Reservation(WatchEvent::Applied(decode(reservation))));
+    }
+
+    pub fn status(&self, reservation: &str) -> ReservationStatus {
+        self.planner.reservation_status(reservation).unwrap()
+    }
+
+    /// `metadata` has what the pod needs besides its name.
+    pub fn pod(&mut self, name: &str, mut metadata: Value, spec: Value) {
+        metadata.as_object_mut().unwrap().append(self.metadata(name).as_object_mut().unwrap());
+        let pod = decode(json!({"metadata": metadata, "spec": spec}));
+        self.dispatcher.observe(PodInfo::of(pod).unwrap());
+    }
+
+    /// In the namespace `ml`.
+    pub fn gated_pod(&mut self, name: &str, labels: Value, mut spec: Value) {
+        spec["schedulingGates"] = json!([{"name": GATE}]);
+        self.pod(name, json!({"namespace": "ml", "labels": labels}), spec);
+    }
+
+    /// Lets the planner decide all that it can, and then runs one pass on a fresh calendar.
+    pub fn pass(&mut self) {
+        self.observe(Input::OtherPods(self.dispatcher.other_pods()));
+        self.planner.run_to_completion(self.now);
+        while self.planner.file_bookings(self.now).is_none() {}
+        let calendar = self.planner.calendar(&self.request, self.now);
+        let plan = self.dispatcher.pass(&calendar, self.now, usize::MAX);
+        for action in plan.actions {
+            self.dispatcher.record_outcome(&action, Outcome::Done, self.now);
+            match action.kind {
+                ActionKind::Release { .. } => self.released.push(action.pod.name.to_string()),
+                ActionKind::Evict { .. } => self.evicted.push(action.pod.name.to_string()),
+            }
+        }
+        for (pod, event) in plan.events {
+            self.events.insert(pod.name.to_string(), event);
+        }
+        self.request = plan.request;
+        self.observe(Input::Usage(Box::new(plan.usage)));
+    }
+
+    /// Moves the clock on, and runs the two passes that a request and its answer take.
+    pub fn wait(&mut self, seconds: Seconds) {
+        self.now += seconds;
+        self.pass();
+        self.pass();
+    }
+}

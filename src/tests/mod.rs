@@ -1,0 +1,6 @@
+//! Tests that join the real planner to the real dispatcher, which may not import each other.
+
+mod access;
+mod calendar;
+mod cluster;
+mod node_agents;
