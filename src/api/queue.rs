@@ -96,7 +96,7 @@ pub struct QueueSpec {
     pub book_up_to: Option<BookUpTo>,
 
     /// Roots only. The pool is the allocatable resources of the matching nodes that are ready and
-    /// schedulable, less their DaemonSet and static pods. A node serves only the oldest root that
+    /// schedulable, less the cluster's own DaemonSet and static pods. A node serves only the oldest root that
     /// selects it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_selector: Option<LabelSelector>,
@@ -111,7 +111,7 @@ pub struct QueueSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace_selector: Option<LabelSelector>,
 
-    /// `Closed` refuses new bookings here and in every queue below; those already made stand.
+    /// `Closed` refuses new bookings and borrowers here and below; what is booked stands.
     /// Defaults to `Open`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<QueueState>,

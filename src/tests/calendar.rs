@@ -6,7 +6,10 @@ use super::cluster::{Cluster, GPU, asking_for};
 use crate::{
     api::{Phase, reason::PodReason},
     engine::{DAY, HOUR},
-    model::pod::{QUEUE_LABEL, RESERVATION_LABEL},
+    model::{
+        RELEASE_ANNOTATION,
+        pod::{QUEUE_LABEL, RESERVATION_LABEL},
+    },
 };
 
 #[test]
@@ -52,7 +55,10 @@ fn a_stated_run_time_waits_for_the_ledger_and_is_held_against_it() {
 fn room_is_cleared_and_kept_clear_however_many_starts_come_first() {
     let mut cluster = Cluster::new();
     cluster.queue("pool", json!({"nodeSelector": {}, "leadTime": "10m"}));
-    cluster.gated_pod("first", json!({QUEUE_LABEL: "team"}), asking_for(4));
+    let mut running = asking_for(4);
+    running["nodeName"] = json!("n0");
+    let record = json!({RELEASE_ANNOTATION: r#"{"queues": ["pool", "team"]}"#});
+    cluster.pod("first", json!({"namespace": "ml", "annotations": record}), running);
     cluster.wait(1);
 
     for second in 100..250 {
@@ -63,6 +69,6 @@ fn room_is_cleared_and_kept_clear_however_many_starts_come_first() {
     cluster.wait(0);
     assert_eq!(cluster.status("small-249").phase, Some(Phase::Admitted));
     assert_eq!(cluster.evicted, ["first"]);
-    assert_eq!(cluster.released, ["first"]);
+    assert!(cluster.released.is_empty());
     assert_eq!(cluster.events["second"].reason, PodReason::WaitingForRoom.into());
 }

@@ -219,7 +219,7 @@ spec:
               nodeSelector:
                 description: >-
                   Roots only. The pool is the allocatable resources of the matching nodes that
-                  are ready and schedulable, less their DaemonSet and static pods. A node serves only
+                  are ready and schedulable, less the cluster's own DaemonSet and static pods. A node serves only
                   the oldest root that selects it.
                 nullable: true
                 properties:
@@ -306,7 +306,7 @@ spec:
                     type: string
                 type: object
               state:
-                description: "`Closed` refuses new bookings here and in every queue below; those already made stand. Defaults to `Open`."
+                description: "`Closed` refuses new bookings and borrowers here and below; what is booked stands. Defaults to `Open`."
                 enum:
                 - Open
                 - Closed
