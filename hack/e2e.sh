@@ -21,7 +21,7 @@ run_suite() {
   shift
   for module in anywhere local scheduled installed browser; do
     if [[ " $* " != *" $module "* ]]; then
-      echo "Leaving out tests/e2e/$module, which does not apply here."
+      echo "Leaving out tests/e2e/$module, which does not apply to this run."
       skips+=(--skip "$module::")
     fi
   done
@@ -38,7 +38,7 @@ install_and_test() {
 }
 
 on_local() {
-  local modules=(anywhere local)
+  local modules=(local) failed=''
   need etcd kube-apiserver kubectl
   # The envtest archive has no scheduler. In CI, that is a failure.
   if [[ -n ${CI:-} ]] || hack/tools.sh kube-scheduler kube-controller-manager >/dev/null; then
@@ -47,8 +47,19 @@ on_local() {
   fi
   suite=$(build_suite)
   unset LAYCAN_E2E_CONTEXT
-  # Each test has a control plane, whose start is the most of its cost.
-  run_suite 3 "${modules[@]}"
+  run_suite 3 "${modules[@]}" || failed=1
+  on_shared_control_plane && [[ -z $failed ]]
+}
+
+# Starting a control plane is most of a test's cost, and these tests can take turns on one.
+on_shared_control_plane() {
+  [[ $("$suite" --list "${FILTER:-}") == *anywhere::* ]] || return 0
+  work=$(mktemp -d)
+  trap 'hack/control-plane.sh down "$work"' EXIT
+  hack/control-plane.sh up "$work" || return
+  KUBECONFIG=$work/kubeconfig LAYCAN_E2E_CONTEXT=laycan-test run_suite 1 anywhere ||
+    die "the control plane's logs are kept in $work"
+  trap 'hack/control-plane.sh down "$work"; rm -rf "$work"' EXIT
 }
 
 on_browser() {

@@ -18,6 +18,8 @@ pub mod engine;
 pub mod model;
 
 #[doc(hidden)]
+pub mod operator;
+#[doc(hidden)]
 pub mod planner;
 mod server;
 mod simulate;

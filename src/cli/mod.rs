@@ -1,18 +1,14 @@
-//! The commands and their output. This is also where the operator's parts are wired together.
+//! The commands and their output.
 
 mod am;
 mod commands;
 mod import;
-mod own_thread;
-mod run;
-mod serve_am;
-mod serve_pods;
 mod support;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{book, crds, extend, fit, plugin, queues, simulate, timeline, ui, ungate};
+use commands::{book, crds, extend, fit, plugin, queues, run, simulate, timeline, ui, ungate};
 use support::output;
 
 /// Book shared Kubernetes capacity ahead of time.

@@ -1,32 +1,35 @@
 //! Looks up the applications that Reservations link to, and reports what it finds to the planner.
 //!
-//! Each link has a task of its own and the planner waits for none of them, so a slow
+//! Each link has a loop of its own and the planner waits for none of them, so a slow
 //! ResourceManager delays no admission. Only an answer can end a booking: a failed lookup, "not
 //! found" included, keeps what was known and adds a message.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
     convert::Infallible,
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering},
-    },
+    mem,
+    sync::atomic::{AtomicU32, Ordering},
     time::Duration,
 };
 
+use futures::{
+    FutureExt, StreamExt,
+    future::{AbortHandle, abortable},
+    stream::FuturesUnordered,
+};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, Client, ResourceExt};
 use tokio::{
-    sync::{Semaphore, watch},
-    task::{AbortHandle, JoinSet},
+    select,
+    sync::Semaphore,
     time::{sleep, timeout},
 };
 
-use super::Shared;
+use super::bookings::{PlannerHandle, Term};
 use crate::{
     api::{ApplicationStatus, Lenient, Selector, YarnApplicationRef},
-    engine::Name,
-    planner::{ApplicationLink, Input},
+    model::Uid,
+    planner::ApplicationLink,
     yarn::{Application, Clusters, Error, spark},
 };
 
@@ -39,86 +42,103 @@ const INTERVAL_PER_LINK: Duration = Duration::from_millis(50);
 const MAX_API_CALLS: usize = 4;
 const API_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Polls for as long as this replica leads, until it is dropped.
+/// Polls whenever this replica leads. Each term starts from what is stored.
 pub(crate) async fn follow_applications(
     client: Client,
     clusters: Clusters,
-    shared: Shared,
-    mut leading: watch::Receiver<bool>,
-) {
-    let poller = Arc::new(Poller {
-        client,
-        clusters,
-        shared,
-        api_calls: Semaphore::new(MAX_API_CALLS),
-        link_count: AtomicU32::new(0),
-    });
+    planner: PlannerHandle,
+) -> Infallible {
     loop {
-        // Each term starts from what is stored, as the planner's does.
-        let leads = *leading.borrow_and_update();
-        tokio::select! {
+        let poller = Poller {
+            client: client.clone(),
+            clusters: clusters.clone(),
+            term: planner.term().await,
+            api_calls: Semaphore::new(MAX_API_CALLS),
+            link_count: AtomicU32::new(0),
+        };
+        select! {
             biased;
-            change = leading.changed() => if change.is_err() { return },
-            never = poller.follow_links(), if leads => match never {},
+            () = poller.term.tenure.ended() => {}
+            never = poller.follow_links() => match never {},
         }
     }
 }
 
 /// The poller with no YarnClusters, as the simulation runs it.
-pub async fn follow_spark_applications(
-    client: Client,
-    shared: Shared,
-    leading: watch::Receiver<bool>,
-) {
-    follow_applications(client, Clusters::default(), shared, leading).await;
+pub async fn follow_spark_applications(client: Client, planner: PlannerHandle) -> Infallible {
+    follow_applications(client, Clusters::default(), planner).await
 }
 
 struct Poller {
     client: Client,
     clusters: Clusters,
-    shared: Shared,
+    term: Term,
     api_calls: Semaphore,
     link_count: AtomicU32,
 }
 
+/// Dropping it ends its loop.
+struct PolledLink {
+    link: ApplicationLink,
+    stop: AbortHandle,
+}
+
+impl PolledLink {
+    fn is_same_as(&self, link: &ApplicationLink) -> bool {
+        self.link.application == link.application
+            && self.link.occurrence_start == link.occurrence_start
+    }
+}
+
+impl Drop for PolledLink {
+    fn drop(&mut self) {
+        self.stop.abort();
+    }
+}
+
 impl Poller {
-    async fn follow_links(self: &Arc<Self>) -> Infallible {
-        let mut tasks = JoinSet::new();
-        let mut polled = HashMap::<Name, (ApplicationLink, AbortHandle)>::new();
+    async fn follow_links(&self) -> Infallible {
+        self.term.synced().await;
+        let mut loops = FuturesUnordered::new();
+        let mut polled = BTreeMap::<Uid, PolledLink>::new();
+        let mut scan = self.links_after(Duration::ZERO).boxed();
         loop {
-            let links = self.shared.planner().links();
+            let links = select! {
+                biased;
+                links = &mut scan => links,
+                Some(_) = loops.next() => continue,
+            };
+            scan = self.links_after(RESCAN).boxed();
             let count = u32::try_from(links.len()).unwrap_or(u32::MAX);
             self.link_count.store(count, Ordering::Relaxed);
-            let mut previous = std::mem::take(&mut polled);
+            let mut previous = mem::take(&mut polled);
             for link in links {
-                let unchanged = previous.get(&link.uid).is_some_and(|(old, _)| {
-                    old.application == link.application
-                        && old.occurrence_start == link.occurrence_start
-                });
-                let task = match unchanged.then(|| previous.remove(&link.uid)).flatten() {
-                    Some((_, task)) => task,
-                    None => tasks.spawn(Arc::clone(self).follow(link.clone())),
+                let kept = match previous.remove(&link.uid) {
+                    Some(old) if old.is_same_as(&link) => old,
+                    _ => {
+                        let (polling, stop) = abortable(self.follow(link.clone()));
+                        loops.push(polling);
+                        PolledLink { link, stop }
+                    }
                 };
-                polled.insert(link.uid.clone(), (link, task));
+                polled.insert(kept.link.uid.clone(), kept);
             }
-            previous.values().for_each(|(_, task)| task.abort());
-            while tasks.try_join_next().is_some() {}
-            sleep(RESCAN).await;
         }
     }
 
-    async fn follow(self: Arc<Self>, link: ApplicationLink) {
+    async fn links_after(&self, delay: Duration) -> Vec<ApplicationLink> {
+        sleep(delay).await;
+        self.term.links().await
+    }
+
+    async fn follow(&self, link: ApplicationLink) {
         let mut known = link.status.clone().unwrap_or_default();
         // A YARN id is never used again, while a Spark name may be.
         while !(known.ended && link.application.yarn.is_some()) {
             let status = next_status(&link, &known, self.look_up(&link).await);
             if status != known {
                 known = status.clone();
-                self.shared.observe(Input::Application {
-                    uid: link.uid.clone(),
-                    of: link.application.clone(),
-                    status: Box::new(status),
-                });
+                self.term.report_application(&link, status);
             }
             let count = self.link_count.load(Ordering::Relaxed);
             let interval = INTERVAL.max(INTERVAL_PER_LINK * count);

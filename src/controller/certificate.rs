@@ -25,7 +25,7 @@ use tokio::{
 };
 use tracing::{info, warn};
 
-use super::backoff;
+use super::client::Backoff;
 use crate::{
     api::Lenient,
     engine::{DAY, Seconds},
@@ -49,14 +49,14 @@ pub(crate) async fn keep_certificate(
     client: Client,
     serving: watch::Sender<Option<Arc<CertifiedKey>>>,
 ) -> Infallible {
-    let mut failures = 0;
+    let mut backoff = Backoff::default();
     loop {
         match timeout(TIMEOUT, check(&client, &serving))
             .await
             .unwrap_or_else(|late| Err(late.into()))
         {
             Ok(()) => {
-                failures = 0;
+                backoff.reset();
                 sleep(CHECK_EVERY).await;
             }
             Err(error) => {
@@ -65,8 +65,7 @@ pub(crate) async fn keep_certificate(
                 if !raced {
                     warn!("cannot keep the webhook's certificate: {error:#}");
                 }
-                sleep(backoff(failures)).await;
-                failures += 1;
+                backoff.wait().await;
             }
         }
     }

@@ -9,6 +9,7 @@ use std::{
 };
 
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use crate::engine::Time;
 
@@ -47,5 +48,13 @@ impl Clock {
             let left = time.saturating_mul(1000).saturating_sub((self.wall)().as_millisecond());
             tokio::time::sleep(Duration::from_millis(left.clamp(1, 5000).unsigned_abs())).await;
         }
+    }
+}
+
+/// For ever, if there is no `instant`.
+pub(super) async fn sleep_until_some(instant: Option<Instant>) {
+    match instant {
+        Some(instant) => tokio::time::sleep_until(instant).await,
+        None => std::future::pending().await,
     }
 }

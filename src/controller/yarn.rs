@@ -18,7 +18,7 @@ use tokio::{
 };
 use tracing::{info, warn};
 
-use super::watches::{self, follow_optional};
+use super::client::{self, CallError, Watch, WatchHealth, call};
 use crate::{
     api::{
         Lenient, Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
@@ -43,6 +43,7 @@ pub(crate) async fn follow_yarn_clusters(
     namespace: String,
     clusters: Clusters,
     leader: watch::Receiver<bool>,
+    watch_health: WatchHealth,
 ) {
     let context = Context {
         api: Api::all(client.clone()),
@@ -60,7 +61,8 @@ pub(crate) async fn follow_yarn_clusters(
             let _ = sender.send(std::mem::take(&mut held));
         }
     };
-    let mut watching = pin!(follow_optional(Api::<Object>::all(client), watches::name, report));
+    let watch = Watch::new(Api::<Object>::all(client), client::name).optional();
+    let mut watching = pin!(watch.with_health(&watch_health).run(report));
     // The loops run in this task, so one that has been replaced cannot touch the registry again.
     let mut loops = FuturesUnordered::new();
     let mut tracked = HashMap::<String, Tracked>::new();
@@ -270,8 +272,8 @@ impl Context {
             status: Some(status),
         });
         let params = PostParams::default();
-        match timeout(API_TIMEOUT, self.api.replace_status(&name, &params, &updated)).await {
-            Ok(Ok(_)) => match seen {
+        match call(API_TIMEOUT, self.api.replace_status(&name, &params, &updated)).await {
+            Ok(_) => match seen {
                 Ok(source) => {
                     info!(cluster = name, active = source.endpoint, "YarnCluster is ready")
                 }
@@ -280,8 +282,7 @@ impl Context {
                 }
             },
             // The watch is about to bring the newer version, or the deletion.
-            Ok(Err(kube::Error::Api(status))) if matches!(status.code, 404 | 409) => {}
-            Ok(Err(error)) => warn!(cluster = name, %error, "cannot write a YarnCluster's status"),
+            Err(CallError::NotFound | CallError::Conflict) => {}
             Err(error) => warn!(cluster = name, %error, "cannot write a YarnCluster's status"),
         }
     }

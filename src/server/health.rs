@@ -1,40 +1,55 @@
 //! Probes and metrics, open to every caller.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::{fmt, sync::Arc};
 
 use axum::{
     Router,
+    extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
-use prometheus_client::{encoding::text::encode, registry::Registry};
 
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// `/healthz`, `/readyz` (which follows `ready`) and `/metrics`.
-pub(crate) fn health(ready: Arc<AtomicBool>, registry: Arc<Registry>) -> Router {
+pub(crate) trait Health: Send + Sync + 'static {
+    fn readiness(&self) -> Readiness;
+
+    /// In the OpenMetrics text format.
+    fn metrics(&self) -> impl Future<Output = Result<String, fmt::Error>> + Send;
+}
+
+pub(crate) struct Readiness {
+    pub is_ready: bool,
+    /// The resources whose last list failed.
+    pub failing_lists: Vec<String>,
+}
+
+/// `/healthz`, `/readyz` and `/metrics`.
+pub(crate) fn health<H: Health>(health: H) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(async move || readiness(&ready)))
-        .route("/metrics", get(async move || metrics(&registry)))
+        .route("/readyz", get(readiness::<H>))
+        .route("/metrics", get(metrics::<H>))
+        .with_state(Arc::new(health))
 }
 
-fn readiness(ready: &AtomicBool) -> (StatusCode, &'static str) {
-    if ready.load(Ordering::Relaxed) {
-        (StatusCode::OK, "ok\n")
+async fn readiness<H: Health>(State(health): State<Arc<H>>) -> (StatusCode, String) {
+    let Readiness { is_ready, failing_lists } = health.readiness();
+    let (code, mut text) = if is_ready {
+        (StatusCode::OK, "ok\n".to_owned())
     } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+        (StatusCode::SERVICE_UNAVAILABLE, "not ready\n".to_owned())
+    };
+    for resource in failing_lists {
+        text += &format!("cannot list {resource}; the log says why\n");
     }
+    (code, text)
 }
 
-fn metrics(registry: &Registry) -> Response {
-    let mut text = String::new();
-    match encode(&mut text, registry) {
-        Ok(()) => ([(header::CONTENT_TYPE, OPENMETRICS)], text).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+async fn metrics<H: Health>(State(health): State<Arc<H>>) -> Response {
+    match health.metrics().await {
+        Ok(page) => ([(header::CONTENT_TYPE, OPENMETRICS)], page).into_response(),
+        Err(fmt::Error) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }

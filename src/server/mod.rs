@@ -1,4 +1,4 @@
-//! The operator's HTTP side. Each feature builds an [`axum::Router`]; `cli` merges them and hands
+//! The operator's HTTP side. Each feature builds an [`axum::Router`]; `operator` merges them and hands
 //! the result to `serve`.
 
 mod callers;
@@ -13,7 +13,7 @@ mod webhook;
 
 pub(crate) use callers::Callers;
 use callers::Permission;
-pub(crate) use health::health;
+pub(crate) use health::{Health, Readiness, health};
 pub(crate) use listener::serve;
 pub(crate) use masters::masters;
 pub(crate) use page::page;

@@ -11,6 +11,7 @@ use axum::{
     http::{HeaderMap, header},
     routing::get,
 };
+use futures::future::BoxFuture;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tokio::{
@@ -29,16 +30,17 @@ pub(crate) const PROXIED_AUTHORIZATION: &str = "x-laycan-authorization";
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 type Reply = Result<Json<QueryResult>, Refusal>;
-type Oracle = dyn Fn(&Query) -> Result<QueryResult, QueryError> + Send + Sync;
+type Answer = Result<QueryResult, QueryError>;
+type QueryHandler = dyn Fn(Query) -> BoxFuture<'static, Answer> + Send + Sync;
 
 struct Planning {
-    oracle: Box<Oracle>,
+    handler: Box<QueryHandler>,
     callers: Arc<Callers>,
     turn: Arc<Semaphore>,
 }
 
-pub(crate) fn planning(
-    oracle: impl Fn(&Query) -> Result<QueryResult, QueryError> + Send + Sync + 'static,
+pub(crate) fn planning<F: Future<Output = Answer> + Send + 'static>(
+    handler: impl Fn(Query) -> F + Send + Sync + 'static,
     callers: Arc<Callers>,
 ) -> Router {
     Router::new()
@@ -46,7 +48,7 @@ pub(crate) fn planning(
         .route("/v1/namespaces/{namespace}/fit", get(fit))
         .route("/v1/namespaces/{namespace}/reservations/{name}/slack", get(slack))
         .with_state(Arc::new(Planning {
-            oracle: Box::new(oracle),
+            handler: Box::new(move |query| Box::pin(handler(query))),
             callers,
             turn: Arc::new(Semaphore::new(1)),
         }))
@@ -159,9 +161,10 @@ impl Planning {
         };
         let turn = timeout(LONGEST_WAIT, self.turn.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| busy())?;
-        let answer = tokio::task::spawn_blocking(move || {
+        // In a task, so that a caller who hangs up does not cut the rest short.
+        let answer = tokio::spawn(async move {
             let started = Instant::now();
-            let answer = (self.oracle)(&question);
+            let answer = (self.handler)(question).await;
             let rest = sleep(started.elapsed());
             tokio::spawn(async move {
                 rest.await;

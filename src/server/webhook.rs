@@ -2,52 +2,97 @@
 //! Which pods reach it is up to its configuration.
 
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::core::{
+    DynamicObject,
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
+};
 use serde_json::{Value, json};
 
-use crate::model::pod::GATE;
+use crate::{api::Lenient, model::pod::GATE};
 
 /// The API server takes 3 MiB, and wraps it in a review.
 const MAX_REVIEW_BYTES: usize = 4 << 20;
 
+/// Untyped, so that a pod which k8s-openapi cannot read is gated like any other.
+type AnyPod = Lenient<DynamicObject>;
+
 pub(crate) fn webhook() -> Router {
-    let answer = async |Json(review): Json<Value>| Json(answer(&review["request"]));
-    Router::new().route("/gate", post(answer)).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
+    let gate = async |Json(review)| Json(respond(review).into_review());
+    Router::new().route("/gate", post(gate)).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
 }
 
-fn answer(request: &Value) -> Value {
-    let mut response = json!({"uid": request["uid"], "allowed": true});
-    if let Some(patch) = patch(request) {
-        response["patchType"] = json!("JSONPatch");
-        response["patch"] = json!(BASE64_STANDARD.encode(patch.to_string()));
-    }
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
+fn respond(review: AdmissionReview<AnyPod>) -> AdmissionResponse {
+    let request: AdmissionRequest<AnyPod> = match review.try_into() {
+        Ok(request) => request,
+        Err(error) => return AdmissionResponse::invalid(error),
+    };
+    let allowed = AdmissionResponse::from(&request);
+    // Gates can be added only at creation.
+    let (Operation::Create, Some(pod)) = (request.operation, request.object) else {
+        return allowed;
+    };
+    gate(allowed.clone(), pod).unwrap_or_else(|error| allowed.deny(format!("cannot gate: {error}")))
 }
 
-fn patch(request: &Value) -> Option<Value> {
-    let spec = &request["object"]["spec"];
+fn gate(response: AdmissionResponse, pod: AnyPod) -> anyhow::Result<AdmissionResponse> {
+    let Some(gates) = gates_with_ours(&pod.into_result()?.data["spec"]) else {
+        return Ok(response);
+    };
+    let patch = json!([{"op": "add", "path": "/spec/schedulingGates", "value": gates}]);
+    Ok(response.with_patch(serde_json::from_value(patch)?)?)
+}
+
+/// `None` if it has the gate already, or a `nodeName`, beside which there can be none.
+fn gates_with_ours(spec: &Value) -> Option<Vec<Value>> {
     let mut gates = spec["schedulingGates"].as_array().cloned().unwrap_or_default();
-    // Gates can be added only at creation, and never beside a nodeName.
     let is_bound = spec["nodeName"].as_str().is_some_and(|node| !node.is_empty());
-    if request["operation"] != "CREATE" || is_bound || gates.iter().any(|gate| gate["name"] == GATE)
-    {
+    if is_bound || gates.iter().any(|gate| gate["name"] == GATE) {
         return None;
     }
     gates.push(json!({"name": GATE}));
-    Some(json!([{"op": "add", "path": "/spec/schedulingGates", "value": gates}]))
+    Some(gates)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// The gates that the webhook gives the pod, or null if it leaves it alone.
+    fn gates_given(operation: &str, pod: Value) -> Value {
+        let review = json!({
+            "apiVersion": "admission.k8s.io/v1",
+            "kind": "AdmissionReview",
+            "request": {
+                "uid": "1",
+                "kind": {"group": "", "version": "v1", "kind": "Pod"},
+                "resource": {"group": "", "version": "v1", "resource": "pods"},
+                "operation": operation,
+                "userInfo": {},
+                "object": pod,
+            },
+        });
+        let response = respond(serde_json::from_value(review).unwrap());
+        assert!(response.allowed, "{response:?}");
+        let Some(patch) = response.patch else { return Value::Null };
+        serde_json::from_slice::<Value>(&patch).unwrap()[0]["value"].take()
+    }
+
     #[test]
     fn the_gate_joins_others_once_and_never_a_node_name() {
-        let creating = |spec| patch(&json!({"operation": "CREATE", "object": {"spec": spec}}));
-        let added = creating(json!({"schedulingGates": [{"name": "other"}]})).unwrap();
-        assert_eq!(added[0]["value"], json!([{"name": "other"}, {"name": GATE}]));
-        assert_eq!(creating(json!({"schedulingGates": added[0]["value"]})), None);
-        assert_eq!(creating(json!({"nodeName": "a"})), None);
-        assert_eq!(answer(&json!("nonsense"))["response"]["patch"], Value::Null);
+        let pod = |spec| json!({"metadata": {}, "spec": spec});
+        let gates = gates_given("CREATE", pod(json!({"schedulingGates": [{"name": "other"}]})));
+        assert_eq!(gates, json!([{"name": "other"}, {"name": GATE}]));
+        assert!(gates_given("CREATE", pod(json!({"schedulingGates": gates}))).is_null());
+        assert!(gates_given("CREATE", pod(json!({"nodeName": "a"}))).is_null());
+        assert!(gates_given("UPDATE", pod(json!({}))).is_null());
+    }
+
+    #[test]
+    fn a_pod_that_cannot_be_read_whole_is_gated() {
+        let pod = json!({
+            "metadata": {"creationTimestamp": "9999-12-31T00:00:00Z"},
+            "spec": {"priority": "of a later version"},
+        });
+        assert_eq!(gates_given("CREATE", pod), json!([{"name": GATE}]));
     }
 }

@@ -22,7 +22,7 @@ const LAYERS: [&[&str]; 7] = [
     &["api"],
     &["model"],
     &["planner", "dispatch", "yarn"],
-    &["controller", "server"],
+    &["controller", "server", "simulate"],
     &["operator"],
     &["cli"],
 ];

@@ -17,5 +17,5 @@ mod browser;
 mod installed;
 /// An API server of its own, to start, stop and break things on: `Cluster::local`.
 mod local;
-/// The same with a scheduler and a controller manager: `Cluster::scheduled`.
+/// The same with a scheduler and a controller manager: `Cluster::scheduled` or `Cluster::shared`.
 mod scheduled;

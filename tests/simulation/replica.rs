@@ -2,8 +2,9 @@
 
 use std::{future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration};
 
+use futures::future::join;
 use jiff::SignedDuration;
-use laycan::controller::{Clock, Controller, Pods, Settings, follow_spark_applications};
+use laycan::controller::{Clients, Clock, Replica, Settings, follow_spark_applications};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -102,22 +103,24 @@ impl Machine {
             lease_name: LEASE_NAME.into(),
             lease_duration: Duration::from_secs(15),
             hold: false,
+            calendar_only: false,
         };
         timeline.note(format_args!("{} starts, its clock {offset:#} ahead", settings.identity));
         let clock = Clock::new(move || timeline.instant() + offset);
         let client = network::client(world.clone(), self.clone());
-        let controller = Controller::new(client.clone(), settings, clock, &mut Default::default());
-        let pods = Pods::new(client.clone(), &controller, true, &mut Default::default());
-        let applications =
-            follow_spark_applications(client, controller.shared(), controller.leading());
+        let clients =
+            Clients { election: client.clone(), bookings: client.clone(), pods: client.clone() };
+        let Replica { election, bookings, pods, planner, .. } =
+            Replica::new(clients, settings, clock, &mut Default::default());
         let shutdown = CancellationToken::new();
         let mut process = pin!(async {
+            let graceful = join(election.run(shutdown.clone()), bookings.run(shutdown.clone()));
             // A seed replays only if every `select!`, here and in the operator, is `biased`.
             tokio::select! {
                 biased;
-                () = controller.run(shutdown.clone()) => {}
-                never = pods.run() => match never {},
-                () = applications => {}
+                (elected, ()) = graceful => elected.unwrap(),
+                Some(never) = shutdown.run_until_cancelled(pods.run()) => match never {},
+                never = follow_spark_applications(client, planner) => match never {},
             }
         });
         let mut streak = (Instant::now(), 0);

@@ -10,12 +10,48 @@ groups:
         annotations:
           summary: No laycan replica leads, so no Reservation is being decided.
       - alert: LaycanTwoLeaders
-        expr: sum(laycan_leader) > 1
+        expr: sum(laycan_leader) > 1 or max(laycan_other_installs) > 0
         for: 2m
         labels:
           severity: critical
         annotations:
           summary: Two laycan installs lead at once, and may promise the same capacity twice.
+      - alert: LaycanNotDeciding
+        expr: laycan_leader == 1 and laycan_planner_ready == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The laycan replica that leads decides nothing.
+      - alert: LaycanListFailing
+        expr: max by (resource) (laycan_list_failing_seconds) > 120
+        labels:
+          severity: critical
+        annotations:
+          summary: "laycan cannot list {{ $labels.resource }}."
+      - alert: LaycanWatchFailing
+        expr: |
+          max by (resource) (rate(laycan_watch_errors_total[5m])) > 0.05
+            unless max by (resource) (laycan_list_failing_seconds) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "laycan cannot watch {{ $labels.resource }}, and so misses their changes."
+      - alert: LaycanUnreadableBooking
+        expr: max by (namespace, name) (laycan_unreadable_bookings) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "laycan cannot read the booking of {{ $labels.namespace }}/{{ $labels.name }}."
+      - alert: LaycanUnreadableObject
+        expr: max by (resource, namespace, name) (laycan_unreadable_objects) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "laycan cannot read {{ $labels.resource }} {{ $labels.namespace }}/{{ $labels.name }}."
       - alert: LaycanNoStandby
         expr: count(laycan_leader) == 1
         for: 30m

@@ -12,6 +12,8 @@ spec:
       {{- include "laycan.selector" . | nindent 6 }}
   podMetricsEndpoints:
     - port: http
+      # Or the `namespace` of an unreadable object would be replaced by the operator's own.
+      honorLabels: true
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

@@ -33,6 +33,14 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # To find another install, and to claim the cluster in kube-public.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [laycan-cluster]
+    verbs: [get, create, update]
   # To check who calls the HTTP routes.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -6,6 +6,7 @@ pub(super) mod extend;
 pub(super) mod fit;
 pub(super) mod plugin;
 pub(super) mod queues;
+pub(super) mod run;
 pub(super) mod simulate;
 pub(super) mod timeline;
 pub(super) mod ui;

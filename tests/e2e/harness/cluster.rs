@@ -5,6 +5,10 @@ use std::{
     fs,
     path::PathBuf,
     process::{Command, Stdio},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use kube::{
@@ -33,6 +37,9 @@ const CONTEXT_VARIABLE: &str = "LAYCAN_E2E_CONTEXT";
 /// Queues and the Lease span a cluster, so tests take turns on a named one.
 static NAMED_CLUSTER: Mutex<()> = Mutex::const_new(());
 
+/// It lasts for as long as a test is using it.
+static SHARED_CLUSTER: Mutex<Weak<Cluster>> = Mutex::const_new(Weak::new());
+
 pub struct Cluster {
     /// A cluster admin, whose default namespace is [`Self::namespace`].
     pub client: Client,
@@ -40,6 +47,8 @@ pub struct Cluster {
     pub namespace: String,
     /// The admin's kubeconfig.
     pub kubeconfig: PathBuf,
+    /// A test that shared this cluster has failed.
+    keeps_logs: AtomicBool,
     // These drop in order: operator, control plane, files.
     operator: Option<Operator>,
     host: Host,
@@ -48,6 +57,7 @@ pub struct Cluster {
 
 enum Host {
     Own(ControlPlane),
+    Shared(Arc<Cluster>),
     Named {
         _turn: MutexGuard<'static, ()>,
         /// Set once the cluster is known to hold nothing that we might delete.
@@ -88,6 +98,25 @@ impl Cluster {
     /// As [`Self::local`], with a scheduler and a controller manager.
     pub async fn scheduled() -> Self {
         Self::own(&["--full"]).await.with_laycan().await
+    }
+
+    /// As [`Self::scheduled`], with an operator, and shared with the tests that run at the same time.
+    /// Each must keep to pools and names of its own.
+    pub async fn shared() -> Self {
+        let mut running = SHARED_CLUSTER.lock().await;
+        let host = match running.upgrade() {
+            Some(host) => host,
+            None => {
+                let mut host = Self::scheduled().await;
+                host.operator = Some(host.start_operator(&[]).await);
+                Arc::new(host)
+            }
+        };
+        *running = Arc::downgrade(&host);
+        // A client of its own, for a client stops with the runtime of the test that made it.
+        let dir = TempDir::with_prefix("laycan-e2e-").unwrap();
+        fs::copy(&host.kubeconfig, dir.path().join("kubeconfig")).unwrap();
+        Self::connect(Host::Shared(host), dir).await
     }
 
     /// A new etcd and API server that know nothing of laycan.
@@ -138,7 +167,7 @@ impl Cluster {
         let config = Config::from_custom_kubeconfig(parsed, &options).await.unwrap();
         let namespace = config.default_namespace.clone();
         let client = Client::try_from(config).unwrap();
-        Self { client, namespace, kubeconfig, operator: None, host, dir }
+        Self { client, namespace, kubeconfig, keeps_logs: false.into(), operator: None, host, dir }
     }
 
     /// Applies the binary's CRDs, and the part of `deploy/install.yaml` that a process needs.
@@ -177,7 +206,7 @@ impl Cluster {
     }
 
     pub fn is_own(&self) -> bool {
-        matches!(self.host, Host::Own(_))
+        !matches!(self.host, Host::Named { .. })
     }
 
     pub async fn has_operator_pods(&self) -> bool {
@@ -242,7 +271,9 @@ impl Cluster {
     fn plane(&self) -> &ControlPlane {
         match &self.host {
             Host::Own(plane) => plane,
-            Host::Named { .. } => panic!("this test needs a control plane of its own"),
+            Host::Shared(_) | Host::Named { .. } => {
+                panic!("this test needs a control plane of its own")
+            }
         }
     }
 
@@ -287,11 +318,17 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        if let Host::Shared(host) = &self.host {
+            host.keeps_logs.fetch_or(std::thread::panicking(), Ordering::Relaxed);
+        } else if std::thread::panicking() || *self.keeps_logs.get_mut() {
             self.dir.disable_cleanup(true);
             eprintln!("logs are kept in {}", self.dir.path().display());
         }
         if let Host::Named { ours_to_clean: true, .. } = self.host {
+            // It releases the Lease, which the next test's operator would otherwise wait out.
+            if let Some(operator) = self.operator.take() {
+                operator.terminate_blocking();
+            }
             let reservations = format!(
                 "/apis/{}/namespaces/{}/reservations",
                 RESERVATION.api_version, self.namespace

@@ -7,6 +7,7 @@ mod cluster;
 mod history;
 mod nodes;
 mod objects;
+mod odd_fields;
 mod operator;
 mod plane;
 mod pods;
@@ -21,6 +22,7 @@ use std::{
 pub use cluster::{Cluster, OPERATOR_ACCOUNT, OPERATOR_NAMESPACE};
 pub use history::History;
 pub use objects::*;
+pub use odd_fields::PAST_JIFF;
 pub use operator::{Operator, leader_of};
 pub use plane::PATH;
 pub use pods::*;

@@ -104,6 +104,18 @@ impl Operator {
     /// SIGTERM, and waits for the exit.
     pub async fn terminate(mut self) -> ExitStatus {
         self.signal("TERM");
+        self.wait_for_exit().await
+    }
+
+    /// The same, for a destructor, which cannot await.
+    pub(super) fn terminate_blocking(mut self) {
+        if self.is_running() {
+            self.signal("TERM");
+            let _ = self.child.wait();
+        }
+    }
+
+    pub async fn wait_for_exit(&mut self) -> ExitStatus {
         eventually("the operator to exit", async || {
             self.child.try_wait().unwrap().ok_or("it running".to_owned())
         })

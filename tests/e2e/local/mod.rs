@@ -1,9 +1,13 @@
+mod busy_planner;
 mod chaos;
 mod commands;
 mod docs;
 mod leadership;
 mod masters;
+mod odd_objects;
+mod pod_replies;
 mod quickstart;
 mod restore;
+mod second_install;
 mod throttling;
 mod unreadable;

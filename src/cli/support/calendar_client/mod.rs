@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     api::{Lenient, Quantities, Queue, Reservation, Stored},
-    controller::{self, Watchable, follow, name, uid},
+    controller::{self, Watch, Watchable, name, uid},
     engine::Name,
     model::{OtherPods, PodInfo},
     planner::{Input, Planner, Query, WatchEvent},
@@ -125,8 +125,10 @@ impl CalendarClient {
         let surroundings = async {
             if self.operator.is_none() {
                 tokio::join!(
-                    follow(self.all::<Lenient<Node>>(), name, |change| self.observe(change)),
-                    follow(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)),
+                    Watch::new(self.all::<Lenient<Node>>(), name)
+                        .run(|change| self.observe(change)),
+                    Watch::new(self.all::<Lenient<Namespace>>(), name)
+                        .run(|change| self.observe(change)),
                     async {
                         loop {
                             // After a failure, the last figures stand until the next try.
@@ -138,8 +140,8 @@ impl CalendarClient {
             }
         };
         tokio::join!(
-            follow(self.all::<Stored<Queue>>(), uid, |change| self.observe(change)),
-            follow(self.reservations(), uid, |it| self.observe(it)),
+            Watch::new(self.all::<Stored<Queue>>(), uid).run(|change| self.observe(change)),
+            Watch::new(self.reservations(), uid).run(|it| self.observe(it)),
             surroundings,
         );
     }

@@ -28,20 +28,8 @@ async fn start(cluster: &Cluster, pod: Value) -> String {
 }
 
 #[tokio::test]
-async fn pods_honour_the_bookings() {
-    let cluster = Cluster::scheduled().await;
-    let _operator = cluster.start_operator(&[]).await;
-    tokio::join!(
-        a_full_pool_makes_way(&cluster),
-        pods_are_steered_to_their_nodes(&cluster),
-        budgets_and_stuck_pods_put_a_booking_at_risk(&cluster),
-        foreign_pods_do_too_and_an_unused_booking_releases_itself(&cluster),
-        a_mistake_in_a_root_keeps_no_booked_pod_waiting(&cluster),
-        real_pods_are_charged_for_their_whole_life(&cluster),
-    );
-}
-
-async fn a_full_pool_makes_way(cluster: &Cluster) {
+async fn a_full_pool_makes_way() {
+    let cluster = &Cluster::shared().await;
     cluster.add_node("elsewhere", json!({}), json!({GPU: "64"})).await;
     cluster.add_pool("full", 2, json!({"leadTime": "5s"})).await;
     let taint = json!({"spec": {"taints": [{"key": "laycan.dev/pool", "effect": "NoSchedule"}]}});
@@ -81,7 +69,9 @@ async fn a_full_pool_makes_way(cluster: &Cluster) {
     wait_for_use(cluster, RESERVATION, "train", GPU, "8").await;
 }
 
-async fn pods_are_steered_to_their_nodes(cluster: &Cluster) {
+#[tokio::test]
+async fn pods_are_steered_to_their_nodes() {
+    let cluster = &Cluster::shared().await;
     cluster.add_pool("named", 3, json!({"leadTime": "5s", "placement": "Nodes"})).await;
     let mut homes = Vec::new();
     for n in 0..6 {
@@ -100,7 +90,9 @@ async fn pods_are_steered_to_their_nodes(cluster: &Cluster) {
     assert_eq!(cluster.pods_named("named-b").await, spared.collect::<Vec<_>>());
 }
 
-async fn budgets_and_stuck_pods_put_a_booking_at_risk(cluster: &Cluster) {
+#[tokio::test]
+async fn budgets_and_stuck_pods_put_a_booking_at_risk() {
+    let cluster = &Cluster::shared().await;
     cluster.add_pool("guarded", 1, json!({"leadTime": "3s"})).await;
     let mut pod = gated_pod("guarded-b", ("queue", "guarded"), 8);
     pod["spec"]["terminationGracePeriodSeconds"] = json!(1);
@@ -123,7 +115,9 @@ async fn budgets_and_stuck_pods_put_a_booking_at_risk(cluster: &Cluster) {
     wait_for_risk(cluster, "blocked", "NoShortage").await;
 }
 
-async fn foreign_pods_do_too_and_an_unused_booking_releases_itself(cluster: &Cluster) {
+#[tokio::test]
+async fn foreign_pods_put_a_booking_at_risk_and_an_unused_booking_releases_itself() {
+    let cluster = &Cluster::shared().await;
     cluster.add_pool("shared", 1, json!({})).await;
     let mut foreign = labelled_pod("shared-foreign", ("other", "x"), 1);
     foreign["spec"]["nodeName"] = json!("shared-0");
@@ -143,7 +137,9 @@ async fn foreign_pods_do_too_and_an_unused_booking_releases_itself(cluster: &Clu
     assert!(cluster.get(POD, "shared-foreign").await["metadata"]["deletionTimestamp"].is_null());
 }
 
-async fn a_mistake_in_a_root_keeps_no_booked_pod_waiting(cluster: &Cluster) {
+#[tokio::test]
+async fn a_mistake_in_a_root_keeps_no_booked_pod_waiting() {
+    let cluster = &Cluster::shared().await;
     cluster.add_pool("broken", 1, json!({})).await;
     let patch =
         ["patch", "queue", "broken", "--type=merge", "-p", r#"{"spec": {"leadTime": "2h"}}"#];
@@ -160,7 +156,9 @@ async fn a_mistake_in_a_root_keeps_no_booked_pod_waiting(cluster: &Cluster) {
     );
 }
 
-async fn real_pods_are_charged_for_their_whole_life(cluster: &Cluster) {
+#[tokio::test]
+async fn real_pods_are_charged_for_their_whole_life() {
+    let cluster = &Cluster::shared().await;
     cluster.add_pool("costs", 1, json!({})).await;
     cluster
         .create(

@@ -98,6 +98,23 @@ async fn only_pods_that_opt_in_depend_on_laycan() {
     assert!(cluster.list(POD).await.is_empty());
 }
 
+#[tokio::test]
+async fn odd_fields_on_its_secret_and_its_configuration_do_not_stop_the_webhook() {
+    let cluster = Cluster::scheduled().await;
+    let mut operator = cluster.start_operator(&["--webhook-listen=127.0.0.1:0"]).await;
+    operator.signal("STOP");
+    install(&cluster, &operator).await;
+    cluster.give_odd_managed_fields("secret/laycan-webhook -n laycan-system").await;
+    cluster.give_odd_managed_fields("mutatingwebhookconfiguration/laycan").await;
+    operator.signal("CONT");
+    let mut pod = labelled_pod("borrower", ("queue", "pool"), 1);
+    wait_until_gated(&cluster, "default", &pod).await;
+
+    // The webhook sees the status that a pod is sent with, though it is not stored.
+    pod["status"] = json!({"startTime": PAST_JIFF});
+    assert!(is_gated(&admit(&cluster, "default", &pod).await.unwrap()));
+}
+
 async fn a_tenant_cannot_get_round_the_gate(cluster: &Cluster) {
     cluster
         .kubectl(&["create", "rolebinding", "tenant", "--clusterrole=edit", "--user=tenant"])

@@ -1,12 +1,13 @@
 //! How many writes may be in flight: fewer while the API server is slow or says that it is busy.
 
-use std::{future::pending, time::Duration};
+use std::time::Duration;
 
-use kube::core::Status;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
+
+use super::call::CallError;
 
 /// More than this gains nothing, and only takes the API server from others.
-pub(super) const MOST_IN_FLIGHT: usize = 8;
+pub(crate) const MOST_IN_FLIGHT: usize = 8;
 /// So that one write that hangs does not stop the rest.
 const FEWEST_IN_FLIGHT: usize = 2;
 /// Kubernetes' own objective for a write.
@@ -15,13 +16,7 @@ const SLOW: Duration = Duration::from_secs(1);
 const QUICK_TO_WIDEN: u32 = 50;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// How long a 429 asks its caller to wait.
-pub(super) fn retry_after(status: &Status) -> Duration {
-    let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
-    Duration::from_secs(seconds.into())
-}
-
-pub(super) struct Throttle {
+pub(crate) struct Throttle {
     width: usize,
     quick: u32,
     narrowed: Option<Instant>,
@@ -37,18 +32,15 @@ impl Throttle {
         in_flight < self.width && Instant::now() >= self.paused_until
     }
 
-    /// Ends when it allows another, unless it would take a reply to make it.
-    pub async fn reopens(&self, in_flight: usize) {
-        if in_flight >= self.width {
-            pending::<()>().await;
-        }
-        sleep_until(self.paused_until).await;
+    /// When it allows another, unless it would take a reply to make it.
+    pub fn reopens_at(&self, in_flight: usize) -> Option<Instant> {
+        (in_flight < self.width).then_some(self.paused_until)
     }
 
-    /// The reply to a write that was `sent` then. If it was a 429, it has a `retry_after`.
-    pub fn note(&mut self, sent: Instant, retry_after: Option<Duration>) {
+    /// The end of a write that was `sent` then.
+    pub fn note(&mut self, sent: Instant, error: Option<&CallError>) {
         let now = Instant::now();
-        if let Some(retry_after) = retry_after {
+        if let Some(&CallError::Throttled { retry_after }) = error {
             self.paused_until = self.paused_until.max(now + retry_after.clamp(SLOW, LONGEST_PAUSE));
         } else if now - sent < SLOW {
             self.quick += 1;
@@ -89,7 +81,8 @@ mod tests {
     async fn it_pauses_for_as_long_as_it_is_told_within_bounds() {
         for (told, paused) in [(0, 1), (4, 4), (u64::MAX, 30)] {
             let (mut throttle, now) = (Throttle::new(), Instant::now());
-            throttle.note(now, Some(Duration::from_secs(told)));
+            throttle
+                .note(now, Some(&CallError::Throttled { retry_after: Duration::from_secs(told) }));
             assert_eq!(
                 (throttle.paused_until - now, throttle.width),
                 (Duration::from_secs(paused), 4)

@@ -8,20 +8,22 @@ use std::{future::pending, thread};
 use kube::{Client, Config};
 use tokio::runtime::{Builder, Handle};
 
-pub(super) struct OwnThread {
-    pub runtime: Handle,
-    /// For tasks on `runtime`.
+pub(super) struct DedicatedRuntime {
+    pub handle: Handle,
+    /// For tasks on this runtime.
     pub client: Client,
 }
 
-impl OwnThread {
+impl DedicatedRuntime {
     /// It lasts as long as the process.
     pub fn start(name: &str, config: &Config) -> anyhow::Result<Self> {
-        let own = Builder::new_current_thread().enable_all().build()?;
-        let runtime = own.handle().clone();
-        thread::Builder::new().name(name.into()).spawn(move || own.block_on(pending::<()>()))?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let handle = runtime.handle().clone();
+        thread::Builder::new()
+            .name(name.into())
+            .spawn(move || runtime.block_on(pending::<()>()))?;
         // A client spawns its worker where it is made.
-        let _context = runtime.enter();
-        Ok(Self { client: config.clone().try_into()?, runtime: runtime.clone() })
+        let _context = handle.enter();
+        Ok(Self { client: config.clone().try_into()?, handle: handle.clone() })
     }
 }

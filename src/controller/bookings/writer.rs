@@ -7,41 +7,20 @@ use kube::{
     api::{DeleteParams, PostParams, Preconditions},
     core::Request,
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de};
 
-use super::throttle::retry_after;
 use crate::{
     api::{Queue, Reservation},
+    controller::client::{CallError, call},
     planner::{Kind, ObjectVersion, Write, WriteBody},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
-pub(super) enum Reply {
-    Stored {
-        version: u64,
-    },
+pub(super) enum Written {
+    Stored { version: u64 },
     Deleted,
-    /// The object has changed or gone, perhaps by an earlier attempt at this very write.
-    Conflict,
-    /// The API server is too busy, and did not look at it.
-    Throttled {
-        retry_after: Duration,
-    },
-    /// The API server looked at it and said no.
-    Refused(String),
-    /// It may or may not have been stored, and may yet be.
-    Lost(String),
-}
-
-impl Reply {
-    pub const fn retry_after(&self) -> Option<Duration> {
-        match self {
-            Self::Throttled { retry_after } => Some(*retry_after),
-            _ => None,
-        }
-    }
 }
 
 #[derive(Serialize)]
@@ -49,13 +28,13 @@ impl Reply {
 struct StatusUpdate<'a, S> {
     api_version: &'a str,
     kind: &'a str,
-    metadata: Exactly<'a>,
+    metadata: ExactVersion<'a>,
     status: &'a S,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Exactly<'a> {
+struct ExactVersion<'a> {
     namespace: Option<&'a str>,
     name: &'a str,
     uid: &'a str,
@@ -70,11 +49,11 @@ struct Versioned {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Version {
-    resource_version: Option<String>,
+    resource_version: String,
 }
 
-pub(super) async fn attempt(client: &Client, write: &Write) -> Reply {
-    let call = async {
+pub(super) async fn attempt(client: &Client, write: &Write) -> Result<Written, CallError> {
+    let send = async {
         match &write.body {
             WriteBody::QueueStatus(status) => put::<Queue>(client, &write.target, status).await,
             WriteBody::ReservationStatus(status) => {
@@ -83,17 +62,7 @@ pub(super) async fn attempt(client: &Client, write: &Write) -> Reply {
             WriteBody::Delete => delete(client, &write.target).await,
         }
     };
-    match tokio::time::timeout(TIMEOUT, call).await {
-        Ok(Ok(reply)) => reply,
-        Ok(Err(kube::Error::Api(status))) => match status.code {
-            404 | 409 => Reply::Conflict,
-            429 => Reply::Throttled { retry_after: retry_after(&status) },
-            400 | 401 | 403 | 413 | 422 => Reply::Refused(status.message),
-            _ => Reply::Lost(status.message),
-        },
-        Ok(Err(error)) => Reply::Lost(error.to_string()),
-        Err(elapsed) => Reply::Lost(elapsed.to_string()),
-    }
+    call(TIMEOUT, send).await
 }
 
 fn collection(target: &ObjectVersion) -> Request {
@@ -109,9 +78,9 @@ async fn put<K: Resource<DynamicType = ()>>(
     client: &Client,
     target: &ObjectVersion,
     status: &impl Serialize,
-) -> kube::Result<Reply> {
+) -> kube::Result<Written> {
     let ObjectVersion { namespace, name, uid, version, .. } = target;
-    let metadata = Exactly {
+    let metadata = ExactVersion {
         namespace: namespace.as_deref(),
         name,
         uid,
@@ -123,18 +92,17 @@ async fn put<K: Resource<DynamicType = ()>>(
     let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
     let request = collection(target).replace_subresource("status", name, &params, body);
     let stored: Versioned = client.request(request.map_err(kube::Error::BuildRequest)?).await?;
-    Ok(match stored.metadata.resource_version.and_then(|version| version.parse().ok()) {
-        Some(version) => Reply::Stored { version },
-        None => Reply::Lost("the reply has no resourceVersion".into()),
-    })
+    let version = stored.metadata.resource_version.parse();
+    let version = version.map_err(|error| kube::Error::SerdeError(de::Error::custom(error)))?;
+    Ok(Written::Stored { version })
 }
 
-async fn delete(client: &Client, target: &ObjectVersion) -> kube::Result<Reply> {
+async fn delete(client: &Client, target: &ObjectVersion) -> kube::Result<Written> {
     let exactly = Preconditions {
         uid: Some(target.uid.to_string()),
         resource_version: Some(target.version.to_string()),
     };
     let request =
         collection(target).delete(&target.name, &DeleteParams::background().preconditions(exactly));
-    client.request_text(request.map_err(kube::Error::BuildRequest)?).await.map(|_| Reply::Deleted)
+    client.request_text(request.map_err(kube::Error::BuildRequest)?).await.map(|_| Written::Deleted)
 }

@@ -1,0 +1,150 @@
+//! `laycan run`: the operator's flags, its log and its signals.
+
+use std::{io::IsTerminal, net::SocketAddr, process::ExitCode, time::Duration};
+
+use tokio::{
+    select,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    cli::support::{connect::KubeArgs, listen},
+    controller::{Clock, Settings},
+    engine::parse_duration,
+    operator::{self, Options},
+};
+
+/// Run the operator
+///
+/// In a cluster, or anywhere with a kubeconfig once the CRDs are installed. Replicas elect a leader
+/// by a Lease in the namespace, so all of them must be given the same one. While another laycan
+/// leads the cluster by another Lease, it refuses to start.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  laycan run --kubeconfig ~/.kube/config --listen 127.0.0.1:8080"
+)]
+pub(crate) struct Args {
+    /// Where to serve /healthz, /readyz, /metrics and the other routes; :PORT is every interface
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen::address)]
+    listen: SocketAddr,
+
+    /// How to write the log; RUST_LOG sets its level
+    #[arg(long, value_enum, default_value_t = LogFormat::Text, value_name = "FORMAT")]
+    log_format: LogFormat,
+
+    /// The name of the Lease
+    #[arg(long, value_name = "NAME", default_value = "laycan")]
+    lease_name: String,
+
+    /// How long a crashed leader keeps its successor waiting
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
+    lease_duration: Duration,
+
+    /// Decide and write nothing, such as while a backup is being restored
+    #[arg(long, env = "LAYCAN_HOLD")]
+    hold: bool,
+
+    #[command(flatten)]
+    tls: listen::TlsArgs,
+
+    #[command(flatten)]
+    pods: PodArgs,
+
+    #[command(flatten)]
+    kube: KubeArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pods")]
+struct PodArgs {
+    /// Keep the calendar, and neither release nor evict any pod
+    #[arg(long)]
+    calendar_only: bool,
+
+    /// Serve the webhook that gates pods here, over TLS. It needs the chart's
+    /// MutatingWebhookConfiguration and Secret
+    #[arg(long, value_name = "ADDR", value_parser = listen::address, conflicts_with = "calendar_only")]
+    webhook_listen: Option<SocketAddr>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn lease_duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = parse_duration(text).filter(|seconds| (2..=3600).contains(seconds));
+    seconds
+        .map(|seconds| Duration::from_secs(seconds.unsigned_abs()))
+        .ok_or("expected a duration from 2s to 1h")
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    start_logging(args.log_format);
+    let shutdown = shutdown_on_signal()?;
+    let tls = args.tls.load()?;
+    let kube = args.kube.config().await?;
+    let listener = listen::bind(args.listen).await?;
+    info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+    let mut webhook_listener = None;
+    if let Some(address) = args.pods.webhook_listen {
+        let listener = listen::bind(address).await?;
+        info!(address = %listener.local_addr()?, "serving the webhook");
+        webhook_listener = Some(listener);
+    }
+
+    let settings = Settings {
+        identity: identity(),
+        lease_namespace: kube.default_namespace.clone(),
+        lease_name: args.lease_name,
+        lease_duration: args.lease_duration,
+        hold: args.hold,
+        calendar_only: args.pods.calendar_only,
+    };
+    let clock = Clock::new(jiff::Timestamp::now);
+    let options = Options { kube, settings, clock, listener, tls, webhook_listener };
+    operator::run(options, shutdown).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn shutdown_on_signal() -> std::io::Result<CancellationToken> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let shutdown = CancellationToken::new();
+    let signalled = shutdown.clone();
+    tokio::spawn(async move {
+        select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        info!("shutting down");
+        signalled.cancel();
+    });
+    Ok(shutdown)
+}
+
+/// The pod's name, and enough to tell this process from the pod's last.
+fn identity() -> String {
+    let host: String =
+        std::env::var("HOSTNAME").unwrap_or_else(|_| "laycan".into()).chars().take(96).collect();
+    format!("{host}_{}-{:x}", std::process::id(), jiff::Timestamp::now().as_nanosecond())
+}
+
+fn start_logging(format: LogFormat) {
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| EnvFilter::new("info,kube_client=off,kube_runtime=off"));
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let logger = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .with_ansi(colour);
+    match format {
+        LogFormat::Text => logger.with_target(false).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+}

@@ -1,0 +1,105 @@
+//! When the dispatcher gets a new calendar.
+//!
+//! It gets one every second, and sooner if it asks for more or an upcoming booking changes. A
+//! booking is in the calendar long before it starts, so its pods wait for none of these.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{sync::watch, time::Instant};
+
+use crate::{
+    engine::Time,
+    model::{Calendar, CalendarRequest},
+    planner::Planner,
+};
+
+/// In a backlog, how often to look whether an upcoming booking has changed.
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+const SHORTEST_REST: Duration = Duration::from_millis(10);
+
+pub(super) struct CalendarPublisher {
+    sender: watch::Sender<Option<Arc<Calendar>>>,
+    request: Option<CalendarRequest>,
+    /// The second that the last calendar was made in.
+    published: Option<Time>,
+    /// The last calendar lacks what was requested, or a change to an upcoming booking.
+    is_outdated: bool,
+    has_input_since_check: bool,
+    has_input_since_calendar: bool,
+    checked_at: Instant,
+    /// However slow a calendar is to make, most of the planner's time is left to admissions.
+    rested_at: Instant,
+}
+
+impl CalendarPublisher {
+    pub fn new(sender: watch::Sender<Option<Arc<Calendar>>>) -> Self {
+        Self {
+            sender,
+            request: None,
+            published: None,
+            is_outdated: true,
+            has_input_since_check: false,
+            has_input_since_calendar: false,
+            checked_at: Instant::now(),
+            rested_at: Instant::now(),
+        }
+    }
+
+    pub fn set_request(&mut self, request: CalendarRequest) {
+        self.request = Some(request);
+        self.is_outdated = true;
+    }
+
+    pub const fn note_input(&mut self) {
+        self.has_input_since_check = true;
+        self.has_input_since_calendar = true;
+    }
+
+    /// When [`Self::publish`] next has something to do, if `now` stays the same second.
+    pub fn due_at(&self, now: Time) -> Option<Instant> {
+        self.request.as_ref()?;
+        if self.is_outdated || self.published < Some(now) {
+            Some(self.rested_at)
+        } else if self.has_input_since_check {
+            Some(self.rested_at.max(self.checked_at + CHECK_EVERY))
+        } else {
+            None
+        }
+    }
+
+    /// The second in which a new calendar is due in any case.
+    pub fn next_second(&self, now: Time) -> Option<Time> {
+        self.request.as_ref().map(|_| now + 1)
+    }
+
+    /// `planner` must be synced.
+    pub fn publish(&mut self, planner: &mut Planner, now: Time) {
+        let began = Instant::now();
+        let Some(request) = &self.request else { return };
+        if self.due_at(now).is_none_or(|due| began < due) {
+            return;
+        }
+        self.checked_at = began;
+        self.has_input_since_check = false;
+        let Some(has_changed) = planner.file_bookings(now) else {
+            self.is_outdated = true;
+            self.rested_at = Instant::now() + SHORTEST_REST;
+            return;
+        };
+        if !(has_changed || self.is_outdated || self.published < Some(now)) {
+            return;
+        }
+
+        let calendar = Arc::new(planner.calendar(request, now));
+        // One in which only time has passed is not worth a pass of its own.
+        let is_news = has_changed || self.is_outdated || self.has_input_since_calendar;
+        self.sender.send_if_modified(|latest| {
+            *latest = Some(calendar);
+            is_news
+        });
+        self.published = Some(now);
+        self.is_outdated = false;
+        self.has_input_since_calendar = false;
+        self.rested_at = Instant::now() + SHORTEST_REST.max(began.elapsed() * 4);
+    }
+}

@@ -1,0 +1,204 @@
+//! Standing by and leading, in turn.
+
+use std::convert::Infallible;
+
+use k8s_openapi::api::core::v1::{Namespace, Node};
+use kube::{Api, Client, ResourceExt};
+use prometheus_client::registry::Registry;
+use tokio::{
+    select,
+    sync::{mpsc, watch},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{error, info};
+
+use super::{
+    handle::PlannerHandle,
+    message::{self, Sender},
+    metrics::Metrics,
+    owner::PlannerOwner,
+    term::Term,
+    write_loop::WriteLoop,
+};
+use crate::{
+    api::{Lenient, Queue, Reservation, Stored},
+    controller::{
+        client::{EventQueue, Watch, WatchHealth, name, uid},
+        clock::Clock,
+        leader::{InFlightWrites, Leadership, invalidate_writes},
+    },
+    planner::WatchEvent,
+};
+
+/// Every replica feeds its watches to its own planner. The leader also writes what that proposes.
+pub struct BookingController {
+    context: Context,
+    planner: PlannerOwner,
+    leaderships: mpsc::UnboundedReceiver<Leadership>,
+}
+
+struct Context {
+    /// It must not retry by itself: only the controller knows whether a write may still be sent.
+    client: Client,
+    identity: String,
+    handle: PlannerHandle,
+    watch_health: WatchHealth,
+    metrics: Metrics,
+    events: EventQueue,
+    term: watch::Sender<Option<Term>>,
+    leading: watch::Sender<bool>,
+}
+
+impl BookingController {
+    pub(crate) fn new(
+        client: Client,
+        identity: &str,
+        clock: Clock,
+        leaderships: mpsc::UnboundedReceiver<Leadership>,
+        watch_health: WatchHealth,
+        registry: &mut Registry,
+    ) -> Self {
+        let (sender, inbox) = message::channel();
+        let has_synced = watch::Sender::new(false);
+        let term = watch::Sender::new(None);
+        let leading = watch::Sender::new(false);
+        let handle = PlannerHandle {
+            sender,
+            has_synced: has_synced.subscribe(),
+            term: term.subscribe(),
+            leading: leading.subscribe(),
+        };
+        let context = Context {
+            events: EventQueue::new(client.clone(), identity),
+            metrics: Metrics::register(registry),
+            identity: identity.to_owned(),
+            client,
+            handle,
+            watch_health,
+            term,
+            leading,
+        };
+        Self { context, planner: PlannerOwner::new(clock, inbox, has_synced), leaderships }
+    }
+
+    pub(crate) fn handle(&self) -> PlannerHandle {
+        self.context.handle.clone()
+    }
+
+    /// Runs until `shutdown`, or until the election ends. It blocks its thread while the planner works.
+    pub async fn run(self, shutdown: CancellationToken) {
+        let Self { context, mut planner, mut leaderships } = self;
+        let stand_by_and_lead = async {
+            loop {
+                let standing_by = context.stand_by(&mut planner, &mut leaderships);
+                let Some(Some(leadership)) = shutdown.run_until_cancelled(standing_by).await else {
+                    return;
+                };
+                let tenure = leadership.tenure().clone();
+                select! {
+                    biased;
+                    () = tenure.ended() => {}
+                    () = context.lead(&mut planner, leadership, &shutdown) => {}
+                }
+                context.publish_term(None);
+            }
+        };
+        select! {
+            biased;
+            () = stand_by_and_lead => {}
+            never = context.watch_nodes_and_namespaces() => match never {},
+            never = context.events.deliver() => match never {},
+        }
+    }
+}
+
+impl Context {
+    /// Until this replica is elected, or the election ends.
+    async fn stand_by(
+        &self,
+        planner: &mut PlannerOwner,
+        leaderships: &mut mpsc::UnboundedReceiver<Leadership>,
+    ) -> Option<Leadership> {
+        let channels = planner.begin_term();
+        select! {
+            biased;
+            leadership = leaderships.recv() => leadership,
+            never = planner.stand_by() => match never {},
+            never = self.watch_queues_and_reservations(&channels.sender) => match never {},
+        }
+    }
+
+    async fn lead(
+        &self,
+        planner: &mut PlannerOwner,
+        leadership: Leadership,
+        shutdown: &CancellationToken,
+    ) {
+        let inherited = leadership.in_flight_writes();
+        select! {
+            biased;
+            () = shutdown.cancelled() => return,
+            () = invalidate_writes(&self.client, &inherited) => {}
+            never = planner.stand_by() => match never {},
+        }
+        leadership.record_now(InFlightWrites::none());
+
+        // Only a list made from here on is sure to show all that earlier leaders stored.
+        let channels = planner.begin_term();
+        let sender = channels.sender.clone();
+        self.publish_term(Some(Term { tenure: leadership.tenure().clone(), channels }));
+        info!(identity = self.identity, "leading");
+        let writes = WriteLoop::new(&self.client, &self.metrics, &self.events, planner, leadership);
+        select! {
+            biased;
+            () = writes.run(shutdown) => {}
+            never = self.watch_queues_and_reservations(&sender) => match never {},
+        }
+    }
+
+    fn publish_term(&self, term: Option<Term>) {
+        self.leading.send_replace(term.is_some());
+        self.term.send_replace(term);
+    }
+
+    /// Begins with a fresh list.
+    async fn watch_queues_and_reservations(&self, planner: &Sender) -> Infallible {
+        let queues = Watch::new(Api::<Stored<Queue>>::all(self.client.clone()), uid)
+            .with_health(&self.watch_health)
+            .run(|change| planner.observe(change));
+        let reservations = Watch::new(Api::<Stored<Reservation>>::all(self.client.clone()), uid)
+            .with_health(&self.watch_health)
+            .run(|change| {
+                log_unreadable_status(&change);
+                self.metrics.time_decision(&change, *self.leading.borrow());
+                planner.observe(change);
+            });
+        select! {
+            biased;
+            never = queues => never,
+            never = reservations => never,
+        }
+    }
+
+    async fn watch_nodes_and_namespaces(&self) -> Infallible {
+        let planner = &self.handle.sender;
+        let nodes = Watch::new(Api::<Lenient<Node>>::all(self.client.clone()), name)
+            .with_health(&self.watch_health)
+            .run(|change| planner.observe(change));
+        let namespaces = Watch::new(Api::<Lenient<Namespace>>::all(self.client.clone()), name)
+            .with_health(&self.watch_health)
+            .run(|change| planner.observe(change));
+        select! {
+            biased;
+            never = nodes => never,
+            never = namespaces => never,
+        }
+    }
+}
+
+fn log_unreadable_status(change: &WatchEvent<Stored<Reservation>>) {
+    if let WatchEvent::Applied(reservation @ Stored { status: Err(problem), .. }) = change {
+        let (namespace, name) = (reservation.namespace(), reservation.name_any());
+        error!(namespace, name, problem, "leaving a Reservation alone until its status is mended");
+    }
+}

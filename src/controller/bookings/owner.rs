@@ -1,0 +1,176 @@
+//! The planner, with the messages that reach it and the snapshots that leave it.
+
+use std::{convert::Infallible, time::Duration};
+
+use tokio::{
+    select,
+    sync::watch,
+    time::{Instant, sleep_until},
+};
+use tracing::info;
+
+use super::{
+    calendar_publisher::CalendarPublisher,
+    message::{self, Inbox, Message},
+    term::TermChannels,
+};
+use crate::{
+    controller::clock::{Clock, sleep_until_some},
+    planner::{Input, ObjectVersion, Planner, Write},
+};
+
+/// How stale a standby's view of capacity may be, for those who ask it questions.
+const STANDBY_STEP_EVERY: Duration = Duration::from_millis(100);
+
+pub(super) struct PlannerOwner {
+    planner: Planner,
+    clock: Clock,
+    /// For what holds whoever leads: nodes, namespaces, other pods and questions.
+    inbox: Inbox,
+    has_synced: watch::Sender<bool>,
+    term: TermState,
+}
+
+/// All that belongs to one term, as the leader or as a standby.
+struct TermState {
+    inbox: Inbox,
+    is_synced: watch::Sender<bool>,
+    calendar: CalendarPublisher,
+}
+
+impl TermState {
+    fn new() -> (Self, TermChannels) {
+        let (sender, inbox) = message::channel();
+        let (is_synced, is_synced_receiver) = watch::channel(false);
+        let (calendar, calendar_receiver) = watch::channel(None);
+        (
+            Self { inbox, is_synced, calendar: CalendarPublisher::new(calendar) },
+            TermChannels { sender, is_synced: is_synced_receiver, calendar: calendar_receiver },
+        )
+    }
+}
+
+impl PlannerOwner {
+    pub fn new(clock: Clock, inbox: Inbox, has_synced: watch::Sender<bool>) -> Self {
+        Self { planner: Planner::default(), clock, inbox, has_synced, term: TermState::new().0 }
+    }
+
+    /// Forgets the last term, with whatever it had still to report. Queues and Reservations must
+    /// then be listed afresh.
+    pub fn begin_term(&mut self) -> TermChannels {
+        self.planner.begin_term();
+        let (term, channels) = TermState::new();
+        self.term = term;
+        channels
+    }
+
+    pub fn step(&mut self, room: usize) -> Vec<Write> {
+        self.planner.step(self.clock.now(), room)
+    }
+
+    pub fn is_write_pending(&self, target: &ObjectVersion) -> bool {
+        self.planner.is_write_pending(target)
+    }
+
+    pub fn observe(&mut self, input: Input) {
+        self.planner.observe(input, self.clock.now());
+        self.term.calendar.note_input();
+    }
+
+    /// Takes in messages and answers questions, but decides nothing.
+    pub async fn stand_by(&mut self) -> Infallible {
+        loop {
+            self.step(0);
+            self.receive().await;
+            let next_step = Instant::now() + STANDBY_STEP_EVERY;
+            loop {
+                select! {
+                    biased;
+                    () = sleep_until(next_step) => break,
+                    () = self.receive() => {}
+                }
+            }
+        }
+    }
+
+    /// Returns once it has handled a message, or there is a calendar to publish or, if `may_step`,
+    /// a step to take. It may be dropped at any await.
+    pub async fn wait_for_work(&mut self, may_step: bool) {
+        let now = self.clock.now();
+        let mut second = None;
+        let mut instant = None;
+        if self.planner.is_synced() {
+            let step = if may_step { self.planner.next_wakeup() } else { None };
+            second = step.into_iter().chain(self.term.calendar.next_second(now)).min();
+            instant = self.term.calendar.due_at(now);
+        }
+        let clock = self.clock.clone();
+        select! {
+            biased;
+            () = self.receive() => {}
+            () = clock.sleep_until(second) => {}
+            () = sleep_until_some(instant) => {}
+        }
+    }
+
+    pub fn publish_calendar(&mut self) {
+        if self.planner.is_synced() {
+            self.term.calendar.publish(&mut self.planner, self.clock.now());
+        }
+    }
+
+    /// Handles the messages that have arrived, and none that arrive meanwhile.
+    pub fn handle_messages(&mut self) {
+        for _ in 0..self.term.inbox.len() {
+            let Ok(message) = self.term.inbox.try_recv() else { break };
+            self.handle(message);
+        }
+        for _ in 0..self.inbox.len() {
+            let Ok(message) = self.inbox.try_recv() else { break };
+            self.handle(message);
+        }
+    }
+
+    async fn receive(&mut self) {
+        let message = select! {
+            biased;
+            Some(message) = self.term.inbox.recv() => message,
+            Some(message) = self.inbox.recv() => message,
+            else => std::future::pending().await,
+        };
+        self.handle(message);
+        self.handle_messages();
+    }
+
+    /// A reply that cannot be sent is one that its caller has stopped waiting for.
+    fn handle(&mut self, message: Message) {
+        match message {
+            Message::Input(input) => {
+                self.observe(input);
+                self.publish_synced();
+            }
+            Message::Query(query, reply) => {
+                let _ = reply.send(self.planner.answer(&query, self.clock.now()));
+            }
+            Message::Counts(reply) => {
+                if self.planner.is_synced() && !reply.is_closed() {
+                    let _ = reply.send(self.planner.counts(self.clock.now()));
+                }
+            }
+            Message::Links(reply) => {
+                let _ = reply.send(self.planner.links());
+            }
+            Message::CalendarRequest(request) => self.term.calendar.set_request(request),
+        }
+    }
+
+    fn publish_synced(&self) {
+        if *self.term.is_synced.borrow() || !self.planner.is_synced() {
+            return;
+        }
+        self.term.is_synced.send_replace(true);
+        if !self.has_synced.send_replace(true) {
+            info!("ready");
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! One term of leadership, as the other controllers see it.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::message::{Message, Sender};
+use crate::{
+    api::ApplicationStatus,
+    controller::leader::Tenure,
+    model::{Calendar, CalendarRequest, Usage},
+    planner::{ApplicationLink, Input},
+};
+
+/// It begins once no earlier leader's write can land. What is reported through it after its end
+/// reaches no planner.
+#[derive(Clone, Debug)]
+pub(crate) struct Term {
+    pub tenure: Tenure,
+    pub(super) channels: TermChannels,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct TermChannels {
+    pub sender: Sender,
+    pub is_synced: watch::Receiver<bool>,
+    pub calendar: watch::Receiver<Option<Arc<Calendar>>>,
+}
+
+impl Term {
+    /// Waits until the planner has listed everything, or the term is over.
+    pub async fn synced(&self) {
+        let _ = self.channels.is_synced.clone().wait_for(|is_synced| *is_synced).await;
+    }
+
+    /// None is published until one has been requested.
+    pub fn calendars(&self) -> watch::Receiver<Option<Arc<Calendar>>> {
+        self.channels.calendar.clone()
+    }
+
+    /// It stands for every later calendar, until the next request.
+    pub fn request_calendar(&self, request: CalendarRequest) {
+        self.channels.sender.send(Message::CalendarRequest(request));
+    }
+
+    /// The bookings that link to an application and are not over.
+    pub async fn links(&self) -> Vec<ApplicationLink> {
+        self.channels.sender.ask(Message::Links).await.unwrap_or_default()
+    }
+
+    pub fn report_usage(&self, usage: Usage) {
+        self.channels.sender.observe(Input::Usage(Box::new(usage)));
+    }
+
+    pub fn report_application(&self, link: &ApplicationLink, status: ApplicationStatus) {
+        self.channels.sender.observe(Input::Application {
+            uid: link.uid.clone(),
+            of: link.application.clone(),
+            status: Box::new(status),
+        });
+    }
+}

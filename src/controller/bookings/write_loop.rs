@@ -1,0 +1,208 @@
+//! The leader's loop: asking the planner what to write, and writing it.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::{Client, Resource};
+use tokio::{
+    select,
+    time::{Instant, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{debug, info, warn};
+
+use super::{
+    metrics::Metrics,
+    owner::PlannerOwner,
+    write_queue::{BATCH, Fate, QueuedWrite, RecordChange, WriteQueue},
+    writer::{self, Written},
+};
+use crate::{
+    api::{Queue, Reservation, reason::Reason},
+    controller::{
+        client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
+        clock::sleep_until_some,
+        leader::Leadership,
+    },
+    model::Event,
+    planner::{Input, Kind, Notice, ObjectVersion, Outcome, Write},
+};
+
+/// At shutdown, how long to wait for replies. What settles then, a successor need not void.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(400);
+
+pub(super) struct WriteLoop<'a> {
+    client: &'a Client,
+    metrics: &'a Metrics,
+    planner: &'a mut PlannerOwner,
+    leadership: Leadership,
+    queue: WriteQueue,
+    throttle: Throttle,
+    /// Whoever applied a spec is watching for the answer anyway, so these are limited more.
+    answer_events: EventSender,
+    other_events: EventSender,
+}
+
+struct Attempt {
+    queued: QueuedWrite,
+    sent: Instant,
+    result: Result<Written, CallError>,
+}
+
+impl<'a> WriteLoop<'a> {
+    pub fn new(
+        client: &'a Client,
+        metrics: &'a Metrics,
+        events: &EventQueue,
+        planner: &'a mut PlannerOwner,
+        leadership: Leadership,
+    ) -> Self {
+        Self {
+            client,
+            metrics,
+            planner,
+            leadership,
+            queue: WriteQueue::default(),
+            throttle: Throttle::new(),
+            answer_events: events.sender(TokenBucket::new(50, 5)),
+            other_events: events.sender(TokenBucket::new(1000, 25)),
+        }
+    }
+
+    pub async fn run(mut self, shutdown: &CancellationToken) {
+        let mut in_flight = FuturesUnordered::new();
+        loop {
+            self.planner.handle_messages();
+            let decides = self.queue.has_room();
+            if decides {
+                self.decide();
+            }
+            self.planner.publish_calendar();
+            self.queue.mark_due(Instant::now());
+            while self.throttle.allows_another(in_flight.len())
+                && let Some(queued) =
+                    self.queue.next_to_send(|it| self.planner.is_write_pending(it))
+            {
+                in_flight.push(attempt(self.client, queued));
+            }
+            // With more to decide at once, the watches still get their turn.
+            if decides {
+                tokio::task::yield_now().await;
+            }
+
+            let reopens_at = self.throttle.reopens_at(in_flight.len());
+            select! {
+                biased;
+                () = shutdown.cancelled() => break,
+                () = self.leadership.recorded(), if self.queue.waits_for_record() => {
+                    self.queue.mark_recorded();
+                }
+                Some(attempt) = in_flight.next() => self.finish(attempt, self.queue.is_backlog()),
+                () = sleep_until_some(self.queue.next_retry()) => {}
+                () = sleep_until_some(reopens_at), if self.queue.has_ready() => {}
+                () = self.planner.wait_for_work(self.queue.has_room()) => {}
+            }
+        }
+
+        let drain = async {
+            while let Some(attempt) = in_flight.next().await {
+                self.finish(attempt, true);
+            }
+        };
+        let _ = timeout(DRAIN_TIMEOUT, drain).await;
+        let unsettled = self.queue.into_unsettled(|it| self.planner.is_write_pending(it));
+        self.leadership.record_at_next_renewal(unsettled);
+    }
+
+    fn decide(&mut self) {
+        let batch = self.planner.step(BATCH);
+        match self.queue.add(batch, |target| self.planner.is_write_pending(target)) {
+            RecordChange::Unchanged => {}
+            RecordChange::Shrunk(writes) => self.leadership.record_at_next_renewal(writes),
+            RecordChange::Grown(writes) => self.leadership.record_now(writes),
+        }
+    }
+
+    fn finish(&mut self, Attempt { queued, sent, result }: Attempt, is_backlog: bool) {
+        self.throttle.note(sent, result.as_ref().err());
+        self.metrics.count_write(&result);
+        match result {
+            Ok(Written::Stored { version }) => {
+                let target = queued.write.target.clone();
+                self.planner.observe(Input::Written(target, Outcome::Stored { version }));
+                self.announce(queued.write, is_backlog);
+            }
+            // The watch tells the planner.
+            Ok(Written::Deleted) => {}
+            Err(error) => self.handle_failure(queued, &error),
+        }
+    }
+
+    fn handle_failure(&mut self, queued: QueuedWrite, error: &CallError) {
+        let target = queued.write.target.clone();
+        let (namespace, name) = (target.namespace.as_deref(), &*target.name);
+        match (self.queue.handle_failure(queued, error, Instant::now()), error) {
+            (Fate::Refused, _) => {
+                warn!(namespace, name, cause = %error, "the API server refused a write");
+                self.planner.observe(Input::Written(target, Outcome::Refused));
+            }
+            (Fate::Retrying, CallError::Refused(_) | CallError::Unanswered(_)) => {
+                warn!(namespace, name, cause = %error, "a write may or may not have been stored");
+            }
+            (Fate::Retrying, _) => debug!(namespace, name, cause = %error, "a write must wait"),
+        }
+    }
+
+    /// Tells of a write that has been stored.
+    fn announce(&mut self, write: Write, is_backlog: bool) {
+        let mut is_answer = false;
+        if let Some(decision) = &write.decision {
+            let (namespace, name) = (write.target.namespace.as_deref(), &*write.target.name);
+            info!(namespace, name, outcome = %decision.outcome, reason = decision.reason, "decided");
+            self.metrics.count_decision(decision);
+            is_answer = decision.reason != "Revoked";
+        }
+        // In a backlog, an answer's Event would only delay the next answer.
+        if is_answer && is_backlog {
+            return;
+        }
+        let sender = if is_answer { &mut self.answer_events } else { &mut self.other_events };
+        for event in write.notices.into_iter().filter_map(to_event) {
+            sender.send(reference(&write.target), event);
+        }
+    }
+}
+
+fn to_event(Notice { warning, reason, message }: Notice) -> Option<Event> {
+    let known = (reason.parse().map(Reason::Reservation))
+        .or_else(|_| reason.parse().map(Reason::Refusal))
+        .or_else(|_| reason.parse().map(Reason::Risk))
+        .or_else(|_| reason.parse().map(Reason::Queue));
+    let Ok(reason) = known else {
+        warn!(reason, "dropping an Event whose reason is unknown");
+        return None;
+    };
+    Some(if warning { Event::warning(reason, message) } else { Event::normal(reason, message) })
+}
+
+async fn attempt(client: &Client, queued: QueuedWrite) -> Attempt {
+    let sent = Instant::now();
+    let result = writer::attempt(client, &queued.write).await;
+    Attempt { queued, sent, result }
+}
+
+fn reference(target: &ObjectVersion) -> ObjectReference {
+    let kind = match target.kind {
+        Kind::Queue => Queue::kind(&()),
+        Kind::Reservation => Reservation::kind(&()),
+    };
+    ObjectReference {
+        api_version: Some(Queue::api_version(&()).into()),
+        kind: Some(kind.into()),
+        namespace: target.namespace.as_deref().map(Into::into),
+        name: Some(target.name.to_string()),
+        uid: Some(target.uid.to_string()),
+        ..ObjectReference::default()
+    }
+}

@@ -1,0 +1,166 @@
+//! The leader's writes, from the planner's proposal until their fate is known. No I/O.
+//!
+//! A write that takes capacity waits until the Lease records it, one batch at a time. A write whose
+//! fate is unknown is repeated, unchanged, until the planner has seen the object move on.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use crate::{
+    controller::{
+        client::{Backoff, CallError},
+        leader::InFlightWrites,
+    },
+    planner::{ObjectVersion, Write},
+};
+
+/// Large enough that the Lease costs a few percent of the writes, and small enough that a new
+/// request waits for a fraction of a second behind a backlog.
+pub(super) const BATCH: usize = 48;
+/// With the API server failing, no more is decided than this. It bounds the Lease's record.
+const MAX_RETRYING: usize = 256;
+/// Time enough for the watch to show what a write conflicted with.
+const CONFLICT_PAUSE: Duration = Duration::from_secs(2);
+
+pub(super) struct QueuedWrite {
+    pub write: Write,
+    backoff: Backoff,
+    /// An attempt had no answer, so no later refusal proves that the write was not stored.
+    is_in_doubt: bool,
+}
+
+/// How the writes that the Lease must list have changed.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum RecordChange {
+    Unchanged,
+    Shrunk(InFlightWrites),
+    /// Call [`WriteQueue::mark_recorded`] once it is stored.
+    Grown(InFlightWrites),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Retrying,
+    /// It was not stored, and no attempt at it can still be.
+    Refused,
+}
+
+#[derive(Default)]
+pub(super) struct WriteQueue {
+    unrecorded: Vec<QueuedWrite>,
+    ready: VecDeque<QueuedWrite>,
+    /// By when each is due, and then by the order in which they failed.
+    retrying: BTreeMap<(Instant, u64), QueuedWrite>,
+    failures: u64,
+    /// What the Lease lists, or is about to.
+    record: BTreeSet<ObjectVersion>,
+}
+
+impl WriteQueue {
+    /// Whether to ask the planner for another batch.
+    pub fn has_room(&self) -> bool {
+        !self.waits_for_record() && !self.is_backlog() && self.retrying.len() < MAX_RETRYING
+    }
+
+    pub fn is_backlog(&self) -> bool {
+        self.ready.len() + self.unrecorded.len() >= BATCH / 2
+    }
+
+    pub fn waits_for_record(&self) -> bool {
+        !self.unrecorded.is_empty()
+    }
+
+    pub fn has_ready(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
+    pub fn next_retry(&self) -> Option<Instant> {
+        self.retrying.keys().next().map(|(due, _)| *due)
+    }
+
+    /// Takes a batch, which it must have room for.
+    pub fn add(
+        &mut self,
+        batch: Vec<Write>,
+        is_pending: impl Fn(&ObjectVersion) -> bool,
+    ) -> RecordChange {
+        let recorded = self.record.len();
+        self.record.retain(is_pending);
+        for write in batch {
+            let queued = QueuedWrite { write, backoff: Backoff::default(), is_in_doubt: false };
+            if queued.write.takes_capacity {
+                self.record.insert(queued.write.target.clone());
+                self.unrecorded.push(queued);
+            } else {
+                self.ready.push_back(queued);
+            }
+        }
+        if self.waits_for_record() {
+            RecordChange::Grown(self.record.iter().collect())
+        } else if self.record.len() < recorded {
+            RecordChange::Shrunk(self.record.iter().collect())
+        } else {
+            RecordChange::Unchanged
+        }
+    }
+
+    pub fn mark_recorded(&mut self) {
+        self.ready.extend(self.unrecorded.drain(..));
+    }
+
+    pub fn mark_due(&mut self, now: Instant) {
+        while let Some(first) = self.retrying.first_entry()
+            && first.key().0 <= now
+        {
+            self.ready.push_back(first.remove());
+        }
+    }
+
+    /// Drops those that the planner no longer waits for.
+    pub fn next_to_send(
+        &mut self,
+        is_pending: impl Fn(&ObjectVersion) -> bool,
+    ) -> Option<QueuedWrite> {
+        while let Some(queued) = self.ready.pop_front() {
+            if is_pending(&queued.write.target) {
+                return Some(queued);
+            }
+        }
+        None
+    }
+
+    pub fn handle_failure(
+        &mut self,
+        mut queued: QueuedWrite,
+        error: &CallError,
+        now: Instant,
+    ) -> Fate {
+        let backoff = queued.backoff.next_delay();
+        let pause = match error {
+            CallError::Refused(_) if !queued.is_in_doubt => return Fate::Refused,
+            CallError::NotFound | CallError::Conflict => CONFLICT_PAUSE,
+            CallError::Throttled { .. } => backoff,
+            CallError::Refused(_) | CallError::Unanswered(_) => {
+                queued.is_in_doubt = true;
+                backoff
+            }
+        };
+        self.failures += 1;
+        self.retrying.insert((now + pause, self.failures), queued);
+        Fate::Retrying
+    }
+
+    /// What a successor must void if nothing more is sent.
+    pub fn into_unsettled(mut self, is_pending: impl Fn(&ObjectVersion) -> bool) -> InFlightWrites {
+        for queued in self.unrecorded.iter().chain(&self.ready) {
+            if !queued.is_in_doubt {
+                self.record.remove(&queued.write.target);
+            }
+        }
+        self.record.iter().filter(|target| is_pending(target)).collect()
+    }
+}

@@ -1,0 +1,19 @@
+//! What every controller needs to talk to the API server.
+
+mod backoff;
+mod call;
+mod events;
+mod list;
+mod throttle;
+mod token_bucket;
+mod watch;
+mod watch_health;
+
+pub(super) use backoff::Backoff;
+pub(super) use call::{CallError, call, is_from_disruption_budget};
+pub(super) use events::{EventQueue, EventSender};
+pub(crate) use list::list;
+pub(super) use throttle::{MOST_IN_FLIGHT, Throttle};
+pub(super) use token_bucket::TokenBucket;
+pub(crate) use watch::{Watch, Watchable, name, uid};
+pub(crate) use watch_health::WatchHealth;

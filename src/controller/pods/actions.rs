@@ -1,0 +1,124 @@
+//! One attempt at one action on a pod.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Client, Resource,
+    api::{DeleteParams, EvictParams, Patch, PatchParams, Preconditions},
+    core::Request,
+};
+use tracing::warn;
+
+use crate::{
+    controller::client::{CallError, call, is_from_disruption_budget},
+    dispatch::{ActionKind, Outcome, PodAction, Refusal, RefusedBy},
+};
+
+const LONGEST_CALL: Duration = Duration::from_secs(10);
+
+/// The API server is told to give up within `lease_left` too, so that a deposed leader's last call
+/// is over before its successor lists the pods.
+pub(super) async fn attempt(
+    client: &Client,
+    action: &PodAction,
+    lease_left: Duration,
+) -> Result<(), CallError> {
+    let limit = lease_left.min(LONGEST_CALL);
+    // The API server takes 0 to mean its own limit.
+    if limit.as_millis() == 0 {
+        return Err(CallError::Unanswered("the Lease has expired".to_owned()));
+    }
+    let send = async {
+        let mut request = request(action).map_err(kube::Error::BuildRequest)?;
+        // kube ends each of these paths with a query, if only an empty one.
+        let uri = format!("{}&timeout={}ms", request.uri(), limit.as_millis());
+        *request.uri_mut() =
+            http::Uri::try_from(uri).map_err(|e| kube::Error::HttpError(e.into()))?;
+        client.request_text(request).await
+    };
+    call(limit, send).await?;
+    Ok(())
+}
+
+pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> Outcome {
+    match result {
+        Ok(()) => Outcome::Done,
+        Err(CallError::Refused(status)) => {
+            let by = if is_from_disruption_budget(&status) {
+                RefusedBy::DisruptionBudget
+            } else {
+                RefusedBy::Other
+            };
+            Outcome::Refused(Refusal { by, message: status.message })
+        }
+        Err(CallError::NotFound | CallError::Conflict | CallError::Throttled { .. }) => {
+            Outcome::Unsettled
+        }
+        Err(CallError::Unanswered(cause)) => {
+            let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
+            warn!(namespace, name, cause, "a change to a pod may or may not have been made");
+            Outcome::Unsettled
+        }
+    }
+}
+
+fn request(
+    PodAction { pod, kind }: &PodAction,
+) -> Result<http::Request<Vec<u8>>, kube::core::request::Error> {
+    let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
+    match kind {
+        ActionKind::Release { patch, .. } => {
+            let params =
+                PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
+            pods.patch(&pod.name, &params, &Patch::Merge(patch))
+        }
+        ActionKind::Evict { grace, ignore_pdb, .. } => {
+            let only_this_pod =
+                Preconditions { uid: Some(pod.uid.to_string()), resource_version: None };
+            let options = DeleteParams::default()
+                .grace_period(u32::try_from(*grace).unwrap_or(u32::MAX))
+                .preconditions(only_this_pod);
+            if *ignore_pdb {
+                pods.delete(&pod.name, &options)
+            } else {
+                let params = EvictParams { delete_options: Some(options), ..Default::default() };
+                pods.evict(&pod.name, &params)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use serde_json::{Value, json};
+    use tokio::{sync::mpsc, time::Instant};
+
+    use super::*;
+    use crate::model::PodId;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_eviction_has_its_options_and_ends_with_the_lease_on_both_sides() {
+        let (sender, mut requests) = mpsc::unbounded_channel();
+        let silent = tower::service_fn(move |request: http::Request<kube::client::Body>| {
+            sender.send(request).unwrap();
+            std::future::pending::<Result<http::Response<String>, Infallible>>()
+        });
+        let action = PodAction {
+            pod: PodId { namespace: "ml".into(), name: "a".into(), uid: "1".into() },
+            kind: ActionKind::Evict { grace: 7, ignore_pdb: false, why: String::new() },
+        };
+        let (began, lease_left) = (Instant::now(), Duration::from_millis(1500));
+        let result = attempt(&Client::new(silent, "ml"), &action, lease_left).await;
+        assert_eq!(outcome(&action, result), Outcome::Unsettled);
+        assert_eq!(began.elapsed(), lease_left);
+
+        let (head, body) = requests.try_recv().unwrap().into_parts();
+        assert_eq!(head.uri, "/api/v1/namespaces/ml/pods/a/eviction?&timeout=1500ms");
+        let body: Value = serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap();
+        let options = json!({"gracePeriodSeconds": 7, "preconditions": {"uid": "1"}});
+        assert_eq!(body["deleteOptions"], options);
+    }
+}

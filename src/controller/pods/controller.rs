@@ -1,0 +1,168 @@
+//! The one watch on pods, and all that follows from it.
+//!
+//! Every replica tells its planner what other people's pods take from each node. The leader also
+//! dispatches. It lists the pods afresh first, so that it sees all that its predecessor released.
+
+use std::{convert::Infallible, time::Duration};
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, Client};
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use tokio::{select, sync::Notify, time::sleep};
+
+use super::{dispatch_loop::DispatchLoop, metrics::Metrics};
+use crate::{
+    api::Lenient,
+    controller::{
+        bookings::{PlannerHandle, Term},
+        client::{EventQueue, Watch, WatchHealth, uid},
+        clock::Clock,
+        settings::Settings,
+    },
+    dispatch::Dispatcher,
+    model::{PodInfo, Role, Usage},
+    planner::WatchEvent,
+};
+
+/// Summing them walks every pod.
+const OTHER_PODS_EVERY: Duration = Duration::from_secs(1);
+
+pub struct PodController {
+    client: Client,
+    clock: Clock,
+    planner: PlannerHandle,
+    /// Then it keeps none but DaemonSet and static pods in mind.
+    calendar_only: bool,
+    watch_health: WatchHealth,
+    /// Apart from that of Reservations, so that a flood of gated pods costs none of them its Event.
+    events: EventQueue,
+    metrics: Metrics,
+}
+
+/// What is known of pods in one term, as the leader or as a standby.
+#[derive(Default)]
+struct TermState {
+    dispatcher: Mutex<Dispatcher>,
+    /// Each has one listener, which hears of the end of the list and of every change after it.
+    wake_dispatch: Notify,
+    wake_other_pods: Notify,
+}
+
+impl PodController {
+    pub(crate) fn new(
+        client: Client,
+        settings: &Settings,
+        clock: Clock,
+        planner: PlannerHandle,
+        watch_health: WatchHealth,
+        registry: &mut Registry,
+    ) -> Self {
+        Self {
+            events: EventQueue::new(client.clone(), &settings.identity),
+            metrics: Metrics::register(registry),
+            calendar_only: settings.calendar_only,
+            client,
+            clock,
+            planner,
+            watch_health,
+        }
+    }
+
+    /// It blocks its thread while the dispatcher works.
+    pub async fn run(self) -> Infallible {
+        let stand_by_and_lead = async {
+            loop {
+                let term = self.stand_by().await;
+                self.lead(&term).await;
+                self.metrics.held.set(0);
+            }
+        };
+        select! {
+            biased;
+            never = stand_by_and_lead => never,
+            never = self.events.deliver() => never,
+        }
+    }
+
+    async fn stand_by(&self) -> Term {
+        let state = TermState::default();
+        select! {
+            biased;
+            term = self.planner.term() => term,
+            never = self.report_other_pods(&state) => match never {},
+            never = self.watch_pods(&state) => match never {},
+        }
+    }
+
+    async fn lead(&self, term: &Term) {
+        let state = TermState::default();
+        select! {
+            biased;
+            () = term.tenure.ended() => {}
+            never = self.dispatch(term, &state) => match never {},
+            never = self.report_other_pods(&state) => match never {},
+            never = self.watch_pods(&state) => match never {},
+        }
+    }
+
+    async fn dispatch(&self, term: &Term, state: &TermState) -> Infallible {
+        if self.calendar_only {
+            // Clears what was stored while pods were still dispatched.
+            term.synced().await;
+            term.report_usage(Usage::default());
+            return std::future::pending().await;
+        }
+        state.wake_dispatch.notified().await;
+        DispatchLoop::new(term, &state.dispatcher, &self.clock, &self.events, &self.metrics)
+            .run(&self.client, &state.wake_dispatch)
+            .await
+    }
+
+    async fn watch_pods(&self, state: &TermState) -> Infallible {
+        let mut is_listed = false;
+        let report = |change: WatchEvent<Pod>| {
+            is_listed |= matches!(change, WatchEvent::Listed(_));
+            let has_changed = self.apply(change, &mut state.dispatcher.lock());
+            if has_changed && is_listed {
+                state.wake_dispatch.notify_one();
+                state.wake_other_pods.notify_one();
+            }
+        };
+        let pods = Api::<Lenient<Pod>>::all(self.client.clone());
+        Watch::new(pods, uid).with_health(&self.watch_health).run(report).await
+    }
+
+    /// Says whether the dispatcher cares.
+    fn apply(&self, change: WatchEvent<Pod>, dispatcher: &mut Dispatcher) -> bool {
+        match change {
+            WatchEvent::Applied(pod) => {
+                let uid = uid(&pod);
+                match PodInfo::of(pod) {
+                    Some(pod) if !self.calendar_only || pod.role == Role::Daemon => {
+                        dispatcher.observe(pod)
+                    }
+                    _ => dispatcher.forget(&uid),
+                }
+            }
+            WatchEvent::Deleted(uid) => dispatcher.forget(&uid),
+            WatchEvent::Listed(uids) => {
+                dispatcher.retain(&uids);
+                true
+            }
+        }
+    }
+
+    async fn report_other_pods(&self, state: &TermState) -> Infallible {
+        let mut reported = None;
+        loop {
+            state.wake_other_pods.notified().await;
+            let pods = state.dispatcher.lock().other_pods();
+            if reported.as_ref() != Some(&pods) {
+                self.planner.report_other_pods(pods.clone());
+                reported = Some(pods);
+            }
+            sleep(OTHER_PODS_EVERY).await;
+        }
+    }
+}
