@@ -1,7 +1,7 @@
 //! Book shared Kubernetes capacity ahead of time.
 //!
 //! ```text
-//! engine <- api <- model <- planner | dispatch | yarn <- controller | server <- operator <- cli
+//! engine <- api <- model <- planner | dispatch | yarn <- controller | server | simulate <- operator | client <- cli
 //! ```
 //!
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
@@ -10,6 +10,7 @@
 pub mod api;
 #[doc(hidden)]
 pub mod cli;
+mod client;
 #[doc(hidden)]
 pub mod controller;
 mod dispatch;

@@ -27,7 +27,7 @@ use tokio::{
 
 use super::bookings::{PlannerHandle, Term};
 use crate::{
-    api::{ApplicationStatus, Lenient, Selector, YarnApplicationRef},
+    api::{ApplicationStatus, Lenient, Selector, YarnApplicationRef, text::printable},
     model::Uid,
     planner::ApplicationLink,
     yarn::{Application, Clusters, Error, spark},
@@ -194,7 +194,8 @@ fn next_status(
     let found = match outcome {
         Ok(found) => found,
         Err(error) => {
-            return ApplicationStatus { message: Some(error.to_string()), ..known.clone() };
+            let message = printable(&error.to_string()).into_owned();
+            return ApplicationStatus { message: Some(message), ..known.clone() };
         }
     };
     // Last night's run must not release tonight's occurrence, nor an old namesake a new booking.

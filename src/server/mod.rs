@@ -16,7 +16,7 @@ use callers::Permission;
 pub(crate) use health::{Health, Readiness, health};
 pub(crate) use listener::serve;
 pub(crate) use masters::masters;
-pub(crate) use page::page;
+pub(crate) use page::{PageCalendar, PageStatus, page};
 pub(crate) use planning::{PROXIED_AUTHORIZATION, path_of, planning};
 pub(crate) use refusal::{HttpReason, Refusal};
 pub(crate) use tls::{tls_from_channel, tls_from_files};

@@ -98,20 +98,20 @@ fn flatten(mut object: Value, source: &str, manifests: &mut Vec<Manifest>) -> an
     );
     let kind = object["kind"].as_str().context("kind is missing")?.to_owned();
     ensure!(object["apiVersion"].is_string(), "apiVersion is missing");
-    let items = match object.get_mut("items").map(Value::take) {
-        Some(Value::Array(items)) => items,
-        Some(Value::Null) => Vec::new(),
-        Some(_) => bail!("items must be a list"),
-        None => {
-            normalize(&mut object);
-            manifests.push(Manifest { source: source.into(), object });
-            return Ok(());
-        }
+    let (Some(item_kind), Some(items)) = (kind.strip_suffix("List"), object.get_mut("items"))
+    else {
+        normalize(&mut object);
+        manifests.push(Manifest { source: source.into(), object });
+        return Ok(());
+    };
+    let items = match items.take() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        _ => bail!("items must be a list"),
     };
     for (index, mut item) in items.into_iter().enumerate() {
         // The API server leaves them out of the items of a typed list.
         if let Some(fields) = item.as_object_mut()
-            && let Some(item_kind) = kind.strip_suffix("List")
             && !item_kind.is_empty()
         {
             fields.entry("kind").or_insert(item_kind.into());

@@ -23,7 +23,7 @@ const LAYERS: [&[&str]; 7] = [
     &["model"],
     &["planner", "dispatch", "yarn"],
     &["controller", "server", "simulate"],
-    &["operator"],
+    &["operator", "client"],
     &["cli"],
 ];
 const CORE: [&str; 5] = ["engine", "api", "model", "planner", "dispatch"];

@@ -10,15 +10,15 @@ use crate::{
     cli::{
         exit_code,
         support::{
-            calendar_client::no_such_queue,
-            connect::{KubeArgs, explain_api_error, is_forbidden},
+            connect::KubeArgs,
             output::{self, Format, Tone},
-            request_args::{self, RequestArgs},
+            request_args::RequestArgs,
             time::ZoneArgs,
-            wait::{Verdict, WaitArgs},
+            wait::{Answer, WaitArgs},
         },
     },
-    model::pod::RESERVATION_LABEL,
+    client::{explain_api_error, is_forbidden, no_such_queue},
+    model::{pod::RESERVATION_LABEL, simple_request},
 };
 
 /// Create a Reservation, and wait for the verdict
@@ -43,13 +43,13 @@ pub(crate) struct Args {
     output: Format,
 
     #[command(flatten)]
-    patience: WaitArgs,
+    wait: WaitArgs,
 
     #[command(flatten)]
     zone: ZoneArgs,
 
     #[command(flatten)]
-    wish: RequestArgs,
+    request: RequestArgs,
 
     #[command(flatten)]
     kube: KubeArgs,
@@ -57,9 +57,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    args.wish.check(&clock)?;
+    let request = args.request.to_request();
+    request.check(&clock)?;
     let client = args.kube.client().await?;
-    let queue = &args.wish.queue;
+    let queue = &request.queue;
     let offered = match Api::<Stored<Queue>>::all(client.clone()).get_opt(queue).await {
         Err(error) if is_forbidden(&error) => Default::default(),
         found => {
@@ -68,9 +69,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             found.status.unwrap_or_default().maximum
         }
     };
-    let spec = args.wish.spec(&offered, &clock)?;
+    let spec = request.spec(&offered, &clock)?;
     let namespace = client.default_namespace();
-    let manifest = request_args::manifest(namespace, args.name.as_deref(), &spec);
+    let manifest = simple_request::manifest(namespace, args.name.as_deref(), &spec);
     if args.dry_run {
         let yaml = output::yaml(&manifest)?;
         args.output.print(&manifest, || yaml)?;
@@ -81,29 +82,29 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let params = PostParams { field_manager: Some("laycan-cli".into()), ..PostParams::default() };
     let created = api.create(&params, &serde_json::from_value(manifest)?).await;
     let decided =
-        args.patience.decided(&api, created.map_err(explain_api_error)?.into_result()?).await?;
-    let (name, verdict) = (decided.name_any(), Verdict::of(&decided, &clock));
+        args.wait.decided(&api, created.map_err(explain_api_error)?.into_result()?).await?;
+    let (name, answer) = (decided.name_any(), Answer::of(&decided, &clock));
     args.output.print(&decided, || {
-        let phase = verdict.status.phase.unwrap_or(Phase::Waitlisted);
+        let phase = answer.status.phase.unwrap_or(Phase::Waitlisted);
         let (tone, fate) = match phase {
-            _ if verdict.granted => (Tone::Good, ""),
+            _ if answer.granted => (Tone::Good, ""),
             Phase::Waitlisted => (Tone::Warning, "It is booked if room comes free. "),
             _ => (Tone::Bad, ""),
         };
         let mut text = format!(
             "{}: {namespace}/{name}, {}\n",
             tone.paint(&phase.to_string()),
-            request_args::describe(&spec)
+            simple_request::describe(&spec)
         );
-        if verdict.granted {
-            text += &format!("It is {}\n", verdict.message);
+        if answer.granted {
+            text += &format!("It is {}\n", answer.message);
             text += &format!("Label its pods {RESERVATION_LABEL}={name}\n");
         } else {
-            text += &format!("{}: {}\n", verdict.reason, verdict.message);
-            text.extend(args.wish.advice(&verdict.reason).map(|it| format!("{it}\n")));
+            text += &format!("{}: {}\n", answer.reason, answer.message);
+            text.extend(args.request.advice(&answer.reason).map(|it| format!("{it}\n")));
             text += &format!("{fate}To withdraw it: kubectl delete lcr {name} -n {namespace}\n");
         }
         text
     })?;
-    Ok(exit_code(verdict.granted))
+    Ok(exit_code(answer.granted))
 }

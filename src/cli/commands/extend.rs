@@ -17,14 +17,15 @@ use crate::{
     cli::{
         exit_code,
         support::{
-            calendar_client::{CalendarArgs, CalendarClient},
-            connect::explain_api_error,
+            calendar_args::CalendarArgs,
             output::{Format, Tone, eprint_line},
-            time::{self, WallClock, ZoneArgs},
-            wait::{Verdict, WaitArgs},
+            time::ZoneArgs,
+            wait::{Answer, WaitArgs},
         },
     },
+    client::explain_api_error,
     engine::{Seconds, Span, format_duration},
+    model::wall_clock::{WallClock, parse_length},
     planner::{MaxExtension, Query, extended},
 };
 
@@ -44,7 +45,7 @@ pub(crate) struct Args {
     name: String,
 
     /// How much longer, like 30m or 2h
-    #[arg(value_name = "DURATION", value_parser = time::duration)]
+    #[arg(value_name = "DURATION", value_parser = parse_length)]
     by: Seconds,
 
     /// On a no, keep asking: it is then extended if room comes free before it ends
@@ -56,27 +57,25 @@ pub(crate) struct Args {
     output: Format,
 
     #[command(flatten)]
-    patience: WaitArgs,
+    wait: WaitArgs,
 
     #[command(flatten)]
     zone: ZoneArgs,
 
     #[command(flatten)]
-    survey: CalendarArgs,
+    calendar: CalendarArgs,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (clock, client) = (args.zone.clock(), args.survey.kube.client().await?);
+    let (clock, client) = (args.zone.clock(), args.calendar.kube.client().await?);
     let namespace = client.default_namespace().to_owned();
-    let verdict = extend(&args, &Api::default_namespaced(client), &clock).await?;
+    let answer = extend(&args, &Api::default_namespaced(client), &clock).await?;
 
     let mut slack = None;
-    if !verdict.granted {
+    if !answer.granted {
         let question =
             Query::MaxExtension { namespace: namespace.clone(), name: args.name.clone() };
-        let ask = async {
-            CalendarClient::connect(&args.survey).await?.ask::<MaxExtension>(question).await
-        };
+        let ask = async { args.calendar.connect().await?.ask::<MaxExtension>(question).await };
         match ask.await {
             Ok(found) => slack = Some(found),
             Err(cause) => {
@@ -86,21 +85,21 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     let outcome = json!({
-        "extended": verdict.granted,
-        "reason": verdict.reason,
-        "message": verdict.message,
-        "end": verdict.status.end,
-        "shortfall": verdict.status.shortfall,
+        "extended": answer.granted,
+        "reason": answer.reason,
+        "message": answer.message,
+        "end": answer.status.end,
+        "shortfall": answer.status.shortfall,
         "slack": slack,
     });
     args.output.print(&outcome, || {
         let (name, by) = (&args.name, format_duration(args.by));
-        if verdict.granted {
+        if answer.granted {
             let word = Tone::Good.paint("Extended");
-            return format!("{word}: {namespace}/{name}, by {by}\nIt is {}\n", verdict.message);
+            return format!("{word}: {namespace}/{name}, by {by}\nIt is {}\n", answer.message);
         }
-        let (word, reason) = (Tone::Bad.paint("Not extended"), &verdict.reason);
-        let mut text = format!("{word}: {namespace}/{name}\n{reason}: {}\n", verdict.message);
+        let (word, reason) = (Tone::Bad.paint("Not extended"), &answer.reason);
+        let mut text = format!("{word}: {namespace}/{name}\n{reason}: {}\n", answer.message);
         text.extend(slack.map(|slack| match slack.seconds {
             0 => "It cannot run any longer.\n".into(),
             most => format!(
@@ -114,14 +113,14 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         text
     })?;
-    Ok(exit_code(verdict.granted))
+    Ok(exit_code(answer.granted))
 }
 
 async fn extend(
     args: &Args,
     api: &Api<Lenient<Reservation>>,
     clock: &WallClock,
-) -> anyhow::Result<Verdict> {
+) -> anyhow::Result<Answer> {
     let name = &args.name;
     let mut original = ReservationSpec::default();
     let edited = edit(api, name, |found| {
@@ -129,20 +128,20 @@ async fn extend(
         longer(found, args.by, clock).with_context(|| format!("cannot extend {name}"))
     });
     let edited = edited.await?;
-    let decided = args.patience.decided(api, edited).await?;
-    let mut verdict = Verdict::of(&decided, clock);
-    if !verdict.granted && !args.waitlist {
+    let decided = args.wait.decided(api, edited).await?;
+    let mut answer = Answer::of(&decided, clock);
+    if !answer.granted && !args.waitlist {
         let undone = edit(api, name, |found| {
             let untouched = found.metadata.generation == decided.metadata.generation;
             if untouched {
-                verdict = Verdict::of(found, clock);
+                answer = Answer::of(found, clock);
             }
-            let stands = untouched && !verdict.granted;
+            let stands = untouched && !answer.granted;
             Ok(if stands { &original } else { &found.spec }.clone())
         });
         (undone.await).context("it was refused, and the request could not be taken back")?;
     }
-    Ok(verdict)
+    Ok(answer)
 }
 
 fn longer(found: &Reservation, by: Seconds, clock: &WallClock) -> anyhow::Result<ReservationSpec> {

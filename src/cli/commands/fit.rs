@@ -6,12 +6,13 @@ use crate::{
     cli::{
         exit_code,
         support::{
-            calendar_client::{CalendarArgs, CalendarClient},
+            calendar_args::CalendarArgs,
             output::{Format, Tone, table},
-            request_args::{self, RequestArgs},
-            time::{WallClock, ZoneArgs},
+            request_args::RequestArgs,
+            time::ZoneArgs,
         },
     },
+    model::{simple_request, wall_clock::WallClock},
     planner::{Fit, Query},
 };
 
@@ -31,27 +32,28 @@ pub(crate) struct Args {
     zone: ZoneArgs,
 
     #[command(flatten)]
-    wish: RequestArgs,
+    request: RequestArgs,
 
     #[command(flatten)]
-    survey: CalendarArgs,
+    calendar: CalendarArgs,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    args.wish.check(&clock)?;
-    let survey = CalendarClient::connect(&args.survey).await?;
-    let spec = args.wish.spec(&survey.offered(&args.wish.queue)?, &clock)?;
-    let subject = format!("{} in queue {}", request_args::describe(&spec), spec.queue_name);
+    let request = args.request.to_request();
+    request.check(&clock)?;
+    let calendar = args.calendar.connect().await?;
+    let spec = request.spec(&calendar.offered(&request.queue)?, &clock)?;
+    let subject = format!("{} in queue {}", simple_request::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.
-    survey.planner().run_to_completion(clock.now);
-    let question = Query::Fit { namespace: survey.namespace().into(), spec: spec.into() };
-    let fit: Fit = survey.ask(question).await?;
-    args.output.print(&fit, || report(&fit, &subject, &args.wish, &clock))?;
+    calendar.planner().run_to_completion(clock.now);
+    let question = Query::Fit { namespace: calendar.namespace().into(), spec: spec.into() };
+    let fit: Fit = calendar.ask(question).await?;
+    args.output.print(&fit, || report(&fit, &subject, &args.request, &clock))?;
     Ok(exit_code(fit.fits))
 }
 
-fn report(fit: &Fit, subject: &str, wish: &RequestArgs, clock: &WallClock) -> String {
+fn report(fit: &Fit, subject: &str, request: &RequestArgs, clock: &WallClock) -> String {
     let mut text = match fit.reason.as_deref().zip(fit.message.as_deref()) {
         None => format!("{}: {}\n", Tone::Good.paint("Fits"), clock.localize_times(subject)),
         Some((reason, message)) => format!(
@@ -59,7 +61,7 @@ fn report(fit: &Fit, subject: &str, wish: &RequestArgs, clock: &WallClock) -> St
             Tone::Bad.paint("Does not fit"),
             clock.localize_times(subject),
             clock.localize_times(&format!("{reason}: {message}")),
-            (wish.advice(reason)).map_or(String::new(), |advice| format!("{advice}\n")),
+            (request.advice(reason)).map_or(String::new(), |advice| format!("{advice}\n")),
         ),
     };
     if !fit.openings.is_empty() {

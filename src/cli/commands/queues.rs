@@ -12,10 +12,11 @@ use serde_json::{Value, json};
 use crate::{
     api::{Lenient, Queue},
     cli::support::{
-        connect::{KubeArgs, explain_api_error},
+        connect::KubeArgs,
         output::{Format, amount, printable, table},
         tree::{TreeRow, tree},
     },
+    client::explain_api_error,
     engine::{Rounding, Unit},
 };
 

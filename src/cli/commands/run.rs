@@ -1,16 +1,21 @@
 //! `laycan run`: the operator's flags, its log and its signals.
 
-use std::{io::IsTerminal, net::SocketAddr, process::ExitCode, time::Duration};
+use std::{fmt, io::IsTerminal, net::SocketAddr, process::ExitCode, time::Duration};
 
 use tokio::{
     select,
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
-use tracing::info;
-use tracing_subscriber::EnvFilter;
+use tracing::{field::Field, info};
+use tracing_subscriber::{
+    EnvFilter,
+    field::MakeExt,
+    fmt::format::{Writer, debug_fn},
+};
 
 use crate::{
+    api::text::printable,
     cli::support::{connect::KubeArgs, listen},
     controller::{Clock, Settings},
     engine::parse_duration,
@@ -144,7 +149,17 @@ fn start_logging(format: LogFormat) {
         .log_internal_errors(false)
         .with_ansi(colour);
     match format {
-        LogFormat::Text => logger.with_target(false).init(),
+        LogFormat::Text => {
+            logger.with_target(false).fmt_fields(debug_fn(write_field).delimited(" ")).init()
+        }
         LogFormat::Json => logger.json().flatten_event(true).init(),
     }
+}
+
+/// Any field may quote a user's text, which must not steer a terminal or pass for a line of the log.
+fn write_field(writer: &mut Writer<'_>, field: &Field, value: &dyn fmt::Debug) -> fmt::Result {
+    if field.name() != "message" {
+        write!(writer, "{field}=")?;
+    }
+    writer.write_str(&printable(&format!("{value:?}")))
 }

@@ -1,6 +1,6 @@
 //! The flags and the printing that several commands share.
 
-pub(super) mod calendar_client;
+pub(super) mod calendar_args;
 pub(super) mod connect;
 pub(super) mod listen;
 pub(super) mod output;

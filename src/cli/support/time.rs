@@ -1,203 +1,25 @@
-//! Times as people type and read them.
+//! The present, and the flag that says in which time zone.
 
-use std::sync::LazyLock;
+use jiff::tz::TimeZone;
 
-use anyhow::{Context, anyhow, bail};
-use jiff::{
-    ToSpan, Zoned,
-    civil::{self, Date},
-    tz::TimeZone,
-};
-use regex::{Captures, Regex};
-
-use super::output::printable;
 use crate::{
-    api::{Timestamp, limits},
-    engine::{Seconds, Time, format_duration, parse_duration},
+    engine::Time,
+    model::wall_clock::{WallClock, parse_zone},
 };
-
-const FORMS: &str =
-    "write now, +2h, 18:00, tomorrow 18:00, monday 08:00, 2027-01-09 18:00, or RFC 3339";
 
 #[derive(clap::Args, Clone)]
 pub(crate) struct ZoneArgs {
     /// The IANA time zone in which times are typed and shown [default: $TZ, or this machine's]
-    #[arg(long, value_name = "ZONE", value_parser = zone)]
+    #[arg(long, value_name = "ZONE", value_parser = parse_zone)]
     time_zone: Option<TimeZone>,
 }
 
 impl ZoneArgs {
     pub fn clock(&self) -> WallClock {
-        WallClock::new(self.time_zone.clone().unwrap_or_else(TimeZone::system))
-    }
-}
-
-pub(crate) fn zone(name: &str) -> Result<TimeZone, &'static str> {
-    TimeZone::get(name).map_err(|_| "expected an IANA time zone, like Europe/Berlin or UTC")
-}
-
-pub(crate) fn duration(text: &str) -> Result<Seconds, String> {
-    match parse_duration(text.strip_prefix('+').unwrap_or(text)) {
-        Some(seconds @ 1..=limits::DURATION) => Ok(seconds),
-        _ => Err(format!(
-            "expected a duration like 45s, 1h30m or 3d, from 1s to {}",
-            format_duration(limits::DURATION)
-        )),
+        WallClock::new(self.time_zone.clone().unwrap_or_else(TimeZone::system), now())
     }
 }
 
 pub(crate) fn now() -> Time {
     jiff::Timestamp::now().as_second()
-}
-
-/// The present, in the user's time zone.
-pub(crate) struct WallClock {
-    pub now: Time,
-    zone: TimeZone,
-}
-
-impl WallClock {
-    pub fn new(zone: TimeZone) -> Self {
-        Self { now: now(), zone }
-    }
-
-    pub fn local(&self, time: Time) -> Zoned {
-        Timestamp(time).to_jiff().to_zoned(self.zone.clone())
-    }
-
-    /// `field` is what an error calls it.
-    pub fn parse(&self, field: &str, text: &str) -> anyhow::Result<Timestamp> {
-        let time = self.read(text.trim()).map(Timestamp);
-        time.with_context(|| format!("{field} {text:?}"))
-    }
-
-    fn read(&self, text: &str) -> anyhow::Result<Time> {
-        let unknown = || anyhow!("not a time; {FORMS}");
-        if let Ok(exact) = text.parse::<Timestamp>() {
-            return Ok(exact.0);
-        }
-        if let Some((sign @ ("+" | "-"), length)) = text.split_at_checked(1) {
-            let length = parse_duration(length).ok_or_else(unknown)?;
-            return Ok(self.now + if sign == "+" { length } else { -length });
-        }
-        let text = text.to_lowercase();
-        if text == "now" {
-            return Ok(self.now);
-        }
-        let (day, time) = match text.split_once(' ') {
-            Some((day, time)) => (day, time.trim()),
-            None if !text.contains(':') => (&*text, "00:00"),
-            None => text.split_once('t').unwrap_or(("", &text)),
-        };
-        let time = ["%H:%M", "%H:%M:%S"]
-            .into_iter()
-            .find_map(|format| civil::Time::strptime(format, time).ok())
-            .ok_or_else(unknown)?;
-        let present = self.local(self.now).datetime();
-        let mut coming = (present.date().series(1.day()).take(8))
-            .filter(|date| date.to_datetime(time) >= present);
-        let is_named = |date: &Date| {
-            let name = date.strftime("%A").to_string().to_lowercase();
-            day.len() >= 3 && name.starts_with(day)
-        };
-        let date = match day {
-            "" if !text.is_empty() => coming.next(),
-            "today" => Some(present.date()),
-            "tomorrow" => present.date().tomorrow().ok(),
-            _ => (coming.find(is_named)).or_else(|| Date::strptime("%Y-%m-%d", day).ok()),
-        };
-        let local = date.ok_or_else(unknown)?.to_datetime(time);
-        let candidates = self.zone.to_ambiguous_timestamp(local);
-        if candidates.is_ambiguous() {
-            bail!(
-                "the clocks change then in {}, so it comes twice or never; write it with an offset, \
-                 like {local}{}",
-                self.zone_name(),
-                self.local(candidates.compatible()?.as_second()).strftime("%:z"),
-            );
-        }
-        Ok(candidates.compatible()?.as_second())
-    }
-
-    pub fn zone_name(&self) -> String {
-        let short = || self.local(self.now).strftime("%Z").to_string();
-        self.zone.iana_name().map_or_else(short, String::from)
-    }
-
-    /// `Sat 2027-01-09 18:00 CET`, with seconds where there are any.
-    pub fn show(&self, time: Time) -> String {
-        let local = self.local(time);
-        let format = match local.second() {
-            0 => "%a %Y-%m-%d %H:%M %Z",
-            _ => "%a %Y-%m-%d %H:%M:%S %Z",
-        };
-        local.strftime(format).to_string()
-    }
-
-    /// One of the operator's messages, which speak in UTC, fit for a terminal and in local time.
-    pub fn localize_times(&self, message: &str) -> String {
-        static INSTANT: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r"[0-9]{4}-[0-9-]{5}T[0-9:]{8}Z").ok());
-        let local = |found: &Captures<'_>| {
-            let time = found[0].parse::<Timestamp>();
-            time.map_or_else(|_| found[0].to_owned(), |time| self.show(time.0))
-        };
-        let retold = INSTANT.as_ref().map(|it| it.replace_all(message, local));
-        printable(retold.as_deref().unwrap_or(message))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Friday noon, in Berlin.
-    fn clock() -> WallClock {
-        WallClock {
-            now: "2027-01-08T11:00:00Z".parse::<Timestamp>().unwrap().0,
-            zone: zone("Europe/Berlin").unwrap(),
-        }
-    }
-
-    #[test]
-    fn typed_times_are_local() {
-        for (typed, utc) in [
-            ("now", "2027-01-08T11:00:00Z"),
-            ("+2h", "2027-01-08T13:00:00Z"),
-            ("-1d", "2027-01-07T11:00:00Z"),
-            ("18:00", "2027-01-08T17:00:00Z"),
-            ("8:00", "2027-01-09T07:00:00Z"),
-            ("today 09:00", "2027-01-08T08:00:00Z"),
-            (" Tomorrow  18:00 ", "2027-01-09T17:00:00Z"),
-            ("tomorrow", "2027-01-08T23:00:00Z"),
-            ("Monday 08:00", "2027-01-11T07:00:00Z"),
-            ("fri 11:00", "2027-01-15T10:00:00Z"),
-            ("2027-07-09 18:00", "2027-07-09T16:00:00Z"),
-            ("2027-01-09T18:00:30", "2027-01-09T17:00:30Z"),
-            ("2027-01-09", "2027-01-08T23:00:00Z"),
-            ("2027-01-09T18:00:00+05:45", "2027-01-09T12:15:00Z"),
-        ] {
-            let read = clock().parse("--at", typed).unwrap();
-            assert_eq!(read.to_string(), utc, "{typed}");
-        }
-    }
-
-    #[test]
-    fn what_is_not_one_instant_is_refused() {
-        let error = |typed| format!("{:#}", clock().parse("--at", typed).unwrap_err());
-        for typed in ["", "soon", "+2", "25:00", "2027-02-30", "t 9:00", "é", "1/9/27"] {
-            assert!(error(typed).contains("not a time"), "{typed}");
-        }
-        for typed in ["2027-03-28 02:30", "2027-10-31 02:30"] {
-            assert!(error(typed).contains("the clocks change"), "{typed}");
-        }
-    }
-
-    #[test]
-    fn messages_are_retold_in_local_time() {
-        assert_eq!(
-            clock().localize_times("from 2027-01-09T17:00:00Z\x1b[2J"),
-            "from Sat 2027-01-09 18:00 CET\\u{1b}[2J"
-        );
-    }
 }

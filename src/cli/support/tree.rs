@@ -18,7 +18,7 @@ pub(crate) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<Tree
         children.entry(*parent).or_default().push(*name);
     }
     let roots = children.get(&None).into_iter().flatten();
-    let (mut twigs, mut seen) = (Vec::new(), BTreeSet::new());
+    let (mut rows, mut seen) = (Vec::new(), BTreeSet::new());
     for root in roots.chain(parents.keys()) {
         let mut stack = vec![(*root, String::new(), String::new())];
         while let Some((name, lead, indent)) = stack.pop() {
@@ -31,10 +31,10 @@ pub(crate) fn tree<'a>(parents: &BTreeMap<&'a str, Option<&'a str>>) -> Vec<Tree
                 stack.push((child, format!("{indent}{fork}"), format!("{indent}{rail}")));
             }
             let below = indent + if own.is_empty() { "" } else { "│" };
-            twigs.push(TreeRow { name, lead, below });
+            rows.push(TreeRow { name, lead, below });
         }
     }
-    twigs
+    rows
 }
 
 #[cfg(test)]

@@ -6,22 +6,20 @@ use anyhow::{Context, ensure};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{
-    connect::explain_api_error,
-    time::{self, WallClock},
-};
 use crate::{
     api::{
         Lenient, Reservation, ReservationStatus,
         condition::{self, READY},
     },
+    client::explain_api_error,
     engine::{Seconds, format_duration},
+    model::wall_clock::{WallClock, parse_length},
 };
 
 #[derive(clap::Args)]
 pub(crate) struct WaitArgs {
     /// How long to wait for the verdict
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = time::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_length)]
     timeout: Seconds,
 }
 
@@ -68,7 +66,7 @@ impl WaitArgs {
     }
 }
 
-pub(crate) struct Verdict {
+pub(crate) struct Answer {
     pub granted: bool,
     pub reason: String,
     /// Fit for a terminal.
@@ -76,7 +74,7 @@ pub(crate) struct Verdict {
     pub status: ReservationStatus,
 }
 
-impl Verdict {
+impl Answer {
     pub fn of(reservation: &Reservation, clock: &WallClock) -> Self {
         let status = reservation.status.clone().unwrap_or_default();
         let ready = condition::find(&status.conditions, READY);

@@ -33,8 +33,8 @@ export function attendToForm() {
       it.name,
       it.type === "number" ? it.valueAsNumber : it.value,
     ]);
-    const wish = JSON.stringify({ queue: queue.value, ...Object.fromEntries(fields) });
-    const parts = await ask("fit", { wish, zone: ZONE }).then(report, (error) => [
+    const request = JSON.stringify({ queue: queue.value, ...Object.fromEntries(fields) });
+    const parts = await ask("fit", { request, zone: ZONE }).then(report, (error) => [
       element("p", "verdict risk", withLabels(messageOf(error))),
     ]);
     if (turn === asked) byId("answer").replaceChildren(...parts);

@@ -3,6 +3,10 @@
 //! The page shows what its user's kubeconfig may read, so no other site in that user's browser may
 //! reach it: not by a request across origins, and not by pointing a name of its own at loopback.
 
+mod data;
+
+use std::sync::Arc;
+
 use axum::{
     Router,
     extract::Request,
@@ -11,6 +15,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
+pub(crate) use data::{PageCalendar, PageStatus};
 
 use super::{HttpReason, Refusal};
 
@@ -40,9 +45,8 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-/// `data` serves what the page asks for, under `/api`.
-pub(crate) fn page(data: Router) -> Router {
-    let mut router = Router::new().nest("/api", data);
+pub(crate) fn page(calendar: Arc<impl PageCalendar>) -> Router {
+    let mut router = Router::new().nest("/api", data::routes(calendar));
     for (path, kind, text) in FILES {
         router = router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)));
     }

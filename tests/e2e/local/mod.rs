@@ -1,3 +1,4 @@
+mod agreement;
 mod busy_planner;
 mod chaos;
 mod commands;

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    cli::support::{
-        output::{self, Tone, amount, paragraph, printable},
-        time::WallClock,
-    },
+    cli::support::output::{self, Tone, amount, paragraph, printable},
     engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
+    model::wall_clock::WallClock,
     planner::{Levels, QueueLoad, ReservationSummary, ResourceLoad},
 };
 

@@ -4,7 +4,7 @@ mod drawing;
 
 use std::process::ExitCode;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use drawing::{draw, remarks, rows};
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
@@ -13,13 +13,14 @@ use serde_json::json;
 use crate::{
     api::{Lenient, Timestamp},
     cli::support::{
-        calendar_client::{CalendarArgs, CalendarClient},
-        connect::explain_api_error,
+        calendar_args::CalendarArgs,
         output::{Format, printable},
-        time::{self, WallClock, ZoneArgs},
+        time::ZoneArgs,
         tree::tree,
     },
+    client::{CalendarClient, explain_api_error},
     engine::{DAY, NEVER, Seconds, Span, Time, Unit},
+    model::wall_clock::{WallClock, parse_length},
     planner::{Query, QueueLoad},
 };
 
@@ -41,7 +42,7 @@ pub(crate) struct Args {
     from: String,
 
     /// How much to show [default: 7d; with --node, all that is booked]
-    #[arg(long = "for", value_name = "DURATION", value_parser = time::duration)]
+    #[arg(long = "for", value_name = "DURATION", value_parser = parse_length)]
     length: Option<Seconds>,
 
     /// Only what is booked on this node, in a pool with `placement: Nodes`
@@ -64,28 +65,28 @@ pub(crate) struct Args {
     zone: ZoneArgs,
 
     #[command(flatten)]
-    survey: CalendarArgs,
+    calendar: CalendarArgs,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    let from = clock.parse("--from", &args.from)?.0;
-    let survey = CalendarClient::connect(&args.survey).await?;
+    let from = clock.parse(&args.from).with_context(|| format!("--from {:?}", args.from))?.0;
+    let calendar = args.calendar.connect().await?;
     ensure!(
-        survey.all_namespaces || !(args.all_namespaces || args.node.is_some()),
+        calendar.all_namespaces || !(args.all_namespaces || args.node.is_some()),
         "you may not list Reservations in every namespace"
     );
     if let Some(node) = &args.node {
-        return on_node(&args, &survey, node, from, &clock).await;
+        return on_node(&args, &calendar, node, from, &clock).await;
     }
     let span = Span::new(from, from + args.length.unwrap_or(7 * DAY));
-    let own_only = args.survey.kube.namespace.is_some() || !survey.all_namespaces;
-    let mut listings = survey.planner().listings(span, None);
-    listings.retain(|listing| !own_only || *listing.namespace == *survey.namespace());
+    let own_only = args.calendar.kube.namespace.is_some() || !calendar.all_namespaces;
+    let mut listings = calendar.planner().listings(span, None);
+    listings.retain(|listing| !own_only || *listing.namespace == *calendar.namespace());
 
-    let mut queues = survey.planner().queue_listings();
+    let mut queues = calendar.planner().queue_listings();
     if let Some(top) = &args.queue {
-        survey.offered(top)?;
+        calendar.offered(top)?;
         queues.retain(|queue| {
             let path = queue.status.path.as_deref().unwrap_or(&queue.name);
             path.split('/').any(|name| name == top)
@@ -97,15 +98,15 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         (&*queue.name, queue.parent.as_deref().filter(|_| !is_top))
     });
     let mut loads = Vec::new();
-    for twig in tree(&parents.collect()) {
+    for row in tree(&parents.collect()) {
         // One that is in no tree has no capacity to draw.
-        if queues.iter().any(|it| *it.name == *twig.name && it.status.path.is_some()) {
+        if queues.iter().any(|it| *it.name == *row.name && it.status.path.is_some()) {
             let question = Query::Load {
-                queue: twig.name.into(),
+                queue: row.name.into(),
                 from: Some(Timestamp(span.start)),
                 until: Some(Timestamp(span.end)),
             };
-            loads.push((twig.lead, survey.ask::<QueueLoad>(question).await?));
+            loads.push((row.lead, calendar.ask::<QueueLoad>(question).await?));
         }
     }
     if let Some(resource) = &args.resource {
@@ -123,7 +124,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let rows = rows(&loads, &listings, args.resource.as_deref());
         let mut text = draw(&rows, span, &clock) + &remarks(&listings, &clock);
         if own_only {
-            let namespace = survey.namespace();
+            let namespace = calendar.namespace();
             text += &format!("\nTotals count everyone; only namespace {namespace} is named.\n");
         }
         text
@@ -133,16 +134,17 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn on_node(
     args: &Args,
-    survey: &CalendarClient,
+    calendar: &CalendarClient,
     node: &str,
     from: Time,
     clock: &WallClock,
 ) -> anyhow::Result<ExitCode> {
     let until = args.length.map(|length| from + length);
-    let listings = (survey.planner()).listings(Span::new(from, until.unwrap_or(NEVER)), Some(node));
+    let listings =
+        (calendar.planner()).listings(Span::new(from, until.unwrap_or(NEVER)), Some(node));
     if listings.is_empty() {
         // A mistyped name must not read as a node that is safe to drain.
-        let nodes = Api::<Lenient<Node>>::all(survey.client.clone());
+        let nodes = Api::<Lenient<Node>>::all(calendar.client.clone());
         nodes.get(node).await.map_err(explain_api_error)?;
     }
     let waves = || listings.iter().flat_map(|listing| &listing.waves);

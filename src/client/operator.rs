@@ -17,8 +17,8 @@ use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
 use tower::{Layer, ServiceExt, service_fn};
 
+use super::errors::explain_api_error;
 use crate::{
-    cli::support::connect::explain_api_error,
     planner::Query,
     server::{PROXIED_AUTHORIZATION, path_of},
 };
@@ -29,33 +29,22 @@ const BORROWED_SECONDS: i64 = 600;
 /// So that a page that stays open does not run a credential plugin for each question.
 const KEEP_TOKEN: Duration = Duration::from_secs(30);
 
-#[derive(clap::Args, Clone)]
-#[command(next_help_heading = "Operator, for those who may not read the whole cluster")]
-pub(super) struct OperatorArgs {
-    /// laycan's own URL, which is sent your token [default: by way of the API server]
-    #[arg(long, value_name = "URL", env = "LAYCAN_SERVER")]
-    pub server: Option<reqwest::Url>,
-
-    /// Where laycan is installed
-    #[arg(
-        long,
-        value_name = "NAME",
-        env = "LAYCAN_OPERATOR_NAMESPACE",
-        default_value = "laycan-system"
-    )]
-    operator_namespace: String,
+pub(crate) struct OperatorAddress {
+    /// Without one, the operator is reached through its Service.
+    pub url: Option<reqwest::Url>,
+    pub namespace: String,
 }
 
-pub(super) struct Operator {
-    args: OperatorArgs,
+pub(super) struct OperatorClient {
+    address: OperatorAddress,
     config: Config,
     client: Client,
     credential: Mutex<Option<(Instant, HeaderValue)>>,
 }
 
-impl Operator {
-    pub fn new(args: &OperatorArgs, config: Config, client: Client) -> Self {
-        Self { args: args.clone(), config, client, credential: Mutex::default() }
+impl OperatorClient {
+    pub fn new(address: OperatorAddress, config: Config, client: Client) -> Self {
+        Self { address, config, client, credential: Mutex::default() }
     }
 
     pub async fn ask(&self, question: &Query) -> anyhow::Result<Value> {
@@ -76,27 +65,27 @@ impl Operator {
     }
 
     fn unreachable(&self, cause: &str) -> anyhow::Error {
-        match &self.args.server {
+        match &self.address.url {
             Some(url) => anyhow!("cannot ask the operator at {url}: {cause}"),
             None => anyhow!(
                 "you may not read the whole cluster, so only the operator can say what is free, \
                  and it cannot be asked through service {}/laycan: {cause}\n\
                  If it runs elsewhere, pass --operator-namespace or --server.",
-                self.args.operator_namespace
+                self.address.namespace
             ),
         }
     }
 
     async fn get(&self, path: &str) -> anyhow::Result<(StatusCode, bytes::Bytes)> {
         let credential = self.credential().await?;
-        if let Some(server) = &self.args.server {
+        if let Some(server) = &self.address.url {
             let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
             let url = format!("{}{path}", server.as_str().trim_end_matches('/'));
             let request = client.build()?.get(url).header(AUTHORIZATION, credential);
             let response = request.send().await.map_err(reqwest::Error::without_url)?;
             return Ok((response.status(), response.bytes().await?));
         }
-        let namespace = &self.args.operator_namespace;
+        let namespace = &self.address.namespace;
         let uri = format!("/api/v1/namespaces/{namespace}/services/laycan:http/proxy{path}");
         let request = Request::get(uri).header(PROXIED_AUTHORIZATION, credential);
         let response = self.client.send(request.body(Vec::new().into())?).await?;

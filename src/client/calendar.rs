@@ -1,0 +1,263 @@
+//! The cluster as far as the user may read it, in a planner of the command's own.
+//!
+//! That planner answers questions only if it was told everything that the operator's is. Otherwise
+//! they go to the operator: an answer from part of a cluster would be wrong, and look right.
+
+use std::{
+    collections::HashSet,
+    pin::pin,
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use anyhow::Context;
+use futures::TryStreamExt;
+use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
+use kube::{Api, Client, Config, Resource, api::ListParams};
+use parking_lot::{Mutex, MutexGuard};
+use serde::de::DeserializeOwned;
+
+use super::{
+    errors::{explain_api_error, is_forbidden},
+    operator::{OperatorAddress, OperatorClient},
+};
+use crate::{
+    api::{Lenient, Quantities, Queue, Reservation, Stored, Unreadable},
+    controller::{self, Watch, Watchable, name, uid},
+    engine::{Name, Time},
+    model::{OtherPods, PodInfo},
+    planner::{Input, Planner, Query, WatchEvent},
+    server::{PageCalendar, PageStatus},
+};
+
+/// A watch of every pod is a lot to ask of a laptop.
+const LIST_PODS_EVERY: Duration = Duration::from_secs(300);
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Is given the kind of an object that is left out, and why.
+type WarnUnreadable = fn(&str, &Unreadable);
+
+pub(crate) struct CalendarClient {
+    pub client: Client,
+    /// Whether it holds every namespace's Reservations, or only those of the client's.
+    pub all_namespaces: bool,
+    planner: Mutex<Planner>,
+    operator: Option<OperatorClient>,
+    /// Grows with each change to a Queue or a Reservation.
+    revision: AtomicU64,
+    /// Why what it holds may be out of date.
+    connection_problem: Mutex<Option<String>>,
+    now: fn() -> Time,
+    warn_unreadable: WarnUnreadable,
+}
+
+impl CalendarClient {
+    pub async fn connect(
+        config: Config,
+        operator: OperatorAddress,
+        now: fn() -> Time,
+        warn_unreadable: WarnUnreadable,
+    ) -> anyhow::Result<Self> {
+        let mut calendar = Self {
+            client: config.clone().try_into()?,
+            all_namespaces: true,
+            planner: Mutex::default(),
+            operator: None,
+            revision: AtomicU64::new(0),
+            connection_problem: Mutex::default(),
+            now,
+            warn_unreadable,
+        };
+        let mut follows_nodes = false;
+        let queues = calendar.list(
+            calendar.all::<Stored<Queue>>(),
+            uid,
+            |change: WatchEvent<Stored<Queue>>| {
+                if let WatchEvent::Applied(Stored { spec: Ok(spec), .. }) = &change {
+                    follows_nodes |= spec.node_selector.is_some();
+                }
+                calendar.observe(change);
+            },
+        );
+        queues.await.map_err(explain_api_error).context("cannot list Queues")?;
+        if !permitted(calendar.list_reservations().await)? {
+            calendar.all_namespaces = false;
+            calendar.list_reservations().await.map_err(explain_api_error)?;
+        }
+        let complete = operator.url.is_none()
+            && calendar.all_namespaces
+            && permitted(calendar.list_nodes_and_namespaces(follows_nodes).await)?;
+        if !complete {
+            calendar.operator =
+                Some(OperatorClient::new(operator, config, calendar.client.clone()));
+        }
+        Ok(calendar)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub fn planner(&self) -> MutexGuard<'_, Planner> {
+        self.planner.lock()
+    }
+
+    /// The resources that `queue` has.
+    pub fn offered(&self, queue: &str) -> anyhow::Result<Quantities> {
+        let maximum = self.planner().queue_status(queue).map(|s| s.maximum.clone());
+        maximum.with_context(|| no_such_queue(queue))
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, question: Query) -> anyhow::Result<T> {
+        let answer = match &self.operator {
+            Some(operator) => operator.ask(&question).await?,
+            None => {
+                let mut planner = self.planner();
+                planner.step((self.now)(), 0);
+                serde_json::to_value(planner.answer(&question, (self.now)())?)?
+            }
+        };
+        T::deserialize(answer).context("cannot read the operator's answer")
+    }
+
+    /// Keeps up with the cluster for ever.
+    pub async fn follow(&self) {
+        let nodes_and_namespaces = async {
+            if self.operator.is_none() {
+                tokio::join!(
+                    Watch::new(self.all::<Lenient<Node>>(), name)
+                        .run(|change| self.observe(change)),
+                    Watch::new(self.all::<Lenient<Namespace>>(), name)
+                        .run(|change| self.observe(change)),
+                    async {
+                        loop {
+                            // After a failure, the last figures stand until the next try.
+                            let _ = self.list_other_pods().await;
+                            tokio::time::sleep(LIST_PODS_EVERY).await;
+                        }
+                    },
+                );
+            }
+        };
+        tokio::join!(
+            Watch::new(self.all::<Stored<Queue>>(), uid).run(|change| self.observe(change)),
+            Watch::new(self.reservations(), uid).run(|it| self.observe(it)),
+            nodes_and_namespaces,
+            self.check_connection(),
+        );
+    }
+
+    fn observe(&self, input: impl Into<Input>) {
+        let input = input.into();
+        let shown = matches!(input, Input::Queue(_) | Input::Reservation(_));
+        self.planner().observe(input, (self.now)());
+        self.revision.fetch_add(shown.into(), Ordering::Relaxed);
+    }
+
+    fn all<K: Resource<DynamicType = ()>>(&self) -> Api<K> {
+        Api::all(self.client.clone())
+    }
+
+    fn reservations(&self) -> Api<Stored<Reservation>> {
+        if self.all_namespaces { self.all() } else { Api::default_namespaced(self.client.clone()) }
+    }
+
+    async fn list_reservations(&self) -> kube::Result<()> {
+        self.list(self.reservations(), uid, |it| self.observe(it)).await
+    }
+
+    async fn list_nodes_and_namespaces(&self, follows_nodes: bool) -> kube::Result<()> {
+        self.list(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)).await?;
+        self.list(self.all::<Lenient<Node>>(), name, |change| self.observe(change)).await?;
+        if follows_nodes {
+            return self.list_other_pods().await;
+        }
+        self.observe(Input::OtherPods(Default::default()));
+        Ok(())
+    }
+
+    async fn list_other_pods(&self) -> kube::Result<()> {
+        let mut others = OtherPods::default();
+        let pods = self.list(self.all::<Lenient<Pod>>(), uid, |change| {
+            if let WatchEvent::Applied(Some(pod)) = change.map(PodInfo::of) {
+                others.add(&pod);
+            }
+        });
+        pods.await?;
+        self.observe(Input::OtherPods(others));
+        Ok(())
+    }
+
+    /// One list, reported as a watch reports its first. Unlike a watch, it fails.
+    async fn list<K: Watchable>(
+        &self,
+        api: Api<K>,
+        key: fn(&K) -> Name,
+        mut report: impl FnMut(WatchEvent<K::Object>),
+    ) -> kube::Result<()> {
+        let mut objects = pin!(controller::list(api, ListParams::default()));
+        let mut keys = HashSet::new();
+        while let Some(object) = objects.try_next().await? {
+            keys.insert(key(&object));
+            match object.read() {
+                Ok(object) => report(WatchEvent::Applied(object)),
+                Err(unreadable) => (self.warn_unreadable)(&K::kind(&()), &unreadable),
+            }
+        }
+        report(WatchEvent::Listed(keys));
+        Ok(())
+    }
+
+    /// A watch that has lost its connection, or its credentials, is as quiet as a quiet cluster.
+    async fn check_connection(&self) {
+        let (queues, first) = (self.all::<Stored<Queue>>(), ListParams::default().limit(1));
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            let answer = tokio::time::timeout(2 * HEARTBEAT, queues.list(&first)).await;
+            *self.connection_problem.lock() = match answer {
+                Ok(Ok(_)) => None,
+                Ok(Err(error)) => Some(explain_api_error(error).to_string()),
+                Err(_) => Some("no answer from the API server".into()),
+            };
+        }
+    }
+}
+
+impl PageCalendar for CalendarClient {
+    fn status(&self) -> PageStatus {
+        PageStatus {
+            revision: self.revision.load(Ordering::Relaxed),
+            namespace: self.namespace().into(),
+            all_namespaces: self.all_namespaces,
+            asks_the_operator: self.operator.is_some(),
+            trouble: self.connection_problem.lock().clone(),
+        }
+    }
+
+    fn now(&self) -> Time {
+        (self.now)()
+    }
+
+    fn planner(&self) -> MutexGuard<'_, Planner> {
+        Self::planner(self)
+    }
+
+    fn offered(&self, queue: &str) -> anyhow::Result<Quantities> {
+        Self::offered(self, queue)
+    }
+
+    async fn ask(&self, query: Query) -> anyhow::Result<serde_json::Value> {
+        Self::ask(self, query).await
+    }
+}
+
+pub(crate) fn no_such_queue(queue: &str) -> String {
+    format!("there is no queue named {queue:?}; `laycan queues` lists them")
+}
+
+fn permitted(outcome: kube::Result<()>) -> anyhow::Result<bool> {
+    match outcome {
+        Err(error) if is_forbidden(&error) => Ok(false),
+        other => other.map(|()| true).map_err(explain_api_error),
+    }
+}

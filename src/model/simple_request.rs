@@ -1,0 +1,275 @@
+//! One set of equal pods, as flags or the page's form ask for it, and the Reservation that it stands for.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::wall_clock::{TimeError, WallClock, parse_length};
+use crate::{
+    api::{
+        FieldError, ParsedReservation, Quantities, Quantity, Request, ReservationSpec,
+        TimePreference, Timestamp, limits,
+    },
+    engine::{Amount, QuantityError, Rounding, Seconds, Unit, format_duration},
+};
+
+/// What most GPU nodes have, and so the most that a pod gets unless `--pods` says otherwise.
+const GPUS_PER_POD: u32 = 8;
+const USUAL_GPU: &str = "nvidia.com/gpu";
+
+/// The fields are as they were typed, and mean what `laycan book`'s flags do. Amounts are totals.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct SimpleRequest {
+    pub queue: String,
+    pub gpus: Option<u32>,
+    pub cpu: Option<String>,
+    pub memory: Option<String>,
+    /// Each as `NAME=AMOUNT`.
+    #[serde(skip)]
+    pub resource: Vec<String>,
+    pub pods: Option<u32>,
+    #[serde(rename = "for")]
+    pub duration: String,
+    pub at: Option<String>,
+    pub after: Option<String>,
+    pub by: Option<String>,
+    pub latest: bool,
+    pub priority: Option<i32>,
+}
+
+/// It names a field by its flag. The page shows the field's label in its place.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RequestError {
+    #[error("--pods must be from 1 to {}", limits::COUNT)]
+    PodCount,
+    #[error("say what is needed, with --gpus, --cpu, --memory or --resource")]
+    NoResources,
+    #[error("{0} is asked for twice")]
+    RepeatedResource(String),
+    #[error("--resource {0:?}: expected NAME=AMOUNT")]
+    NotAPair(String),
+    #[error("queue {queue} has both {first} and {second}; choose with --resource {first}={gpus}")]
+    SeveralKindsOfGpu { queue: String, first: String, second: String, gpus: u32 },
+    #[error("{flag} {typed:?}: {cause}")]
+    Amount { flag: &'static str, typed: String, cause: QuantityError },
+    #[error("{flag} {typed:?}: does not divide evenly among {pods} pods")]
+    UnevenDevices { flag: &'static str, typed: String, pods: Amount },
+    #[error("{flag} {typed:?}: {cause}")]
+    Time { flag: &'static str, typed: String, cause: TimeError },
+    #[error("--by {deadline} is too soon: it cannot finish before {earliest_end}")]
+    DeadlineTooSoon { deadline: String, earliest_end: String },
+    #[error(transparent)]
+    Spec(#[from] FieldError),
+}
+
+/// How much of a resource all the pods need together.
+struct Total {
+    flag: &'static str,
+    resource: String,
+    typed: String,
+}
+
+impl SimpleRequest {
+    /// Finds a typing mistake before any cluster is needed.
+    pub fn check(&self, clock: &WallClock) -> Result<(), RequestError> {
+        self.spec(&Quantities::new(), clock)?;
+        Ok(())
+    }
+
+    /// `offered` is what the queue has.
+    pub fn spec(
+        &self,
+        offered: &Quantities,
+        clock: &WallClock,
+    ) -> Result<ReservationSpec, RequestError> {
+        let pods = self.pod_count()?;
+        let resources = self.pod_resources(offered, pods)?;
+        let duration = parse_length(self.duration.trim()).map_err(|cause| RequestError::Time {
+            flag: "--for",
+            typed: self.duration.clone(),
+            cause,
+        })?;
+        let spec = ReservationSpec {
+            queue_name: self.queue.clone(),
+            start: time("--at", self.at.as_deref(), clock)?,
+            earliest_start: time("--after", self.after.as_deref(), clock)?,
+            deadline: time("--by", self.by.as_deref(), clock)?,
+            time_preference: self.latest.then_some(TimePreference::Latest),
+            priority: self.priority,
+            requests: vec![Request {
+                name: "workers".into(),
+                resources,
+                count: (pods > 1).then_some(pods.cast_signed()),
+                duration: format_duration(duration),
+                ..Request::default()
+            }],
+            ..ReservationSpec::default()
+        };
+        check_deadline(&spec, duration, clock)?;
+        ParsedReservation::parse(&spec)?;
+        Ok(spec)
+    }
+
+    fn pod_count(&self) -> Result<u32, RequestError> {
+        let pods = self.pods.unwrap_or_else(|| {
+            let gpus = self.gpus.unwrap_or(1).clamp(1, limits::COUNT * GPUS_PER_POD);
+            let each = (1..=GPUS_PER_POD).rfind(|each| gpus.is_multiple_of(*each));
+            gpus / each.unwrap_or(1)
+        });
+        if !(1..=limits::COUNT).contains(&pods) {
+            return Err(RequestError::PodCount);
+        }
+        Ok(pods)
+    }
+
+    fn pod_resources(&self, offered: &Quantities, pods: u32) -> Result<Quantities, RequestError> {
+        let mut resources = Quantities::new();
+        for total in self.totals(offered)? {
+            let resource = total.resource.clone();
+            if resources.insert(resource.clone(), share(total, pods.into())?).is_some() {
+                return Err(RequestError::RepeatedResource(resource));
+            }
+        }
+        if resources.is_empty() {
+            return Err(RequestError::NoResources);
+        }
+        Ok(resources)
+    }
+
+    fn totals(&self, offered: &Quantities) -> Result<Vec<Total>, RequestError> {
+        let mut totals = Vec::new();
+        let mut add = |flag, resource: &str, typed: &str| {
+            totals.push(Total { flag, resource: resource.into(), typed: typed.into() });
+        };
+        if let Some(gpus) = self.gpus {
+            add("--gpus", self.kind_of_gpu(offered, gpus)?, &gpus.to_string());
+        }
+        if let Some(cpu) = &self.cpu {
+            add("--cpu", "cpu", cpu);
+        }
+        if let Some(memory) = &self.memory {
+            add("--memory", "memory", memory);
+        }
+        for pair in &self.resource {
+            let (name, amount) =
+                pair.split_once('=').ok_or_else(|| RequestError::NotAPair(pair.clone()))?;
+            add("--resource", name.trim(), amount);
+        }
+        Ok(totals)
+    }
+
+    fn kind_of_gpu<'a>(&self, offered: &'a Quantities, gpus: u32) -> Result<&'a str, RequestError> {
+        let kinds: Vec<_> = offered.keys().filter(|name| name.ends_with("/gpu")).collect();
+        match kinds[..] {
+            [] => Ok(USUAL_GPU),
+            [only] => Ok(only),
+            [first, second, ..] => Err(RequestError::SeveralKindsOfGpu {
+                queue: self.queue.clone(),
+                first: first.clone(),
+                second: second.clone(),
+                gpus,
+            }),
+        }
+    }
+}
+
+/// One pod's part, rounded up.
+fn share(Total { flag, resource, typed }: Total, pods: Amount) -> Result<Quantity, RequestError> {
+    let unit = Unit::of(&resource);
+    let total = match unit.parse(typed.trim(), Rounding::Up) {
+        Ok(total) => total,
+        Err(cause) => return Err(RequestError::Amount { flag, typed, cause }),
+    };
+    let is_uneven = total % pods != 0;
+    if is_uneven && unit == Unit::Devices {
+        return Err(RequestError::UnevenDevices { flag, typed, pods });
+    }
+    Ok(Quantity(unit.format(total / pods + Amount::from(is_uneven))))
+}
+
+fn time(
+    flag: &'static str,
+    typed: Option<&str>,
+    clock: &WallClock,
+) -> Result<Option<Timestamp>, RequestError> {
+    let Some(typed) = typed else { return Ok(None) };
+    clock.parse(typed).map(Some).map_err(|cause| RequestError::Time {
+        flag,
+        typed: typed.into(),
+        cause,
+    })
+}
+
+fn check_deadline(
+    spec: &ReservationSpec,
+    duration: Seconds,
+    clock: &WallClock,
+) -> Result<(), RequestError> {
+    let start = spec.earliest_start.map_or(clock.now, |time| time.0.max(clock.now));
+    match spec.deadline {
+        Some(deadline) if deadline.0 < start + duration => Err(RequestError::DeadlineTooSoon {
+            deadline: clock.show(deadline.0),
+            earliest_end: clock.show(start + duration),
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// `2 pods of 32 cpu, 8 nvidia.com/gpu for 12h`, of a spec that a [`SimpleRequest`] made.
+pub(crate) fn describe(spec: &ReservationSpec) -> String {
+    let describe = |request: &Request| {
+        let amounts = request.resources.iter();
+        let amounts: Vec<_> = amounts.map(|(name, n)| format!("{} {name}", n.0)).collect();
+        let pods = request.count.map_or("1 pod".into(), |n| format!("{n} pods"));
+        format!("{pods} of {} for {}", amounts.join(", "), request.duration)
+    };
+    spec.requests.iter().map(describe).collect()
+}
+
+/// With no name, the API server makes one up.
+pub(crate) fn manifest(namespace: &str, name: Option<&str>, spec: &ReservationSpec) -> Value {
+    let metadata = match name {
+        Some(name) => json!({"name": name, "namespace": namespace}),
+        None => json!({"generateName": format!("{}-", spec.queue_name), "namespace": namespace}),
+    };
+    json!({"apiVersion": "laycan.dev/v1alpha1", "kind": "Reservation", "metadata": metadata, "spec": spec})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn asked(mut form: Value, offered: &[&str]) -> String {
+        form["for"] = json!("90m");
+        let request: SimpleRequest = serde_json::from_value(form).unwrap();
+        let offered = offered.iter().map(|n| (n.to_string(), Quantity("1".into())));
+        let spec = request.spec(&offered.collect(), &WallClock::new(jiff::tz::TimeZone::UTC, 0));
+        spec.map_or_else(|error| format!("{error:#}"), |spec| describe(&spec))
+    }
+
+    #[test]
+    fn totals_are_shared_among_pods() {
+        for (form, expected) in [
+            (json!({"gpus": 8}), "1 pod of 8 nvidia.com/gpu for 1h30m"),
+            (json!({"gpus": 12}), "2 pods of 6 nvidia.com/gpu"),
+            (json!({"gpus": 16, "memory": "1Ti"}), "2 pods of 512Gi memory, 8 nvidia"),
+            (json!({"cpu": "1", "pods": 3}), "3 pods of 334m cpu"),
+            (json!({"gpus": 5, "pods": 2}), "--gpus \"5\": does not divide evenly"),
+            (json!({"gpus": 1, "pods": 0}), "--pods must be from 1"),
+            (json!({"memory": "lots"}), "--memory \"lots\": "),
+            (json!({"gpus": 1, "by": "+1h"}), "is too soon"),
+            (json!({"gpus": 0}), "asks for nothing"),
+            (json!({}), "say what is needed"),
+        ] {
+            let said = asked(form, &[]);
+            assert!(said.contains(expected), "{said}");
+        }
+    }
+
+    #[test]
+    fn gpus_are_the_kind_that_the_queue_has() {
+        let gpus = || json!({"gpus": 2});
+        assert!(asked(gpus(), &["cpu", "amd.com/gpu"]).contains("2 amd.com/gpu"));
+        assert!(asked(gpus(), &["amd.com/gpu", USUAL_GPU]).contains("choose with --resource"));
+    }
+}
