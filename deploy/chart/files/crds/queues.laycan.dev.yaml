@@ -219,8 +219,8 @@ spec:
               nodeSelector:
                 description: >-
                   Roots only. The pool is the allocatable resources of the matching nodes that
-                  are ready and schedulable, less the cluster's own DaemonSet and static pods. A node serves only
-                  the oldest root that selects it.
+                  are ready and schedulable, less the cluster's own DaemonSet and static pods. A node
+                  serves only the oldest root that selects it.
                 nullable: true
                 properties:
                   matchExpressions:
