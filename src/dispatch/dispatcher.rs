@@ -17,6 +17,7 @@ use crate::{
 /// Starts beyond the lead time only give warnings, and are most of a pass's work.
 const LOOK_FAR_EVERY: Seconds = 5;
 
+/// Good for one term of leadership. A new leader makes a new one, and lists the pods afresh.
 #[derive(Default)]
 pub(crate) struct Dispatcher {
     /// Boxed, for the nodes of a B-tree are half empty.
@@ -71,11 +72,6 @@ impl Dispatcher {
     pub fn retain(&mut self, uids: &HashSet<Uid>) {
         self.term.histories.retain(|uid, _| uids.contains(uid));
         self.pods.retain(|uid, _| uids.contains(uid));
-    }
-
-    /// For a new leader: what it knew or meant to do in an earlier term is void.
-    pub fn begin_term(&mut self) {
-        self.term = TermState::default();
     }
 
     pub fn other_pods(&self) -> OtherPods {
