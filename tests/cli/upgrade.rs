@@ -4,21 +4,44 @@ use serde_json::Value;
 
 use crate::support::{NOW, Simulated, repository, simulate};
 
-/// Each file is what that release's `simulate -o json` printed at [`NOW`], and the Nodes.
-#[test]
-fn the_statuses_of_each_release_stand_as_they_are() {
-    let mut compared = 0;
-    for file in std::fs::read_dir(repository("tests/cli/stored")).unwrap() {
-        let text = std::fs::read(file.unwrap().path()).unwrap();
-        let stored = Simulated(serde_json::from_slice(&text).unwrap());
-        // A little later, so that a status which is made anew shows in its times.
-        let read = simulate(&text, &NOW.replace("00Z", "01Z"));
-        let objects = stored.0["items"].as_array().unwrap().iter();
-        for object in objects.filter(|object: &&Value| object["kind"] != "Node") {
-            let name = object["metadata"]["name"].as_str().unwrap();
-            assert_eq!(read.status(name), stored.status(name), "{name}");
-            compared += 1;
-        }
+/// Compares the status of each object of these kinds with what `simulate` makes of it at `now`.
+fn assert_unchanged(file: &str, kinds: &[&str], now: impl Fn(&[Value]) -> String) -> usize {
+    let text = std::fs::read(repository("tests/cli/stored").join(file)).unwrap();
+    let stored: Value = serde_json::from_slice(&text).unwrap();
+    let stored = stored["items"].as_array().unwrap();
+    let Simulated(read) = simulate(&text, &now(stored));
+
+    let compared: Vec<_> =
+        stored.iter().filter(|object| kinds.iter().any(|kind| object["kind"] == *kind)).collect();
+    for object in &compared {
+        let name = &object["metadata"]["name"];
+        let is_it =
+            |other: &&Value| other["kind"] == object["kind"] && other["metadata"]["name"] == *name;
+        let found = read["items"].as_array().unwrap().iter().find(is_it);
+        assert_eq!(found.map(|found| &found["status"]), Some(&object["status"]), "{name}");
     }
-    assert!(compared >= 9);
+    compared.len()
+}
+
+/// The file is what that release's `simulate -o json` printed at [`NOW`], and the Nodes.
+#[test]
+fn the_statuses_that_a_release_simulated_stand_as_they_are() {
+    // A little later, so that a status which is made anew shows in its times.
+    let now = |_: &[Value]| NOW.replace("00Z", "01Z");
+    assert_eq!(assert_unchanged("0.1.0.json", &["Queue", "Reservation"], now), 9);
+}
+
+/// The file is from `hack/stored-fixture.sh`. The simulation starts the whole operator on it.
+#[test]
+fn the_reservations_that_a_release_left_in_a_cluster_stand_as_they_are() {
+    let after_the_last_renewal = |objects: &[Value]| {
+        let lease = objects.iter().find(|object| object["kind"] == "Lease").unwrap();
+        let renewed: jiff::Timestamp =
+            lease["spec"]["renewTime"].as_str().unwrap().parse().unwrap();
+        jiff::Timestamp::from_second(renewed.as_second() + 5).unwrap().to_string()
+    };
+    assert_eq!(
+        assert_unchanged("0.1.0-cluster.json", &["Reservation"], after_the_last_renewal),
+        32
+    );
 }
