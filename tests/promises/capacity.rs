@@ -1,16 +1,13 @@
 //! How much may be booked, worked out from the Queues and Nodes.
 //!
-//! It knows the forms that the workload uses: absolute amounts, percentages among siblings that are
-//! all percentages, and absolute windows on a root.
+//! It knows the forms that the workload uses: absolute amounts and windows on a root, and below
+//! it percentages that add up to at most 100, and weights.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{
-    Time,
-    stored::{Load, amount, items, seconds, text, time},
-};
+use super::stored::{Load, Time, amount, items, seconds, text, time, timestamp};
 
 /// Something that bookings count against.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,12 +22,17 @@ pub enum Account {
 pub struct Capacity {
     /// Their specs. One that is deleted stays, as its bookings do.
     pub queues: BTreeMap<String, Value>,
-    /// The allocatable of those that are ready.
+    pub deleted_queues: BTreeSet<String>,
+    /// The allocatable of the nodes that are ready and in a pool. Only one root follows nodes.
     pub nodes: BTreeMap<String, Value>,
 }
 
 fn percent(share: &Value, whole: i64) -> Option<i64> {
     Some(whole * text(share).strip_suffix('%')?.parse::<i64>().unwrap() / 100)
+}
+
+fn weight(share: &Value) -> Option<i64> {
+    Some(text(share).strip_suffix('w')?.parse().unwrap())
 }
 
 fn part(share: &Value, resource: &str, whole: i64) -> Option<i64> {
@@ -54,7 +56,7 @@ impl Capacity {
             let (guaranteed, maximum) = self.shares(parent, resource, at);
             let maximum =
                 part(&spec["maxCapacity"][resource], resource, maximum).unwrap_or(maximum);
-            let guaranteed = part(&spec["capacity"][resource], resource, guaranteed).unwrap_or(0);
+            let guaranteed = self.share_of_parent(queue, resource, guaranteed);
             return (guaranteed.min(maximum), maximum);
         }
         let total = if spec["nodeSelector"].is_object() {
@@ -68,6 +70,41 @@ impl Capacity {
             amount(resource, declared.unwrap_or(&spec["capacity"][resource]))
         };
         (total, total)
+    }
+
+    /// What `queue` gets of its parent's `whole`.
+    fn share_of_parent(&self, queue: &str, resource: &str, whole: i64) -> i64 {
+        let share = |name: &str| &self.queues[name]["capacity"][resource];
+        let Some(own) = weight(share(queue)) else {
+            return part(share(queue), resource, whole).unwrap_or(0);
+        };
+        let siblings = self.queues.keys().map(String::as_str).filter(|name| {
+            self.queues[*name]["parentName"] == self.queues[queue]["parentName"]
+                && (*name == queue || !self.deleted_queues.contains(*name))
+        });
+        let percentages = siblings.clone().filter_map(|name| percent(share(name), whole));
+        let left = whole - percentages.sum::<i64>();
+        let mut weights: Vec<_> =
+            siblings.filter_map(|name| Some((name, weight(share(name))?))).collect();
+        let total: i64 = weights.iter().map(|(_, weight)| weight).sum();
+
+        // The odd units go by largest remainder, then by name.
+        let odd = left - weights.iter().map(|(_, weight)| left * weight / total).sum::<i64>();
+        weights.sort_by_key(|(name, weight)| (-(left * weight % total), *name));
+        let gets_odd_unit = weights[..odd as usize].iter().any(|(name, _)| *name == queue);
+        left * own / total + i64::from(gets_odd_unit)
+    }
+
+    pub fn names_nodes(&self, queue: &str) -> bool {
+        self.queues[self.root(queue)]["placement"] == "Nodes"
+    }
+
+    pub fn follows_nodes(&self, queue: &str) -> bool {
+        self.queues[self.root(queue)]["nodeSelector"].is_object()
+    }
+
+    pub fn lead_time(&self, queue: &str) -> Time {
+        self.queues[self.root(queue)]["leadTime"].as_str().map_or(120, seconds)
     }
 
     fn bookable(&self, queue: &str, resource: &str, at: Option<Time>) -> i64 {
@@ -106,7 +143,7 @@ pub fn excess(
     for at in load.changes().chain(edges).map(|at| at.max(from)) {
         let booked = load.at(at);
         if states.iter().all(|state| booked > state.limit(account, resource, at)) {
-            let (limit, at) = (latest.limit(account, resource, at), super::timestamp(at));
+            let (limit, at) = (latest.limit(account, resource, at), timestamp(at));
             return Some(format!("{account:?} has {booked} of {limit} {resource} booked at {at}"));
         }
     }
@@ -121,7 +158,7 @@ pub fn excess(
     let starts = load.changes().flat_map(|change| [change, change - width]);
     let (used, start) = starts.map(|start| (load.total(start, start + width), start)).max()?;
     (used > allowed).then(|| {
-        let start = super::timestamp(start);
+        let start = timestamp(start);
         format!("{account:?} has {used} of {allowed} {resource}-seconds booked in the {width} s from {start}")
     })
 }

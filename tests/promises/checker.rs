@@ -1,381 +1,191 @@
-//! Promises 1 and 2, checked at every stored revision, and what must hold once all is calm.
+//! Holds every stored revision to promises 1, 2 and 4.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::RangeInclusive,
-};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::{
-    Time,
-    capacity::{Account, Capacity, excess},
-    stored::{Load, Wave, amounts, canonical, condition, items, seconds, text, time, waves},
-    timestamp,
+    booked_pods::{self, ON_TIME},
+    history::{Clocks, History, Pod, Reservation},
+    lost_time::{self, Change},
+    overcommit, settled,
+    stored::{Time, Wave, condition, key, text},
 };
 
-/// How long a shortage is announced before anything is taken away.
-const NOTICE: Time = 120;
-/// For how long a status may trail the clock and still count as current.
-const GRACE: Time = 10;
-
-type Loads = BTreeMap<(Account, String), Load>;
-
-struct Revision {
-    object: Value,
-    waves: Vec<Wave>,
-    /// No decision about this revision was made before this, by any clock.
-    since: Time,
-}
-
-impl Revision {
-    fn booking(&self) -> &Value {
-        &self.object["status"]["booking"]
-    }
-
-    fn queue(&self) -> &str {
-        text(&self.booking()["spec"]["queueName"])
-    }
-
-    fn is_at_risk(&self) -> bool {
-        condition(&self.object, "AtRisk")["status"] == "True"
-    }
-}
-
+/// Each error opens with the promise that is broken.
 #[derive(Default)]
 pub struct Checker {
-    /// Every state that capacity has been in. A write may rest on any of them, however late it lands.
-    states: Vec<Capacity>,
-    /// Roots that have lost a node, a queue or declared capacity.
-    shaken: BTreeSet<String>,
-    /// By `namespace/name`.
-    reservations: BTreeMap<String, Revision>,
+    history: History,
+    /// Since when there has been room for a borrower, and nothing has been released.
+    room_unlent_since: Option<Time>,
     /// How often each thing of note has been stored, to show what a run exercised.
     pub seen: BTreeMap<&'static str, u64>,
 }
 
 impl Checker {
-    /// Takes the next revision of any object. `clocks` bounds what any replica's clock showed when it
-    /// was stored. An error opens with the promise that is broken.
-    pub fn observe(
-        &mut self,
-        object: &Value,
-        deleted: bool,
-        clocks: RangeInclusive<Time>,
-    ) -> Result<(), String> {
-        let metadata = &object["metadata"];
+    /// Takes the next revision of any object. `clocks` bounds what any replica's clock showed
+    /// while it was decided on and stored.
+    pub fn observe(&mut self, object: &Value, deleted: bool, clocks: Clocks) -> Result<(), String> {
         match text(&object["kind"]) {
-            "Queue" | "Node" => self.observe_capacity(object, deleted),
+            "Queue" => self.history.record_queue(object, deleted),
+            "Node" => self.history.record_node(object, deleted),
+            "Pod" => self.observe_pod(object, deleted, &clocks).map_err(broken(4))?,
             "Reservation" => {
-                let key = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
-                let old = self.reservations.remove(&key);
-                let new = (!deleted).then(|| Revision {
-                    waves: waves(&object["status"]["booking"]),
-                    object: object.clone(),
-                    since: *clocks.start(),
-                });
-                self.judge(&key, old.as_ref(), new, *clocks.end()).map_err(|problem| {
+                let name = key(object);
+                let old = self.history.reservations.remove(&name);
+                let verdict = match &old {
+                    Some(old) if deleted => {
+                        lost_time::check_deletion(old, *clocks.end()).map_err(broken(2))
+                    }
+                    _ => self.observe_reservation(old.as_ref(), object, &clocks),
+                };
+                if deleted {
+                    booked_pods::mark_booked(&mut self.history, &clocks);
+                }
+                verdict.map_err(|problem| {
                     let before = old.map(|old| old.object).unwrap_or_default();
-                    format!("{problem}\n  {key} was {before}\n  and became {object}")
+                    format!("{problem}\n  {name} was {before}\n  and became {object}")
                 })?;
             }
             _ => {}
         }
+        // Until the first Reservation, the cluster is still being set up.
+        if !self.seen.contains_key("revisions") {
+            let earlier = self.history.capacities.len().saturating_sub(1);
+            self.history.capacities.drain(..earlier);
+        }
         Ok(())
     }
 
-    fn observe_capacity(&mut self, object: &Value, deleted: bool) {
-        let name = text(&object["metadata"]["name"]);
-        let old = self.states.last().cloned().unwrap_or_default();
-        let mut new = old.clone();
-        if object["kind"] == "Queue" {
-            new.queues.insert(name.into(), object["spec"].clone());
-            let resized = old
-                .queues
-                .get(name)
-                .is_some_and(|spec| spec["capacity"] != object["spec"]["capacity"]);
-            if deleted || (resized && new.root(name) == name) {
-                self.shaken.insert(new.root(name).into());
-            }
-        } else if !deleted && condition(object, "Ready")["status"] == "True" {
-            new.nodes.insert(name.into(), object["status"]["allocatable"].clone());
-        } else if new.nodes.remove(name).is_some() {
-            let pools = new.queues.iter().filter(|(_, spec)| spec["nodeSelector"].is_object());
-            self.shaken.extend(pools.map(|(name, _)| name.clone()));
-        }
-        // Until the first Reservation, the world is still being set up.
-        if self.seen.is_empty() {
-            self.states.clear();
-        }
-        self.states.retain(|state| *state != new);
-        self.states.push(new);
+    /// From `now` on nothing fails and capacity stands still, so promise 4 applies.
+    pub fn begin_calm(&mut self, now: Time) {
+        self.history.calm_since = Some(now);
     }
 
-    fn capacity(&self) -> &Capacity {
-        self.states.last().unwrap()
+    /// Checks what should have been stored by now. To be called every second.
+    pub fn tick(&mut self, clocks: Clocks) -> Result<(), String> {
+        if self.history.calm_since.is_none() {
+            return Ok(());
+        }
+        booked_pods::mark_booked(&mut self.history, &clocks);
+        booked_pods::check_on_time(&self.history, &clocks).map_err(broken(4))?;
+        let Some(borrower) = booked_pods::borrower_with_room(&self.history, &clocks) else {
+            self.room_unlent_since = None;
+            return Ok(());
+        };
+        if *clocks.end() > *self.room_unlent_since.get_or_insert(*clocks.end()) + ON_TIME {
+            return Err(format!("promise 4: free room is not lent to pod {}", borrower.name));
+        }
+        Ok(())
+    }
+
+    /// What is left to do at `now`, for an operator that has had time to catch up.
+    pub fn unfinished(&self, now: Time) -> Option<String> {
+        settled::unfinished(&self.history, now)
+    }
+
+    /// An unreadable booking whose status does not say so.
+    pub fn unreported(&self) -> Option<String> {
+        settled::unreported(&self.history)
+    }
+
+    /// As last stored.
+    pub fn reservations(&self) -> impl Iterator<Item = &Value> {
+        self.history.reservations.values().map(|reservation| &reservation.object)
+    }
+
+    /// The Reservations that hold a booking.
+    pub fn bookings(&self) -> impl Iterator<Item = &Reservation> {
+        self.history.reservations.values().filter(|reservation| !reservation.booking.is_null())
     }
 
     fn count(&mut self, what: &'static str, happened: bool) {
         *self.seen.entry(what).or_default() += u64::from(happened);
     }
 
-    fn judge(
+    fn observe_pod(
         &mut self,
-        key: &str,
-        old: Option<&Revision>,
-        new: Option<Revision>,
-        latest: Time,
+        object: &Value,
+        deleted: bool,
+        clocks: &Clocks,
     ) -> Result<(), String> {
-        self.count("revisions", true);
-        let held = old.filter(|old| !old.booking().is_null());
-        let Some(new) = new else {
-            // The workload never deletes these, so it was the operator.
-            let expiring =
-                held.filter(|old| old.object["spec"]["ttlSecondsAfterFinished"].is_number());
-            return match expiring.is_some_and(|old| old.waves.iter().any(|wave| wave.end > latest))
-            {
-                true => Err("promise 2: deleted before its end".into()),
-                false => Ok(()),
-            };
-        };
-        if new.is_at_risk() && !self.shaken.contains(self.capacity().root(new.queue())) {
-            return Err("promise 2: at risk with no shortage".into());
+        booked_pods::mark_booked(&mut self.history, clocks);
+        let mut verdict = Ok(());
+        if let Some(old) = self.history.pods.get(text(&object["metadata"]["uid"])) {
+            let new = Pod::read(object);
+            let is_evicted = new.is_evicted && !old.is_evicted;
+            if is_evicted {
+                verdict = booked_pods::check_eviction(&self.history, old, clocks);
+            }
+            if old.is_gated && !new.is_gated {
+                self.room_unlent_since = None;
+            }
+            let is_bound = old.node.is_none() && new.node.is_some();
+            let is_booked = old.booked_since.is_some();
+            self.count("evictions", is_evicted);
+            self.count("booked pods bound", is_bound && is_booked);
+            self.count("borrowers bound", is_bound && new.queue.is_some());
         }
-        let status = |revision: Option<&Revision>, field: &str| {
-            revision.map(|revision| revision.object["status"][field].clone()).unwrap_or_default()
-        };
-        let changed = |field| status(old, field) != status(Some(&new), field);
+        self.history.record_pod(object, deleted, clocks.start().midpoint(*clocks.end()));
+        verdict
+    }
+
+    fn observe_reservation(
+        &mut self,
+        old: Option<&Reservation>,
+        object: &Value,
+        clocks: &Clocks,
+    ) -> Result<(), String> {
+        let (name, latest) = (key(object), *clocks.end());
+        self.history.reservations.insert(name.clone(), Reservation::read(object, old, clocks));
+
+        let before = old.map_or(&Value::Null, |old| &old.object["status"]);
+        let changed = |field: &str| before[field] != object["status"][field];
+        self.count("revisions", true);
         self.count("voided writes", changed("voidedVersion"));
         self.count(
             "refusals",
-            changed("reason") && condition(&new.object, "Ready")["status"] == "False",
+            changed("reason") && condition(object, "Ready")["status"] == "False",
         );
-        let rebooked = changed("booking");
         // A leader that finds no Lease voids no write to a finished one, so there must be none.
-        let is_final = match text(&status(old, "phase")) {
+        let was_final = match text(&before["phase"]) {
             "Completed" => true,
             "Expired" => !changed("observedGeneration"),
             _ => false,
         };
-        if is_final && changed("phase") {
+        if was_final && changed("phase") {
             return Err("it had finished, and has come back".into());
         }
-        if rebooked {
-            if let Some(old) = held {
-                self.check_kept(old, &new, latest)
-                    .map_err(|problem| format!("promise 2: {problem}"))?;
-            } else {
-                check_whole(&new, latest).map_err(|problem| format!("promise 2: {problem}"))?;
-                self.count("admissions", true);
-                self.count("series", new.booking()["bookedThrough"].is_string());
-                self.count("placed on nodes", new.waves.iter().any(|wave| !wave.nodes.is_empty()));
-            }
-        }
-        self.reservations.insert(key.into(), new);
-        let new = &self.reservations[key];
-        if rebooked && !new.waves.is_empty() {
-            let placed =
-                self.capacity().queues[self.capacity().root(new.queue())]["placement"] == "Nodes";
-            let housed =
-                |wave: &Wave| wave.nodes.iter().map(|(_, count)| count).sum::<i64>() == wave.count;
-            if placed && !new.waves.iter().filter(|wave| wave.end > latest).all(housed) {
-                return Err("promise 1: a pod has no node".into());
-            }
-            let (own, all) = (self.loads([new]), self.loads(self.reservations.values()));
-            let mut touched = all.iter().filter(|(account, _)| own.contains_key(account));
-            if let Some(excess) = touched.find_map(|((account, resource), load)| {
-                excess(&self.states, account, resource, load, 0)
-            }) {
-                return Err(format!("promise 1: {excess}"));
-            }
-        }
-        Ok(())
-    }
 
-    fn loads<'a>(&self, revisions: impl IntoIterator<Item = &'a Revision>) -> Loads {
-        let mut loads = Loads::new();
-        for revision in revisions.into_iter().filter(|revision| !revision.waves.is_empty()) {
-            let namespace = text(&revision.object["metadata"]["namespace"]);
-            let mut accounts = Vec::new();
-            for queue in self.capacity().route(revision.queue()) {
-                accounts.push(Account::Queue(queue.into()));
-                if self.capacity().queues[queue]["sharing"].is_object() {
-                    accounts
-                        .push(Account::Tenant { queue: queue.into(), namespace: namespace.into() });
-                }
-            }
-            for wave in &revision.waves {
-                let queues = accounts.iter().map(|account| (account.clone(), wave.count));
-                let nodes =
-                    wave.nodes.iter().map(|(node, count)| (Account::Node(node.clone()), *count));
-                for (account, pods) in queues.chain(nodes) {
-                    for (resource, amount) in &wave.pod {
-                        let load = loads.entry((account.clone(), resource.clone())).or_default();
-                        load.add(wave.start, wave.end, amount * pods);
-                    }
-                }
-            }
-        }
-        loads
-    }
-
-    /// A booking gives up time only to its owner's edit or to an announced shortage, and never time
-    /// that it has used.
-    fn check_kept(&mut self, old: &Revision, new: &Revision, latest: Time) -> Result<(), String> {
-        let (before, after) = (&old.booking()["spec"], &new.booking()["spec"]);
-        let is_series = before["recurrence"].is_object();
-        if let Some(at) = first_loss(old, new, 0, old.since).filter(|_| !is_series) {
-            return Err(format!("it lost time already used, at {}", timestamp(at)));
-        }
-        if !after.is_null() && after != before {
-            if canonical(after) != canonical(&new.object["spec"]) {
-                return Err("it is booked for a spec that nobody asked for".into());
-            }
-            let essence = |spec: &Value| {
-                let mut spec = spec.clone();
-                spec["priority"] = Value::Null;
-                spec
-            };
-            if essence(after) != essence(before) {
-                self.count("edits booked", true);
-                return Ok(());
-            }
-        }
-        // A series sheds the occurrences that are over.
-        let Some(at) = first_loss(old, new, if is_series { latest } else { 0 }, Time::MAX) else {
-            self.count(
-                "extensions",
-                old.booking()["bookedThrough"] != new.booking()["bookedThrough"],
-            );
-            let moved =
-                |(old, new): (&Wave, &Wave)| old.start == new.start && old.nodes != new.nodes;
-            self.count("moves between nodes", old.waves.iter().zip(&new.waves).any(moved));
+        let new = &self.history.reservations[&name];
+        lost_time::check_risk(&self.history, new).map_err(broken(2))?;
+        if new.booking == *old.map_or(&Value::Null, |old| &old.booking) {
             return Ok(());
-        };
-        let risk = condition(&old.object, "AtRisk");
-        if !old.is_at_risk() || time(&risk["lastTransitionTime"]) + NOTICE > latest {
-            return Err(format!("it lost what it had at {} without notice", timestamp(at)));
         }
-        self.count("gave way", true);
+        let change = lost_time::check(&self.history, old, new, latest).map_err(broken(2))?;
+        overcommit::check(&self.history, new, latest).map_err(broken(1))?;
+        self.count(describe(change, old, new), true);
         Ok(())
     }
-
-    /// What is left to do at `now`, for an operator that has had time to catch up.
-    pub fn unfinished(&self, now: Time) -> Option<String> {
-        let current = std::slice::from_ref(self.capacity());
-        let safe = self.loads(self.reservations.values().filter(|revision| !revision.is_at_risk()));
-        for ((account, resource), load) in &safe {
-            let is_real = match account {
-                Account::Queue(queue) => self.capacity().root(queue) == queue,
-                Account::Tenant { .. } => false,
-                Account::Node(_) => true,
-            };
-            if let Some(excess) = excess(current, account, resource, load, now).filter(|_| is_real)
-            {
-                return Some(format!("a shortage is not announced: {excess}"));
-            }
-        }
-        self.reservations.iter().find_map(|(key, revision)| {
-            let Revision { object, waves, .. } = revision;
-            let phase = text(&object["status"]["phase"]);
-            let running = |wave: &Wave| wave.start + GRACE < now && now + GRACE < wave.end;
-            let over = !waves.is_empty() && waves.iter().all(|wave| wave.end + GRACE < now);
-            let problem = if object["status"]["observedGeneration"]
-                != object["metadata"]["generation"]
-            {
-                "has no answer"
-            } else if waves.iter().any(running) && phase != "Active" {
-                "should be Active"
-            } else if over && revision.booking()["bookedThrough"].is_null() && phase != "Completed"
-            {
-                "should be Completed"
-            } else if self.waits_in_vain(object, now) {
-                "waits although it fits"
-            } else {
-                return None;
-            };
-            Some(format!("{key} {problem}: {object}"))
-        })
-    }
-
-    /// Judges only the plainest requests: one gang at one time, refused for want of room.
-    fn waits_in_vain(&self, object: &Value, now: Time) -> bool {
-        let (spec, status) = (&object["spec"], &object["status"]);
-        let [request] = items(&spec["requests"]).collect::<Vec<_>>()[..] else {
-            return false;
-        };
-        let crowded_out = status["reason"] == "Overcommit" || status["reason"] == "SharingLimit";
-        if !crowded_out
-            || !status["booking"].is_null()
-            || spec["start"].is_null()
-            || time(&spec["start"]) < now
-        {
-            return false;
-        }
-        let start = time(&spec["start"]);
-        let mut booked = object.clone();
-        booked["status"]["booking"]["spec"] = spec.clone();
-        let wave = Wave {
-            request: String::new(),
-            start,
-            end: start + seconds(text(&request["duration"])),
-            count: request["count"].as_i64().unwrap(),
-            pod: amounts(&request["resources"]),
-            nodes: Vec::new(),
-        };
-        let wish = Revision { object: booked, waves: vec![wave], since: now };
-        let (own, all) =
-            (self.loads([&wish]), self.loads(self.reservations.values().chain([&wish])));
-        let current = std::slice::from_ref(self.capacity());
-        own.keys().all(|key| excess(current, &key.0, &key.1, &all[key], 0).is_none())
-    }
-
-    /// As last stored.
-    pub fn reservations(&self) -> impl Iterator<Item = &Value> {
-        self.reservations.values().map(|revision| &revision.object)
-    }
 }
 
-/// An instant in `from..until` at which `new` has less of something than `old`.
-fn first_loss(old: &Revision, new: &Revision, from: Time, until: Time) -> Option<Time> {
-    let mut gains = BTreeMap::<&str, Load>::new();
-    for (revision, sign) in [(old, -1), (new, 1)] {
-        for wave in &revision.waves {
-            for (resource, amount) in &wave.pod {
-                let (start, end) = (wave.start.max(from), wave.end.min(until));
-                gains.entry(resource).or_default().add(start, end, sign * amount * wave.count);
-            }
-        }
-    }
-    gains.values().find_map(|gain| gain.changes().find(|at| gain.at(*at) < 0))
+fn broken(promise: u8) -> impl Fn(String) -> String {
+    move |problem| format!("promise {promise}: {problem}")
 }
 
-/// A first yes to a one-off is for all that was asked, inside its window.
-fn check_whole(new: &Revision, latest: Time) -> Result<(), String> {
-    let spec = &new.object["spec"];
-    if canonical(&new.booking()["spec"]) != canonical(spec) {
-        return Err("it is booked for a spec that nobody asked for".into());
-    }
-    let bound = |field: &str| spec.get(field).map(time);
-    if spec["recurrence"].is_object() || bound("start").is_some_and(|start| start <= latest) {
-        return Ok(());
-    }
-    let window = bound("start").or(bound("earliestStart")).unwrap_or(0)
-        ..=bound("deadline").unwrap_or(Time::MAX);
-    let is_served = |request: &&Value| {
-        let waves = new.waves.iter().filter(|wave| request["name"] == wave.request);
-        let full = waves.filter(|wave| {
-            wave.end - wave.start == seconds(text(&request["duration"]))
-                && wave.pod == amounts(&request["resources"])
-                && window.contains(&wave.start)
-                && window.contains(&wave.end)
-        });
-        request["count"] == full.map(|wave| wave.count).sum::<i64>()
-    };
-    let requests = items(&spec["requests"]);
-    let wanted = if spec["requestPolicy"] == "Any" { 1 } else { requests.clone().count() };
-    match requests.filter(is_served).count() == wanted {
-        true => Ok(()),
-        false => Err("it is not booked for what it asked".into()),
+fn describe(change: Change, old: Option<&Reservation>, new: &Reservation) -> &'static str {
+    let has_moved = |(old, new): (&Wave, &Wave)| old.start == new.start && old.nodes != new.nodes;
+    match (change, old) {
+        (Change::Admitted, _) if new.booking["bookedThrough"].is_string() => "series",
+        (Change::Admitted, _) => "admissions",
+        (Change::Edited, _) => "edits booked",
+        (Change::ApplicationEnded, _) => "releases by an application's end",
+        (Change::Idle, _) => "releases by the idle rule",
+        (Change::GaveWay, _) => "gave way",
+        (_, Some(old)) if old.booking["bookedThrough"] != new.booking["bookedThrough"] => {
+            "extensions"
+        }
+        (_, Some(old)) if old.waves.iter().zip(&new.waves).any(has_moved) => "moves between nodes",
+        (Change::LostNothing, _) => "other changes of a booking",
     }
 }

@@ -3,16 +3,18 @@
 //! Both see only JSON. Nothing here imports laycan, so a mistake in its arithmetic or its encoding
 //! is not repeated by the code that judges it. See `docs/safety.md`.
 
+// The simulation and the chaos test each use a part.
+#![allow(dead_code)]
+
+mod booked_pods;
 mod capacity;
 mod checker;
-mod stored;
+mod history;
+mod lost_time;
+mod overcommit;
+mod settled;
+pub mod stored;
 pub mod workload;
 
 pub use checker::Checker;
-
-/// Seconds since 1970.
-pub type Time = i64;
-
-pub fn timestamp(time: Time) -> jiff::Timestamp {
-    jiff::Timestamp::from_second(time).unwrap()
-}
+pub use stored::{Time, timestamp};

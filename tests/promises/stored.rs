@@ -4,10 +4,21 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Time;
+/// Seconds since 1970.
+pub type Time = i64;
 
 /// By resource: millicores of CPU, and whole units of the rest.
 pub type Amounts = BTreeMap<String, i64>;
+
+pub fn timestamp(time: Time) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(time).unwrap()
+}
+
+/// `namespace/name`.
+pub fn key(object: &Value) -> String {
+    let metadata = &object["metadata"];
+    format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]))
+}
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
     list.as_array().into_iter().flatten()
@@ -22,6 +33,10 @@ pub fn time(value: &Value) -> Time {
 }
 
 pub fn seconds(duration: &str) -> Time {
+    try_seconds(duration).unwrap_or_else(|| panic!("{duration:?} is not a duration"))
+}
+
+fn try_seconds(duration: &str) -> Option<Time> {
     let parts = duration.split_inclusive(char::is_alphabetic).map(|part| {
         let (number, unit) = part.split_at(part.len() - 1);
         let unit = match unit {
@@ -29,9 +44,9 @@ pub fn seconds(duration: &str) -> Time {
             "m" => 60,
             "h" => 3600,
             "d" => 86400,
-            _ => panic!("{duration:?} is not a duration"),
+            _ => return None,
         };
-        number.parse::<Time>().unwrap() * unit
+        Some(number.parse::<Time>().ok()? * unit)
     });
     parts.sum()
 }
@@ -68,6 +83,8 @@ pub fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wave {
     pub request: String,
+    /// Before `start`, if this is the remainder of a wave.
+    pub began: Time,
     pub start: Time,
     pub end: Time,
     pub count: i64,
@@ -75,8 +92,12 @@ pub struct Wave {
     pub nodes: Vec<(String, i64)>,
 }
 
-/// Every wave of a `status.booking`, with each repeat spelled out.
-pub fn waves(booking: &Value) -> Vec<Wave> {
+/// Every wave of a `status.booking`, with each repeat spelled out. `None` if it has a value that
+/// this version's CRD does not.
+pub fn waves(booking: &Value) -> Option<Vec<Wave>> {
+    if !["", "Earliest", "Latest"].contains(&text(&booking["spec"]["timePreference"])) {
+        return None;
+    }
     let mut waves = Vec::new();
     for stored in items(&booking["allocations"]) {
         let pod = stored.get("resources").unwrap_or_else(|| {
@@ -87,6 +108,7 @@ pub fn waves(booking: &Value) -> Vec<Wave> {
             .map(|node| (text(&node["name"]).into(), node["count"].as_i64().unwrap()));
         let mut wave = Wave {
             request: text(&stored["request"]).into(),
+            began: time(stored.get("began").unwrap_or(&stored["start"])),
             start: time(&stored["start"]),
             end: time(&stored["end"]),
             count: stored["count"].as_i64().unwrap(),
@@ -97,14 +119,21 @@ pub fn waves(booking: &Value) -> Vec<Wave> {
         for run in text(&stored["repeatAfter"]).split_whitespace() {
             let (gap, times) = run.split_once('*').unwrap_or((run, "1"));
             for _ in 0..times.parse().unwrap() {
-                for instant in [&mut wave.start, &mut wave.end] {
-                    *instant += seconds(gap);
+                for instant in [&mut wave.began, &mut wave.start, &mut wave.end] {
+                    *instant += try_seconds(gap)?;
                 }
                 waves.push(wave.clone());
             }
         }
     }
-    waves
+    Some(waves)
+}
+
+/// The last tick at or before `time`, of a schedule that lists minutes of every hour.
+pub fn last_tick(schedule: &str, time: Time) -> Time {
+    let minutes = schedule.strip_suffix(" * * * *").unwrap().split(',');
+    let ticks = minutes.map(|minute| time - (time - minute.parse::<Time>().unwrap() * 60) % 3600);
+    ticks.max().unwrap()
 }
 
 /// An amount over time, kept as its changes.
@@ -142,7 +171,10 @@ fn a_series_is_spelled_out() {
             "start": "1970-01-01T00:00:10Z", "end": "1970-01-01T00:01:10Z",
         }],
     });
-    let found: Vec<_> =
-        waves(&booking).iter().map(|wave| (wave.start, wave.end, wave.pod["cpu"])).collect();
+    let found: Vec<_> = waves(&booking)
+        .unwrap()
+        .iter()
+        .map(|wave| (wave.start, wave.end, wave.pod["cpu"]))
+        .collect();
     assert_eq!(found, [10, 5410, 10810, 97210].map(|start| (start, start + 60, 1500)));
 }

@@ -7,18 +7,14 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{
-    Time,
-    stored::{seconds, text, time},
-    timestamp,
-};
+use super::stored::{Time, seconds, text, time, timestamp};
 
 pub const GPU: &str = "nvidia.com/gpu";
 pub const NAMESPACES: [&str; 2] = ["red", "blue"];
 pub const NODES: [&str; 3] = ["n1", "n2", "n3"];
 const HORIZON: Time = 20 * 60;
 
-fn queue(name: &str, spec: Value) -> Value {
+pub fn queue(name: &str, spec: Value) -> Value {
     json!({"apiVersion": "laycan.dev/v1alpha1", "kind": "Queue", "metadata": {"name": name}, "spec": spec})
 }
 
@@ -32,7 +28,7 @@ pub fn node(name: &str, ready: bool) -> Value {
     let ready = json!({"type": "Ready", "status": if ready { "True" } else { "False" }});
     json!({
         "apiVersion": "v1", "kind": "Node",
-        "metadata": {"name": name, "labels": {"pool": "rack"}},
+        "metadata": {"name": name, "labels": {"pool": "rack", "kubernetes.io/hostname": name}},
         "status": {"capacity": resources, "allocatable": resources, "conditions": [ready]},
     })
 }
@@ -42,13 +38,13 @@ pub fn queues(now: Time) -> Vec<Value> {
     let horizon = format!("{HORIZON}s");
     let window =
         json!({"start": timestamp(now + 360), "end": timestamp(now + 480), "capacity": {GPU: 8}});
-    let share = |percent: &str| json!({GPU: percent, "cpu": percent});
+    let share = |share: &str| json!({GPU: share, "cpu": share});
     vec![
         queue(
             "pool",
             json!({"capacity": {GPU: 16, "cpu": 48}, "horizon": horizon, "maxPriority": 2, "capacityWindows": [window]}),
         ),
-        queue("ml", json!({"parentName": "pool", "capacity": share("50%")})),
+        queue("ml", json!({"parentName": "pool", "capacity": share("2w")})),
         queue(
             "batch",
             json!({"parentName": "pool", "capacity": share("25%"), "bookUpTo": "Maximum"}),
@@ -56,13 +52,16 @@ pub fn queues(now: Time) -> Vec<Value> {
         queue(
             "lab",
             json!({
-                "parentName": "pool", "capacity": share("25%"), "maxCapacity": {GPU: "75%"}, "bookUpTo": "Maximum",
+                "parentName": "pool", "capacity": share("1w"), "maxCapacity": {GPU: "75%"}, "bookUpTo": "Maximum",
                 "sharing": {"window": "5m", "average": "40%", "peak": "75%"},
             }),
         ),
         queue(
             "rack",
-            json!({"nodeSelector": {"matchLabels": {"pool": "rack"}}, "placement": "Nodes", "horizon": horizon}),
+            json!({
+                "nodeSelector": {"matchLabels": {"pool": "rack"}}, "placement": "Nodes",
+                "horizon": horizon, "leadTime": "20s",
+            }),
         ),
     ]
 }
@@ -110,8 +109,32 @@ pub fn withdraw(stored: &Value) -> [Action; 2] {
     [Action::Apply(object.clone()), Action::Delete(object)]
 }
 
+/// What the users tend to ask for. The chances are out of a hundred.
+#[derive(Clone, Copy, Debug)]
+pub struct Mix {
+    pub queues: &'static [&'static str],
+    /// A one-off starts within this many minutes.
+    pub minutes_ahead: Time,
+    pub series: u8,
+    pub application: u8,
+    pub idle_timeout: u8,
+}
+
+impl Default for Mix {
+    fn default() -> Self {
+        Self {
+            queues: &["ml", "batch", "batch", "lab", "rack", "rack"],
+            minutes_ahead: 6,
+            series: 20,
+            application: 0,
+            idle_timeout: 0,
+        }
+    }
+}
+
 /// A few names, used again and again.
 pub struct Workload {
+    pub mix: Mix,
     rng: Rng,
     names: usize,
     specs: BTreeMap<usize, Value>,
@@ -119,7 +142,7 @@ pub struct Workload {
 
 impl Workload {
     pub fn new(seed: u64, names: usize) -> Self {
-        Self { rng: Rng::with_seed(seed), names, specs: BTreeMap::new() }
+        Self { mix: Mix::default(), rng: Rng::with_seed(seed), names, specs: BTreeMap::new() }
     }
 
     pub fn next(&mut self, now: Time) -> Action {
@@ -145,6 +168,10 @@ impl Workload {
         choices[self.rng.usize(..choices.len())]
     }
 
+    fn chance(&mut self, percent: u8) -> bool {
+        self.rng.u8(..100) < percent
+    }
+
     fn request(&mut self, index: usize, longest: Time) -> Value {
         let mut request = json!({
             "name": format!("part{index}"),
@@ -162,30 +189,40 @@ impl Workload {
     }
 
     fn spec(&mut self, now: Time) -> Value {
-        let mut spec =
-            json!({"queueName": self.pick(&["ml", "batch", "batch", "lab", "rack", "rack"])});
+        let mut spec = json!({"queueName": self.pick(self.mix.queues)});
         let parts = self.pick(&[1, 1, 1, 2, 3]);
         // On a grid, so that many want the same time.
-        let soon = (now / 60 + self.rng.i64(0..6)) * 60;
+        let soon = (now / 60 + self.rng.i64(0..self.mix.minutes_ahead)) * 60;
         let mut longest = 300;
-        match self.rng.u8(..10) {
-            0..5 => spec["start"] = json!(timestamp(soon)),
-            5..7 => {
-                spec["earliestStart"] = json!(timestamp(soon));
-                spec["deadline"] = json!(timestamp(soon + self.rng.i64(300..900)));
-                spec["timePreference"] = json!(self.pick(&["Earliest", "Latest"]));
+        if self.chance(self.mix.series) {
+            let (minutes, shortest_gap): (Vec<_>, Time) = match self.rng.u8(..4) {
+                0 => ((0..60).step_by(5).collect(), 300),
+                1 => (vec![2, 6, 9, 20, 24, 27, 40, 44, 47], 180),
+                2 => ((1..60).step_by(4).collect(), 240),
+                _ => ((0..60).step_by(2).collect(), 120),
+            };
+            let minutes: Vec<_> = minutes.iter().map(u8::to_string).collect();
+            spec["recurrence"] = json!({
+                "schedule": format!("{} * * * *", minutes.join(",")),
+                "onConflict": self.pick(&["Refuse", "Skip"]),
+            });
+            longest = (shortest_gap - 10) / parts as Time;
+        } else {
+            match self.rng.u8(..8) {
+                0..5 => spec["start"] = json!(timestamp(soon)),
+                5..7 => {
+                    spec["earliestStart"] = json!(timestamp(soon));
+                    spec["deadline"] = json!(timestamp(soon + self.rng.i64(300..900)));
+                    spec["timePreference"] = json!(self.pick(&["Earliest", "Latest"]));
+                }
+                _ => {}
             }
-            7 => {}
-            _ => {
-                let schedule = self.pick(&[
-                    "*/5 * * * *",
-                    "2,6,9,20,24,27,40,44,47 * * * *",
-                    "1-59/4 * * * *",
-                ]);
-                spec["recurrence"] =
-                    json!({"schedule": schedule, "onConflict": self.pick(&["Refuse", "Skip"])});
-                longest = 150 / parts as Time;
-            }
+        }
+        if self.chance(self.mix.application) {
+            spec["application"] = json!({"spark": {"name": format!("app-{}", self.rng.u16(..))}});
+        }
+        if self.chance(self.mix.idle_timeout) {
+            spec["idleTimeout"] = json!("30s");
         }
         spec["requests"] = (0..parts).map(|index| self.request(index, longest)).collect();
         if parts > 1 {

@@ -1,43 +1,202 @@
-//! The checker itself, given revisions that break promise 2.
+//! The checker itself, given revisions that break each promise, and some that only seem to.
 
 use serde_json::{Value, json};
 
-use crate::promises::{
-    Checker, Time, timestamp,
-    workload::{self, GPU},
+use crate::{
+    jobs::{QUEUE_LABEL, RESERVATION_LABEL, pod},
+    promises::{
+        Checker, Time,
+        workload::{self, GPU, NODES},
+    },
+    story::{EPOCH, at, reservation},
 };
 
-const NOW: Time = 1_800_000_000;
+/// Shows the checker each revision at its second, and each second up to `until`.
+fn verdict(revisions: &[(Time, &Value)], until: Time) -> Result<(), String> {
+    let mut checker = Checker::default();
+    for object in workload::queues(EPOCH).into_iter().chain(NODES.map(|n| workload::node(n, true)))
+    {
+        checker.observe(&object, false, EPOCH..=EPOCH)?;
+    }
+    checker.begin_calm(EPOCH);
+    for second in 0..=until {
+        let now = EPOCH + second;
+        for (_, object) in revisions.iter().filter(|(stored, _)| *stored == second) {
+            checker.observe(object, false, now..=now)?;
+        }
+        checker.tick(now..=now)?;
+    }
+    Ok(())
+}
 
-/// A request for a minute, booked for `seconds`.
-fn booked_for(seconds: Time) -> Value {
-    let (start, end) = (timestamp(NOW + 600), timestamp(NOW + 600 + seconds));
-    let request = json!({"name": "a", "resources": {GPU: 1}, "count": 1, "duration": "1m"});
-    let spec = json!({"queueName": "ml", "start": start, "requests": [request]});
-    let allocation = json!({"request": "a", "start": start, "end": end, "count": 1});
-    let mut object = workload::reservation("red", "job", spec.clone());
-    object["status"] = json!({"booking": {"spec": spec, "allocations": [allocation]}});
+#[track_caller]
+fn assert_kept(revisions: &[(Time, &Value)]) {
+    assert_eq!(verdict(revisions, 400), Ok(()));
+}
+
+#[track_caller]
+fn assert_broken(revisions: &[(Time, &Value)], problem: &str) {
+    let found = verdict(revisions, 400).unwrap_err();
+    assert!(found.starts_with(problem), "{found}");
+}
+
+/// A pod of `gpus` for 100 s, booked from second 180.
+fn booked(name: &str, gpus: u32, mut spec: Value) -> Value {
+    let mut allocation = json!({"request": "a", "start": at(180), "end": at(280), "count": 1});
+    if spec["queueName"] == "rack" {
+        allocation["nodes"] = json!([{"name": "n1", "count": 1}]);
+    }
+    if spec["recurrence"].is_null() {
+        spec["start"] = at(180);
+    }
+    let mut object = reservation(name, 1, gpus, "100s", spec);
+    object["metadata"]["creationTimestamp"] = at(0);
+    object["status"] = json!({"booking": {"spec": object["spec"], "allocations": [allocation]}});
     object
 }
 
-fn verdict(revisions: &[Value]) -> Result<(), String> {
-    let mut checker = Checker::default();
-    let mut all = workload::queues(NOW).into_iter().chain(revisions.iter().cloned());
-    all.try_for_each(|object| checker.observe(&object, false, NOW..=NOW))
+fn patched(object: &Value, patch: Value) -> Value {
+    let mut object = object.clone();
+    json_patch::merge(&mut object, &patch);
+    object
+}
+
+fn at_risk(object: &Value, reason: &str) -> Value {
+    // The checker takes no notice of the operator's own account of the time.
+    let risk = json!({"type": "AtRisk", "status": "True", "reason": reason, "lastTransitionTime": at(-999)});
+    patched(object, json!({"status": {"conditions": [risk]}}))
+}
+
+fn cut_short(object: &Value, second: Time) -> Value {
+    let mut object = object.clone();
+    object["status"]["booking"]["allocations"][0]["end"] = at(second);
+    object
+}
+
+fn gated(label: (&str, &str)) -> Value {
+    let pod = pod("red", "worker", label, json!({GPU: "4"}));
+    patched(&pod, json!({"metadata": {"uid": "worker", "creationTimestamp": at(0)}}))
+}
+
+fn bound(pod: &Value) -> Value {
+    patched(pod, json!({"spec": {"schedulingGates": null, "nodeName": "n1"}}))
+}
+
+#[test]
+fn a_weight_is_a_limit() {
+    let job = |gpus| booked("job", gpus, json!({"queueName": "ml"}));
+    assert_kept(&[(0, &job(8))]);
+    assert_broken(&[(0, &job(9))], r#"promise 1: Queue("ml") has 9 of 8"#);
+}
+
+#[test]
+fn an_unreadable_booking_still_holds_its_room() {
+    let [first, second] =
+        ["first", "second"].map(|name| booked(name, 8, json!({"queueName": "ml"})));
+    let mut unreadable = first.clone();
+    unreadable["status"]["booking"]["allocations"] = json!([{
+        "request": "a", "start": at(0), "end": at(1), "count": 1, "repeatAfter": "1fortnight",
+    }]);
+    assert_kept(&[(0, &first), (1, &unreadable), (2, &first)]);
+    assert_broken(
+        &[(0, &first), (1, &unreadable), (2, &second)],
+        r#"promise 1: Queue("ml") has 16 of 8"#,
+    );
 }
 
 #[test]
 fn a_yes_that_does_not_stay_a_yes_is_caught() {
-    let (whole, short) = (booked_for(60), booked_for(30));
-    let mut at_risk = whole.clone();
-    at_risk["status"]["conditions"] = json!([{"type": "AtRisk", "status": "True"}]);
-    assert_eq!(verdict(&[whole.clone(), whole.clone()]), Ok(()));
-    for (revisions, problem) in [
-        (vec![short.clone()], "it is not booked for what it asked"),
-        (vec![whole.clone(), short], "it lost what it had"),
-        (vec![whole, at_risk], "at risk with no shortage"),
-    ] {
-        let found = verdict(&revisions).unwrap_err();
-        assert!(found.starts_with(&format!("promise 2: {problem}")), "{found}");
-    }
+    let whole = booked("job", 1, json!({"queueName": "ml"}));
+    let short = cut_short(&whole, 250);
+    assert_kept(&[(0, &whole), (1, &whole)]);
+    assert_broken(&[(0, &short)], "promise 2: it is not booked for what it asked");
+    assert_broken(&[(0, &whole), (1, &short)], "promise 2: it lost what it had");
+    let priority =
+        json!({"spec": {"priority": 1}, "status": {"booking": {"spec": {"priority": 1}}}});
+    assert_broken(
+        &[(0, &whole), (1, &patched(&short, priority))],
+        "promise 2: it lost what it had",
+    );
+    assert_broken(&[(0, &at_risk(&whole, "CapacityLost"))], "promise 2: at risk with no shortage");
+}
+
+#[test]
+fn only_two_minutes_of_a_shortage_are_notice() {
+    let job = booked("job", 1, json!({"queueName": "rack"}));
+    let (fragmented, short) = (at_risk(&job, "Fragmented"), at_risk(&job, "NodeLost"));
+    let revoked = patched(&job, json!({"status": {"booking": null}}));
+    let loss = workload::node("n2", false);
+    let lost = "promise 2: it lost what it had";
+    assert_kept(&[(0, &job), (1, &loss), (1, &short), (121, &revoked)]);
+    assert_broken(&[(0, &job), (1, &loss), (1, &short), (120, &revoked)], lost);
+    assert_broken(&[(0, &fragmented), (130, &loss), (130, &revoked)], lost);
+    assert_broken(&[(0, &fragmented), (130, &loss), (130, &short), (131, &revoked)], lost);
+    assert_broken(
+        &[(0, &job), (1, &loss), (1, &short), (60, &job), (61, &short), (130, &revoked)],
+        lost,
+    );
+}
+
+#[test]
+fn an_application_ends_only_the_occurrence_that_it_ran_in() {
+    let spec = json!({
+        "queueName": "ml",
+        "recurrence": {"schedule": "1,3 * * * *"},
+        "application": {"spark": {"name": "etl"}},
+    });
+    let series = booked("series", 1, spec);
+    let released = cut_short(&series, 200);
+    let ended = |second| {
+        let container = json!({"state": {"terminated": {"finishedAt": at(second)}}});
+        let patch = json!({
+            "metadata": {"name": "etl"},
+            "status": {"phase": "Succeeded", "containerStatuses": [container]},
+        });
+        patched(&gated(("spark-role", "driver")), patch)
+    };
+    assert_kept(&[(0, &series), (190, &ended(190)), (200, &released)]);
+    assert_broken(&[(0, &series), (90, &ended(90)), (200, &released)], "promise 2: it lost");
+}
+
+#[test]
+fn the_idle_rule_needs_its_whole_time_with_no_pod() {
+    let job = booked("job", 4, json!({"queueName": "rack", "idleTimeout": "30s"}));
+    let worker = bound(&gated((RESERVATION_LABEL, "job")));
+    assert_kept(&[(0, &job), (210, &cut_short(&job, 210))]);
+    assert_broken(&[(0, &job), (209, &cut_short(&job, 209))], "promise 2: it lost");
+    assert_broken(&[(0, &job), (180, &worker), (250, &cut_short(&job, 250))], "promise 2: it lost");
+}
+
+#[test]
+fn a_booked_pod_must_be_bound_on_time_or_its_booking_be_at_risk() {
+    let job = booked("job", 4, json!({"queueName": "rack"}));
+    let worker = gated((RESERVATION_LABEL, "job"));
+    assert_kept(&[(0, &job), (0, &worker), (181, &bound(&worker))]);
+    assert_kept(&[(0, &job), (0, &worker), (181, &at_risk(&job, "StuckPods"))]);
+    assert_broken(
+        &[(0, &job), (0, &worker), (190, &bound(&worker))],
+        "promise 4: pod red/worker is not bound on time",
+    );
+}
+
+#[test]
+fn a_booked_pod_may_be_evicted_only_to_shut_down() {
+    let job = booked("job", 4, json!({"queueName": "rack"}));
+    let worker = gated((RESERVATION_LABEL, "job"));
+    let running = bound(&worker);
+    let evicted = patched(&running, json!({"metadata": {"deletionTimestamp": at(280)}}));
+    assert_kept(&[(0, &job), (0, &worker), (180, &running), (260, &evicted)]);
+    assert_broken(
+        &[(0, &job), (0, &worker), (180, &running), (259, &evicted)],
+        "promise 4: pod red/worker was evicted",
+    );
+}
+
+#[test]
+fn free_room_must_be_lent() {
+    let borrower = gated((QUEUE_LABEL, "rack"));
+    assert_kept(&[(0, &borrower), (2, &bound(&borrower))]);
+    assert_broken(&[(0, &borrower)], "promise 4: free room is not lent");
+    let too_large = pod("red", "large", (QUEUE_LABEL, "rack"), json!({GPU: "5"}));
+    assert_kept(&[(0, &patched(&too_large, json!({"metadata": {"creationTimestamp": at(0)}})))]);
 }

@@ -1,30 +1,30 @@
 //! What becomes of each request on its way to the store and back.
 
-use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, convert::Infallible, future::pending, time::Duration};
 
-use axum::{body::Body, response::Response};
+use axum::{body::Body, extract::Query, response::Response};
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use serde_json::{Value, json};
 use tokio::{
     sync::oneshot,
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep, sleep_until, timeout_at},
 };
 
 use crate::{
-    replica::{Machine, Mishap},
-    store::Key,
-    world::{Sabotage, Shared, World},
+    faults::{Flaw, ReplicaFault},
+    store::{Key, LEASE_NAMESPACE},
+    world::{SharedWorld, World},
 };
 
 /// The longest that a request is held: several terms of leadership.
 const LONGEST_HOLD: u64 = 70;
 
-pub fn client(world: Shared, machine: Arc<Machine>) -> kube::Client {
+pub fn client(world: SharedWorld, replica: usize) -> kube::Client {
     let service = tower::service_fn(move |request| {
         let (reply, response) = oneshot::channel();
         // A task of its own, for a request outlives its sender.
-        tokio::spawn(carry(world.clone(), machine.clone(), request, reply));
+        tokio::spawn(deliver(world.clone(), replica, request, reply));
         async {
             match response.await {
                 Ok(response) => Ok::<_, Infallible>(response),
@@ -32,216 +32,308 @@ pub fn client(world: Shared, machine: Arc<Machine>) -> kube::Client {
             }
         }
     });
-    kube::Client::new(service, "laycan-system")
+    kube::Client::new(service, LEASE_NAMESPACE)
 }
 
-enum Fate {
-    Delivered,
+struct Call {
+    replica: usize,
+    method: Method,
+    key: Key,
+    subresource: String,
+    parameters: BTreeMap<String, String>,
+    body: Value,
+}
+
+impl Call {
+    async fn read(replica: usize, request: Request<kube::client::Body>) -> Self {
+        let (head, body) = request.into_parts();
+        let (key, subresource) = Key::at(head.uri.path());
+        Self {
+            replica,
+            key,
+            subresource: subresource.into(),
+            parameters: Query::try_from_uri(&head.uri).unwrap().0,
+            method: head.method,
+            body: serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap_or_default(),
+        }
+    }
+
+    fn number(&self, parameter: &str) -> Option<usize> {
+        Some(self.parameters.get(parameter)?.parse().unwrap())
+    }
+
+    fn replaces_a_reservation_status(&self) -> bool {
+        self.key.plural == "reservations" && self.method == Method::PUT
+    }
+}
+
+/// Where there is an error, the sender gets that for an answer. Otherwise it gets none.
+#[derive(Clone, Copy)]
+enum Delivery {
+    Prompt,
     /// It arrives late. A gateway may give up on it first.
     Held {
         delay: Duration,
-        gives_up: bool,
+        gateway_gives_up: bool,
     },
-    /// It never arrives. There is an error for an answer, or silence.
-    Dropped(Option<StatusCode>),
-    ReplyLost(Option<StatusCode>),
+    Dropped {
+        error: Option<StatusCode>,
+    },
+    ReplyLost {
+        error: Option<StatusCode>,
+    },
 }
 
-impl World {
-    fn fate(&mut self, machine: &Machine, method: &Method, key: &Key, body: &Value) -> Fate {
-        let about = format_args!("{} {method} {key:?}", machine.name);
-        if Instant::now() < self.down_until.max(machine.cut_off_until()) {
-            return Fate::Dropped(self.rng.bool().then_some(StatusCode::SERVICE_UNAVAILABLE));
+fn draw_delivery(world: &mut World, call: &Call) -> Delivery {
+    let about = format_args!("replica{} {} {:?}", call.replica, call.method, call.key);
+    let now = Instant::now();
+    if now < world.down_until.max(world.replicas[call.replica].cut_off_until) {
+        let error = world.rng.bool().then_some(StatusCode::SERVICE_UNAVAILABLE);
+        return Delivery::Dropped { error };
+    }
+    if let Some(&until) = world.held_until.get(&call.key)
+        && call.method == Method::PUT
+        && now < until
+    {
+        let left = until - now;
+        let delay = left + Duration::from_secs(1).saturating_sub(left / 100);
+        return Delivery::Held { delay, gateway_gives_up: false };
+    }
+    let rates = world.rates;
+    let sender_fails =
+        call.body["status"]["booking"].is_object() && world.chance(rates.held_past_its_sender);
+    if sender_fails {
+        let fault = (ReplicaFault::draw(&mut world.rng), world.rng.u32(..3));
+        world.replicas[call.replica].next_fault = Some(fault);
+    }
+    // A Lease that fails as often would leave nobody leading.
+    if call.key.plural == "leases" && world.chance(70) {
+        return Delivery::Prompt;
+    }
+    if sender_fails || world.chance(rates.held) {
+        world.record_fault("requests held", about);
+        let mut delay = world.up_to(LONGEST_HOLD);
+        if sender_fails {
+            delay += Duration::from_secs(world.rng.u64(..30));
+            // Or a successor's own answer would nearly always void it.
+            world.held_until.insert(call.key.clone(), now + delay);
         }
-        let jam =
-            self.jams.get(key).filter(|until| method == Method::PUT && Instant::now() < **until);
-        if let Some(left) = jam.map(|until| *until - Instant::now()) {
-            let delay = left + Duration::from_secs(1).saturating_sub(left / 100);
-            return Fate::Held { delay, gives_up: false };
-        }
-        let weather = self.weather;
-        let ambush = body["status"]["booking"].is_object() && self.chance(weather.ambush);
-        if ambush {
-            let mishap = Mishap::draw(self);
-            machine.befall(mishap, self.rng.u32(..3));
-        }
-        // A Lease that fails as often would leave nobody leading.
-        if key.plural == "leases" && self.chance(70) {
-            return Fate::Delivered;
-        }
-        if ambush || self.chance(weather.held) {
-            self.fault("requests held", about);
-            let delay = self.up_to(LONGEST_HOLD)
-                + Duration::from_secs(if ambush { self.rng.u64(..30) } else { 0 });
-            self.quiet_at = self.quiet_at.max(Instant::now() + delay);
-            if ambush {
-                // Or a successor's own answer would nearly always void it.
-                self.jams.insert(key.clone(), Instant::now() + delay);
-            }
-            Fate::Held { delay, gives_up: self.rng.bool() }
-        } else if self.chance(weather.lost) {
-            let error = self.chance(70).then_some(StatusCode::INTERNAL_SERVER_ERROR);
-            let (what, fate) = match self.rng.bool() {
-                true => ("requests dropped", Fate::Dropped(error)),
-                false => ("replies lost", Fate::ReplyLost(error)),
-            };
-            self.fault(what, about);
-            fate
-        } else if self.chance(weather.refused) {
-            self.fault("requests refused", about);
-            Fate::Dropped(self.rng.choice([StatusCode::TOO_MANY_REQUESTS, StatusCode::FORBIDDEN]))
+        world.quiet_at = world.quiet_at.max(now + delay);
+        Delivery::Held { delay, gateway_gives_up: world.rng.bool() }
+    } else if world.chance(rates.lost) {
+        let error = world.chance(70).then_some(StatusCode::INTERNAL_SERVER_ERROR);
+        if world.rng.bool() {
+            world.record_fault("requests dropped", about);
+            Delivery::Dropped { error }
         } else {
-            Fate::Delivered
+            world.record_fault("replies lost", about);
+            Delivery::ReplyLost { error }
         }
-    }
-
-    /// A page of a list, whose later pages come from the same instant.
-    fn page(&mut self, plural: &str, token: Option<usize>) -> Value {
-        let (version, mut items) = match token {
-            Some(token) => self.lists[token].clone(),
-            None => (self.store.log.len(), self.store.list(plural)),
-        };
-        let rest = items.split_off(self.rng.usize(4..24).min(items.len()));
-        let token = (!rest.is_empty()).then(|| self.lists.len().to_string());
-        self.lists.push((version, rest));
-        json!({"metadata": {"resourceVersion": version.to_string(), "continue": token}, "items": items})
+    } else if world.chance(rates.refused) {
+        world.record_fault("requests refused", about);
+        let error = world.rng.choice([StatusCode::TOO_MANY_REQUESTS, StatusCode::FORBIDDEN]);
+        Delivery::Dropped { error }
+    } else {
+        Delivery::Prompt
     }
 }
 
-fn status(code: StatusCode) -> Value {
-    let reason = code.canonical_reason().unwrap().replace(' ', "");
-    json!({"kind": "Status", "status": "Failure", "code": code.as_u16(), "reason": reason, "message": reason})
-}
-
-fn respond(outcome: Result<Value, StatusCode>) -> Response {
-    let (code, body) =
-        outcome.map_or_else(|code| (code, status(code)), |body| (StatusCode::OK, body));
-    Response::builder().status(code).body(body.to_string().into()).unwrap()
-}
-
-async fn carry(
-    world: Shared,
-    machine: Arc<Machine>,
+async fn deliver(
+    world: SharedWorld,
+    replica: usize,
     request: Request<kube::client::Body>,
     reply: oneshot::Sender<Response>,
 ) {
-    let (head, body) = request.into_parts();
-    let (method, key) = (&head.method, Key::at(head.uri.path()));
-    if key.plural == "events" {
-        let _ = reply.send(respond(Err(StatusCode::FORBIDDEN)));
+    let call = Call::read(replica, request).await;
+    let mut reply = Some(reply);
+    // Only the first answer counts, and the sender may be gone.
+    let mut answer = |response| {
+        if let Some(reply) = reply.take() {
+            let _ = reply.send(response);
+        }
+    };
+    if call.key.plural == "events" {
+        answer(respond(&call.body));
+        world.lock().store.events.push(call.body);
         return;
     }
-    let body: Value =
-        serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap_or_default();
-    let parameter = |name: &str| {
-        let mut pairs = head.uri.query()?.split('&');
-        pairs.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
-    };
-    let number = |name: &str| parameter(name).map(|number| number.parse::<usize>().unwrap());
-    let (fate, sabotage, [there, back]) = {
+    let (delivery, flaw, [there, back]) = {
         let mut world = world.lock();
+        if call.replaces_a_reservation_status() {
+            world.store.note_sent(&call.key, &call.body);
+        }
         let latencies = [(); 2].map(|()| Duration::from_millis(world.rng.u64(1..30)));
-        (world.fate(&machine, method, &key, &body), world.sabotage, latencies)
+        (draw_delivery(&mut world, &call), world.flaw, latencies)
     };
-    let is_status = key.plural == "reservations" && method == Method::PUT;
-    let mut reply = Some(reply);
-    let mut answer = |response| reply.take().map(|reply| reply.send(response));
 
     sleep(there).await;
-    match fate {
-        Fate::Dropped(error) => return drop(error.map(|code| answer(respond(Err(code))))),
-        Fate::Held { delay, gives_up } => {
-            if is_status && sabotage == Some(Sabotage::FreeOnRead) {
-                answer(respond(Err(StatusCode::UNPROCESSABLE_ENTITY)));
-            } else if gives_up {
-                answer(respond(Err(StatusCode::GATEWAY_TIMEOUT)));
+    match delivery {
+        Delivery::Dropped { error: Some(code) } => return answer(refuse(code)),
+        Delivery::Dropped { error: None } => return,
+        Delivery::Held { delay, gateway_gives_up } => {
+            if call.replaces_a_reservation_status() && flaw == Some(Flaw::FreeOnRead) {
+                answer(refuse(StatusCode::UNPROCESSABLE_ENTITY));
+            } else if gateway_gives_up {
+                answer(refuse(StatusCode::GATEWAY_TIMEOUT));
             }
             sleep(delay).await;
         }
-        Fate::Delivered | Fate::ReplyLost(_) => {}
+        Delivery::Prompt | Delivery::ReplyLost { .. } => {}
     }
-    let response = if parameter("watch").is_some() {
-        let until = Instant::now() + Duration::from_secs(number("timeoutSeconds").unwrap() as u64);
-        let seen = number("resourceVersion").unwrap();
-        Watch { world, machine, plural: key.plural, seen, until, ended: false }.into_response()
-    } else if method == Method::GET && key.name.is_empty() {
-        respond(Ok(world.lock().page(&key.plural, number("continue"))))
-    } else if method == Method::PATCH && sabotage == Some(Sabotage::NoFence) {
-        respond(Err(StatusCode::CONFLICT))
-    } else {
-        let mut world = world.lock();
-        let outcome = world.store.serve(method, key, body);
-        if is_status && outcome.is_ok() && matches!(fate, Fate::Held { .. }) {
-            world.fault("held writes that landed", &machine.name);
-        }
-        respond(outcome)
-    };
+    let is_late = matches!(delivery, Delivery::Held { .. }) && call.replaces_a_reservation_status();
+    let response = serve(&world, call);
+    if is_late && response.status().is_success() {
+        world.lock().record_fault("held writes that landed", format_args!("replica{replica}"));
+    }
     sleep(back).await;
-    match fate {
-        Fate::ReplyLost(error) => drop(error.map(|code| answer(respond(Err(code))))),
-        _ => drop(answer(response)),
+    match delivery {
+        Delivery::ReplyLost { error: Some(code) } => answer(refuse(code)),
+        Delivery::ReplyLost { error: None } => {}
+        _ => answer(response),
     }
+}
+
+fn serve(shared: &SharedWorld, call: Call) -> Response {
+    if call.parameters.contains_key("watch") {
+        return Watch::respond(shared.clone(), &call);
+    }
+    let mut world = shared.lock();
+    if call.method == Method::GET && call.key.name.is_empty() {
+        return respond(&page(&mut world, &call));
+    }
+    if world.flaw == Some(Flaw::NoFence)
+        && call.method == Method::PATCH
+        && call.body["status"]["voidedVersion"].is_string()
+    {
+        return refuse(StatusCode::CONFLICT);
+    }
+    match world.store.serve(&call.method, call.key, &call.subresource, call.body) {
+        Ok(object) => respond(&object),
+        Err(StatusCode::TOO_MANY_REQUESTS) => refuse_for_a_budget(),
+        Err(code) => refuse(code),
+    }
+}
+
+/// A page of a list, whose later pages come from the same instant.
+fn page(world: &mut World, call: &Call) -> Value {
+    let selector = call.parameters.get("labelSelector");
+    let is_wanted = |object: &&Value| {
+        let (metadata, namespace) = (&object["metadata"], &call.key.namespace);
+        let mut labels = selector.iter().flat_map(|selector| selector.split(','));
+        (namespace.is_empty() || metadata["namespace"] == *namespace)
+            && labels.all(|label| {
+                let (key, value) = label.split_once('=').unwrap();
+                metadata["labels"][key] == value
+            })
+    };
+    let (version, mut items) = match call.number("continue") {
+        Some(token) => world.lists[token].clone(),
+        None => {
+            let items = world.store.list(&call.key.plural).filter(is_wanted).cloned();
+            (world.store.log.len(), items.collect())
+        }
+    };
+    let mut metadata = json!({"resourceVersion": version.to_string()});
+    let length = world.rng.usize(4..24);
+    // A list that sets no limit comes whole.
+    if items.len() > length && call.parameters.contains_key("limit") {
+        metadata["continue"] = json!(world.lists.len().to_string());
+        world.lists.push((version, items.split_off(length)));
+    }
+    json!({"metadata": metadata, "items": items})
+}
+
+fn respond(object: &Value) -> Response {
+    Response::new(object.to_string().into())
+}
+
+fn refuse(code: StatusCode) -> Response {
+    let body = failure(code, code.canonical_reason().unwrap());
+    Response::builder().status(code).body(body.to_string().into()).unwrap()
+}
+
+fn refuse_for_a_budget() -> Response {
+    let code = StatusCode::TOO_MANY_REQUESTS;
+    let mut body =
+        failure(code, "Cannot evict pod as it would violate the pod's disruption budget.");
+    let cause = json!({"reason": "DisruptionBudget", "message": "It allows no disruption."});
+    body["details"] = json!({"causes": [cause]});
+    Response::builder().status(code).body(body.to_string().into()).unwrap()
+}
+
+fn failure(code: StatusCode, message: &str) -> Value {
+    let reason = code.canonical_reason().unwrap().replace(' ', "");
+    json!({"kind": "Status", "status": "Failure", "code": code.as_u16(), "reason": reason, "message": message})
 }
 
 /// One watch, which lags and breaks by itself.
 struct Watch {
-    world: Shared,
-    machine: Arc<Machine>,
+    world: SharedWorld,
+    replica: usize,
     plural: String,
     /// The last version that it has dealt with.
     seen: usize,
     until: Instant,
-    ended: bool,
+    has_expired: bool,
 }
 
 impl Watch {
-    fn into_response(self) -> Response {
-        let events = futures::stream::unfold(self, async |mut watch| {
+    fn respond(world: SharedWorld, call: &Call) -> Response {
+        let seconds = call.number("timeoutSeconds").unwrap() as u64;
+        let watch = Self {
+            world,
+            replica: call.replica,
+            plural: call.key.plural.clone(),
+            seen: call.number("resourceVersion").unwrap(),
+            until: Instant::now() + Duration::from_secs(seconds),
+            has_expired: false,
+        };
+        let events = futures::stream::unfold(watch, async |mut watch| {
             Some((Ok::<_, Infallible>(watch.next().await?), watch))
         });
         Response::new(Body::from_stream(events))
     }
 
     async fn next(&mut self) -> Option<Bytes> {
-        let written = self.world.lock().store.written.clone();
-        let event = loop {
-            if self.ended || Instant::now() >= self.until {
-                return None;
-            }
-            let next = self.world.lock().store.log.get(self.seen).cloned();
-            match next {
-                Some((plural, event)) => {
-                    self.seen += 1;
-                    if plural == self.plural {
-                        break event;
-                    }
-                }
-                None => drop(tokio::time::timeout_at(self.until, written.notified()).await),
-            }
-        };
-        let (resume, expired) = {
-            let mut world = self.world.lock();
-            let weather = world.weather;
-            let (expired, lags) = (world.chance(weather.relist), world.chance(weather.lag));
-            let mut resume = world.down_until.max(self.machine.cut_off_until());
-            if expired || lags {
-                let what = if expired { "relists" } else { "watches lagging" };
-                world.fault(what, format_args!("{} {}", self.machine.name, self.plural));
-                resume = resume.max(Instant::now() + world.up_to(25));
-                world.quiet_at = world.quiet_at.max(resume);
-            }
-            (resume, expired)
-        };
+        let event = self.next_stored().await?;
+        let resume = self.draw_delay();
         if resume > Instant::now() {
             sleep_until(resume).await;
         }
-        // Whatever came and went in the meantime is never reported.
-        self.ended = expired;
-        Some(match expired {
-            true => {
-                format!("{}\n", json!({"type": "ERROR", "object": status(StatusCode::GONE)})).into()
+        if self.has_expired {
+            // Whatever came and went in the meantime is never reported.
+            let gone = failure(StatusCode::GONE, "too old resource version");
+            return Some(format!("{}\n", json!({"type": "ERROR", "object": gone})).into());
+        }
+        Some(event)
+    }
+
+    async fn next_stored(&mut self) -> Option<Bytes> {
+        let written = self.world.lock().store.watch(&self.plural);
+        while !self.has_expired && Instant::now() < self.until {
+            for (plural, event) in &self.world.lock().store.log[self.seen..] {
+                self.seen += 1;
+                if *plural == self.plural {
+                    return Some(event.clone());
+                }
             }
-            false => event,
-        })
+            let _ = timeout_at(self.until, written.notified()).await;
+        }
+        None
+    }
+
+    /// When the next event may be sent.
+    fn draw_delay(&mut self) -> Instant {
+        let mut world = self.world.lock();
+        let rates = world.rates;
+        self.has_expired = world.chance(rates.relist);
+        let mut resume = world.down_until.max(world.replicas[self.replica].cut_off_until);
+        if self.has_expired || world.chance(rates.lag) {
+            let what = if self.has_expired { "relists" } else { "watches lagging" };
+            world.record_fault(what, format_args!("replica{} {}", self.replica, self.plural));
+            resume = resume.max(Instant::now() + world.up_to(25));
+            world.quiet_at = world.quiet_at.max(resume);
+        }
+        resume
     }
 }

@@ -1,10 +1,10 @@
 //! A model of what the API server stores, which shows each revision to the checker as it is made.
 //!
-//! It keeps the rules that the write protocol leans on: one counter for all versions, a conflict on
-//! a stale version or another UID, no new version for a write that changes nothing, and a status
-//! that is written apart from the spec.
+//! It keeps the rules that laycan leans on: one counter for all versions, a conflict on a stale
+//! version or another UID, no new version for a write that changes nothing, a status that is
+//! written apart from the spec, and pods that are deleted after their grace period.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
 use bytes::Bytes;
 use http::{Method, StatusCode};
@@ -12,9 +12,19 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use crate::{
-    promises::{Checker, Time, timestamp},
-    world::Timeline,
+    promises::{
+        Checker, Time,
+        stored::{text, time},
+        timestamp,
+    },
+    time::TrueTime,
 };
+
+pub const LEASE_NAME: &str = "laycan";
+pub const LEASE_NAMESPACE: &str = "laycan-system";
+/// The longest from a decision until its write is first sent. A leader that takes longer to put it
+/// on the Lease has lost the Lease.
+const SENDING_TIME: Time = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
@@ -26,26 +36,30 @@ pub struct Key {
 
 impl Key {
     pub fn of(object: &Value) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         Self {
             plural: text(&object["kind"]).to_lowercase() + "s",
-            namespace: text(&object["metadata"]["namespace"]),
-            name: text(&object["metadata"]["name"]),
+            namespace: text(&object["metadata"]["namespace"]).into(),
+            name: text(&object["metadata"]["name"]).into(),
         }
     }
 
-    pub fn at(path: &str) -> Self {
+    pub fn lease() -> Self {
+        Self { plural: "leases".into(), namespace: LEASE_NAMESPACE.into(), name: LEASE_NAME.into() }
+    }
+
+    /// With the subresource, which may be empty.
+    pub fn at(path: &str) -> (Self, &str) {
         let parts: Vec<_> =
             path.split('/').skip(if path.starts_with("/api/") { 3 } else { 4 }).collect();
         let (namespace, parts) = match &parts[..] {
             ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
             all => ("", all),
         };
-        Self {
-            plural: parts[0].into(),
-            namespace: namespace.into(),
-            name: parts.get(1).copied().unwrap_or_default().into(),
-        }
+        let part = |index: usize| parts.get(index).copied().unwrap_or_default();
+        (
+            Self { plural: part(0).into(), namespace: namespace.into(), name: part(1).into() },
+            part(2),
+        )
     }
 }
 
@@ -53,25 +67,36 @@ pub struct Store {
     objects: BTreeMap<Key, Value>,
     /// Each revision's plural and watch event. Its version is its place, counting from 1.
     pub log: Vec<(String, Bytes)>,
-    pub written: Arc<Notify>,
+    /// By plural.
+    watchers: BTreeMap<String, Arc<Notify>>,
+    /// When a write to each object's current version was first sent.
+    first_sent: BTreeMap<Key, Time>,
+    /// The Events that were sent, which no watch shows.
+    pub events: Vec<Value>,
     pub checker: Checker,
+    /// The checker knows only the forms that the workload uses.
+    pub is_checked: bool,
+    /// The first that was found.
     pub violation: Option<String>,
-    timeline: Timeline,
+    time: TrueTime,
     /// How far any replica's clock may be from the true time.
-    skew: Time,
+    pub skew: Time,
 }
 
 type Outcome = Result<Value, StatusCode>;
 
 impl Store {
-    pub fn new(timeline: Timeline, skew: Time) -> Self {
+    pub fn new(time: TrueTime, skew: Time) -> Self {
         Self {
             objects: BTreeMap::new(),
             log: Vec::new(),
-            written: Arc::default(),
+            watchers: BTreeMap::new(),
+            first_sent: BTreeMap::new(),
+            events: Vec::new(),
             checker: Checker::default(),
+            is_checked: true,
             violation: None,
-            timeline,
+            time,
             skew,
         }
     }
@@ -80,69 +105,108 @@ impl Store {
         self.objects.get(key)
     }
 
-    pub fn list(&self, plural: &str) -> Vec<Value> {
-        let objects = self.objects.iter().filter(|(key, _)| key.plural == plural);
-        objects.map(|(_, object)| object.clone()).collect()
+    pub fn list(&self, plural: &str) -> impl Iterator<Item = &Value> {
+        let first = Key { plural: plural.into(), ..Key::default() };
+        let objects = self.objects.range(first..).take_while(move |(key, _)| key.plural == plural);
+        objects.map(|(_, object)| object)
+    }
+
+    /// Notified of each revision of that kind.
+    pub fn watch(&mut self, plural: &str) -> Arc<Notify> {
+        self.watchers.entry(plural.into()).or_default().clone()
     }
 
     /// As a user: creates the object, or replaces its spec; of a Node, its status.
     pub fn apply(&mut self, object: Value) {
         let key = Key::of(&object);
-        let Some(mut stored) = self.get(&key).cloned() else {
+        let Some(stored) = self.get(&key) else {
             self.create(key, object);
             return;
         };
         let part = if key.plural == "nodes" { "status" } else { "spec" };
         if stored[part] != object[part] {
-            stored[part] = object[part].clone();
-            stored["metadata"]["generation"] =
-                json!(stored["metadata"]["generation"].as_u64().unwrap() + 1);
-            self.commit(key, stored, "MODIFIED");
+            self.update(&key, |stored| {
+                stored[part] = object[part].clone();
+                stored["metadata"]["generation"] =
+                    json!(stored["metadata"]["generation"].as_u64().unwrap() + 1);
+            });
         }
     }
 
-    pub fn delete(&mut self, key: &Key) {
-        if let Some(stored) = self.get(key).cloned() {
-            self.commit(key.clone(), stored, "DELETED");
+    /// Stores an object of a dump as it is, at the version that it had.
+    pub fn restore(&mut self, object: Value) {
+        let version: usize = text(&object["metadata"]["resourceVersion"]).parse().unwrap();
+        assert!(version > self.log.len(), "objects are restored in the order of their versions");
+        self.log.resize(version - 1, Default::default());
+        self.commit(Key::of(&object), object, "ADDED");
+    }
+
+    pub fn update(&mut self, key: &Key, edit: impl FnOnce(&mut Value)) -> Value {
+        let mut new = self.objects[key].clone();
+        edit(&mut new);
+        if new == self.objects[key] { new } else { self.commit(key.clone(), new, "MODIFIED") }
+    }
+
+    /// At once, even if it is a pod.
+    pub fn delete(&mut self, key: &Key) -> Option<Value> {
+        let stored = self.get(key)?.clone();
+        Some(self.commit(key.clone(), stored, "DELETED"))
+    }
+
+    /// A write has left the operator, and may take long to arrive.
+    pub fn note_sent(&mut self, key: &Key, body: &Value) {
+        let version = &body["metadata"]["resourceVersion"];
+        if self.get(key).is_some_and(|stored| stored["metadata"]["resourceVersion"] == *version) {
+            self.first_sent.entry(key.clone()).or_insert(self.time.now());
         }
     }
 
-    /// As the operator.
-    pub fn serve(&mut self, method: &Method, key: Key, mut body: Value) -> Outcome {
-        if method == Method::POST {
-            let key = Key::of(
-                &json!({"kind": body["kind"], "metadata": {"namespace": key.namespace, "name": body["metadata"]["name"]}}),
-            );
-            body["metadata"]["namespace"] = json!(key.namespace);
-            return match self.get(&key) {
-                Some(_) => Err(StatusCode::CONFLICT),
-                None => Ok(self.create(key, body)),
-            };
+    /// Answers the operator's request about one object.
+    pub fn serve(&mut self, method: &Method, key: Key, subresource: &str, body: Value) -> Outcome {
+        if method == Method::POST && key.name.is_empty() {
+            return self.post(key, body);
         }
         let stored = self.get(&key).ok_or(StatusCode::NOT_FOUND)?;
-        let expected = &body[if method == Method::DELETE { "preconditions" } else { "metadata" }];
+        let options = body.get("deleteOptions").unwrap_or(&body);
+        let expected = options.get("preconditions").unwrap_or(&options["metadata"]);
         let differs =
-            |field| expected.get(field).is_some_and(|value| *value != stored["metadata"][field]);
-        if differs("resourceVersion") || (differs("uid") && method != Method::PATCH) {
+            |field| !expected[field].is_null() && expected[field] != stored["metadata"][field];
+        if differs("resourceVersion") || differs("uid") {
             return Err(StatusCode::CONFLICT);
         }
-        let mut new = stored.clone();
-        match *method {
-            Method::GET => {}
-            Method::DELETE => return Ok(self.commit(key, new, "DELETED")),
-            Method::PUT if expected["resourceVersion"].is_null() => {
-                return Err(StatusCode::UNPROCESSABLE_ENTITY);
+        match (method.as_str(), subresource) {
+            ("GET", _) => Ok(stored.clone()),
+            ("PUT", _) if expected["resourceVersion"].is_null() => {
+                Err(StatusCode::UNPROCESSABLE_ENTITY)
             }
-            Method::PUT if key.plural == "leases" => new = body,
-            Method::PUT => new["status"] = body["status"].take(),
-            Method::PATCH => {
-                for (field, value) in body["status"].as_object().unwrap() {
-                    new["status"][field] = value.clone();
-                }
+            ("PUT", "") => Ok(self.update(&key, |stored| *stored = body)),
+            ("PUT", "status") => {
+                Ok(self.update(&key, |stored| stored["status"] = body["status"].clone()))
             }
-            _ => return Err(StatusCode::METHOD_NOT_ALLOWED),
+            ("PATCH", "") => Ok(self.update(&key, |stored| json_patch::merge(stored, &body))),
+            ("PATCH", "status") => Ok(self
+                .update(&key, |stored| json_patch::merge(&mut stored["status"], &body["status"]))),
+            ("POST", "eviction") => self.evict(&key, options),
+            ("DELETE", "") if key.plural == "pods" => Ok(self.terminate(&key, options)),
+            ("DELETE", "") => Ok(self.delete(&key).unwrap()),
+            _ => Err(StatusCode::METHOD_NOT_ALLOWED),
         }
-        Ok(if new == *stored { new } else { self.commit(key, new, "MODIFIED") })
+    }
+
+    /// Lets the checker see what has not been stored in time.
+    pub fn tick(&mut self) {
+        if let Err(problem) = self.checker.tick(self.clocks(self.time.now())) {
+            self.violation.get_or_insert(format!("at {}, {problem}", self.time.instant()));
+        }
+    }
+
+    fn post(&mut self, collection: Key, mut object: Value) -> Outcome {
+        let key = Key { name: text(&object["metadata"]["name"]).into(), ..collection };
+        if self.get(&key).is_some() {
+            return Err(StatusCode::CONFLICT);
+        }
+        object["metadata"]["namespace"] = json!(key.namespace);
+        Ok(self.create(key, object))
     }
 
     fn create(&mut self, key: Key, mut object: Value) -> Value {
@@ -150,27 +214,71 @@ impl Store {
         // So that the order of UIDs is not that of creation.
         metadata["uid"] = json!(format!("{:x}", (self.log.len() as u32).wrapping_mul(0x9e37_79b9)));
         metadata["generation"] = json!(1);
-        metadata["creationTimestamp"] = json!(timestamp(self.timeline.now()));
+        metadata["creationTimestamp"] = json!(timestamp(self.time.now()));
         self.commit(key, object, "ADDED")
     }
 
+    fn evict(&mut self, key: &Key, options: &Value) -> Outcome {
+        let labels = &self.objects[key]["metadata"]["labels"];
+        let refuses = |budget: &Value| {
+            let mut selector =
+                budget["spec"]["selector"]["matchLabels"].as_object().unwrap().iter();
+            budget["status"]["disruptionsAllowed"] == 0
+                && selector.all(|(label, value)| labels[label] == *value)
+        };
+        if self.list("poddisruptionbudgets").any(refuses) {
+            return Err(StatusCode::TOO_MANY_REQUESTS);
+        }
+        self.update(key, |pod| {
+            pod["status"]["conditions"] = json!([{"type": "DisruptionTarget", "status": "True"}]);
+        });
+        Ok(self.terminate(key, options))
+    }
+
+    /// A bound pod stays until its kubelet has stopped it. A second deletion can only hasten that.
+    fn terminate(&mut self, key: &Key, options: &Value) -> Value {
+        let spec = &self.objects[key]["spec"];
+        let grace = options["gracePeriodSeconds"].as_i64();
+        let grace = grace.or(spec["terminationGracePeriodSeconds"].as_i64()).unwrap_or(30);
+        if spec["nodeName"].is_null() || grace == 0 {
+            return self.delete(key).unwrap();
+        }
+        let deadline = self.time.now() + grace;
+        self.update(key, |pod| {
+            let metadata = &mut pod["metadata"];
+            if metadata.get("deletionTimestamp").is_none_or(|earlier| deadline < time(earlier)) {
+                metadata["deletionTimestamp"] = json!(timestamp(deadline));
+                metadata["deletionGracePeriodSeconds"] = json!(grace);
+            }
+        })
+    }
+
+    fn clocks(&self, since: Time) -> RangeInclusive<Time> {
+        since - self.skew..=self.time.now() + self.skew
+    }
+
     fn commit(&mut self, key: Key, mut object: Value, change: &str) -> Value {
-        let version = self.log.len() + 1;
+        let (version, deleted) = (self.log.len() + 1, change == "DELETED");
         object["metadata"]["resourceVersion"] = json!(version.to_string());
         let event = format!("{{\"type\":\"{change}\",\"object\":{object}}}\n");
-        self.timeline.note(format_args!("stored {}", event.trim_end()));
+        self.time.log(format_args!("stored {}", event.trim_end()));
         self.log.push((key.plural.clone(), event.into()));
-        let (now, deleted) = (self.timeline.now(), change == "DELETED");
-        if let Err(problem) =
-            self.checker.observe(&object, deleted, now - self.skew..=now + self.skew)
+
+        let decided = match self.first_sent.remove(&key) {
+            Some(sent) => sent - SENDING_TIME,
+            None => self.time.now(),
+        };
+        if self.is_checked
+            && let Err(problem) = self.checker.observe(&object, deleted, self.clocks(decided))
         {
             self.violation.get_or_insert(format!("at revision {version}, {problem}"));
         }
-        match deleted {
-            true => self.objects.remove(&key),
-            false => self.objects.insert(key, object.clone()),
-        };
-        self.written.notify_waiters();
+        self.watch(&key.plural).notify_waiters();
+        if deleted {
+            self.objects.remove(&key);
+        } else {
+            self.objects.insert(key, object.clone());
+        }
         object
     }
 }

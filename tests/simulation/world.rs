@@ -4,115 +4,108 @@
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use fastrand::Rng;
-use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    promises::{Time, timestamp},
+    faults::{FaultRates, Flaw, ReplicaFault, up_to},
+    promises::{
+        Time, timestamp,
+        workload::{self, Action, GPU, NAMESPACES, NODES},
+    },
     store::{Key, Store},
+    time::TrueTime,
 };
 
-pub type Shared = Arc<Mutex<World>>;
+/// The node that is in no pool. Spark drivers run there, as do the pods of roots without nodes.
+pub const OTHER_NODE: &str = "other";
 
-/// The true time, and the story of the run.
-#[derive(Clone, Copy)]
-pub struct Timeline {
-    epoch: Timestamp,
-    began: Instant,
-    verbose: bool,
-}
-
-impl Timeline {
-    pub fn instant(self) -> Timestamp {
-        self.epoch + self.began.elapsed()
-    }
-
-    pub fn now(self) -> Time {
-        self.instant().as_second()
-    }
-
-    pub fn note(self, what: fmt::Arguments<'_>) {
-        if self.verbose {
-            println!("{:.3} {what}", self.instant());
-        }
-    }
-}
-
-/// A flaw in the write protocol, made by the model server.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sabotage {
-    /// A new leader's voids go nowhere.
-    NoFence,
-    /// A write with no reply is settled by a read: if it is not stored yet, it is reported refused.
-    FreeOnRead,
-}
-
-/// In how many cases out of a hundred each thing goes wrong. Each seed leaves some out, since one
-/// fault can hide another.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Weather {
-    pub held: u8,
-    pub lost: u8,
-    pub refused: u8,
-    /// A booking is held, and its sender is struck at once.
-    pub ambush: u8,
-    pub lag: u8,
-    pub relist: u8,
-}
+pub type SharedWorld = Arc<Mutex<World>>;
 
 pub struct World {
-    pub timeline: Timeline,
+    pub time: TrueTime,
     pub rng: Rng,
     pub store: Store,
-    pub weather: Weather,
-    pub sabotage: Option<Sabotage>,
-    pub skew: Time,
+    pub rates: FaultRates,
+    pub flaw: Option<Flaw>,
+    pub replicas: Vec<ReplicaState>,
     /// Until then, the API server answers nobody.
     pub down_until: Instant,
     /// By then, every request that is on its way will have arrived.
     pub quiet_at: Instant,
     /// Status writes to each of these arrive just after that instant, in the order sent.
-    pub jams: BTreeMap<Key, Instant>,
+    pub held_until: BTreeMap<Key, Instant>,
     /// The version and the remaining objects of each list that has more pages.
     pub lists: Vec<(usize, Vec<Value>)>,
-    pub faults: BTreeMap<&'static str, u64>,
+    pub fault_counts: BTreeMap<&'static str, u64>,
+}
+
+pub struct ReplicaState {
+    /// What is to happen to it, after how many more steps.
+    pub next_fault: Option<(ReplicaFault, u32)>,
+    pub cut_off_until: Instant,
 }
 
 impl World {
-    pub fn new(seed: u64, sabotage: Option<Sabotage>, verbose: bool) -> Self {
-        let mut rng = Rng::with_seed(seed);
-        let timeline = Timeline {
-            epoch: timestamp(1_800_000_000 + rng.i64(0..3600)),
-            began: Instant::now(),
-            verbose,
-        };
-        let skew = rng.choice([0, 0, 2, 45]).unwrap();
-        let mut odds = |most| {
-            if rng.u8(..4) == 0 { 0 } else { rng.u8(1..=most) }
-        };
-        let weather = Weather {
-            held: odds(20),
-            lost: odds(15),
-            refused: odds(8),
-            ambush: odds(25),
-            lag: odds(20),
-            relist: odds(6),
-        };
-        timeline.note(format_args!("{weather:?}, clocks up to {skew} s off"));
+    /// Empty, with no faults. No replica's clock is more than `skew` from the true time.
+    pub fn new(rng: Rng, epoch: Time, skew: Time) -> Self {
+        let time = TrueTime::starting_at(epoch);
         Self {
-            store: Store::new(timeline, skew),
-            down_until: timeline.began,
-            quiet_at: timeline.began,
-            jams: BTreeMap::new(),
-            lists: Vec::new(),
-            faults: BTreeMap::new(),
-            timeline,
+            time,
             rng,
-            weather,
-            sabotage,
-            skew,
+            store: Store::new(time, skew),
+            rates: FaultRates::default(),
+            flaw: None,
+            replicas: Vec::new(),
+            down_until: Instant::now(),
+            quiet_at: Instant::now(),
+            held_until: BTreeMap::new(),
+            lists: Vec::new(),
+            fault_counts: BTreeMap::new(),
+        }
+    }
+
+    /// Creates the workload's namespaces, nodes and queues, and gives the queues.
+    pub fn set_up_cluster(&mut self) -> Vec<Value> {
+        for name in NAMESPACES {
+            let metadata = json!({"name": name, "labels": {"kubernetes.io/metadata.name": name}});
+            self.store
+                .apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
+        }
+        for name in NODES {
+            self.store.apply(workload::node(name, true));
+        }
+        let mut other = workload::node(OTHER_NODE, true);
+        other["metadata"]["labels"] = json!({"kubernetes.io/hostname": OTHER_NODE});
+        other["status"]["allocatable"] = json!({GPU: "1000", "cpu": "10000", "pods": "1000"});
+        self.store.apply(other);
+        let queues = workload::queues(self.time.now());
+        for queue in &queues {
+            self.store.apply(queue.clone());
+        }
+        queues
+    }
+
+    pub fn perform(&mut self, action: Action) {
+        if let Action::Recreate(object) | Action::Delete(object) = &action {
+            self.store.delete(&Key::of(object));
+        }
+        if let Action::Recreate(object) | Action::Apply(object) = action {
+            self.store.apply(object);
+        }
+    }
+
+    /// The index of the replica that holds the Lease.
+    pub fn leader(&self) -> Option<usize> {
+        let holder = self.store.get(&Key::lease())?["spec"]["holderIdentity"].as_str()?;
+        holder.strip_prefix("replica")?.split_once('_')?.0.parse().ok()
+    }
+
+    pub fn stop_faults(&mut self) {
+        self.rates = FaultRates::default();
+        for replica in &mut self.replicas {
+            replica.next_fault = None;
         }
     }
 
@@ -120,14 +113,25 @@ impl World {
         self.rng.u8(..100) < percent
     }
 
-    /// As likely to be under a tenth of `seconds` as over.
     pub fn up_to(&mut self, seconds: u64) -> Duration {
-        let most = if self.rng.bool() { seconds * 100 } else { seconds * 1000 };
-        Duration::from_millis(self.rng.u64(1..=most))
+        up_to(&mut self.rng, seconds)
     }
 
-    pub fn fault(&mut self, what: &'static str, detail: impl fmt::Display) {
-        self.timeline.note(format_args!("{what}: {detail}"));
-        *self.faults.entry(what).or_default() += 1;
+    /// The true time, as an object would state it.
+    pub fn in_seconds(&self, seconds: Time) -> Value {
+        json!(timestamp(self.time.now() + seconds))
     }
+
+    pub fn record_fault(&mut self, what: &'static str, detail: impl fmt::Display) {
+        self.time.log(format_args!("{what}: {detail}"));
+        *self.fault_counts.entry(what).or_default() += 1;
+    }
+}
+
+/// Runs `future` on one thread and a paused clock.
+pub fn run<T>(seed: u64, future: impl Future<Output = T>) -> T {
+    // The operator draws from the thread's own generator.
+    fastrand::seed(seed);
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().start_paused(true).build().unwrap().block_on(future)
 }

@@ -1,0 +1,129 @@
+//! Promise 4, once all is calm: on a pool that laycan has to itself, a booked pod is bound on time
+//! and left alone, or else its booking is `AtRisk`. Room that is free is lent.
+//!
+//! A pod counts as booked while its booking has room for every pod that names it, shape by shape.
+//! With more pods than that, which of them borrow is laycan's choice.
+
+use std::collections::BTreeMap;
+
+use super::{
+    history::{Clocks, History, Pod, Reservation},
+    stored::{Amounts, Time, amounts},
+};
+
+/// For a release, a binding, and the announcement that there will be none.
+pub const ON_TIME: Time = 5;
+
+/// Brings each pod's `booked_since` up to date.
+pub fn mark_booked(history: &mut History, clocks: &Clocks) {
+    let is_booked = |pod: &Pod| {
+        booking_of(history, pod).is_some_and(|booking| has_room(history, booking, pod, clocks))
+    };
+    let booked: Vec<_> = history.pods.values().map(is_booked).collect();
+    for (pod, is_booked) in history.pods.values_mut().zip(booked) {
+        if !is_booked {
+            pod.booked_since = None;
+        } else if pod.is_gated {
+            pod.booked_since.get_or_insert(*clocks.end());
+        }
+    }
+}
+
+/// Called as `pod` is evicted.
+pub fn check_eviction(history: &History, pod: &Pod, clocks: &Clocks) -> Result<(), String> {
+    let Some(booking) = promise_to(history, pod, clocks) else {
+        return Ok(());
+    };
+    // One that is steered to a node which its booking has left must be replaced.
+    if pod.node.is_none() && pod.booked_since <= Some(booking.booked_since) {
+        return Ok(());
+    }
+    Err(format!("pod {} was evicted inside its booking: {}", pod.name, booking.object))
+}
+
+pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
+    for pod in history.pods.values().filter(|pod| pod.node.is_none()) {
+        let (Some(booking), Some(since)) = (promise_to(history, pod, clocks), pod.booked_since)
+        else {
+            continue;
+        };
+        // Those in the way of a booking that was made late still get their time to shut down.
+        let cleared = booking.booked_since + history.capacity().lead_time(booking.queue());
+        if *clocks.end() > since.max(cleared) + ON_TIME {
+            return Err(format!("pod {} is not bound on time: {}", pod.name, booking.object));
+        }
+    }
+    Ok(())
+}
+
+/// A borrower that waits while some node has room for any of the gated pods, beside all that is
+/// there and all that is booked within the lead time. Room may be saved up for a larger pod.
+pub fn borrower_with_room<'a>(history: &'a History, clocks: &Clocks) -> Option<&'a Pod> {
+    let (capacity, pods) = (history.capacity(), history.pods.values());
+    let (borrower, queue) = pods.clone().find_map(|pod| {
+        let queue = pod.queue.as_ref()?;
+        let may_borrow = capacity.queues.contains_key(queue) && capacity.follows_nodes(queue);
+        (may_borrow && pod.is_gated && !pod.states_run_time).then_some((pod, queue))
+    })?;
+    let until = clocks.end() + capacity.lead_time(queue) + ON_TIME;
+    let bookings = history.reservations.values().filter(|other| other.queue() == queue);
+    let waves = bookings.flat_map(|booking| &booking.waves);
+    let near: Vec<_> =
+        waves.filter(|wave| wave.start <= until && wave.end >= *clocks.start()).collect();
+
+    for (node, allocatable) in &capacity.nodes {
+        let mut free = amounts(allocatable);
+        // What has no node yet may come to this one.
+        for pod in pods.clone().filter(|pod| !pod.is_gated) {
+            if pod.node.as_ref().is_none_or(|own| own == node) {
+                subtract(&mut free, &pod.requests, 1);
+            }
+        }
+        for wave in &near {
+            let elsewhere = wave.nodes.iter().filter(|(own, _)| own != node).map(|(_, pods)| pods);
+            subtract(&mut free, &wave.pod, wave.count - elsewhere.sum::<i64>());
+        }
+        let fits = |pod: &Pod| {
+            free.iter().all(|(resource, free)| pod.requests.get(resource).unwrap_or(&0) <= free)
+        };
+        if pods.clone().filter(|pod| pod.is_gated).all(fits) {
+            return Some(borrower);
+        }
+    }
+    None
+}
+
+fn subtract(free: &mut Amounts, pod: &Amounts, count: i64) {
+    for (resource, amount) in pod {
+        *free.entry(resource.clone()).or_default() -= amount * count;
+    }
+}
+
+fn booking_of<'a>(history: &'a History, pod: &Pod) -> Option<&'a Reservation> {
+    let reservation = history.reservations.get(pod.reservation.as_ref()?)?;
+    let is_booked = history.calm_since.is_some() && !reservation.waves.is_empty();
+    (is_booked && history.capacity().follows_nodes(reservation.queue())).then_some(reservation)
+}
+
+/// The booking of `pod`, unless it is at risk or so near its end that its pods may be shut down.
+fn promise_to<'a>(history: &'a History, pod: &Pod, clocks: &Clocks) -> Option<&'a Reservation> {
+    pod.booked_since?;
+    let booking = booking_of(history, pod)?;
+    let shutdown = clocks.end() + history.capacity().lead_time(booking.queue());
+    let lasts = has_room(history, booking, pod, &(*clocks.start()..=shutdown));
+    (lasts && booking.risk().is_none()).then_some(booking)
+}
+
+/// Whether the same waves of `booking` hold `pod` and its fellows throughout `span`.
+fn has_room(history: &History, booking: &Reservation, pod: &Pod, span: &Clocks) -> bool {
+    let mut room = BTreeMap::<&Amounts, i64>::new();
+    for wave in &booking.waves {
+        if wave.start <= *span.start() && *span.end() < wave.end {
+            *room.entry(&wave.pod).or_default() += wave.count;
+        }
+    }
+    for fellow in history.pods.values().filter(|other| other.reservation == pod.reservation) {
+        *room.entry(&fellow.requests).or_default() -= 1;
+    }
+    room.values().all(|left| *left >= 0)
+}

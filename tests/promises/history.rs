@@ -1,0 +1,193 @@
+//! What the checker remembers of the revisions that it has seen.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
+
+use serde_json::Value;
+
+use super::{
+    capacity::Capacity,
+    stored::{Amounts, Time, Wave, amounts, condition, items, key, text, time, waves},
+};
+
+/// The earliest and the latest that any replica's clock may have shown while a revision was
+/// decided on and stored.
+pub type Clocks = RangeInclusive<Time>;
+
+/// The reasons of `AtRisk` which say that the booking may be revoked.
+const SHORTAGES: [&str; 3] = ["CapacityLost", "NodeLost", "QueueNotFound"];
+
+#[derive(Default)]
+pub struct History {
+    /// Every state that capacity has been in. A write may rest on any of them, however late it lands.
+    pub capacities: Vec<Capacity>,
+    /// Roots that have lost a node, a queue or declared capacity.
+    pub shrunk_roots: BTreeSet<String>,
+    /// By `namespace/name`.
+    pub reservations: BTreeMap<String, Reservation>,
+    /// By UID, from their creation until they finish or are gone.
+    pub pods: BTreeMap<String, Pod>,
+    /// For each Reservation's `namespace/name`, when each pod that named it came and went.
+    pub past_pods: BTreeMap<String, Vec<RangeInclusive<Time>>>,
+    /// For each Spark driver's `namespace/name`, when a run last ended.
+    pub application_ends: BTreeMap<String, Time>,
+    /// Since then nothing has failed, and capacity has stood still.
+    pub calm_since: Option<Time>,
+}
+
+impl History {
+    pub fn capacity(&self) -> &Capacity {
+        self.capacities.last().unwrap()
+    }
+
+    pub fn record_queue(&mut self, queue: &Value, deleted: bool) {
+        let name = text(&queue["metadata"]["name"]);
+        let mut new = self.capacities.last().cloned().unwrap_or_default();
+        let old_spec = new.queues.insert(name.into(), queue["spec"].clone());
+        let resized = old_spec.is_some_and(|spec| spec["capacity"] != queue["spec"]["capacity"]);
+        if deleted || (resized && new.root(name) == name) {
+            self.shrunk_roots.insert(new.root(name).into());
+        }
+        if deleted {
+            new.deleted_queues.insert(name.into());
+        } else {
+            new.deleted_queues.remove(name);
+        }
+        self.record_capacity(new);
+    }
+
+    pub fn record_node(&mut self, node: &Value, deleted: bool) {
+        let name = text(&node["metadata"]["name"]);
+        let mut new = self.capacities.last().cloned().unwrap_or_default();
+        let is_in_pool = node["metadata"]["labels"]["pool"].is_string();
+        if is_in_pool && !deleted && condition(node, "Ready")["status"] == "True" {
+            new.nodes.insert(name.into(), node["status"]["allocatable"].clone());
+        } else if new.nodes.remove(name).is_some() {
+            let pools = new.queues.iter().filter(|(_, spec)| spec["nodeSelector"].is_object());
+            self.shrunk_roots.extend(pools.map(|(name, _)| name.clone()));
+        }
+        self.record_capacity(new);
+    }
+
+    fn record_capacity(&mut self, new: Capacity) {
+        self.capacities.retain(|capacity| *capacity != new);
+        self.capacities.push(new);
+    }
+
+    pub fn record_pod(&mut self, object: &Value, deleted: bool, now: Time) {
+        let metadata = &object["metadata"];
+        let old = self.pods.remove(text(&metadata["uid"]));
+        let mut pod = Pod::read(object);
+        if !deleted && !["Succeeded", "Failed"].contains(&text(&object["status"]["phase"])) {
+            pod.booked_since = old.and_then(|old| old.booked_since);
+            self.pods.insert(text(&metadata["uid"]).into(), pod);
+        } else if let Some(reservation) = old.and_then(|old| old.reservation) {
+            self.past_pods.entry(reservation).or_default().push(pod.created..=now);
+        }
+        let container = &object["status"]["containerStatuses"][0];
+        let finished = &container["state"]["terminated"]["finishedAt"];
+        if metadata["labels"]["spark-role"] == "driver" && finished.is_string() {
+            self.application_ends.insert(key(object), time(finished));
+        }
+    }
+}
+
+/// The latest revision of a Reservation.
+pub struct Reservation {
+    pub object: Value,
+    /// `status.booking`, or while that is unreadable, what it was before.
+    pub booking: Value,
+    pub waves: Vec<Wave>,
+    pub is_unreadable: bool,
+    pub was_ever_unreadable: bool,
+    /// No decision about this revision was made before this, by any clock.
+    pub stored_since: Time,
+    /// The booking has been as it is since then at the latest.
+    pub booked_since: Time,
+    /// Every revision since then has said that the booking may be revoked.
+    pub announced_since: Option<Time>,
+}
+
+impl Reservation {
+    pub fn read(object: &Value, previous: Option<&Self>, clocks: &Clocks) -> Self {
+        let stored = &object["status"]["booking"];
+        let (booking, waves, is_unreadable) = match (waves(stored), previous) {
+            (Some(waves), _) => (stored.clone(), waves, false),
+            (None, Some(previous)) => (previous.booking.clone(), previous.waves.clone(), true),
+            (None, None) => panic!("a booking was never readable: {object}"),
+        };
+        let mut new = Self {
+            object: object.clone(),
+            booking,
+            waves,
+            is_unreadable,
+            was_ever_unreadable: is_unreadable || previous.is_some_and(|p| p.was_ever_unreadable),
+            stored_since: *clocks.start(),
+            booked_since: *clocks.end(),
+            announced_since: None,
+        };
+        if let Some(previous) = previous
+            && previous.booking == new.booking
+        {
+            new.booked_since = previous.booked_since;
+        }
+        if new.risk().is_some_and(|reason| SHORTAGES.contains(&reason)) {
+            let earlier = previous.and_then(|previous| previous.announced_since);
+            new.announced_since = earlier.or(Some(*clocks.start()));
+        }
+        new
+    }
+
+    pub fn namespace(&self) -> &str {
+        text(&self.object["metadata"]["namespace"])
+    }
+
+    /// The queue of the booking.
+    pub fn queue(&self) -> &str {
+        text(&self.booking["spec"]["queueName"])
+    }
+
+    /// The reason of `AtRisk`, if it holds.
+    pub fn risk(&self) -> Option<&str> {
+        let at_risk = condition(&self.object, "AtRisk");
+        (at_risk["status"] == "True").then(|| text(&at_risk["reason"]))
+    }
+}
+
+pub struct Pod {
+    /// `namespace/name`, as is `reservation`.
+    pub name: String,
+    pub reservation: Option<String>,
+    pub queue: Option<String>,
+    pub requests: Amounts,
+    pub created: Time,
+    pub states_run_time: bool,
+    pub is_gated: bool,
+    pub node: Option<String>,
+    pub is_evicted: bool,
+    /// Its booking has had room for it ever since then, when it was still gated.
+    pub booked_since: Option<Time>,
+}
+
+impl Pod {
+    pub fn read(object: &Value) -> Self {
+        let (metadata, spec) = (&object["metadata"], &object["spec"]);
+        let label = |key: &str| metadata["labels"][key].as_str();
+        Self {
+            name: key(object),
+            reservation: label("laycan.dev/reservation")
+                .map(|name| format!("{}/{name}", text(&metadata["namespace"]))),
+            queue: label("laycan.dev/queue").map(Into::into),
+            requests: amounts(&spec["containers"][0]["resources"]["requests"]),
+            created: time(&metadata["creationTimestamp"]),
+            states_run_time: spec["activeDeadlineSeconds"].is_number(),
+            is_gated: items(&spec["schedulingGates"]).next().is_some(),
+            node: spec["nodeName"].as_str().map(Into::into),
+            is_evicted: metadata["deletionTimestamp"].is_string()
+                || condition(object, "DisruptionTarget")["status"] == "True",
+            booked_since: None,
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What must hold once the operator has had time to catch up.
+
+use serde_json::Value;
+
+use super::{
+    capacity::{Account, excess},
+    history::{History, Reservation},
+    overcommit::{Loads, charge, loads},
+    stored::{Time, Wave, amounts, items, seconds, text, time},
+};
+
+/// For how long a status may trail the clock and still count as current.
+const GRACE: Time = 10;
+
+/// The first thing that is left to do at `now`.
+pub fn unfinished(history: &History, now: Time) -> Option<String> {
+    if let Some(excess) = unannounced_shortage(history, now) {
+        return Some(format!("a shortage is not announced: {excess}"));
+    }
+    history.reservations.iter().find_map(|(name, reservation)| {
+        let problem = stale_status(history, reservation, now)?;
+        Some(format!("{name} {problem}: {}", reservation.object))
+    })
+}
+
+/// An unreadable booking whose status does not say so.
+pub fn unreported(history: &History) -> Option<String> {
+    let (name, _) = history.reservations.iter().find(|(_, reservation)| {
+        reservation.is_unreadable && reservation.risk() != Some("UnreadableBooking")
+    })?;
+    Some(format!("{name} is unreadable, and does not say so"))
+}
+
+fn unannounced_shortage(history: &History, now: Time) -> Option<String> {
+    let capacity = history.capacity();
+    let safe = history.reservations.values().filter(|reservation| reservation.risk().is_none());
+    loads(capacity, safe).iter().find_map(|((account, resource), load)| {
+        // A smaller share only blocks new bookings.
+        let is_physical = match account {
+            Account::Queue(queue) => capacity.root(queue) == queue,
+            Account::Tenant { .. } => false,
+            Account::Node(_) => true,
+        };
+        if !is_physical {
+            return None;
+        }
+        excess(std::slice::from_ref(capacity), account, resource, load, now)
+    })
+}
+
+fn stale_status(history: &History, reservation: &Reservation, now: Time) -> Option<&'static str> {
+    let Reservation { object, waves, booking, .. } = reservation;
+    let phase = text(&object["status"]["phase"]);
+    let is_running = |wave: &Wave| wave.start + GRACE < now && now + GRACE < wave.end;
+    let is_over = !waves.is_empty() && waves.iter().all(|wave| wave.end + GRACE < now);
+    if object["status"]["observedGeneration"] != object["metadata"]["generation"] {
+        Some("has no answer")
+    } else if waves.iter().any(is_running) && phase != "Active" {
+        Some("should be Active")
+    } else if is_over && booking["bookedThrough"].is_null() && phase != "Completed" {
+        Some("should be Completed")
+    } else if reservation.risk() == Some("UnreadableBooking") && !reservation.is_unreadable {
+        Some("is readable again, and does not say so")
+    } else if waits_although_it_fits(history, reservation, now) {
+        Some("waits although it fits")
+    } else {
+        None
+    }
+}
+
+/// Judges only the plainest requests: one gang at one time, refused for want of room.
+fn waits_although_it_fits(history: &History, reservation: &Reservation, now: Time) -> bool {
+    let (spec, status) = (&reservation.object["spec"], &reservation.object["status"]);
+    let [request] = items(&spec["requests"]).collect::<Vec<&Value>>()[..] else {
+        return false;
+    };
+    let lacks_room = status["reason"] == "Overcommit" || status["reason"] == "SharingLimit";
+    if !lacks_room || !status["booking"].is_null() || spec["start"].is_null() {
+        return false;
+    }
+    let start = time(&spec["start"]);
+    if start < now {
+        return false;
+    }
+    let wave = Wave {
+        request: String::new(),
+        began: start,
+        start,
+        end: start + seconds(text(&request["duration"])),
+        count: request["count"].as_i64().unwrap(),
+        pod: amounts(&request["resources"]),
+        nodes: Vec::new(),
+    };
+    let capacity = history.capacity();
+    let (mut own, mut all) = (Loads::new(), loads(capacity, history.reservations.values()));
+    for loads in [&mut own, &mut all] {
+        charge(loads, capacity, text(&spec["queueName"]), reservation.namespace(), &wave);
+    }
+    own.keys().all(|key @ (account, resource)| {
+        excess(std::slice::from_ref(capacity), account, resource, &all[key], 0).is_none()
+    })
+}

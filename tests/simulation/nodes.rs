@@ -1,0 +1,142 @@
+//! A model scheduler and kubelet. Like the checker, they take nothing from laycan.
+
+use std::{cmp::Reverse, time::Duration};
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::{
+    promises::{
+        stored::{Amounts, amounts, condition, items, text, time},
+        workload::GPU,
+    },
+    store::Key,
+    world::{SharedWorld, World},
+};
+
+/// When the pod's program exits.
+pub const EXITS_AT: &str = "example.com/exits-at";
+
+/// Runs both, and the checker's own clock, once a second.
+pub fn start(world: &SharedWorld) {
+    let world = world.clone();
+    tokio::spawn(async move {
+        // Out of step with the operator, whose passes are at the top of each second.
+        sleep(Duration::from_millis(400)).await;
+        loop {
+            {
+                let mut world = world.lock();
+                run_kubelets(&mut world);
+                schedule(&mut world);
+                world.store.tick();
+            }
+            sleep(Duration::from_secs(1)).await;
+        }
+    });
+}
+
+pub fn has_finished(pod: &Value) -> bool {
+    ["Succeeded", "Failed"].contains(&text(&pod["status"]["phase"]))
+}
+
+pub fn requests(pod: &Value) -> Amounts {
+    amounts(&pod["spec"]["containers"][0]["resources"]["requests"])
+}
+
+fn is_ready(node: &Value) -> bool {
+    condition(node, "Ready")["status"] == "True"
+}
+
+fn run_kubelets(world: &mut World) {
+    let bound = world.store.list("pods").filter(|pod| pod["spec"]["nodeName"].is_string());
+    let keys: Vec<_> = bound.map(Key::of).collect();
+    let now = world.time.now();
+    for key in keys {
+        let pod = world.store.get(&key).unwrap();
+        let is_due = |field: &Value| field.is_string() && time(field) <= now;
+        let is_its_node = |node: &&Value| node["metadata"]["name"] == pod["spec"]["nodeName"];
+        let is_node_up = world.store.list("nodes").find(is_its_node).is_some_and(is_ready);
+        if is_due(&pod["metadata"]["deletionTimestamp"]) {
+            world.store.delete(&key);
+        } else if has_finished(pod) {
+            continue;
+        } else if !is_node_up {
+            finish(world, &key, "Failed");
+        } else if is_due(&pod["metadata"]["annotations"][EXITS_AT]) {
+            finish(world, &key, "Succeeded");
+        } else if pod["status"]["phase"] != "Running" {
+            let started = world.in_seconds(0);
+            world.store.update(&key, |pod| {
+                pod["status"]["phase"] = json!("Running");
+                pod["status"]["startTime"] = started;
+            });
+        }
+    }
+}
+
+fn finish(world: &mut World, key: &Key, phase: &str) {
+    let container = json!({
+        "name": "main", "image": "none", "imageID": "", "ready": false, "restartCount": 0,
+        "state": {"terminated": {"exitCode": i32::from(phase == "Failed"), "finishedAt": world.in_seconds(0)}},
+    });
+    world.store.update(key, |pod| {
+        pod["status"]["phase"] = json!(phase);
+        pod["status"]["containerStatuses"] = json!([container]);
+    });
+}
+
+/// Binds each pod to the node that it prefers, or else to the emptiest, as Kubernetes does.
+fn schedule(world: &mut World) {
+    let is_schedulable = |pod: &&Value| {
+        pod["spec"]["nodeName"].is_null() && items(&pod["spec"]["schedulingGates"]).next().is_none()
+    };
+    let pending: Vec<_> = world.store.list("pods").filter(is_schedulable).cloned().collect();
+    for pod in pending {
+        let affinity = &pod["spec"]["affinity"]["nodeAffinity"];
+        let required = &affinity["requiredDuringSchedulingIgnoredDuringExecution"];
+        let preferred = &affinity["preferredDuringSchedulingIgnoredDuringExecution"];
+        let mut candidates = Vec::new();
+        for node in world.store.list("nodes").filter(|node| is_ready(node)) {
+            let free = free_on(world, node);
+            let fits = requests(&pod).iter().all(|(resource, wanted)| *wanted <= free[resource]);
+            let is_allowed = required.is_null()
+                || items(&required["nodeSelectorTerms"]).any(|term| matches(term, node));
+            if fits && is_allowed {
+                let is_preferred = items(preferred).any(|term| matches(&term["preference"], node));
+                candidates
+                    .push((Reverse((is_preferred, free[GPU])), text(&node["metadata"]["name"])));
+            }
+        }
+        if let Some((_, name)) = candidates.into_iter().min() {
+            let name = json!(name);
+            world.store.update(&Key::of(&pod), |pod| pod["spec"]["nodeName"] = name);
+        }
+    }
+}
+
+fn free_on(world: &World, node: &Value) -> Amounts {
+    let mut free = amounts(&node["status"]["allocatable"]);
+    for pod in world.store.list("pods") {
+        if pod["spec"]["nodeName"] == node["metadata"]["name"] && !has_finished(pod) {
+            for (resource, amount) in requests(pod) {
+                *free.get_mut(&resource).unwrap() -= amount;
+            }
+        }
+    }
+    free
+}
+
+fn matches(term: &Value, node: &Value) -> bool {
+    let holds = |requirement: &Value, value: &Value| {
+        let is_listed = items(&requirement["values"]).any(|listed| listed == value);
+        match text(&requirement["operator"]) {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => !value.is_null(),
+            other => panic!("the model scheduler has no operator {other}"),
+        }
+    };
+    let metadata = &node["metadata"];
+    items(&term["matchExpressions"]).all(|one| holds(one, &metadata["labels"][text(&one["key"])]))
+        && items(&term["matchFields"]).all(|one| holds(one, &metadata["name"]))
+}

@@ -1,0 +1,116 @@
+//! The planner and the dispatcher together: what each tells the other, and what pods then get.
+
+use serde_json::{Value, json};
+
+use crate::{
+    jobs::{QUEUE_LABEL, RESERVATION_LABEL, pod},
+    promises::{
+        stored::{amount, condition},
+        workload::{self, GPU},
+    },
+    story::{EPOCH, Story, at, reservation},
+};
+
+fn gpu_pod(name: &str, label: (&str, &str), gpus: u32) -> Value {
+    pod("red", name, label, json!({GPU: gpus.to_string()}))
+}
+
+#[test]
+fn a_held_pod_is_told_why() {
+    Story::tell(1, async |story| {
+        let only_blue = json!({"matchLabels": {"kubernetes.io/metadata.name": "blue"}});
+        let spec = json!({"capacity": {GPU: 8, "cpu": 8}, "namespaceSelector": only_blue});
+        story.apply(workload::queue("private", spec));
+        let mut held = Vec::new();
+        for (reason, label) in [
+            ("NamespaceNotAllowed", (QUEUE_LABEL, "private")),
+            ("NotALeaf", (QUEUE_LABEL, "pool")),
+            ("NoQueue", ("app", "web")),
+            ("QueueNotFound", (QUEUE_LABEL, "missing")),
+            ("ReservationNotFound", (RESERVATION_LABEL, "missing")),
+        ] {
+            let pod = story.apply(gpu_pod(&reason.to_lowercase(), label, 1));
+            story.wait_for(reason, || story.has_event(&pod, reason)).await;
+            held.push(pod);
+        }
+
+        let allowed =
+            story.apply(pod("blue", "allowed", (QUEUE_LABEL, "private"), json!({GPU: "1"})));
+        story.wait_for_phase(&allowed, "Running").await;
+        for pod in held {
+            assert!(story.get(&pod)["spec"]["schedulingGates"].is_array(), "{pod:?}");
+        }
+    });
+}
+
+#[test]
+fn what_pods_use_reaches_the_statuses() {
+    Story::tell(1, async |story| {
+        let rack = story.apply(workload::queues(EPOCH).pop().unwrap());
+        let booking = story.apply(reservation("job", 2, 2, "5m", json!({"queueName": "rack"})));
+        story.wait_for_phase(&booking, "Active").await;
+        let booked = story.apply(gpu_pod("booked", (RESERVATION_LABEL, "job"), 2));
+        story.apply(gpu_pod("borrower", (QUEUE_LABEL, "rack"), 3));
+        let used = |key| story.status(key)["used"].get(GPU).map_or(0, |gpus| amount(GPU, gpus));
+        story.wait_for("in use", || (used(&booking), used(&rack)) == (2, 5)).await;
+
+        story.world().store.delete(&booked);
+        story.wait_for("given up", || (used(&booking), used(&rack)) == (0, 3)).await;
+    });
+}
+
+#[test]
+fn only_a_booking_with_no_pod_is_released_as_idle() {
+    Story::tell(1, async |story| {
+        story.world().store.checker.begin_calm(EPOCH);
+        let spec = json!({"queueName": "rack", "start": at(10), "idleTimeout": "30s"});
+        let [used, unused] =
+            ["used", "unused"].map(|name| story.apply(reservation(name, 1, 4, "5m", spec.clone())));
+        story.apply(gpu_pod("worker", (RESERVATION_LABEL, "used"), 4));
+
+        story.run_until(39).await;
+        assert_eq!(story.status(&unused)["phase"], "Active");
+        story.run_until(60).await;
+        assert_eq!(story.status(&unused)["phase"], "Completed");
+        assert!(story.has_event(&unused, "ReleasedUnused"));
+        assert_eq!(story.status(&used)["phase"], "Active");
+    });
+}
+
+#[test]
+fn a_borrower_makes_way_in_time_for_a_booked_pod() {
+    Story::tell(1, async |story| {
+        story.world().store.checker.begin_calm(EPOCH);
+        story.apply(reservation("job", 3, 4, "5m", json!({"queueName": "rack", "start": at(60)})));
+        let borrower = story.apply(gpu_pod("borrower", (QUEUE_LABEL, "rack"), 4));
+        let booked =
+            ["a", "b", "c"].map(|name| story.apply(gpu_pod(name, (RESERVATION_LABEL, "job"), 4)));
+
+        story.run_until(39).await;
+        assert_eq!(story.status(&borrower)["phase"], "Running");
+        story.run_until(61).await;
+        assert!(story.get(&borrower).is_null() && story.has_event(&borrower, "Evicted"));
+        for pod in booked {
+            assert!(story.get(&pod)["spec"]["nodeName"].is_string(), "{pod:?}");
+        }
+    });
+}
+
+#[test]
+fn a_foreign_pod_puts_a_booking_at_risk_and_never_revokes_it() {
+    Story::tell(1, async |story| {
+        let spec = json!({"queueName": "rack", "start": at(600)});
+        let booking = story.apply(reservation("job", 3, 4, "5m", spec));
+        story.wait_for_phase(&booking, "Admitted").await;
+        let mut foreign = gpu_pod("foreign", ("app", "web"), 1);
+        foreign["spec"]["schedulingGates"] = json!([]);
+        foreign["spec"]["nodeName"] = json!("n1");
+        let foreign = story.apply(foreign);
+        let risk = || condition(&story.get(&booking), "AtRisk")["reason"].clone();
+
+        story.run_until(150).await;
+        assert_eq!(risk(), "ForeignPods");
+        story.world().store.delete(&foreign);
+        story.wait_for("safe again", || risk() == "NoShortage").await;
+    });
+}
