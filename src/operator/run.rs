@@ -52,7 +52,7 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     let callers = Arc::new(Callers::new(client.clone()));
     let clusters = start_application_lookups(&mut tasks, &client, &planner, &watch_health);
     let routes = Router::new()
-        .merge(server::masters(clusters, callers.clone(), client, &mut registry))
+        .merge(server::applications(clusters, callers.clone(), client, &mut registry))
         .merge(query_routes(planner.clone(), callers))
         .merge(server::health(Probes { planner, watch_health, serves_webhook, gauges, registry }));
     tasks.spawn(server::serve(listener, routes, tls, shutdown.clone()));
@@ -100,7 +100,7 @@ fn query_routes(planner: PlannerHandle, callers: Arc<Callers>) -> Router {
         let planner = planner.clone();
         async move { planner.query(query).await }
     };
-    server::planning(answer, callers)
+    server::queries(answer, callers)
 }
 
 struct Tasks {

@@ -29,8 +29,7 @@ const LAYERS: [&[&str]; 7] = [
 const CORE: [&str; 5] = ["engine", "api", "model", "planner", "dispatch"];
 
 /// Violations in these folders are printed, and do not fail the test.
-const NOT_YET_CHECKED: [&str; 7] =
-    ["api", "planner", "controller", "server", "simulate", "operator", "cli"];
+const NOT_YET_CHECKED: [&str; 4] = ["api", "planner", "simulate", "cli"];
 
 const IO_OR_CLOCK: &str = r"(?x)
     ^(tokio|reqwest|hyper|axum):: | ^kube::(\w+::)?(Api|Client)\b | ^e?print(ln)?$

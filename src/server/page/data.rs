@@ -20,7 +20,7 @@ use crate::{
         wall_clock::{WallClock, parse_zone},
     },
     planner::{Fit, Planner, Query},
-    server::refusal::{HttpReason, Refusal},
+    server::api_error::{ApiError, HttpReason},
 };
 
 /// How far back the page can look.
@@ -125,8 +125,8 @@ async fn answer_form(calendar: &impl PageCalendar, params: FitParams) -> anyhow:
     Ok(json!({"subject": subject, "fit": fit, "yaml": serde_saphyr::to_string(&manifest)?}))
 }
 
-type Reply = Result<Json<Value>, Refusal>;
+type Reply = Result<Json<Value>, ApiError>;
 
 fn reply(answer: anyhow::Result<Value>) -> Reply {
-    answer.map(Json).map_err(|error| Refusal::new(HttpReason::NoAnswer, format!("{error:#}")))
+    answer.map(Json).map_err(|error| ApiError::new(HttpReason::NoAnswer, format!("{error:#}")))
 }

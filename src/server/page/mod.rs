@@ -17,7 +17,7 @@ use axum::{
 };
 pub(crate) use data::{PageCalendar, PageStatus};
 
-use super::{HttpReason, Refusal};
+use super::{ApiError, HttpReason};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 9] = [
@@ -58,7 +58,7 @@ async fn guard(request: Request, next: Next) -> Response {
         next.run(request).await
     } else {
         let message = "this page answers only to itself, at localhost or a loopback address";
-        Refusal::new(HttpReason::Forbidden, message).into_response()
+        ApiError::new(HttpReason::Forbidden, message).into_response()
     };
     for (name, value) in HEADERS {
         (response.headers_mut()).insert(name, HeaderValue::from_static(value));

@@ -19,27 +19,27 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Callers, HttpReason, Permission, Refusal, callers::Caller};
 use crate::{
     api::{ReservationSpec, Timestamp},
     planner::{Query, QueryError, QueryResult},
+    server::{ApiError, Callers, HttpReason, Permission, auth::Caller},
 };
 
 /// In place of `Authorization`, which the API server's service proxy does not pass on.
 pub(crate) const PROXIED_AUTHORIZATION: &str = "x-laycan-authorization";
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-type Reply = Result<Json<QueryResult>, Refusal>;
+type Reply = Result<Json<QueryResult>, ApiError>;
 type Answer = Result<QueryResult, QueryError>;
 type QueryHandler = dyn Fn(Query) -> BoxFuture<'static, Answer> + Send + Sync;
 
-struct Planning {
+struct Queries {
     handler: Box<QueryHandler>,
     callers: Arc<Callers>,
-    turn: Arc<Semaphore>,
+    one_at_a_time: Arc<Semaphore>,
 }
 
-pub(crate) fn planning<F: Future<Output = Answer> + Send + 'static>(
+pub(crate) fn queries<F: Future<Output = Answer> + Send + 'static>(
     handler: impl Fn(Query) -> F + Send + Sync + 'static,
     callers: Arc<Callers>,
 ) -> Router {
@@ -47,10 +47,10 @@ pub(crate) fn planning<F: Future<Output = Answer> + Send + 'static>(
         .route("/v1/queues/{name}/load", get(load))
         .route("/v1/namespaces/{namespace}/fit", get(fit))
         .route("/v1/namespaces/{namespace}/reservations/{name}/slack", get(slack))
-        .with_state(Arc::new(Planning {
+        .with_state(Arc::new(Queries {
             handler: Box::new(move |query| Box::pin(handler(query))),
             callers,
-            turn: Arc::new(Semaphore::new(1)),
+            one_at_a_time: Arc::new(Semaphore::new(1)),
         }))
 }
 
@@ -82,16 +82,16 @@ struct Bounds {
 }
 
 async fn load(
-    State(planning): State<Arc<Planning>>,
+    State(queries): State<Arc<Queries>>,
     path: Result<Path<String>, PathRejection>,
     query: Result<UrlQuery<Bounds>, QueryRejection>,
     headers: HeaderMap,
 ) -> Reply {
     let Path(queue) = path.map_err(malformed)?;
     let UrlQuery(Bounds { from, until }) = query.map_err(malformed)?;
-    let caller = planning.identify(headers).await?;
-    planning.may_read_queue(&caller, &queue).await?;
-    planning.ask(Query::Load { queue, from, until }).await
+    let caller = queries.identify(headers).await?;
+    queries.may_read_queue(&caller, &queue).await?;
+    queries.ask(Query::Load { queue, from, until }).await
 }
 
 #[derive(Deserialize)]
@@ -100,7 +100,7 @@ struct Proposal {
 }
 
 async fn fit(
-    State(planning): State<Arc<Planning>>,
+    State(queries): State<Arc<Queries>>,
     path: Result<Path<String>, PathRejection>,
     query: Result<UrlQuery<Proposal>, QueryRejection>,
     headers: HeaderMap,
@@ -108,42 +108,42 @@ async fn fit(
     let Path(namespace) = path.map_err(malformed)?;
     let spec: Arc<ReservationSpec> = serde_json::from_str(&query.map_err(malformed)?.spec)
         .map_err(|error| malformed(format!("spec is not a Reservation's spec: {error}")))?;
-    let caller = planning.identify(headers).await?;
-    planning.may_read_queue(&caller, &spec.queue_name).await?;
-    planning.belongs_to(&caller, &namespace).await?;
-    planning.ask(Query::Fit { namespace, spec }).await
+    let caller = queries.identify(headers).await?;
+    queries.may_read_queue(&caller, &spec.queue_name).await?;
+    queries.belongs_to(&caller, &namespace).await?;
+    queries.ask(Query::Fit { namespace, spec }).await
 }
 
 async fn slack(
-    State(planning): State<Arc<Planning>>,
+    State(queries): State<Arc<Queries>>,
     path: Result<Path<(String, String)>, PathRejection>,
     headers: HeaderMap,
 ) -> Reply {
     let Path((namespace, name)) = path.map_err(malformed)?;
-    let caller = planning.identify(headers).await?;
-    planning.belongs_to(&caller, &namespace).await?;
-    planning.ask(Query::MaxExtension { namespace, name }).await
+    let caller = queries.identify(headers).await?;
+    queries.belongs_to(&caller, &namespace).await?;
+    queries.ask(Query::MaxExtension { namespace, name }).await
 }
 
-fn malformed(cause: impl ToString) -> Refusal {
-    Refusal::new(HttpReason::Malformed, cause.to_string())
+fn malformed(cause: impl ToString) -> ApiError {
+    ApiError::new(HttpReason::Malformed, cause.to_string())
 }
 
-impl Planning {
-    async fn identify(&self, mut headers: HeaderMap) -> Result<Caller, Refusal> {
+impl Queries {
+    async fn identify(&self, mut headers: HeaderMap) -> Result<Caller, ApiError> {
         if let Some(proxied) = headers.remove(PROXIED_AUTHORIZATION) {
             headers.insert(header::AUTHORIZATION, proxied);
         }
         self.callers.identify(&headers).await
     }
 
-    async fn may_read_queue(&self, caller: &Caller, queue: &str) -> Result<(), Refusal> {
+    async fn may_read_queue(&self, caller: &Caller, queue: &str) -> Result<(), ApiError> {
         let permission = Permission { name: queue.into(), ..Permission::to("get", "queues") };
         self.callers.permit(caller, permission).await
     }
 
     /// A namespace's service accounts count, since a client certificate's holder has no other token.
-    async fn belongs_to(&self, caller: &Caller, namespace: &str) -> Result<(), Refusal> {
+    async fn belongs_to(&self, caller: &Caller, namespace: &str) -> Result<(), ApiError> {
         if caller.is_service_account_of(namespace) {
             return Ok(());
         }
@@ -157,10 +157,10 @@ impl Planning {
     async fn ask(self: Arc<Self>, question: Query) -> Reply {
         let busy = || {
             let message = "too many questions are waiting; try again";
-            Refusal::new(HttpReason::Busy, message)
+            ApiError::new(HttpReason::Busy, message)
         };
-        let turn = timeout(LONGEST_WAIT, self.turn.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| busy())?;
+        let permit = timeout(LONGEST_WAIT, self.one_at_a_time.clone().acquire_owned()).await;
+        let permit = permit.map_err(|_| busy())?;
         // In a task, so that a caller who hangs up does not cut the rest short.
         let answer = tokio::spawn(async move {
             let started = Instant::now();
@@ -168,16 +168,16 @@ impl Planning {
             let rest = sleep(started.elapsed());
             tokio::spawn(async move {
                 rest.await;
-                drop(turn);
+                drop(permit);
             });
             answer
         });
-        let failed = |_| Refusal::new(HttpReason::Failed, "no answer");
+        let failed = |_| ApiError::new(HttpReason::Failed, "no answer");
         Ok(Json(answer.await.map_err(failed)??))
     }
 }
 
-impl From<QueryError> for Refusal {
+impl From<QueryError> for ApiError {
     fn from(cause: QueryError) -> Self {
         let reason = match cause {
             QueryError::NotSynced => HttpReason::NotReady,

@@ -56,20 +56,20 @@ impl HttpReason {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Refusal {
+pub(crate) struct ApiError {
     pub reason: HttpReason,
     pub message: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     endpoints: Vec<yarn::Failure>,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(reason: HttpReason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into(), endpoints: Vec::new() }
     }
 }
 
-impl From<yarn::Error> for Refusal {
+impl From<yarn::Error> for ApiError {
     fn from(error: yarn::Error) -> Self {
         let reason = match error.reason() {
             ErrorReason::Malformed => HttpReason::Malformed,
@@ -87,7 +87,7 @@ impl From<yarn::Error> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = self.reason.status();
         let advice = match status {

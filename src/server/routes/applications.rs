@@ -25,11 +25,13 @@ use prometheus_client::{
 };
 use tokio::time::{Instant, timeout};
 
-use super::{Callers, HttpReason, Permission, Refusal};
-use crate::yarn::{
-    self, AppId, Cluster, Clusters,
-    proxy::{self, ProxyPath},
-    spark,
+use crate::{
+    server::{ApiError, Callers, HttpReason, Permission},
+    yarn::{
+        self, AppId, Cluster, Clusters,
+        proxy::{self, ProxyPath},
+        spark,
+    },
 };
 
 /// Errors are promised within 10 s, however the time was spent.
@@ -45,7 +47,7 @@ struct Masters {
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
 }
 
-pub(crate) fn masters(
+pub(crate) fn applications(
     clusters: Clusters,
     callers: Arc<Callers>,
     client: Client,
@@ -90,7 +92,7 @@ async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Respon
     let segments: Vec<_> = request.uri.path().split('/').skip(1).collect();
     let answer = timeout(DEADLINE, masters.answer(&segments, &request)).await;
     let answer =
-        answer.unwrap_or_else(|_| Err(Refusal::new(HttpReason::Timeout, "no answer in time")));
+        answer.unwrap_or_else(|_| Err(ApiError::new(HttpReason::Timeout, "no answer in time")));
 
     let route = match segments[..] {
         ["proxy", ..] | [_, "yarn", _, "proxy", ..] => ("route", "proxy"),
@@ -105,10 +107,10 @@ async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Respon
 }
 
 impl Masters {
-    async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, Refusal> {
+    async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, ApiError> {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             let refusal = "only GET is served";
-            return Err(Refusal::new(HttpReason::MethodNotAllowed, refusal));
+            return Err(ApiError::new(HttpReason::MethodNotAllowed, refusal));
         }
         let headers = &request.headers;
         let page =
@@ -132,7 +134,7 @@ impl Masters {
             ["v1", "namespaces", namespace, "spark", name] => {
                 self.spark(namespace, name, headers).await
             }
-            _ => Err(Refusal::new(HttpReason::NoSuchRoute, "no such route")),
+            _ => Err(ApiError::new(HttpReason::NoSuchRoute, "no such route")),
         }
     }
 
@@ -143,7 +145,7 @@ impl Masters {
         subresource: &'static str,
         id: &AppId,
         headers: &HeaderMap,
-    ) -> Result<Arc<Cluster>, Refusal> {
+    ) -> Result<Arc<Cluster>, ApiError> {
         yarn::check_name(name)?;
         let registered = self.clusters.get(name);
         if let Err(error @ yarn::Error::ClustersUnread) = registered {
@@ -162,7 +164,7 @@ impl Masters {
         subresource: &'static str,
         id: &AppId,
         headers: &HeaderMap,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         let caller = self.callers.identify(headers).await?;
         let on = |name| Permission { subresource, name, ..Permission::to("get", "yarnclusters") };
         match self.callers.permit(&caller, on(cluster.to_owned())).await {
@@ -179,7 +181,7 @@ impl Masters {
         id: &AppId,
         page: &ProxyPath,
         headers: &HeaderMap,
-    ) -> Result<Arc<Cluster>, Refusal> {
+    ) -> Result<Arc<Cluster>, ApiError> {
         let checks = self.clusters.all()?.into_iter().map(|(name, registered)| async move {
             if !registered.anonymous {
                 self.authorize(&name, "proxy", id, headers).await?;
@@ -187,7 +189,7 @@ impl Masters {
             if let Ok(cluster) = &registered.cluster {
                 cluster.config().allowed_paths.check(page)?;
             }
-            Ok::<_, Refusal>(registered.cluster)
+            Ok::<_, ApiError>(registered.cluster)
         });
         let (mut open, mut refusals) = (Vec::new(), Vec::new());
         for check in join_all(checks).await {
@@ -204,7 +206,7 @@ impl Masters {
             )
         });
         let refusal = refusals.into_iter().next().map(|refusal| match refusal.reason {
-            HttpReason::Forbidden => Refusal::new(
+            HttpReason::Forbidden => ApiError::new(
                 refusal.reason,
                 "the caller may not get yarnclusters/proxy on any cluster",
             ),
@@ -227,7 +229,7 @@ impl Masters {
         namespace: &str,
         name: &str,
         headers: &HeaderMap,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         yarn::check_name(namespace)?;
         yarn::check_name(name)?;
         let caller = self.callers.identify(headers).await?;
@@ -247,6 +249,6 @@ async fn proxy(
     id: &AppId,
     page: &ProxyPath,
     headers: &HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     Ok(proxy::fetch(cluster, id, page, headers).await?.map(Body::from_stream))
 }

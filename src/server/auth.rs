@@ -12,7 +12,7 @@ use kube::{Api, Client, api::PostParams};
 use tokio::{sync::Semaphore, time::timeout};
 use tracing::warn;
 
-use super::{HttpReason, Refusal};
+use super::{ApiError, HttpReason};
 use crate::yarn::SingleFlight;
 
 /// How long a revoked token or role may go on working.
@@ -56,7 +56,7 @@ impl Caller {
     }
 }
 
-type Verdict<T> = Result<T, Refusal>;
+type Verdict<T> = Result<T, ApiError>;
 
 pub(crate) struct Callers {
     client: Client,
@@ -80,7 +80,7 @@ impl Callers {
 
     /// The owner of the request's bearer token, or a 401.
     pub async fn identify(&self, headers: &HeaderMap) -> Verdict<Caller> {
-        let unknown = |why| Refusal::new(HttpReason::Unauthorized, why);
+        let unknown = |why| ApiError::new(HttpReason::Unauthorized, why);
         let token: Arc<str> = bearer_token(headers)
             .ok_or_else(|| unknown("send a Kubernetes token as `Authorization: Bearer`"))?
             .into();
@@ -133,7 +133,10 @@ impl Callers {
                 Err(late) => late.to_string(),
             };
             warn!(error, kind = %R::kind(&()), "cannot check a caller");
-            Err(Refusal::new(HttpReason::ReviewFailed, "the API server could not check the caller"))
+            Err(ApiError::new(
+                HttpReason::ReviewFailed,
+                "the API server could not check the caller",
+            ))
         }
     }
 }
@@ -168,7 +171,7 @@ fn access_review(user: &UserInfo, permission: &Permission) -> SubjectAccessRevie
     }
 }
 
-fn forbidden(user: &str, permission: &Permission) -> Refusal {
+fn forbidden(user: &str, permission: &Permission) -> ApiError {
     let mut message = format!("{user} may not {} {}", permission.verb, permission.resource);
     for (joint, part) in [
         ("/", permission.subresource),
@@ -180,5 +183,5 @@ fn forbidden(user: &str, permission: &Permission) -> Refusal {
             message.extend([joint, part]);
         }
     }
-    Refusal::new(HttpReason::Forbidden, message)
+    ApiError::new(HttpReason::Forbidden, message)
 }
