@@ -520,6 +520,39 @@ spec:
                 description: "What needs attention, in a word: why the spec is not booked, or `AtRisk`. The conditions say more."
                 nullable: true
                 type: string
+              risk:
+                description: "While a lack of room makes it `AtRisk`: what that comes from, and what may be lost to it."
+                nullable: true
+                properties:
+                  revocable:
+                    description: >-
+                      The next occurrences, up to 20, that are moved or revoked if the risk lasts. A
+                      booking that does not recur is one occurrence. Nothing is lost that has not stood
+                      here for two minutes.
+                    items:
+                      properties:
+                        since:
+                          description: Since when it has been listed here.
+                          format: date-time
+                          type: string
+                        start:
+                          description: When the occurrence is booked to begin.
+                          format: date-time
+                          type: string
+                      required:
+                      - since
+                      - start
+                      type: object
+                    type: array
+                  source:
+                    description: "`Capacity`: queues or nodes have less room than is booked. `Pods`: the room is there, but pods are in it."
+                    enum:
+                    - Capacity
+                    - Pods
+                    type: string
+                required:
+                - source
+                type: object
               shortfall:
                 description: What stands in the way of the spec.
                 nullable: true

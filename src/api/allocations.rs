@@ -5,15 +5,16 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
+use serde_json::Value;
+
 use super::{
-    Allocation, Booking, FieldError, NodeCount, Quantities, ReservationSpec, Timestamp, limits,
+    Allocation, Booking, FieldError, NodeCount, Quantities, Request, ReservationSpec, Timestamp,
+    limits,
     parse::{self, amounts},
     value::quantities,
 };
 use crate::engine::{self, Name, Resources, Span, format_duration, parse_duration};
-
-/// More than a series within the limits can have, with its history.
-const MAX_WAVES: usize = 8 * limits::OCCURRENCES * limits::REQUESTS;
 
 fn pods(spec: &ReservationSpec) -> BTreeMap<Name, Result<Resources, FieldError>> {
     let pods = spec.requests.iter().enumerate().map(|(index, request)| {
@@ -72,6 +73,28 @@ fn encode_gaps(starts: &[engine::Time]) -> String {
 }
 
 impl Booking {
+    /// The parts of a stored booking that say what room it holds, whatever else is in its spec.
+    pub(crate) fn room_only(stored: &Value) -> Option<Self> {
+        let requests = stored["spec"]["requests"].as_array()?.iter().map(|request| {
+            Some(Request {
+                name: request["name"].as_str()?.into(),
+                resources: Quantities::deserialize(&request["resources"]).ok()?,
+                ..Request::default()
+            })
+        });
+        let spec = ReservationSpec {
+            queue_name: stored["spec"]["queueName"].as_str()?.into(),
+            requests: requests.collect::<Option<_>>()?,
+            ..ReservationSpec::default()
+        };
+        Some(Self {
+            spec: spec.into(),
+            queues: Option::deserialize(&stored["queues"]).ok()?.unwrap_or_default(),
+            allocations: Vec::deserialize(&stored["allocations"]).ok()?,
+            ..Self::default()
+        })
+    }
+
     /// Every wave that is booked, in order of time.
     pub(crate) fn waves(&self) -> Result<Vec<engine::Allocation>, FieldError> {
         let pods = pods(&self.spec);
@@ -107,11 +130,13 @@ impl Booking {
             for run in stored.repeat_after.iter().flat_map(|gaps| gaps.split_whitespace()) {
                 let (gap, times) = run.split_once('*').unwrap_or((run, "1"));
                 let gap = parse_duration(gap).filter(|gap| *gap <= 100 * limits::DURATION);
-                let room = MAX_WAVES.saturating_sub(waves.len());
-                let times = times.parse::<usize>().ok().filter(|times| *times <= room);
-                let (gap, times) = gap.zip(times).ok_or_else(|| {
+                let (gap, times) = gap.zip(times.parse::<usize>().ok()).ok_or_else(|| {
                     FieldError::new(field("repeatAfter"), "is not a list of gaps like \"1d*4 3d\"")
                 })?;
+                if times >= limits::STORED_WAVES.saturating_sub(waves.len()) {
+                    let problem = format!("is past the limit of {} waves", limits::STORED_WAVES);
+                    return Err(FieldError::new(field("repeatAfter"), problem));
+                }
                 for _ in 0..times {
                     let next = wave.shifted(gap);
                     waves.push(std::mem::replace(&mut wave, next));

@@ -14,4 +14,7 @@ pub const LONGEST_LEAD: Seconds = HOUR;
 pub const CAPACITY_WINDOWS: usize = 32;
 /// So that a name can be the value of a pod's label.
 pub const NAME: usize = 63;
+/// In one booking. What is written and what is read are held to this same limit. It is above what
+/// version 0.1.0, which limited only what it read, could keep in memory and so have written.
+pub const STORED_WAVES: usize = 4_000_000;
 pub const STATUS_BYTES: usize = 128 << 10;

@@ -32,7 +32,10 @@ pub use queue::{
 pub use reservation::{
     OnConflict, Recurrence, Request, RequestPolicy, Reservation, ReservationSpec, TimePreference,
 };
-pub use reservation_status::{Allocation, Booking, NodeCount, Phase, ReservationStatus, Shortfall};
+pub use reservation_status::{
+    Allocation, Booking, NodeCount, Phase, ReservationStatus, Revocable, Risk, RiskSource,
+    Shortfall,
+};
 // The planner's inputs, which its tests and benchmarks also make. They may change.
 #[doc(hidden)]
 pub use stored::Stored;

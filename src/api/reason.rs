@@ -16,6 +16,7 @@ pub enum RefusalReason {
     QueueNotFound,
     QueueNotReady,
     QueueClosed,
+    PoolUnreadable,
     BeyondHorizon,
     Revoked,
     SearchLimit,
@@ -38,6 +39,7 @@ impl RefusalReason {
             | Self::QueueNotFound
             | Self::QueueNotReady
             | Self::QueueClosed
+            | Self::PoolUnreadable
             | Self::BeyondHorizon
             | Self::Revoked
             | Self::SearchLimit => Phase::Waitlisted,

@@ -63,6 +63,10 @@ pub struct ReservationStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earliest_fit: Option<Timestamp>,
 
+    /// While a lack of room makes it `AtRisk`: what that comes from, and what may be lost to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
+
     /// Where `spec.application` and its master are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub application: Option<Box<ApplicationStatus>>,
@@ -204,4 +208,34 @@ pub struct Shortfall {
 
     /// How much was free then, in the same terms.
     pub free: Quantity,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Risk {
+    /// `Capacity`: queues or nodes have less room than is booked. `Pods`: the room is there, but
+    /// pods are in it.
+    pub source: RiskSource,
+
+    /// The next occurrences, up to 20, that are moved or revoked if the risk lasts. A booking that
+    /// does not recur is one occurrence. Nothing is lost that has not stood here for two minutes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revocable: Vec<Revocable>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum RiskSource {
+    Capacity,
+    Pods,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Revocable {
+    /// When the occurrence is booked to begin.
+    pub start: Timestamp,
+
+    /// Since when it has been listed here.
+    pub since: Timestamp,
 }

@@ -20,7 +20,18 @@ pub struct Stored<K: HasSpec + HasStatus> {
     pub metadata: ObjectMeta,
     pub spec: Result<K::Spec, String>,
     /// An error only if there is a booking that cannot be read. The rest can be made again.
-    pub status: Result<K::Status, String>,
+    pub status: Result<K::Status, Box<UnreadableStatus<K::Status>>>,
+}
+
+/// A status whose booking cannot be read.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{problem}")]
+pub struct UnreadableStatus<S> {
+    pub problem: String,
+    /// As it is stored.
+    pub booking: Value,
+    /// The other fields, as far as they can be read.
+    pub rest: S,
 }
 
 impl<K: HasSpec + HasStatus> Stored<K> {
@@ -61,16 +72,36 @@ fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, String> {
     })
 }
 
+/// Leaves out each field that cannot be read.
+fn decode_by_field<S: DeserializeOwned + Default>(
+    status: Value,
+) -> Result<S, Box<UnreadableStatus<S>>> {
+    let Value::Object(mut fields) = status else { return Ok(S::default()) };
+    let mut unreadable = None;
+    fields.retain(|name, value| match decode::<S>("status", &json!({name: value})) {
+        Ok(_) => true,
+        Err(problem) => {
+            if name == "booking" {
+                unreadable = Some((problem, value.take()));
+            }
+            false
+        }
+    });
+    // Every field of a status is optional, so those that can be read alone can be read together.
+    let rest = S::deserialize(Value::Object(fields)).unwrap_or_default();
+    match unreadable {
+        Some((problem, booking)) => Err(Box::new(UnreadableStatus { problem, booking, rest })),
+        None => Ok(rest),
+    }
+}
+
 impl<'de, K> Deserialize<'de> for Stored<K>
 where
     K: HasSpec<Spec: DeserializeOwned> + HasStatus<Status: DeserializeOwned + Default>,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Parts { metadata, spec, status } = Parts::deserialize(deserializer)?;
-        let status = K::Status::deserialize(&status).or_else(|_| match status.get("booking") {
-            Some(booking) => decode("status", &json!({"booking": booking})),
-            None => Ok(K::Status::default()),
-        });
+        let status = K::Status::deserialize(&status).or_else(|_| decode_by_field(status));
         let metadata = ObjectMeta {
             name: metadata.name,
             namespace: metadata.namespace,

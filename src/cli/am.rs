@@ -163,7 +163,7 @@ impl Args {
 /// from the status.
 fn open(object: Stored<YarnCluster>, mut config: Config) -> Result<Arc<Cluster>> {
     let spec = object.spec.map_err(anyhow::Error::msg)?;
-    let status = object.status.map_err(anyhow::Error::msg)?;
+    let status = object.status?;
     let urls = spec.resource_managers.unwrap_or(status.resource_managers);
     ensure!(!urls.is_empty(), "the operator has not read its yarnSite");
     config.resource_managers = parse_all(&urls)?;

@@ -151,6 +151,14 @@ impl Ledger {
         }
     }
 
+    /// Each resource of which `account` holds any.
+    pub fn timelines(&self, account: &Account) -> Vec<(&Name, &Timeline)> {
+        match account {
+            Account::Node(node) => self.nodes.timelines_of(node).collect(),
+            _ => self.load(account).iter().collect(),
+        }
+    }
+
     pub fn charge(&mut self, charge: Charge<'_>) {
         charge.for_each_entry(|account, resource, span, amount| {
             self.add(account, resource, span, amount)

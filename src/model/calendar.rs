@@ -15,7 +15,7 @@ use super::{access::AccessRules, namespaces::Namespaces, node::NodeInfo, uid::Ui
 use crate::{
     api::{Phase, limits::LONGEST_LEAD},
     engine::{
-        Account, Allocation, Load, MINUTE, Name, NodeName, QueueName, QueueTree, Resources,
+        Account, Allocation, Ledger, MINUTE, Name, NodeName, QueueName, QueueTree, Resources,
         Seconds, Span, Time,
     },
 };
@@ -118,9 +118,10 @@ impl BookedLoad {
         Self { span, steps: HashMap::new() }
     }
 
-    /// Copies the part of `load` that lies within the span.
-    pub fn insert(&mut self, account: Account, load: &Load) {
-        let steps = load.iter().map(|(name, timeline)| (name.clone(), timeline.steps(self.span)));
+    /// Copies what `account` holds within the span.
+    pub fn insert(&mut self, account: Account, ledger: &Ledger) {
+        let timelines = ledger.timelines(&account).into_iter();
+        let steps = timelines.map(|(name, timeline)| (name.clone(), timeline.steps(self.span)));
         self.steps.insert(account, steps.collect());
     }
 

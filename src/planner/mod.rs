@@ -1,240 +1,455 @@
 //! Who holds what when. No I/O and no clock: the caller reports what it sees with
 //! [`Planner::observe`], asks what to write with [`Planner::step`], and reports each outcome back.
 //!
-//! The planner owns the ledger and keeps it at or above anything that the API server holds or could
-//! still come to hold. Capacity is charged when a write is proposed, and freed only once a newer
-//! version of the object, or its disappearance, shows that it is no longer needed. Each object has
-//! at most one write outstanding.
+//! ```text
+//! Input -> cluster, store -> Change -> workqueue -> reconcile (passes, status) -> Write
+//!                    ^                                                              |
+//!                    +------------------ charged when proposed ---------------------+
+//! ```
+//!
+//! | Folder | Its job |
+//! |---|---|
+//! | `state` | the data kept of each Reservation |
+//! | `cluster` | queues and nodes, and the capacity that they make |
+//! | `store` | the Reservations and the ledger, which nothing else changes |
+//! | `workqueue` | what to reconcile next |
+//! | `admission` | a yes or a no for one spec |
+//! | `passes` | the steps of reconciling one Reservation |
+//! | `status` | statuses and Events |
+//! | `query` | answers and snapshots for others |
 
-mod admit;
-mod agenda;
-mod books;
-mod calendar;
-mod catalog;
-mod clearing;
-mod entry;
-mod inquiry;
-mod io;
-mod nodes;
-mod notices;
-mod once;
-mod outlook;
-mod queue_status;
-mod refusal;
-mod render;
-mod repair;
-mod residents;
-mod review;
-mod rota;
-mod seating;
-mod series;
-mod spec;
+mod admission;
+mod change;
+mod cluster;
+mod context;
+mod messages;
+mod node_check;
+mod passes;
+mod query;
+mod reconcile;
+mod shortage_check;
+mod state;
 mod status;
+mod store;
+mod term;
 #[cfg(test)]
 mod tests;
 mod timers;
-mod turns;
-mod usage;
-mod view;
-mod waitlist;
+mod workqueue;
+mod writes;
 
-use std::collections::{BTreeSet, HashMap};
-
-use agenda::Agenda;
-pub(crate) use calendar::{Levels, QueueLoad, ReservationSummary, ResourceLoad};
-use catalog::Catalog;
-use entry::Entry;
-pub(crate) use inquiry::{Fit, MaxExtension, Query, QueryError, QueryResult, extended};
-pub use io::{Decision, Input, Kind, Notice, ObjectVersion, Outcome, WatchEvent, Write, WriteBody};
-use queue_status::QueueAgenda;
-use repair::Risks;
-use residents::Residents;
-use review::Pace;
-pub use view::{ApplicationLink, Counts, could_take_capacity};
+use change::{Change, usage_changes};
+use cluster::Nodes;
+use context::Context;
+pub use messages::{
+    ConditionsPatch, Decision, Input, Kind, ObjectVersion, Outcome, WatchEvent, Write, WriteBody,
+};
+use query::QueueSummary;
+pub use query::{ApplicationLink, Counts, UnreadableBooking};
+pub(crate) use query::{
+    Fit, Levels, MaxExtension, Query, QueryError, QueryResult, QueueLoad, ReservationSummary,
+    ResourceLoad, extended,
+};
+use reconcile::{Aim, Reconciled};
+use state::ApplicationReport;
+pub use store::UpcomingUpdate;
+use term::Term;
+use workqueue::{Requeue, WorkQueue};
+pub use writes::could_take_capacity;
 
 use crate::{
-    engine::{Ledger, Name, Time},
-    model::Usage,
+    api::{Queue, QueueStatus, Reservation, ReservationStatus, Stored},
+    engine::{Name, QueueName, Span, Time},
+    model::{Calendar, CalendarRequest, Labels, Namespaces, Uid},
 };
 
 /// The search steps, about a few milliseconds' worth, after which [`Planner::step`] returns so that
 /// its caller can see to other things.
-const STEP_WORK: u64 = 50_000;
-/// What a review costs besides its searches, in search steps.
-const REVIEW_WORK: u64 = 25;
+const STEPS_PER_CALL: u64 = 50_000;
+/// What reconciling one Reservation costs besides its searches.
+const STEPS_PER_RECONCILE: u64 = 25;
 /// Writes a second that only bring figures up to date, when nothing else waits and when it does.
-const TIDY_WRITES_IDLE: usize = 20;
-const TIDY_WRITES_BUSY: usize = 2;
+const REFRESHES_WHEN_IDLE: usize = 20;
+const REFRESHES_WHEN_BUSY: usize = 2;
 
 #[derive(Default)]
 pub struct Planner {
-    catalog: Catalog,
-    /// By UID.
-    entries: HashMap<Name, Box<Entry>>,
-    ledger: Ledger,
-    agenda: Agenda,
-    queue_agenda: QueueAgenda,
-    risks: Risks,
-    index: outlook::Index,
-    /// As last reported in this term.
-    usage: Option<Usage>,
-    residents: Residents,
-    /// Proposed during one review for the sake of another Reservation.
-    moves: Vec<Write>,
-    listed: BTreeSet<Source>,
     now: Time,
-    /// The second in which figures were last brought up to date.
-    tidied: Option<Time>,
-    work: u64,
+    nodes: Nodes,
+    namespaces: Namespaces,
+    has_listed_nodes: bool,
+    has_listed_namespaces: bool,
+    has_other_pods: bool,
+    term: Term,
+    /// The work done in this call of [`Self::step`].
+    steps: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
-    Queues,
-    Reservations,
-    Nodes,
-    Namespaces,
-    OtherPods,
-}
-
+/// Taking in what the caller sees.
 impl Planner {
     pub fn observe(&mut self, input: Input, now: Time) {
-        self.now = self.now.max(now);
-        let listed = match &input {
-            Input::Queue(WatchEvent::Listed(_)) => Some(Source::Queues),
-            Input::Reservation(WatchEvent::Listed(_)) => Some(Source::Reservations),
-            Input::Node(WatchEvent::Listed(_)) => Some(Source::Nodes),
-            Input::Namespace(WatchEvent::Listed(_)) => Some(Source::Namespaces),
-            Input::OtherPods(_) => Some(Source::OtherPods),
-            _ => None,
-        };
-        self.listed.extend(listed);
+        self.advance_to(now);
         match input {
-            Input::Queue(change) => self.observe_queue(change),
-            Input::Reservation(change) => self.observe_reservation(change),
-            Input::Node(change) => self.catalog.nodes.observe(change, self.now),
-            Input::OtherPods(pods) => self.catalog.nodes.set_other_pods(pods),
-            Input::Usage(usage) => self.observe_usage(*usage),
-            Input::Namespace(change) => {
-                if let Some(namespace) = self.catalog.observe_namespace(change) {
-                    self.agenda.wake_namespace(&namespace);
-                }
+            Input::Queue(event) => self.observe_queue(event),
+            Input::Reservation(event) => self.observe_reservation(event),
+            Input::Node(event) => {
+                self.has_listed_nodes |= matches!(event, WatchEvent::Listed(_));
+                self.nodes.observe(event, self.now);
+            }
+            Input::Namespace(event) => self.observe_namespace(event),
+            Input::OtherPods(pods) => {
+                self.has_other_pods = true;
+                self.nodes.set_other_pods(pods);
+            }
+            Input::Usage(usage) => {
+                let changes = usage_changes(self.term.usage.as_ref(), &usage);
+                self.term.usage = Some(*usage);
+                self.note(changes);
             }
             Input::Application { uid, of, status } => {
-                if let Some(entry) = self.entries.get_mut(&uid) {
-                    entry.application = Some(Box::new((of, *status)));
-                    self.agenda.wake(&uid);
-                }
+                self.term.store.report_application(&uid, ApplicationReport { of, status: *status });
             }
-            Input::Written(target, outcome) => match target.kind {
-                Kind::Queue => self.queue_written(&target, outcome),
-                Kind::Reservation => self.reservation_written(&target, outcome),
-            },
+            Input::Written(target, outcome) => self.observe_outcome(&target, outcome),
         }
+        self.note_store_changes();
+    }
 
-        if listed == Some(Source::Queues) {
-            // Bookings that are listed from now on are charged along their routes at once.
-            self.update_capacity();
-            self.catalog.hurry();
-        }
+    /// Forgets all about Queues and Reservations, and decides nothing until they have been listed
+    /// again. A new leader calls it once no earlier write can land any more.
+    pub fn begin_term(&mut self) {
+        self.term = Term::default();
     }
 
     /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
     /// loaded looks like a cluster that is half empty.
-    pub fn is_synced(&self) -> bool {
-        self.listed.len() > Source::OtherPods as usize
+    pub const fn is_synced(&self) -> bool {
+        self.term.has_listed_queues
+            && self.term.has_listed_reservations
+            && self.has_listed_nodes
+            && self.has_listed_namespaces
+            && self.has_other_pods
     }
 
-    /// Forgets every outstanding write, and decides nothing until Queues and Reservations have been
-    /// listed again. For a new leader, once no earlier write can land any more.
-    pub fn begin_term(&mut self) {
-        self.listed.retain(|source| !matches!(source, Source::Queues | Source::Reservations));
-        self.usage = None;
-        self.forget_reservation_writes();
-        self.forget_queue_writes();
+    fn advance_to(&mut self, now: Time) {
+        self.now = self.now.max(now);
     }
 
+    fn observe_queue(&mut self, event: WatchEvent<Box<Stored<Queue>>>) {
+        match event {
+            WatchEvent::Applied(queue) => {
+                let changed = self.term.queues.observe(*queue);
+                self.note(changed.map(Change::QueueFigures));
+            }
+            WatchEvent::Deleted(gone) => self.term.queues.retain(|uid| *uid != gone),
+            WatchEvent::Listed(uids) => {
+                self.term.queues.retain(|uid| uids.contains(uid));
+                self.term.has_listed_queues = true;
+                // Bookings that are listed from now on are then charged to the right queues at once.
+                self.rebuild_tree();
+                self.term.queues.reset_rebuild_interval();
+            }
+        }
+    }
+
+    fn observe_reservation(&mut self, event: WatchEvent<Box<Stored<Reservation>>>) {
+        let Term { store, queues, .. } = &mut self.term;
+        match event {
+            WatchEvent::Applied(reservation) => store.observe(&reservation, queues),
+            WatchEvent::Deleted(uid) => store.remove(&uid),
+            WatchEvent::Listed(uids) => {
+                store.retain(&uids);
+                self.term.has_listed_reservations = true;
+            }
+        }
+    }
+
+    fn observe_namespace(&mut self, event: WatchEvent<(Name, Labels)>) {
+        match event {
+            WatchEvent::Applied((name, labels))
+                if self.namespaces.labels(&name) != Some(&labels) =>
+            {
+                let ran_node_agents = self.namespaces.runs_node_agents(&name);
+                self.namespaces.insert(name.clone(), labels);
+                if self.namespaces.runs_node_agents(&name) != ran_node_agents {
+                    self.nodes.mark_changed();
+                }
+                self.note([Change::NamespaceLabels(name)]);
+            }
+            WatchEvent::Applied(_) => {}
+            WatchEvent::Deleted(name) => self.namespaces.remove(&name),
+            WatchEvent::Listed(names) => {
+                self.namespaces.retain(|name| names.contains(name));
+                self.has_listed_namespaces = true;
+            }
+        }
+    }
+
+    fn observe_outcome(&mut self, target: &ObjectVersion, outcome: Outcome) {
+        if !self.is_write_pending(target) {
+            return;
+        }
+        let Term { store, queues, .. } = &mut self.term;
+        match target.kind {
+            Kind::Reservation => store.written(&target.uid, outcome, queues, self.now),
+            Kind::Queue => {
+                let name = QueueName::from(target.name.clone());
+                queues.written(&name, outcome);
+                self.note([match outcome {
+                    Outcome::Stored { .. } => Change::QueueFigures(name),
+                    Outcome::Refused => Change::QueueWriteRefused(name),
+                }]);
+            }
+        }
+    }
+
+    fn note(&mut self, changes: impl IntoIterator<Item = Change>) {
+        let (cx, work) = self.context_and_work();
+        for change in changes {
+            workqueue::note(work, &cx, change);
+        }
+    }
+
+    fn note_store_changes(&mut self) {
+        let changes = self.term.store.take_changes();
+        self.note(changes);
+    }
+
+    fn context(&mut self) -> Context<'_> {
+        self.context_and_work().0
+    }
+
+    fn context_and_work(&mut self) -> (Context<'_>, &mut WorkQueue) {
+        let Term { queues, store, shortages, usage, work, .. } = &mut self.term;
+        let (reservations, trial) = store.trial(&mut self.steps);
+        let (now, namespaces, usage) = (self.now, &self.namespaces, usage.as_ref());
+        (Context { now, queues, namespaces, reservations, shortages, usage, trial }, work)
+    }
+}
+
+/// Deciding.
+impl Planner {
     /// Makes decisions until it has `room` writes, has run out of things to decide, or has worked
     /// for a few milliseconds. With no room, it only brings its view of capacity up to date.
     pub fn step(&mut self, now: Time, room: usize) -> Vec<Write> {
-        self.now = self.now.max(now);
+        self.advance_to(now);
         let mut writes = Vec::new();
         if !self.is_synced() {
             return writes;
         }
-        self.update_capacity();
-        self.assess_shortages();
+        self.rebuild_tree();
+        self.check_shortages();
         if room == 0 {
             return writes;
         }
-        self.schedule();
-        self.work = 0;
-        // Not last, or a long backlog would keep a new Queue from ever turning Ready.
-        self.render_urgent_queues(&mut writes, room.div_ceil(4));
-        while writes.len() < room && self.work < STEP_WORK {
-            let Some(uid) = self.next_in_turn() else {
-                break;
-            };
-            writes.extend(self.review(&uid, Pace::Prompt));
+        self.sort_new_work();
+        self.steps = 0;
+        // Before the Reservations, or a long backlog would keep a new Queue from ever turning Ready.
+        while writes.len() < room.div_ceil(4)
+            && let Some(queue) = self.term.work.queue_statuses.pop_urgent()
+        {
+            writes.extend(self.reconcile_queue(&queue));
         }
-        if self.tidied < Some(self.now) {
-            self.tidy(&mut writes);
+        while writes.len() < room
+            && self.steps < STEPS_PER_CALL
+            && let Some(uid) = self.next_in_order()
+        {
+            writes.extend(self.reconcile(&uid, Aim::Decide));
         }
-        writes.append(&mut self.moves);
+        writes.extend(self.refresh_figures());
         writes
     }
 
-    /// When [`Planner::step`] next has something to do, if nothing is observed before then.
+    /// When [`Self::step`] next has something to do, if nothing is observed before then.
     pub fn next_wakeup(&self) -> Option<Time> {
         if !self.is_synced() {
             return None;
         }
-        let next_second = self.tidied.map_or(self.now, |second| second + 1);
-        let times = [
-            self.agenda.wake_time(self.now, |uid| self.holds_up_its_lane(uid)),
-            self.queue_agenda.wake_time(self.now),
-            self.catalog.wake_time(),
-            self.agenda.waitlist.wake_time().map(|time| time.max(next_second)),
-            self.risks.wake_time(),
-            self.queue_agenda.is_untidy().then_some(next_second),
-        ];
-        times.into_iter().flatten().min()
+        let Term { queues, store, work, .. } = &self.term;
+        let must_wait = |uid: &Uid| workqueue::must_wait(store.reservations(), uid, self.now);
+        work.next_wakeup(self.now, must_wait)
+            .into_iter()
+            .chain(queues.rebuild_at(&self.nodes))
+            .min()
     }
 
     /// Decides all that there is to decide at `now`, as if every status were stored at once and
-    /// nothing were deleted. For use without a cluster.
-    pub fn run_to_completion(&mut self, now: Time) {
-        while self.is_synced() {
-            self.tidied = None;
-            self.risks.hurry();
+    /// nothing were deleted. For use without a cluster: `store` is given each of those writes.
+    pub fn run_to_completion(&mut self, now: Time, mut store: impl FnMut(&Write)) {
+        self.advance_to(now);
+        loop {
+            self.term.work.skip_delays();
+            if self.next_wakeup().is_none_or(|time| time > self.now) {
+                return;
+            }
             for write in self.step(now, usize::MAX) {
                 if !matches!(write.body, WriteBody::Delete) {
+                    store(&write);
                     let version = write.target.version + 1;
                     self.observe(Input::Written(write.target, Outcome::Stored { version }), now);
                 }
             }
-            self.tidied = None;
-            self.risks.hurry();
-            if self.next_wakeup().is_none_or(|time| time > self.now) {
-                break;
-            }
         }
     }
 
-    /// Brings a few figures up to date: what queues have booked, and when waiters would fit.
-    fn tidy(&mut self, writes: &mut Vec<Write>) {
-        self.tidied = Some(self.now);
-        let idle = self.agenda.is_idle();
-        let limit = writes.len() + if idle { TIDY_WRITES_IDLE } else { TIDY_WRITES_BUSY };
-        self.render_untidy_queues(writes, limit);
-        if idle {
-            self.agenda.waitlist.mark_overtaken_waiters(&self.catalog.tree, self.now);
-            while writes.len() < limit && self.work < 2 * STEP_WORK {
-                let Some(uid) = self.agenda.waitlist.next_stale() else {
-                    break;
-                };
-                writes.extend(self.review(&uid, Pace::Leisurely));
-            }
+    /// Builds the queue tree again, if a queue or a node has changed.
+    fn rebuild_tree(&mut self) {
+        let Term { queues, store, .. } = &mut self.term;
+        if queues.rebuild_at(&self.nodes).is_none_or(|time| time > self.now) {
+            return;
         }
+        store.retain_nodes(|name| self.nodes.is_usable(name));
+        let register = &mut |name: &_, index, room| store.register_node(name, index, room);
+        let diff = queues.rebuild(&mut self.nodes, &self.namespaces, register, self.now);
+        store.follow_moved_queues(&diff.moved_queues(), queues, self.now);
+        self.note_store_changes();
+        self.note([Change::Tree(diff)]);
+    }
+
+    fn check_shortages(&mut self) {
+        while let Some(root) = self.term.work.pop_shortage_check(self.now) {
+            let risks = shortage_check::who_gives_way(&self.context(), &root);
+            let changed = self.term.shortages.replace(root, risks);
+            self.note(changed.into_iter().map(Change::Reservation));
+        }
+    }
+
+    fn sort_new_work(&mut self) {
+        let (cx, work) = self.context_and_work();
+        workqueue::sort_new_work(work, &cx);
+    }
+
+    fn next_in_order(&mut self) -> Option<Uid> {
+        let (cx, work) = self.context_and_work();
+        workqueue::next_in_order(work, &cx)
+    }
+
+    fn reconcile(&mut self, uid: &Uid, aim: Aim) -> Vec<Write> {
+        self.steps += STEPS_PER_RECONCILE;
+        let (mut cx, work) = self.context_and_work();
+        let Some(reservation) = cx.reservations.get(uid) else { return Vec::new() };
+        let Reconciled { action, requeue, defrag } =
+            reconcile::reconcile(&mut cx, reservation, aim);
+        let waits_for_write = matches!(requeue, Requeue::AfterWrite);
+        let waits_for_moves = matches!(requeue, Requeue::AfterMoves);
+        work.requeue(&reservation.id, requeue);
+        drop(cx);
+
+        if waits_for_write {
+            self.term.store.reconcile_after_write(uid);
+        }
+        if let Some(plan) = defrag {
+            self.term.store.set_defrag_plan(uid, plan);
+        }
+        let writes = writes::propose(&mut self.term, uid, action, self.now);
+        self.note_store_changes();
+        if waits_for_moves {
+            // It takes its place again at once, so that nobody behind it takes the room meanwhile.
+            self.sort_new_work();
+        }
+        writes
+    }
+
+    fn reconcile_queue(&mut self, name: &QueueName) -> Option<Write> {
+        let (cx, work) = self.context_and_work();
+        let queue = cx.queues.get(name).filter(|queue| queue.pending.is_none())?;
+        let new = status::queue::build(&cx, name, queue)?;
+        work.queue_statuses.refresh_at(name, new.changes_at);
+        if new.status == queue.status {
+            return None;
+        }
+        let target = queue.id.at_version(Kind::Queue, queue.version);
+        drop(cx);
+        self.term.queues.propose_status(name, new.status.clone());
+        let body = WriteBody::QueueStatus(Box::new(new.status));
+        Some(Write { events: new.events, ..Write::new(target, body) })
+    }
+
+    /// Brings a few figures up to date each second: what queues have booked, and when waiters would fit.
+    fn refresh_figures(&mut self) -> Vec<Write> {
+        let mut writes = Vec::new();
+        if !self.term.work.begin_refresh(self.term.queues.tree(), self.now) {
+            return writes;
+        }
+        let is_idle = self.term.work.is_idle();
+        let most = if is_idle { REFRESHES_WHEN_IDLE } else { REFRESHES_WHEN_BUSY };
+        while writes.len() < most
+            && let Some(queue) = self.term.work.queue_statuses.pop_refresh()
+        {
+            writes.extend(self.reconcile_queue(&queue));
+        }
+        while is_idle
+            && writes.len() < most
+            && self.steps < 2 * STEPS_PER_CALL
+            && let Some(uid) = self.term.work.pop_refresh()
+        {
+            writes.extend(self.reconcile(&uid, Aim::Refresh));
+        }
+        writes
+    }
+}
+
+/// Answering.
+impl Planner {
+    /// Whether the write that was proposed for `target` may still have to be sent.
+    pub fn is_write_pending(&self, target: &ObjectVersion) -> bool {
+        match target.kind {
+            Kind::Queue => self.term.queues.is_write_pending(target),
+            Kind::Reservation => self.term.store.is_write_pending(target),
+        }
+    }
+
+    pub(crate) fn answer(&mut self, query: &Query, now: Time) -> Result<QueryResult, QueryError> {
+        if !self.is_synced() {
+            return Err(QueryError::NotSynced);
+        }
+        self.advance_to(now);
+        query::answer(&mut self.context(), query)
+    }
+
+    /// Works out which bookings the next [`Self::calendar`] has.
+    pub fn update_upcoming(&mut self, now: Time) -> UpcomingUpdate {
+        if !self.is_synced() {
+            return UpcomingUpdate::Unfinished;
+        }
+        self.advance_to(now);
+        self.term.store.update_upcoming(self.now)
+    }
+
+    pub fn calendar(&mut self, request: &CalendarRequest, now: Time) -> Calendar {
+        self.advance_to(now);
+        self.rebuild_tree();
+        query::calendar(&self.context(), request)
+    }
+
+    pub fn counts(&self, now: Time) -> Counts {
+        query::counts(&self.term.queues, &self.term.store, now)
+    }
+
+    pub fn unreadable_booking(&self, uid: &Uid) -> Option<UnreadableBooking> {
+        UnreadableBooking::of(self.term.store.reservations().get(uid)?)
+    }
+
+    /// The bookings that link to an application and are not over.
+    pub fn links(&self) -> Vec<ApplicationLink> {
+        query::links(self.term.store.reservations())
+    }
+
+    /// As stored.
+    pub fn queue_status(&self, name: &str) -> Option<&QueueStatus> {
+        self.term.queues.get(name).map(|queue| &queue.status)
+    }
+
+    /// As stored.
+    pub fn reservation_status(&self, uid: &str) -> Option<ReservationStatus> {
+        let reservation = self.term.store.reservations().get(&uid.into())?;
+        Some(reservation.status.encode(reservation.booking().map(|booking| booking.encode())))
+    }
+
+    pub(crate) fn queue_listings(&self) -> Vec<QueueSummary> {
+        query::queue_summaries(&self.term.queues)
+    }
+
+    pub(crate) fn listings(&self, span: Span, node: Option<&str>) -> Vec<ReservationSummary> {
+        query::reservation_summaries(self.term.store.reservations(), span, node)
     }
 }

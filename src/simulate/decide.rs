@@ -1,7 +1,7 @@
 //! Giving the objects to a planner, and reading its decisions back.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fmt::Display,
     time::Duration,
 };
@@ -23,7 +23,7 @@ use crate::{
     api::{Lenient, Queue, Reservation, Stored, Timestamp},
     engine::Time,
     model::{OtherPods, PodInfo, Uid},
-    planner::{Input, Planner, WatchEvent},
+    planner::{Input, Planner, WatchEvent, WriteBody},
 };
 
 pub(crate) struct Simulation {
@@ -41,21 +41,29 @@ pub(super) fn decide(
     for (position, object) in objects.iter().enumerate() {
         loader.load(position, object).with_context(|| object.label.clone())?;
     }
-    let mut planner = loader.finish();
-    planner.run_to_completion(now);
+    let mut bodies = HashMap::new();
+    loader.finish().run_to_completion(now, |write| {
+        bodies.insert(write.target.uid.clone(), write.body.clone());
+    });
 
     let mut simulation = Simulation { objects: Vec::new(), setbacks: Vec::new() };
     for (position, Object { id, mut json, .. }) in objects.into_iter().enumerate() {
-        json["status"] = match id.kind.as_str() {
-            "Queue" => json!(planner.queue_status(&id.name)),
-            "Reservation" => {
-                let after = planner.reservation_status(&uid(position)).unwrap_or_default();
+        if !["Queue", "Reservation"].contains(&id.kind.as_str()) {
+            continue;
+        }
+        // An object that the planner did not write to stays as it was read.
+        match bodies.remove(&uid(position)) {
+            Some(WriteBody::QueueStatus(status)) => json["status"] = json!(status),
+            Some(WriteBody::ReservationStatus(status)) => {
                 let before = decode::<Stored<Reservation>>(&json)?.status.unwrap_or_default();
-                simulation.setbacks.extend(find_setback(&id, &before, &after, now));
-                json!(after)
+                simulation.setbacks.extend(find_setback(&id, &before, &status, now));
+                json["status"] = json!(status);
             }
-            _ => continue,
-        };
+            Some(WriteBody::ReservationConditions(patch)) => {
+                json_patch::merge(&mut json["status"], &json!(patch));
+            }
+            Some(WriteBody::Delete) | None => {}
+        }
         simulation.objects.push(json);
     }
     Ok(simulation)
@@ -87,11 +95,11 @@ impl Loader {
             "Queue" => self.observe(self.stored::<Queue>(position, object)?),
             "Reservation" => {
                 let reservation = self.stored::<Reservation>(position, object)?;
-                if let Some(problem) = booking_problem(&reservation) {
-                    self.report_unreadable(object, problem)?;
-                }
                 self.namespaces.entry(object.id.namespace.clone()).or_default();
                 self.observe(reservation);
+                if let Some(booking) = self.planner.unreadable_booking(&uid(position)) {
+                    self.report_unreadable(object, booking.problem)?;
+                }
             }
             "Node" => {
                 if let Some(node) = self.built_in::<Node>(object)? {
@@ -171,13 +179,6 @@ impl Loader {
 
 fn uid(position: usize) -> Uid {
     position.to_string().into()
-}
-
-fn booking_problem(reservation: &Stored<Reservation>) -> Option<String> {
-    match &reservation.status {
-        Ok(status) => Some(status.booking.as_ref()?.waves().err()?.to_string()),
-        Err(problem) => Some(problem.to_string()),
-    }
 }
 
 fn decode<T: DeserializeOwned>(value: &Value) -> anyhow::Result<T> {

@@ -48,15 +48,18 @@ pub(super) fn find_setback(
             let ready = condition::find(&after.conditions, READY).map_or("", |it| &it.message);
             (kind, format!("it loses what it had at {}; {ready}", Timestamp(from)))
         }
-        None => (SetbackKind::AtRisk, new_risk(before, after)?),
+        None => (SetbackKind::AtRisk, new_risk(before, after, now)?),
     };
     Some(Setback { kind, reservation: format!("{}/{}", id.namespace, id.name), message })
 }
 
-fn new_risk(before: &ReservationStatus, after: &ReservationStatus) -> Option<String> {
+fn new_risk(before: &ReservationStatus, after: &ReservationStatus, now: Time) -> Option<String> {
     let risk = condition::holding(&after.conditions, AT_RISK)?;
+    // What is listed from `now` on was not revocable before.
+    let mut revocable = after.risk.iter().flat_map(|risk| &risk.revocable);
+    let is_worse = revocable.any(|occurrence| occurrence.since.0 == now);
     match condition::holding(&before.conditions, AT_RISK) {
-        Some(known) if known.reason == risk.reason => None,
+        Some(known) if known.reason == risk.reason && !is_worse => None,
         _ => Some(risk.message.clone()),
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     dispatch::{ActionKind, Dispatcher, Outcome},
     engine::{Seconds, Time},
     model::{CalendarRequest, Event, NodeInfo, PodInfo, pod::GATE},
-    planner::{Input, Planner, WatchEvent},
+    planner::{Input, Planner, UpcomingUpdate, WatchEvent},
 };
 
 pub const GPU: &str = "nvidia.com/gpu";
@@ -136,8 +136,8 @@ impl Cluster {
     /// Lets the planner decide all that it can, and then runs one pass on a fresh calendar.
     pub fn pass(&mut self) {
         self.observe(Input::OtherPods(self.dispatcher.other_pods()));
-        self.planner.run_to_completion(self.now);
-        while self.planner.file_bookings(self.now).is_none() {}
+        self.planner.run_to_completion(self.now, |_| {});
+        while self.planner.update_upcoming(self.now) == UpcomingUpdate::Unfinished {}
         let calendar = self.planner.calendar(&self.request, self.now);
         let plan = self.dispatcher.pass(&calendar, self.now, usize::MAX);
         for action in plan.actions {

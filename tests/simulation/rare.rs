@@ -80,8 +80,8 @@ fn what_a_faster_clock_finished_stays_finished() {
     for (phase, first_seen) in [("Completed", START), ("Expired", START + 60)] {
         let mut job = on_the_rack("job", 1, 1);
         let mut fast = planner_with(&job, first_seen);
-        fast.run_to_completion(first_seen);
-        fast.run_to_completion(START + 60);
+        fast.run_to_completion(first_seen, |_| {});
+        fast.run_to_completion(START + 60, |_| {});
         job["status"] = json!(fast.reservation_status("job"));
         assert_eq!(job["status"]["phase"], phase);
 
@@ -94,8 +94,8 @@ fn what_a_faster_clock_finished_stays_finished() {
 fn a_request_is_answered_once_nodes_are_cleared_for_it() {
     let (spread, now) = (booked_on_every_node("spread", 1), START - 600);
     let mut planner = planner_with(&spread, now);
-    planner.run_to_completion(now);
+    planner.run_to_completion(now, |_| {});
     planner.observe(Input::Reservation(applied(on_the_rack("whole", 1, 4))), now);
-    planner.run_to_completion(now);
+    planner.run_to_completion(now, |_| {});
     assert_eq!(planner.reservation_status("whole").unwrap().phase, Some(Phase::Admitted));
 }

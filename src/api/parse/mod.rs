@@ -17,6 +17,11 @@ pub(crate) struct FieldError {
 }
 
 impl FieldError {
+    /// The same error, for a spec that is stored under `parent`.
+    pub fn under(self, parent: &str) -> Self {
+        Self { field: format!("{parent}.{}", self.field), ..self }
+    }
+
     /// Both may hold a user's text: a map's key, or what another crate's error quotes.
     pub fn new(field: impl AsRef<str>, problem: impl AsRef<str>) -> Self {
         Self {

@@ -64,7 +64,8 @@ pub(crate) struct ParsedQueue {
 }
 
 impl ParsedQueue {
-    pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
+    /// Only `capacity`, `maxCapacity` and `capacityWindows`.
+    pub fn parse_capacity(spec: &QueueSpec) -> Result<CapacitySpec, FieldError> {
         let capacity = vector("spec.capacity", &spec.capacity)?;
         let maximum = vector("spec.maxCapacity", &spec.max_capacity)?;
         forbid("spec.maxCapacity", &maximum, is_weight, "is a weight, which a maximum cannot be")?;
@@ -87,6 +88,11 @@ impl ParsedQueue {
                 forbid("spec.capacity", &capacity, is_share, problem)?;
             }
         }
+        Ok(CapacitySpec { capacity, maximum, windows, ..CapacitySpec::default() })
+    }
+
+    pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
+        let capacity = Self::parse_capacity(spec)?;
         let book_up_to = spec.book_up_to.map(|limit| match limit {
             api::BookUpTo::Guaranteed => engine::BookUpTo::Guaranteed,
             api::BookUpTo::Maximum => engine::BookUpTo::Maximum,
@@ -94,7 +100,7 @@ impl ParsedQueue {
         let sharing = spec.sharing.as_ref().map(sharing).transpose()?;
         let horizon = spec.horizon.as_ref().map(|text| duration("spec.horizon", text));
         Ok(Self {
-            shares: CapacitySpec { capacity, maximum, windows, book_up_to, sharing },
+            shares: CapacitySpec { book_up_to, sharing, ..capacity },
             nodes: Selector::parse("spec.nodeSelector", spec.node_selector.as_ref())?,
             namespaces: Selector::parse(
                 "spec.namespaceSelector",

@@ -46,7 +46,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let spec = request.spec(&calendar.offered(&request.queue)?, &clock)?;
     let subject = format!("{} in queue {}", simple_request::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.
-    calendar.planner().run_to_completion(clock.now);
+    calendar.planner().run_to_completion(clock.now, |_| {});
     let question = Query::Fit { namespace: calendar.namespace().into(), spec: spec.into() };
     let fit: Fit = calendar.ask(question).await?;
     args.output.print(&fit, || report(&fit, &subject, &args.request, &clock))?;

@@ -10,7 +10,7 @@ use tokio::{sync::watch, time::Instant};
 use crate::{
     engine::Time,
     model::{Calendar, CalendarRequest},
-    planner::Planner,
+    planner::{Planner, UpcomingUpdate},
 };
 
 /// In a backlog, how often to look whether an upcoming booking has changed.
@@ -81,10 +81,14 @@ impl CalendarPublisher {
         }
         self.checked_at = began;
         self.has_input_since_check = false;
-        let Some(has_changed) = planner.file_bookings(now) else {
-            self.is_outdated = true;
-            self.rested_at = Instant::now() + SHORTEST_REST;
-            return;
+        let has_changed = match planner.update_upcoming(now) {
+            UpcomingUpdate::Changed => true,
+            UpcomingUpdate::Unchanged => false,
+            UpcomingUpdate::Unfinished => {
+                self.is_outdated = true;
+                self.rested_at = Instant::now() + SHORTEST_REST;
+                return;
+            }
         };
         if !(has_changed || self.is_outdated || self.published < Some(now)) {
             return;

@@ -3,14 +3,14 @@
 use std::convert::Infallible;
 
 use k8s_openapi::api::core::v1::{Namespace, Node};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client};
 use prometheus_client::registry::Registry;
 use tokio::{
     select,
     sync::{mpsc, watch},
 };
 use tokio_util::sync::CancellationToken;
-use tracing::{error, info};
+use tracing::info;
 
 use super::{
     handle::PlannerHandle,
@@ -27,7 +27,6 @@ use crate::{
         clock::Clock,
         leader::{InFlightWrites, Leadership, invalidate_writes},
     },
-    planner::WatchEvent,
 };
 
 /// Every replica feeds its watches to its own planner. The leader also writes what that proposes.
@@ -169,7 +168,6 @@ impl Context {
         let reservations = Watch::new(Api::<Stored<Reservation>>::all(self.client.clone()), uid)
             .with_health(&self.watch_health)
             .run(|change| {
-                log_unreadable_status(&change);
                 self.metrics.time_decision(&change, *self.leading.borrow());
                 planner.observe(change);
             });
@@ -193,12 +191,5 @@ impl Context {
             never = nodes => never,
             never = namespaces => never,
         }
-    }
-}
-
-fn log_unreadable_status(change: &WatchEvent<Stored<Reservation>>) {
-    if let WatchEvent::Applied(reservation @ Stored { status: Err(problem), .. }) = change {
-        let (namespace, name) = (reservation.namespace(), reservation.name_any());
-        error!(namespace, name, problem, "leaving a Reservation alone until its status is mended");
     }
 }

@@ -75,7 +75,14 @@ fn encode_reservations(counts: &Counts, encoder: &mut DescriptorEncoder<'_>) -> 
         encoder,
         "laycan_reservations_at_risk",
         help,
-    )?)
+    )?)?;
+    let help = "1 for each Reservation whose stored booking cannot be read";
+    let mut family = gauge(encoder, "laycan_unreadable_bookings", help)?;
+    for booking in &counts.unreadable {
+        let labels = [("namespace", &*booking.namespace), ("name", &*booking.name)];
+        ConstGauge::new(1_u64).encode(family.encode_family(&labels)?)?;
+    }
+    Ok(())
 }
 
 fn encode_queues(counts: &Counts, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {

@@ -48,9 +48,9 @@ impl Metrics {
         metrics
     }
 
-    pub fn count_decision(&self, decision: &Decision) {
+    pub fn count_decision(&self, decision: Decision) {
         let labels =
-            [("outcome", decision.outcome.to_string()), ("reason", decision.reason.clone())];
+            [("outcome", decision.phase().to_string()), ("reason", decision.reason().to_string())];
         self.decisions.get_or_create(&labels).inc();
     }
 

@@ -7,7 +7,7 @@ use tokio::{
     sync::watch,
     time::{Instant, sleep_until},
 };
-use tracing::info;
+use tracing::{error, info};
 
 use super::{
     calendar_publisher::CalendarPublisher,
@@ -15,8 +15,11 @@ use super::{
     term::TermChannels,
 };
 use crate::{
-    controller::clock::{Clock, sleep_until_some},
-    planner::{Input, ObjectVersion, Planner, Write},
+    controller::{
+        client::uid,
+        clock::{Clock, sleep_until_some},
+    },
+    planner::{Input, ObjectVersion, Planner, UnreadableBooking, WatchEvent, Write},
 };
 
 /// How stale a standby's view of capacity may be, for those who ask it questions.
@@ -146,7 +149,17 @@ impl PlannerOwner {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Input(input) => {
+                let applied = match &input {
+                    Input::Reservation(WatchEvent::Applied(reservation)) => {
+                        Some(uid(&**reservation))
+                    }
+                    _ => None,
+                };
                 self.observe(input);
+                if let Some(booking) = applied.and_then(|uid| self.planner.unreadable_booking(&uid))
+                {
+                    log_unreadable(&booking);
+                }
                 self.publish_synced();
             }
             Message::Query(query, reply) => {
@@ -173,4 +186,10 @@ impl PlannerOwner {
             info!("ready");
         }
     }
+}
+
+fn log_unreadable(booking: &UnreadableBooking) {
+    let UnreadableBooking { namespace, name, problem, keeps_its_room } = booking;
+    let effect = if *keeps_its_room { "its room stays booked" } else { "its pool admits nothing" };
+    error!(namespace = &**namespace, name = &**name, problem, "cannot read a booking; {effect}");
 }

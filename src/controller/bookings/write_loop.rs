@@ -19,14 +19,13 @@ use super::{
     writer::{self, Written},
 };
 use crate::{
-    api::{Queue, Reservation, reason::Reason},
+    api::{Queue, Reservation, reason::RefusalReason},
     controller::{
         client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
         clock::sleep_until_some,
         leader::Leadership,
     },
-    model::Event,
-    planner::{Input, Kind, Notice, ObjectVersion, Outcome, Write},
+    planner::{Decision, Input, Kind, ObjectVersion, Outcome, Write},
 };
 
 /// At shutdown, how long to wait for replies. What settles then, a successor need not void.
@@ -157,33 +156,21 @@ impl<'a> WriteLoop<'a> {
     /// Tells of a write that has been stored.
     fn announce(&mut self, write: Write, is_backlog: bool) {
         let mut is_answer = false;
-        if let Some(decision) = &write.decision {
+        if let Some(decision) = write.decision {
             let (namespace, name) = (write.target.namespace.as_deref(), &*write.target.name);
-            info!(namespace, name, outcome = %decision.outcome, reason = decision.reason, "decided");
+            info!(namespace, name, outcome = %decision.phase(), reason = decision.reason().to_string(), "decided");
             self.metrics.count_decision(decision);
-            is_answer = decision.reason != "Revoked";
+            is_answer = decision != Decision::Refused(RefusalReason::Revoked);
         }
         // In a backlog, an answer's Event would only delay the next answer.
         if is_answer && is_backlog {
             return;
         }
         let sender = if is_answer { &mut self.answer_events } else { &mut self.other_events };
-        for event in write.notices.into_iter().filter_map(to_event) {
+        for event in write.events {
             sender.send(reference(&write.target), event);
         }
     }
-}
-
-fn to_event(Notice { warning, reason, message }: Notice) -> Option<Event> {
-    let known = (reason.parse().map(Reason::Reservation))
-        .or_else(|_| reason.parse().map(Reason::Refusal))
-        .or_else(|_| reason.parse().map(Reason::Risk))
-        .or_else(|_| reason.parse().map(Reason::Queue));
-    let Ok(reason) = known else {
-        warn!(reason, "dropping an Event whose reason is unknown");
-        return None;
-    };
-    Some(if warning { Event::warning(reason, message) } else { Event::normal(reason, message) })
 }
 
 async fn attempt(client: &Client, queued: QueuedWrite) -> Attempt {

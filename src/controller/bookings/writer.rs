@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use kube::{
     Client, Resource,
-    api::{DeleteParams, PostParams, Preconditions},
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
 use serde::{Deserialize, Serialize, de};
+use serde_json::json;
 
 use crate::{
     api::{Queue, Reservation},
     controller::client::{CallError, call},
-    planner::{Kind, ObjectVersion, Write, WriteBody},
+    planner::{ConditionsPatch, Kind, ObjectVersion, Write, WriteBody},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -59,6 +60,9 @@ pub(super) async fn attempt(client: &Client, write: &Write) -> Result<Written, C
             WriteBody::ReservationStatus(status) => {
                 put::<Reservation>(client, &write.target, status).await
             }
+            WriteBody::ReservationConditions(conditions) => {
+                patch(client, &write.target, conditions).await
+            }
             WriteBody::Delete => delete(client, &write.target).await,
         }
     };
@@ -91,7 +95,24 @@ async fn put<K: Resource<DynamicType = ()>>(
     let body = serde_json::to_vec(&update).map_err(kube::Error::SerdeError)?;
     let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
     let request = collection(target).replace_subresource("status", name, &params, body);
-    let stored: Versioned = client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+    store(client, request.map_err(kube::Error::BuildRequest)?).await
+}
+
+/// Changes nothing else in the status, so it is safe for one that cannot be read whole.
+async fn patch(
+    client: &Client,
+    target: &ObjectVersion,
+    conditions: &ConditionsPatch,
+) -> kube::Result<Written> {
+    let metadata = json!({"resourceVersion": target.version.to_string()});
+    let body = Patch::Merge(json!({"metadata": metadata, "status": conditions}));
+    let params = PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
+    let request = collection(target).patch_subresource("status", &target.name, &params, &body);
+    store(client, request.map_err(kube::Error::BuildRequest)?).await
+}
+
+async fn store(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result<Written> {
+    let stored: Versioned = client.request(request).await?;
     let version = stored.metadata.resource_version.parse();
     let version = version.map_err(|error| kube::Error::SerdeError(de::Error::custom(error)))?;
     Ok(Written::Stored { version })

@@ -220,7 +220,7 @@ impl World {
         let mut booked = BookedLoad::new(Span::new(self.now, NEVER));
         let nodes = self.root.nodes.keys().cloned().map(Account::Node);
         for account in branches.keys().cloned().map(Account::Queue).chain(nodes) {
-            booked.insert(account.clone(), ledger.load(&account));
+            booked.insert(account.clone(), &ledger);
         }
         let mut reservations = BTreeMap::new();
         for name in self

@@ -91,6 +91,16 @@ impl NodeLoads {
         Some(&cells[*self.rows.get(node)?].load)
     }
 
+    pub(in crate::engine) fn timelines_of(
+        &self,
+        node: &NodeName,
+    ) -> impl Iterator<Item = (&Name, &Timeline)> {
+        let cells = self.rows.get(node).into_iter().flat_map(|row| {
+            self.columns.iter().map(|(resource, cells)| (resource, &cells[*row].load))
+        });
+        cells.filter(|(_, load)| !load.is_empty())
+    }
+
     #[cfg(test)]
     pub(in crate::engine) fn timelines(
         &self,

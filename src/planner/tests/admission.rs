@@ -272,3 +272,27 @@ fn with_nothing_changing_nothing_is_written() {
     world.pass(DAY);
     assert_eq!(world.writes, 3);
 }
+
+#[test]
+fn a_users_text_is_never_taken_for_laycans_own() {
+    let mut world = World::new("capacity: {gpu: 8}");
+    world.book("job", &format!("queueName: 'a. Warning: b', {}", gpus(1, "1h")));
+    assert_eq!(world.heard("job"), ["QueueNotFound"]);
+    world.queue("unrelated", "capacity: {gpu: 1}");
+    world.pass(60);
+    assert_eq!(world.writes, 1);
+}
+
+#[test]
+fn a_queue_that_is_not_ready_has_the_reason_of_what_is_wrong() {
+    let mut world = World::new("capacity: {gpu: 0.5}");
+    let selector = "namespaceSelector: {matchExpressions: [{key: a, operator: Near}]}";
+    world.queue("choosy", &format!("capacity: {{gpu: 1}}, {selector}"));
+    world.queue("q1", "capacity: {gpu: 1}");
+    for depth in 2..=11 {
+        world.queue(&format!("q{depth}"), &format!("parentName: q{}", depth - 1));
+    }
+    let reasons =
+        ["pool", "choosy", "q10", "q11"].map(|name| &world.condition(name, "Ready")["reason"]);
+    assert_eq!(reasons, ["InvalidCapacity", "InvalidSpec", "Open", "TooDeep"]);
+}

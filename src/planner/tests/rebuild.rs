@@ -138,7 +138,8 @@ fn run(seed: u64) {
         world.pass(75);
         assert_nothing_overbooked(&world);
 
-        let (ledger, objects) = (world.planner.ledger.contents(), world.objects.clone());
+        let (ledger, objects) =
+            (world.planner.term.store.ledger().contents(), world.objects.clone());
         let incremental = std::mem::take(&mut world.planner);
         world.restart();
 
@@ -155,7 +156,7 @@ fn run(seed: u64) {
                 );
             }
         }
-        assert_eq!(world.planner.ledger.contents(), ledger, "seed {seed}");
+        assert_eq!(world.planner.term.store.ledger().contents(), ledger, "seed {seed}");
         if world.objects == objects {
             world.planner = incremental;
         }

@@ -8,7 +8,10 @@ use crate::{
     api::Timestamp,
     engine::{HOUR, Resources, Seconds, Time},
     model::{NodeInfo, PodInfo},
-    planner::{Input, Kind, Outcome, Planner, WatchEvent, Write, WriteBody},
+    planner::{
+        Input, Kind, Outcome, Planner, WatchEvent, Write, WriteBody,
+        state::{Booking, Decoded},
+    },
 };
 
 /// Monday 2027-01-04, 00:00 UTC.
@@ -55,8 +58,8 @@ pub struct World {
     version: u64,
     /// Of Reservations.
     pub writes: usize,
-    /// The reasons of the notices given, by object.
-    pub notices: Vec<(String, String)>,
+    /// The reasons of the Events sent, by object.
+    pub events: Vec<(String, String)>,
 }
 
 impl World {
@@ -111,7 +114,7 @@ impl World {
     pub fn put(&mut self, kind: Kind, key: &str, spec: Value) {
         let (namespace, name) = key.split_once('/').unwrap_or(("default", key));
         self.version += 1;
-        let created = jiff::Timestamp::new(self.now, self.version as i32).unwrap().to_string();
+        let created = Timestamp(self.version as i64);
         let metadata = json!({
             "namespace": namespace, "name": name, "uid": format!("uid-{}", self.version),
             "generation": 0, "creationTimestamp": created,
@@ -205,7 +208,16 @@ impl World {
 
     /// Stores `write` if its version still holds. The planner hears by the reply or by the watch.
     pub fn store(&mut self, write: Write, by_reply: bool) {
-        let Write { target, body, notices, .. } = write;
+        let Write { target, body, events, .. } = write;
+        let reservation = self.planner.term.store.reservations().get(&target.uid);
+        let pending =
+            reservation.filter(|own| own.unreadable.is_none()).and_then(|own| own.pending.as_ref());
+        let proposed = pending.map(|pending| {
+            (
+                pending.status.clone(),
+                pending.charged.as_ref().map(|own| Booking::clone(&own.booking)),
+            )
+        });
         let found = self.objects.iter_mut().find(|(_, object)| {
             let metadata = &object["metadata"];
             metadata["uid"] == *target.uid
@@ -218,17 +230,59 @@ impl World {
         object["status"] = match body {
             WriteBody::QueueStatus(status) => json!(status),
             WriteBody::ReservationStatus(status) => json!(status),
+            WriteBody::ReservationConditions(patch) => {
+                let mut status = object["status"].take();
+                json_patch::merge(&mut status, &json!(patch));
+                status
+            }
             WriteBody::Delete => return self.remove(kind, &key),
         };
+        if let Some(proposed) = proposed {
+            let stored = serde_json::from_value(object.clone()).unwrap();
+            let read = Decoded::of(&stored);
+            assert!(read.unreadable.is_none(), "{object}");
+            assert_eq!(
+                (read.status, read.booking),
+                proposed,
+                "what is written must read back equal"
+            );
+        }
         self.version += 1;
         self.writes += usize::from(kind == Kind::Reservation);
-        self.notices.extend(notices.into_iter().map(|notice| (key.clone(), notice.reason)));
+        self.events.extend(events.into_iter().map(|event| (key.clone(), event.reason.to_string())));
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
         let input = match by_reply {
             true => Input::Written(target, Outcome::Stored { version: self.version }),
             false => applied(kind, object),
         };
         self.observe(input);
+    }
+
+    /// Changes a Reservation's stored status, as another leader or an admin might.
+    pub fn edit_status(&mut self, name: &str, edit: impl FnOnce(&mut Value)) {
+        self.version += 1;
+        let object = self.objects.get_mut(&(Kind::Reservation, name.into())).unwrap();
+        edit(&mut object["status"]);
+        object["metadata"]["resourceVersion"] = self.version.to_string().into();
+        let input = applied(Kind::Reservation, object);
+        self.observe(input);
+    }
+
+    /// The same process leads again, and lists what is stored.
+    pub fn begin_term(&mut self) {
+        self.planner.begin_term();
+        for ((kind, _), object) in &self.objects {
+            self.planner.observe(applied(*kind, object), self.now);
+        }
+        let uids =
+            || self.objects.values().map(|own| own["metadata"]["uid"].as_str().unwrap().into());
+        self.planner.observe(Input::Queue(WatchEvent::Listed(uids().collect())), self.now);
+        self.planner.observe(Input::Reservation(WatchEvent::Listed(uids().collect())), self.now);
+        self.pass(0);
+    }
+
+    pub fn object(&self, name: &str) -> &Value {
+        &self.objects[&(Kind::Reservation, name.into())]
     }
 
     pub fn status(&self, name: &str) -> &Value {
@@ -266,7 +320,7 @@ impl World {
     }
 
     pub fn heard(&self, name: &str) -> Vec<&str> {
-        self.notices
+        self.events
             .iter()
             .filter(|(about, _)| about == name)
             .map(|(_, reason)| reason.as_str())

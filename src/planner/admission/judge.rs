@@ -1,0 +1,155 @@
+//! The checks that every spec goes through, in order, and then the search for its time.
+
+use std::sync::Arc;
+
+use super::{one_off, scope::Scope, series};
+use crate::{
+    api::{ParsedReservation, ReservationSpec, Timestamp, Timing, limits, reason::RefusalReason},
+    engine::{Demand, NEVER, Name, Time, Window},
+    model::access::Applicant,
+    planner::{
+        context::Context,
+        state::{Booking, ChargedBooking, PackedSpec, Refusal},
+    },
+};
+
+/// Judges `spec` as if `old`, the booking of its earlier version, were not there.
+pub fn try_admit(
+    cx: &mut Context<'_>,
+    namespace: &Name,
+    spec: &Arc<PackedSpec>,
+    old: Option<&ChargedBooking>,
+) -> Result<Booking, Refusal> {
+    judge(cx, namespace, spec, old, Fit::OnNodes)
+}
+
+/// As [`try_admit`], but heeding only the queues' sums. The booking names no nodes.
+pub fn try_admit_in_sum(
+    cx: &mut Context<'_>,
+    namespace: &Name,
+    spec: &Arc<PackedSpec>,
+    old: Option<&ChargedBooking>,
+) -> Result<Booking, Refusal> {
+    judge(cx, namespace, spec, old, Fit::InSum)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fit {
+    OnNodes,
+    InSum,
+}
+
+fn judge(
+    cx: &mut Context<'_>,
+    namespace: &Name,
+    packed: &Arc<PackedSpec>,
+    old: Option<&ChargedBooking>,
+    fit: Fit,
+) -> Result<Booking, Refusal> {
+    let spec = packed.decode();
+    let parsed = ParsedReservation::parse(&spec).map_err(Refusal::invalid)?;
+    let earlier = old.map(|old| &*old.booking);
+    let expires_at = match earlier.filter(|earlier| earlier.has_begun(cx.now)) {
+        Some(begun) => {
+            check_continues(begun, &spec, &parsed)?;
+            NEVER
+        }
+        None => expiry(&parsed, cx.now),
+    };
+    if cx.now >= expires_at {
+        let message = "it can no longer be booked inside its window";
+        return Err(Refusal::new(RefusalReason::Expired, message));
+    }
+    let booked = Scope::of(cx, packed, namespace).and_then(|mut scope| {
+        check_selectors(&scope, &spec)?;
+        let is_booked_here = earlier.is_some_and(|own| own.spec.queue_name == packed.queue_name);
+        let applicant = if is_booked_here { Applicant::AlreadyBooked } else { Applicant::New };
+        scope.check_access(cx, applicant)?;
+        let demand = scope.schedulable(cx, &parsed.demand)?;
+        if fit == Fit::InSum {
+            scope.nodes = None;
+        }
+        book(&mut cx.without(old), &scope, packed, &demand, &parsed.timing, earlier)
+    });
+    booked.map_err(|mut refusal| {
+        refusal.retry_by(expires_at);
+        refusal
+    })
+}
+
+fn book(
+    cx: &mut Context<'_>,
+    scope: &Scope,
+    spec: &Arc<PackedSpec>,
+    demand: &Demand,
+    timing: &Timing,
+    earlier: Option<&Booking>,
+) -> Result<Booking, Refusal> {
+    let (waves, series) = match timing {
+        Timing::Once(window) => (one_off::book(cx, scope, demand, *window, earlier)?, None),
+        Timing::Series { recurrence, skip_conflicts } => {
+            let booked = series::book(cx, scope, demand, recurrence, *skip_conflicts, earlier)?;
+            let progress = booked.progress();
+            (booked.waves, Some(Box::new(progress)))
+        }
+    };
+    let booking = Booking { spec: spec.clone(), queues: scope.path.names(), waves, series };
+    if !booking.fits_a_status() {
+        let limit = if booking.waves.len() > limits::STORED_WAVES {
+            format!("{} waves in", limits::STORED_WAVES)
+        } else {
+            format!("{} KiB on", limits::STATUS_BYTES >> 10)
+        };
+        return Err(Refusal::invalid(format!(
+            "its booking would be past the limit of {limit} a status; ask for fewer waves or occurrences"
+        )));
+    }
+    Ok(booking)
+}
+
+/// The first instant at which nothing of `parsed` can be booked any more.
+fn expiry(parsed: &ParsedReservation, now: Time) -> Time {
+    match &parsed.timing {
+        Timing::Once(window) if window.pinned => window.from + parsed.demand.longest(),
+        Timing::Once(window) => window.until - parsed.demand.shortest() + 1,
+        Timing::Series { recurrence, .. } => match recurrence.since(now).next() {
+            Some(_) => recurrence.end(),
+            None => now,
+        },
+    }
+}
+
+fn check_selectors(scope: &Scope, spec: &ReservationSpec) -> Result<(), Refusal> {
+    match spec.requests.iter().position(|request| !request.node_selector.is_empty()) {
+        Some(index) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
+            "spec.requests[{index}].nodeSelector cannot be promised: pool {} does not have `placement: Nodes`",
+            scope.path.root().name
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// An edit may not move time that has been used, in time or to another queue.
+fn check_continues(
+    begun: &Booking,
+    spec: &ReservationSpec,
+    parsed: &ParsedReservation,
+) -> Result<(), Refusal> {
+    let Some(began) = begun.waves.iter().map(|wave| wave.origin).min() else { return Ok(()) };
+    let field = match parsed.timing {
+        _ if *spec.queue_name != *begun.spec.queue_name => "spec.queueName",
+        Timing::Series { .. } => return Ok(()),
+        Timing::Once(_) if begun.series.is_some() => "spec.recurrence",
+        Timing::Once(Window { pinned: true, from, .. })
+            if from != began && spec.start != begun.spec.decode().start =>
+        {
+            "spec.start"
+        }
+        Timing::Once(Window { pinned: false, from, .. }) if from > began => "spec.earliestStart",
+        Timing::Once(_) => return Ok(()),
+    };
+    let began = Timestamp(began);
+    Err(Refusal::invalid(format!(
+        "{field} cannot change so: the booking began at {began}; create another Reservation"
+    )))
+}

@@ -1,0 +1,56 @@
+//! What has changed. Whoever makes a change reports it as one of these, and `workqueue::triggers`
+//! alone decides what work follows from it.
+
+use std::collections::BTreeMap;
+
+use super::{cluster::TreeDiff, state::ChargedBooking};
+use crate::{
+    engine::{Name, QueueName, Span},
+    model::{Uid, Usage},
+};
+
+pub enum Change {
+    /// Something that reconciling this Reservation reads.
+    Reservation(Uid),
+    ReservationDeleted(Uid),
+    /// A list has ended, so the deleted no longer count beside those that took their place.
+    ReservationsListed,
+    /// How much of this booking its pods use.
+    ReservationUsage(Uid),
+    /// This booking holds more during the span, or holds it elsewhere.
+    Taken(ChargedBooking, Span),
+    /// What this booking held during the span is free.
+    Freed(ChargedBooking, Span),
+    /// A booking under this root is not the one that was last checked for a shortage.
+    Rebooked(QueueName),
+    /// A status under this root has been stored.
+    StatusStored(QueueName),
+    /// Which roots admit nothing, because of a booking whose room cannot be read.
+    UnknownRoom,
+    /// This Queue's stored status, or what its pods use.
+    QueueFigures(QueueName),
+    QueueWriteRefused(QueueName),
+    Tree(TreeDiff),
+    NamespaceLabels(Name),
+    /// The dispatcher has reported for the first time in this term, so stored usage may be wrong.
+    FirstUsage,
+}
+
+/// What differs between two reports of the dispatcher.
+pub fn usage_changes(old: Option<&Usage>, new: &Usage) -> Vec<Change> {
+    let mut changes = Vec::from_iter(old.is_none().then_some(Change::FirstUsage));
+    let nothing = Usage::default();
+    let old = old.unwrap_or(&nothing);
+    changes.extend(differing(&old.queues, &new.queues).map(Change::QueueFigures));
+    changes.extend(differing(&old.reservations, &new.reservations).map(Change::ReservationUsage));
+    changes.extend(differing(&old.risks, &new.risks).map(Change::Reservation));
+    changes.extend(differing(&old.idle, &new.idle).map(Change::Reservation));
+    changes
+}
+
+fn differing<'a, K: Clone + Ord, V: PartialEq>(
+    old: &'a BTreeMap<K, V>,
+    new: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = K> {
+    old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).cloned()
+}

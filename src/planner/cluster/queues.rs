@@ -1,0 +1,239 @@
+//! All Queues, the tree that they form, and what a queue inherits along it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{
+    diff::{Capacity, TreeDiff},
+    nodes::{NodeRoot, Nodes, RegisterNode},
+    pool::Pool,
+    queue::QueueState,
+};
+use crate::{
+    api::{ParsedQueue, Queue, QueueStatus, Stored, reason::QueueReason},
+    engine::{
+        Account, MAX_DEPTH, Name, NodePool, QueueError, QueueInput, QueueName, QueuePath,
+        QueueTree, Seconds, Time,
+    },
+    model::{Namespaces, Uid, access::AccessRules},
+    planner::{
+        messages::{ObjectVersion, Outcome},
+        state::{Booking, ChargedBooking, PackedSpec},
+    },
+};
+
+#[derive(Default)]
+pub struct Queues {
+    by_name: BTreeMap<QueueName, QueueState>,
+    capacity: Capacity,
+    access: AccessRules,
+    /// Those that came, went or were edited since the tree was built.
+    edited: BTreeSet<QueueName>,
+    /// `None` if the next change of nodes is to count at once.
+    built_at: Option<Time>,
+    tree_revision: u64,
+}
+
+impl Queues {
+    pub fn get(&self, name: &str) -> Option<&QueueState> {
+        self.by_name.get(name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&QueueName, &QueueState)> {
+        self.by_name.iter()
+    }
+
+    pub const fn tree(&self) -> &QueueTree {
+        &self.capacity.tree
+    }
+
+    /// How often the tree has been built.
+    pub const fn tree_revision(&self) -> u64 {
+        self.tree_revision
+    }
+
+    pub const fn access(&self) -> &AccessRules {
+        &self.access
+    }
+
+    pub fn pool(&self, root: &QueueName) -> Option<&Pool> {
+        self.capacity.pools.get(root)
+    }
+
+    /// `None` unless `queue` is ready.
+    pub fn root_of(&self, queue: &QueueName) -> Option<&QueueName> {
+        Some(&self.tree().path(queue)?.root().name)
+    }
+
+    /// Whether `queue`, or an ancestor, has been deleted. One that is merely invalid has not.
+    pub fn is_deleted(&self, queue: &QueueName) -> bool {
+        !matches!(self.tree().get(queue), Some(Ok(_) | Err(QueueError::Invalid(_))))
+    }
+
+    /// The reason and the message of a queue that is not `Ready`.
+    pub fn why_not_ready(&self, queue: &QueueName, error: &QueueError) -> (QueueReason, String) {
+        match error {
+            QueueError::ParentNotFound(name) => {
+                (QueueReason::ParentNotFound, format!("there is no queue named {name:?} above it"))
+            }
+            QueueError::Cycle => {
+                (QueueReason::Cycle, "its parents lead round in a circle, and to no root".into())
+            }
+            QueueError::TooDeep => (
+                QueueReason::TooDeep,
+                format!("it is past the limit of {MAX_DEPTH} levels in a tree"),
+            ),
+            QueueError::Invalid(name) => match self.get(name).map(|own| &own.spec) {
+                Some(Err(own)) if name == queue => (own.reason, own.problem.clone()),
+                Some(Err(above)) => {
+                    (above.reason, format!("in queue {name} above it, {}", above.problem))
+                }
+                // It has been mended or deleted, and the tree is about to be built again.
+                _ => (QueueReason::InvalidSpec, format!("queue {name} was invalid")),
+            },
+        }
+    }
+
+    pub fn horizon(&self, path: &QueuePath) -> Seconds {
+        self.specs(path).last().map_or(0, |root| root.horizon)
+    }
+
+    pub fn lead_time(&self, queue: &QueueName) -> Seconds {
+        let root = self.tree().path(queue).and_then(|path| self.specs(path).last());
+        root.map_or(0, |root| root.lead_time)
+    }
+
+    /// What `spec` asks for, up to the nearest `maxPriority`.
+    pub fn priority(&self, spec: &PackedSpec) -> i32 {
+        let path = self.tree().path(&spec.queue_name);
+        let most = path.and_then(|path| self.specs(path).find_map(|queue| queue.max_priority));
+        spec.priority.unwrap_or(0).min(most.unwrap_or(0))
+    }
+
+    /// The nodes that `spec` may use, if its root has `placement: Nodes`.
+    pub fn nodes_for(&self, spec: &PackedSpec) -> Option<NodePool> {
+        self.pool(self.root_of(&spec.queue_name)?)?.nodes_for(&spec.constraints)
+    }
+
+    /// The queues that `booking` is under, from the root down. If its queue is not in the tree, those
+    /// that it was last under.
+    pub fn queues_of(&self, booking: &Booking) -> Vec<QueueName> {
+        let path = self.tree().path(&booking.spec.queue_name);
+        path.map_or_else(|| booking.queues.clone(), |path| path.names())
+    }
+
+    /// `booking`, with the accounts of its queue's path or, failing that, of the one that it had.
+    pub fn charged(&self, booking: Arc<Booking>, namespace: &Name) -> ChargedBooking {
+        let own = &booking.spec.queue_name;
+        if let Some(path) = self.tree().path(own) {
+            return ChargedBooking { accounts: path.accounts(namespace).into(), booking };
+        }
+        let ancestors = booking.queues.iter().rev().filter(|name| *name != own);
+        let queues = || std::iter::once(own).chain(ancestors.clone()).cloned();
+        let limits_sharing = |name: &QueueName| {
+            self.tree().path(name).is_some_and(|path| path.queue.sharing.is_some())
+        };
+        let tenants = queues().filter(limits_sharing);
+        let tenants = tenants.map(|queue| Account::Tenant { queue, namespace: namespace.clone() });
+        ChargedBooking { accounts: queues().map(Account::Queue).chain(tenants).collect(), booking }
+    }
+
+    /// The spec of each queue on `path`, from the queue up.
+    fn specs<'a>(&'a self, path: &'a QueuePath) -> impl Iterator<Item = &'a ParsedQueue> {
+        path.queues().filter_map(|queue| self.get(&queue.name)?.spec.as_ref().ok())
+    }
+
+    /// Takes in a version that a list or a watch has shown. Gives its name, unless it is no news.
+    pub fn observe(&mut self, stored: Stored<Queue>) -> Option<QueueName> {
+        let queue = QueueState::from(stored);
+        let name = QueueName::from(queue.id.name.clone());
+        let known = self.by_name.get(&name).filter(|known| known.id.uid == queue.id.uid);
+        if known.is_some_and(|known| known.version >= queue.version) {
+            return None;
+        }
+        if known.is_none_or(|known| known.generation != queue.generation) {
+            self.edited.insert(name.clone());
+        }
+        self.by_name.insert(name.clone(), queue);
+        Some(name)
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Uid) -> bool) {
+        let deleted = self.by_name.extract_if(.., |_, queue| !keep(&queue.id.uid));
+        self.edited.extend(deleted.map(|(name, _)| name));
+    }
+
+    pub fn propose_status(&mut self, name: &QueueName, status: QueueStatus) {
+        if let Some(queue) = self.by_name.get_mut(name) {
+            queue.pending = Some(status);
+        }
+    }
+
+    pub fn is_write_pending(&self, target: &ObjectVersion) -> bool {
+        self.get(&target.name).is_some_and(|queue| {
+            queue.id.uid == target.uid && queue.version == target.version && queue.pending.is_some()
+        })
+    }
+
+    /// Takes in the API server's reply to the write that is pending for `name`.
+    pub fn written(&mut self, name: &QueueName, outcome: Outcome) {
+        let Some(queue) = self.by_name.get_mut(name) else { return };
+        if let (Some(status), Outcome::Stored { version }) = (queue.pending.take(), outcome) {
+            queue.version = version;
+            queue.status = status;
+        }
+    }
+
+    /// Edits count at once. Nodes, which may change in their thousands, count once a second.
+    pub fn rebuild_at(&self, nodes: &Nodes) -> Option<Time> {
+        if !self.edited.is_empty() {
+            return Some(0);
+        }
+        Some(nodes.changes_at()?.max(self.built_at.map_or(0, |time| time + 1)))
+    }
+
+    /// Lets the next change of nodes count at once.
+    pub const fn reset_rebuild_interval(&mut self) {
+        self.built_at = None;
+    }
+
+    pub fn rebuild(
+        &mut self,
+        nodes: &mut Nodes,
+        namespaces: &Namespaces,
+        register: RegisterNode<'_>,
+        now: Time,
+    ) -> TreeDiff {
+        let pools = nodes.make_pools(&self.node_roots(), namespaces, register, now);
+        let inputs = self.by_name.iter().map(|(name, queue)| {
+            let input = QueueInput {
+                parent: queue.parent.clone(),
+                shares: queue.spec.as_ref().ok().map(|spec| &spec.shares),
+                pool: pools.get(name).map(Pool::total),
+            };
+            (name.clone(), input)
+        });
+        let new = Capacity { tree: QueueTree::build(&inputs.collect()), pools };
+        let diff = TreeDiff::between(&self.capacity, &new, self.by_name.keys(), &self.edited);
+        let valid = self.iter().filter_map(|(name, queue)| Some((name, queue.spec.as_ref().ok()?)));
+        self.access = AccessRules::new(valid);
+        self.capacity = new;
+        self.edited.clear();
+        self.built_at = Some(now);
+        self.tree_revision += 1;
+        diff
+    }
+
+    /// The oldest first: a node that two select belongs to the older.
+    fn node_roots(&self) -> Vec<NodeRoot<'_>> {
+        let mut roots: Vec<_> = self.iter().filter(|(_, queue)| queue.parent.is_none()).collect();
+        roots.sort_by_key(|(_, queue)| &queue.id);
+        let roots = roots.into_iter().filter_map(|(name, queue)| {
+            let names_nodes = queue.spec.as_ref().is_ok_and(|spec| spec.names_nodes);
+            Some(NodeRoot { name, selector: queue.node_selector.as_ref()?, names_nodes })
+        });
+        roots.collect()
+    }
+}

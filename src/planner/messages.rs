@@ -1,0 +1,174 @@
+//! What the planner is told, and what it asks to have written.
+
+use std::collections::HashSet;
+
+use k8s_openapi::api::core::v1::{Namespace, Node};
+
+use crate::{
+    api::{
+        ApplicationRef, ApplicationStatus, Phase, Queue, QueueStatus, Reservation,
+        ReservationStatus, Stored,
+        condition::Condition,
+        reason::{Reason, RefusalReason, ReservationReason},
+    },
+    engine::Name,
+    model::{Event, Labels, NodeInfo, OtherPods, Uid, Usage},
+};
+
+#[derive(Debug)]
+pub enum Input {
+    Queue(WatchEvent<Box<Stored<Queue>>>),
+    Reservation(WatchEvent<Box<Stored<Reservation>>>),
+    Node(WatchEvent<NodeInfo>),
+    /// A namespace's name and labels.
+    Namespace(WatchEvent<(Name, Labels)>),
+    /// All of them, in place of those last reported.
+    OtherPods(OtherPods),
+    Usage(Box<Usage>),
+    /// The latest on the application `of`, which the Reservation `uid` links to.
+    Application {
+        uid: Uid,
+        of: ApplicationRef,
+        status: Box<ApplicationStatus>,
+    },
+    Written(ObjectVersion, Outcome),
+}
+
+/// Queues and Reservations are keyed by UID, nodes and namespaces by name.
+#[derive(Debug)]
+pub enum WatchEvent<T> {
+    Applied(T),
+    Deleted(Name),
+    /// A list has ended, and these are all that there are.
+    Listed(HashSet<Name>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Queue,
+    Reservation,
+}
+
+/// One version of one object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObjectVersion {
+    pub kind: Kind,
+    pub namespace: Option<Name>,
+    pub name: Name,
+    pub uid: Uid,
+    pub version: u64,
+}
+
+/// To be made only if the object is still at the target's version, and repeated unchanged for as
+/// long as the planner says that it is pending.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub target: ObjectVersion,
+    pub body: WriteBody,
+    /// If it landed late it could overcommit, so the Lease must know of it before it is sent.
+    pub takes_capacity: bool,
+    /// What to tell users once it is stored.
+    pub events: Vec<Event>,
+    pub decision: Option<Decision>,
+}
+
+impl Write {
+    /// One that takes no capacity, and that there is nothing to say about.
+    pub(super) const fn new(target: ObjectVersion, body: WriteBody) -> Self {
+        Self { target, body, takes_capacity: false, events: Vec::new(), decision: None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum WriteBody {
+    QueueStatus(Box<QueueStatus>),
+    ReservationStatus(Box<ReservationStatus>),
+    /// For a Reservation whose booking cannot be read, which a whole status would destroy.
+    ReservationConditions(Box<ConditionsPatch>),
+    Delete,
+}
+
+/// A merge patch of a Reservation's status. It removes `risk`: nothing is revoked that cannot be read.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct ConditionsPatch {
+    reason: Option<String>,
+    /// Serialized as null.
+    risk: (),
+    conditions: Vec<Condition>,
+}
+
+impl From<ReservationStatus> for ConditionsPatch {
+    fn from(status: ReservationStatus) -> Self {
+        Self { reason: status.reason, risk: (), conditions: status.conditions }
+    }
+}
+
+/// How a write ended. A lost reply or a conflict is no outcome: the watch shows how those ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Stored {
+        version: u64,
+    },
+    /// It was not stored, and no attempt at it can still be.
+    Refused,
+}
+
+/// The answer to a spec.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Admitted,
+    Refused(RefusalReason),
+}
+
+impl Decision {
+    /// The phase that this answer gives a Reservation that had no booking.
+    pub const fn phase(self) -> Phase {
+        match self {
+            Self::Admitted => Phase::Admitted,
+            Self::Refused(reason) => reason.phase(),
+        }
+    }
+
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Admitted => ReservationReason::Admitted.into(),
+            Self::Refused(reason) => reason.into(),
+        }
+    }
+}
+
+impl<T> WatchEvent<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> WatchEvent<U> {
+        match self {
+            Self::Applied(object) => WatchEvent::Applied(convert(object)),
+            Self::Deleted(key) => WatchEvent::Deleted(key),
+            Self::Listed(keys) => WatchEvent::Listed(keys),
+        }
+    }
+}
+
+impl From<WatchEvent<Stored<Queue>>> for Input {
+    fn from(change: WatchEvent<Stored<Queue>>) -> Self {
+        Self::Queue(change.map(Box::new))
+    }
+}
+
+impl From<WatchEvent<Stored<Reservation>>> for Input {
+    fn from(change: WatchEvent<Stored<Reservation>>) -> Self {
+        Self::Reservation(change.map(Box::new))
+    }
+}
+
+impl From<WatchEvent<Node>> for Input {
+    fn from(change: WatchEvent<Node>) -> Self {
+        Self::Node(change.map(Into::into))
+    }
+}
+
+impl From<WatchEvent<Namespace>> for Input {
+    fn from(change: WatchEvent<Namespace>) -> Self {
+        Self::Namespace(change.map(|Namespace { metadata, .. }| {
+            (metadata.name.unwrap_or_default().into(), metadata.labels.unwrap_or_default())
+        }))
+    }
+}

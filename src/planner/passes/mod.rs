@@ -1,0 +1,12 @@
+//! The steps of reconciling one Reservation, which `reconcile` lists in order. Each takes the
+//! [`Draft`] so far and returns the next. None changes what is stored or charged.
+
+pub(super) mod admit;
+pub(super) mod defrag;
+mod draft;
+pub(super) mod extend;
+pub(super) mod node_repair;
+pub(super) mod release;
+pub(super) mod shortage;
+
+pub(super) use draft::{Amendment, Draft};

@@ -1,0 +1,95 @@
+//! The snapshot that the dispatcher works from. It shows stored bookings only, and making it walks
+//! only those that are upcoming.
+
+use std::sync::Arc;
+
+use crate::{
+    api::limits::DEFAULT_LEAD,
+    engine::{Account, Name, QueueName, Span},
+    model::{
+        Calendar, CalendarRequest, Uid,
+        calendar::{
+            BookedLoad, LOOKAHEAD, ReservationLookup, ReservationName, Root, UpcomingBooking,
+        },
+    },
+    planner::{cluster::QueueState, context::Context},
+};
+
+pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
+    let roots = cx.queues.iter().filter(|(_, queue)| queue.parent.is_none());
+    let upcoming = cx.reservations.upcoming().iter();
+    let booked_load = request.run_times.iter().map(|(root, run_time)| {
+        (root.clone(), booked_load(cx, root, Span::new(cx.now, cx.now + run_time)))
+    });
+    Calendar {
+        tree: cx.queues.tree().clone(),
+        roots: roots.map(|(name, queue)| (name.clone(), root(cx, name, queue))).collect(),
+        access: cx.queues.access().clone(),
+        namespaces: cx.namespaces.clone(),
+        bookings: upcoming.filter_map(|(uid, named)| upcoming_booking(cx, uid, named)).collect(),
+        reservations: request
+            .reservations
+            .iter()
+            .map(|own| (own.clone(), look_up(cx, own)))
+            .collect(),
+        booked_load: booked_load.collect(),
+    }
+}
+
+fn root(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Root {
+    let spec = queue.spec.as_ref().ok();
+    Root {
+        lead_time: spec.map_or(DEFAULT_LEAD, |spec| spec.lead_time),
+        overrides_pdbs: spec.is_some_and(|spec| spec.overrides_budgets),
+        names_nodes: spec.is_some_and(|spec| spec.names_nodes),
+        selector: queue.node_selector.as_ref().map(|selector| selector.for_nodes()),
+        nodes: cx.queues.pool(name).map(|pool| pool.nodes().clone()).unwrap_or_default(),
+    }
+}
+
+fn upcoming_booking(cx: &Context<'_>, uid: &Uid, named: &Arc<[Name]>) -> Option<UpcomingBooking> {
+    let reservation = cx.reservations.get(uid)?;
+    let booking = reservation.booking()?;
+    let ahead = Span::new(cx.now, cx.now + LOOKAHEAD);
+    let begun = booking.waves.iter().take_while(|wave| wave.span.start < ahead.end);
+    let waves: Vec<_> = begun.filter(|wave| wave.span.overlaps(ahead)).cloned().collect();
+    (!waves.is_empty()).then(|| UpcomingBooking {
+        uid: uid.clone(),
+        namespace: reservation.id.namespace.clone(),
+        name: reservation.id.name.clone(),
+        created: reservation.id.created.as_second(),
+        queues: cx.queues.queues_of(booking),
+        named: named.clone(),
+        idle_timeout: booking.spec.idle_timeout,
+        waves,
+    })
+}
+
+fn look_up(cx: &Context<'_>, name: &ReservationName) -> ReservationLookup {
+    let Some(reservation) = cx.reservations.named(&name.namespace, &name.name) else {
+        return ReservationLookup::NotFound;
+    };
+    let Some(booking) = reservation.booking() else {
+        return ReservationLookup::NotBooked(reservation.status.phase);
+    };
+    match booking.next_start(cx.now) {
+        Some(start) => ReservationLookup::StartsAt(start),
+        None => ReservationLookup::Ended {
+            uid: reservation.id.uid.clone(),
+            queues: cx.queues.queues_of(booking),
+        },
+    }
+}
+
+/// What is booked under `root` during `span`, or may come to be.
+fn booked_load(cx: &Context<'_>, root: &QueueName, span: Span) -> BookedLoad {
+    let paths = cx.queues.tree().paths().filter(|path| path.root().name == *root);
+    let queues = paths.map(|path| Account::Queue(path.queue.name.clone()));
+    let pool = cx.queues.pool(root).filter(|pool| pool.names_nodes());
+    let nodes = pool.into_iter().flat_map(|pool| pool.nodes().keys().cloned().map(Account::Node));
+    let mut booked = BookedLoad::new(span);
+    for account in queues.chain(nodes) {
+        booked.insert(account, cx.ledger());
+    }
+    booked
+}

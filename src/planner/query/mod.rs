@@ -1,0 +1,23 @@
+//! What others may learn from the planner. Nothing here changes it.
+
+mod answer;
+mod applications;
+mod calendar;
+mod counts;
+mod extension;
+mod fit;
+mod listings;
+mod load;
+
+pub(super) use answer::answer;
+pub(crate) use answer::{Query, QueryError, QueryResult};
+pub use applications::ApplicationLink;
+pub(super) use applications::links;
+pub(super) use calendar::calendar;
+pub(super) use counts::counts;
+pub use counts::{Counts, UnreadableBooking};
+pub(crate) use extension::{MaxExtension, extended};
+pub(crate) use fit::Fit;
+pub(crate) use listings::{QueueSummary, ReservationSummary};
+pub(super) use listings::{queue_summaries, reservation_summaries};
+pub(crate) use load::{Levels, QueueLoad, ResourceLoad};

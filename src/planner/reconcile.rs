@@ -1,0 +1,207 @@
+//! Reconciling one Reservation: the passes in order, and then what to write and when to look again.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    context::Context,
+    messages::Decision,
+    passes::{Amendment, Draft, admit, defrag, extend, node_repair, release, shortage},
+    state::{Booking, DefragPlan, PackedStatus, ReservationState, RetryTriggers, WritePurpose},
+    status::{
+        self,
+        reservation::{Figures, NewStatus, compare_figures, keep_figures},
+    },
+    workqueue::{Requeue, Waiting},
+};
+use crate::{
+    api::reason::{RefusalReason, RiskReason},
+    engine::{NEVER, Time},
+    model::{Event, Uid},
+};
+
+fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState) -> Draft {
+    let draft = Draft::new(reservation);
+    // What is given up needs no repair, so this comes first.
+    let draft = release::release_after_end(cx, reservation, draft);
+    let draft = release::release_unused(cx, reservation, draft);
+    // Other nodes keep the promised time, so they are tried before a shortage costs any.
+    let draft = node_repair::replace_lost_nodes(cx, reservation, draft);
+    let draft = shortage::note_shortage(cx, reservation, draft);
+    let draft = shortage::give_way(cx, reservation, draft);
+    let draft = extend::extend_series(cx, reservation, draft);
+    let draft = extend::record_queues(cx, draft);
+    // Last, so that an edit which is refused leaves the booking as the passes above made it.
+    admit::admit(cx, reservation, draft)
+}
+
+/// Why a Reservation is reconciled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// A no that stays a no for the same reason keeps its stored figures, to save a write.
+    Decide,
+    /// Its figures are brought up to date too.
+    Refresh,
+}
+
+pub struct Reconciled {
+    pub action: Action,
+    pub requeue: Requeue,
+    /// The plan to make room for it on nodes, if that has changed.
+    pub defrag: Option<DefragPlan>,
+}
+
+pub enum Action {
+    Nothing,
+    WriteStatus(Box<StatusUpdate>),
+    /// Write only the conditions of this status, and leave the stored booking as it is.
+    WriteConditions(Box<PackedStatus>, Event),
+    Delete,
+    /// Write these other bookings, to make room for it.
+    MoveOthers(BTreeMap<Uid, Booking>),
+}
+
+pub struct StatusUpdate {
+    pub status: PackedStatus,
+    pub booking: Option<Arc<Booking>>,
+    pub purpose: WritePurpose,
+    /// It changes the booking in a way that may change who gives way in a shortage.
+    pub affects_shortage: bool,
+    pub events: Vec<Event>,
+    pub decision: Option<Decision>,
+}
+
+pub fn reconcile(cx: &mut Context<'_>, reservation: &ReservationState, aim: Aim) -> Reconciled {
+    let skip = |requeue| Reconciled { action: Action::Nothing, requeue, defrag: None };
+    if reservation.pending.is_some() {
+        return skip(Requeue::AfterWrite);
+    }
+    if cx.now < reservation.backoff_until() {
+        return skip(Requeue::AfterBackoff(reservation.backoff_until()));
+    }
+    if let Some(status) = status::reservation::unreadable(reservation, cx.now) {
+        return report_unreadable(reservation, status);
+    }
+    let earlier_plan = reservation.defrag.as_deref().cloned();
+    let mut round = earlier_plan.map(|plan| defrag::next_round(cx, reservation, plan));
+    if let Some(round) = round.take_if(|round| !round.moved.is_empty()) {
+        return move_others(round);
+    }
+    let mut draft = run_passes(cx, reservation);
+    if draft.is_fragmented {
+        round = defrag::first_round(cx, reservation).or(round);
+    }
+    if let Some(round) = round.take_if(|round| !round.moved.is_empty()) {
+        return move_others(round);
+    }
+    if draft.booking.is_none() && draft.refusal.is_none() {
+        // It is being deleted, and holds nothing.
+        return skip(Requeue::Never);
+    }
+    let plan = round.map(|round| round.plan);
+    if let Some(plan) = plan.as_ref().filter(|own| own.was_cut_short && cx.now < own.next_plan_at())
+    {
+        draft.requeue_by(plan.next_plan_at());
+    }
+    Reconciled { defrag: plan, ..conclude(cx, reservation, draft, aim) }
+}
+
+fn move_others(round: defrag::Round) -> Reconciled {
+    let action = Action::MoveOthers(round.moved);
+    Reconciled { action, requeue: Requeue::AfterMoves, defrag: Some(round.plan) }
+}
+
+fn report_unreadable(reservation: &ReservationState, status: PackedStatus) -> Reconciled {
+    let action = match &status.ready {
+        Some(ready) if status != reservation.status => {
+            let event = Event::warning(RiskReason::UnreadableBooking, &*ready.message);
+            Action::WriteConditions(Box::new(status), event)
+        }
+        _ => Action::Nothing,
+    };
+    Reconciled { action, requeue: Requeue::Never, defrag: None }
+}
+
+/// Turns the draft into a status, which is written only if it differs from the stored one.
+fn conclude(
+    cx: &Context<'_>,
+    reservation: &ReservationState,
+    draft: Draft,
+    aim: Aim,
+) -> Reconciled {
+    let NewStatus { mut status, changes_at, warning } =
+        status::reservation::build(cx, reservation, &draft);
+    let figures = compare_figures(reservation, &status, cx.now);
+    let needs_refresh = figures == Figures::Changed && aim == Aim::Decide;
+    if needs_refresh || figures == Figures::Same {
+        keep_figures(&mut status, &reservation.status);
+    }
+    let delete_at = deletion_time(cx, reservation, &status);
+    let retry_at = draft.refusal.as_ref().and_then(|refusal| refusal.retry_at);
+    let later =
+        [changes_at, retry_at, delete_at].into_iter().flatten().filter(|time| *time > cx.now);
+    let time = later.fold(draft.requeue_at, Time::min);
+    let requeue = Requeue::On {
+        // Sums with the end of time come out near it, not at it.
+        time: (time < NEVER / 2).then_some(time.max(cx.now + 1)),
+        waiting: waiting(cx, reservation, &draft),
+        needs_refresh,
+    };
+    let action = if status != reservation.status || draft.booking.as_ref() != reservation.booking()
+    {
+        // The first answer to a one-off has set all its timers. Any other write may lead to a next step.
+        let is_final = reservation.charged.is_none()
+            && delete_at.is_none()
+            && draft.booking.as_ref().is_none_or(|booking| booking.series.is_none());
+        let tree_revision = cx.queues.tree_revision();
+        Action::WriteStatus(Box::new(StatusUpdate {
+            purpose: if is_final {
+                WritePurpose::FinalAnswer { tree_revision }
+            } else {
+                WritePurpose::Other
+            },
+            affects_shortage: draft.amendment.is_some_and(Amendment::affects_shortage),
+            events: status::reservation_events(reservation, &draft, &status, warning.as_deref()),
+            decision: status::new_decision(reservation, &draft),
+            booking: draft.booking,
+            status,
+        }))
+    } else if delete_at.is_some_and(|time| time <= cx.now) {
+        Action::Delete
+    } else {
+        Action::Nothing
+    };
+    Reconciled { action, requeue, defrag: None }
+}
+
+/// The changes to others that it must hear of.
+fn waiting(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) -> Option<Waiting> {
+    let booking = draft.booking.as_deref();
+    let wants_room = draft.risk.is_some() || booking.is_some_and(Booking::has_skipped);
+    let refusal = draft.refusal.as_ref().filter(|refusal| refusal.reason != RefusalReason::Expired);
+    let (spec, triggers) = match (refusal, &reservation.spec, booking) {
+        (Some(refusal), Ok(spec), _) => (spec, refusal.triggers.clone()),
+        // A series hears of a new horizon this way.
+        (_, _, Some(booking)) if wants_room || booking.series.is_some() => {
+            (&booking.spec, RetryTriggers::default())
+        }
+        _ => return None,
+    };
+    Some(Waiting {
+        root: cx.queues.root_of(&spec.queue_name).cloned(),
+        triggers: if wants_room { RetryTriggers::ANY_CHANGE } else { triggers },
+    })
+}
+
+/// After its TTL, but not while a limit on sharing still counts its booking.
+fn deletion_time(
+    cx: &Context<'_>,
+    reservation: &ReservationState,
+    status: &PackedStatus,
+) -> Option<Time> {
+    if reservation.is_deleting {
+        return None;
+    }
+    let ttl = reservation.spec.as_ref().ok()?.ttl_seconds_after_finished?;
+    let path = reservation.booking().and_then(|own| cx.queues.tree().path(&own.spec.queue_name));
+    Some(status.completion_time?.0 + path.map_or(0, |path| path.history()).max(ttl.into()))
+}

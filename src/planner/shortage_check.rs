@@ -1,0 +1,101 @@
+//! Who gives way when a root has less than is booked.
+//!
+//! Occurrences are put back into an empty pool one by one, in the order of [`Rank`]. Those that find
+//! no room are at risk, and none of them could be spared without another taking its place.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::{
+    context::Context,
+    node_check::lacks_nodes,
+    state::{ObjectId, ReservationState, Risk, RiskCause},
+};
+use crate::{
+    engine::{Account, Allocation, Load, Name, QueueCapacity, QueueName, Span, Time, extent},
+    model::Uid,
+};
+
+/// Sorts first those that keep their booking longest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank<'a> {
+    /// One that has lost its nodes gives way already, and so spares another.
+    has_nodes: Reverse<bool>,
+    has_begun: Reverse<bool>,
+    priority: Reverse<i32>,
+    id: &'a ObjectId,
+}
+
+/// A one-off booking, or one occurrence of a series.
+struct Occurrence<'a> {
+    rank: Rank<'a>,
+    period: Span,
+    /// Only their parts from the start of the shortage on.
+    waves: Vec<Allocation>,
+}
+
+pub fn who_gives_way(cx: &Context<'_>, root: &QueueName) -> BTreeMap<Uid, Risk> {
+    let mut risks = BTreeMap::<Uid, Risk>::new();
+    let Some(capacity) = cx.queues.tree().path(root).map(|path| path.root()) else { return risks };
+    let booked = cx.ledger().load(&Account::Queue(root.clone()));
+    let Some((_, from)) = first_excess(capacity, booked, Span::since(cx.now)) else { return risks };
+
+    let all = cx.reservations.iter().flat_map(|own| occurrences(cx, own, root, Span::since(from)));
+    let mut all: Vec<_> = all.collect();
+    all.sort_by(|a, b| a.rank.cmp(&b.rank));
+    let mut kept = Load::default();
+    for occurrence in all {
+        add(&mut kept, &occurrence.waves, 1);
+        let excess = extent(&occurrence.waves).and_then(|span| first_excess(capacity, &kept, span));
+        let Some((resource, _)) = excess else { continue };
+        let cause = RiskCause::CapacityLost { root: root.clone(), resource: resource.clone() };
+        let risk = risks.entry(occurrence.rank.id.uid.clone());
+        risk.or_insert_with(|| Risk::new(cause, Vec::new())).periods.push(occurrence.period);
+        add(&mut kept, &occurrence.waves, -1);
+    }
+    risks
+}
+
+/// Those of `reservation` that are booked under `root` during `span`.
+fn occurrences<'a>(
+    cx: &Context<'_>,
+    reservation: &'a ReservationState,
+    root: &QueueName,
+    span: Span,
+) -> Vec<Occurrence<'a>> {
+    let Some(charged) = reservation.charged_after_write().filter(|own| own.root() == Some(root))
+    else {
+        return Vec::new();
+    };
+    let priority = cx.queues.priority(&charged.booking.spec);
+    let occurrences = charged.booking.occurrences(span).into_iter();
+    let occurrences = occurrences.map(|(period, waves)| Occurrence {
+        rank: Rank {
+            has_nodes: Reverse(!lacks_nodes(cx, reservation, waves)),
+            has_begun: Reverse(waves.iter().any(|wave| wave.span.start <= cx.now)),
+            priority: Reverse(priority),
+            id: &reservation.id,
+        },
+        period,
+        waves: waves.iter().filter_map(|wave| wave.within(span)).collect(),
+    });
+    occurrences.collect()
+}
+
+fn add(load: &mut Load, waves: &[Allocation], sign: i128) {
+    for wave in waves {
+        for (resource, amount) in wave.amounts() {
+            load.add(resource, wave.span, sign * amount);
+        }
+    }
+}
+
+/// The first instant in `span` at which `load` holds more than `root` has, and of which resource.
+fn first_excess<'a>(root: &QueueCapacity, load: &'a Load, span: Span) -> Option<(&'a Name, Time)> {
+    let excesses = load.iter().filter_map(|(resource, timeline)| {
+        let at = root.allotment.within(span).find_map(|(stretch, allotment)| {
+            timeline.first_above(stretch, allotment.maximum.get(resource).into())
+        })?;
+        Some((resource, at))
+    });
+    excesses.min_by_key(|(_, at)| *at)
+}

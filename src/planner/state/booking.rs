@@ -1,0 +1,162 @@
+//! A booking: what a Reservation has been promised.
+
+use std::sync::Arc;
+
+use super::spec::PackedSpec;
+use crate::{
+    api::{self, FieldError, ParsedReservation, Timestamp, allocations, limits},
+    engine::{ALWAYS, Account, Allocation, Charge, QueueName, Span, Time, extent},
+};
+
+/// How many skipped occurrences a status lists.
+pub const SKIPS_LISTED: usize = 20;
+/// How much of a status is kept for all but its booking.
+const RESERVED_BYTES: usize = 8 << 10;
+
+/// `status.booking`, with every wave spelled out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Booking {
+    pub spec: Arc<PackedSpec>,
+    /// From the root down.
+    pub queues: Vec<QueueName>,
+    /// Sorted, and so in order of time.
+    pub waves: Vec<Allocation>,
+    pub series: Option<Box<SeriesProgress>>,
+}
+
+/// How far a series is booked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SeriesProgress {
+    pub through: Time,
+    /// The first few.
+    pub skipped: Vec<Timestamp>,
+    pub skipped_count: i32,
+}
+
+impl Booking {
+    pub fn decode(stored: &api::Booking) -> Result<Self, FieldError> {
+        let spec = PackedSpec::new(&stored.spec);
+        let mut series = None;
+        if stored.spec.recurrence.is_some() {
+            if spec.recurrence.is_none() {
+                // Without its schedule, one occurrence cannot be told from the next.
+                ParsedReservation::parse(&stored.spec)
+                    .map_err(|error| error.under("status.booking"))?;
+            }
+            series = Some(Box::new(SeriesProgress {
+                through: stored.booked_through.unwrap_or_default().0,
+                skipped: stored.skipped.clone(),
+                skipped_count: stored.skipped_count.unwrap_or(0),
+            }));
+        }
+        let queues = stored.queues.iter().map(|name| name.as_str().into()).collect();
+        Ok(Self { spec, queues, waves: stored.waves()?, series })
+    }
+
+    pub fn encode(&self) -> api::Booking {
+        let spec = self.spec.decode();
+        let series = self.series.as_deref();
+        api::Booking {
+            queues: self.queues.iter().map(QueueName::to_string).collect(),
+            allocations: allocations::encode(&spec, &self.waves),
+            spec: spec.into(),
+            booked_through: series.map(|series| Timestamp(series.through)),
+            skipped: series.map(|series| series.skipped.clone()).unwrap_or_default(),
+            skipped_count: series.map(|series| series.skipped_count).filter(|count| *count > 0),
+        }
+    }
+
+    /// Whether it is within the limits of a status, and so can be stored and read again.
+    pub fn fits_a_status(&self) -> bool {
+        self.waves.len() <= limits::STORED_WAVES
+            && serde_json::to_vec(&self.encode())
+                .is_ok_and(|json| json.len() + RESERVED_BYTES <= limits::STATUS_BYTES)
+    }
+
+    pub fn with_waves(&self, mut waves: Vec<Allocation>) -> Self {
+        waves.sort();
+        Self {
+            spec: self.spec.clone(),
+            queues: self.queues.clone(),
+            waves,
+            series: self.series.clone(),
+        }
+    }
+
+    pub fn has_begun(&self, now: Time) -> bool {
+        self.waves.first().is_some_and(|wave| wave.span.start <= now)
+    }
+
+    pub fn has_skipped(&self) -> bool {
+        self.series.as_ref().is_some_and(|series| series.skipped_count > 0)
+    }
+
+    /// The start of its first wave that is not over.
+    pub fn next_start(&self, now: Time) -> Option<Time> {
+        self.waves.iter().find(|wave| wave.span.end > now).map(|wave| wave.span.start)
+    }
+
+    /// An occurrence is known by its *period*, from its tick to the next. A one-off booking is one
+    /// occurrence, whose period is all of time.
+    pub fn period_containing(&self, time: Time) -> Span {
+        self.spec.recurrence.as_ref().map_or(ALWAYS, |series| series.period_containing(time))
+    }
+
+    /// The waves of the occurrence in `period`.
+    pub fn waves_in(&self, period: Span) -> impl Iterator<Item = &Allocation> + Clone {
+        self.waves.iter().filter(move |wave| period.contains(wave.origin))
+    }
+
+    /// From the start of the occurrence in `period` to its end, if it is booked.
+    pub fn span_in(&self, period: Span) -> Option<Span> {
+        extent(self.waves_in(period))
+    }
+
+    /// The occurrences that overlap `span`: the period of each, and all its waves.
+    pub fn occurrences(&self, span: Span) -> Vec<(Span, &[Allocation])> {
+        let mut found = Vec::new();
+        if !extent(&self.waves).is_some_and(|whole| whole.overlaps(span)) {
+            return found;
+        }
+        let mut rest = &self.waves[..];
+        while let Some(first) = rest.first().filter(|first| first.span.start < span.end) {
+            let period = self.period_containing(first.origin);
+            let length = rest.iter().take_while(|wave| period.contains(wave.origin)).count();
+            let (waves, later) = rest.split_at(length.max(1));
+            if extent(waves).is_some_and(|own| own.overlaps(span)) {
+                found.push((period, waves));
+            }
+            rest = later;
+        }
+        found
+    }
+}
+
+/// A booking, and the accounts of the ledger that it is charged to.
+#[derive(Clone)]
+pub struct ChargedBooking {
+    pub booking: Arc<Booking>,
+    pub accounts: Arc<[Account]>,
+}
+
+impl ChargedBooking {
+    pub fn root(&self) -> Option<&QueueName> {
+        self.queues().last()
+    }
+
+    /// From its own queue up.
+    pub fn queues(&self) -> impl Iterator<Item = &QueueName> {
+        self.accounts.iter().filter_map(|account| match account {
+            Account::Queue(name) => Some(name),
+            Account::Tenant { .. } | Account::Node(_) => None,
+        })
+    }
+}
+
+/// What `charged` takes from the ledger.
+pub fn charge_of(charged: Option<&ChargedBooking>) -> Charge<'_> {
+    charged.map_or_else(Charge::default, |charged| Charge {
+        accounts: &charged.accounts,
+        allocations: &charged.booking.waves,
+    })
+}

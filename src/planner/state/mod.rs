@@ -1,0 +1,28 @@
+//! What the planner keeps of each Reservation. Plain data, with no access to the ledger.
+
+mod booking;
+mod defrag;
+mod id;
+mod lifecycle;
+mod migration;
+mod refusal;
+mod reservation;
+mod retry;
+mod risk;
+mod spec;
+mod status;
+mod unreadable;
+
+pub(super) use booking::{Booking, ChargedBooking, SKIPS_LISTED, SeriesProgress, charge_of};
+pub(super) use defrag::{DefragPlan, WaveId};
+pub(super) use id::ObjectId;
+pub(super) use lifecycle::Lifecycle;
+pub(super) use refusal::Refusal;
+pub(super) use reservation::{
+    ApplicationReport, BACKOFF_AFTER_REFUSAL, PendingWrite, ReservationState, WritePurpose,
+};
+pub(super) use retry::{KnownShortfall, RetryTriggers};
+pub(super) use risk::{Risk, RiskCause, Shortages};
+pub(super) use spec::PackedSpec;
+pub(super) use status::{PackedCondition, PackedStatus};
+pub(super) use unreadable::{Decoded, Unreadable};

@@ -1,0 +1,109 @@
+//! One Reservation: what is stored, and what this leader has done or heard about it since.
+
+use std::sync::Arc;
+
+use super::{
+    booking::{Booking, ChargedBooking},
+    defrag::DefragPlan,
+    id::ObjectId,
+    spec::PackedSpec,
+    status::PackedStatus,
+    unreadable::Unreadable,
+};
+use crate::{
+    api::{ApplicationRef, ApplicationStatus, Phase},
+    engine::{ChargeDelta, QueueName, Seconds, Time},
+    planner::messages::{Kind, ObjectVersion},
+};
+
+/// How long an object is left alone after the API server refused a write to it.
+pub const BACKOFF_AFTER_REFUSAL: Seconds = 10;
+
+pub struct ReservationState {
+    pub id: Arc<ObjectId>,
+    pub version: u64,
+    pub generation: i64,
+    /// Someone's finalizer holds it. It keeps what it has, and gets nothing new.
+    pub is_deleting: bool,
+    /// Or why it cannot be read.
+    pub spec: Result<Arc<PackedSpec>, Box<str>>,
+    /// As stored.
+    pub status: PackedStatus,
+    /// The stored booking.
+    pub charged: Option<ChargedBooking>,
+    pub unreadable: Option<Box<Unreadable>>,
+    pub pending: Option<Box<PendingWrite>>,
+    /// When the API server last refused a write to this version.
+    pub refused_at: Option<Time>,
+    /// The last plan to make room for it on nodes.
+    pub defrag: Option<Box<DefragPlan>>,
+    pub application: Option<Box<ApplicationReport>>,
+}
+
+/// A write that may or may not have been stored.
+pub struct PendingWrite {
+    pub status: PackedStatus,
+    pub charged: Option<ChargedBooking>,
+    /// From the stored booking to this one. What it adds is charged already.
+    pub delta: ChargeDelta,
+    pub proposed_at: Time,
+    pub purpose: WritePurpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WritePurpose {
+    /// Once it is stored there is nothing more to decide, unless the queue tree has been built
+    /// again since it had this revision.
+    FinalAnswer {
+        tree_revision: u64,
+    },
+    /// It moves pods to other nodes for the sake of another request.
+    MakeRoom,
+    Other,
+}
+
+/// The latest news of the application that a booking links to.
+pub struct ApplicationReport {
+    pub of: ApplicationRef,
+    pub status: ApplicationStatus,
+}
+
+impl ReservationState {
+    pub fn booking(&self) -> Option<&Arc<Booking>> {
+        self.charged.as_ref().map(|charged| &charged.booking)
+    }
+
+    /// The root that its stored booking is charged to.
+    pub fn root(&self) -> Option<&QueueName> {
+        self.charged.as_ref()?.root()
+    }
+
+    /// What it will hold if its pending write lands.
+    pub fn charged_after_write(&self) -> Option<&ChargedBooking> {
+        self.pending.as_ref().map_or(self.charged.as_ref(), |pending| pending.charged.as_ref())
+    }
+
+    /// Its booking, if a write that changes it can be proposed now.
+    pub fn writable_booking(&self) -> Option<&Arc<Booking>> {
+        if self.pending.is_some() || self.unreadable.is_some() {
+            return None;
+        }
+        self.booking()
+    }
+
+    /// No write is proposed before this.
+    pub fn backoff_until(&self) -> Time {
+        let after_refusal = self.refused_at.map_or(0, |time| time + BACKOFF_AFTER_REFUSAL);
+        // A clock ahead of this one may have finished it, and a new leader relies on that being final.
+        let is_final = self.status.phase == Some(Phase::Completed)
+            || self.status.observed_generation == Some(self.generation);
+        match self.status.completion_time {
+            Some(finished) if is_final => after_refusal.max(finished.0),
+            _ => after_refusal,
+        }
+    }
+
+    pub fn object_version(&self) -> ObjectVersion {
+        self.id.at_version(Kind::Reservation, self.version)
+    }
+}

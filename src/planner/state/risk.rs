@@ -1,0 +1,91 @@
+//! Why a booking may not be honoured, as far as capacity goes. Risks from pods are the dispatcher's.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    api::reason::RiskReason,
+    engine::{Name, NodeName, QueueName, Span},
+    model::Uid,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Risk {
+    pub cause: RiskCause,
+    /// If it lasts, the occurrences are moved in time or revoked.
+    pub is_revocable: bool,
+    /// Of the occurrences that are at risk, in order.
+    pub periods: Vec<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RiskCause {
+    #[error("pool {root} has less {resource} than is booked")]
+    CapacityLost { root: QueueName, resource: Name },
+    #[error("queue {0}, or one above it, is gone")]
+    QueueDeleted(QueueName),
+    #[error("node {node} is out of pool {root}, and no other has room")]
+    NodeLost { root: QueueName, node: NodeName },
+    #[error("a node of pool {root} has shrunk, and no other has room")]
+    NodeShrunk { root: QueueName },
+    #[error("pods that laycan does not manage are on node {0}, and no other has room")]
+    ForeignPods(NodeName),
+    #[error("it was booked before pool {root} named nodes, and no nodes can hold it")]
+    NeverHadNodes { root: QueueName },
+}
+
+impl RiskCause {
+    pub const fn reason(&self) -> RiskReason {
+        match self {
+            Self::CapacityLost { .. } => RiskReason::CapacityLost,
+            Self::QueueDeleted(_) => RiskReason::QueueNotFound,
+            Self::NodeLost { .. } | Self::NodeShrunk { .. } => RiskReason::NodeLost,
+            Self::ForeignPods(_) => RiskReason::ForeignPods,
+            Self::NeverHadNodes { .. } => RiskReason::Fragmented,
+        }
+    }
+}
+
+impl Risk {
+    pub const fn new(cause: RiskCause, periods: Vec<Span>) -> Self {
+        // Neither a change of placement nor someone else's pods are a reason to take a booking away.
+        let is_revocable =
+            !matches!(cause, RiskCause::ForeignPods(_) | RiskCause::NeverHadNodes { .. });
+        Self { cause, is_revocable, periods }
+    }
+
+    /// The two as one, with the cause of the first. If only one is revocable, it is that one.
+    pub fn join(mut self, other: Self) -> Self {
+        if self.is_revocable != other.is_revocable {
+            return if self.is_revocable { self } else { other };
+        }
+        self.periods.extend(other.periods);
+        self.periods.sort();
+        self.periods.dedup();
+        self
+    }
+}
+
+/// For each root that has less than is booked, the Reservations that give way.
+#[derive(Default)]
+pub struct Shortages(BTreeMap<QueueName, BTreeMap<Uid, Risk>>);
+
+impl Shortages {
+    pub fn is_short(&self, root: &QueueName) -> bool {
+        self.0.contains_key(root)
+    }
+
+    pub fn risk_to(&self, uid: &Uid) -> Option<&Risk> {
+        self.0.values().find_map(|risks| risks.get(uid))
+    }
+
+    /// Gives the Reservations whose risk has changed.
+    pub fn replace(&mut self, root: QueueName, new: BTreeMap<Uid, Risk>) -> Vec<Uid> {
+        let old = self.0.remove(&root).unwrap_or_default();
+        let changed = old.keys().chain(new.keys()).filter(|uid| old.get(*uid) != new.get(*uid));
+        let changed = changed.cloned().collect();
+        if !new.is_empty() {
+            self.0.insert(root, new);
+        }
+        changed
+    }
+}

@@ -1,0 +1,88 @@
+//! A Reservation's spec in a third of the memory: as JSON, beside the fields that are read often.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{
+    api::{ApplicationRef, FieldError, ParsedReservation, ReservationSpec},
+    engine::{Name, QueueName, Recurrence, Seconds, parse_duration},
+    model::SchedulingConstraints,
+};
+
+#[derive(Debug)]
+pub struct PackedSpec {
+    json: Box<[u8]>,
+    pub queue_name: QueueName,
+    pub priority: Option<i32>,
+    pub ttl_seconds_after_finished: Option<i32>,
+    pub idle_timeout: Option<Seconds>,
+    /// Set if the spec is a valid series.
+    pub recurrence: Option<Box<Recurrence>>,
+    pub application: Option<Box<ApplicationRef>>,
+    /// For each request that cannot use every node.
+    pub constraints: BTreeMap<Name, Arc<SchedulingConstraints>>,
+}
+
+impl PartialEq for PackedSpec {
+    fn eq(&self, other: &Self) -> bool {
+        self.json == other.json
+    }
+}
+
+impl PackedSpec {
+    pub fn new(spec: &ReservationSpec) -> Arc<Self> {
+        #[expect(clippy::expect_used, reason = "a spec has only strings for keys")]
+        let json = serde_json::to_vec(spec).expect("a spec can be serialized");
+        let series = spec.recurrence.as_ref().and_then(|_| ParsedReservation::parse(spec).ok());
+        let mut constraints = BTreeMap::new();
+        for request in spec.requests.iter().filter(|request| !request.node_selector.is_empty()) {
+            let own = SchedulingConstraints::for_request(request.node_selector.clone());
+            constraints.insert(request.name.as_str().into(), Arc::new(own));
+        }
+        Arc::new(Self {
+            // Copied, because shrinking the buffer would leave a hole in the heap beside each.
+            json: json.as_slice().into(),
+            queue_name: spec.queue_name.as_str().into(),
+            priority: spec.priority,
+            ttl_seconds_after_finished: spec.ttl_seconds_after_finished,
+            idle_timeout: spec.idle_timeout.as_deref().and_then(parse_duration),
+            recurrence: series.and_then(|series| series.recurrence().cloned()).map(Box::new),
+            application: spec.application.clone().map(Box::new),
+            constraints,
+        })
+    }
+
+    /// Parses the JSON, so it is not cheap.
+    #[expect(clippy::expect_used, reason = "`new` wrote this JSON from a spec")]
+    pub fn decode(&self) -> ReservationSpec {
+        serde_json::from_slice(&self.json).expect("a serialized spec can be read")
+    }
+
+    pub fn parse(&self) -> Result<ParsedReservation, FieldError> {
+        ParsedReservation::parse(&self.decode())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn nothing_is_lost_even_at_the_ends_of_time() {
+        for time in ["0000-01-01T00:00:00+23:59", "1969-12-31T23:59:59.5Z", "9999-12-31T23:59:59Z"]
+        {
+            let request = json!({
+                "name": "é\"", "resources": {"cpu": 0.5}, "duration": "1h", "count": 4, "gangSize": 2,
+                "nodeSelector": {"zone": "a"},
+            });
+            let spec = json!({
+                "queueName": "q", "start": time, "deadline": time, "requests": [request], "priority": -1,
+                "recurrence": {"schedule": "@daily", "until": time}, "idleTimeout": "1m",
+                "application": {"spark": {"name": "etl"}},
+            });
+            let spec: ReservationSpec = serde_json::from_value(spec).unwrap();
+            assert_eq!(PackedSpec::new(&spec).decode(), spec);
+        }
+    }
+}

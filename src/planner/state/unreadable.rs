@@ -1,0 +1,68 @@
+//! Decoding a stored status, and what is still known if its booking cannot be read.
+//!
+//! That happens after a rollback past a newer field's value, or if someone edits a status by hand.
+//! Such a booking is never rewritten. It keeps its room if its allocations can be read, and
+//! otherwise its root admits nothing.
+
+use serde_json::{Value, json};
+
+use super::{booking::Booking, status::PackedStatus};
+use crate::{
+    api::{self, Phase, Reservation, ReservationStatus, Stored},
+    engine::QueueName,
+};
+
+pub struct Unreadable {
+    /// Names the field and the cause.
+    pub problem: String,
+    /// Set if it may hold room, and not even that can be read: the queues that it may be in. If
+    /// there are none, it may be in any.
+    pub unknown_room_in: Option<Vec<QueueName>>,
+}
+
+/// A stored status, as far as it can be read.
+pub struct Decoded {
+    pub status: PackedStatus,
+    pub booking: Option<Booking>,
+    pub unreadable: Option<Unreadable>,
+}
+
+impl Decoded {
+    pub fn of(stored: &Stored<Reservation>) -> Self {
+        let status = match &stored.status {
+            Ok(status) => status,
+            Err(part) => return Self::in_part(stored, &part.rest, &part.booking, &part.problem),
+        };
+        match status.booking.as_ref().map(Booking::decode).transpose() {
+            Ok(booking) => Self { status: PackedStatus::decode(status), booking, unreadable: None },
+            Err(error) => Self::in_part(stored, status, &json!(status.booking), &error.to_string()),
+        }
+    }
+
+    fn in_part(
+        stored: &Stored<Reservation>,
+        status: &ReservationStatus,
+        raw_booking: &Value,
+        problem: &str,
+    ) -> Self {
+        let booking =
+            api::Booking::room_only(raw_booking).and_then(|room| Booking::decode(&room).ok());
+        let is_unknown = booking.is_none() && status.phase != Some(Phase::Completed);
+        let unreadable = Unreadable {
+            problem: problem.into(),
+            unknown_room_in: is_unknown.then(|| possible_queues(stored, raw_booking)),
+        };
+        Self { status: PackedStatus::decode(status), booking, unreadable: Some(unreadable) }
+    }
+}
+
+fn possible_queues(stored: &Stored<Reservation>, raw_booking: &Value) -> Vec<QueueName> {
+    let charged = raw_booking["queues"].as_array().into_iter().flatten();
+    let booked = charged.chain([&raw_booking["spec"]["queueName"]]).filter_map(Value::as_str);
+    let mut queues: Vec<QueueName> = booked.map(Into::into).collect();
+    // Only as a last resort: the spec may have been edited to name another queue.
+    if let (Ok(spec), []) = (&stored.spec, queues.as_slice()) {
+        queues.push(spec.queue_name.as_str().into());
+    }
+    queues
+}

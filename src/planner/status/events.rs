@@ -1,0 +1,83 @@
+//! What a user would want to hear of, when a Reservation's status changes.
+
+use std::sync::Arc;
+
+use crate::{
+    api::{Phase, reason::ReservationReason, text::printable},
+    model::Event,
+    planner::{
+        messages::Decision,
+        passes::{Amendment, Draft},
+        state::{Booking, PackedStatus, ReservationState},
+    },
+};
+
+/// The draft's answer to the spec, unless that is the stored one.
+pub fn new_decision(reservation: &ReservationState, draft: &Draft) -> Option<Decision> {
+    let stored = reservation.status.decision(reservation.generation);
+    Some(draft.decision()).filter(|new| Some(*new) != stored)
+}
+
+pub fn reservation_events(
+    reservation: &ReservationState,
+    draft: &Draft,
+    new: &PackedStatus,
+    warning: Option<&str>,
+) -> Vec<Event> {
+    let mut events = Vec::new();
+    if let (Some(decision), Some(ready)) = (new_decision(reservation, draft), &new.ready) {
+        events.push(match decision {
+            Decision::Admitted => Event::normal(decision.reason(), &*ready.message),
+            Decision::Refused(reason) => Event::warning(reason, &*ready.message),
+        });
+        let suspicious =
+            |warning| Event::warning(ReservationReason::SuspiciousQuantity, printable(warning));
+        events.extend(warning.map(suspicious));
+    }
+    let booked = new.admitted.as_ref().map_or("", |admitted| &admitted.message);
+    events.extend(amendment_events(reservation, draft, booked));
+    events.extend(risk_event(&reservation.status, new, draft));
+    if reservation.status.phase != new.phase && reservation.charged.is_some() {
+        events.extend(match new.phase {
+            Some(Phase::Active) => Some(Event::normal(ReservationReason::Started, booked)),
+            Some(Phase::Completed) => {
+                Some(Event::normal(ReservationReason::Completed, "its time is over"))
+            }
+            _ => None,
+        });
+    }
+    events
+}
+
+fn amendment_events(reservation: &ReservationState, draft: &Draft, booked: &str) -> Vec<Event> {
+    let skipped = |booking: Option<&Arc<Booking>>| {
+        booking.and_then(|booking| booking.series.as_ref()).map_or(0, |series| series.skipped_count)
+    };
+    let mut events = Vec::new();
+    if skipped(draft.booking.as_ref()) > skipped(reservation.booking()) {
+        events.push(Event::warning(ReservationReason::OccurrenceSkipped, booked));
+    } else if draft.amendment == Some(Amendment::GaveWay) {
+        let message = format!("moved out of a shortage; now {booked}");
+        events.push(Event::warning(ReservationReason::Moved, message));
+    }
+    if draft.amendment == Some(Amendment::ReleasedUnused) {
+        let message = "no pod used it for its idleTimeout, so the rest of its time is released";
+        events.push(Event::warning(ReservationReason::ReleasedUnused, message));
+    }
+    events
+}
+
+fn risk_event(old: &PackedStatus, new: &PackedStatus, draft: &Draft) -> Option<Event> {
+    let first_revocable = new.risk.as_ref().and_then(|risk| risk.revocable.first());
+    let is_newly_revocable =
+        first_revocable.is_some_and(|own| old.revocable_since(own.start.0).is_none());
+    match (old.true_risk(), new.true_risk()) {
+        (old, Some(risk)) if old.is_none() || is_newly_revocable => {
+            Some(Event::warning(ReservationReason::AtRisk, &*risk.message))
+        }
+        (Some(_), None) if new.is_live() && draft.amendment != Some(Amendment::GaveWay) => {
+            Some(Event::normal(ReservationReason::NoLongerAtRisk, "there is room for it again"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,13 @@
+//! The Reservations and the ledger, which only [`Store`] changes.
+
+mod by_node;
+mod counts;
+mod ledger;
+mod reservations;
+mod trial;
+mod upcoming;
+
+pub(super) use ledger::Store;
+pub(super) use reservations::Reservations;
+pub(super) use trial::Trial;
+pub use upcoming::UpcomingUpdate;

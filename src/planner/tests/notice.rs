@@ -1,0 +1,67 @@
+//! Nothing is moved or revoked that has not been announced as revocable for two minutes.
+
+use serde_json::json;
+
+use super::world::{World, gpus, hour};
+use crate::{api::Timestamp, engine::MINUTE};
+
+const FIVE_GPUS: &str = "requests: [{name: w, resources: {gpu: 5}, duration: 1h}]";
+
+#[test]
+fn a_risk_that_cannot_revoke_does_not_count_as_notice_of_one_that_can() {
+    let mut world = World::with_nodes(2, "");
+    for name in ["a", "b", "c"] {
+        assert_eq!(world.book_at(name, 2, FIVE_GPUS), "Admitted");
+    }
+    world.queue("pool", "nodeSelector: {}, placement: Nodes");
+    assert_eq!(world.condition("c", "AtRisk")["reason"], "Fragmented");
+    assert_eq!(world.status("c")["risk"], json!({"source": "Capacity"}));
+
+    world.pass_until(2, -10 * MINUTE);
+    let since = Timestamp(world.now);
+    world.node("n1", 0);
+    assert_eq!(world.status("c")["risk"]["revocable"], json!([{"start": hour(2), "since": since}]));
+    assert_eq!(world.heard("c"), ["Admitted", "AtRisk", "AtRisk"]);
+    world.pass(MINUTE);
+    world.restart();
+    world.pass(MINUTE - 2);
+    assert_eq!(world.state("c"), "Admitted/AtRisk");
+    world.pass(1);
+    assert_eq!(world.state("c"), "Waitlisted/Revoked");
+}
+
+#[test]
+fn notice_for_one_occurrence_is_no_notice_for_another() {
+    let window = format!("{{start: {}, end: {}, capacity: {{gpu: 0}}}}", hour(48), hour(72));
+    let mut world = World::with_nodes(1, "horizon: 4d");
+    world.book("daily", &format!("recurrence: {{schedule: '0 2 * * *'}}, {}", gpus(8, "1h")));
+    world.queue("pool", &format!("nodeSelector: {{}}, horizon: 4d, capacityWindows: [{window}]"));
+    assert_eq!(world.status("daily")["risk"]["revocable"][0]["start"], hour(50));
+
+    // The node is away for a minute, shortly before today's occurrence.
+    world.pass_until(2, -10 * MINUTE);
+    world.node("n0", 0);
+    assert_eq!(world.status("daily")["risk"]["revocable"][0]["start"], hour(2));
+    world.pass(MINUTE);
+    world.node("n0", 8);
+    world.pass_until(2, 0);
+    assert_eq!(world.hours("daily"), (2, 3));
+    assert!(!world.heard("daily").contains(&"OccurrenceSkipped"));
+    let announced = json!([{"start": hour(50), "since": hour(0)}]);
+    assert_eq!(world.status("daily")["risk"]["revocable"], announced);
+}
+
+#[test]
+fn notice_that_the_first_release_gave_still_counts() {
+    let mut world = World::with_nodes(1, "");
+    world.book_at("job", 1, &gpus(8, "1h"));
+    world.pass_until(1, -10 * MINUTE);
+    world.node("n0", 0);
+    world.edit_status("job", |status| status["risk"] = json!(null));
+    let writes = world.writes;
+    world.restart();
+    world.pass(2 * MINUTE - 2);
+    assert_eq!(world.writes, writes);
+    world.pass(1);
+    assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
+}

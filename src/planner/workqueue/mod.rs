@@ -1,0 +1,16 @@
+//! What to reconcile next.
+//!
+//! Nothing is reconciled without cause. `triggers` says which work each change leads to, and
+//! `order` where that work stands among the rest.
+
+mod by_root;
+mod order;
+mod queue_statuses;
+mod round_robin;
+mod triggers;
+mod waitlist;
+mod work;
+
+pub(super) use order::{must_wait, next_in_order, sort_new_work};
+pub(super) use triggers::note;
+pub(super) use work::{Requeue, Waiting, WorkQueue};

@@ -1,0 +1,139 @@
+//! Where each Reservation stands in the order of work, and which is next.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use super::{
+    by_root::{WorkItem, WorkKind},
+    work::WorkQueue,
+};
+use crate::{
+    api::{Timing, reason::RefusalReason},
+    engine::{ALWAYS, Rounding, Seconds, Time, Unit},
+    model::Uid,
+    planner::{
+        admission::is_due_for_extension,
+        context::Context,
+        messages::Decision,
+        node_check::lacks_nodes,
+        state::{KnownShortfall, PackedSpec, ReservationState, RetryTriggers},
+        store::Reservations,
+    },
+};
+
+/// For how long a pending write may keep the Reservations behind it waiting.
+const LONGEST_WAIT: Seconds = 10;
+
+/// Gives its place to each Reservation that a change, a timer or freed capacity has made due.
+pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
+    work.queue_statuses.expire_timers(cx.now);
+    let mut due = std::mem::take(&mut work.unsorted);
+    due.extend(std::iter::from_fn(|| work.timers.pop_due(cx.now)));
+    due.extend(work.waitlist.take_retries());
+
+    let mut low_priority = Vec::new();
+    for uid in due {
+        let Some(reservation) = cx.reservations.get(&uid) else { continue };
+        let Some((kind, spec)) = work_kind(cx, reservation) else {
+            low_priority.push(uid);
+            continue;
+        };
+        let root = cx.queues.root_of(&spec.queue_name).cloned();
+        if let Some(shortfall) = known_shortfall(cx, reservation, spec) {
+            // Nobody need wait behind it. Should the shortfall end first, it is retried.
+            let triggers = RetryTriggers {
+                may_fit_in: Some(ALWAYS),
+                figures_depend_on: None,
+                shortfall: Some(Arc::new(shortfall)),
+            };
+            work.waitlist.insert(&reservation.id, root, triggers);
+            low_priority.push(uid);
+            continue;
+        }
+        // Series are extended by age alone.
+        let priority = if kind == WorkKind::Extend { 0 } else { cx.queues.priority(spec) };
+        let item = WorkItem { kind, priority: Reverse(priority), id: reservation.id.clone() };
+        work.low_priority.remove(&uid);
+        work.by_root.insert(root, item);
+    }
+    for uid in &low_priority {
+        work.by_root.remove(uid);
+    }
+    work.low_priority.extend(low_priority);
+}
+
+/// Takes the next Reservation to reconcile off the queue.
+pub fn next_in_order(work: &mut WorkQueue, cx: &Context<'_>) -> Option<Uid> {
+    work.is_low_priority_next = !work.is_low_priority_next;
+    if work.is_low_priority_next && !work.low_priority.is_empty() {
+        return work.low_priority.pop();
+    }
+    let Some(uid) = work.by_root.peek(|uid| must_wait(cx.reservations, uid, cx.now)) else {
+        return work.low_priority.pop();
+    };
+    work.by_root.serve(&uid);
+    Some(uid)
+}
+
+/// Whether it cannot be reconciled until its write, or those that make room for it, have ended.
+/// Those behind it must not overtake it meanwhile.
+pub fn must_wait(reservations: &Reservations, uid: &Uid, now: Time) -> bool {
+    let is_being_written = |uid: &Uid| {
+        let pending = reservations.get(uid).and_then(|own| own.pending.as_ref());
+        pending.is_some_and(|pending| now < pending.proposed_at + LONGEST_WAIT)
+    };
+    let defrag = reservations.get(uid).and_then(|own| own.defrag.as_ref());
+    is_being_written(uid) || defrag.is_some_and(|plan| plan.moving.iter().any(is_being_written))
+}
+
+/// What `reservation` may take capacity for, and under which spec.
+fn work_kind<'a>(
+    cx: &Context<'_>,
+    reservation: &'a ReservationState,
+) -> Option<(WorkKind, &'a PackedSpec)> {
+    if reservation.unreadable.is_some() {
+        return None;
+    }
+    let spec = reservation.spec.as_deref().ok();
+    let Some(booking) = reservation.booking() else { return Some((WorkKind::Admit, spec?)) };
+    let is_at_risk = cx.shortages.risk_to(&reservation.id.uid).is_some();
+    if is_due_for_extension(cx, booking) {
+        Some((WorkKind::Extend, &booking.spec))
+    } else if is_at_risk || lacks_nodes(cx, reservation, &booking.waves) {
+        Some((WorkKind::Repair, &booking.spec))
+    } else if let Some(edited) = spec.filter(|spec| **spec != *booking.spec) {
+        Some((WorkKind::Admit, edited))
+    } else if booking.has_skipped() {
+        Some((WorkKind::Admit, &booking.spec))
+    } else {
+        None
+    }
+}
+
+/// The shortfall that a waiter's status shows, if it is still there and there is no way round it.
+fn known_shortfall(
+    cx: &Context<'_>,
+    reservation: &ReservationState,
+    spec: &PackedSpec,
+) -> Option<KnownShortfall> {
+    let stored = reservation.status.shortfall.as_deref()?;
+    let decision = reservation.status.decision(reservation.generation)?;
+    if decision != Decision::Refused(RefusalReason::Overcommit)
+        || reservation.charged.is_some()
+        || reservation.pending.is_some()
+    {
+        return None;
+    }
+    let shortfall = KnownShortfall {
+        path: cx.queues.tree().path(&spec.queue_name)?.clone(),
+        queue: stored.queue.as_str().into(),
+        resource: stored.resource.as_str().into(),
+        at: stored.at.0,
+        wanted: Unit::of(&stored.resource).parse(&stored.wanted.0, Rounding::Down).ok()?,
+    };
+    if !shortfall.still_holds(cx.queues.tree(), cx.ledger(), cx.now) {
+        return None;
+    }
+    let parsed = spec.parse().ok()?;
+    matches!(parsed.timing, Timing::Once(window) if parsed.demand.has_one_place_in(window))
+        .then_some(shortfall)
+}

@@ -1,0 +1,111 @@
+//! The one place that turns changes into work.
+
+use super::{by_root::RootKey, work::WorkQueue};
+use crate::{
+    engine::QueueName,
+    planner::{
+        change::Change,
+        cluster::{QueueDiff, RootDiff, TreeDiff},
+        context::Context,
+        state::{BACKOFF_AFTER_REFUSAL, ChargedBooking},
+    },
+};
+
+pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
+    match change {
+        Change::Reservation(uid) => work.unsorted.extend([uid]),
+        Change::ReservationDeleted(uid) => work.forget(&uid),
+        Change::ReservationsListed => work.shortage_checks.set_all_by(cx.now),
+        Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
+        Change::Taken(charged, span) => {
+            refresh_queues_of(work, &charged);
+            if let Some(root) = charged.root() {
+                work.waitlist.note_taken(root, span);
+            }
+        }
+        Change::Freed(charged, span) => {
+            refresh_queues_of(work, &charged);
+            if let Some(root) = charged.root() {
+                work.waitlist.note_freed(root, span);
+                recheck_if_short(work, cx, root);
+            }
+        }
+        Change::Rebooked(root) => work.shortage_checks.set_by(&root, cx.now),
+        // Who gives way in a shortage depends on whose booking has begun.
+        Change::StatusStored(root) => recheck_if_short(work, cx, &root),
+        Change::UnknownRoom => work.unsorted.extend(work.waitlist.all()),
+        Change::QueueFigures(queue) => work.queue_statuses.add_refresh(&queue),
+        Change::QueueWriteRefused(queue) => {
+            work.queue_statuses.refresh_at(&queue, Some(cx.now + BACKOFF_AFTER_REFUSAL));
+        }
+        Change::Tree(diff) => note_tree(work, cx, &diff),
+        Change::NamespaceLabels(name) => work.unsorted.extend(work.waitlist.in_namespace(&name)),
+        Change::FirstUsage => refresh_stored_usage(work, cx),
+    }
+}
+
+fn refresh_queues_of(work: &mut WorkQueue, charged: &ChargedBooking) {
+    for queue in charged.queues() {
+        work.queue_statuses.add_refresh(queue);
+    }
+}
+
+/// Going through a short root's bookings is not cheap, so it is done at most once a second.
+fn recheck_if_short(work: &mut WorkQueue, cx: &Context<'_>, root: &QueueName) {
+    if cx.shortages.is_short(root) {
+        work.shortage_checks.set_by(root, cx.now + 1);
+    }
+}
+
+fn note_tree(work: &mut WorkQueue, cx: &Context<'_>, diff: &TreeDiff) {
+    for (queue, diff) in &diff.queues {
+        match diff {
+            QueueDiff::Resized => work.queue_statuses.add_refresh(queue),
+            QueueDiff::Edited | QueueDiff::Moved => work.queue_statuses.add_urgent(queue),
+        }
+    }
+    if diff.is_edited {
+        // Their queue may have come, or been mended.
+        retry_all_under(work, &None);
+    }
+    for (root, diff) in &diff.roots {
+        note_root(work, cx, root, diff);
+    }
+}
+
+fn note_root(work: &mut WorkQueue, cx: &Context<'_>, root: &QueueName, diff: &RootDiff) {
+    if diff.placement_changed {
+        work.unsorted.extend(cx.reservations.uids_where(|own| own.root() == Some(root)));
+    }
+    for node in &diff.changed_nodes {
+        work.unsorted.extend(cx.reservations.by_node().since(node, cx.now).into_iter().cloned());
+    }
+    if diff.is_edited {
+        retry_all_under(work, &Some(root.clone()));
+    } else {
+        work.waitlist.note_nodes_changed(
+            root,
+            diff.has_gained_room,
+            |shortfall| shortfall.still_holds(cx.queues.tree(), cx.ledger(), cx.now),
+            cx.now,
+        );
+    }
+    work.shortage_checks.set_by(root, cx.now);
+}
+
+/// Those that are queued already are sorted again, as their priority may now count for more or less.
+fn retry_all_under(work: &mut WorkQueue, root: &RootKey) {
+    work.unsorted.extend(work.waitlist.under(root));
+    work.unsorted.extend(work.by_root.under(root));
+}
+
+fn refresh_stored_usage(work: &mut WorkQueue, cx: &Context<'_>) {
+    for reservation in cx.reservations.iter() {
+        if reservation.status.true_risk().is_some() || !reservation.status.used.is_empty() {
+            work.waitlist.add_refresh(&reservation.id.uid);
+        }
+    }
+    for (queue, _) in cx.queues.iter() {
+        work.queue_statuses.add_refresh(queue);
+    }
+}

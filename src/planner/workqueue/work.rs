@@ -1,0 +1,138 @@
+//! All the work that is waiting, now or for a later time.
+
+use std::collections::BTreeSet;
+
+use super::{
+    by_root::{RootKey, WorkByRoot},
+    queue_statuses::QueueStatusWork,
+    round_robin::RoundRobinSet,
+    waitlist::Waitlist,
+};
+use crate::{
+    engine::{QueueName, QueueTree, Time},
+    model::Uid,
+    planner::{
+        state::{ObjectId, RetryTriggers},
+        timers::Timers,
+    },
+};
+
+#[derive(Default)]
+pub struct WorkQueue {
+    /// Reservations to reconcile that have no place in the order yet, which needs a current tree.
+    pub(super) unsorted: BTreeSet<Uid>,
+    pub(super) by_root: WorkByRoot,
+    /// Reservations that are not expected to take capacity. They have every other turn.
+    pub(super) low_priority: RoundRobinSet<Uid>,
+    pub(super) is_low_priority_next: bool,
+    pub(super) timers: Timers<Uid>,
+    pub(super) waitlist: Waitlist,
+    /// When to work out who gives way in each root.
+    pub(super) shortage_checks: Timers<QueueName>,
+    pub queue_statuses: QueueStatusWork,
+    /// The last second in which figures were refreshed.
+    refreshed_at: Option<Time>,
+}
+
+/// When to reconcile a Reservation again, if it does not change before then.
+pub enum Requeue {
+    /// Once its pending write is known to be stored or not.
+    AfterWrite,
+    /// It keeps its place, and those behind it wait, until the moves that it waits for are stored.
+    AfterMoves,
+    /// Then, and it goes on waiting for whatever it waited for.
+    AfterBackoff(Time),
+    On {
+        time: Option<Time>,
+        waiting: Option<Waiting>,
+        /// Its status shows old figures.
+        needs_refresh: bool,
+    },
+    Never,
+}
+
+pub struct Waiting {
+    pub root: RootKey,
+    pub triggers: RetryTriggers,
+}
+
+impl WorkQueue {
+    pub fn requeue(&mut self, id: &ObjectId, requeue: Requeue) {
+        match requeue {
+            Requeue::AfterWrite => {}
+            Requeue::AfterMoves => self.unsorted.extend([id.uid.clone()]),
+            Requeue::AfterBackoff(time) => self.timers.set(&id.uid, Some(time)),
+            Requeue::On { time, waiting, needs_refresh } => {
+                self.timers.set(&id.uid, time);
+                match waiting {
+                    Some(Waiting { root, triggers }) => self.waitlist.insert(id, root, triggers),
+                    None => self.waitlist.remove(&id.uid),
+                }
+                if needs_refresh {
+                    self.waitlist.add_refresh(&id.uid);
+                }
+            }
+            Requeue::Never => self.forget(&id.uid),
+        }
+    }
+
+    pub(super) fn forget(&mut self, uid: &Uid) {
+        self.unsorted.remove(uid);
+        self.by_root.remove(uid);
+        self.low_priority.remove(uid);
+        self.timers.set(uid, None);
+        self.waitlist.remove(uid);
+    }
+
+    pub fn pop_shortage_check(&mut self, now: Time) -> Option<QueueName> {
+        self.shortage_checks.pop_due(now)
+    }
+
+    /// Whether no Reservation waits to be decided.
+    pub fn is_idle(&self) -> bool {
+        self.by_root.is_empty() && self.low_priority.is_empty()
+    }
+
+    /// Figures are refreshed once a second. Says whether that is due, and if so takes it as begun.
+    pub fn begin_refresh(&mut self, tree: &QueueTree, now: Time) -> bool {
+        if self.refreshed_at >= Some(now) {
+            return false;
+        }
+        self.refreshed_at = Some(now);
+        if self.is_idle() {
+            self.waitlist.find_refreshes(tree, now);
+        }
+        true
+    }
+
+    pub fn pop_refresh(&mut self) -> Option<Uid> {
+        self.waitlist.pop_refresh()
+    }
+
+    /// Makes all that is only put off to save work due at once.
+    pub fn skip_delays(&mut self) {
+        self.refreshed_at = None;
+        self.shortage_checks.set_all_by(0);
+    }
+
+    /// When there is next something to do. `must_wait` is as for [`WorkByRoot::peek`].
+    pub fn next_wakeup(&self, now: Time, must_wait: impl Fn(&Uid) -> bool) -> Option<Time> {
+        let has_work = !self.unsorted.is_empty()
+            || self.waitlist.has_retries()
+            || !self.low_priority.is_empty()
+            || self.by_root.peek(must_wait).is_some();
+        if has_work {
+            return Some(now);
+        }
+        let next_refresh = self.refreshed_at.map_or(now, |second| second + 1);
+        let times = [
+            self.timers.first(),
+            // What must wait does so only for a limited time.
+            (!self.is_idle()).then_some(now + 1),
+            self.waitlist.next_refresh().map(|time| time.max(next_refresh)),
+            self.shortage_checks.first(),
+            self.queue_statuses.next_wakeup(now, next_refresh),
+        ];
+        times.into_iter().flatten().min()
+    }
+}
