@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
     faults::{Flaw, ReplicaFault},
-    story::{Story, at, reservation},
+    jobs::run_driver,
+    promises::{stored::condition, workload},
+    store::Key,
+    story::{EPOCH, Story, at, reservation},
 };
 
 /// Two requests for all of a queue. The first one's yes arrives after its sender has crashed and a
@@ -34,4 +37,94 @@ fn without_the_fence_the_checker_finds_an_overcommit() {
     assert_eq!(late_yes(None), None);
     let failure = late_yes(Some(Flaw::NoFence)).expect("the checker saw nothing wrong");
     assert!(failure.contains(r#"promise 1: Queue("ml") has 16 of 8"#), "{failure}");
+}
+
+#[test]
+fn a_booking_that_was_told_it_stays_booked_gets_notice_of_a_later_shortage() {
+    Story::tell(1, async |story| {
+        let mut rack = workload::queues(EPOCH).pop().unwrap();
+        rack["spec"]["placement"] = json!("Pool");
+        story.apply(rack.clone());
+        let spec = json!({"queueName": "rack", "start": at(600)});
+        let keys = ["a", "b", "c", "d"]
+            .map(|name| story.apply(reservation(name, 1, 3, "1m", spec.clone())));
+        let last = &keys[3];
+        story.wait_for_phase(last, "Admitted").await;
+        rack["spec"]["placement"] = json!("Nodes");
+        story.apply(rack);
+
+        story.run_until(150).await;
+        assert_eq!(condition(&story.get(last), "AtRisk")["reason"], "Fragmented");
+        story.apply(workload::node("n1", false));
+        story.run_until(260).await;
+        assert_eq!(story.status(last)["phase"], "Admitted");
+        story.run_until(280).await;
+        assert_eq!(story.status(last)["reason"], "Revoked");
+    });
+}
+
+#[test]
+fn a_leader_that_returns_does_not_end_a_later_run_of_an_application() {
+    Story::tell(2, async |story| {
+        let partition = ReplicaFault::Partition(Duration::from_secs(16));
+        let spec = json!({
+            "queueName": "ml",
+            "recurrence": {"schedule": "1,3 * * * *"},
+            "application": {"spark": {"name": "etl"}},
+        });
+        let series = story.apply(reservation("series", 1, 1, "100s", spec));
+        story.run_until(60).await;
+        run_driver(&mut story.world(), "red", "etl", EPOCH + 80);
+        story.run_until(100).await;
+        assert_eq!(story.status(&series)["application"]["ended"], true);
+        assert_eq!(story.status(&series)["phase"], "Admitted");
+        let first_leader = story.world().leader();
+        story.fail_leader(partition).await;
+
+        story.run_until(180).await;
+        run_driver(&mut story.world(), "red", "etl", EPOCH + 600);
+        story.run_until(200).await;
+        story.fail_leader(partition).await;
+        assert_eq!(story.world().leader(), first_leader);
+        story.run_until(250).await;
+        assert_eq!(story.status(&series)["phase"], "Active");
+        assert_eq!(story.status(&series)["application"]["state"], "RUNNING");
+    });
+}
+
+fn unreadable_booking_keeps_its_room(corrupt: fn(&mut Value)) {
+    Story::tell(1, async |story| {
+        let spec = json!({"queueName": "ml", "start": at(600)});
+        let first = story.apply(reservation("first", 1, 8, "1m", spec.clone()));
+        story.wait_for_phase(&first, "Admitted").await;
+        let booking = story.status(&first)["booking"].take();
+        let corrupted =
+            story.world().store.update(&first, |first| corrupt(&mut first["status"]["booking"]));
+        story.fail_leader(ReplicaFault::Crash).await;
+
+        let second = story.apply(reservation("second", 1, 8, "1m", spec));
+        story.wait_for_phase(&second, "Waitlisted").await;
+        let risk = |key: &Key| condition(&story.get(key), "AtRisk")["reason"].clone();
+        story.wait_for("reported", || risk(&first) == "UnreadableBooking").await;
+        assert_eq!(story.status(&first)["booking"], corrupted["status"]["booking"]);
+
+        story.world().store.update(&first, |first| first["status"]["booking"] = booking);
+        story.wait_for("readable again", || risk(&first) == "NoShortage").await;
+        story.world().store.delete(&first);
+        story.wait_for_phase(&second, "Admitted").await;
+    });
+}
+
+#[test]
+fn a_booking_with_a_newer_value_keeps_its_room_over_a_restart() {
+    unreadable_booking_keeps_its_room(|booking| {
+        booking["spec"]["timePreference"] = json!("Cheapest");
+    });
+}
+
+#[test]
+fn a_booking_with_a_broken_allocation_keeps_its_room_over_a_restart() {
+    unreadable_booking_keeps_its_room(|booking| {
+        booking["allocations"][0]["repeatAfter"] = json!("1fortnight");
+    });
 }

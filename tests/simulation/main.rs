@@ -45,7 +45,7 @@ const COMMON: [&str; 7] = [
     "borrowers bound",
     "evictions",
 ];
-const RARE: [&str; 8] = [
+const RARE: [&str; 9] = [
     "extensions",
     "gave way",
     "moves between nodes",
@@ -53,6 +53,7 @@ const RARE: [&str; 8] = [
     "refusals",
     "releases by an application's end",
     "releases by the idle rule",
+    "bookings made unreadable",
     "switches of placement",
 ];
 

@@ -39,6 +39,8 @@ pub struct Report {
 #[derive(Clone, Copy, Debug)]
 struct Profile {
     mix: Mix,
+    /// These come at once, before any fault, so that a slow run has a full calendar too.
+    first_actions: u32,
     actions: u32,
     /// The most seconds between two actions.
     longest_pause: u64,
@@ -57,6 +59,7 @@ impl Profile {
     fn of(seed: u64) -> Self {
         let busy = Self {
             mix: Mix { application: 10, ..Mix::default() },
+            first_actions: 0,
             actions: 70,
             longest_pause: 5,
             has_network_faults: true,
@@ -70,15 +73,16 @@ impl Profile {
         let on_nodes = Mix { queues: &["rack"], ..Mix::default() };
         match seed % 8 {
             0 | 1 => busy,
-            2 => Self { unreadable_booking: 0, ..busy },
+            2 => Self { unreadable_booking: 8, ..busy },
             3 => Self { longest_pause: 12, capacity_change: 8, placement_switch: 2, ..busy },
             4 => Self {
                 mix: Mix { minutes_ahead: 14, ..on_nodes },
-                actions: 45,
-                longest_pause: 30,
+                first_actions: 30,
+                actions: 18,
+                longest_pause: 90,
                 has_network_faults: false,
-                capacity_change: 15,
-                placement_switch: 12,
+                capacity_change: 25,
+                placement_switch: 25,
                 ..busy
             },
             5 => Self {
@@ -104,7 +108,7 @@ impl Profile {
                 longest_pause: 8,
                 has_pods: true,
                 capacity_change: 5,
-                unreadable_booking: 0,
+                unreadable_booking: 2,
                 ..busy
             },
         }
@@ -147,7 +151,7 @@ impl Run {
         }
         world.time.log(format_args!("{profile:?}, {:?}, clocks up to {skew} s off", world.rates));
         let queues = world.set_up_cluster();
-        if profile.placement_switch > 0 && world.rng.bool() {
+        if profile.placement_switch > 0 && world.chance(75) {
             switch_placement(&mut world);
         }
         let mut users = Workload::new(seed, 14);
@@ -162,6 +166,9 @@ impl Run {
         }
         nodes::start(&self.world);
         jobs::start(&self.world, self.profile.has_pods);
+        for _ in 0..self.profile.first_actions {
+            self.act(1).await?;
+        }
         for _ in 0..self.profile.actions {
             self.inject_faults();
             self.act(self.profile.longest_pause).await?;

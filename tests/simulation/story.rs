@@ -97,7 +97,6 @@ impl Story {
     }
 
     /// Waits until another process has taken the Lease.
-    #[expect(dead_code)]
     pub async fn fail_leader(&self, fault: ReplicaFault) {
         let holder = || self.get(&Key::lease())["spec"]["holderIdentity"].take();
         let (before, leader) = (holder(), self.world().leader().unwrap());
