@@ -1,6 +1,7 @@
 //! The custom resources, their schemas, and their parsing into engine types.
 
 pub(crate) mod allocations;
+mod answer;
 mod application;
 pub mod condition;
 mod crd;
@@ -11,14 +12,15 @@ mod parse;
 mod queue;
 #[doc(hidden)]
 pub mod reason;
+mod request;
 mod reservation;
-mod reservation_status;
 mod stored;
 pub(crate) mod text;
 mod validate;
 mod value;
 pub mod yarn_cluster;
 
+pub use answer::{Allocation, NodeCount, Phase, Revocable, Risk, RiskSource, Shortfall};
 pub use application::{
     ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, YarnApplicationRef,
 };
@@ -29,13 +31,8 @@ pub use queue::{
     BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,
     QueueStatus, Sharing,
 };
-pub use reservation::{
-    OnConflict, Recurrence, Request, RequestPolicy, Reservation, ReservationSpec, TimePreference,
-};
-pub use reservation_status::{
-    Allocation, Booking, NodeCount, Phase, ReservationStatus, Revocable, Risk, RiskSource,
-    Shortfall,
-};
+pub use request::{OnConflict, Recurrence, Request, RequestPolicy, TimePreference};
+pub use reservation::{Booking, Reservation, ReservationSpec, ReservationStatus};
 // The planner's inputs, which its tests and benchmarks also make. They may change.
 #[doc(hidden)]
 pub use stored::Stored;

@@ -1,16 +1,19 @@
-//! The Reservation resource: what is asked for.
+//! The Reservation resource: its spec, and its status, which is the only record of its booking.
 
 #![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use kube::{CustomResource, KubeSchema};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApplicationRef, Quantities, ReservationStatus, Timestamp, limits,
-    value::{DURATION, request_schema, short_name_rule},
+    Allocation, ApplicationRef, ApplicationStatus, Phase, Quantities, Recurrence, Request,
+    RequestPolicy, Risk, Shortfall, TimePreference, Timestamp,
+    condition::Condition,
+    limits,
+    value::{DURATION, short_name_rule},
 };
 
 /// What to book, where and when.
@@ -131,95 +134,111 @@ impl ReservationSpec {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
-#[x_kube(
-    validation = Rule::new("!has(self.gangSize) || self.gangSize < 1 \
-                            || (has(self.count) ? self.count : 1) % self.gangSize == 0")
-        .message("gangSize must divide count")
-)]
+/// laycan's answer. It is also the only record of the booking, so back it up with the spec.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Request {
-    /// Unique within the Reservation.
-    #[schemars(length(min = 1, max = limits::NAME))]
-    pub name: String,
-
-    /// What one pod needs, as in a container's requests.
-    #[schemars(schema_with = "request_schema")]
-    pub resources: Quantities,
-
-    /// How many pods. Defaults to 1.
+pub struct ReservationStatus {
+    /// The generation of the spec that this status is for.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = limits::COUNT))]
-    pub count: Option<i32>,
+    pub observed_generation: Option<i64>,
 
-    /// How long each pod runs: 45s, 1h30m or 3d, up to 366d. A day is 24 hours.
-    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
-    pub duration: String,
-
-    /// How many pods must run together. It must divide `count`, which is also the default. A
-    /// smaller one lets the pods be booked in waves of whole gangs, 256 waves at most.
+    /// `Admitted`, `Active`, `Completed`: booked; its time has come; its time is over.
+    /// `Waitlisted`: it does not fit now, and is tried again when that may have changed.
+    /// `Rejected`: it would not fit even an empty queue. `Expired`: its window has passed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = limits::COUNT))]
-    pub gang_size: Option<i32>,
+    pub phase: Option<Phase>,
 
-    /// The labels that the pods' nodes must have, such as one GPU model or one zone. It needs a
-    /// root with `placement: Nodes`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = 16))]
-    pub node_selector: BTreeMap<String, String>,
+    /// What needs attention, in a word: why the spec is not booked, or `AtRisk`. The conditions
+    /// say more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+
+    /// What the spec asks for, on one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+
+    /// When the booking begins; for a series, the current or next occurrence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Timestamp>,
+
+    /// When the booking ends; for a series, the current or next occurrence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<Timestamp>,
+
+    /// When it completed or expired. `ttlSecondsAfterFinished` counts from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completion_time: Option<Timestamp>,
+
+    /// What is promised.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub booking: Option<Booking>,
+
+    /// While it is active: how much of the booking its released pods request. It may lag by a few
+    /// seconds.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub used: Quantities,
+
+    /// What stands in the way of the spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<Shortfall>,
+
+    /// The first start, at or after the one asked for, at which the spec would fit, if the horizon
+    /// holds one. It is not held, and may lag a change by a few seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earliest_fit: Option<Timestamp>,
+
+    /// While a lack of room makes it `AtRisk`: what that comes from, and what may be lost to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
+
+    /// Where `spec.application` and its master are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub application: Option<Box<ApplicationStatus>>,
+
+    /// The last resourceVersion that a new leader retired, so that its predecessor's late write
+    /// could not land.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub voided_version: Option<String>,
+
+    /// `Admitted`: a booking exists. `Ready`: it is for the current spec. `Stalled`: waiting will
+    /// not help. `AtRisk`: the booking may not be honoured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum RequestPolicy {
-    Together,
-    Independent,
-    Any,
-    Ordered,
-    OrderedNoGap,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum TimePreference {
-    Earliest,
-    Latest,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Recurrence {
-    /// Five cron fields (minute, hour, day of month, month, day of week), or a name such as @daily.
-    /// A time that the clocks skip fires when they resume, and one that they repeat fires once.
-    #[schemars(length(min = 1, max = 256))]
-    pub schedule: String,
+pub struct Booking {
+    /// The spec that was booked. After a refused edit it differs from the current one.
+    #[schemars(schema_with = "any_object")]
+    pub spec: Arc<ReservationSpec>,
 
-    /// The IANA time zone of `schedule` and `finishBy`, such as Europe/Berlin. Defaults to UTC.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 64))]
-    pub time_zone: Option<String>,
+    /// The queues that it is charged to, from the root down. They stay charged if one is deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub queues: Vec<String>,
 
-    /// A local time such as "06:00". An occurrence may then go anywhere from its tick until the
-    /// clock next shows that time. Without it, an occurrence starts at its tick.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(pattern("^([01]?[0-9]|2[0-3]):[0-5][0-9]$"))]
-    pub finish_by: Option<String>,
+    /// Room for how many pods of which request, and when.
+    #[serde(default)]
+    pub allocations: Vec<Allocation>,
 
-    /// No tick at or after this counts. By default the series never ends.
+    /// For a series: every occurrence before this is either promised or reported as skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub until: Option<Timestamp>,
+    pub booked_through: Option<Timestamp>,
 
-    /// `Refuse` (the default): the series is admitted only if every occurrence in the horizon
-    /// fits. `Skip`: those that do not fit are left out and reported.
+    /// For a series: the next few ticks that could not be booked. They are tried again when
+    /// capacity comes free.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Timestamp>,
+
+    /// For a series: how many ticks before `bookedThrough` could not be booked.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub on_conflict: Option<OnConflict>,
+    pub skipped_count: Option<i32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum OnConflict {
-    Refuse,
-    Skip,
+/// The spec was validated when it was applied, and rules added since must not refuse its record.
+fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

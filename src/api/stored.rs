@@ -10,7 +10,7 @@ use kube::{
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Timestamp, json::pruned, text::printable};
+use super::{FieldError, Timestamp, json::pruned};
 
 /// A custom resource with its spec and status decoded apart, so that a fault in one neither hides
 /// the other nor stops a watch. Each error names the field.
@@ -18,7 +18,7 @@ use super::{Timestamp, json::pruned, text::printable};
 pub struct Stored<K: HasSpec + HasStatus> {
     /// Without labels, annotations or managed fields.
     pub metadata: ObjectMeta,
-    pub spec: Result<K::Spec, String>,
+    pub spec: Result<K::Spec, FieldError>,
     /// An error only if there is a booking that cannot be read. The rest can be made again.
     pub status: Result<K::Status, Box<UnreadableStatus<K::Status>>>,
 }
@@ -27,7 +27,7 @@ pub struct Stored<K: HasSpec + HasStatus> {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{problem}")]
 pub struct UnreadableStatus<S> {
-    pub problem: String,
+    pub problem: FieldError,
     /// As it is stored.
     pub booking: Value,
     /// The other fields, as far as they can be read.
@@ -63,12 +63,12 @@ struct Metadata {
     deletion_timestamp: Option<Timestamp>,
 }
 
-fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, String> {
+fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, FieldError> {
     // Tracking the path is slow, so it waits for a failure.
     T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
         let path = format!("{part}.{}", error.path());
         let cause: String = error.inner().to_string().chars().take(256).collect();
-        printable(&format!("{} cannot be read: {cause}", path.trim_end_matches('.'))).into_owned()
+        FieldError::new(path.trim_end_matches('.'), format!("cannot be read: {cause}"))
     })
 }
 

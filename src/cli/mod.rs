@@ -1,14 +1,14 @@
 //! The commands and their output.
 
-mod am;
 mod commands;
-mod import;
 mod support;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{book, crds, extend, fit, plugin, queues, run, simulate, timeline, ui, ungate};
+use commands::{
+    am, book, crds, extend, fit, import, plugin, queues, run, simulate, timeline, ui, ungate,
+};
 use support::output;
 
 /// Book shared Kubernetes capacity ahead of time.
@@ -47,10 +47,11 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     crate::yarn::install_crypto_provider();
     let words: Vec<_> = std::env::args_os().collect();
-    if let Some(completions) = plugin::kubectl_completions(&words) {
+    if let Some(completions) = plugin::kubectl_completions(&command(), &words) {
         return output::print(&completions).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let matches = plugin::parser(&words).get_matches_from(plugin::with_command_first(words));
+    let matches =
+        plugin::parser(command(), &words).get_matches_from(plugin::with_command_first(words));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match cli.command {
         Command::Fit(args) => block_on(fit::run(args)),
@@ -59,7 +60,7 @@ pub fn main() -> ExitCode {
         Command::Queues(args) => block_on(queues::run(args)),
         Command::Timeline(args) => block_on(timeline::run(args)),
         Command::Ui(args) => block_on(ui::run(args)),
-        Command::Completion(args) => plugin::completion(&args),
+        Command::Completion(args) => plugin::completion(command(), &args),
         Command::InstallPlugin(args) => plugin::install(&args),
         Command::Run(args) => block_on(run::run(args)),
         Command::Am(args) => block_on(am::run(args)),
@@ -72,11 +73,6 @@ pub fn main() -> ExitCode {
         format!("error: {error:#}").lines().for_each(output::eprint_line);
         ExitCode::FAILURE
     })
-}
-
-/// Clap exits with 2 on a wrong command line, and any other error is 1.
-fn exit_code(answer_is_yes: bool) -> ExitCode {
-    ExitCode::from(if answer_is_yes { 0 } else { 3 })
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {

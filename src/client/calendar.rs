@@ -5,6 +5,7 @@
 
 use std::{
     collections::HashSet,
+    hash::Hash,
     pin::pin,
     sync::atomic::{AtomicU64, Ordering},
     time::Duration,
@@ -24,7 +25,7 @@ use super::{
 use crate::{
     api::{Lenient, Quantities, Queue, Reservation, Stored, Unreadable},
     controller::{self, Watch, Watchable, name, uid},
-    engine::{Name, Time},
+    engine::Time,
     model::{OtherPods, PodInfo},
     planner::{Input, Planner, Query, WatchEvent},
     server::{PageCalendar, PageStatus},
@@ -189,11 +190,11 @@ impl CalendarClient {
     }
 
     /// One list, reported as a watch reports its first. Unlike a watch, it fails.
-    async fn list<K: Watchable>(
+    async fn list<K: Watchable, Key: Eq + Hash>(
         &self,
         api: Api<K>,
-        key: fn(&K) -> Name,
-        mut report: impl FnMut(WatchEvent<K::Object>),
+        key: fn(&K) -> Key,
+        mut report: impl FnMut(WatchEvent<K::Object, Key>),
     ) -> kube::Result<()> {
         let mut objects = pin!(controller::list(api, ListParams::default()));
         let mut keys = HashSet::new();

@@ -21,7 +21,7 @@ use tracing::{info, warn};
 use super::client::{self, CallError, Watch, WatchHealth, call};
 use crate::{
     api::{
-        Lenient, Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
+        FieldError, Lenient, Stored, YarnCluster, YarnClusterSpec, YarnClusterStatus,
         condition::{ConditionBuilder, READY, STALLED},
         reason::YarnClusterReason,
         yarn_cluster::Access,
@@ -54,7 +54,7 @@ pub(crate) async fn follow_yarn_clusters(
     let (sender, mut changes) = mpsc::unbounded_channel();
     // An update marks the registry as read, so the first list arrives whole.
     let (mut held, mut is_listed) = (Vec::new(), false);
-    let report = move |change| {
+    let report = move |change: WatchEvent<Object, String>| {
         is_listed |= matches!(change, WatchEvent::Listed(_));
         held.push(change);
         if is_listed {
@@ -237,7 +237,7 @@ impl Context {
     /// Keeps `current`, and so its sessions, unless the settings are known to have changed.
     async fn connect(
         &self,
-        spec: &Result<YarnClusterSpec, String>,
+        spec: &Result<YarnClusterSpec, FieldError>,
         current: Option<&Arc<Cluster>>,
     ) -> Result<Arc<Cluster>, NotReady> {
         let spec = spec.as_ref().map_err(NotReady::invalid_spec)?;

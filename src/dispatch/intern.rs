@@ -7,8 +7,8 @@ use std::{
 };
 
 use crate::{
-    engine::{Name, Resources},
-    model::{PodInfo, Role, SchedulingConstraints},
+    engine::{Name, NodeName, QueueName, Resources},
+    model::{PodInfo, Role, SchedulingConstraints, Uid},
 };
 
 /// A set that is full starts again, which costs only a second copy of what is still in use.
@@ -19,6 +19,9 @@ const RECENT_CONSTRAINTS: usize = 8;
 #[derive(Default)]
 pub(super) struct Interner {
     names: HashSet<Name>,
+    nodes: HashSet<NodeName>,
+    queues: HashSet<QueueName>,
+    uids: HashSet<Uid>,
     costs: HashSet<Resources>,
     constraints: VecDeque<Arc<SchedulingConstraints>>,
 }
@@ -27,22 +30,19 @@ impl Interner {
     /// Replaces the pod's values with equal ones that earlier pods have.
     pub fn intern(&mut self, pod: &mut PodInfo) {
         share(&mut self.costs, &mut pod.cost);
-        let mut names = vec![&mut pod.id.namespace];
-        names.extend(&mut pod.node);
+        share(&mut self.names, &mut pod.id.namespace);
+        share_each(&mut self.nodes, &mut pod.node);
         match &mut pod.role {
             Role::Gated { reservation, queue, .. } => {
-                names.extend(reservation);
-                names.extend(queue);
+                share_each(&mut self.names, reservation);
+                share_each(&mut self.queues, queue);
             }
             Role::Released(record) => {
-                names.extend(&mut record.queues);
-                names.extend(&mut record.reservation_uid);
-                names.extend(&mut record.node);
+                share_each(&mut self.queues, &mut record.queues);
+                share_each(&mut self.uids, &mut record.reservation_uid);
+                share_each(&mut self.nodes, &mut record.node);
             }
             Role::Daemon | Role::Unmanaged { .. } => {}
-        }
-        for name in names {
-            share(&mut self.names, name);
         }
         if let Some(constraints) = &mut pod.constraints {
             self.share_constraints(constraints);
@@ -57,6 +57,15 @@ impl Interner {
                 self.constraints.push_front(constraints.clone());
             }
         }
+    }
+}
+
+fn share_each<'a, T: Clone + Eq + Hash + 'a>(
+    known: &mut HashSet<T>,
+    values: impl IntoIterator<Item = &'a mut T>,
+) {
+    for value in values {
+        share(known, value);
     }
 }
 

@@ -22,6 +22,7 @@ mod tree;
 mod vector;
 mod yarn_syntax;
 
+pub(crate) use names::identifier;
 pub use quantity::{Amount, QuantityError, Rounding, Unit};
 pub use resources::{Name, Resources};
 pub use split::{Allotment, Split, split};

@@ -8,7 +8,7 @@ use std::{
 
 use super::{Amount, Unit};
 
-/// The name of a resource, queue, namespace or node. Cheap to clone.
+/// The name of a resource, a request, a namespace or an object. Cheap to clone.
 pub type Name = Arc<str>;
 
 /// The resource that every pod takes one of on its node.

@@ -98,8 +98,9 @@ impl PodInfo {
 
 impl Role {
     fn of(pod: &Pod) -> Self {
-        let label = |key| Some(Name::from(&**pod.metadata.labels.as_ref()?.get(key)?));
-        let (reservation, queue) = (label(RESERVATION_LABEL), label(QUEUE_LABEL));
+        let label = |key| Some(pod.metadata.labels.as_ref()?.get(key)?.as_str());
+        let reservation = label(RESERVATION_LABEL).map(Name::from);
+        let queue = label(QUEUE_LABEL).map(QueueName::from);
         let gates = pod.spec.as_ref().and_then(|s| s.scheduling_gates.as_ref());
         if let Some(gates) = gates.filter(|gates| gates.iter().any(|gate| gate.name == GATE)) {
             return Self::Gated { reservation, queue, other_gates: gates.len() > 1 };

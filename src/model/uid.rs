@@ -1,4 +1,6 @@
 //! The identity of an object.
 
-/// An object's `metadata.uid`, which no other object has, even one that later takes its name.
-pub type Uid = crate::engine::Name;
+crate::engine::identifier! {
+    /// An object's `metadata.uid`, which no other object has, even one that later takes its name.
+    Uid
+}

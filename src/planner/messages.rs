@@ -11,7 +11,7 @@ use crate::{
         condition::Condition,
         reason::{Reason, RefusalReason, ReservationReason},
     },
-    engine::Name,
+    engine::{Name, NodeName},
     model::{Event, Labels, NodeInfo, OtherPods, Uid, Usage},
 };
 
@@ -19,9 +19,9 @@ use crate::{
 pub enum Input {
     Queue(WatchEvent<Box<Stored<Queue>>>),
     Reservation(WatchEvent<Box<Stored<Reservation>>>),
-    Node(WatchEvent<NodeInfo>),
+    Node(WatchEvent<NodeInfo, NodeName>),
     /// A namespace's name and labels.
-    Namespace(WatchEvent<(Name, Labels)>),
+    Namespace(WatchEvent<(Name, Labels), Name>),
     /// All of them, in place of those last reported.
     OtherPods(OtherPods),
     Usage(Box<Usage>),
@@ -36,11 +36,11 @@ pub enum Input {
 
 /// Queues and Reservations are keyed by UID, nodes and namespaces by name.
 #[derive(Debug)]
-pub enum WatchEvent<T> {
+pub enum WatchEvent<T, Key = Uid> {
     Applied(T),
-    Deleted(Name),
+    Deleted(Key),
     /// A list has ended, and these are all that there are.
-    Listed(HashSet<Name>),
+    Listed(HashSet<Key>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -137,8 +137,8 @@ impl Decision {
     }
 }
 
-impl<T> WatchEvent<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> WatchEvent<U> {
+impl<T, Key> WatchEvent<T, Key> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> WatchEvent<U, Key> {
         match self {
             Self::Applied(object) => WatchEvent::Applied(convert(object)),
             Self::Deleted(key) => WatchEvent::Deleted(key),
@@ -159,14 +159,14 @@ impl From<WatchEvent<Stored<Reservation>>> for Input {
     }
 }
 
-impl From<WatchEvent<Node>> for Input {
-    fn from(change: WatchEvent<Node>) -> Self {
+impl From<WatchEvent<Node, NodeName>> for Input {
+    fn from(change: WatchEvent<Node, NodeName>) -> Self {
         Self::Node(change.map(Into::into))
     }
 }
 
-impl From<WatchEvent<Namespace>> for Input {
-    fn from(change: WatchEvent<Namespace>) -> Self {
+impl From<WatchEvent<Namespace, Name>> for Input {
+    fn from(change: WatchEvent<Namespace, Name>) -> Self {
         Self::Namespace(change.map(|Namespace { metadata, .. }| {
             (metadata.name.unwrap_or_default().into(), metadata.labels.unwrap_or_default())
         }))

@@ -163,7 +163,7 @@ impl Planner {
         }
     }
 
-    fn observe_namespace(&mut self, event: WatchEvent<(Name, Labels)>) {
+    fn observe_namespace(&mut self, event: WatchEvent<(Name, Labels), Name>) {
         match event {
             WatchEvent::Applied((name, labels))
                 if self.namespaces.labels(&name) != Some(&labels) =>
@@ -192,7 +192,7 @@ impl Planner {
         match target.kind {
             Kind::Reservation => store.written(&target.uid, outcome, queues, self.now),
             Kind::Queue => {
-                let name = QueueName::from(target.name.clone());
+                let name = QueueName::from(&*target.name);
                 queues.written(&name, outcome);
                 self.note([match outcome {
                     Outcome::Stored { .. } => Change::QueueFigures(name),

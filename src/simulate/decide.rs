@@ -132,9 +132,9 @@ impl Loader {
         self.planner
     }
 
-    fn observe<K>(&mut self, object: K)
+    fn observe<K, Key>(&mut self, object: K)
     where
-        Input: From<WatchEvent<K>>,
+        Input: From<WatchEvent<K, Key>>,
     {
         self.planner.observe(WatchEvent::Applied(object).into(), self.now);
     }

@@ -112,13 +112,9 @@ fn no_field_puts_a_control_character_into_the_error_that_names_it() {
     let mut refused = 0;
     for object in simulate(dump(), NOW).0["items"].as_array().unwrap() {
         for condition in object["status"]["conditions"].as_array().unwrap() {
-            if condition["reason"] == "InvalidSpec" || condition["reason"] == "InvalidCapacity" {
-                assert!(
-                    !condition["message"].as_str().unwrap().contains(char::is_control),
-                    "{condition}"
-                );
-                refused += 1;
-            }
+            let message = condition["message"].as_str().unwrap();
+            assert!(!message.contains(char::is_control), "{condition}");
+            refused += usize::from(condition["type"] == "Ready" && condition["status"] == "False");
         }
     }
     assert!(refused > 40);

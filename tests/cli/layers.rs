@@ -28,28 +28,13 @@ const LAYERS: [&[&str]; 7] = [
 ];
 const CORE: [&str; 5] = ["engine", "api", "model", "planner", "dispatch"];
 
-/// Violations in these folders are printed, and do not fail the test.
-const NOT_YET_CHECKED: [&str; 4] = ["api", "planner", "simulate", "cli"];
-
 const IO_OR_CLOCK: &str = r"(?x)
     ^(tokio|reqwest|hyper|axum):: | ^kube::(\w+::)?(Api|Client)\b | ^e?print(ln)?$
     | ^std::(env|fs|net|process|thread)\b | ^std::io::std(in|out|err)
     | ^std::time::(Instant|SystemTime) | ^jiff::.*::now$";
 const KUBERNETES_OR_FLOAT: &str = r"^(kube|k8s_openapi)::|^f(32|64)\b";
 
-struct Violation {
-    /// The file to mend, or one of them.
-    file: String,
-    text: String,
-}
-
-impl Violation {
-    fn new(file: &str, problem: impl std::fmt::Display) -> Self {
-        Self { file: file.to_owned(), text: format!("{file} {problem}") }
-    }
-}
-
-fn violations(src: &Path) -> Vec<Violation> {
+fn violations(src: &Path) -> Vec<String> {
     let facts = SourceTree::read(src).facts();
     let checks = [wrong_layers, impurities, circles, scattered_methods];
     checks.iter().flat_map(|check| check(&facts)).collect()
@@ -63,35 +48,35 @@ fn layer(file: &str) -> Option<usize> {
     LAYERS.iter().position(|layer| layer.contains(&folder(file)))
 }
 
-fn wrong_layers(facts: &[Facts]) -> Vec<Violation> {
+fn wrong_layers(facts: &[Facts]) -> Vec<String> {
     let mut found = Vec::new();
     for Facts { file, imports, .. } in facts.iter().filter(|facts| facts.file != "lib.rs") {
         let Some(own) = layer(file) else {
-            found.push(Violation::new(file, "is in no layer"));
+            found.push(format!("{file} is in no layer"));
             continue;
         };
         for (other, item) in imports {
             if folder(other) != folder(file) && layer(other).is_none_or(|other| other >= own) {
                 let problem = format!("imports {item} from {other}, which is not in a lower layer");
-                found.push(Violation::new(file, problem));
+                found.push(format!("{file} {problem}"));
             }
         }
     }
     found
 }
 
-fn impurities(facts: &[Facts]) -> Vec<Violation> {
+fn impurities(facts: &[Facts]) -> Vec<String> {
     let [in_core, in_engine] = [IO_OR_CLOCK, KUBERNETES_OR_FLOAT].map(|it| Regex::new(it).unwrap());
     let mut found = Vec::new();
     for facts in facts.iter().filter(|facts| CORE.contains(&folder(&facts.file))) {
         if facts.has_async {
-            found.push(Violation::new(&facts.file, "may not use async"));
+            found.push(format!("{} may not use async", facts.file));
         }
         for path in &facts.external {
             if in_core.is_match(path)
                 || (folder(&facts.file) == "engine" && in_engine.is_match(path))
             {
-                found.push(Violation::new(&facts.file, format!("may not use {path}")));
+                found.push(format!("{} may not use {path}", facts.file));
             }
         }
     }
@@ -99,7 +84,7 @@ fn impurities(facts: &[Facts]) -> Vec<Violation> {
 }
 
 /// One violation for each largest set of files that all reach each other.
-fn circles(facts: &[Facts]) -> Vec<Violation> {
+fn circles(facts: &[Facts]) -> Vec<String> {
     let mut imports = BTreeMap::<&String, BTreeMap<&String, &String>>::new();
     for facts in facts {
         imports.entry(&facts.file).or_default().extend(&facts.imports);
@@ -124,12 +109,12 @@ fn circles(facts: &[Facts]) -> Vec<Violation> {
                 problem += &format!("\n    {from} -> {to} ({item})");
             }
         }
-        found.push(Violation::new(file, problem));
+        found.push(format!("{file} {problem}"));
     }
     found
 }
 
-fn scattered_methods(facts: &[Facts]) -> Vec<Violation> {
+fn scattered_methods(facts: &[Facts]) -> Vec<String> {
     let mut files = BTreeMap::<&String, BTreeSet<&str>>::new();
     for facts in facts {
         for name in &facts.implemented {
@@ -142,7 +127,7 @@ fn scattered_methods(facts: &[Facts]) -> Vec<Violation> {
             && !others.is_empty()
         {
             let problem = format!("shares the methods of {name} with {}", others.join(", "));
-            found.push(Violation::new(first, problem));
+            found.push(format!("{first} {problem}"));
         }
     }
     found
@@ -150,14 +135,7 @@ fn scattered_methods(facts: &[Facts]) -> Vec<Violation> {
 
 #[test]
 fn the_source_keeps_its_layout() {
-    let mut failures = Vec::new();
-    for violation in violations(&repository("src")) {
-        if NOT_YET_CHECKED.contains(&folder(&violation.file)) {
-            println!("not yet checked: {}", violation.text);
-        } else {
-            failures.push(violation.text);
-        }
-    }
+    let failures = violations(&repository("src"));
     assert!(failures.is_empty(), "\n{}\n", failures.join("\n"));
 }
 
@@ -188,7 +166,7 @@ fn each_kind_of_violation_is_found_and_nothing_else() {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    let found: Vec<_> = violations(src.path()).into_iter().map(|found| found.text).collect();
+    let found = violations(src.path());
     let expected = "\
 dispatch/mod.rs imports Planner from planner/mod.rs, which is not in a lower layer
 stray.rs is in no layer

@@ -15,7 +15,7 @@ use crate::promises::{
 const START: Time = 1_800_000_000;
 
 /// With its name for a UID.
-fn applied<T: DeserializeOwned>(mut object: Value) -> WatchEvent<T> {
+fn applied<T: DeserializeOwned, Key>(mut object: Value) -> WatchEvent<T, Key> {
     object["metadata"]["uid"] = object["metadata"]["name"].clone();
     object["metadata"]["generation"] = json!(1);
     WatchEvent::Applied(serde_json::from_value(object).unwrap())
@@ -32,7 +32,7 @@ fn planner_with(reservation: &Value, now: Time) -> Planner {
     ];
     inputs.extend(workload::queues(START).into_iter().map(applied).map(Input::Queue));
     inputs.extend(NODES.map(|name| {
-        let node = applied::<k8s_openapi::api::core::v1::Node>(workload::node(name, true));
+        let node = applied::<k8s_openapi::api::core::v1::Node, _>(workload::node(name, true));
         Input::Node(node.map(Into::into))
     }));
     let mut planner = Planner::default();

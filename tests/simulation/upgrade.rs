@@ -16,7 +16,7 @@ const DUMP: &str = include_str!("../cli/stored/0.1.0-cluster.json");
 fn an_upgrade_rewrites_no_booking_and_evicts_no_pod() {
     let dump: Value = serde_json::from_str(DUMP).unwrap();
     let mut objects: Vec<_> = items(&dump["items"]).cloned().collect();
-    objects.sort_by_key(|object| version(object));
+    objects.sort_by_key(version);
     let lease = objects.iter_mut().find(|object| object["kind"] == "Lease").unwrap();
     lease["metadata"]["namespace"] = LEASE_NAMESPACE.into();
     let stopped = time(&lease["spec"]["renewTime"]) + 2;

@@ -11,7 +11,7 @@ use crate::engine::{Name, Resources, Rounding, Seconds, Unit, format_duration, p
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field} {problem}")]
-pub(crate) struct FieldError {
+pub struct FieldError {
     pub field: String,
     pub problem: String,
 }

@@ -7,15 +7,12 @@ use kube::{Api, ResourceExt, api::PostParams};
 
 use crate::{
     api::{Lenient, Phase, Queue, Reservation, Stored},
-    cli::{
-        exit_code,
-        support::{
-            connect::KubeArgs,
-            output::{self, Format, Tone},
-            request_args::RequestArgs,
-            time::ZoneArgs,
-            wait::{Answer, WaitArgs},
-        },
+    cli::support::{
+        connect::KubeArgs,
+        output::{self, Format, Tone, exit_code},
+        request_args::RequestArgs,
+        time::ZoneArgs,
+        wait::{Answer, WaitArgs},
     },
     client::{explain_api_error, is_forbidden, no_such_queue},
     model::{pod::RESERVATION_LABEL, simple_request},

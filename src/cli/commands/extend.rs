@@ -14,14 +14,11 @@ use serde_json::json;
 
 use crate::{
     api::{Lenient, Phase, Reservation, ReservationSpec},
-    cli::{
-        exit_code,
-        support::{
-            calendar_args::CalendarArgs,
-            output::{Format, Tone, eprint_line},
-            time::ZoneArgs,
-            wait::{Answer, WaitArgs},
-        },
+    cli::support::{
+        calendar_args::CalendarArgs,
+        output::{Format, Tone, eprint_line, exit_code},
+        time::ZoneArgs,
+        wait::{Answer, WaitArgs},
     },
     client::explain_api_error,
     engine::{Seconds, Span, format_duration},

@@ -3,14 +3,11 @@
 use std::process::ExitCode;
 
 use crate::{
-    cli::{
-        exit_code,
-        support::{
-            calendar_args::CalendarArgs,
-            output::{Format, Tone, table},
-            request_args::RequestArgs,
-            time::ZoneArgs,
-        },
+    cli::support::{
+        calendar_args::CalendarArgs,
+        output::{Format, Tone, exit_code, table},
+        request_args::RequestArgs,
+        time::ZoneArgs,
     },
     model::{simple_request, wall_clock::WallClock},
     planner::{Fit, Query},

@@ -1,9 +1,11 @@
 //! One module for each command: its flags, and what it prints.
 
+pub(super) mod am;
 pub(super) mod book;
 pub(super) mod crds;
 pub(super) mod extend;
 pub(super) mod fit;
+pub(super) mod import;
 pub(super) mod plugin;
 pub(super) mod queues;
 pub(super) mod run;

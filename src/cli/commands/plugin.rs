@@ -10,10 +10,7 @@ use std::{
 use anyhow::{Context, ensure};
 use clap_complete::Shell;
 
-use crate::cli::{
-    command,
-    support::output::{eprint_line, print},
-};
+use crate::cli::support::output::{eprint_line, print};
 
 /// kubectl finds a plugin, and what completes it, by these names on the `PATH`.
 const PLUGIN: &str = "kubectl-laycan";
@@ -29,9 +26,12 @@ pub(crate) struct CompletionArgs {
     shell: Shell,
 }
 
-pub(crate) fn completion(args: &CompletionArgs) -> anyhow::Result<ExitCode> {
+pub(crate) fn completion(
+    mut parser: clap::Command,
+    args: &CompletionArgs,
+) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut command(), "laycan", &mut script);
+    clap_complete::generate(args.shell, &mut parser, "laycan", &mut script);
     print(&String::from_utf8_lossy(&script))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -75,11 +75,8 @@ fn is_called(args: &[OsString], name: &str) -> bool {
 }
 
 /// The parser, named as it was called.
-pub(crate) fn parser(args: &[OsString]) -> clap::Command {
-    match is_called(args, PLUGIN) {
-        true => command().bin_name("kubectl laycan"),
-        false => command(),
-    }
+pub(crate) fn parser(parser: clap::Command, args: &[OsString]) -> clap::Command {
+    if is_called(args, PLUGIN) { parser.bin_name("kubectl laycan") } else { parser }
 }
 
 /// kubectl takes its flags before the command too, so fingers put them there.
@@ -100,9 +97,9 @@ pub(crate) fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 }
 
 /// If kubectl is asking how to complete the last of `args`, the answer.
-pub(crate) fn kubectl_completions(args: &[OsString]) -> Option<String> {
+pub(crate) fn kubectl_completions(root: &clap::Command, args: &[OsString]) -> Option<String> {
     let (partial, before) = args.split_last().filter(|_| is_called(args, COMPLETER))?;
-    let (root, partial) = (command(), partial.to_string_lossy());
+    let partial = partial.to_string_lossy();
     let words: Vec<_> = match before.iter().find_map(|word| root.find_subcommand(word)) {
         Some(command) if partial.starts_with('-') => (command.get_arguments())
             .filter_map(|argument| Some(format!("--{}", argument.get_long()?)))

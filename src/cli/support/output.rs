@@ -1,6 +1,9 @@
 //! Writing to the terminal.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
 
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;
@@ -178,6 +181,11 @@ pub(crate) fn table<const N: usize>(
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(limit);
     }
     table.trim_fmt() + "\n"
+}
+
+/// Clap exits with 2 on a wrong command line, and any other error is 1.
+pub(crate) fn exit_code(answer_is_yes: bool) -> ExitCode {
+    ExitCode::from(if answer_is_yes { 0 } else { 3 })
 }
 
 #[cfg(test)]

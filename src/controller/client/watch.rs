@@ -1,6 +1,9 @@
 //! A list and a watch of one resource, which go on whatever fails.
 
-use std::{collections::HashSet, convert::Infallible, fmt::Debug, mem, pin::pin, time::Duration};
+use std::{
+    borrow::Borrow, collections::HashSet, convert::Infallible, fmt::Debug, hash::Hash, mem,
+    pin::pin, time::Duration,
+};
 
 use futures::StreamExt;
 use kube::{
@@ -21,7 +24,7 @@ use super::{
 };
 use crate::{
     api::{Lenient, Stored, Unreadable},
-    engine::Name,
+    model::Uid,
     planner::WatchEvent,
 };
 
@@ -63,16 +66,16 @@ where
 }
 
 /// A version of an object that cannot be read is not reported, so the last that could be stands.
-pub(crate) struct Watch<K> {
+pub(crate) struct Watch<K, Key> {
     api: Api<K>,
-    key: fn(&K) -> Name,
+    key: fn(&K) -> Key,
     is_optional: bool,
     health: WatchHealth,
 }
 
-impl<K: Watchable> Watch<K> {
+impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
     /// Objects are told apart by `key`.
-    pub fn new(api: Api<K>, key: fn(&K) -> Name) -> Self {
+    pub fn new(api: Api<K>, key: fn(&K) -> Key) -> Self {
         Self { api, key, is_optional: false, health: WatchHealth::default() }
     }
 
@@ -86,7 +89,7 @@ impl<K: Watchable> Watch<K> {
     }
 
     /// Lists, watches, and lists again when it must.
-    pub async fn run(self, mut report: impl FnMut(WatchEvent<K::Object>)) -> Infallible {
+    pub async fn run(self, mut report: impl FnMut(WatchEvent<K::Object, Key>)) -> Infallible {
         self.update_health(|health| health.is_optional = self.is_optional);
         loop {
             self.run_until_stalled(&mut report).await;
@@ -95,7 +98,7 @@ impl<K: Watchable> Watch<K> {
         }
     }
 
-    async fn run_until_stalled(&self, report: &mut impl FnMut(WatchEvent<K::Object>)) {
+    async fn run_until_stalled(&self, report: &mut impl FnMut(WatchEvent<K::Object, Key>)) {
         // Streaming lists need a newer etcd than many clusters have, so these are paged.
         let config = watcher::Config::default().timeout(CALL_SECONDS);
         let mut events = pin!(watcher::watcher(self.api.clone(), config));
@@ -124,7 +127,7 @@ impl<K: Watchable> Watch<K> {
                 Ok(Event::Apply(object)) => self.apply(object, report),
                 Ok(Event::Delete(object)) => {
                     let key = (self.key)(&object);
-                    self.mark_readable(&key);
+                    self.mark_readable(key.borrow());
                     report(WatchEvent::Deleted(key));
                 }
                 Err(error) => {
@@ -139,11 +142,11 @@ impl<K: Watchable> Watch<K> {
         }
     }
 
-    fn apply(&self, object: K, report: &mut impl FnMut(WatchEvent<K::Object>)) {
+    fn apply(&self, object: K, report: &mut impl FnMut(WatchEvent<K::Object, Key>)) {
         let key = (self.key)(&object);
         match object.read() {
             Ok(object) => {
-                self.mark_readable(&key);
+                self.mark_readable(key.borrow());
                 report(WatchEvent::Applied(object));
             }
             Err(error) => {
@@ -153,27 +156,31 @@ impl<K: Watchable> Watch<K> {
                     name: error.metadata.name.unwrap_or_default(),
                 };
                 self.update_health(|health| {
-                    health.unreadable.insert(key, name);
+                    health.unreadable.insert(key.borrow().into(), name);
                 });
             }
         }
     }
 
-    fn mark_readable(&self, key: &Name) {
+    fn mark_readable(&self, key: &str) {
         self.update_health(|health| {
             health.unreadable.remove(key);
         });
     }
 
-    fn finish_list(&self, keys: HashSet<Name>, report: &mut impl FnMut(WatchEvent<K::Object>)) {
+    fn finish_list(&self, keys: HashSet<Key>, report: &mut impl FnMut(WatchEvent<K::Object, Key>)) {
         self.update_health(|health| {
             health.list_failing_since = None;
-            health.unreadable.retain(|key, _| keys.contains(key));
+            health.unreadable.retain(|key, _| keys.contains(&**key));
         });
         report(WatchEvent::Listed(keys));
     }
 
-    fn handle_error(&self, error: &watcher::Error, report: &mut impl FnMut(WatchEvent<K::Object>)) {
+    fn handle_error(
+        &self,
+        error: &watcher::Error,
+        report: &mut impl FnMut(WatchEvent<K::Object, Key>),
+    ) {
         let resource = K::plural(&());
         match error {
             watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
@@ -201,11 +208,11 @@ impl<K: Watchable> Watch<K> {
     }
 }
 
-pub(crate) fn uid(object: &impl Resource) -> Name {
+pub(crate) fn uid(object: &impl Resource) -> Uid {
     object.meta().uid.as_deref().unwrap_or_default().into()
 }
 
-pub(crate) fn name(object: &impl Resource) -> Name {
+pub(crate) fn name<Key: for<'a> From<&'a str>>(object: &impl Resource) -> Key {
     object.meta().name.as_deref().unwrap_or_default().into()
 }
 
@@ -233,13 +240,14 @@ mod tests {
         let api = Api::<Lenient<Pod>>::all(kube::Client::new(server, "ml"));
         let health = WatchHealth::default();
         let mut events = Vec::new();
-        let watch = Watch::new(api, name).with_health(&health).run(|event| events.push(event));
+        let watch =
+            Watch::new(api, name::<String>).with_health(&health).run(|event| events.push(event));
         tokio::time::timeout(Duration::from_secs(1), watch).await.unwrap_err();
 
         let [WatchEvent::Applied(pod), WatchEvent::Listed(keys)] = &events[..] else {
             panic!("{events:?}");
         };
-        assert_eq!((&*name(pod), keys.len()), ("plain", 2));
+        assert_eq!((&*name::<String>(pod), keys.len()), ("plain", 2));
         let (mut registry, mut page) = (Registry::default(), String::new());
         registry.register_collector(Box::new(health));
         encode(&mut page, &registry).unwrap();

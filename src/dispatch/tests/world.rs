@@ -10,8 +10,8 @@ use crate::{
     api::reason::{PodReason, Reason, RiskReason},
     dispatch::{ActionKind, Dispatcher, Outcome, Refusal, RefusedBy, dispatcher::Plan},
     engine::{
-        Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, Name, QueueInput,
-        QueueTree, Resources, Span, Time,
+        Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, NodeName, QueueInput,
+        QueueName, QueueTree, Resources, Span, Time,
     },
     model::{
         Calendar, Event, NodeInfo, PodInfo, SchedulingConstraints, Usage,
@@ -34,7 +34,7 @@ pub struct World {
     pub now: Time,
     pub root: Root,
     /// The children of `pool`: `a` and `b`, with half each, unless a test says otherwise.
-    pub queues: BTreeMap<Name, CapacitySpec>,
+    pub queues: BTreeMap<QueueName, CapacitySpec>,
     pub bookings: Vec<UpcomingBooking>,
     pub pods: BTreeMap<String, Value>,
     /// Pods whose eviction a disruption budget refuses.
@@ -79,7 +79,7 @@ impl World {
                 lead_time: 60,
                 selector: Some(Vec::new()),
                 nodes: BTreeMap::from_iter((0..nodes).map(|n| {
-                    let name = Name::from(format!("n{n}"));
+                    let name = NodeName::from(format!("n{n}"));
                     let labels =
                         BTreeMap::from([("kubernetes.io/hostname".into(), name.to_string())])
                             .into();

@@ -46,7 +46,7 @@ pub struct NodeRoot<'a> {
 pub type RegisterNode<'a> = &'a mut dyn FnMut(&NodeName, usize, Resources) -> Node;
 
 impl Nodes {
-    pub fn observe(&mut self, event: WatchEvent<NodeInfo>, now: Time) {
+    pub fn observe(&mut self, event: WatchEvent<NodeInfo, NodeName>, now: Time) {
         match event {
             WatchEvent::Applied(node) if node.usable => self.gain(node, now),
             WatchEvent::Applied(node) => self.lose(&node.name, now),

@@ -1,7 +1,10 @@
 //! One Queue, as stored.
 
 use crate::{
-    api::{ParsedQueue, Queue, QueueSpec, QueueStatus, Selector, Stored, reason::QueueReason},
+    api::{
+        FieldError, ParsedQueue, Queue, QueueSpec, QueueStatus, Selector, Stored,
+        reason::QueueReason,
+    },
     engine::QueueName,
     planner::state::ObjectId,
 };
@@ -21,8 +24,7 @@ pub struct QueueState {
 
 pub struct InvalidQueue {
     pub reason: QueueReason,
-    /// Names the field and the cause.
-    pub problem: String,
+    pub problem: FieldError,
 }
 
 impl From<Stored<Queue>> for QueueState {
@@ -32,7 +34,7 @@ impl From<Stored<Queue>> for QueueState {
         let spec = match &queue.spec {
             Ok(spec) => parse(spec),
             Err(problem) => {
-                Err(InvalidQueue { reason: QueueReason::InvalidSpec, problem: problem.to_string() })
+                Err(InvalidQueue { reason: QueueReason::InvalidSpec, problem: problem.clone() })
             }
         };
         Self {
@@ -54,6 +56,6 @@ fn parse(spec: &QueueSpec) -> Result<ParsedQueue, InvalidQueue> {
             Ok(_) => QueueReason::InvalidSpec,
             Err(_) => QueueReason::InvalidCapacity,
         };
-        InvalidQueue { reason, problem: error.to_string() }
+        InvalidQueue { reason, problem: error }
     })
 }

@@ -86,7 +86,7 @@ impl Queues {
                 format!("it is past the limit of {MAX_DEPTH} levels in a tree"),
             ),
             QueueError::Invalid(name) => match self.get(name).map(|own| &own.spec) {
-                Some(Err(own)) if name == queue => (own.reason, own.problem.clone()),
+                Some(Err(own)) if name == queue => (own.reason, own.problem.to_string()),
                 Some(Err(above)) => {
                     (above.reason, format!("in queue {name} above it, {}", above.problem))
                 }
@@ -148,7 +148,7 @@ impl Queues {
     /// Takes in a version that a list or a watch has shown. Gives its name, unless it is no news.
     pub fn observe(&mut self, stored: Stored<Queue>) -> Option<QueueName> {
         let queue = QueueState::from(stored);
-        let name = QueueName::from(queue.id.name.clone());
+        let name = QueueName::from(&*queue.id.name);
         let known = self.by_name.get(&name).filter(|known| known.id.uid == queue.id.uid);
         if known.is_some_and(|known| known.version >= queue.version) {
             return None;

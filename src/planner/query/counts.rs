@@ -32,7 +32,7 @@ impl UnreadableBooking {
         Some(Self {
             namespace: reservation.id.namespace.clone(),
             name: reservation.id.name.clone(),
-            problem: unreadable.problem.clone(),
+            problem: unreadable.problem.to_string(),
             keeps_its_room: unreadable.unknown_room_in.is_none(),
         })
     }

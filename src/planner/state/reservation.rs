@@ -11,7 +11,7 @@ use super::{
     unreadable::Unreadable,
 };
 use crate::{
-    api::{ApplicationRef, ApplicationStatus, Phase},
+    api::{ApplicationRef, ApplicationStatus, FieldError, Phase},
     engine::{ChargeDelta, QueueName, Seconds, Time},
     planner::messages::{Kind, ObjectVersion},
 };
@@ -26,7 +26,7 @@ pub struct ReservationState {
     /// Someone's finalizer holds it. It keeps what it has, and gets nothing new.
     pub is_deleting: bool,
     /// Or why it cannot be read.
-    pub spec: Result<Arc<PackedSpec>, Box<str>>,
+    pub spec: Result<Arc<PackedSpec>, Box<FieldError>>,
     /// As stored.
     pub status: PackedStatus,
     /// The stored booking.

@@ -8,13 +8,12 @@ use serde_json::{Value, json};
 
 use super::{booking::Booking, status::PackedStatus};
 use crate::{
-    api::{self, Phase, Reservation, ReservationStatus, Stored},
+    api::{self, FieldError, Phase, Reservation, ReservationStatus, Stored},
     engine::QueueName,
 };
 
 pub struct Unreadable {
-    /// Names the field and the cause.
-    pub problem: String,
+    pub problem: FieldError,
     /// Set if it may hold room, and not even that can be read: the queues that it may be in. If
     /// there are none, it may be in any.
     pub unknown_room_in: Option<Vec<QueueName>>,
@@ -35,7 +34,7 @@ impl Decoded {
         };
         match status.booking.as_ref().map(Booking::decode).transpose() {
             Ok(booking) => Self { status: PackedStatus::decode(status), booking, unreadable: None },
-            Err(error) => Self::in_part(stored, status, &json!(status.booking), &error.to_string()),
+            Err(error) => Self::in_part(stored, status, &json!(status.booking), &error),
         }
     }
 
@@ -43,13 +42,13 @@ impl Decoded {
         stored: &Stored<Reservation>,
         status: &ReservationStatus,
         raw_booking: &Value,
-        problem: &str,
+        problem: &FieldError,
     ) -> Self {
         let booking =
             api::Booking::room_only(raw_booking).and_then(|room| Booking::decode(&room).ok());
         let is_unknown = booking.is_none() && status.phase != Some(Phase::Completed);
         let unreadable = Unreadable {
-            problem: problem.into(),
+            problem: problem.clone(),
             unknown_room_in: is_unknown.then(|| possible_queues(stored, raw_booking)),
         };
         Self { status: PackedStatus::decode(status), booking, unreadable: Some(unreadable) }

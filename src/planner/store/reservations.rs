@@ -86,7 +86,7 @@ impl Reservations {
         }
         let spec = match &stored.spec {
             Ok(spec) => Ok(PackedSpec::new(spec)),
-            Err(problem) => Err(problem.to_string().into()),
+            Err(problem) => Err(Box::new(problem.clone())),
         };
         let generation = stored.metadata.generation.unwrap_or(0);
         let is_deleting = stored.metadata.deletion_timestamp.is_some();

@@ -9,6 +9,9 @@ use crate::{
     planner::state::{Booking, PackedSpec},
 };
 
+/// What the message must name, and the edit of the status.
+type Damage = (&'static str, fn(&mut Value));
+
 /// A pool of 8 GPUs that a daily series fills from 01:00 to 02:00, and another pool beside it.
 fn damaged(damage: impl FnOnce(&mut Value)) -> World {
     let mut world = World::new("capacity: {gpu: 8}, horizon: 3d");
@@ -33,7 +36,7 @@ fn damaged(damage: impl FnOnce(&mut Value)) -> World {
 
 #[test]
 fn one_whose_spec_is_from_a_newer_version_keeps_its_room() {
-    let damages: [(&str, fn(&mut Value)); 4] = [
+    let damages: [Damage; 4] = [
         ("requestPolicy", |own| own["booking"]["spec"]["requestPolicy"] = json!("Newer")),
         ("onConflict", |own| {
             own["booking"]["spec"]["recurrence"]["onConflict"] = json!("Newer");
@@ -54,7 +57,7 @@ fn one_whose_spec_is_from_a_newer_version_keeps_its_room() {
 
 #[test]
 fn one_whose_room_cannot_be_read_closes_its_pool_and_no_other() {
-    let damages: [(&str, fn(&mut Value)); 4] = [
+    let damages: [Damage; 4] = [
         ("repeatAfter", |own| own["booking"]["allocations"][0]["repeatAfter"] = json!("daily")),
         ("limit", |own| own["booking"]["allocations"][0]["repeatAfter"] = json!("1s*999999999")),
         ("request", |own| own["booking"]["allocations"][0]["request"] = json!("unknown")),

@@ -8,12 +8,9 @@ use serde_json::json;
 
 use crate::{
     api::Timestamp,
-    cli::{
-        exit_code,
-        support::{
-            output::{Format, eprint_line, warn},
-            time,
-        },
+    cli::support::{
+        output::{Format, eprint_line, exit_code, warn},
+        time,
     },
     simulate::simulate,
 };

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use fastrand::Rng;
 
 use crate::engine::{
-    Allocation, Arrangement, BookUpTo, CapacitySpec, Charge, Demand, Ledger, Name, PodSet,
-    QueueInput, QueuePath, QueueTree, Search, SearchError, Sharing, Span, Time, Window,
+    Allocation, Arrangement, BookUpTo, CapacitySpec, Charge, Demand, Ledger, PodSet, QueueInput,
+    QueuePath, QueueTree, Search, SearchError, Sharing, Span, Time, Window,
 };
 
 const RESOURCES: [&str; 2] = ["fpga", "gpu"];
@@ -54,7 +54,7 @@ impl World {
         let team = shares(rng, "[fpga=6,gpu=7]", with_average);
         let rival = CapacitySpec::default();
         let input = |parent: Option<&str>, shares| QueueInput {
-            parent: parent.map(Name::from),
+            parent: parent.map(Into::into),
             shares: Some(shares),
             ..QueueInput::default()
         };

@@ -35,7 +35,7 @@ const EXAMPLES: &str = "Examples:
 #[command(after_help = EXAMPLES, group(
     clap::ArgGroup::new("pool").required(true).multiple(true).args(["capacity", "node_selector"])
 ))]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// A capacity-scheduler.xml, or - for standard input
     file: PathBuf,
 
@@ -68,7 +68,7 @@ pub(super) struct Args {
     define: Vec<(String, String)>,
 }
 
-pub(super) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let cannot_import = format!("cannot import {}", args.file.display());
     let file = read(args).context(cannot_import.clone())?;
     let imported = import(file, &options(args)).map_err(|error| match error {

@@ -33,7 +33,7 @@ use crate::{
 #[command(
     after_help = "Example:\n  laycan am application_1700000000000_0042 --rm http://rm1:8088,http://rm2:8088"
 )]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// A YARN id such as application_1700000000000_0001, or spark/NAME for a driver on Kubernetes
     #[arg(value_name = "APP_ID")]
     application: String,
@@ -93,7 +93,7 @@ struct SignIn {
     ca_file: Option<PathBuf>,
 }
 
-pub(super) async fn run(args: Args) -> Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let found = match args.application.strip_prefix("spark/") {
         Some(name) => {
             let client = args.kube.client().await?;
@@ -162,7 +162,7 @@ impl Args {
 /// A `yarnSite` is in the operator's namespace, which the user may not read, so its addresses come
 /// from the status.
 fn open(object: Stored<YarnCluster>, mut config: Config) -> Result<Arc<Cluster>> {
-    let spec = object.spec.map_err(anyhow::Error::msg)?;
+    let spec = object.spec?;
     let status = object.status?;
     let urls = spec.resource_managers.unwrap_or(status.resource_managers);
     ensure!(!urls.is_empty(), "the operator has not read its yarnSite");
