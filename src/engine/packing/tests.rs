@@ -169,7 +169,7 @@ fn for_identical_pods_the_earliest_start_is_exact() {
     }
 }
 
-/// `docs/nodes.md` quotes what this prints with `CASES=4000`.
+/// `docs/performance.md` quotes what this prints with `CASES=4000`.
 #[test]
 fn mixed_pods_are_seldom_refused_when_they_fit() {
     let cases = std::env::var("CASES").map_or(300, |count| count.parse().unwrap());

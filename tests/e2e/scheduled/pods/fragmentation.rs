@@ -90,7 +90,7 @@ async fn measure(placement: &str, seed: u64, tally: &RefCell<Tally>) {
     }
 }
 
-/// Prints a row of `docs/nodes.md`.
+/// Prints a row of `docs/performance.md`.
 async fn measure_every_seed(placement: &str) -> Tally {
     let tally = RefCell::default();
     join_all(SEEDS.map(|seed| measure(placement, seed, &tally))).await;
