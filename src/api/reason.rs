@@ -180,3 +180,31 @@ impl From<PodReason> for Reason {
         Self::Pod(reason)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    const PAGE: &str = include_str!("../../docs/reasons.md");
+
+    fn assert_each_has_a_row<R: IntoEnumIterator + std::fmt::Display>(heading: &str) {
+        let section = PAGE.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
+        for reason in R::iter() {
+            let row = format!("| `{reason}` |");
+            let has_row = section.lines().any(|line| line.starts_with(&row));
+            assert!(has_row, "docs/reasons.md has no row {row} under {heading:?}");
+        }
+    }
+
+    #[test]
+    fn the_docs_say_what_to_do_about_every_reason() {
+        assert_each_has_a_row::<RefusalReason>("A Reservation is not booked");
+        assert_each_has_a_row::<RiskReason>("A booking is at risk");
+        assert_each_has_a_row::<ReservationReason>("Other news of a Reservation");
+        assert_each_has_a_row::<QueueReason>("On a Queue");
+        assert_each_has_a_row::<PodReason>("On a pod");
+        assert_each_has_a_row::<YarnClusterReason>("On a YarnCluster");
+    }
+}

@@ -9,6 +9,8 @@ pub struct Block {
     pub text: String,
     /// If it is marked to be run: what it must exit with.
     pub exit: Option<i32>,
+    #[allow(dead_code, reason = "only the end-to-end tests run blocks")]
+    pub needs_kubelet: bool,
 }
 
 impl Block {
@@ -61,6 +63,7 @@ pub fn blocks() -> Vec<Block> {
                 let code = rest.trim_end_matches(" -->").strip_prefix(": exit ");
                 code.map_or(0, |code| code.parse().unwrap())
             });
+            let needs_kubelet = mark == "<!-- run: on a kubelet -->";
             if std::mem::take(&mut mark) != "<!-- unchecked -->" {
                 blocks.push(Block {
                     page: path.strip_prefix(root).unwrap().display().to_string(),
@@ -68,6 +71,7 @@ pub fn blocks() -> Vec<Block> {
                     language: language.into(),
                     text,
                     exit,
+                    needs_kubelet,
                 });
             }
         }

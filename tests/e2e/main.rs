@@ -4,6 +4,8 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[path = "../cli/blocks.rs"]
+mod blocks;
 #[allow(dead_code, reason = "the benchmarks share it")]
 mod harness;
 #[path = "../promises/mod.rs"]

@@ -11,6 +11,7 @@ mod odd_fields;
 mod operator;
 mod plane;
 mod pods;
+mod shell;
 mod user;
 mod wait;
 
@@ -26,6 +27,7 @@ pub use odd_fields::PAST_JIFF;
 pub use operator::{Operator, leader_of};
 pub use plane::PATH;
 pub use pods::*;
+pub use shell::Shell;
 pub use user::User;
 pub use wait::eventually;
 

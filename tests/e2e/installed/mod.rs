@@ -3,3 +3,4 @@ mod chart;
 mod deployment;
 mod pods;
 mod tenants;
+mod tutorial;
