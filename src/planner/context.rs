@@ -2,7 +2,7 @@
 
 use super::{
     cluster::Queues,
-    state::{ChargedBooking, Shortages},
+    state::{ChargedBooking, Shortages, UnknownRoom},
     store::{Reservations, Trial},
 };
 use crate::{
@@ -51,9 +51,12 @@ impl Context<'_> {
         let is_under_root =
             |queue: &QueueName| queue == root || self.queues.root_of(queue) == Some(root);
         let unreadable = self.reservations.unreadable();
-        let mut places =
-            unreadable.filter_map(|own| own.unreadable.as_ref()?.unknown_room_in.as_ref());
-        places.any(|queues| queues.is_empty() || queues.iter().any(is_under_root))
+        let mut places = unreadable
+            .filter_map(|reservation| reservation.unreadable.as_ref()?.unknown_room.as_ref());
+        places.any(|place| match place {
+            UnknownRoom::InQueues(queues) => queues.iter().any(is_under_root),
+            UnknownRoom::Anywhere => true,
+        })
     }
 
     /// When, after `time`, the nodes under `queue`'s root may next have room that they lack then.

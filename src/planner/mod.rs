@@ -22,6 +22,7 @@ mod admission;
 mod change;
 mod cluster;
 mod context;
+mod defrag;
 mod messages;
 mod node_check;
 mod passes;
@@ -50,7 +51,7 @@ pub(crate) use query::{
     Fit, Levels, MaxExtension, Query, QueryError, QueryResult, QueueLoad, ReservationSummary,
     ResourceLoad, extended,
 };
-use reconcile::{Aim, Reconciled};
+use reconcile::{Mode, Reconciled};
 use state::ApplicationReport;
 pub use store::UpcomingUpdate;
 use term::Term;
@@ -154,7 +155,7 @@ impl Planner {
     fn observe_reservation(&mut self, event: WatchEvent<Box<Stored<Reservation>>>) {
         let Term { store, queues, .. } = &mut self.term;
         match event {
-            WatchEvent::Applied(reservation) => store.observe(&reservation, queues),
+            WatchEvent::Applied(reservation) => store.observe(&reservation, queues, self.now),
             WatchEvent::Deleted(uid) => store.remove(&uid),
             WatchEvent::Listed(uids) => {
                 store.retain(&uids);
@@ -253,7 +254,7 @@ impl Planner {
             && self.steps < STEPS_PER_CALL
             && let Some(uid) = self.next_in_order()
         {
-            writes.extend(self.reconcile(&uid, Aim::Decide));
+            writes.extend(self.reconcile(&uid, Mode::Decide));
         }
         writes.extend(self.refresh_figures());
         writes
@@ -323,12 +324,12 @@ impl Planner {
         workqueue::next_in_order(work, &cx)
     }
 
-    fn reconcile(&mut self, uid: &Uid, aim: Aim) -> Vec<Write> {
+    fn reconcile(&mut self, uid: &Uid, mode: Mode) -> Vec<Write> {
         self.steps += STEPS_PER_RECONCILE;
         let (mut cx, work) = self.context_and_work();
         let Some(reservation) = cx.reservations.get(uid) else { return Vec::new() };
         let Reconciled { action, requeue, defrag } =
-            reconcile::reconcile(&mut cx, reservation, aim);
+            reconcile::reconcile(&mut cx, reservation, mode);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
         let waits_for_moves = matches!(requeue, Requeue::AfterMoves);
         work.requeue(&reservation.id, requeue);
@@ -382,7 +383,7 @@ impl Planner {
             && self.steps < 2 * STEPS_PER_CALL
             && let Some(uid) = self.term.work.pop_refresh()
         {
-            writes.extend(self.reconcile(&uid, Aim::Refresh));
+            writes.extend(self.reconcile(&uid, Mode::Refresh));
         }
         writes
     }
@@ -406,18 +407,18 @@ impl Planner {
         query::answer(&mut self.context(), query)
     }
 
-    /// Works out which bookings the next [`Self::calendar`] has.
+    /// Brings up to date what the next [`Self::calendar`] shows.
     pub fn update_upcoming(&mut self, now: Time) -> UpcomingUpdate {
         if !self.is_synced() {
             return UpcomingUpdate::Unfinished;
         }
         self.advance_to(now);
+        self.rebuild_tree();
         self.term.store.update_upcoming(self.now)
     }
 
     pub fn calendar(&mut self, request: &CalendarRequest, now: Time) -> Calendar {
         self.advance_to(now);
-        self.rebuild_tree();
         query::calendar(&self.context(), request)
     }
 

@@ -4,12 +4,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     context::Context,
+    defrag::{self, Round},
     messages::Decision,
-    passes::{Amendment, Draft, admit, defrag, extend, node_repair, release, shortage},
+    passes::{Amendment, Draft, admit, extend, node_repair, release, shortage},
     state::{Booking, DefragPlan, PackedStatus, ReservationState, RetryTriggers, WritePurpose},
     status::{
         self,
-        reservation::{Figures, NewStatus, compare_figures, keep_figures},
+        reservation::{NewStatus, RefusalChange, compare_refusals, keep_figures},
     },
     workqueue::{Requeue, Waiting},
 };
@@ -34,9 +35,8 @@ fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState) -> Draft {
     admit::admit(cx, reservation, draft)
 }
 
-/// Why a Reservation is reconciled.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Aim {
+pub enum Mode {
     /// A no that stays a no for the same reason keeps its stored figures, to save a write.
     Decide,
     /// Its figures are brought up to date too.
@@ -48,6 +48,12 @@ pub struct Reconciled {
     pub requeue: Requeue,
     /// The plan to make room for it on nodes, if that has changed.
     pub defrag: Option<DefragPlan>,
+}
+
+impl Reconciled {
+    const fn skip(requeue: Requeue) -> Self {
+        Self { action: Action::Nothing, requeue, defrag: None }
+    }
 }
 
 pub enum Action {
@@ -70,42 +76,67 @@ pub struct StatusUpdate {
     pub decision: Option<Decision>,
 }
 
-pub fn reconcile(cx: &mut Context<'_>, reservation: &ReservationState, aim: Aim) -> Reconciled {
-    let skip = |requeue| Reconciled { action: Action::Nothing, requeue, defrag: None };
+pub fn reconcile(cx: &mut Context<'_>, reservation: &ReservationState, mode: Mode) -> Reconciled {
     if reservation.pending.is_some() {
-        return skip(Requeue::AfterWrite);
+        return Reconciled::skip(Requeue::AfterWrite);
     }
     if cx.now < reservation.backoff_until() {
-        return skip(Requeue::AfterBackoff(reservation.backoff_until()));
+        return Reconciled::skip(Requeue::AfterBackoff(reservation.backoff_until()));
     }
     if let Some(status) = status::reservation::unreadable(reservation, cx.now) {
         return report_unreadable(reservation, status);
     }
-    let earlier_plan = reservation.defrag.as_deref().cloned();
-    let mut round = earlier_plan.map(|plan| defrag::next_round(cx, reservation, plan));
-    if let Some(round) = round.take_if(|round| !round.moved.is_empty()) {
-        return move_others(round);
+    // Nothing else is decided for it while other bookings are being moved out of its way.
+    let plan = reservation.defrag.as_deref().cloned();
+    match plan.map(|plan| defrag::next_round(cx, reservation, plan)) {
+        Some(round) if !round.moved.is_empty() => move_others(round),
+        finished => decide(cx, reservation, mode, finished.map(|round| round.plan)),
     }
+}
+
+/// `plan` is the last that was made to move others out of its way, which is over.
+fn decide(
+    cx: &mut Context<'_>,
+    reservation: &ReservationState,
+    mode: Mode,
+    mut plan: Option<DefragPlan>,
+) -> Reconciled {
     let mut draft = run_passes(cx, reservation);
-    if draft.is_fragmented {
-        round = defrag::first_round(cx, reservation).or(round);
-    }
-    if let Some(round) = round.take_if(|round| !round.moved.is_empty()) {
-        return move_others(round);
+    if draft.is_fragmented
+        && let Some(round) = defrag::first_round(cx, reservation)
+    {
+        if !round.moved.is_empty() {
+            return move_others(round);
+        }
+        plan = Some(round.plan);
     }
     if draft.booking.is_none() && draft.refusal.is_none() {
         // It is being deleted, and holds nothing.
-        return skip(Requeue::Never);
+        return Reconciled::skip(Requeue::Never);
     }
-    let plan = round.map(|round| round.plan);
-    if let Some(plan) = plan.as_ref().filter(|own| own.was_cut_short && cx.now < own.next_plan_at())
+    if let Some(plan) = &plan
+        && plan.was_cut_short
+        && cx.now < plan.next_plan_at()
     {
         draft.requeue_by(plan.next_plan_at());
     }
-    Reconciled { defrag: plan, ..conclude(cx, reservation, draft, aim) }
+
+    let mut new = status::reservation::build(cx, reservation, &draft);
+    let change = compare_refusals(reservation, &new.status, cx.now);
+    let needs_refresh = change == RefusalChange::OnlyFigures && mode == Mode::Decide;
+    if needs_refresh || change == RefusalChange::Nothing {
+        keep_figures(&mut new.status, &reservation.status);
+    }
+    let delete_at = deletion_time(cx, reservation, &new.status);
+    let requeue = Requeue::On {
+        time: requeue_time(&draft, [new.changes_at, delete_at], cx.now),
+        waiting: waiting(cx, reservation, &draft),
+        needs_refresh,
+    };
+    Reconciled { action: action(cx, reservation, draft, new, delete_at), requeue, defrag: plan }
 }
 
-fn move_others(round: defrag::Round) -> Reconciled {
+fn move_others(round: Round) -> Reconciled {
     let action = Action::MoveOthers(round.moved);
     Reconciled { action, requeue: Requeue::AfterMoves, defrag: Some(round.plan) }
 }
@@ -121,56 +152,45 @@ fn report_unreadable(reservation: &ReservationState, status: PackedStatus) -> Re
     Reconciled { action, requeue: Requeue::Never, defrag: None }
 }
 
-/// Turns the draft into a status, which is written only if it differs from the stored one.
-fn conclude(
+/// A status is written only if it differs from the stored one.
+fn action(
     cx: &Context<'_>,
     reservation: &ReservationState,
     draft: Draft,
-    aim: Aim,
-) -> Reconciled {
-    let NewStatus { mut status, changes_at, warning } =
-        status::reservation::build(cx, reservation, &draft);
-    let figures = compare_figures(reservation, &status, cx.now);
-    let needs_refresh = figures == Figures::Changed && aim == Aim::Decide;
-    if needs_refresh || figures == Figures::Same {
-        keep_figures(&mut status, &reservation.status);
+    new: NewStatus,
+    delete_at: Option<Time>,
+) -> Action {
+    let NewStatus { status, warning, .. } = new;
+    if status == reservation.status && draft.booking.as_ref() == reservation.booking() {
+        let is_due = delete_at.is_some_and(|time| time <= cx.now);
+        return if is_due { Action::Delete } else { Action::Nothing };
     }
-    let delete_at = deletion_time(cx, reservation, &status);
+    // The first answer to a one-off has set all its timers. Any other write may lead to a next step.
+    let is_final = reservation.charged.is_none()
+        && delete_at.is_none()
+        && draft.booking.as_ref().is_none_or(|booking| booking.series.is_none());
+    let tree_revision = cx.queues.tree_revision();
+    Action::WriteStatus(Box::new(StatusUpdate {
+        purpose: if is_final {
+            WritePurpose::FinalAnswer { tree_revision }
+        } else {
+            WritePurpose::Other
+        },
+        affects_shortage: draft.amendment.is_some_and(Amendment::affects_shortage),
+        events: status::reservation_events(reservation, &draft, &status, warning.as_deref()),
+        decision: status::new_decision(reservation, &draft),
+        booking: draft.booking,
+        status,
+    }))
+}
+
+/// The first time to come that the draft, or one of `others`, gives for looking again.
+fn requeue_time(draft: &Draft, others: [Option<Time>; 2], now: Time) -> Option<Time> {
     let retry_at = draft.refusal.as_ref().and_then(|refusal| refusal.retry_at);
-    let later =
-        [changes_at, retry_at, delete_at].into_iter().flatten().filter(|time| *time > cx.now);
+    let later = others.into_iter().chain([retry_at]).flatten().filter(|time| *time > now);
     let time = later.fold(draft.requeue_at, Time::min);
-    let requeue = Requeue::On {
-        // Sums with the end of time come out near it, not at it.
-        time: (time < NEVER / 2).then_some(time.max(cx.now + 1)),
-        waiting: waiting(cx, reservation, &draft),
-        needs_refresh,
-    };
-    let action = if status != reservation.status || draft.booking.as_ref() != reservation.booking()
-    {
-        // The first answer to a one-off has set all its timers. Any other write may lead to a next step.
-        let is_final = reservation.charged.is_none()
-            && delete_at.is_none()
-            && draft.booking.as_ref().is_none_or(|booking| booking.series.is_none());
-        let tree_revision = cx.queues.tree_revision();
-        Action::WriteStatus(Box::new(StatusUpdate {
-            purpose: if is_final {
-                WritePurpose::FinalAnswer { tree_revision }
-            } else {
-                WritePurpose::Other
-            },
-            affects_shortage: draft.amendment.is_some_and(Amendment::affects_shortage),
-            events: status::reservation_events(reservation, &draft, &status, warning.as_deref()),
-            decision: status::new_decision(reservation, &draft),
-            booking: draft.booking,
-            status,
-        }))
-    } else if delete_at.is_some_and(|time| time <= cx.now) {
-        Action::Delete
-    } else {
-        Action::Nothing
-    };
-    Reconciled { action, requeue, defrag: None }
+    // A sum with the end of time comes out near it, not at it.
+    (time < NEVER / 2).then_some(time.max(now + 1))
 }
 
 /// The changes to others that it must hear of.
@@ -202,6 +222,7 @@ fn deletion_time(
         return None;
     }
     let ttl = reservation.spec.as_ref().ok()?.ttl_seconds_after_finished?;
-    let path = reservation.booking().and_then(|own| cx.queues.tree().path(&own.spec.queue_name));
+    let path =
+        reservation.booking().and_then(|booking| cx.queues.tree().path(&booking.spec.queue_name));
     Some(status.completion_time?.0 + path.map_or(0, |path| path.history()).max(ttl.into()))
 }

@@ -3,30 +3,22 @@
 //! Occurrences are put back into an empty pool one by one, in the order of [`Rank`]. Those that find
 //! no room are at risk, and none of them could be spared without another taking its place.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use super::{
     context::Context,
     node_check::lacks_nodes,
-    state::{ObjectId, ReservationState, Risk, RiskCause},
+    state::{Rank, ReservationState, Risk, RiskCause},
 };
 use crate::{
     engine::{Account, Allocation, Load, Name, QueueCapacity, QueueName, Span, Time, extent},
     model::Uid,
 };
 
-/// Sorts first those that keep their booking longest.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank<'a> {
-    /// One that has lost its nodes gives way already, and so spares another.
-    has_nodes: Reverse<bool>,
-    has_begun: Reverse<bool>,
-    priority: Reverse<i32>,
-    id: &'a ObjectId,
-}
-
 /// A one-off booking, or one occurrence of a series.
 struct Occurrence<'a> {
+    /// One that has lost its nodes gives way already, and so goes last and spares another.
+    lacks_nodes: bool,
     rank: Rank<'a>,
     period: Span,
     /// Only their parts from the start of the shortage on.
@@ -39,9 +31,12 @@ pub fn who_gives_way(cx: &Context<'_>, root: &QueueName) -> BTreeMap<Uid, Risk> 
     let booked = cx.ledger().load(&Account::Queue(root.clone()));
     let Some((_, from)) = first_excess(capacity, booked, Span::since(cx.now)) else { return risks };
 
-    let all = cx.reservations.iter().flat_map(|own| occurrences(cx, own, root, Span::since(from)));
+    let all = cx
+        .reservations
+        .iter()
+        .flat_map(|reservation| occurrences(cx, reservation, root, Span::since(from)));
     let mut all: Vec<_> = all.collect();
-    all.sort_by(|a, b| a.rank.cmp(&b.rank));
+    all.sort_by(|a, b| (a.lacks_nodes, &a.rank).cmp(&(b.lacks_nodes, &b.rank)));
     let mut kept = Load::default();
     for occurrence in all {
         add(&mut kept, &occurrence.waves, 1);
@@ -62,19 +57,16 @@ fn occurrences<'a>(
     root: &QueueName,
     span: Span,
 ) -> Vec<Occurrence<'a>> {
-    let Some(charged) = reservation.charged_after_write().filter(|own| own.root() == Some(root))
+    let Some(charged) =
+        reservation.charged_after_write().filter(|charged| charged.root() == Some(root))
     else {
         return Vec::new();
     };
     let priority = cx.queues.priority(&charged.booking.spec);
     let occurrences = charged.booking.occurrences(span).into_iter();
     let occurrences = occurrences.map(|(period, waves)| Occurrence {
-        rank: Rank {
-            has_nodes: Reverse(!lacks_nodes(cx, reservation, waves)),
-            has_begun: Reverse(waves.iter().any(|wave| wave.span.start <= cx.now)),
-            priority: Reverse(priority),
-            id: &reservation.id,
-        },
+        lacks_nodes: reservation.unreadable.is_none() && lacks_nodes(cx, reservation, waves),
+        rank: Rank::new(reservation, waves.iter().any(|wave| wave.span.start <= cx.now), priority),
         period,
         waves: waves.iter().filter_map(|wave| wave.within(span)).collect(),
     });

@@ -45,7 +45,7 @@ fn propose_status(term: &mut Term, uid: &Uid, update: StatusUpdate, now: Time) -
     ));
     let takes_capacity = term.store.propose(uid, status, booking, purpose, &term.queues, now);
     if affects_shortage {
-        term.store.note_rebooked(uid);
+        term.store.note_booking_replaced(uid);
     }
     Some(Write { target, body, takes_capacity, events, decision })
 }

@@ -17,4 +17,5 @@ pub mod stored;
 pub mod workload;
 
 pub use checker::Checker;
+#[allow(unused_imports, reason = "only the simulation needs the type")]
 pub use stored::{Time, timestamp};

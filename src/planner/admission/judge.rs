@@ -20,7 +20,7 @@ pub fn try_admit(
     spec: &Arc<PackedSpec>,
     old: Option<&ChargedBooking>,
 ) -> Result<Booking, Refusal> {
-    judge(cx, namespace, spec, old, Fit::OnNodes)
+    judge(cx, namespace, spec, old, Constraint::QueuesAndNodes)
 }
 
 /// As [`try_admit`], but heeding only the queues' sums. The booking names no nodes.
@@ -30,13 +30,14 @@ pub fn try_admit_in_sum(
     spec: &Arc<PackedSpec>,
     old: Option<&ChargedBooking>,
 ) -> Result<Booking, Refusal> {
-    judge(cx, namespace, spec, old, Fit::InSum)
+    judge(cx, namespace, spec, old, Constraint::QueuesOnly)
 }
 
+/// What a booking must fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fit {
-    OnNodes,
-    InSum,
+enum Constraint {
+    QueuesAndNodes,
+    QueuesOnly,
 }
 
 fn judge(
@@ -44,7 +45,7 @@ fn judge(
     namespace: &Name,
     packed: &Arc<PackedSpec>,
     old: Option<&ChargedBooking>,
-    fit: Fit,
+    constraint: Constraint,
 ) -> Result<Booking, Refusal> {
     let spec = packed.decode();
     let parsed = ParsedReservation::parse(&spec).map_err(Refusal::invalid)?;
@@ -62,11 +63,12 @@ fn judge(
     }
     let booked = Scope::of(cx, packed, namespace).and_then(|mut scope| {
         check_selectors(&scope, &spec)?;
-        let is_booked_here = earlier.is_some_and(|own| own.spec.queue_name == packed.queue_name);
+        let is_booked_here =
+            earlier.is_some_and(|earlier| earlier.spec.queue_name == packed.queue_name);
         let applicant = if is_booked_here { Applicant::AlreadyBooked } else { Applicant::New };
         scope.check_access(cx, applicant)?;
         let demand = scope.schedulable(cx, &parsed.demand)?;
-        if fit == Fit::InSum {
+        if constraint == Constraint::QueuesOnly {
             scope.nodes = None;
         }
         book(&mut cx.without(old), &scope, packed, &demand, &parsed.timing, earlier)

@@ -114,7 +114,7 @@ impl Scope {
         }
         // A pod that outgrows the whole pool is left to the search, which says by how much.
         let total = &root.allotment.first().maximum;
-        let is_unschedulable = |own: &&PodSet| !has_node(own) && own.pod.fits_in(total);
+        let is_unschedulable = |pod_set: &&PodSet| !has_node(pod_set) && pod_set.pod.fits_in(total);
         let Some(pod_set) = demand.pod_sets.iter().find(is_unschedulable) else {
             return Ok(schedulable);
         };

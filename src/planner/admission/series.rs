@@ -163,7 +163,7 @@ fn check_schedule(
     horizon: Span,
 ) -> Result<Vec<Time>, Refusal> {
     let mut ticks = Vec::new();
-    for occurrence in recurrence.since(horizon.start).take_while(|own| own.tick < horizon.end) {
+    for occurrence in recurrence.since(horizon.start).take_while(|next| next.tick < horizon.end) {
         let Occurrence { tick, gap, leeway, .. } = occurrence;
         let (at, needed) = (Timestamp(tick), demand.shortest());
         let problem = if ticks.len() == limits::OCCURRENCES {

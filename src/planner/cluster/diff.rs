@@ -72,10 +72,10 @@ impl TreeDiff {
             diff.queues.insert(name.clone(), queue);
             for path in [before, after].into_iter().flatten().flatten() {
                 let root = &path.root().name;
-                let own = diff.roots.entry(root.clone());
-                let own =
-                    own.or_insert_with(|| RootDiff::of(old.pools.get(root), new.pools.get(root)));
-                own.is_edited |= queue != QueueDiff::Resized;
+                let root_diff = diff.roots.entry(root.clone());
+                let root_diff = root_diff
+                    .or_insert_with(|| RootDiff::of(old.pools.get(root), new.pools.get(root)));
+                root_diff.is_edited |= queue != QueueDiff::Resized;
             }
         }
         diff

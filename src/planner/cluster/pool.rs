@@ -68,9 +68,9 @@ impl Pool {
         constraints: &BTreeMap<Name, Arc<SchedulingConstraints>>,
     ) -> Option<NodePool> {
         let nodes = self.named.as_ref()?.nodes.clone();
-        let selectors = constraints
-            .iter()
-            .filter_map(|(request, own)| Some((request.clone(), self.filter(own)?)));
+        let selectors = constraints.iter().filter_map(|(request, constraints)| {
+            Some((request.clone(), self.filter(constraints)?))
+        });
         Some(NodePool { nodes, selectors: selectors.collect() })
     }
 

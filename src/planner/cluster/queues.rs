@@ -29,11 +29,18 @@ pub struct Queues {
     by_name: BTreeMap<QueueName, QueueState>,
     capacity: Capacity,
     access: AccessRules,
+    /// Of every root in the tree, as they were when it was built.
+    root_settings: BTreeMap<QueueName, RootSettings>,
     /// Those that came, went or were edited since the tree was built.
     edited: BTreeSet<QueueName>,
     /// `None` if the next change of nodes is to count at once.
     built_at: Option<Time>,
     tree_revision: u64,
+}
+
+struct RootSettings {
+    horizon: Seconds,
+    lead_time: Seconds,
 }
 
 impl Queues {
@@ -85,8 +92,10 @@ impl Queues {
                 QueueReason::TooDeep,
                 format!("it is past the limit of {MAX_DEPTH} levels in a tree"),
             ),
-            QueueError::Invalid(name) => match self.get(name).map(|own| &own.spec) {
-                Some(Err(own)) if name == queue => (own.reason, own.problem.to_string()),
+            QueueError::Invalid(name) => match self.get(name).map(|state| &state.spec) {
+                Some(Err(invalid)) if name == queue => {
+                    (invalid.reason, invalid.problem.to_string())
+                }
                 Some(Err(above)) => {
                     (above.reason, format!("in queue {name} above it, {}", above.problem))
                 }
@@ -97,12 +106,12 @@ impl Queues {
     }
 
     pub fn horizon(&self, path: &QueuePath) -> Seconds {
-        self.specs(path).last().map_or(0, |root| root.horizon)
+        self.root_settings[&path.root().name].horizon
     }
 
-    pub fn lead_time(&self, queue: &QueueName) -> Seconds {
-        let root = self.tree().path(queue).and_then(|path| self.specs(path).last());
-        root.map_or(0, |root| root.lead_time)
+    /// `root` must be in the tree.
+    pub fn lead_time(&self, root: &QueueName) -> Seconds {
+        self.root_settings[root].lead_time
     }
 
     /// What `spec` asks for, up to the nearest `maxPriority`.
@@ -126,12 +135,12 @@ impl Queues {
 
     /// `booking`, with the accounts of its queue's path or, failing that, of the one that it had.
     pub fn charged(&self, booking: Arc<Booking>, namespace: &Name) -> ChargedBooking {
-        let own = &booking.spec.queue_name;
-        if let Some(path) = self.tree().path(own) {
+        let leaf = &booking.spec.queue_name;
+        if let Some(path) = self.tree().path(leaf) {
             return ChargedBooking { accounts: path.accounts(namespace).into(), booking };
         }
-        let ancestors = booking.queues.iter().rev().filter(|name| *name != own);
-        let queues = || std::iter::once(own).chain(ancestors.clone()).cloned();
+        let ancestors = booking.queues.iter().rev().filter(|name| *name != leaf);
+        let queues = || std::iter::once(leaf).chain(ancestors.clone()).cloned();
         let limits_sharing = |name: &QueueName| {
             self.tree().path(name).is_some_and(|path| path.queue.sharing.is_some())
         };
@@ -218,7 +227,15 @@ impl Queues {
         let new = Capacity { tree: QueueTree::build(&inputs.collect()), pools };
         let diff = TreeDiff::between(&self.capacity, &new, self.by_name.keys(), &self.edited);
         let valid = self.iter().filter_map(|(name, queue)| Some((name, queue.spec.as_ref().ok()?)));
-        self.access = AccessRules::new(valid);
+        let valid: Vec<_> = valid.collect();
+        let roots = valid.iter().filter(|(name, _)| self.by_name[*name].parent.is_none());
+        let settings = roots.map(|(name, spec)| {
+            (
+                QueueName::clone(name),
+                RootSettings { horizon: spec.horizon, lead_time: spec.lead_time },
+            )
+        });
+        (self.root_settings, self.access) = (settings.collect(), AccessRules::new(valid));
         self.capacity = new;
         self.edited.clear();
         self.built_at = Some(now);

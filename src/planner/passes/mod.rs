@@ -2,7 +2,6 @@
 //! [`Draft`] so far and returns the next. None changes what is stored or charged.
 
 pub(super) mod admit;
-pub(super) mod defrag;
 mod draft;
 pub(super) mod extend;
 pub(super) mod node_repair;

@@ -8,7 +8,7 @@ use crate::{
     engine::{ALWAYS, Allocation, NodeName, NodePool, PodsPerNode, QueueName, Span},
     planner::{
         context::Context,
-        node_check::{lacks_nodes, on_sound_nodes},
+        node_check::{lacks_nodes, with_valid_nodes},
         state::{Booking, ReservationState, Risk, RiskCause},
     },
 };
@@ -28,27 +28,44 @@ pub fn replace_lost_nodes(
     if !lacks_nodes(cx, reservation, &booking.waves) {
         return draft;
     }
-    let sound = booking.waves.iter().map(|wave| on_sound_nodes(cx, reservation, &nodes, wave));
-    let sound: Vec<_> = sound.collect();
-    let mut repair = reassign(&mut cx.nested(), &nodes, &booking, &sound);
-    let moved = repair.has_moved.then(|| booking.with_waves(repair.waves));
-    if let Some(moved) = moved {
-        if moved.fits_a_status() && !cx.has_unknown_room(root) {
-            draft = draft.amended(moved, Amendment::MovedToOtherNodes);
-        } else {
-            let waves = booking.waves.iter().zip(&sound);
-            let lacking = waves.filter(|(_, own)| own.span.end > cx.now && !own.has_all_nodes());
-            repair.without_nodes = lacking.map(|(wave, _)| wave).collect();
+    let valid = booking.waves.iter().map(|wave| with_valid_nodes(cx, reservation, &nodes, wave));
+    let valid: Vec<_> = valid.collect();
+    let repair = reassign(&mut cx.nested(), &nodes, &booking, &valid);
+    let risk_to =
+        |wave: &Allocation, cause| Risk::new(cause, vec![booking.period_containing(wave.origin)]);
+    let mut risks: Vec<_> = repair
+        .without_nodes
+        .iter()
+        .map(|wave| risk_to(wave, cause(cx, root, &nodes, wave)))
+        .collect();
+    if !repair.moved.is_empty() {
+        let moved = booking.with_waves(repair.waves);
+        match why_not_written(cx, root, &moved) {
+            None => draft = draft.amended(moved, Amendment::MovedToOtherNodes),
+            Some(hindrance) => {
+                for wave in repair.moved {
+                    // What could not cost the booking its time before does not now.
+                    let is_revocable = risk_to(wave, cause(cx, root, &nodes, wave)).is_revocable;
+                    risks.push(Risk { is_revocable, ..risk_to(wave, hindrance.clone()) });
+                }
+            }
         }
     }
-    let risks = repair.without_nodes.iter().map(|wave| {
-        Risk::new(cause(cx, root, &nodes, wave), vec![booking.period_containing(wave.origin)])
-    });
-    draft.risk = risks.reduce(Risk::join);
+    draft.risk = risks.into_iter().reduce(Risk::join);
     if let (Some(_), Some(start)) = (&draft.risk, booking.next_start(cx.now)) {
         draft.requeue_by(cx.next_chance_on_nodes(queue, start.max(cx.now)));
     }
     draft
+}
+
+fn why_not_written(cx: &Context<'_>, root: &QueueName, moved: &Booking) -> Option<RiskCause> {
+    if cx.has_unknown_room(root) {
+        Some(RiskCause::PoolUnreadable { root: root.clone() })
+    } else if !moved.fits_a_status() {
+        Some(RiskCause::StatusTooLarge)
+    } else {
+        None
+    }
 }
 
 /// For a booking whose root has gone back to `placement: Pool`.
@@ -63,23 +80,24 @@ fn drop_node_names(booking: &Booking, draft: Draft) -> Draft {
 #[derive(Default)]
 struct Repair<'a> {
     waves: Vec<Allocation>,
-    has_moved: bool,
+    /// The stored waves for which other nodes were found.
+    moved: Vec<&'a Allocation>,
     /// The stored waves for which there are no other nodes. They stay as they are.
     without_nodes: Vec<&'a Allocation>,
 }
 
-/// `sound` has each wave of `booking` with only those of its nodes that still hold it.
+/// `valid` has each wave of `booking` with only those of its nodes that still hold it.
 fn reassign<'a>(
     cx: &mut Context<'_>,
     nodes: &NodePool,
     booking: &'a Booking,
-    sound: &[Allocation],
+    valid: &[Allocation],
 ) -> Repair<'a> {
     let mut repair = Repair::default();
     // The occurrences of a series go to the same nodes, which keeps its status small.
     let mut preferred = PodsPerNode::new();
-    for (wave, sound) in booking.waves.iter().zip(sound) {
-        let Some(rest) = sound.within(Span::since(cx.now)).filter(|rest| !rest.has_all_nodes())
+    for (wave, valid) in booking.waves.iter().zip(valid) {
+        let Some(rest) = valid.within(Span::since(cx.now)).filter(|rest| !rest.has_all_nodes())
         else {
             repair.waves.push(wave.clone());
             continue;
@@ -91,7 +109,7 @@ fn reassign<'a>(
             // What is past stays on the nodes that it ran on.
             repair.waves.extend(wave.within(Span::new(ALWAYS.start, cx.now)));
             repair.waves.push(rest.with_nodes(rest.nodes.iter().chain(&found.nodes).cloned()));
-            repair.has_moved = true;
+            repair.moved.push(wave);
             preferred.clone_from(&found.nodes);
             cx.trial.charge_nodes(found);
         } else {

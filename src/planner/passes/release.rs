@@ -37,7 +37,8 @@ pub fn release_after_end(
 
 /// Releases the rest if the dispatcher has seen no pod for the booking's `idleTimeout`.
 pub fn release_unused(cx: &Context<'_>, reservation: &ReservationState, draft: Draft) -> Draft {
-    let Some(booking) = draft.unamended_booking().filter(|own| own.spec.idle_timeout.is_some())
+    let Some(booking) =
+        draft.unamended_booking().filter(|booking| booking.spec.idle_timeout.is_some())
     else {
         return draft;
     };

@@ -15,7 +15,7 @@ use crate::{
     planner::{
         admission::Scope,
         context::Context,
-        state::{Booking, Refusal, ReservationState, Risk, RiskCause},
+        state::{Booking, REVOKE_AHEAD, Refusal, ReservationState, Risk, RiskCause, SKIPS_LISTED},
     },
 };
 
@@ -23,7 +23,6 @@ use crate::{
 const GRACE: Seconds = 2 * MINUTE;
 /// Later bookings stay where they are: capacity has time to return.
 const MOVE_WITHIN: Seconds = DAY;
-const REVOKE_AHEAD: Seconds = 15 * MINUTE;
 
 /// Adds the risk from a root that is short, or from a queue that has been deleted.
 pub fn note_shortage(cx: &Context<'_>, reservation: &ReservationState, mut draft: Draft) -> Draft {
@@ -104,11 +103,12 @@ fn next_step(
     flexible: Option<&ParsedReservation>,
     period: Span,
 ) -> Step {
-    let Some(start) = booking.span_in(period).map(|span| span.start).filter(|own| *own > cx.now)
+    let Some(start) =
+        booking.span_in(period).map(|span| span.start).filter(|start| *start > cx.now)
     else {
         return Step::WaitUntil(NEVER);
     };
-    let Some(announced) = reservation.status.revocable_since(start) else {
+    let Some(announced) = reservation.notice_given_at(start) else {
         return Step::WaitUntil(NEVER);
     };
     if cx.now < announced + GRACE {
@@ -127,7 +127,9 @@ fn next_step(
     }
     let mut rest = booking.with_waves(other_occurrences(booking, period));
     if let Some(series) = &mut rest.series {
-        series.skipped.insert(0, Timestamp(period.start));
+        series.skipped.push(Timestamp(period.start));
+        series.skipped.sort();
+        series.skipped.truncate(SKIPS_LISTED);
         series.skipped_count = series.skipped_count.saturating_add(1);
     }
     Step::Become(rest)

@@ -22,8 +22,9 @@ pub struct ApplicationLink {
 
 /// Of the bookings that are not over.
 pub fn links(reservations: &Reservations) -> Vec<ApplicationLink> {
-    let live =
-        reservations.with_application().filter(|own| own.status.phase != Some(Phase::Completed));
+    let live = reservations
+        .with_application()
+        .filter(|reservation| reservation.status.phase != Some(Phase::Completed));
     let links = live.filter_map(|reservation| {
         let booking = reservation.booking()?;
         let occurrence_start = booking.series.as_ref().and(reservation.status.start);

@@ -33,7 +33,7 @@ impl UnreadableBooking {
             namespace: reservation.id.namespace.clone(),
             name: reservation.id.name.clone(),
             problem: unreadable.problem.to_string(),
-            keeps_its_room: unreadable.unknown_room_in.is_none(),
+            keeps_its_room: unreadable.unknown_room.is_none(),
         })
     }
 }

@@ -123,7 +123,8 @@ fn free_until(
     let longer_by = largest(horizon_end - span.end, |by| {
         let parsed = lengthened(spec, by).and_then(|spec| ParsedReservation::parse(&spec).ok());
         let demand = parsed.and_then(|parsed| scope.schedulable(cx, &parsed.demand).ok());
-        demand.is_some_and(|own| scope.span_of(cx, |search| search.place(&own, window)).is_ok())
+        demand
+            .is_some_and(|demand| scope.span_of(cx, |search| search.place(&demand, window)).is_ok())
     });
     Some(span.end + longer_by).filter(|time| *time < horizon_end)
 }

@@ -66,7 +66,8 @@ pub fn reservation_summaries(
     span: Span,
     node: Option<&str>,
 ) -> Vec<ReservationSummary> {
-    let mut all: Vec<_> = reservations.iter().filter_map(|own| summary(own, span, node)).collect();
+    let mut all: Vec<_> =
+        reservations.iter().filter_map(|reservation| summary(reservation, span, node)).collect();
     all.sort_by_cached_key(|summary| {
         let start = summary.waves.first().map_or(Time::MAX, |wave| wave.start);
         (start, summary.namespace.clone(), summary.name.clone())

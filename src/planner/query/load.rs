@@ -37,7 +37,7 @@ pub(crate) struct ResourceLoad {
 
 pub fn queue_load(ledger: &Ledger, queue: &QueueCapacity, span: Span) -> QueueLoad {
     let load = ledger.load(&Account::Queue(queue.name.clone()));
-    let maxima: Resources = queue.allotment.within(span).map(|(_, own)| &own.maximum).sum();
+    let maxima: Resources = queue.allotment.within(span).map(|(_, part)| &part.maximum).sum();
     let offered = maxima.iter().map(|(name, _)| name);
     let names: BTreeSet<_> = offered.chain(load.iter().map(|(name, _)| name)).collect();
     let resources = names
@@ -60,7 +60,8 @@ fn resource_load(
 ) -> ResourceLoad {
     let levels = |amount_in: &dyn Fn(&Allotment) -> Amount| {
         let stretches = queue.allotment.within(span);
-        let mut levels: Levels = stretches.map(|(own, has)| (own.start, amount_in(has))).collect();
+        let mut levels: Levels =
+            stretches.map(|(part, has)| (part.start, amount_in(has))).collect();
         levels.dedup_by_key(|(_, amount)| *amount);
         levels
     };

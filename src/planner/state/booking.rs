@@ -123,7 +123,7 @@ impl Booking {
             let period = self.period_containing(first.origin);
             let length = rest.iter().take_while(|wave| period.contains(wave.origin)).count();
             let (waves, later) = rest.split_at(length.max(1));
-            if extent(waves).is_some_and(|own| own.overlaps(span)) {
+            if extent(waves).is_some_and(|occurrence| occurrence.overlaps(span)) {
                 found.push((period, waves));
             }
             rest = later;

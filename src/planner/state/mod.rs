@@ -5,6 +5,7 @@ mod defrag;
 mod id;
 mod lifecycle;
 mod migration;
+mod rank;
 mod refusal;
 mod reservation;
 mod retry;
@@ -17,12 +18,13 @@ pub(super) use booking::{Booking, ChargedBooking, SKIPS_LISTED, SeriesProgress, 
 pub(super) use defrag::{DefragPlan, WaveId};
 pub(super) use id::ObjectId;
 pub(super) use lifecycle::Lifecycle;
+pub(super) use rank::Rank;
 pub(super) use refusal::Refusal;
 pub(super) use reservation::{
-    ApplicationReport, BACKOFF_AFTER_REFUSAL, PendingWrite, ReservationState, WritePurpose,
+    ApplicationReport, BACKOFF_AFTER_REFUSAL, Notice, PendingWrite, ReservationState, WritePurpose,
 };
 pub(super) use retry::{KnownShortfall, RetryTriggers};
-pub(super) use risk::{Risk, RiskCause, Shortages};
+pub(super) use risk::{REVOKE_AHEAD, Risk, RiskCause, Shortages};
 pub(super) use spec::PackedSpec;
 pub(super) use status::{PackedCondition, PackedStatus};
-pub(super) use unreadable::{Decoded, Unreadable};
+pub(super) use unreadable::{Decoded, UnknownRoom, Unreadable};

@@ -35,6 +35,8 @@ pub struct ReservationState {
     pub pending: Option<Box<PendingWrite>>,
     /// When the API server last refused a write to this version.
     pub refused_at: Option<Time>,
+    /// The last write that listed an occurrence as revocable.
+    pub last_notice: Option<Notice>,
     /// The last plan to make room for it on nodes.
     pub defrag: Option<Box<DefragPlan>>,
     pub application: Option<Box<ApplicationReport>>,
@@ -60,6 +62,13 @@ pub enum WritePurpose {
     /// It moves pods to other nodes for the sake of another request.
     MakeRoom,
     Other,
+}
+
+/// A write may be stored long after it was proposed, and is no notice to anyone until then.
+#[derive(Clone, Copy)]
+pub struct Notice {
+    pub proposed_at: Time,
+    pub stored_at: Time,
 }
 
 /// The latest news of the application that a booking links to.
@@ -89,6 +98,15 @@ impl ReservationState {
             return None;
         }
         self.booking()
+    }
+
+    /// Since when users can have seen that the occurrence which starts at `start` may be lost.
+    pub fn notice_given_at(&self, start: Time) -> Option<Time> {
+        let since = self.status.revocable_since(start)?;
+        match self.last_notice {
+            Some(notice) if notice.proposed_at == since => Some(notice.stored_at),
+            _ => Some(since),
+        }
     }
 
     /// No write is proposed before this.

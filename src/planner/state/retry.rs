@@ -38,7 +38,8 @@ impl KnownShortfall {
             return false;
         }
         let path = tree.path(&self.path.queue.name);
-        let Some(queue) = path.and_then(|path| path.queues().find(|own| own.name == self.queue))
+        let Some(queue) =
+            path.and_then(|path| path.queues().find(|queue| queue.name == self.queue))
         else {
             return false;
         };

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::reason::RiskReason,
-    engine::{Name, NodeName, QueueName, Span},
+    engine::{MINUTE, Name, NodeName, QueueName, Seconds, Span},
     model::Uid,
 };
+
+/// How long before its start an occurrence that is still at risk is revoked.
+pub const REVOKE_AHEAD: Seconds = 15 * MINUTE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Risk {
@@ -27,6 +30,12 @@ pub enum RiskCause {
     NodeLost { root: QueueName, node: NodeName },
     #[error("a node of pool {root} has shrunk, and no other has room")]
     NodeShrunk { root: QueueName },
+    #[error(
+        "it needs other nodes, but nothing moves in pool {root} while a booking there cannot be read"
+    )]
+    PoolUnreadable { root: QueueName },
+    #[error("it needs other nodes, but its status is too large to name them")]
+    StatusTooLarge,
     #[error("pods that laycan does not manage are on node {0}, and no other has room")]
     ForeignPods(NodeName),
     #[error("it was booked before pool {root} named nodes, and no nodes can hold it")]
@@ -38,7 +47,10 @@ impl RiskCause {
         match self {
             Self::CapacityLost { .. } => RiskReason::CapacityLost,
             Self::QueueDeleted(_) => RiskReason::QueueNotFound,
-            Self::NodeLost { .. } | Self::NodeShrunk { .. } => RiskReason::NodeLost,
+            Self::NodeLost { .. }
+            | Self::NodeShrunk { .. }
+            | Self::PoolUnreadable { .. }
+            | Self::StatusTooLarge => RiskReason::NodeLost,
             Self::ForeignPods(_) => RiskReason::ForeignPods,
             Self::NeverHadNodes { .. } => RiskReason::Fragmented,
         }

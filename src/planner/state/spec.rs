@@ -35,8 +35,8 @@ impl PackedSpec {
         let series = spec.recurrence.as_ref().and_then(|_| ParsedReservation::parse(spec).ok());
         let mut constraints = BTreeMap::new();
         for request in spec.requests.iter().filter(|request| !request.node_selector.is_empty()) {
-            let own = SchedulingConstraints::for_request(request.node_selector.clone());
-            constraints.insert(request.name.as_str().into(), Arc::new(own));
+            let of_request = SchedulingConstraints::for_request(request.node_selector.clone());
+            constraints.insert(request.name.as_str().into(), Arc::new(of_request));
         }
         Arc::new(Self {
             // Copied, because shrinking the buffer would leave a hole in the heap beside each.

@@ -121,7 +121,8 @@ impl PackedStatus {
 
     /// Since when it has said that the occurrence which starts at `start` may be moved or revoked.
     pub fn revocable_since(&self, start: Time) -> Option<Time> {
-        let announced = self.risk.as_ref()?.revocable.iter().find(|own| own.start.0 == start)?;
+        let announced =
+            self.risk.as_ref()?.revocable.iter().find(|occurrence| occurrence.start.0 == start)?;
         Some(announced.since.0)
     }
 

@@ -14,9 +14,14 @@ use crate::{
 
 pub struct Unreadable {
     pub problem: FieldError,
-    /// Set if it may hold room, and not even that can be read: the queues that it may be in. If
-    /// there are none, it may be in any.
-    pub unknown_room_in: Option<Vec<QueueName>>,
+    pub unknown_room: Option<UnknownRoom>,
+}
+
+/// Where a booking may hold room, of which not even the allocations can be read.
+#[derive(PartialEq, Eq)]
+pub enum UnknownRoom {
+    InQueues(Vec<QueueName>),
+    Anywhere,
 }
 
 /// A stored status, as far as it can be read.
@@ -49,19 +54,20 @@ impl Decoded {
         let is_unknown = booking.is_none() && status.phase != Some(Phase::Completed);
         let unreadable = Unreadable {
             problem: problem.clone(),
-            unknown_room_in: is_unknown.then(|| possible_queues(stored, raw_booking)),
+            unknown_room: is_unknown.then(|| whereabouts(stored, raw_booking)),
         };
         Self { status: PackedStatus::decode(status), booking, unreadable: Some(unreadable) }
     }
 }
 
-fn possible_queues(stored: &Stored<Reservation>, raw_booking: &Value) -> Vec<QueueName> {
+fn whereabouts(stored: &Stored<Reservation>, raw_booking: &Value) -> UnknownRoom {
     let charged = raw_booking["queues"].as_array().into_iter().flatten();
     let booked = charged.chain([&raw_booking["spec"]["queueName"]]).filter_map(Value::as_str);
-    let mut queues: Vec<QueueName> = booked.map(Into::into).collect();
-    // Only as a last resort: the spec may have been edited to name another queue.
-    if let (Ok(spec), []) = (&stored.spec, queues.as_slice()) {
-        queues.push(spec.queue_name.as_str().into());
+    let queues: Vec<_> = booked.map(QueueName::from).collect();
+    match &stored.spec {
+        _ if !queues.is_empty() => UnknownRoom::InQueues(queues),
+        // Only as a last resort: the spec may have been edited to name another queue.
+        Ok(spec) => UnknownRoom::InQueues(vec![spec.queue_name.as_str().into()]),
+        Err(_) => UnknownRoom::Anywhere,
     }
-    queues
 }

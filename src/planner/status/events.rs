@@ -70,7 +70,7 @@ fn amendment_events(reservation: &ReservationState, draft: &Draft, booked: &str)
 fn risk_event(old: &PackedStatus, new: &PackedStatus, draft: &Draft) -> Option<Event> {
     let first_revocable = new.risk.as_ref().and_then(|risk| risk.revocable.first());
     let is_newly_revocable =
-        first_revocable.is_some_and(|own| old.revocable_since(own.start.0).is_none());
+        first_revocable.is_some_and(|first| old.revocable_since(first.start.0).is_none());
     match (old.true_risk(), new.true_risk()) {
         (old, Some(risk)) if old.is_none() || is_newly_revocable => {
             Some(Event::warning(ReservationReason::AtRisk, &*risk.message))

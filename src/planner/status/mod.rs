@@ -1,4 +1,5 @@
-//! From what was decided to what users read: statuses and Events. No decision reads these words.
+//! From what was decided to what users read: statuses and Events. A message is compared with the
+//! stored one, to save a write, but never taken apart.
 
 mod events;
 pub(super) mod queue;

@@ -32,8 +32,9 @@ pub struct NewStatus {
 pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) -> NewStatus {
     let stored = &reservation.status;
     let lifecycle = draft.booking.as_ref().map(|booking| Lifecycle::of(booking, cx.now));
-    let phase = lifecycle.as_ref().map_or_else(|| draft.decision().phase(), |own| own.phase);
-    let span = lifecycle.as_ref().and_then(|own| own.span);
+    let phase =
+        lifecycle.as_ref().map_or_else(|| draft.decision().phase(), |lifecycle| lifecycle.phase);
+    let span = lifecycle.as_ref().and_then(|lifecycle| lifecycle.span);
     let spec = reservation.spec.as_ref().ok().map(|spec| spec.decode());
     let parsed = spec.as_ref().and_then(|spec| ParsedReservation::parse(spec).ok());
     let summary = spec.as_ref().zip(parsed.as_ref());
@@ -61,13 +62,13 @@ pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) ->
     conditions.set_answer(&mut status, draft, span, warning.as_deref());
     let risk = if status.is_live() { shown_risk(cx, reservation, draft) } else { None };
     conditions.set_risk(&mut status, risk);
-    NewStatus { status, changes_at: lifecycle.map(|own| own.changes_at), warning }
+    NewStatus { status, changes_at: lifecycle.map(|lifecycle| lifecycle.changes_at), warning }
 }
 
 /// The stored status, with conditions that say why its booking cannot be read.
 pub fn unreadable(reservation: &ReservationState, now: Time) -> Option<PackedStatus> {
     let unreadable = reservation.unreadable.as_ref()?;
-    let room = match unreadable.unknown_room_in {
+    let room = match unreadable.unknown_room {
         Some(_) => "its pool admits nothing",
         None => "its room stays booked",
     };
@@ -91,19 +92,23 @@ pub fn unreadable(reservation: &ReservationState, now: Time) -> Option<PackedSta
 
 /// How a new refusal compares with the stored one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Figures {
-    /// It is another answer, or no refusal.
-    NotComparable,
-    Same,
-    Changed,
+pub enum RefusalChange {
+    /// The answer is another, or is no refusal.
+    Answer,
+    OnlyFigures,
+    Nothing,
 }
 
 /// What was said of an instant that has since passed is not made wrong by that.
-pub fn compare_figures(reservation: &ReservationState, new: &PackedStatus, now: Time) -> Figures {
+pub fn compare_refusals(
+    reservation: &ReservationState,
+    new: &PackedStatus,
+    now: Time,
+) -> RefusalChange {
     let stored = &reservation.status;
     let decision = new.decision(reservation.generation);
     if decision == Some(Decision::Admitted) || decision != stored.decision(reservation.generation) {
-        return Figures::NotComparable;
+        return RefusalChange::Answer;
     }
     let has_passed = stored.shortfall.as_ref().is_some_and(|shortfall| shortfall.at.0 < now);
     let is_same = if has_passed && new.shortfall.is_some() {
@@ -112,7 +117,7 @@ pub fn compare_figures(reservation: &ReservationState, new: &PackedStatus, now: 
     } else {
         stored.ready == new.ready
     };
-    if is_same { Figures::Same } else { Figures::Changed }
+    if is_same { RefusalChange::Nothing } else { RefusalChange::OnlyFigures }
 }
 
 /// Puts the stored refusal's figures, and the messages that quote them, in place of the new ones.
@@ -199,7 +204,10 @@ impl Conditions<'_> {
         let mut answer = match (&draft.refusal, &booked) {
             (Some(refusal), Some(_)) => format!("{}. The earlier booking stands", refusal.message),
             (Some(refusal), None) => refusal.message.clone(),
-            (None, booked) => booked.clone().unwrap_or_default(),
+            (None, Some(booked)) => booked.clone(),
+            (None, None) => {
+                unreachable!("a draft with neither a booking nor a refusal gets no status")
+            }
         };
         if let Some(warning) = warning {
             answer += &format!(". Warning: {warning}");

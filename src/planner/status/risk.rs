@@ -2,11 +2,11 @@
 
 use crate::{
     api::{self, Revocable, RiskSource, Timestamp},
-    engine::{Name, Time},
+    engine::{Name, Time, format_duration},
     planner::{
         context::Context,
         passes::Draft,
-        state::{Booking, PackedStatus, ReservationState, Risk},
+        state::{Booking, PackedStatus, REVOKE_AHEAD, ReservationState, Risk},
     },
 };
 
@@ -61,7 +61,7 @@ fn from_capacity(risk: &Risk, booking: &Booking, stored: &PackedStatus, now: Tim
         ));
     }
     // A warning of what may be lost comes before the news of what has begun.
-    let first = revocable.first().map(|own| own.start.0).or_else(|| starts().next());
+    let first = revocable.first().map(|first| first.start.0).or_else(|| starts().next());
     let subject = match first {
         Some(start) if booking.series.is_some() => {
             format!("the occurrence of {}", Timestamp(start))
@@ -69,11 +69,14 @@ fn from_capacity(risk: &Risk, booking: &Booking, stored: &PackedStatus, now: Tim
         _ => "this booking".into(),
     };
     let outlook = if !revocable.is_empty() {
-        "unless that is mended, it is moved inside its window or revoked 15m before its start"
+        let ahead = format_duration(REVOKE_AHEAD);
+        format!(
+            "unless that is mended, it is moved inside its window or revoked {ahead} before its start"
+        )
     } else if first.is_some_and(|start| start <= now) {
-        "it has begun and stays booked, but its pods may find no room"
+        "it has begun and stays booked, but its pods may find no room".into()
     } else {
-        "it stays booked, but its pods may find no room"
+        "it stays booked, but its pods may find no room".into()
     };
     ShownRisk {
         risk: api::Risk { source: RiskSource::Capacity, revocable },

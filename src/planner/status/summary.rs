@@ -15,7 +15,10 @@ pub fn headline(resources: &Resources) -> Resources {
     };
     let devices = only(|name| Unit::of(name) == Unit::Devices);
     let compute = only(|name| matches!(name, "cpu" | "memory"));
-    [devices, compute].into_iter().find(|own| !own.is_zero()).unwrap_or_else(|| resources.clone())
+    [devices, compute]
+        .into_iter()
+        .find(|choice| !choice.is_zero())
+        .unwrap_or_else(|| resources.clone())
 }
 
 pub fn of_reservation(spec: &ReservationSpec, demand: &Demand) -> String {
@@ -26,8 +29,10 @@ pub fn of_reservation(spec: &ReservationSpec, demand: &Demand) -> String {
             format!("{count} stages, {length}")
         }
         _ => {
-            let totals =
-                demand.pod_sets.iter().filter_map(|own| own.pod.times(own.gangs * own.gang_size));
+            let totals = demand
+                .pod_sets
+                .iter()
+                .filter_map(|pod_set| pod_set.pod.times(pod_set.gangs * pod_set.gang_size));
             let headline = headline(&totals.collect::<Vec<_>>().iter().sum());
             let shown = headline.iter().take(MOST_RESOURCES);
             let shown: Resources = shown.map(|(name, amount)| (name.clone(), amount)).collect();

@@ -19,7 +19,7 @@ use crate::{
         cluster::Queues,
         messages::{ObjectVersion, Outcome},
         state::{
-            ApplicationReport, Booking, ChargedBooking, Decoded, DefragPlan, PackedStatus,
+            ApplicationReport, Booking, ChargedBooking, Decoded, DefragPlan, Notice, PackedStatus,
             PendingWrite, WritePurpose, charge_of,
         },
     },
@@ -52,15 +52,16 @@ impl Store {
     }
 
     /// Takes in a version that a list or a watch has shown.
-    pub fn observe(&mut self, stored: &Stored<Reservation>, queues: &Queues) {
+    pub fn observe(&mut self, stored: &Stored<Reservation>, queues: &Queues, now: Time) {
         let Some(uid) = self.reservations.update_object(stored) else { return };
         let Decoded { status, booking, unreadable } = Decoded::of(stored);
-        let room_is_unknown = unreadable.as_ref().is_some_and(|own| own.unknown_room_in.is_some());
+        let room_is_unknown =
+            unreadable.as_ref().is_some_and(|unreadable| unreadable.unknown_room.is_some());
         if room_is_unknown {
             // What it was last known to hold stays charged.
             self.withdraw(&uid);
         } else if self.is_pending_booking(&uid, booking.as_ref()) {
-            self.confirm(&uid);
+            self.confirm(&uid, now);
         } else {
             self.withdraw(&uid);
             self.replace_booking(&uid, booking, queues);
@@ -84,7 +85,8 @@ impl Store {
 
     /// A list has ended, and `listed` are all that there are.
     pub fn retain(&mut self, listed: &HashSet<Uid>) {
-        for uid in self.reservations.uids_where(|own| !listed.contains(&own.id.uid)) {
+        for uid in self.reservations.uids_where(|reservation| !listed.contains(&reservation.id.uid))
+        {
             self.remove(&uid);
         }
         self.changes.push(Change::ReservationsListed);
@@ -101,7 +103,8 @@ impl Store {
         queues: &Queues,
         now: Time,
     ) -> bool {
-        let Some(reservation) = self.reservations.get_mut(uid) else { return false };
+        #[expect(clippy::expect_used, reason = "a write is proposed only for what was just read")]
+        let reservation = self.reservations.get_mut(uid).expect("the Reservation is in the store");
         let stored = reservation.charged.as_ref();
         let (charged, delta) =
             if reservation.booking().map(Arc::as_ptr) == booking.as_ref().map(Arc::as_ptr) {
@@ -114,7 +117,8 @@ impl Store {
             };
         self.ledger.charge_growth(&delta);
         let taken = delta.taken();
-        self.changes.extend(charged.clone().zip(taken).map(|(own, span)| Change::Taken(own, span)));
+        self.changes
+            .extend(charged.clone().zip(taken).map(|(charged, span)| Change::Taken(charged, span)));
         reservation.pending =
             Some(Box::new(PendingWrite { status, charged, delta, proposed_at: now, purpose }));
         taken.is_some()
@@ -122,7 +126,9 @@ impl Store {
 
     pub fn is_write_pending(&self, target: &ObjectVersion) -> bool {
         let reservation = self.reservations.get(&target.uid);
-        reservation.is_some_and(|own| own.version == target.version && own.pending.is_some())
+        reservation.is_some_and(|reservation| {
+            reservation.version == target.version && reservation.pending.is_some()
+        })
     }
 
     /// Takes in the API server's reply to the write that is pending for `uid`.
@@ -136,7 +142,7 @@ impl Store {
                     self.changes.push(Change::Reservation(uid.clone()));
                 }
                 reservation.version = version;
-                self.confirm(uid);
+                self.confirm(uid, now);
             }
             Outcome::Refused => {
                 reservation.refused_at = Some(now);
@@ -147,14 +153,15 @@ impl Store {
     }
 
     /// Its booking is not the one that its root was last checked for a shortage with.
-    pub fn note_rebooked(&mut self, uid: &Uid) {
+    pub fn note_booking_replaced(&mut self, uid: &Uid) {
         let root = self.reservations.get(uid).and_then(|reservation| reservation.root());
-        self.changes.extend(root.cloned().map(Change::Rebooked));
+        self.changes.extend(root.cloned().map(Change::BookingReplaced));
     }
 
     /// Something has changed since the pending write was decided, so that write is not the last word.
     pub fn reconcile_after_write(&mut self, uid: &Uid) {
-        let pending = self.reservations.get_mut(uid).and_then(|own| own.pending.as_mut());
+        let pending =
+            self.reservations.get_mut(uid).and_then(|reservation| reservation.pending.as_mut());
         if let Some(pending) = pending.filter(|pending| pending.purpose != WritePurpose::MakeRoom) {
             pending.purpose = WritePurpose::Other;
         }
@@ -221,21 +228,29 @@ impl Store {
     }
 
     fn is_pending_booking(&self, uid: &Uid, booking: Option<&Booking>) -> bool {
-        let pending = self.reservations.get(uid).and_then(|own| own.pending.as_ref());
-        pending.is_some_and(|pending| pending.charged.as_ref().map(|own| &*own.booking) == booking)
+        let pending =
+            self.reservations.get(uid).and_then(|reservation| reservation.pending.as_ref());
+        pending.is_some_and(|pending| {
+            pending.charged.as_ref().map(|charged| &*charged.booking) == booking
+        })
     }
 
     /// The pending write was stored.
-    fn confirm(&mut self, uid: &Uid) {
+    fn confirm(&mut self, uid: &Uid, now: Time) {
         let Some(pending) = self.take_pending(uid) else { return };
-        let PendingWrite { status, charged, delta, purpose, .. } = *pending;
+        let PendingWrite { status, charged, delta, purpose, proposed_at } = *pending;
+        let mut revocable = status.risk.iter().flat_map(|risk| &risk.revocable);
+        if revocable.any(|occurrence| occurrence.since.0 == proposed_at)
+            && let Some(reservation) = self.reservations.get_mut(uid)
+        {
+            reservation.last_notice = Some(Notice { proposed_at, stored_at: now });
+        }
         self.ledger.release_shrinkage(&delta);
         self.reservations.set_status(uid, status);
         let old = self.reservations.set_booking(uid, charged.clone());
         if let Some((old, span)) = old.zip(delta.freed()) {
             self.changes.push(match purpose {
-                // The room is meant for the request that it was moved for, so others need not hurry.
-                WritePurpose::MakeRoom => Change::Taken(old, span),
+                WritePurpose::MakeRoom => Change::FreedForAnother(old, span),
                 _ => Change::Freed(old, span),
             });
         }
@@ -252,7 +267,7 @@ impl Store {
         self.ledger.release_growth(&pending.delta);
         let freed = pending.charged.zip(pending.delta.taken());
         self.changes.extend(freed.map(|(charged, span)| Change::Freed(charged, span)));
-        self.note_rebooked(uid);
+        self.note_booking_replaced(uid);
     }
 
     fn take_pending(&mut self, uid: &Uid) -> Option<Box<PendingWrite>> {
@@ -283,7 +298,7 @@ impl Store {
             self.changes.extend(extent(&old.booking.waves).map(|span| Change::Freed(old, span)));
         }
         if let Some(new) = new {
-            self.changes.extend(new.root().cloned().map(Change::Rebooked));
+            self.changes.extend(new.root().cloned().map(Change::BookingReplaced));
             self.changes.extend(extent(&new.booking.waves).map(|span| Change::Taken(new, span)));
         }
     }

@@ -47,7 +47,10 @@ impl Reservations {
 
     /// In order, so that the same inputs always lead to the same writes.
     pub fn uids_where(&self, test: impl Fn(&ReservationState) -> bool) -> BTreeSet<Uid> {
-        self.iter().filter(|own| test(own)).map(|own| own.id.uid.clone()).collect()
+        self.iter()
+            .filter(|reservation| test(reservation))
+            .map(|reservation| reservation.id.uid.clone())
+            .collect()
     }
 
     pub const fn by_node(&self) -> &BookingsByNode {
@@ -114,6 +117,7 @@ impl Reservations {
             unreadable: None,
             pending: None,
             refused_at: None,
+            last_notice: None,
             defrag: None,
             application: None,
         };
@@ -165,9 +169,8 @@ impl Reservations {
         } else {
             self.unreadable.remove(uid);
         }
-        let before = reservation.unreadable.take().and_then(|old| old.unknown_room_in);
-        let has_changed =
-            before.as_ref() != new.as_ref().and_then(|new| new.unknown_room_in.as_ref());
+        let before = reservation.unreadable.take().and_then(|old| old.unknown_room);
+        let has_changed = before.as_ref() != new.as_ref().and_then(|new| new.unknown_room.as_ref());
         reservation.unreadable = new.map(Box::new);
         has_changed
     }

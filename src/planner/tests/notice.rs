@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::world::{World, gpus, hour};
-use crate::{api::Timestamp, engine::MINUTE};
+use crate::{api::Timestamp, engine::MINUTE, planner::Kind};
 
 const FIVE_GPUS: &str = "requests: [{name: w, resources: {gpu: 5}, duration: 1h}]";
 
@@ -64,4 +64,30 @@ fn notice_that_the_first_release_gave_still_counts() {
     assert_eq!(world.writes, writes);
     world.pass(1);
     assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
+}
+
+#[test]
+fn a_warning_that_is_stored_late_counts_from_when_it_is_stored() {
+    let mut world = World::with_nodes(1, "");
+    world.book_at("job", 1, &gpus(8, "1h"));
+    world.pass_until(1, -14 * MINUTE);
+    world.put_node("n0", 0, &[]);
+    let warning = world.planner.step(world.now, 64);
+    world.now += 3 * MINUTE;
+    warning.into_iter().for_each(|write| world.store(write, true));
+    world.pass(2 * MINUTE - 1);
+    assert_eq!(world.state("job"), "Admitted/AtRisk");
+    world.pass(1);
+    assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
+}
+
+#[test]
+fn revoked_occurrences_are_listed_in_order_and_no_more_than_other_skips() {
+    let mut world = World::new("capacity: {gpu: 8}, horizon: 2h");
+    world.book("often", &format!("recurrence: {{schedule: '* * * * *'}}, {}", gpus(8, "30s")));
+    world.remove(Kind::Queue, "pool");
+    world.pass(30 * MINUTE);
+    let skipped = world.status("often")["booking"]["skipped"].as_array().unwrap();
+    assert_eq!(skipped.len(), 20);
+    assert!(skipped.is_sorted_by_key(|tick| tick.as_str()));
 }

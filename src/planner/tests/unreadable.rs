@@ -106,3 +106,30 @@ fn a_series_of_very_many_waves_reads_back() {
     assert!(serde_json::to_vec(&stored).unwrap().len() < limits::STATUS_BYTES);
     assert!(Booking::decode(&stored).unwrap() == booking);
 }
+
+#[test]
+fn in_a_shortage_it_is_the_others_that_give_way() {
+    let mut world = World::with_nodes(2, "");
+    for name in ["older", "newer"] {
+        world.book_at(name, 1, &gpus(8, "1h"));
+    }
+    world
+        .edit_status("newer", |status| status["booking"]["spec"]["requestPolicy"] = json!("Newer"));
+    world.node("n1", 0);
+    assert_eq!(world.condition("older", "AtRisk")["reason"], "CapacityLost");
+}
+
+#[test]
+fn a_booking_that_could_move_but_for_one_that_cannot_be_read_says_so_and_stays() {
+    let mut world = World::with_nodes(3, "placement: Nodes");
+    for name in ["job", "broken"] {
+        world.book_at(name, 1, "requests: [{name: w, resources: {gpu: 8}, duration: 1h}]");
+    }
+    world.edit_status("broken", |status| status["booking"]["allocations"][0]["count"] = json!(0));
+    world.node("n0", 0);
+    world.pass_until(1, -60);
+    let message = world.condition("job", "AtRisk")["message"].as_str().unwrap();
+    assert!(message.contains("cannot be read") && message.contains("it stays booked"), "{message}");
+    world.delete("broken");
+    assert_eq!(world.state("job"), "Admitted");
+}

@@ -30,11 +30,11 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
     due.extend(std::iter::from_fn(|| work.timers.pop_due(cx.now)));
     due.extend(work.waitlist.take_retries());
 
-    let mut low_priority = Vec::new();
+    let mut background = Vec::new();
     for uid in due {
         let Some(reservation) = cx.reservations.get(&uid) else { continue };
         let Some((kind, spec)) = work_kind(cx, reservation) else {
-            low_priority.push(uid);
+            background.push(uid);
             continue;
         };
         let root = cx.queues.root_of(&spec.queue_name).cloned();
@@ -46,29 +46,29 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
                 shortfall: Some(Arc::new(shortfall)),
             };
             work.waitlist.insert(&reservation.id, root, triggers);
-            low_priority.push(uid);
+            background.push(uid);
             continue;
         }
         // Series are extended by age alone.
         let priority = if kind == WorkKind::Extend { 0 } else { cx.queues.priority(spec) };
         let item = WorkItem { kind, priority: Reverse(priority), id: reservation.id.clone() };
-        work.low_priority.remove(&uid);
+        work.background.remove(&uid);
         work.by_root.insert(root, item);
     }
-    for uid in &low_priority {
+    for uid in &background {
         work.by_root.remove(uid);
     }
-    work.low_priority.extend(low_priority);
+    work.background.extend(background);
 }
 
 /// Takes the next Reservation to reconcile off the queue.
 pub fn next_in_order(work: &mut WorkQueue, cx: &Context<'_>) -> Option<Uid> {
-    work.is_low_priority_next = !work.is_low_priority_next;
-    if work.is_low_priority_next && !work.low_priority.is_empty() {
-        return work.low_priority.pop();
+    work.is_background_next = !work.is_background_next;
+    if work.is_background_next && !work.background.is_empty() {
+        return work.background.pop();
     }
     let Some(uid) = work.by_root.peek(|uid| must_wait(cx.reservations, uid, cx.now)) else {
-        return work.low_priority.pop();
+        return work.background.pop();
     };
     work.by_root.serve(&uid);
     Some(uid)
@@ -78,10 +78,10 @@ pub fn next_in_order(work: &mut WorkQueue, cx: &Context<'_>) -> Option<Uid> {
 /// Those behind it must not overtake it meanwhile.
 pub fn must_wait(reservations: &Reservations, uid: &Uid, now: Time) -> bool {
     let is_being_written = |uid: &Uid| {
-        let pending = reservations.get(uid).and_then(|own| own.pending.as_ref());
+        let pending = reservations.get(uid).and_then(|reservation| reservation.pending.as_ref());
         pending.is_some_and(|pending| now < pending.proposed_at + LONGEST_WAIT)
     };
-    let defrag = reservations.get(uid).and_then(|own| own.defrag.as_ref());
+    let defrag = reservations.get(uid).and_then(|reservation| reservation.defrag.as_ref());
     is_being_written(uid) || defrag.is_some_and(|plan| plan.moving.iter().any(is_being_written))
 }
 

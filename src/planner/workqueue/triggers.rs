@@ -17,7 +17,7 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
         Change::ReservationDeleted(uid) => work.forget(&uid),
         Change::ReservationsListed => work.shortage_checks.set_all_by(cx.now),
         Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
-        Change::Taken(charged, span) => {
+        Change::Taken(charged, span) | Change::FreedForAnother(charged, span) => {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
                 work.waitlist.note_taken(root, span);
@@ -30,7 +30,7 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
                 recheck_if_short(work, cx, root);
             }
         }
-        Change::Rebooked(root) => work.shortage_checks.set_by(&root, cx.now),
+        Change::BookingReplaced(root) => work.shortage_checks.set_by(&root, cx.now),
         // Who gives way in a shortage depends on whose booking has begun.
         Change::StatusStored(root) => recheck_if_short(work, cx, &root),
         Change::UnknownRoom => work.unsorted.extend(work.waitlist.all()),
@@ -75,7 +75,8 @@ fn note_tree(work: &mut WorkQueue, cx: &Context<'_>, diff: &TreeDiff) {
 
 fn note_root(work: &mut WorkQueue, cx: &Context<'_>, root: &QueueName, diff: &RootDiff) {
     if diff.placement_changed {
-        work.unsorted.extend(cx.reservations.uids_where(|own| own.root() == Some(root)));
+        work.unsorted
+            .extend(cx.reservations.uids_where(|reservation| reservation.root() == Some(root)));
     }
     for node in &diff.changed_nodes {
         work.unsorted.extend(cx.reservations.by_node().since(node, cx.now).into_iter().cloned());

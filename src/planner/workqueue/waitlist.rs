@@ -132,7 +132,9 @@ impl Waitlist {
         let is_resized =
             |known: &KnownShortfall| tree.path(&known.path.queue.name) != Some(&known.path);
         while let Some(root) = self.node_changes.pop_due(now) {
-            found.extend(self.select(root, |own| own.shortfall.as_deref().is_some_and(is_resized)));
+            found.extend(
+                self.select(root, |triggers| triggers.shortfall.as_deref().is_some_and(is_resized)),
+            );
         }
         self.to_refresh.extend(found);
     }
@@ -160,8 +162,8 @@ impl Waitlist {
     }
 }
 
-fn overlaps(own: Option<Span>, span: Span) -> bool {
-    own.is_some_and(|own| own.overlaps(span))
+fn overlaps(watched: Option<Span>, span: Span) -> bool {
+    watched.is_some_and(|watched| watched.overlaps(span))
 }
 
 fn widen(spans: &mut BTreeMap<QueueName, Span>, root: &QueueName, span: Span) {

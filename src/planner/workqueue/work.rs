@@ -23,8 +23,8 @@ pub struct WorkQueue {
     pub(super) unsorted: BTreeSet<Uid>,
     pub(super) by_root: WorkByRoot,
     /// Reservations that are not expected to take capacity. They have every other turn.
-    pub(super) low_priority: RoundRobinSet<Uid>,
-    pub(super) is_low_priority_next: bool,
+    pub(super) background: RoundRobinSet<Uid>,
+    pub(super) is_background_next: bool,
     pub(super) timers: Timers<Uid>,
     pub(super) waitlist: Waitlist,
     /// When to work out who gives way in each root.
@@ -79,7 +79,7 @@ impl WorkQueue {
     pub(super) fn forget(&mut self, uid: &Uid) {
         self.unsorted.remove(uid);
         self.by_root.remove(uid);
-        self.low_priority.remove(uid);
+        self.background.remove(uid);
         self.timers.set(uid, None);
         self.waitlist.remove(uid);
     }
@@ -90,7 +90,7 @@ impl WorkQueue {
 
     /// Whether no Reservation waits to be decided.
     pub fn is_idle(&self) -> bool {
-        self.by_root.is_empty() && self.low_priority.is_empty()
+        self.by_root.is_empty() && self.background.is_empty()
     }
 
     /// Figures are refreshed once a second. Says whether that is due, and if so takes it as begun.
@@ -119,7 +119,7 @@ impl WorkQueue {
     pub fn next_wakeup(&self, now: Time, must_wait: impl Fn(&Uid) -> bool) -> Option<Time> {
         let has_work = !self.unsorted.is_empty()
             || self.waitlist.has_retries()
-            || !self.low_priority.is_empty()
+            || !self.background.is_empty()
             || self.by_root.peek(must_wait).is_some();
         if has_work {
             return Some(now);

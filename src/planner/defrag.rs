@@ -61,9 +61,11 @@ pub fn next_round(
         plan.remaining.clear();
         moved.clear();
     }
-    for booking in moved.values_mut() {
-        // Only now, as the moves of a round know a wave by its position.
+    for booking in moved.values_mut().filter(|booking| !booking.waves.is_sorted()) {
         booking.waves.sort();
+        // The remaining moves know a wave by its position, which is no longer the same.
+        plan.was_cut_short |= !plan.remaining.is_empty();
+        plan.remaining.clear();
     }
     plan.moving = moved.keys().cloned().collect();
     Round { plan, moved }
@@ -79,9 +81,12 @@ fn find_moves(cx: &mut Context<'_>, reservation: &ReservationState) -> Option<Ve
 
     let (queues, reservations) = (cx.queues, cx.reservations);
     let root = queues.root_of(&spec.queue_name)?;
-    let movable_after = movable_after(cx, &spec.queue_name);
+    let movable_after = movable_after(cx, root);
     let occupant = |node: &NodeName, id: &WaveId| {
-        let other = reservations.get(&id.uid).filter(|other| other.root() == Some(root))?;
+        let other = reservations.get(&id.uid)?;
+        if other.root() != Some(root) || other.id == reservation.id {
+            return None;
+        }
         let booking = other.writable_booking()?;
         let wave = booking.waves.get(id.index).filter(|wave| wave.span.start > movable_after)?;
         let constraints = booking.spec.constraints.get(&wave.request);
@@ -90,7 +95,7 @@ fn find_moves(cx: &mut Context<'_>, reservation: &ReservationState) -> Option<Ve
             span: wave.span,
             pod: wave.pod.clone(),
             pods: wave.pods_on(node),
-            selector: constraints.and_then(|own| queues.pool(root)?.filter(own)),
+            selector: constraints.and_then(|constraints| queues.pool(root)?.filter(constraints)),
         })
     };
     cx.trial.find_moves(&nodes, &waves, |node: &NodeName, span: Span| {
@@ -99,8 +104,8 @@ fn find_moves(cx: &mut Context<'_>, reservation: &ReservationState) -> Option<Ve
 }
 
 /// A booking that starts sooner is not moved for another's sake: its nodes are being emptied for it.
-fn movable_after(cx: &Context<'_>, queue: &QueueName) -> Time {
-    cx.now + cx.queues.lead_time(queue)
+fn movable_after(cx: &Context<'_>, root: &QueueName) -> Time {
+    cx.now + cx.queues.lead_time(root)
 }
 
 /// The booking after `step`, if its new node has room now, which is then charged to `cx`.
@@ -114,10 +119,10 @@ fn try_move(
     let stored = cx.reservations.get(&key.uid)?.writable_booking()?;
     let mut booking = so_far.unwrap_or(stored).clone();
     let wave = booking.waves.get_mut(key.index)?;
-    let queue = &stored.spec.queue_name;
+    let root = cx.queues.root_of(&stored.spec.queue_name)?;
     if wave.pods_on(from) == 0
-        || wave.span.start <= movable_after(cx, queue)
-        || cx.has_unknown_room(cx.queues.root_of(queue)?)
+        || wave.span.start <= movable_after(cx, root)
+        || cx.has_unknown_room(root)
     {
         return None;
     }
