@@ -21,6 +21,7 @@ const MAX_INTERVALS: usize = 32;
 pub(super) struct Coverage {
     pub pods: TiVec<PodIx, Option<Cover>>,
     pub unused: Vec<UnusedSlot>,
+    pub leftovers: Vec<Leftover>,
 }
 
 /// A pod's place in its booking.
@@ -39,9 +40,15 @@ pub(super) struct UnusedSlot {
     pub span: Span,
     pub node: Option<NodeIx>,
     pub shape: Amounts,
-    /// 0 if it is what pods that are smaller than booked leave over. That is not lent, but nothing
-    /// is evicted for it.
     pub count: u32,
+}
+
+/// What pods that are smaller than booked leave over on a named node. It is not lent, but nothing
+/// is evicted for it.
+pub(super) struct Leftover {
+    pub span: Span,
+    pub node: NodeIx,
+    pub room: Amounts,
 }
 
 /// The room of one wave, or of its part on one node.
@@ -59,7 +66,11 @@ struct BookedRoom {
 }
 
 pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
-    let mut coverage = Coverage { pods: ti_vec![None; root.pods.len()], unused: Vec::new() };
+    let mut coverage = Coverage {
+        pods: ti_vec![None; root.pods.len()],
+        unused: Vec::new(),
+        leftovers: Vec::new(),
+    };
     let claimants = claimants(root);
     for (index, booking) in root.bookings.iter_enumerated() {
         for interval in intervals(root, booking) {
@@ -79,7 +90,8 @@ pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
                 let node = earlier_node.or(taken.node);
                 coverage.pods[pod] = Some(Cover { span, node, eviction_lead });
             }
-            coverage.unused.extend(unused_slots(index, interval, room));
+            coverage.unused.extend(take_unused_slots(index, interval, &mut room));
+            coverage.leftovers.extend(leftovers(interval, room));
         }
     }
     coverage
@@ -149,7 +161,7 @@ fn take_room(
         return None;
     }
     let suits = |slot: &Slot| match (slot.node, pod.node.or(earlier_node)) {
-        (Some(booked), Some(own)) => booked == own,
+        (Some(booked), Some(placed)) => booked == placed,
         (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
         (None, _) => true,
     };
@@ -180,26 +192,31 @@ fn eviction_lead(root: &RootSnapshot<'_>, covered: Span, wave_start: Time) -> Se
     root.spec.lead_time.min((covered.end - wave_start) / 2).max(1)
 }
 
-/// First whole pods of the booked shapes, then what is left over on each named node.
-fn unused_slots(booking: BookingIx, span: Span, room: BookedRoom) -> Vec<UnusedSlot> {
-    let BookedRoom { mut total, mut slots } = room;
+/// Takes as many whole pods of the booked shapes as `room` still holds.
+fn take_unused_slots(booking: BookingIx, span: Span, room: &mut BookedRoom) -> Vec<UnusedSlot> {
     let mut unused = Vec::new();
-    for slot in &mut slots {
-        let count = slot.shape.times_in(&total, slot.shape.times_in(&slot.room, slot.count));
+    for slot in &mut room.slots {
+        let count = slot.shape.times_in(&room.total, slot.shape.times_in(&slot.room, slot.count));
         if count > 0 {
             let whole_pods = slot.shape.times(count);
-            total -= &whole_pods;
+            room.total -= &whole_pods;
             slot.room -= &whole_pods;
             let shape = slot.shape.clone();
             unused.push(UnusedSlot { booking, span, node: slot.node, shape, count });
         }
     }
-    for slot in slots.iter().filter(|slot| slot.node.is_some()) {
-        let shape = slot.room.zip(&total, i128::min);
-        total -= &shape;
-        if shape.any() {
-            unused.push(UnusedSlot { booking, span, node: slot.node, shape, count: 0 });
+    unused
+}
+
+fn leftovers(span: Span, BookedRoom { mut total, slots }: BookedRoom) -> Vec<Leftover> {
+    let mut leftovers = Vec::new();
+    for slot in slots {
+        let Some(node) = slot.node else { continue };
+        let room = slot.room.zip(&total, i128::min);
+        total -= &room;
+        if room.any() {
+            leftovers.push(Leftover { span, node, room });
         }
     }
-    unused
+    leftovers
 }

@@ -38,6 +38,6 @@ impl Decisions {
         }
         self.overtaken.extend(later.overtaken);
         self.request.reservations.extend(later.request.reservations);
-        self.request.run_times.extend(later.request.run_times);
+        self.request.booked_load.extend(later.request.booked_load);
     }
 }

@@ -19,6 +19,10 @@ pub(super) enum GateReason {
     NoQueue,
     ReservationNotFound(Name),
     NotAdmitted(Name, Option<Phase>),
+    /// Of the Reservation that it names.
+    BookingUnreadable(Name),
+    /// A booking under this root cannot be read.
+    UnknownRoom(QueueName),
     NotStarted(Name, Time),
     /// Its booking ends then, and the room is needed at once.
     BookingEnding(Time),
@@ -47,6 +51,11 @@ impl GateReason {
     /// Whether borrowers that end would let the pod in.
     pub const fn is_lack_of_room(&self) -> bool {
         matches!(self, Self::NoRoom { .. } | Self::NoRoomOnNodes)
+    }
+
+    /// Whether the pod would not fit even if nothing ran and nothing were booked.
+    pub const fn is_too_large(&self) -> bool {
+        matches!(self, Self::ExceedsMaximum { .. } | Self::NoNodeFits)
     }
 
     /// A warning if waiting will not help. `None` if the wait is too short to tell of.
@@ -82,6 +91,20 @@ impl GateReason {
                 format!(
                     "Reservation {name} is {phase} and holds no booking; \
                      `kubectl describe lcr {name}` says why"
+                ),
+            ),
+            Self::BookingUnreadable(name) => Event::warning(
+                PodReason::BookingUnreadable,
+                format!(
+                    "the booking in the status of Reservation {name} cannot be read, so its times \
+                     are not known; ask an admin, who finds the cause in laycan's log"
+                ),
+            ),
+            Self::UnknownRoom(root) => Event::warning(
+                PodReason::LendingSuspended,
+                format!(
+                    "a booking that cannot be read may hold any of the room of queue {root}, so \
+                     none is lent; ask an admin, who finds the Reservation in laycan's log"
                 ),
             ),
             Self::NotStarted(name, start) => Event::normal(

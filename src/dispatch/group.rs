@@ -83,7 +83,9 @@ pub(super) fn group_by_root<'a>(
                 match target.and_then(|target| check_ready(target, *other_gates, calendar)) {
                     Ok(target) => target,
                     Err(reason) => {
-                        decisions.events.extend(reason.event().map(|it| (info.id.clone(), it)));
+                        decisions
+                            .events
+                            .extend(reason.event().map(|event| (info.id.clone(), event)));
                         continue;
                     }
                 }
@@ -153,9 +155,9 @@ fn root_by_node(calendar: &Calendar) -> HashMap<&NodeName, &QueueName> {
 
 /// `host` is the root that has the pod's node.
 fn add_member<'a>(roots: &mut Roots<'a>, host: Option<&'a QueueName>, pod: Member<'a>) {
-    let own = pod.target.queues.first().and_then(|name| roots.get(name)).map(|root| root.name);
+    let charged = pod.target.queues.first().and_then(|name| roots.get(name)).map(|root| root.name);
     // A pod whose root has gone is taken in by the one that now has its node.
-    let Some(name) = own.or(host) else { return };
+    let Some(name) = charged.or(host) else { return };
     if host != Some(name) {
         add_foreign(roots, host, pod.info);
     }
@@ -191,6 +193,7 @@ fn booked_target<'a>(
         Some(ReservationLookup::NotBooked(phase)) => {
             Err(GateReason::NotAdmitted(name.clone(), *phase))
         }
+        Some(ReservationLookup::Unreadable) => Err(GateReason::BookingUnreadable(name.clone())),
         // One that was stored a moment ago is upcoming in the next calendar.
         Some(ReservationLookup::StartsAt(start)) => {
             Err(GateReason::NotStarted(name.clone(), now.max(*start)))

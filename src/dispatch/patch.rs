@@ -15,9 +15,9 @@ use super::{
     ids::{NodeIx, PodIx},
     snapshot::RootSnapshot,
 };
-use crate::model::{
-    NodeInfo, POOL_TAINT, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, SchedulingConstraints,
-    is_empty_term,
+use crate::{
+    api::Selector,
+    model::{NodeInfo, POOL_TAINT, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, is_empty_term},
 };
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -64,7 +64,7 @@ pub(super) fn release_patches(cx: Context<'_>, pods: Vec<(PodIx, NodeChoice)>) -
 }
 
 fn to_pool(root: &RootSnapshot<'_>, excluded_hosts: &[String]) -> Steering {
-    let mut labels = root.spec.selector.clone().unwrap_or_default();
+    let mut labels = root.spec.selector.as_ref().map(Selector::for_nodes).unwrap_or_default();
     if !excluded_hosts.is_empty() {
         labels.push(requirement(HOSTNAME, "NotIn", excluded_hosts.to_vec()));
     }
@@ -88,12 +88,11 @@ fn to_nodes(root: &RootSnapshot<'_>, best: NodeIx, nodes: &[NodeIx]) -> Steering
 
 /// The hostnames of the nodes that this root selects but an older one has.
 fn hosts_of_other_roots(root: &RootSnapshot<'_>) -> Vec<String> {
-    let Some(selector) = root.spec.selector.clone() else { return Vec::new() };
-    let selector = SchedulingConstraints::for_requirements(selector);
+    let Some(selector) = &root.spec.selector else { return Vec::new() };
     let others = root.calendar.roots.iter().filter(|(name, _)| *name != root.name());
     others
         .flat_map(|(_, other)| other.nodes.values())
-        .filter(|node| selector.allows(&node.info))
+        .filter(|node| selector.matches(&node.info.labels))
         .filter_map(|node| hostname(&node.info))
         .collect()
 }

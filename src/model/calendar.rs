@@ -9,14 +9,12 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::api::core::v1::NodeSelectorRequirement;
-
 use super::{access::AccessRules, namespaces::Namespaces, node::NodeInfo, uid::Uid};
 use crate::{
-    api::{Phase, limits::LONGEST_LEAD},
+    api::{Phase, Selector, limits::LONGEST_LEAD},
     engine::{
         Account, Allocation, Ledger, MINUTE, Name, NodeName, QueueName, QueueTree, Resources,
-        Seconds, Span, Time,
+        Seconds, Span, Time, Timeline,
     },
 };
 
@@ -35,7 +33,7 @@ pub struct Calendar {
     pub bookings: Vec<UpcomingBooking>,
     /// Answers [`CalendarRequest::reservations`].
     pub reservations: BTreeMap<ReservationName, ReservationLookup>,
-    /// Answers [`CalendarRequest::run_times`], by root.
+    /// Answers [`CalendarRequest::booked_load`], by root.
     pub booked_load: BTreeMap<QueueName, BookedLoad>,
 }
 
@@ -44,8 +42,16 @@ pub struct Calendar {
 pub struct CalendarRequest {
     /// Those that gated pods name, and that are not upcoming.
     pub reservations: BTreeSet<ReservationName>,
-    /// By root: for how long from now its gated pods would run, of those that state a run time.
-    pub run_times: BTreeMap<QueueName, Seconds>,
+    /// By root, for those of its gated pods that state a run time.
+    pub booked_load: BTreeMap<QueueName, LoadRequest>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LoadRequest {
+    /// For how long from now the longest of the pods would run.
+    pub run_time: Seconds,
+    /// The pods' queues, and those above them.
+    pub queues: BTreeSet<QueueName>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,8 +61,10 @@ pub struct Root {
     pub overrides_pdbs: bool,
     /// `placement: Nodes`.
     pub names_nodes: bool,
+    /// A booking that cannot be read may hold any of its room, so nothing is lent.
+    pub has_unknown_room: bool,
     /// `None` if its capacity is declared, and so it has no nodes.
-    pub selector: Option<Vec<NodeSelectorRequirement>>,
+    pub(crate) selector: Option<Selector>,
     pub nodes: Arc<BTreeMap<NodeName, PoolNode>>,
 }
 
@@ -95,6 +103,8 @@ pub enum ReservationLookup {
     NotFound,
     /// It has no phase until it is decided.
     NotBooked(Option<Phase>),
+    /// It may hold a booking, but not even the room of that can be read.
+    Unreadable,
     /// With the start of its first wave that is not over.
     StartsAt(Time),
     /// All of its booking is over.
@@ -105,7 +115,15 @@ pub enum ReservationLookup {
     },
 }
 
-/// A copy of one span of the ledger, for the queues of one root and the nodes that it names.
+/// The steps that a [`BookedLoad`] copies exactly, of each resource, shared among its accounts.
+const EXACT_STEPS: usize = 65_536;
+const MIN_EXACT_STEPS_PER_ACCOUNT: usize = 16;
+const MAX_EXACT_STEPS_PER_ACCOUNT: usize = 4096;
+
+/// A copy of one span of the ledger, for some queues of one root and the nodes that it names.
+///
+/// Where there are too many steps to copy, the later ones are merged: it may then show more than is
+/// booked, but never less.
 #[derive(Clone, Debug)]
 pub struct BookedLoad {
     span: Span,
@@ -114,15 +132,21 @@ pub struct BookedLoad {
 }
 
 impl BookedLoad {
-    pub fn new(span: Span) -> Self {
-        Self { span, steps: HashMap::new() }
+    pub fn copy(ledger: &Ledger, accounts: Vec<Account>, span: Span) -> Self {
+        let max_exact = (EXACT_STEPS / accounts.len().max(1))
+            .clamp(MIN_EXACT_STEPS_PER_ACCOUNT, MAX_EXACT_STEPS_PER_ACCOUNT);
+        let mut steps = HashMap::new();
+        for account in accounts {
+            let timelines = ledger.timelines(&account).into_iter();
+            let copies = timelines
+                .map(|(name, timeline)| (name.clone(), copy_steps(timeline, span, max_exact)));
+            steps.insert(account, copies.collect());
+        }
+        Self { span, steps }
     }
 
-    /// Copies what `account` holds within the span.
-    pub fn insert(&mut self, account: Account, ledger: &Ledger) {
-        let timelines = ledger.timelines(&account).into_iter();
-        let steps = timelines.map(|(name, timeline)| (name.clone(), timeline.steps(self.span)));
-        self.steps.insert(account, steps.collect());
+    pub fn includes(&self, account: &Account) -> bool {
+        self.steps.contains_key(account)
     }
 
     /// Nothing is known of what is booked from then on.
@@ -146,5 +170,42 @@ impl BookedLoad {
             .take_while(|(time, _)| *time < span.end)
             .find(|(_, level)| *level > limit.max(0))
             .map(|(time, _)| time)
+    }
+}
+
+/// Past `max_exact` steps, each stands for the peak of a stretch that is an eighth as long as it is
+/// far off. So a century takes fewer than 200 more.
+fn copy_steps(timeline: &Timeline, span: Span, max_exact: usize) -> Vec<(Time, i128)> {
+    let mut steps = Vec::new();
+    let mut start = span.start;
+    while start < span.end {
+        let mut end = timeline.next_change(start).unwrap_or(span.end);
+        if steps.len() >= max_exact {
+            end = end.max(start + (start - span.start) / 8);
+        }
+        steps.push((start, timeline.peak(Span::new(start, end.min(span.end)))));
+        start = end;
+    }
+    steps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_many_steps_is_short_and_never_shows_less_than_is_booked() {
+        let mut timeline = Timeline::default();
+        for start in (0..20_000).step_by(2) {
+            timeline.add(Span::new(start, start + 1), (1 + start % 997).into());
+        }
+        let steps = copy_steps(&timeline, Span::new(0, 1 << 40), 100);
+        assert!(steps.len() < 300, "{}", steps.len());
+        assert_eq!(steps[..100], timeline.steps(Span::new(0, 100)));
+        for time in 0..20_000 {
+            let (_, level) = steps[steps.partition_point(|(since, _)| *since <= time) - 1];
+            assert!(level >= timeline.at(time), "at {time}");
+        }
+        assert_eq!(steps.last().map(|(_, level)| *level), Some(0));
     }
 }

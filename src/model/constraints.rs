@@ -35,16 +35,6 @@ impl SchedulingConstraints {
         Self { node_selector, tolerations: vec![every_taint], ..Self::default() }
     }
 
-    /// For a pod that must meet all of `requirements`, whatever the taints.
-    pub fn for_requirements(requirements: Vec<NodeSelectorRequirement>) -> Self {
-        let mut constraints = Self::for_request(Labels::new());
-        if !requirements.is_empty() {
-            let match_expressions = Some(requirements);
-            constraints.required.push(NodeSelectorTerm { match_expressions, match_fields: None });
-        }
-        constraints
-    }
-
     /// Whether the selector, the required affinity and the tolerations all allow the node.
     pub fn allows(&self, node: &NodeInfo) -> bool {
         let is_tolerated = |taint| self.tolerations.iter().any(|own| tolerates(own, taint));

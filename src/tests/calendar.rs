@@ -72,3 +72,38 @@ fn room_is_cleared_and_kept_clear_however_many_starts_come_first() {
     assert!(cluster.released.is_empty());
     assert_eq!(cluster.events["second"].reason, PodReason::WaitingForRoom.into());
 }
+
+#[test]
+fn the_ledger_is_asked_for_only_where_a_pod_could_run() {
+    let mut cluster = Cluster::new();
+    cluster.queue("other", json!({"parentName": "pool"}));
+    for (name, gpus, run_time) in [("small", 1, DAY), ("too-large", 9, 10_000 * DAY)] {
+        let mut spec = asking_for(gpus);
+        spec["activeDeadlineSeconds"] = json!(run_time);
+        cluster.gated_pod(name, json!({QUEUE_LABEL: "team"}), spec);
+    }
+    cluster.pass();
+    let request = &cluster.request.booked_load["pool"];
+    assert_eq!(request.queues, ["pool".into(), "team".into()].into());
+    assert!((DAY..DAY + HOUR).contains(&request.run_time));
+}
+
+#[test]
+fn nothing_is_lent_while_a_booking_cannot_be_read() {
+    let mut cluster = Cluster::new();
+    cluster.book("sound", 0, "1h", json!({GPU: 1}));
+    cluster.wait(0);
+    cluster.store_unreadable_booking("broken");
+    for name in ["sound", "broken"] {
+        cluster.gated_pod(name, json!({RESERVATION_LABEL: name}), asking_for(1));
+    }
+    cluster.gated_pod("borrower", json!({QUEUE_LABEL: "team"}), asking_for(1));
+    cluster.wait(1);
+    assert_eq!(cluster.released, ["sound"]);
+    assert_eq!(cluster.events["broken"].reason, PodReason::BookingUnreadable.into());
+    assert_eq!(cluster.events["borrower"].reason, PodReason::LendingSuspended.into());
+
+    cluster.delete_all_reservations();
+    cluster.wait(1);
+    assert_eq!(cluster.released, ["sound", "borrower"]);
+}

@@ -20,7 +20,7 @@ pub struct Cluster {
     pub now: Time,
     pub planner: Planner,
     dispatcher: Dispatcher,
-    request: CalendarRequest,
+    pub request: CalendarRequest,
     version: u64,
     /// The names of pods, in order.
     pub released: Vec<String>,
@@ -114,6 +114,22 @@ impl Cluster {
         });
         let reservation = json!({"metadata": metadata, "spec": spec});
         self.observe(Input::Reservation(WatchEvent::Applied(decode(reservation))));
+    }
+
+    /// Shows the planner a Reservation of `team` that is Active, with nonsense for its allocations.
+    pub fn store_unreadable_booking(&mut self, name: &str) {
+        let mut metadata = self.metadata(name);
+        metadata["namespace"] = json!("ml");
+        let request = json!({"name": "workers", "duration": "1h", "resources": {GPU: 1}});
+        let spec = json!({"queueName": "team", "requests": [request]});
+        let booking = json!({"queues": ["pool", "team"], "allocations": "nonsense"});
+        let status = json!({"phase": "Active", "booking": booking});
+        let reservation = json!({"metadata": metadata, "spec": spec, "status": status});
+        self.observe(Input::Reservation(WatchEvent::Applied(decode(reservation))));
+    }
+
+    pub fn delete_all_reservations(&mut self) {
+        self.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
     }
 
     pub fn status(&self, reservation: &str) -> ReservationStatus {

@@ -15,7 +15,7 @@ use crate::{
 #[derive(Clone)]
 pub(in crate::dispatch) struct FreeCapacity {
     pub time: Time,
-    /// The last instant that has been merged into it, or else `time`.
+    /// The last start that it stands for, which as a rule is `time`.
     pub last_time: Time,
     /// Below each queue's maximum, after bookings and borrowers.
     pub queues: TiVec<QueueIx, Amounts>,
@@ -28,7 +28,8 @@ pub(in crate::dispatch) struct FreeCapacity {
 impl FreeCapacity {
     /// After the bookings and foreign pods, but none of the root's own pods.
     pub fn without_own_pods(root: &RootSnapshot<'_>, time: Time) -> Self {
-        let nodes: TiVec<NodeIx, _> = root.nodes.iter().map(|it| &it.room - &it.foreign).collect();
+        let nodes: TiVec<NodeIx, _> =
+            root.nodes.iter().map(|node| &node.room - &node.foreign).collect();
         let mut queues: TiVec<QueueIx, _> =
             root.queues.keys().map(|queue| root.maximum(queue, time)).collect();
         if root.has_nodes() {
@@ -62,6 +63,16 @@ impl FreeCapacity {
         }
     }
 
+    /// Takes `amounts` from the pod's queues, and from its node if it has one.
+    pub fn take(&mut self, cx: Context<'_>, pod: PodIx, amounts: &Amounts) {
+        for &queue in cx.root.path_of(pod) {
+            self.queues[queue] -= amounts;
+        }
+        if let Some(node) = cx.node_of(pod) {
+            self.nodes[node] -= amounts;
+        }
+    }
+
     pub fn refund(&mut self, cx: Context<'_>, pod: PodIx) {
         for &queue in cx.root.path_of(pod) {
             self.queues[queue] += cx.unbooked_cost(pod, self.time);
@@ -74,18 +85,6 @@ impl FreeCapacity {
     pub fn reserve(&mut self, node: NodeIx, room: &Amounts) {
         self.nodes[node] -= room;
         self.reserved[node] = true;
-    }
-
-    /// Keeps only what is also free at a later instant.
-    pub fn merge(&mut self, later: &Self) {
-        self.last_time = later.last_time;
-        let own = self.queues.iter_mut().chain(&mut self.nodes);
-        for (own, later) in own.zip(later.queues.iter().chain(&later.nodes)) {
-            *own = own.zip(later, i128::min);
-        }
-        for (own, later) in self.reserved.iter_mut().zip(&later.reserved) {
-            *own |= later;
-        }
     }
 
     /// Whether the pod would be a borrower at the time that this is for.

@@ -2,21 +2,23 @@
 
 use std::cmp::Reverse;
 
-use super::{free_capacity::FreeCapacity, terminations::Terminations};
-use crate::{
-    dispatch::{
-        amounts::Amounts,
-        context::Context,
-        ids::{BookingIx, NodeIx, PodIx},
-        snapshot::Termination,
-    },
-    engine::Time,
+use super::{
+    free_capacity::FreeCapacity,
+    growth::{Growth, is_superseded},
+    period::Period,
+    terminations::Terminations,
+};
+use crate::dispatch::{
+    amounts::Amounts,
+    context::Context,
+    ids::{BookingIx, NodeIx, PodIx},
+    snapshot::Termination,
 };
 
 pub(in crate::dispatch) struct Forecast {
     /// The needs are charged to its queues, but not yet to its nodes.
     pub free: FreeCapacity,
-    /// In the order in which to place them: those on named nodes, then the largest. Leftovers last.
+    /// In the order in which to place them: those on named nodes, then the largest.
     pub needs: Vec<UnmetNeed>,
 }
 
@@ -24,7 +26,6 @@ pub(in crate::dispatch) struct Forecast {
 pub(in crate::dispatch) struct UnmetNeed {
     pub booking: BookingIx,
     pub shape: Amounts,
-    /// 0 for a leftover: see [`UnusedSlot`](crate::dispatch::coverage::UnusedSlot).
     pub count: u32,
     pub node: Option<NodeIx>,
     /// The first of the pods, if they exist.
@@ -32,10 +33,6 @@ pub(in crate::dispatch) struct UnmetNeed {
 }
 
 impl UnmetNeed {
-    pub const fn is_leftover(&self) -> bool {
-        self.count == 0
-    }
-
     fn is_like(&self, cx: Context<'_>, index: PodIx) -> bool {
         let (pods, pod) = (&cx.root.pods, &cx.root.pods[index]);
         pod.booking() == Some(self.booking)
@@ -45,12 +42,14 @@ impl UnmetNeed {
     }
 }
 
+/// As things will stand at the first start of `period`, with `growth` needed on top.
 pub(in crate::dispatch) fn forecast(
     cx: Context<'_>,
     terminations: &Terminations,
-    time: Time,
+    period: Period,
+    growth: &Growth,
 ) -> Forecast {
-    let root = cx.root;
+    let (root, time) = (cx.root, period.first);
     let mut free = FreeCapacity::without_own_pods(root, time);
     let mut needs = Vec::<UnmetNeed>::new();
     for (index, pod) in root.pods.iter_enumerated() {
@@ -73,7 +72,8 @@ pub(in crate::dispatch) fn forecast(
             free.charge(cx, index, cx.node_of(index));
         }
     }
-    for slot in cx.coverage.unused.iter().filter(|slot| slot.span.contains(time)) {
+    let unused = cx.coverage.unused.iter().filter(|slot| slot.span.contains(time));
+    for slot in unused.filter(|slot| !is_superseded(slot, period)) {
         needs.push(UnmetNeed {
             booking: slot.booking,
             shape: slot.shape.clone(),
@@ -82,8 +82,30 @@ pub(in crate::dispatch) fn forecast(
             pod: None,
         });
     }
+    for (&queue, peak) in &growth.queues {
+        free.queues[queue] -= &peak.highest;
+    }
+    needs.extend(needs_of_growth(growth));
     needs.sort_by_cached_key(|need| {
-        (need.is_leftover(), need.node.is_none(), Reverse(root.size(&need.shape)), need.booking)
+        (need.node.is_none(), Reverse(root.size(&need.shape)), need.booking)
     });
     Forecast { free, needs }
+}
+
+fn needs_of_growth(growth: &Growth) -> impl Iterator<Item = UnmetNeed> {
+    let risen = growth.nodes.iter().filter(|(_, peak)| peak.highest.any());
+    let on_nodes = risen.map(|(node, peak)| UnmetNeed {
+        booking: peak.booking,
+        shape: peak.highest.clone(),
+        count: 1,
+        node: Some(*node),
+        pod: None,
+    });
+    on_nodes.chain(growth.anywhere.iter().map(|pods| UnmetNeed {
+        booking: pods.booking,
+        shape: pods.shape.clone(),
+        count: pods.count,
+        node: None,
+        pod: None,
+    }))
 }

@@ -30,7 +30,7 @@ pub(super) fn clear_nodes<'a>(
     if !cx.root.has_nodes() {
         return unplaced;
     }
-    for need in needs.iter().filter(|need| !need.is_leftover()) {
+    for need in needs {
         let nodes = allowed_nodes(cx, need, plan);
         let left = reserve_free_room(need, &nodes, plan);
         if left > 0 && reserve_by_evicting(cx, need, left, &nodes, plan) > 0 {
@@ -39,9 +39,9 @@ pub(super) fn clear_nodes<'a>(
     }
     // Pods are placed one at a time, so a later victim may have made an earlier one needless.
     plan.spare_needless_victims();
-    for leftover in needs.iter().filter(|need| need.is_leftover()) {
-        if let Some(node) = leftover.node {
-            plan.free.reserve(node, &leftover.shape);
+    for leftover in &cx.coverage.leftovers {
+        if leftover.span.contains(plan.free.time) {
+            plan.free.reserve(leftover.node, &leftover.room);
         }
     }
     unplaced

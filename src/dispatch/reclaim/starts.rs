@@ -7,42 +7,40 @@ use super::{
     risks::{risk_of_shortfall, risk_of_unplaced},
     totals::clear_totals,
 };
-use crate::{
-    dispatch::{
-        context::Context,
-        decisions::Decisions,
-        forecast::{Forecast, FreeCapacity, Terminations, forecast},
-        snapshot::Termination,
+use crate::dispatch::{
+    context::Context,
+    decisions::Decisions,
+    forecast::{
+        Forecast, FreeCapacity, Growth, Period, Terminations, affordable_forecasts, forecast,
+        periods,
     },
-    engine::Time,
+    ids::PodIx,
+    snapshot::Termination,
 };
-
-/// Each takes memory for every node, so those past this many are merged into the last.
-const MAX_FORECASTS: usize = 128;
-/// Starts times pods and nodes, which keeps a look beyond the lead time to tens of milliseconds.
-const WARNING_WORK: usize = 400_000;
 
 pub(in crate::dispatch) struct Reclaimed {
     pub decisions: Decisions,
     pub terminations: Terminations,
-    /// What the bookings leave: now, and at each start within the lead time.
+    /// What the bookings leave: now, and in each period of starts within the lead time.
     pub free: Vec<FreeCapacity>,
 }
 
 /// Clears room for every start within the lead time, however many there are.
 pub(in crate::dispatch) fn reclaim(cx: Context<'_>, mut terminations: Terminations) -> Reclaimed {
     let mut decisions = Decisions::default();
-    let mut all_free = Vec::<FreeCapacity>::new();
-    for &time in cx.root.starts().range(..=cx.root.end_of_lead_time()) {
-        let (mut free, found) = reclaim_at(cx, &mut terminations, time);
+    let mut all_free = Vec::new();
+    let starts: Vec<_> = cx.root.starts().range(..=cx.root.end_of_lead_time()).copied().collect();
+    for period in periods(&starts, affordable_forecasts(cx)) {
+        let (mut free, found) = if period.is_instant() {
+            reclaim_at(cx, &mut terminations, period)
+        } else {
+            reclaim_for_merged_starts(cx, &mut terminations, period)
+        };
         decisions.extend(found);
-        if time == cx.root.now {
+        if period.first == cx.root.now {
             charge_departing_pods(cx, &terminations, &mut free);
         }
-        match all_free.get_mut(MAX_FORECASTS - 1) {
-            Some(last) => last.merge(&free),
-            None => all_free.push(free),
-        }
+        all_free.push(free);
     }
     Reclaimed { decisions, terminations, free: all_free }
 }
@@ -53,22 +51,76 @@ pub(in crate::dispatch) fn warn_ahead(
     mut terminations: Terminations,
 ) -> Decisions {
     let root = cx.root;
-    let affordable = (WARNING_WORK / (root.pods.len() + root.nodes.len() + 1)).clamp(8, 128);
+    let affordable = affordable_forecasts(cx);
     let mut warnings = Decisions::default();
     for &time in root.starts().range(root.end_of_lead_time() + 1..).take(affordable) {
-        let (_, found) = reclaim_at(cx, &mut terminations, time);
+        let (_, found) = reclaim_at(cx, &mut terminations, Period::instant(time));
         warnings.extend(Decisions { evictions: Vec::new(), ..found });
     }
     warnings
 }
 
-/// Gives what will be free at `time`, once the victims have gone.
+/// A pod that is in the way of only some of the starts is not evicted on the strength of the others,
+/// but neither is its room lent.
+fn reclaim_for_merged_starts(
+    cx: Context<'_>,
+    terminations: &mut Terminations,
+    period: Period,
+) -> (FreeCapacity, Decisions) {
+    let root = cx.root;
+    let stops_borrowing = |pod: &PodIx| {
+        terminations[*pod] == Termination::Running
+            && terminations.is_present_at(root, *pod, period.first)
+            && cx.borrows_at(*pod, period.first)
+            && !cx.borrows_at(*pod, period.last)
+    };
+    let left_out: Vec<_> = root.pods.keys().filter(stops_borrowing).collect();
+    for &pod in &left_out {
+        terminations.mark_victim(pod);
+    }
+    let (mut free, decisions) = reclaim_at(cx, terminations, period);
+    for pod in left_out {
+        terminations.unmark_victim(pod);
+        free.charge(cx, pod, cx.node_of(pod));
+    }
+    withhold_later_changes(cx, terminations, period, &mut free);
+    (free, decisions)
+}
+
+/// Takes from `free` what is lost within `period` other than to bookings.
+fn withhold_later_changes(
+    cx: Context<'_>,
+    terminations: &Terminations,
+    period: Period,
+    free: &mut FreeCapacity,
+) {
+    let root = cx.root;
+    free.last_time = period.last;
+    for queue in root.queues.keys() {
+        let lowered_by = &root.maximum(queue, period.first) - &root.maximum(queue, period.last);
+        free.queues[queue] -= &lowered_by.at_least_zero();
+    }
+    for (index, pod) in root.pods.iter_enumerated() {
+        let (Some(claim), Some(covered)) = (&pod.claim, cx.covered(index)) else { continue };
+        if period.has_change_at(covered.start) {
+            free.take(cx, index, &claim.unnamed);
+        }
+        if period.has_change_at(covered.end) && terminations.is_present_at(root, index, covered.end)
+        {
+            free.take(cx, index, &claim.named);
+        }
+    }
+}
+
+/// Clears, by the first start of `period`, the most that any of its starts needs. Gives what will be
+/// free once the victims have gone.
 fn reclaim_at(
     cx: Context<'_>,
     terminations: &mut Terminations,
-    time: Time,
+    period: Period,
 ) -> (FreeCapacity, Decisions) {
-    let Forecast { free, needs } = forecast(cx, terminations, time);
+    let growth = Growth::within(cx, period);
+    let Forecast { free, needs } = forecast(cx, terminations, period, &growth);
     let mut plan = EvictionPlan::new(cx, free, terminations);
     let unplaced = clear_nodes(cx, &needs, &mut plan);
     let mut decisions = Decisions::default();
@@ -77,13 +129,13 @@ fn reclaim_at(
             decisions.add_risk(cx.root.bookings[need.booking].info.uid.clone(), risk);
         }
     }
-    for shortfall in clear_totals(cx, &unplaced, &mut plan) {
+    for shortfall in clear_totals(cx, &unplaced, &growth, &mut plan) {
         if let Some(risk) = risk_of_shortfall(cx, &shortfall, &plan) {
             decisions.add_risk(cx.root.bookings[shortfall.booking].info.uid.clone(), risk);
         }
     }
     for victim in plan.victims.iter().filter(|victim| !plan.postponed.contains(&victim.pod)) {
-        decisions.extend(evict_or_warn(cx, victim, time));
+        decisions.extend(evict_or_warn(cx, victim, period.first));
     }
     (plan.free, decisions)
 }

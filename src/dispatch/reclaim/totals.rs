@@ -9,7 +9,7 @@ use crate::{
     dispatch::{
         amounts::Amounts,
         context::Context,
-        forecast::UnmetNeed,
+        forecast::{Growth, UnmetNeed},
         ids::{BookingIx, QueueIx},
     },
     engine::Time,
@@ -25,6 +25,7 @@ pub(super) struct Shortfall {
 pub(super) fn clear_totals(
     cx: Context<'_>,
     unplaced: &[&UnmetNeed],
+    growth: &Growth,
     plan: &mut EvictionPlan<'_>,
 ) -> Vec<Shortfall> {
     if !plan.free.is_overdrawn() {
@@ -32,6 +33,9 @@ pub(super) fn clear_totals(
     }
     let resources = &cx.root.resources;
     let mut unfilled = unfilled(cx, plan.free.time);
+    if let Some(peak) = growth.queues.get(&QueueIx::ROOT) {
+        unfilled[peak.booking] += &peak.highest;
+    }
     let mut free = plan.free.queues[QueueIx::ROOT].clone();
     // What no node can give is not to be made up for elsewhere.
     for need in unplaced {

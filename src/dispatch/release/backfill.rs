@@ -12,7 +12,7 @@ use crate::{
         snapshot::RootSnapshot,
     },
     engine::{Account, MINUTE, Seconds, Span, Time},
-    model::calendar::BookedLoad,
+    model::calendar::{BookedLoad, LoadRequest},
 };
 
 /// Asked for on top of a run time, so that a calendar still covers it when it is a little old.
@@ -27,9 +27,18 @@ pub(super) struct Backfill<'a> {
 }
 
 /// How much of the ledger the calendar must include for these borrowers.
-pub(super) fn run_time_to_request(root: &RootSnapshot<'_>, borrowers: &[PodIx]) -> Option<Seconds> {
-    let spans = borrowers.iter().filter_map(|pod| beyond_lead_time(root, *pod));
-    spans.map(|span| span.end - root.now + MARGIN).max()
+pub(super) fn load_to_request(
+    root: &RootSnapshot<'_>,
+    borrowers: impl Iterator<Item = PodIx>,
+) -> Option<LoadRequest> {
+    let mut request = None;
+    for pod in borrowers {
+        let Some(span) = beyond_lead_time(root, pod) else { continue };
+        let LoadRequest { run_time, queues } = request.get_or_insert_default();
+        *run_time = (span.end - root.now + MARGIN).max(*run_time);
+        queues.extend(root.path_of(pod).iter().map(|queue| root.queues[*queue].name.clone()));
+    }
+    request
 }
 
 fn beyond_lead_time(root: &RootSnapshot<'_>, pod: PodIx) -> Option<Span> {
@@ -41,8 +50,12 @@ impl<'a> Backfill<'a> {
     /// `None` if the pod states no run time, or one that is over within the lead time.
     pub fn of(root: &'a RootSnapshot<'a>, pod: PodIx) -> Result<Option<Self>, GateReason> {
         let Some(span) = beyond_lead_time(root, pod) else { return Ok(None) };
+        // The queues above it were asked for with it.
+        let queue = Account::Queue(root.queues[root.pods[pod].queue].name.clone());
         match root.calendar.booked_load.get(root.name()) {
-            Some(booked) if span.end <= booked.end() => Ok(Some(Self { root, booked, pod, span })),
+            Some(booked) if span.end <= booked.end() && booked.includes(&queue) => {
+                Ok(Some(Self { root, booked, pod, span }))
+            }
             _ => Err(GateReason::AwaitingCalendar),
         }
     }

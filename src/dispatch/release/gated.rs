@@ -1,7 +1,9 @@
 //! What becomes of each gated pod: it is released as booked, it lines up to borrow, or it waits.
 
+use std::collections::BTreeSet;
+
 use super::{
-    backfill::run_time_to_request,
+    backfill::load_to_request,
     borrow::lend,
     events::{borrower_waits, released_as_borrower},
     lendable::Lendable,
@@ -18,7 +20,6 @@ use crate::{
         patch::{NodeChoice, release_patches},
     },
     engine::Time,
-    model::Event,
 };
 
 /// `free` is what the bookings leave: now, and at each start within the lead time.
@@ -29,54 +30,65 @@ pub(in crate::dispatch) fn release(
 ) -> Decisions {
     let root = cx.root;
     let (mut released, mut borrowers) = (Vec::new(), Vec::new());
-    let mut events = Vec::<(PodIx, Option<Event>)>::new();
+    let mut decisions = Decisions::default();
+    let mut tell =
+        |pod: PodIx, event| decisions.events.push((root.pods[pod].info.id.clone(), event));
     for pod in root.pods.keys().filter(|pod| root.pods[*pod].is_gated()) {
-        if let Some(reason) = reason_to_wait(cx, pod) {
-            events.push((pod, reason.event()));
-        } else if let Some(end) = cx.covered_until(pod) {
-            if would_be_evicted_at_once(cx, pod, end, &free) {
-                events.push((pod, GateReason::BookingEnding(end).event()));
-            } else {
-                let nodes = cx.node_of(pod).into_iter().collect();
-                released.push((pod, NodeChoice { nodes, required: true }));
+        if let Some(reason) = reason_to_wait(cx, pod, &free) {
+            if let Some(event) = reason.event() {
+                tell(pod, event);
             }
+        } else if cx.is_covered_at(pod, root.now) {
+            let nodes = cx.node_of(pod).into_iter().collect();
+            released.push((pod, NodeChoice { nodes, required: true }));
         } else if let Err(reason) = check_access(cx, pod) {
-            events.push((pod, borrower_waits(root, pod, &reason)));
+            if let Some(event) = borrower_waits(root, pod, &reason) {
+                tell(pod, event);
+            }
         } else {
             borrowers.push(pod);
         }
     }
 
-    let mut decisions = Decisions::default();
-    if let Some(run_time) = run_time_to_request(root, &borrowers) {
-        decisions.request.run_times.insert(root.name().clone(), run_time);
-    }
     if !borrowers.is_empty() {
+        let mut may_fit: BTreeSet<_> = borrowers.iter().copied().collect();
         let loans = lend(cx, borrowers, Lendable::new(cx, terminations, free));
         for (pod, choice) in loans.admitted {
-            events.push((pod, released_as_borrower(root, pod)));
+            if let Some(event) = released_as_borrower(root, pod) {
+                tell(pod, event);
+            }
             released.push((pod, choice));
         }
         for (pod, reason) in loans.waiting {
-            events.push((pod, borrower_waits(root, pod, &reason)));
+            if let Some(event) = borrower_waits(root, pod, &reason) {
+                tell(pod, event);
+            }
+            if reason.is_too_large() {
+                may_fit.remove(&pod);
+            }
+        }
+        if let Some(load) = load_to_request(root, may_fit.into_iter()) {
+            decisions.request.booked_load.insert(root.name().clone(), load);
         }
         let overtaken = loans.overtaken.into_iter();
         decisions.overtaken = overtaken.map(|pod| root.pods[pod].info.id.uid.clone()).collect();
     }
     decisions.releases = release_patches(cx, released);
-    for (pod, event) in events {
-        decisions.events.extend(event.map(|event| (root.pods[pod].info.id.clone(), event)));
-    }
     decisions
 }
 
-/// What keeps a pod gated whether it is covered or not.
-fn reason_to_wait(cx: Context<'_>, pod: PodIx) -> Option<GateReason> {
-    let (pod, now) = (&cx.root.pods[pod], cx.root.now);
+/// What keeps a pod gated before it is either released as booked, or lined up to borrow.
+fn reason_to_wait(cx: Context<'_>, index: PodIx, free: &[FreeCapacity]) -> Option<GateReason> {
+    let (pod, now) = (&cx.root.pods[index], cx.root.now);
     if let Some(refused) = pod.history.recent_refusal(now)
         && !pod.history.is_ready_for_action(now)
     {
         return Some(GateReason::ReleaseRefused(refused.refusal.message.clone()));
+    }
+    if let Some(end) = cx.covered_until(index)
+        && would_be_evicted_at_once(cx, index, end, free)
+    {
+        return Some(GateReason::BookingEnding(end));
     }
     let booking = &cx.root.bookings[pod.booking()?];
     let start = booking.waves.iter().map(|wave| wave.span.start).min()?;
@@ -90,6 +102,9 @@ fn check_access(cx: Context<'_>, pod: PodIx) -> Result<(), GateReason> {
         return Err(GateReason::QueueNotReady(queue.clone()));
     }
     check_may_borrow(&pod.info.id.namespace, root.queues[pod.queue].name, root.calendar)?;
+    if root.spec.has_unknown_room {
+        return Err(GateReason::UnknownRoom(root.name().clone()));
+    }
     Ok(())
 }
 
@@ -102,10 +117,9 @@ fn would_be_evicted_at_once(
 ) -> bool {
     let (root, pod) = (cx.root, &cx.root.pods[index]);
     let is_due = |free: &&FreeCapacity| {
-        let time = free.time.max(covered_until);
-        time <= free.last_time
-            && !pod.has_ended_by(time)
-            && time - cx.eviction_lead(index) <= root.now
+        free.time >= covered_until
+            && !pod.has_ended_by(free.time)
+            && free.time - cx.eviction_lead(index) <= root.now
     };
     let fits = |room: &Amounts| pod.cost.fits(room);
     let fits_a_node = |free: &FreeCapacity| match cx.node_of(index) {

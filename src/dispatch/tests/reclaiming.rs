@@ -155,3 +155,54 @@ fn a_node_is_cleared_for_the_last_of_many_waves_within_the_lead_time() {
     world.step();
     assert_eq!(world.victims(), ["n1-0"]);
 }
+
+/// A booking with a wave of one pod in each second of `1..=600`. All take 1 GPU on `n0` but the one
+/// at 301, which takes 8 on `n1`.
+fn book_a_wave_a_second(world: &mut World) {
+    world.root.lead_time = 600;
+    world.book("train", (1, 2), (1, 1), &["n0"]);
+    let first = world.bookings[0].waves[0].clone();
+    let waves = (1..=600).map(|start| Allocation {
+        span: Span::new(start, start + 1),
+        pod: super::world::gpus(if start == 301 { 8 } else { 1 }),
+        nodes: vec![(if start == 301 { "n1" } else { "n0" }.into(), 1)],
+        ..first.clone()
+    });
+    world.bookings[0].waves = waves.collect();
+}
+
+#[test]
+fn merged_starts_clear_and_keep_the_most_that_one_of_them_needs() {
+    for names_nodes in [false, true] {
+        let mut world = filled(names_nodes, &[&[7], &[4]]);
+        book_a_wave_a_second(&mut world);
+        world.step();
+        assert_eq!(world.victims(), ["n1-0"], "{names_nodes}");
+        world.borrow("again", "b", 4);
+        world.run_until(20);
+        assert_eq!((world.held(), world.victims()), (vec!["again"], vec!["n1-0"]));
+    }
+}
+
+#[test]
+fn merged_starts_spare_a_borrower_that_ends_just_in_time() {
+    let mut world = filled(true, &[&[], &[8]]);
+    world.edit("n1-0", |pod| {
+        pod["spec"]["activeDeadlineSeconds"] = 291.into();
+        pod["status"]["startTime"] = "1970-01-01T00:00:00Z".into();
+    });
+    book_a_wave_a_second(&mut world);
+    world.run_until(10);
+    assert!(world.evicted.is_empty());
+}
+
+#[test]
+fn merged_starts_clear_a_node_for_a_large_pod_that_follows_as_many_small_ones() {
+    let mut world = filled(false, &[&[4], &[4]]);
+    book_a_wave_a_second(&mut world);
+    for wave in world.bookings[0].waves.iter_mut().filter(|wave| wave.span.start != 301) {
+        wave.count = 8;
+    }
+    world.step();
+    assert_eq!(world.evicted.len(), 1);
+}

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::{
-    api::reason::{PodReason, Reason, RiskReason},
+    api::{
+        Selector,
+        reason::{PodReason, Reason, RiskReason},
+    },
     dispatch::{ActionKind, Dispatcher, Outcome, Refusal, RefusedBy, dispatcher::Plan},
     engine::{
         Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, NodeName, QueueInput,
@@ -77,7 +80,7 @@ impl World {
         let mut world = Self {
             root: Root {
                 lead_time: 60,
-                selector: Some(Vec::new()),
+                selector: Selector::parse("nodeSelector", Some(&Default::default())).unwrap(),
                 nodes: BTreeMap::from_iter((0..nodes).map(|n| {
                     let name = NodeName::from(format!("n{n}"));
                     let labels =
@@ -211,17 +214,19 @@ impl World {
             QueueInput { parent: None, shares: Some(&top), pool: Some(pool) },
         );
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
-        let near = self.bookings.iter().filter(|booking| booking.waves[0].span.overlaps(reach));
+        let mut near = self.bookings.clone();
+        for booking in &mut near {
+            booking.waves.retain(|wave| wave.span.overlaps(reach));
+        }
+        near.retain(|booking| !booking.waves.is_empty());
         let mut ledger = Ledger::default();
         for booking in &self.bookings {
             let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
             ledger.charge(Charge { accounts: &accounts, allocations: &booking.waves });
         }
-        let mut booked = BookedLoad::new(Span::new(self.now, NEVER));
         let nodes = self.root.nodes.keys().cloned().map(Account::Node);
-        for account in branches.keys().cloned().map(Account::Queue).chain(nodes) {
-            booked.insert(account.clone(), &ledger);
-        }
+        let accounts = branches.keys().cloned().map(Account::Queue).chain(nodes).collect();
+        let booked = BookedLoad::copy(&ledger, accounts, Span::new(self.now, NEVER));
         let mut reservations = BTreeMap::new();
         for name in self
             .pods
@@ -245,7 +250,7 @@ impl World {
             namespaces: Default::default(),
             tree: QueueTree::build(&branches),
             roots: [("pool".into(), self.root.clone())].into(),
-            bookings: near.cloned().collect(),
+            bookings: near,
         }
     }
 

@@ -9,7 +9,8 @@ use crate::{
     model::{
         Calendar, CalendarRequest, Uid,
         calendar::{
-            BookedLoad, LOOKAHEAD, ReservationLookup, ReservationName, Root, UpcomingBooking,
+            BookedLoad, LOOKAHEAD, LoadRequest, ReservationLookup, ReservationName, Root,
+            UpcomingBooking,
         },
     },
     planner::{cluster::QueueState, context::Context},
@@ -18,9 +19,8 @@ use crate::{
 pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
     let roots = cx.queues.iter().filter(|(_, queue)| queue.parent.is_none());
     let upcoming = cx.reservations.upcoming().iter();
-    let booked_load = request.run_times.iter().map(|(root, run_time)| {
-        (root.clone(), booked_load(cx, root, Span::new(cx.now, cx.now + run_time)))
-    });
+    let loads = request.booked_load.iter();
+    let booked_load = loads.map(|(root, load)| (root.clone(), booked_load(cx, root, load)));
     Calendar {
         tree: cx.queues.tree().clone(),
         roots: roots.map(|(name, queue)| (name.clone(), root(cx, name, queue))).collect(),
@@ -30,7 +30,7 @@ pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
         reservations: request
             .reservations
             .iter()
-            .map(|own| (own.clone(), look_up(cx, own)))
+            .map(|name| (name.clone(), look_up(cx, name)))
             .collect(),
         booked_load: booked_load.collect(),
     }
@@ -42,7 +42,8 @@ fn root(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Root {
         lead_time: spec.map_or(DEFAULT_LEAD, |spec| spec.lead_time),
         overrides_pdbs: spec.is_some_and(|spec| spec.overrides_budgets),
         names_nodes: spec.is_some_and(|spec| spec.names_nodes),
-        selector: queue.node_selector.as_ref().map(|selector| selector.for_nodes()),
+        has_unknown_room: cx.has_unknown_room(name),
+        selector: queue.node_selector.clone(),
         nodes: cx.queues.pool(name).map(|pool| pool.nodes().clone()).unwrap_or_default(),
     }
 }
@@ -69,6 +70,11 @@ fn look_up(cx: &Context<'_>, name: &ReservationName) -> ReservationLookup {
     let Some(reservation) = cx.reservations.named(&name.namespace, &name.name) else {
         return ReservationLookup::NotFound;
     };
+    if let Some(unreadable) = &reservation.unreadable
+        && unreadable.unknown_room_in.is_some()
+    {
+        return ReservationLookup::Unreadable;
+    }
     let Some(booking) = reservation.booking() else {
         return ReservationLookup::NotBooked(reservation.status.phase);
     };
@@ -81,15 +87,11 @@ fn look_up(cx: &Context<'_>, name: &ReservationName) -> ReservationLookup {
     }
 }
 
-/// What is booked under `root` during `span`, or may come to be.
-fn booked_load(cx: &Context<'_>, root: &QueueName, span: Span) -> BookedLoad {
-    let paths = cx.queues.tree().paths().filter(|path| path.root().name == *root);
-    let queues = paths.map(|path| Account::Queue(path.queue.name.clone()));
+/// What is booked under `root`, or may come to be.
+fn booked_load(cx: &Context<'_>, root: &QueueName, request: &LoadRequest) -> BookedLoad {
+    let queues = request.queues.iter().cloned().map(Account::Queue);
     let pool = cx.queues.pool(root).filter(|pool| pool.names_nodes());
     let nodes = pool.into_iter().flat_map(|pool| pool.nodes().keys().cloned().map(Account::Node));
-    let mut booked = BookedLoad::new(span);
-    for account in queues.chain(nodes) {
-        booked.insert(account, cx.ledger());
-    }
-    booked
+    let span = Span::new(cx.now, cx.now + request.run_time);
+    BookedLoad::copy(cx.ledger(), queues.chain(nodes).collect(), span)
 }
