@@ -22,16 +22,16 @@ pub(crate) enum ActionKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum ActionResult {
     Done,
     /// The API server looked at it and said no.
-    Refused(Refusal),
+    Refused(ApiRefusal),
     /// The pod has changed or gone, or there was no answer. The watch, or another try, will tell.
     Unsettled,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Refusal {
+pub(crate) struct ApiRefusal {
     pub by: RefusedBy,
     /// The API server's words.
     pub message: String,

@@ -21,7 +21,7 @@ impl Amounts {
 
     pub fn zip(&self, other: &Self, each: impl Fn(i128, i128) -> i128) -> Self {
         let pairs = self.iter().zip(other.iter());
-        pairs.map(|(own, other)| each(own, other)).collect()
+        pairs.map(|(amount, other)| each(amount, other)).collect()
     }
 
     pub fn at_least_zero(&self) -> Self {
@@ -40,7 +40,7 @@ impl Amounts {
 
     /// Only the resources of which `other` has some.
     pub fn only(&self, other: &Self) -> Self {
-        self.zip(other, |own, other| if other > 0 { own } else { 0 })
+        self.zip(other, |amount, other| if other > 0 { amount } else { 0 })
     }
 
     /// The first resource that it needs and `room` has too little of.
@@ -54,7 +54,7 @@ impl Amounts {
     }
 
     /// How much of what it needs `room` lacks.
-    pub fn beyond(&self, room: &Self) -> Self {
+    pub fn shortfall_in(&self, room: &Self) -> Self {
         self.zip(room, |need, room| if need > 0 { (need - room).max(0) } else { 0 })
     }
 
@@ -98,8 +98,8 @@ impl Index<ResourceIx> for Amounts {
 
 impl AddAssign<&Self> for Amounts {
     fn add_assign(&mut self, other: &Self) {
-        for (own, other) in self.0.iter_mut().zip(other.iter()) {
-            *own += other;
+        for (amount, other) in self.0.iter_mut().zip(other.iter()) {
+            *amount += other;
         }
     }
 }
@@ -108,14 +108,14 @@ impl Sub for &Amounts {
     type Output = Amounts;
 
     fn sub(self, other: Self) -> Amounts {
-        self.zip(other, |own, other| own - other)
+        self.zip(other, |amount, other| amount - other)
     }
 }
 
 impl SubAssign<&Self> for Amounts {
     fn sub_assign(&mut self, other: &Self) {
-        for (own, other) in self.0.iter_mut().zip(other.iter()) {
-            *own -= other;
+        for (amount, other) in self.0.iter_mut().zip(other.iter()) {
+            *amount -= other;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A snapshot with its coverage: what every later step of a pass reads.
+//! A snapshot with its coverage: what every later step of a cycle reads.
 
 use super::{
     amounts::Amounts,

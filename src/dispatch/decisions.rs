@@ -1,4 +1,4 @@
-//! What the steps of a pass return. Nothing is under way until the dispatcher records it.
+//! What the steps of a cycle return. Nothing is under way until the dispatcher records it.
 
 use std::collections::BTreeMap;
 

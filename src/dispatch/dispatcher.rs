@@ -1,12 +1,12 @@
-//! The pods as last seen, and the one place where a pass's decisions are recorded as under way.
+//! The pods as last seen, and the one place where a cycle's decisions are recorded as under way.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    action::{Outcome, PodAction},
+    action::{ActionResult, PodAction},
     decisions::Release,
     intern::Interner,
-    passes::{self, Reach},
+    passes::{self, StartsToCheck},
     term::{DistantRisks, TermState},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     model::{Calendar, CalendarRequest, Event, OtherPods, PodId, PodInfo, Role, Uid, Usage},
 };
 
-/// Starts beyond the lead time only give warnings, and are most of a pass's work.
+/// Starts beyond the lead time only give warnings, and are most of a cycle's work.
 const LOOK_FAR_EVERY: Seconds = 5;
 
 /// Good for one term of leadership. A new leader makes a new one, and lists the pods afresh.
@@ -26,21 +26,21 @@ pub(crate) struct Dispatcher {
     term: TermState,
 }
 
-/// What a pass gives its caller.
+/// What a cycle gives its caller.
 #[derive(Debug)]
 pub(crate) struct Plan {
-    /// To be carried out, and each reported with [`Dispatcher::record_outcome`].
+    /// To be carried out, and each reported with [`Dispatcher::record_result`].
     pub actions: Vec<PodAction>,
     pub events: Vec<(PodId, Event)>,
     pub usage: Usage,
     /// How many pods are behind the gate.
     pub gated: usize,
-    /// What the calendars of later passes should include.
+    /// What the calendars of later cycles should include.
     pub request: CalendarRequest,
 }
 
 impl Dispatcher {
-    /// Says whether anything changed that a pass would look at.
+    /// Says whether anything changed that a cycle would look at.
     pub fn observe(&mut self, mut pod: PodInfo) -> bool {
         self.interner.intern(&mut pod);
         let Some(known) = self.pods.get_mut(&pod.id.uid) else {
@@ -78,15 +78,15 @@ impl Dispatcher {
         self.pods.values().map(Box::as_ref).collect()
     }
 
-    /// Gives at most `max_events` Events; the rest come with later passes.
-    pub fn pass(&mut self, calendar: &Calendar, now: Time, max_events: usize) -> Plan {
+    /// Gives at most `max_events` Events; the rest come with later cycles.
+    pub fn run_cycle(&mut self, calendar: &Calendar, now: Time, max_events: usize) -> Plan {
         self.term.distant_risks.take_if(|distant| now >= distant.found_at + LOOK_FAR_EVERY);
-        let reach = match self.term.distant_risks {
-            Some(_) => Reach::LeadTime,
-            None => Reach::Lookahead,
+        let starts = match self.term.distant_risks {
+            Some(_) => StartsToCheck::WithinLeadTime,
+            None => StartsToCheck::AllUpcoming,
         };
         let pods = self.pods.values().map(Box::as_ref);
-        let found = passes::plan(pods, &self.term, calendar, reach, now);
+        let found = passes::plan(pods, &self.term, calendar, starts, now);
 
         let mut decisions = found.decisions;
         let distant = DistantRisks { found_at: now, risks: found.distant_risks };
@@ -112,9 +112,9 @@ impl Dispatcher {
         }
     }
 
-    pub fn record_outcome(&mut self, action: &PodAction, outcome: Outcome, now: Time) {
+    pub fn record_result(&mut self, action: &PodAction, result: ActionResult, now: Time) {
         if let Some(history) = self.term.histories.get_mut(&action.pod.uid) {
-            history.record_outcome(action, outcome, now);
+            history.record_result(action, result, now);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Which pods to release, and which to evict. No I/O and no clock.
 //!
-//! The caller reports pods and the outcomes of actions, and asks for a [`Dispatcher::pass`] over a
-//! [`Calendar`](crate::model::Calendar). A pass works everything out afresh, one root at a time.
+//! The caller reports pods and the results of actions, and asks for a [`Dispatcher::run_cycle`] over a
+//! [`Calendar`](crate::model::Calendar). A cycle works everything out afresh, one root at a time.
 //! Start reading at `plan_root` in `passes.rs`, which lists the steps.
 //!
 //! A pod is *covered* while its booking has room for it. At any other time it is a *borrower*.
@@ -31,5 +31,5 @@ mod tests;
 mod usage;
 mod wrongly_pinned;
 
-pub(crate) use action::{ActionKind, Outcome, PodAction, Refusal, RefusedBy};
+pub(crate) use action::{ActionKind, ActionResult, ApiRefusal, PodAction, RefusedBy};
 pub(crate) use dispatcher::Dispatcher;

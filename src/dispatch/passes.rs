@@ -1,4 +1,4 @@
-//! The steps of a pass, in their order. Each reads what earlier ones returned, and changes nothing.
+//! The steps of a cycle, in their order. Each reads what earlier ones returned, and changes nothing.
 
 use std::collections::BTreeMap;
 
@@ -20,18 +20,18 @@ use crate::{
     model::{Calendar, PodInfo, PodRisk, Uid},
 };
 
-/// How far ahead a pass looks.
+/// How far ahead a cycle looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
-    LeadTime,
-    Lookahead,
+pub(super) enum StartsToCheck {
+    WithinLeadTime,
+    AllUpcoming,
 }
 
 #[derive(Default)]
 pub(super) struct Findings {
     pub decisions: Decisions,
     pub used: Used,
-    /// Of the starts beyond the lead time, if the pass looked that far.
+    /// Of the starts beyond the lead time, if the cycle looked that far.
     pub distant_risks: BTreeMap<Uid, PodRisk>,
 }
 
@@ -39,13 +39,13 @@ pub(super) fn plan<'a>(
     pods: impl Iterator<Item = &'a PodInfo>,
     term: &'a TermState,
     calendar: &'a Calendar,
-    reach: Reach,
+    starts: StartsToCheck,
     now: Time,
 ) -> Findings {
     let grouped = group_by_root(pods, term, calendar, now);
     let mut all = Findings { decisions: grouped.decisions, ..Findings::default() };
     for members in grouped.roots {
-        let found = plan_root(&build_snapshot(members, calendar, now), reach);
+        let found = plan_root(&build_snapshot(members, calendar, now), starts);
         all.decisions.extend(found.decisions);
         all.used.extend(found.used);
         all.distant_risks.extend(found.distant_risks);
@@ -53,7 +53,7 @@ pub(super) fn plan<'a>(
     all
 }
 
-fn plan_root(root: &RootSnapshot<'_>, reach: Reach) -> Findings {
+fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
     // Every later step treats a covered pod as booked, and any other as a borrower.
     let coverage = cover(root);
     let cx = Context { root, coverage: &coverage };
@@ -71,7 +71,7 @@ fn plan_root(root: &RootSnapshot<'_>, reach: Reach) -> Findings {
     found.decisions.extend(reclaimed.decisions);
     found.decisions.extend(release(cx, &reclaimed.terminations, reclaimed.free));
 
-    if reach == Reach::Lookahead {
+    if starts == StartsToCheck::AllUpcoming {
         let warnings = warn_ahead(cx, reclaimed.terminations);
         found.decisions.events.extend(warnings.events);
         found.distant_risks = warnings.risks;

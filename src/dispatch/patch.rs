@@ -98,25 +98,25 @@ fn hosts_of_other_roots(root: &RootSnapshot<'_>) -> Vec<String> {
 }
 
 fn patch(pod: &PodInfo, record: &ReleaseRecord, steering: &Steering) -> Value {
-    let own = pod.constraints.as_deref().cloned().unwrap_or_default();
+    let constraints = pod.constraints.as_deref().cloned().unwrap_or_default();
     let mut patch = json!({
         "metadata": {
             "uid": pod.id.uid,
             "resourceVersion": pod.version.to_string(),
             "annotations": {RELEASE_ANNOTATION: json!(record).to_string()},
         },
-        "spec": {"schedulingGates": null, "tolerations": with_pool_toleration(own.tolerations)},
+        "spec": {"schedulingGates": null, "tolerations": with_pool_toleration(constraints.tolerations)},
     });
     if steering.labels.is_empty() && steering.fields.is_empty() {
         return patch;
     }
-    let terms = narrow(own.required, steering);
+    let terms = narrow(constraints.required, steering);
     let mut affinity =
         json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
     if let Some(best) = steering.preferred.clone() {
         let preference =
             NodeSelectorTerm { match_fields: Some(vec![best]), match_expressions: None };
-        let mut preferred = own.preferred;
+        let mut preferred = constraints.preferred;
         preferred.push(PreferredSchedulingTerm { weight: 100, preference });
         affinity["preferredDuringSchedulingIgnoredDuringExecution"] = json!(preferred);
     }

@@ -57,7 +57,9 @@ fn by_booking(cx: Context<'_>) -> BTreeMap<Uid, Resources> {
         }
     }
     let bookings = root.bookings.iter().zip(used).filter(|(_, used)| used.any());
-    bookings.map(|(it, used)| (it.info.uid.clone(), root.resources.resources(&used))).collect()
+    bookings
+        .map(|(booking, used)| (booking.info.uid.clone(), root.resources.resources(&used)))
+        .collect()
 }
 
 /// A pod that is still gated counts as use.

@@ -37,7 +37,8 @@ impl SchedulingConstraints {
 
     /// Whether the selector, the required affinity and the tolerations all allow the node.
     pub fn allows(&self, node: &NodeInfo) -> bool {
-        let is_tolerated = |taint| self.tolerations.iter().any(|own| tolerates(own, taint));
+        let is_tolerated =
+            |taint| self.tolerations.iter().any(|toleration| tolerates(toleration, taint));
         self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
             && (self.required.is_empty() || self.required.iter().any(|term| matches(term, node)))
             && node.taints.iter().all(is_tolerated)
@@ -66,8 +67,8 @@ fn meets(requirement: &NodeSelectorRequirement, value: Option<&str>) -> bool {
         "NotIn" => !listed,
         "Exists" => value.is_some(),
         "DoesNotExist" => value.is_none(),
-        "Gt" => numbers().is_some_and(|(own, bound)| own > bound),
-        "Lt" => numbers().is_some_and(|(own, bound)| own < bound),
+        "Gt" => numbers().is_some_and(|(label, bound)| label > bound),
+        "Lt" => numbers().is_some_and(|(label, bound)| label < bound),
         _ => false,
     }
 }

@@ -35,7 +35,8 @@ pub fn pod_cost(pod: &Pod) -> Resources {
 
     let asked = amounts(spec.resources.as_ref().and_then(|all| all.requests.as_ref()));
     let status = pod.status.as_ref();
-    let resized = status.and_then(|own| Some((own.resources.as_ref()?, &own.allocated_resources)));
+    let resized =
+        status.and_then(|status| Some((status.resources.as_ref()?, &status.allocated_resources)));
     let pod_level = match resized {
         Some((running, allotted)) => {
             let held = during_resize(pod, &asked, running, allotted.as_ref());
@@ -44,7 +45,7 @@ pub fn pod_cost(pod: &Pod) -> Resources {
         None => asked,
     };
     let others =
-        containers.iter().filter(|(name, _)| pod_level.iter().all(|(own, _)| own != *name));
+        containers.iter().filter(|(name, _)| pod_level.iter().all(|(listed, _)| listed != *name));
     let overhead = amounts(spec.overhead.as_ref());
     others
         .chain(pod_level.iter())
@@ -58,8 +59,9 @@ fn container_cost(pod: &Pod, container: &Container) -> Resources {
     let statuses = pod.status.iter();
     let statuses =
         statuses.flat_map(|all| all.container_statuses.iter().chain(&all.init_container_statuses));
-    let own = statuses.flatten().find(|own| own.name == container.name);
-    match own.and_then(|own| Some((own.resources.as_ref()?, &own.allocated_resources))) {
+    let status = statuses.flatten().find(|status| status.name == container.name);
+    match status.and_then(|status| Some((status.resources.as_ref()?, &status.allocated_resources)))
+    {
         Some((running, allotted)) => during_resize(pod, &asked, running, allotted.as_ref()),
         None => asked,
     }

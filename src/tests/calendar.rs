@@ -21,11 +21,11 @@ fn only_the_pods_of_an_upcoming_booking_need_no_request() {
     for name in ["now", "tomorrow", "too-large", "missing"] {
         cluster.gated_pod(name, json!({RESERVATION_LABEL: name}), asking_for(1));
     }
-    cluster.pass();
+    cluster.run_cycle();
     assert_eq!(cluster.released, ["now"]);
     assert!(cluster.events.is_empty());
 
-    cluster.pass();
+    cluster.run_cycle();
     assert_eq!(cluster.events["tomorrow"].reason, PodReason::WaitingForStart.into());
     assert_eq!(cluster.events["too-large"].reason, PodReason::ReservationNotAdmitted.into());
     assert_eq!(cluster.events["missing"].reason, PodReason::ReservationNotFound.into());
@@ -42,10 +42,10 @@ fn a_stated_run_time_waits_for_the_ledger_and_is_held_against_it() {
             spec["activeDeadlineSeconds"] = json!(run_time);
             cluster.gated_pod(name, json!({QUEUE_LABEL: "team"}), spec);
         }
-        cluster.pass();
+        cluster.run_cycle();
         assert!(cluster.released.is_empty() && cluster.events.is_empty(), "{placement}");
 
-        cluster.pass();
+        cluster.run_cycle();
         assert_eq!(cluster.released, ["short"], "{placement}");
         assert_eq!(cluster.events["long"].reason, PodReason::WouldNotEndInTime.into());
     }
@@ -82,7 +82,7 @@ fn the_ledger_is_asked_for_only_where_a_pod_could_run() {
         spec["activeDeadlineSeconds"] = json!(run_time);
         cluster.gated_pod(name, json!({QUEUE_LABEL: "team"}), spec);
     }
-    cluster.pass();
+    cluster.run_cycle();
     let request = &cluster.request.booked_load["pool"];
     assert_eq!(request.queues, ["pool".into(), "team".into()].into());
     assert!((DAY..DAY + HOUR).contains(&request.run_time));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{ReservationStatus, Timestamp},
-    dispatch::{ActionKind, Dispatcher, Outcome},
+    dispatch::{ActionKind, ActionResult, Dispatcher},
     engine::{Seconds, Time},
     model::{CalendarRequest, Event, NodeInfo, PodInfo, pod::GATE},
     planner::{Input, Planner, UpcomingUpdate, WatchEvent},
@@ -149,15 +149,15 @@ impl Cluster {
         self.pod(name, json!({"namespace": "ml", "labels": labels}), spec);
     }
 
-    /// Lets the planner decide all that it can, and then runs one pass on a fresh calendar.
-    pub fn pass(&mut self) {
+    /// Lets the planner decide all that it can, and then runs one cycle on a fresh calendar.
+    pub fn run_cycle(&mut self) {
         self.observe(Input::OtherPods(self.dispatcher.other_pods()));
         self.planner.run_to_completion(self.now, |_| {});
         while self.planner.update_upcoming(self.now) == UpcomingUpdate::Unfinished {}
         let calendar = self.planner.calendar(&self.request, self.now);
-        let plan = self.dispatcher.pass(&calendar, self.now, usize::MAX);
+        let plan = self.dispatcher.run_cycle(&calendar, self.now, usize::MAX);
         for action in plan.actions {
-            self.dispatcher.record_outcome(&action, Outcome::Done, self.now);
+            self.dispatcher.record_result(&action, ActionResult::Done, self.now);
             match action.kind {
                 ActionKind::Release { .. } => self.released.push(action.pod.name.to_string()),
                 ActionKind::Evict { .. } => self.evicted.push(action.pod.name.to_string()),
@@ -170,10 +170,10 @@ impl Cluster {
         self.observe(Input::Usage(Box::new(plan.usage)));
     }
 
-    /// Moves the clock on, and runs the two passes that a request and its answer take.
+    /// Moves the clock on, and runs the two cycles that a request and its answer take.
     pub fn wait(&mut self, seconds: Seconds) {
         self.now += seconds;
-        self.pass();
-        self.pass();
+        self.run_cycle();
+        self.run_cycle();
     }
 }

@@ -12,7 +12,7 @@ use tracing::warn;
 
 use crate::{
     controller::client::{CallError, call, is_from_disruption_budget},
-    dispatch::{ActionKind, Outcome, PodAction, Refusal, RefusedBy},
+    dispatch::{ActionKind, ActionResult, ApiRefusal, PodAction, RefusedBy},
 };
 
 const LONGEST_CALL: Duration = Duration::from_secs(10);
@@ -41,24 +41,24 @@ pub(super) async fn attempt(
     Ok(())
 }
 
-pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> Outcome {
+pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> ActionResult {
     match result {
-        Ok(()) => Outcome::Done,
+        Ok(()) => ActionResult::Done,
         Err(CallError::Refused(status)) => {
             let by = if is_from_disruption_budget(&status) {
                 RefusedBy::DisruptionBudget
             } else {
                 RefusedBy::Other
             };
-            Outcome::Refused(Refusal { by, message: status.message })
+            ActionResult::Refused(ApiRefusal { by, message: status.message })
         }
         Err(CallError::NotFound | CallError::Conflict | CallError::Throttled { .. }) => {
-            Outcome::Unsettled
+            ActionResult::Unsettled
         }
         Err(CallError::Unanswered(cause)) => {
             let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
             warn!(namespace, name, cause, "a change to a pod may or may not have been made");
-            Outcome::Unsettled
+            ActionResult::Unsettled
         }
     }
 }
@@ -112,7 +112,7 @@ mod tests {
         };
         let (began, lease_left) = (Instant::now(), Duration::from_millis(1500));
         let result = attempt(&Client::new(silent, "ml"), &action, lease_left).await;
-        assert_eq!(outcome(&action, result), Outcome::Unsettled);
+        assert_eq!(outcome(&action, result), ActionResult::Unsettled);
         assert_eq!(began.elapsed(), lease_left);
 
         let (head, body) = requests.try_recv().unwrap().into_parts();

@@ -1,6 +1,6 @@
 //! The leader's loop: asking the dispatcher what to do to pods, and doing it.
 //!
-//! There is a pass at the top of every second, which is when bookings start, and soon after a pod or
+//! There is a cycle at the top of every second, which is when bookings start, and soon after a pod or
 //! the calendar changes. Each uses the latest calendar, and none waits for the planner.
 
 use std::{collections::VecDeque, convert::Infallible, time::Duration};
@@ -20,7 +20,7 @@ use crate::{
         client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
         clock::{Clock, sleep_until_some},
     },
-    dispatch::{ActionKind, Dispatcher, Outcome, PodAction},
+    dispatch::{ActionKind, ActionResult, Dispatcher, PodAction},
     engine::{Seconds, Time},
     model::{Calendar, CalendarRequest, Event, PodId, Usage},
 };
@@ -34,10 +34,10 @@ pub(super) struct DispatchLoop<'a> {
     dispatcher: &'a Mutex<Dispatcher>,
     clock: &'a Clock,
     metrics: &'a Metrics,
-    /// The dispatcher keeps what is past this limit for a later pass.
-    pass_events: EventSender,
+    /// The dispatcher keeps what is past this limit for a later cycle.
+    cycle_events: EventSender,
     eviction_events: EventSender,
-    last_pass: Option<Pass>,
+    last_cycle: Option<Cycle>,
     has_changes: bool,
     request: CalendarRequest,
     reported: Option<(Time, Usage)>,
@@ -47,7 +47,7 @@ pub(super) struct DispatchLoop<'a> {
     throttle: Throttle,
 }
 
-struct Pass {
+struct Cycle {
     second: Time,
     ended: Instant,
     took: Duration,
@@ -72,9 +72,9 @@ impl<'a> DispatchLoop<'a> {
             dispatcher,
             clock,
             metrics,
-            pass_events: events.sender(TokenBucket::new(300, 15)),
+            cycle_events: events.sender(TokenBucket::new(300, 15)),
             eviction_events: events.sender(TokenBucket::new(1000, 25)),
-            last_pass: None,
+            last_cycle: None,
             has_changes: true,
             request: CalendarRequest::default(),
             reported: None,
@@ -90,12 +90,12 @@ impl<'a> DispatchLoop<'a> {
         let mut in_flight = FuturesUnordered::new();
         loop {
             let now = self.clock.now();
-            let mut next_pass = None;
+            let mut next_cycle = None;
             if let Some(calendar) = { calendars.borrow().clone() } {
-                if self.pass_due_at(now).is_some_and(|due| due <= Instant::now()) {
-                    self.pass(&calendar, now);
+                if self.cycle_due_at(now).is_some_and(|due| due <= Instant::now()) {
+                    self.run_cycle(&calendar, now);
                 }
-                next_pass = self.pass_due_at(now);
+                next_cycle = self.cycle_due_at(now);
             }
             while self.throttle.allows_another(in_flight.len())
                 && let Some(action) = self.next_action()
@@ -110,16 +110,16 @@ impl<'a> DispatchLoop<'a> {
                 Some(attempt) = in_flight.next() => self.finish(attempt),
                 Ok(()) = calendars.changed() => self.has_changes = true,
                 () = pods_changed.notified(), if !self.has_changes => self.has_changes = true,
-                () = sleep_until_some(next_pass) => {}
+                () = sleep_until_some(next_cycle) => {}
                 () = sleep_until_some(reopens_at), if has_actions => {}
                 () = self.clock.sleep_until(Some(now + 1)) => {}
             }
         }
     }
 
-    /// However slow a pass is, most of the thread's time is left to the watch and the writes.
-    fn pass_due_at(&self, now: Time) -> Option<Instant> {
-        match &self.last_pass {
+    /// However slow a cycle is, most of the thread's time is left to the watch and the writes.
+    fn cycle_due_at(&self, now: Time) -> Option<Instant> {
+        match &self.last_cycle {
             None => Some(Instant::now()),
             Some(last) if last.second < now => Some(last.ended + last.took),
             Some(last) if self.has_changes => Some(last.ended + SHORTEST_REST.max(last.took * 4)),
@@ -127,9 +127,9 @@ impl<'a> DispatchLoop<'a> {
         }
     }
 
-    fn pass(&mut self, calendar: &Calendar, now: Time) {
+    fn run_cycle(&mut self, calendar: &Calendar, now: Time) {
         let began = Instant::now();
-        let plan = self.dispatcher.lock().pass(calendar, now, self.pass_events.available());
+        let plan = self.dispatcher.lock().run_cycle(calendar, now, self.cycle_events.available());
         self.metrics.held.set(i64::try_from(plan.gated).unwrap_or(i64::MAX));
         if plan.request != self.request {
             self.request = plan.request;
@@ -142,13 +142,13 @@ impl<'a> DispatchLoop<'a> {
             }
         }
         for (pod, event) in plan.events {
-            self.pass_events.send(reference(&pod), event);
+            self.cycle_events.send(reference(&pod), event);
         }
         self.report_usage(plan.usage, now);
 
         let took = began.elapsed();
         self.metrics.pass_seconds.observe(took.as_secs_f64());
-        self.last_pass = Some(Pass { second: now, ended: Instant::now(), took });
+        self.last_cycle = Some(Cycle { second: now, ended: Instant::now(), took });
         self.has_changes = false;
     }
 
@@ -172,7 +172,7 @@ impl<'a> DispatchLoop<'a> {
         self.throttle.note(sent, result.as_ref().err());
         let outcome = actions::outcome(&action, result);
         self.metrics.count(&action.kind, &outcome);
-        if outcome != Outcome::Done {
+        if outcome != ActionResult::Done {
             self.has_changes = true;
         } else if let ActionKind::Evict { why, ignore_pdb, .. } = &action.kind {
             let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
@@ -181,7 +181,7 @@ impl<'a> DispatchLoop<'a> {
                 if *ignore_pdb { PodReason::DeletedPastBudget } else { PodReason::Evicted };
             self.eviction_events.send(reference(&action.pod), Event::warning(reason, why));
         }
-        self.dispatcher.lock().record_outcome(&action, outcome, self.clock.now());
+        self.dispatcher.lock().record_result(&action, outcome, self.clock.now());
     }
 }
 

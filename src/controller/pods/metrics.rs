@@ -10,7 +10,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::dispatch::{ActionKind, Outcome};
+use crate::dispatch::{ActionKind, ActionResult};
 
 pub(super) struct Metrics {
     pub held: Gauge,
@@ -33,16 +33,16 @@ impl Metrics {
         metrics
     }
 
-    pub fn count(&self, kind: &ActionKind, outcome: &Outcome) {
+    pub fn count(&self, kind: &ActionKind, outcome: &ActionResult) {
         let action = match kind {
             ActionKind::Release { .. } => "release",
             ActionKind::Evict { ignore_pdb: true, .. } => "delete",
             ActionKind::Evict { .. } => "evict",
         };
         let outcome = match outcome {
-            Outcome::Done => "done",
-            Outcome::Refused(_) => "refused",
-            Outcome::Unsettled => "unsettled",
+            ActionResult::Done => "done",
+            ActionResult::Refused(_) => "refused",
+            ActionResult::Unsettled => "unsettled",
         };
         self.actions.get_or_create(&[("action", action), ("outcome", outcome)]).inc();
     }

@@ -12,7 +12,7 @@ use crate::{
     engine::Time,
 };
 
-/// As in the snapshot, but with the victims of this pass terminating too.
+/// As in the snapshot, but with the victims of this cycle terminating too.
 pub(in crate::dispatch) struct Terminations(TiVec<PodIx, Termination>);
 
 impl Terminations {

@@ -7,7 +7,7 @@ use crate::{
         reason::{PodReason, RiskReason},
     },
     dispatch::{
-        action::{ActionKind, PodAction, Refusal, RefusedBy},
+        action::{ActionKind, ApiRefusal, PodAction, RefusedBy},
         context::Context,
         decisions::Decisions,
     },
@@ -73,7 +73,7 @@ fn eviction_ahead(covered_until: Time, needed_at: Time, lead: Seconds) -> Event 
     Event::warning(PodReason::EvictionAhead, message)
 }
 
-fn eviction_refused(refusal: &Refusal) -> Event {
+fn eviction_refused(refusal: &ApiRefusal) -> Event {
     let message = format!(
         "its room is needed for a booking, but its eviction was refused and will be tried again: {}",
         refusal.message
@@ -82,7 +82,7 @@ fn eviction_refused(refusal: &Refusal) -> Event {
 }
 
 /// The API server's words stay in the pod's Event, for they may name another tenant's objects.
-fn risk_of_refusal(refusal: &Refusal) -> PodRisk {
+fn risk_of_refusal(refusal: &ApiRefusal) -> PodRisk {
     let (reason, cause) = match refusal.by {
         RefusedBy::DisruptionBudget => (
             RiskReason::DisruptionBudget,

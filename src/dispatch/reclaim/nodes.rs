@@ -111,7 +111,7 @@ fn offer(
     node: NodeIx,
     plan: &EvictionPlan<'_>,
 ) -> Option<Offer> {
-    let choice = plan.choose_on(node, &need.shape.beyond(&plan.free.nodes[node]));
+    let choice = plan.choose_on(node, &need.shape.shortfall_in(&plan.free.nodes[node]));
     if choice.lacking.any() {
         return None;
     }

@@ -42,11 +42,11 @@ pub(super) fn clear_totals(
         free += &std::mem::replace(&mut unfilled[need.booking], resources.zero());
     }
     let mut needed = resources.zero();
-    for own in &unfilled {
-        needed += own;
+    for amounts in &unfilled {
+        needed += amounts;
     }
     let deficit = needed.zip(&free, |needed, free| needed.min(-free).max(0));
-    let Some(newest) = unfilled.rposition(|own| own.overlaps(&deficit)) else {
+    let Some(newest) = unfilled.rposition(|amounts| amounts.overlaps(&deficit)) else {
         return Vec::new();
     };
     let Choice { victims, mut lacking } = plan.choose_anywhere(&deficit);
@@ -54,10 +54,10 @@ pub(super) fn clear_totals(
         plan.add_victim(victim, newest);
     }
     let mut shortfalls = Vec::new();
-    for (booking, own) in unfilled.iter_enumerated().rev() {
-        if own.overlaps(&lacking) {
+    for (booking, amounts) in unfilled.iter_enumerated().rev() {
+        if amounts.overlaps(&lacking) {
             shortfalls.push(Shortfall { booking, lacking: lacking.clone() });
-            lacking -= own;
+            lacking -= amounts;
         }
     }
     shortfalls

@@ -3,7 +3,7 @@
 //! Within the lead time it is judged as any other. Beyond that it is held against the ledger, beside
 //! the other borrowers that have stated theirs. The rest do not count: they can be evicted.
 
-use super::lendable::Backfilled;
+use super::room_to_lend::Backfilled;
 use crate::{
     dispatch::{
         amounts::Amounts,

@@ -1,100 +1,107 @@
 //! Lending to borrowers, each in its turn. One that does not fit holds up none behind it, until it
-//! has been overtaken for so long that room is saved up for it.
+//! has been overtaken for so long that room is set aside for it.
 
 use super::{
     fit::fit,
-    lendable::Lendable,
-    starvation::{most_starved, save_up},
+    room_to_lend::RoomToLend,
+    starvation::{most_starved, set_room_aside},
     turns::Turns,
 };
 use crate::dispatch::{context::Context, gate_reason::GateReason, ids::PodIx, patch::NodeChoice};
 
-/// Borrowers released under one root in one pass. The watch's echo of them brings the next pass.
-const MAX_LOANS: usize = 256;
-/// How many kinds of pod, in one pass, have their refusal remembered for their like.
-const KNOWN_REFUSALS: usize = 64;
+/// Borrowers released under one root in one cycle. The watch's echo of them brings the next cycle.
+const MAX_BORROWERS_PER_CYCLE: usize = 256;
+/// How many kinds of pod, in one cycle, have their reason to wait remembered for pods like them.
+const MAX_KNOWN_REASONS: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Loans {
-    pub admitted: Vec<(PodIx, NodeChoice)>,
+pub(super) struct BorrowerDecisions {
+    pub released: Vec<(PodIx, NodeChoice)>,
     pub waiting: Vec<(PodIx, GateReason)>,
     /// Those that found no room while a later, smaller one did.
     pub overtaken: Vec<PodIx>,
 }
 
-pub(super) fn lend(cx: Context<'_>, mut borrowers: Vec<PodIx>, mut lendable: Lendable) -> Loans {
+pub(super) fn lend(
+    cx: Context<'_>,
+    mut borrowers: Vec<PodIx>,
+    mut to_lend: RoomToLend,
+) -> BorrowerDecisions {
     let pods = &cx.root.pods;
-    let mut loans = Loans::default();
-    let mut before_saving = None;
-    if let Some(starved) = most_starved(cx, &borrowers, &lendable) {
+    let mut decided = BorrowerDecisions::default();
+    let mut before_setting_aside = None;
+    if let Some(starved) = most_starved(cx, &borrowers, &to_lend) {
         borrowers.retain(|pod| *pod != starved);
-        match fit(cx, starved, &lendable) {
-            Ok(choice) => admit(cx, starved, choice, &mut lendable, &mut loans),
+        match fit(cx, starved, &to_lend) {
+            Ok(choice) => lend_to(cx, starved, choice, &mut to_lend, &mut decided),
             Err(reason) => {
-                before_saving = Some(lendable.clone());
-                save_up(cx, starved, &mut lendable);
-                loans.waiting.push((starved, reason));
+                before_setting_aside = Some(to_lend.clone());
+                set_room_aside(cx, starved, &mut to_lend);
+                decided.waiting.push((starved, reason));
             }
         }
     }
 
     let mut turns = Turns::new(cx.root, borrowers);
-    let mut known_refusals = Vec::<(PodIx, GateReason)>::new();
+    let mut known_reasons = Vec::<(PodIx, GateReason)>::new();
     let mut short_of_room = Vec::<PodIx>::new();
-    while loans.admitted.len() < MAX_LOANS
+    while decided.released.len() < MAX_BORROWERS_PER_CYCLE
         && let Some(pod) = turns.pop()
     {
-        if let Some((_, reason)) = known_refusals.iter().find(|(it, _)| are_alike(cx, *it, pod)) {
-            loans.waiting.push((pod, reason.clone()));
+        if let Some((_, reason)) =
+            known_reasons.iter().find(|(other, _)| are_alike(cx, *other, pod))
+        {
+            decided.waiting.push((pod, reason.clone()));
             turns.refused(pod);
             continue;
         }
-        match fit_or_yield(cx, pod, &lendable, before_saving.as_ref()) {
+        match fit_or_yield(cx, pod, &to_lend, before_setting_aside.as_ref()) {
             Ok(choice) => {
-                admit(cx, pod, choice, &mut lendable, &mut loans);
+                lend_to(cx, pod, choice, &mut to_lend, &mut decided);
                 let is_larger = |other: &mut PodIx| !pods[*other].cost.fits(&pods[pod].cost);
-                loans.overtaken.extend(short_of_room.extract_if(.., is_larger));
-                turns.admitted(pod);
+                decided.overtaken.extend(short_of_room.extract_if(.., is_larger));
+                turns.released(pod);
             }
             Err(reason) => {
-                if known_refusals.len() < KNOWN_REFUSALS {
-                    known_refusals.push((pod, reason.clone()));
+                if known_reasons.len() < MAX_KNOWN_REASONS {
+                    known_reasons.push((pod, reason.clone()));
                 }
                 if reason.is_lack_of_room() {
                     short_of_room.push(pod);
                 }
-                loans.waiting.push((pod, reason));
+                decided.waiting.push((pod, reason));
                 turns.refused(pod);
             }
         }
     }
-    loans
+    decided
 }
 
-fn admit(
+fn lend_to(
     cx: Context<'_>,
     pod: PodIx,
     choice: NodeChoice,
-    lendable: &mut Lendable,
-    loans: &mut Loans,
+    to_lend: &mut RoomToLend,
+    decided: &mut BorrowerDecisions,
 ) {
-    lendable.charge(cx, pod, choice.nodes.first().copied());
-    loans.admitted.push((pod, choice));
+    to_lend.charge(cx, pod, choice.nodes.first().copied());
+    decided.released.push((pod, choice));
 }
 
-/// Tells a pod that would have fitted, had no room been saved up, that it yields.
+/// Tells a pod that would have fitted, had no room been set aside, that it yields.
 fn fit_or_yield(
     cx: Context<'_>,
     pod: PodIx,
-    lendable: &Lendable,
-    before_saving: Option<&Lendable>,
+    to_lend: &RoomToLend,
+    before_setting_aside: Option<&RoomToLend>,
 ) -> Result<NodeChoice, GateReason> {
-    let would_have_fitted = || before_saving.is_some_and(|before| fit(cx, pod, before).is_ok());
-    match fit(cx, pod, lendable) {
+    let would_have_fitted =
+        || before_setting_aside.is_some_and(|before| fit(cx, pod, before).is_ok());
+    match fit(cx, pod, to_lend) {
         Err(reason) if reason.is_lack_of_room() && would_have_fitted() => {
             Err(GateReason::YieldingToLargerPod)
         }
-        outcome => outcome,
+        result => result,
     }
 }
 

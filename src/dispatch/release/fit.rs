@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 
-use super::{backfill::Backfill, lendable::Lendable};
+use super::{backfill::Backfill, room_to_lend::RoomToLend};
 use crate::{
     dispatch::{
         context::Context,
@@ -26,18 +26,18 @@ const CHOICE_OF_NODES: usize = 16;
 pub(super) fn fit(
     cx: Context<'_>,
     pod: PodIx,
-    lendable: &Lendable,
+    to_lend: &RoomToLend,
 ) -> Result<NodeChoice, GateReason> {
     check_ever_fits(cx.root, pod)?;
-    check_queues(cx, pod, lendable)?;
+    check_queues(cx, pod, to_lend)?;
     let backfill = Backfill::of(cx.root, pod)?;
     if let Some(backfill) = &backfill
-        && let Some(time) = backfill.first_clash_in_queues(&lendable.backfilled)
+        && let Some(time) = backfill.first_clash_in_queues(&to_lend.backfilled)
     {
         return Err(GateReason::WouldNotEndInTime(time));
     }
     if cx.root.has_nodes() {
-        choose_nodes(cx, pod, backfill.as_ref(), lendable)
+        choose_nodes(cx, pod, backfill.as_ref(), to_lend)
     } else {
         Ok(NodeChoice::default())
     }
@@ -69,9 +69,9 @@ fn possible_nodes(root: &RootSnapshot<'_>, pod: PodIx) -> impl Iterator<Item = N
     nodes.filter(|(_, node)| pod.cost.fits(&node.room) && pod.allows(node.info)).map(|(ix, _)| ix)
 }
 
-fn check_queues(cx: Context<'_>, index: PodIx, lendable: &Lendable) -> Result<(), GateReason> {
+fn check_queues(cx: Context<'_>, index: PodIx, to_lend: &RoomToLend) -> Result<(), GateReason> {
     let (root, pod) = (cx.root, &cx.root.pods[index]);
-    for free in lendable.free.iter().filter(|free| free.applies_to_borrower(cx, index)) {
+    for free in to_lend.free.iter().filter(|free| free.applies_to_borrower(cx, index)) {
         for &queue in root.path_of(index) {
             let Some(resource) = pod.cost.first_short(&free.queues[queue]) else { continue };
             if pod.ends_by.is_some() && free.time > root.now {
@@ -90,23 +90,24 @@ fn choose_nodes(
     cx: Context<'_>,
     index: PodIx,
     backfill: Option<&Backfill<'_>>,
-    lendable: &Lendable,
+    to_lend: &RoomToLend,
 ) -> Result<NodeChoice, GateReason> {
     let (root, pod) = (cx.root, &cx.root.pods[index]);
     let free: Vec<_> =
-        lendable.free.iter().filter(|free| free.applies_to_borrower(cx, index)).collect();
+        to_lend.free.iter().filter(|free| free.applies_to_borrower(cx, index)).collect();
     let (mut with_room, without_room): (Vec<_>, Vec<_>) = possible_nodes(root, index)
         .partition(|node| free.iter().all(|free| pod.cost.fits(&free.nodes[*node])));
     // It blocks the least where no booking is coming, and where it leaves the least room unused.
     with_room.sort_by_cached_key(|&node| {
-        let next_booked = lendable.next_booked[node];
+        let next_booked = to_lend.next_booked[node];
         let in_the_way_from = if pod.has_ended_by(next_booked) { NEVER } else { next_booked };
-        (Reverse(in_the_way_from), root.size(&lendable.free_now().nodes[node]))
+        (Reverse(in_the_way_from), root.size(&to_lend.free_now().nodes[node]))
     });
 
     let (mut nodes, mut reason) = (Vec::new(), GateReason::NoRoomOnNodes);
     for node in with_room {
-        match backfill.and_then(|it| it.first_clash_on_node(node, &lendable.backfilled)) {
+        match backfill.and_then(|backfill| backfill.first_clash_on_node(node, &to_lend.backfilled))
+        {
             Some(time) => reason = GateReason::WouldNotEndInTime(time),
             None => nodes.push(node),
         }
@@ -117,7 +118,7 @@ fn choose_nodes(
     if nodes.is_empty() {
         return Err(reason);
     }
-    let is_reserved = |node: &NodeIx| lendable.free.iter().any(|free| free.reserved[*node]);
+    let is_reserved = |node: &NodeIx| to_lend.free.iter().any(|free| free.reserved[*node]);
     let required = root.spec.names_nodes || without_room.iter().any(is_reserved);
     Ok(NodeChoice { nodes, required })
 }

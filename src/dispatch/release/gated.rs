@@ -6,7 +6,7 @@ use super::{
     backfill::load_to_request,
     borrow::lend,
     events::{borrower_waits, released_as_borrower},
-    lendable::Lendable,
+    room_to_lend::RoomToLend,
 };
 use crate::{
     dispatch::{
@@ -52,14 +52,14 @@ pub(in crate::dispatch) fn release(
 
     if !borrowers.is_empty() {
         let mut may_fit: BTreeSet<_> = borrowers.iter().copied().collect();
-        let loans = lend(cx, borrowers, Lendable::new(cx, terminations, free));
-        for (pod, choice) in loans.admitted {
+        let decided = lend(cx, borrowers, RoomToLend::new(cx, terminations, free));
+        for (pod, choice) in decided.released {
             if let Some(event) = released_as_borrower(root, pod) {
                 tell(pod, event);
             }
             released.push((pod, choice));
         }
-        for (pod, reason) in loans.waiting {
+        for (pod, reason) in decided.waiting {
             if let Some(event) = borrower_waits(root, pod, &reason) {
                 tell(pod, event);
             }
@@ -70,7 +70,7 @@ pub(in crate::dispatch) fn release(
         if let Some(load) = load_to_request(root, may_fit.into_iter()) {
             decisions.request.booked_load.insert(root.name().clone(), load);
         }
-        let overtaken = loans.overtaken.into_iter();
+        let overtaken = decided.overtaken.into_iter();
         decisions.overtaken = overtaken.map(|pod| root.pods[pod].info.id.uid.clone()).collect();
     }
     decisions.releases = release_patches(cx, released);

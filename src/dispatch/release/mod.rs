@@ -5,7 +5,7 @@ mod borrow;
 mod events;
 mod fit;
 mod gated;
-mod lendable;
+mod room_to_lend;
 mod starvation;
 mod turns;
 

@@ -1,6 +1,6 @@
-//! Saving room up for a large borrower that smaller ones keep going past.
+//! Setting room aside for a large borrower that smaller ones keep going past.
 
-use super::{backfill::Backfill, lendable::Lendable};
+use super::{backfill::Backfill, room_to_lend::RoomToLend};
 use crate::{
     dispatch::{
         context::Context,
@@ -10,14 +10,14 @@ use crate::{
     engine::Seconds,
 };
 
-/// For how long smaller pods may go past a borrower before room is saved up for it.
+/// For how long smaller pods may go past a borrower before room is set aside for it.
 const PATIENCE: Seconds = 30;
 
 /// The one that has been overtaken for longest, of those that wait only for other borrowers to end.
 pub(super) fn most_starved(
     cx: Context<'_>,
     borrowers: &[PodIx],
-    lendable: &Lendable,
+    to_lend: &RoomToLend,
 ) -> Option<PodIx> {
     let root = cx.root;
     let overtaken_at = |pod: &PodIx| root.pods[*pod].history.overtaken_at;
@@ -28,31 +28,32 @@ pub(super) fn most_starved(
     }
     starved.sort_by_key(overtaken_at);
     let without_borrowers: Vec<_> =
-        lendable.free.iter().map(|free| FreeCapacity::without_own_pods(root, free.time)).collect();
+        to_lend.free.iter().map(|free| FreeCapacity::without_own_pods(root, free.time)).collect();
     starved.into_iter().find(|&pod| {
         let fits_queues = |free: &FreeCapacity| {
             root.path_of(pod).iter().all(|queue| root.pods[pod].cost.fits(&free.queues[*queue]))
         };
         without_borrowers.iter().all(fits_queues)
-            && (!root.has_nodes() || nearest_node(cx, pod, lendable.free_now()).is_some())
+            && (!root.has_nodes() || nearest_node(cx, pod, to_lend.free_now()).is_some())
             && could_end_in_time(cx, pod)
     })
 }
 
 /// Sets the pod's room aside. One that waits only on its own queue's maximum holds up no other queue.
-pub(super) fn save_up(cx: Context<'_>, pod: PodIx, lendable: &mut Lendable) {
+pub(super) fn set_room_aside(cx: Context<'_>, pod: PodIx, to_lend: &mut RoomToLend) {
     let (path, cost) = (cx.root.path_of(pod), &cx.root.pods[pod].cost);
-    let is_short = |queue: &QueueIx| lendable.free.iter().any(|it| !cost.fits(&it.queues[*queue]));
+    let is_short =
+        |queue: &QueueIx| to_lend.free.iter().any(|free| !cost.fits(&free.queues[*queue]));
     let queues = match path.iter().rposition(is_short) {
         Some(highest) => &path[..=highest],
         None => path,
     };
     let node = if queues.contains(&QueueIx::ROOT) {
-        nearest_node(cx, pod, lendable.free_now())
+        nearest_node(cx, pod, to_lend.free_now())
     } else {
         None
     };
-    for free in &mut lendable.free {
+    for free in &mut to_lend.free {
         for &queue in queues {
             free.queues[queue] -= cost;
         }
@@ -84,6 +85,8 @@ fn nearest_node(cx: Context<'_>, pod: PodIx, free: &FreeCapacity) -> Option<Node
     }
     root.nodes
         .keys()
-        .filter(|&it| pod.cost.fits(&without_borrowers[it]) && pod.allows(root.nodes[it].info))
-        .min_by_key(|&node| root.size(&pod.cost.beyond(&free.nodes[node])))
+        .filter(|&node| {
+            pod.cost.fits(&without_borrowers[node]) && pod.allows(root.nodes[node].info)
+        })
+        .min_by_key(|&node| root.size(&pod.cost.shortfall_in(&free.nodes[node])))
 }

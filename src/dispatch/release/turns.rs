@@ -52,12 +52,12 @@ impl<'a> Turns<'a> {
         turns
     }
 
-    /// Its queue gets no other turn until [`Self::admitted`] or [`Self::refused`] is called for it.
+    /// Its queue gets no other turn until [`Self::released`] or [`Self::refused`] is called for it.
     pub fn pop(&mut self) -> Option<PodIx> {
         self.turns.pop().map(|Reverse(turn)| turn.pod)
     }
 
-    pub fn admitted(&mut self, pod: PodIx) {
+    pub fn released(&mut self, pod: PodIx) {
         let pod = &self.root.pods[pod];
         self.used[pod.queue] += &pod.cost;
         self.line_up_next(pod.queue);

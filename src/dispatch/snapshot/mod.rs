@@ -1,4 +1,4 @@
-//! One root as a pass sees it. Nothing here changes once it is built.
+//! One root as a cycle sees it. Nothing here changes once it is built.
 
 mod build;
 mod pod;

@@ -27,13 +27,13 @@ impl Queue<'_> {
 
     /// Only the resources that `root` lists are limited.
     pub(super) fn maximum(&self, root: &Self, resources: &ResourceNames, time: Time) -> Amounts {
-        let (Some(own), Some(root)) = (self.allotment, root.allotment) else {
+        let (Some(queue), Some(root)) = (self.allotment, root.allotment) else {
             return resources.amounts_from(|_| UNLIMITED);
         };
-        let (own, root) = (&own.at(time).maximum, &root.at(time).maximum);
+        let (queue, root) = (&queue.at(time).maximum, &root.at(time).maximum);
         resources.amounts_from(|name| {
             let is_limited = root.iter().any(|(listed, _)| listed == name);
-            if is_limited { own.get(name).into() } else { UNLIMITED }
+            if is_limited { queue.get(name).into() } else { UNLIMITED }
         })
     }
 }

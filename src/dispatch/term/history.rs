@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::{
     api::reason::Reason,
-    dispatch::action::{ActionKind, Outcome, PodAction, Refusal},
+    dispatch::action::{ActionKind, ActionResult, ApiRefusal, PodAction},
     engine::{MINUTE, Seconds, Time},
     model::{Event, PodInfo, ReleaseRecord},
 };
@@ -40,7 +40,7 @@ struct Attempt {
 /// The API server's latest no.
 pub(in crate::dispatch) struct Refused {
     at: Time,
-    pub refusal: Refusal,
+    pub refusal: ApiRefusal,
     /// It was to an outright deletion, so there is nothing stronger left to try.
     pub was_deletion: bool,
 }
@@ -87,22 +87,22 @@ impl PodHistory {
         self.attempt = Some(Box::new(Attempt { action, record, retry_at: None, in_doubt: false }));
     }
 
-    pub fn record_outcome(&mut self, action: &PodAction, outcome: Outcome, now: Time) {
+    pub fn record_result(&mut self, action: &PodAction, result: ActionResult, now: Time) {
         let Some(attempt) = self.attempt.as_mut().filter(|attempt| attempt.action == *action)
         else {
             return;
         };
         // A pod that may have been released must stay charged until the watch shows otherwise.
         let may_be_released = attempt.in_doubt && attempt.record.is_some();
-        match outcome {
-            Outcome::Done => self.refused = None,
-            Outcome::Refused(refusal) if !may_be_released => {
+        match result {
+            ActionResult::Done => self.refused = None,
+            ActionResult::Refused(refusal) if !may_be_released => {
                 let was_deletion =
                     matches!(action.kind, ActionKind::Evict { ignore_pdb: true, .. });
                 self.attempt = None;
                 self.refused = Some(Box::new(Refused { at: now, refusal, was_deletion }));
             }
-            Outcome::Refused(_) | Outcome::Unsettled => {
+            ActionResult::Refused(_) | ActionResult::Unsettled => {
                 attempt.in_doubt = true;
                 attempt.retry_at = Some(now + RETRY_AFTER);
             }

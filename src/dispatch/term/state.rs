@@ -16,7 +16,7 @@ pub(in crate::dispatch) struct TermState {
     pub distant_risks: Option<DistantRisks>,
 }
 
-/// What was in the way of bookings beyond the lead time, when a pass last looked that far.
+/// What was in the way of bookings beyond the lead time, when a cycle last looked that far.
 pub(in crate::dispatch) struct DistantRisks {
     pub found_at: Time,
     pub risks: BTreeMap<Uid, PodRisk>,

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::world::{World, gpus};
 use crate::{
     api::reason::{PodReason, RiskReason},
-    dispatch::{ActionKind, Outcome},
+    dispatch::{ActionKind, ActionResult},
 };
 
 #[test]
@@ -41,11 +41,11 @@ fn a_release_whose_reply_was_lost_stays_charged_and_is_repeated() {
     let mut world = World::new(1, false);
     world.book("train", (0, 500), (1, 8), &[]);
     world.join("z", "train", 8);
-    let first = world.pass(0).actions;
-    world.dispatcher.record_outcome(&first[0], Outcome::Unsettled, 0);
+    let first = world.run_cycle(0).actions;
+    world.dispatcher.record_result(&first[0], ActionResult::Unsettled, 0);
     world.join("a", "train", 8);
     world.now = 5;
-    assert_eq!(world.pass(0).actions, first);
+    assert_eq!(world.run_cycle(0).actions, first);
     assert!(matches!(first[0].kind, ActionKind::Release { booked: true, .. }));
 }
 

@@ -99,9 +99,9 @@ fn the_memory_of_fifty_thousand_pods() {
     }
     let kept = resident("VmRSS:") - before;
     world.book("train", (30, 100), (1, 8), &["n0"]);
-    let plan = world.pass(100);
+    let plan = world.run_cycle(100);
     let peak = resident("VmHWM:") - before;
-    println!("50,000 pods: {kept} MiB kept, {peak} MiB at the peak of a pass");
+    println!("50,000 pods: {kept} MiB kept, {peak} MiB at the peak of a cycle");
     assert_eq!((plan.actions.len(), plan.gated), (8, 10_000));
     assert!(peak < 100);
 }

@@ -11,7 +11,7 @@ use crate::{
         Selector,
         reason::{PodReason, Reason, RiskReason},
     },
-    dispatch::{ActionKind, Dispatcher, Outcome, Refusal, RefusedBy, dispatcher::Plan},
+    dispatch::{ActionKind, ActionResult, ApiRefusal, Dispatcher, RefusedBy, dispatcher::Plan},
     engine::{
         Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, NodeName, QueueInput,
         QueueName, QueueTree, Resources, Span, Time,
@@ -254,13 +254,13 @@ impl World {
         }
     }
 
-    pub fn pass(&mut self, max_events: usize) -> Plan {
-        self.dispatcher.pass(&self.calendar(), self.now, max_events)
+    pub fn run_cycle(&mut self, max_events: usize) -> Plan {
+        self.dispatcher.run_cycle(&self.calendar(), self.now, max_events)
     }
 
-    /// One pass, and what the cluster makes of it.
+    /// One cycle, and what the cluster makes of it.
     pub fn step(&mut self) {
-        let plan = self.pass(usize::MAX);
+        let plan = self.run_cycle(usize::MAX);
         self.usage = plan.usage;
         self.events
             .extend(plan.events.into_iter().map(|(pod, event)| (pod.name.to_string(), event)));
@@ -275,11 +275,11 @@ impl World {
                 }
                 _ => None,
             };
-            let outcome = match refused_by {
-                Some(by) => Outcome::Refused(Refusal { by, message: "no".into() }),
-                None => Outcome::Done,
+            let result = match refused_by {
+                Some(by) => ActionResult::Refused(ApiRefusal { by, message: "no".into() }),
+                None => ActionResult::Done,
             };
-            self.dispatcher.record_outcome(&action, outcome, now);
+            self.dispatcher.record_result(&action, result, now);
             match action.kind {
                 ActionKind::Release { patch, .. } => self.edit(&name, |pod| {
                     pod["metadata"]["annotations"] = patch["metadata"]["annotations"].clone();

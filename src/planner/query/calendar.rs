@@ -71,7 +71,7 @@ fn look_up(cx: &Context<'_>, name: &ReservationName) -> ReservationLookup {
         return ReservationLookup::NotFound;
     };
     if let Some(unreadable) = &reservation.unreadable
-        && unreadable.unknown_room_in.is_some()
+        && unreadable.unknown_room.is_some()
     {
         return ReservationLookup::Unreadable;
     }

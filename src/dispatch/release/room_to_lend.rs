@@ -1,4 +1,4 @@
-//! What can still be lent, as borrowers are admitted one by one. A clone is a trial.
+//! What can still be lent, as borrowers are released one by one. A clone is a trial.
 
 use typed_index_collections::{TiVec, ti_vec};
 
@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub(super) struct Lendable {
+pub(super) struct RoomToLend {
     /// Now, and at each start within the lead time.
     pub free: Vec<FreeCapacity>,
     /// For each node, when a booking next starts on it.
@@ -29,7 +29,7 @@ pub(super) struct Backfilled {
     pub ends_by: Time,
 }
 
-impl Lendable {
+impl RoomToLend {
     pub fn new(cx: Context<'_>, terminations: &Terminations, free: Vec<FreeCapacity>) -> Self {
         let (root, now) = (cx.root, cx.root.now);
         let mut next_booked: TiVec<NodeIx, _> = ti_vec![NEVER; root.nodes.len()];
