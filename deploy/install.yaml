@@ -1499,14 +1499,14 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
-  # To find another install, and to claim the cluster in kube-public.
+  # To claim the cluster in kube-public, and to read the Lease that an earlier claim names.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [list]
+    verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [laycan-cluster]
-    verbs: [get, create, update]
+    verbs: [create, update]
   # To check who calls the HTTP routes.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -27,7 +27,7 @@ pub use bookings::{BookingController, PlannerHandle};
 pub(crate) use certificate::keep_certificate;
 pub(crate) use client::{Watch, WatchHealth, Watchable, list, name, uid};
 pub use clock::Clock;
-pub use leader::{AnotherInstall, Election};
+pub use leader::{ClaimError, Election};
 pub use pods::PodController;
 pub use replica::{Clients, Replica};
 pub use settings::Settings;

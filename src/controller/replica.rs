@@ -55,7 +55,7 @@ impl Replica {
             watch_health.clone(),
             registry,
         );
-        let election = Election::new(clients.election, settings, clock, elected, registry);
+        let election = Election::new(clients.election, settings, clock, elected);
         let gauges = PlannerGauges::new(planner.clone());
         registry.register_collector(Box::new(gauges.clone()));
         registry.register_collector(Box::new(watch_health.clone()));

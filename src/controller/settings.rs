@@ -14,3 +14,8 @@ pub struct Settings {
     /// Keep the calendar, and neither release nor evict any pod.
     pub calendar_only: bool,
 }
+
+impl Settings {
+    pub(crate) const SHORTEST_LEASE: Duration = Duration::from_secs(2);
+    pub(crate) const LONGEST_LEASE: Duration = Duration::from_secs(3600);
+}

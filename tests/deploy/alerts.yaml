@@ -12,7 +12,6 @@ tests:
       - {series: 'laycan_planner_ready{pod="b"}', values: 1+0x21 0 0 1+0x37}
       - {series: 'laycan_list_failing_seconds{resource="pods"}', values: 0+0x20 10 70 0+0x38}
       - {series: 'laycan_watch_errors_total{resource="pods"}', values: 0+0x20 12 24 24+0x38}
-      - {series: laycan_other_installs, values: 0+0x60}
       - {series: laycan_reservations_at_risk, values: 0+0x60}
       - {series: 'laycan_writes_total{outcome="stored"}', values: 0+10x60}
       - {series: 'laycan_writes_total{outcome="conflict"}', values: 0+10x60}
@@ -78,11 +77,11 @@ tests:
           - {labels: '{alertname="LaycanListFailing", resource="pods"}', value: 1}
           - {labels: '{alertname="LaycanWatchFailing", resource="nodes"}', value: 1}
 
-  - name: another install that is not scraped, and objects that cannot be read
+  - name: two leaders, and objects that cannot be read
     interval: 1m
     input_series:
-      - {series: laycan_leader, values: 1+0x10}
-      - {series: laycan_other_installs, values: 1+0x10}
+      - {series: 'laycan_leader{pod="a"}', values: 1+0x10}
+      - {series: 'laycan_leader{pod="b"}', values: 1+0x10}
       - {series: 'laycan_unreadable_bookings{pod="a", namespace="ml", name="train"}', values: 1+0x10}
       - {series: 'laycan_unreadable_bookings{pod="b", namespace="ml", name="train"}', values: 1+0x10}
       - {series: 'laycan_unreadable_objects{resource="pods", namespace="ml", name="odd"}', values: 1+0x10}

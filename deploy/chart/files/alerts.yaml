@@ -10,7 +10,7 @@ groups:
         annotations:
           summary: No laycan replica leads, so no Reservation is being decided.
       - alert: LaycanTwoLeaders
-        expr: sum(laycan_leader) > 1 or max(laycan_other_installs) > 0
+        expr: sum(laycan_leader) > 1
         for: 2m
         labels:
           severity: critical

@@ -82,10 +82,12 @@ enum LogFormat {
 }
 
 fn lease_duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = parse_duration(text).filter(|seconds| (2..=3600).contains(seconds));
-    seconds
-        .map(|seconds| Duration::from_secs(seconds.unsigned_abs()))
-        .ok_or("expected a duration from 2s to 1h")
+    let seconds = parse_duration(text).and_then(|seconds| u64::try_from(seconds).ok());
+    let allowed = Settings::SHORTEST_LEASE..=Settings::LONGEST_LEASE;
+    match seconds.map(Duration::from_secs) {
+        Some(duration) if allowed.contains(&duration) => Ok(duration),
+        _ => Err("expected a duration from 2s to 1h"),
+    }
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {

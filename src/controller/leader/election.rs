@@ -1,15 +1,17 @@
 //! Taking the Lease, keeping it, and giving it up.
 
+use std::future::pending;
+
 use kube::Client;
-use prometheus_client::{metrics::gauge::Gauge, registry::Registry};
 use tokio::{select, sync::mpsc, time::sleep};
 use tokio_util::sync::CancellationToken;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::{
-    cluster_claim::{AnotherInstall, Clearance, ClusterClaim, Contested},
+    cluster_claim::{CheckedClaim, ClaimError, ClusterClaim},
+    in_flight_writes::InFlightWrites,
     leadership::Leadership,
-    lease::{Lease, POLL},
+    lease::Lease,
 };
 use crate::controller::{clock::Clock, settings::Settings};
 
@@ -18,7 +20,6 @@ pub struct Election {
     settings: Settings,
     clock: Clock,
     claim: ClusterClaim,
-    other_installs: Gauge,
     leaderships: mpsc::UnboundedSender<Leadership>,
 }
 
@@ -28,38 +29,32 @@ impl Election {
         settings: Settings,
         clock: Clock,
         leaderships: mpsc::UnboundedSender<Leadership>,
-        registry: &mut Registry,
     ) -> Self {
-        let other_installs = Gauge::default();
-        let help = "Other Leases by which laycan leads this cluster too";
-        registry.register("laycan_other_installs", help, other_installs.clone());
-        let claim =
-            ClusterClaim::new(client.clone(), &settings, clock.clone(), other_installs.clone());
-        Self { client, settings, clock, claim, other_installs, leaderships }
+        let claim = ClusterClaim::new(client.clone(), &settings, clock.clone());
+        Self { client, settings, clock, claim, leaderships }
     }
 
     /// Rides out whatever the API server does. After `shutdown`, it keeps the Lease until the
     /// leader has finished its writes, and then hands it over.
-    pub async fn run(self, shutdown: CancellationToken) -> Result<(), AnotherInstall> {
+    pub async fn run(self, shutdown: CancellationToken) -> Result<(), ClaimError> {
         if self.settings.hold {
             warn!("holding: nothing is decided or written until laycan runs without --hold");
             shutdown.cancelled().await;
         }
         while !self.leaderships.is_closed() {
             let Some(acquired) = shutdown.run_until_cancelled(self.acquire()).await else { break };
-            let (lease, clearance) = acquired?;
-            self.keep(lease, &clearance, &shutdown).await;
-            self.other_installs.set(0);
+            let (lease, checked) = acquired?;
+            self.keep(lease, &checked, &shutdown).await;
         }
         Ok(())
     }
 
-    async fn acquire(&self) -> Result<(Lease, Clearance), AnotherInstall> {
-        let clearance = self.claim.check().await?;
-        Ok((Lease::acquire(&self.client, &self.settings, &self.clock).await, clearance))
+    async fn acquire(&self) -> Result<(Lease, CheckedClaim), ClaimError> {
+        let checked = self.claim.check().await?;
+        Ok((Lease::acquire(&self.client, &self.settings, &self.clock).await, checked))
     }
 
-    async fn keep(&self, mut lease: Lease, clearance: &Clearance, shutdown: &CancellationToken) {
+    async fn keep(&self, mut lease: Lease, checked: &CheckedClaim, shutdown: &CancellationToken) {
         let (leadership, mut link) = Leadership::new(lease.inherited(), lease.expires());
         let tenure = leadership.tenure().clone();
         let is_still_held = select! {
@@ -69,7 +64,7 @@ impl Election {
                 false
             }
             () = tenure.ended() => true,
-            () = self.lead(leadership, clearance, shutdown) => true,
+            () = self.lead(leadership, checked, shutdown) => true,
         };
         tenure.end();
         // A Lease that is overdue may not have been taken yet.
@@ -83,19 +78,34 @@ impl Election {
     async fn lead(
         &self,
         mut leadership: Leadership,
-        clearance: &Clearance,
+        checked: &CheckedClaim,
         shutdown: &CancellationToken,
     ) {
-        match shutdown.run_until_cancelled(self.claim.take(clearance, &mut leadership)).await {
-            Some(Ok(())) => {}
-            Some(Err(Contested)) => {
-                warn!("the claim on the cluster has changed; checking again");
-                return sleep(POLL).await;
+        let take_claim = async {
+            if checked.has_writes_in_flight {
+                // First, for once the claim is this install's, no successor reads the other Lease.
+                leadership.record_now(InFlightWrites::unknown());
+                leadership.recorded().await;
             }
-            None => return,
+            self.claim.take(checked).await
+        };
+        let Some(mut taken) = shutdown.run_until_cancelled(take_claim).await else { return };
+        // A missing permission must not stop an install that ran without it.
+        let may_lead = matches!(taken, Ok(()) | Err(ClaimError::Refused(_)));
+        if may_lead && self.leaderships.send(leadership).is_err() {
+            return;
         }
-        if self.leaderships.send(leadership).is_ok() {
-            match self.claim.report_other_installs().await {}
+        while let Err(ClaimError::Refused(error)) = &taken {
+            warn!(error, "leading without a claim on the cluster");
+            sleep(2 * self.settings.lease_duration).await;
+            taken = self.claim.take(checked).await;
+        }
+        match taken {
+            Ok(()) => {
+                info!("claimed the cluster");
+                pending().await
+            }
+            Err(cause) => warn!(%cause, "giving up the Lease"),
         }
     }
 }

@@ -10,7 +10,7 @@ mod in_flight_writes;
 mod leadership;
 mod lease;
 
-pub use cluster_claim::AnotherInstall;
+pub use cluster_claim::ClaimError;
 pub use election::Election;
 pub(super) use fence::invalidate_writes;
 pub(super) use in_flight_writes::InFlightWrites;

@@ -1,11 +1,14 @@
 //! A cluster has one leader, whichever Lease each `laycan run` is given.
 
 use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::{Api, api::Patch};
 use serde_json::{Value, json};
 
 use crate::harness::*;
 
 const SHORT: &str = "--lease-duration=5s";
+const ROLES: Kind = Kind::cluster("rbac.authorization.k8s.io/v1", "clusterroles");
 
 /// As the admin, with its Lease in `default`, as on a laptop.
 async fn laptop(cluster: &Cluster, args: &[&str]) -> Operator {
@@ -19,23 +22,31 @@ async fn assert_refuses(mut second: Operator, lease: &str) {
     assert!(!log.contains("\"leading\""), "{log}");
 }
 
+fn leases(cluster: &Cluster, namespace: &str) -> Api<Lease> {
+    Api::namespaced(cluster.client.clone(), namespace)
+}
+
+async fn create_lease(cluster: &Cluster, namespace: &str, lease: Value) {
+    let lease = serde_json::from_value(lease).unwrap();
+    leases(cluster, namespace).create(&Default::default(), &lease).await.unwrap();
+}
+
 /// A Lease as version 0.1.0 keeps it, which makes no claim on the cluster.
 fn unclaimed_lease(writes: &str) -> Value {
     json!({
-        "apiVersion": LEASE.api_version,
-        "kind": "Lease",
         "metadata": {"name": "laycan", "annotations": {"laycan.dev/unsettled-writes": writes}},
         "spec": {"holderIdentity": "old", "leaseDurationSeconds": 5},
     })
 }
 
-async fn while_renewing<T>(cluster: &Cluster, work: impl Future<Output = T>) -> T {
+async fn while_renewing<T>(cluster: &Cluster, namespace: &str, work: impl Future<Output = T>) -> T {
     let renew = async {
         let mut ticks = tokio::time::interval(std::time::Duration::from_millis(500));
         loop {
             ticks.tick().await;
             let now = format!("{:.6}", Timestamp::now());
-            cluster.patch(LEASE, "laycan", json!({"spec": {"renewTime": now}})).await;
+            let patch = Patch::Merge(json!({"spec": {"renewTime": now}}));
+            leases(cluster, namespace).patch("laycan", &Default::default(), &patch).await.unwrap();
         }
     };
     tokio::select! {
@@ -53,7 +64,7 @@ async fn a_second_refuses_to_start_until_the_first_has_gone() {
     let renamed = laptop(&cluster, &["-n", OPERATOR_NAMESPACE, "--lease-name=other"]).await;
     assert_refuses(renamed, "laycan-system/laycan").await;
 
-    // One that is only paused is deposed, and does not lead again beside its successor.
+    // One that is only paused loses its Lease, and does not lead again beside its successor.
     let mut paused = first;
     paused.signal("STOP");
     let successor = laptop(&cluster, &[]).await;
@@ -92,39 +103,66 @@ async fn an_install_that_makes_no_claim_is_waited_for_and_fenced() {
     cluster.create(RESERVATION, gpu_reservation("late", "pool", 1, tomorrow(), "1h")).await;
     let metadata = cluster.get(RESERVATION, "late").await["metadata"].take();
     let [uid, version] = ["uid", "resourceVersion"].map(|key| metadata[key].as_str().unwrap());
-    cluster.create(LEASE, unclaimed_lease(&format!("default/late/{uid}/{version}\n"))).await;
-    let kubeconfig = cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await;
+    let old = unclaimed_lease(&format!("default/late/{uid}/{version}\n"));
+    create_lease(&cluster, OPERATOR_NAMESPACE, old).await;
     let refusal = async {
-        assert_refuses(Operator::spawn(&kubeconfig, &[SHORT]).await, "default/laycan").await;
+        assert_refuses(laptop(&cluster, &[]).await, "laycan-system/laycan").await;
     };
-    while_renewing(&cluster, refusal).await;
+    while_renewing(&cluster, OPERATOR_NAMESPACE, refusal).await;
 
-    let operator = cluster.start_operator(&[SHORT]).await;
+    let operator = laptop(&cluster, &[]).await;
     cluster.wait_for_phase("late", "Waitlisted").await;
     assert!(operator.log().contains("voiding writes"), "{}", operator.log());
-
-    // Any tenant could make such a Lease, so it raises an alarm and stops nothing, even at a restart.
-    let alarm = async {
-        operator.terminate().await;
-        let operator = cluster.start_operator(&[SHORT]).await;
-        eventually("the other to be reported", async || {
-            let others = operator.metric("laycan_other_installs", &[]).await;
-            if others == Some(1.0) { Ok(()) } else { Err(format!("{others:?}")) }
-        })
-        .await;
-        assert!(operator.log().contains("default/laycan") && operator.is_leader().await);
-    };
-    while_renewing(&cluster, alarm).await;
 }
 
 #[tokio::test]
-async fn without_the_permission_to_check_it_warns_and_leads() {
+async fn a_lease_in_a_tenants_namespace_stops_nothing() {
     let cluster = Cluster::local().await;
-    let roles = Kind::cluster("rbac.authorization.k8s.io/v1", "clusterroles");
-    let mut rules = cluster.get(roles, "laycan").await["rules"].take();
-    rules.as_array_mut().unwrap().retain(|rule| rule["resources"] != json!(["leases"]));
-    cluster.patch(roles, "laycan", json!({"rules": rules})).await;
-    let operator = cluster.start_operator(&[]).await;
+    create_lease(&cluster, "default", unclaimed_lease("*")).await;
+    let install = async {
+        let operator = cluster.start_operator(&[SHORT]).await;
+        leader_of(std::slice::from_ref(&operator)).await;
+        assert!(!operator.log().contains("default/laycan"), "{}", operator.log());
+    };
+    while_renewing(&cluster, "default", install).await;
+}
+
+#[tokio::test]
+async fn without_the_permission_to_claim_it_warns_and_leads_and_claims_once_it_may() {
+    let cluster = Cluster::local().await;
+    let rules = cluster.get(ROLES, "laycan").await["rules"].take();
+    let mut fewer = rules.as_array().unwrap().clone();
+    fewer.retain(|rule| rule["resources"] != json!(["leases"]));
+    cluster.patch(ROLES, "laycan", json!({"rules": fewer})).await;
+    let operator = cluster.start_operator(&[SHORT]).await;
     leader_of(std::slice::from_ref(&operator)).await;
     assert!(operator.log().contains("cannot check that no other laycan is running"));
+    assert!(operator.log().contains("leading without a claim"));
+
+    cluster.patch(ROLES, "laycan", json!({"rules": rules})).await;
+    let claim = eventually("the claim", async || {
+        leases(&cluster, "kube-public").get("laycan-cluster").await.map_err(|e| e.to_string())
+    })
+    .await;
+    assert_eq!(claim.spec.unwrap().holder_identity.unwrap(), "laycan-system/laycan");
+}
+
+#[tokio::test]
+async fn a_claim_whose_lease_may_not_be_read_is_an_error() {
+    let cluster = Cluster::local().await;
+    let spec = json!({"holderIdentity": "default/elsewhere"});
+    let claim = json!({"metadata": {"name": "laycan-cluster"}, "spec": spec});
+    create_lease(&cluster, "kube-public", claim).await;
+    let mut rules = cluster.get(ROLES, "laycan").await["rules"].take();
+    for rule in rules.as_array_mut().unwrap() {
+        if rule["resources"] == json!(["leases"]) {
+            rule["resourceNames"] = json!(["laycan-cluster"]);
+        }
+    }
+    cluster.patch(ROLES, "laycan", json!({"rules": rules})).await;
+    let kubeconfig = cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await;
+    let mut operator = Operator::spawn(&kubeconfig, &[SHORT]).await;
+    assert_eq!(operator.wait_for_exit().await.code(), Some(1));
+    let log = operator.log();
+    assert!(log.contains("its Lease default/elsewhere cannot be read"), "{log}");
 }

@@ -32,6 +32,7 @@ async fn the_operator_has_no_more_rights_than_it_needs() {
         ("update leases/laycan -n laycan-system", true),
         ("update leases/laycan-cluster -n kube-public", true),
         ("create leases -n kube-public", false),
+        ("list leases -A", false),
         ("get secrets -n default", false),
         ("list secrets -A", false),
         ("get configmaps -n kube-system", false),
