@@ -1,9 +1,10 @@
-//! What the operator says of itself at `/readyz` and `/metrics`.
+//! What the operator says of itself at `/healthz`, `/readyz` and `/metrics`.
 
 use std::{fmt, time::Duration};
 
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
+use super::heartbeat::Heartbeat;
 use crate::{
     controller::{PlannerGauges, PlannerHandle, WatchHealth},
     server::{Health, Readiness},
@@ -14,6 +15,7 @@ const LIST_FAILING_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) struct Probes {
     pub planner: PlannerHandle,
+    pub planner_heartbeat: Heartbeat,
     pub watch_health: WatchHealth,
     pub serves_webhook: bool,
     pub gauges: PlannerGauges,
@@ -21,6 +23,11 @@ pub(super) struct Probes {
 }
 
 impl Health for Probes {
+    /// The Lease is renewed on another thread, so only a restart takes it from a stuck planner.
+    fn is_alive(&self) -> bool {
+        !self.planner_heartbeat.is_stuck()
+    }
+
     fn readiness(&self) -> Readiness {
         // A list that fails for one replica fails for all. Were they all to leave the Service, the
         // API server would refuse every pod that the webhook gates, though the webhook lists nothing.

@@ -1,6 +1,6 @@
 //! Starting every part of the operator, and stopping them all when one fails.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use axum::Router;
@@ -10,7 +10,7 @@ use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use super::{dedicated_runtime::DedicatedRuntime, probes::Probes};
+use super::{dedicated_runtime::DedicatedRuntime, heartbeat::Heartbeat, probes::Probes};
 use crate::{
     controller::{
         Clients, Clock, PlannerHandle, Replica, Settings, WatchHealth, follow_applications,
@@ -19,6 +19,9 @@ use crate::{
     server::{self, Callers},
     yarn::Clusters,
 };
+
+/// Far longer than any step of the planner takes.
+const PLANNER_STUCK_AFTER: Duration = Duration::from_secs(600);
 
 pub struct Options {
     pub kube: Config,
@@ -51,10 +54,18 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     }
     let callers = Arc::new(Callers::new(client.clone()));
     let clusters = start_application_lookups(&mut tasks, &client, &planner, &watch_health);
+    let planner_heartbeat = Heartbeat::start(&admissions.handle, PLANNER_STUCK_AFTER);
     let routes = Router::new()
         .merge(server::applications(clusters, callers.clone(), client, &mut registry))
         .merge(query_routes(planner.clone(), callers))
-        .merge(server::health(Probes { planner, watch_health, serves_webhook, gauges, registry }));
+        .merge(server::health(Probes {
+            planner,
+            planner_heartbeat,
+            watch_health,
+            serves_webhook,
+            gauges,
+            registry,
+        }));
     tasks.spawn(server::serve(listener, routes, tls, shutdown.clone()));
 
     let election = election.run(shutdown.clone());

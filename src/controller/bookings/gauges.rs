@@ -1,4 +1,4 @@
-//! The gauges that describe the planner. They are read from a snapshot that is made for each scrape,
+//! The gauges that describe the planner. They are read from a snapshot that is made on a scrape,
 //! so they cost nothing between scrapes, and a deleted queue leaves no series behind.
 
 use std::{fmt, sync::Arc, time::Duration};
@@ -9,18 +9,21 @@ use prometheus_client::{
     encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder},
     metrics::{MetricType, gauge::ConstGauge},
 };
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::handle::PlannerHandle;
-use crate::{api::Phase, engine::Unit, planner::Counts};
+use crate::{api::Phase, controller::client::MAX_UNREADABLE_SERIES, engine::Unit, planner::Counts};
 
 /// Well inside the ten seconds that Prometheus gives a scrape.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(2);
+/// Anyone may scrape, and admissions wait while the planner counts.
+const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
 pub(crate) struct PlannerGauges {
     planner: PlannerHandle,
     snapshot: Arc<Mutex<Snapshot>>,
+    next_refresh: Arc<Mutex<Instant>>,
 }
 
 #[derive(Debug, Default)]
@@ -31,11 +34,22 @@ struct Snapshot {
 
 impl PlannerGauges {
     pub fn new(planner: PlannerHandle) -> Self {
-        Self { planner, snapshot: Arc::default() }
+        Self {
+            planner,
+            snapshot: Arc::default(),
+            next_refresh: Arc::new(Mutex::new(Instant::now())),
+        }
     }
 
     /// While the planner is busy or not synced, the last figures stand.
     pub async fn refresh(&self) {
+        {
+            let mut next_refresh = self.next_refresh.lock();
+            if Instant::now() < *next_refresh {
+                return;
+            }
+            *next_refresh = Instant::now() + REFRESH_INTERVAL;
+        }
         match timeout(REFRESH_TIMEOUT, self.planner.counts()).await {
             Ok(Some(counts)) => *self.snapshot.lock() = Snapshot { counts, is_current: true },
             Ok(None) | Err(_) => self.snapshot.lock().is_current = false,
@@ -78,7 +92,7 @@ fn encode_reservations(counts: &Counts, encoder: &mut DescriptorEncoder<'_>) -> 
     )?)?;
     let help = "1 for each Reservation whose stored booking cannot be read";
     let mut family = gauge(encoder, "laycan_unreadable_bookings", help)?;
-    for booking in &counts.unreadable {
+    for booking in counts.unreadable.iter().take(MAX_UNREADABLE_SERIES) {
         let labels = [("namespace", &*booking.namespace), ("name", &*booking.name)];
         ConstGauge::new(1_u64).encode(family.encode_family(&labels)?)?;
     }
@@ -120,4 +134,58 @@ fn gauge<'a>(
     help: &str,
 ) -> Result<MetricEncoder<'a>, fmt::Error> {
     encoder.encode_descriptor(name, help, None, MetricType::Gauge)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join_all;
+    use prometheus_client::{encoding::text::encode, registry::Registry};
+    use tokio::{sync::watch, time::advance};
+
+    use super::*;
+    use crate::{
+        controller::bookings::message::{self, Inbox},
+        planner::UnreadableBooking,
+    };
+
+    fn gauges() -> (PlannerGauges, Inbox) {
+        let (sender, inbox) = message::channel();
+        let planner = PlannerHandle {
+            sender,
+            has_synced: watch::channel(true).1,
+            term: watch::channel(None).1,
+            leading: watch::channel(false).1,
+        };
+        (PlannerGauges::new(planner), inbox)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn scrapes_ask_the_planner_once_a_second() {
+        let (gauges, inbox) = gauges();
+        for asked in 1..=2 {
+            // Scrapers that hang up before the answer count too.
+            let scrapes = join_all((0..50).map(|_| gauges.refresh()));
+            assert!(timeout(REFRESH_INTERVAL / 2, scrapes).await.is_err());
+            gauges.refresh().await;
+            assert_eq!(inbox.len(), asked);
+            advance(REFRESH_INTERVAL).await;
+        }
+    }
+
+    #[test]
+    fn unreadable_bookings_have_a_limited_number_of_series() {
+        let (gauges, _) = gauges();
+        let booking = |number: usize| UnreadableBooking {
+            namespace: "ml".into(),
+            name: number.to_string().into(),
+            problem: "odd".into(),
+            keeps_its_room: true,
+        };
+        gauges.snapshot.lock().counts.unreadable =
+            (0..2 * MAX_UNREADABLE_SERIES).map(booking).collect();
+        let (mut registry, mut page) = (Registry::default(), String::new());
+        registry.register_collector(Box::new(gauges));
+        encode(&mut page, &registry).unwrap();
+        assert_eq!(page.matches("laycan_unreadable_bookings{").count(), MAX_UNREADABLE_SERIES);
+    }
 }

@@ -16,4 +16,5 @@ pub(crate) use list::list;
 pub(super) use throttle::{MOST_IN_FLIGHT, Throttle};
 pub(super) use token_bucket::TokenBucket;
 pub(crate) use watch::{Watch, Watchable, name, uid};
+pub(super) use watch_health::MAX_UNREADABLE_SERIES;
 pub(crate) use watch_health::WatchHealth;

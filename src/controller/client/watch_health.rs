@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use crate::engine::Name;
 
 /// Of one resource, so that tenants cannot multiply the series without end. The log names them all.
-const MAX_UNREADABLE_SERIES: usize = 100;
+pub(crate) const MAX_UNREADABLE_SERIES: usize = 100;
 
 /// By the plural name of each resource.
 #[derive(Clone, Debug, Default)]

@@ -24,6 +24,7 @@ use crate::{
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Nothing is decided while one void waits for its reply, and repeating it is harmless.
 const VOID_TIMEOUT: Duration = Duration::from_secs(3);
+const LOG_EVERY: usize = 1000;
 
 /// Tries until it has succeeded for all of them.
 pub(crate) async fn invalidate_writes(client: &Client, writes: &InFlightWrites) {
@@ -31,12 +32,20 @@ pub(crate) async fn invalidate_writes(client: &Client, writes: &InFlightWrites) 
         Some(targets) => targets,
         None => list_candidates(client).await,
     };
-    if !targets.is_empty() {
-        info!(count = targets.len(), "voiding writes that an earlier leader may have sent");
+    let count = targets.len();
+    if count > 0 {
+        info!(count, "voiding writes that an earlier leader may have sent");
     }
-    stream::iter(targets)
-        .for_each_concurrent(MOST_IN_FLIGHT, |target| bump_version(client, target))
-        .await;
+    let mut voids = stream::iter(targets)
+        .map(|target| bump_version(client, target))
+        .buffer_unordered(MOST_IN_FLIGHT);
+    let mut done = 0;
+    while voids.next().await.is_some() {
+        done += 1;
+        if done % LOG_EVERY == 0 {
+            info!(done, count, "still voiding writes");
+        }
+    }
 }
 
 /// With no record to go by: every object that such a write could be for.

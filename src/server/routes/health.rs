@@ -13,6 +13,9 @@ use axum::{
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) trait Health: Send + Sync + 'static {
+    /// If not, the process should be restarted.
+    fn is_alive(&self) -> bool;
+
     fn readiness(&self) -> Readiness;
 
     /// In the OpenMetrics text format.
@@ -28,10 +31,18 @@ pub(crate) struct Readiness {
 /// `/healthz`, `/readyz` and `/metrics`.
 pub(crate) fn health<H: Health>(health: H) -> Router {
     Router::new()
-        .route("/healthz", get(async || "ok\n"))
+        .route("/healthz", get(liveness::<H>))
         .route("/readyz", get(readiness::<H>))
         .route("/metrics", get(metrics::<H>))
         .with_state(Arc::new(health))
+}
+
+async fn liveness<H: Health>(State(health): State<Arc<H>>) -> (StatusCode, &'static str) {
+    if health.is_alive() {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "the planner is stuck\n")
+    }
 }
 
 async fn readiness<H: Health>(State(health): State<Arc<H>>) -> (StatusCode, String) {
