@@ -20,8 +20,8 @@ use super::{
     store::Object,
 };
 use crate::{
-    api::{Lenient, Queue, Reservation, Stored, Timestamp},
-    engine::Time,
+    api::{Lenient, Queue, Reservation, ReservationStatus, Stored, Timestamp},
+    engine::{NodeName, Time},
     model::{OtherPods, PodInfo, Uid},
     planner::{Input, Planner, WatchEvent, WriteBody},
 };
@@ -55,12 +55,15 @@ pub(super) fn decide(
         match bodies.remove(&uid(position)) {
             Some(WriteBody::QueueStatus(status)) => json["status"] = json!(status),
             Some(WriteBody::ReservationStatus(status)) => {
-                let before = decode::<Stored<Reservation>>(&json)?.status.unwrap_or_default();
+                let before = readable_status(&json)?;
                 simulation.setbacks.extend(find_setback(&id, &before, &status, now));
                 json["status"] = json!(status);
             }
             Some(WriteBody::ReservationConditions(patch)) => {
+                let before = readable_status(&json)?;
                 json_patch::merge(&mut json["status"], &json!(patch));
+                let after = readable_status(&json)?;
+                simulation.setbacks.extend(find_setback(&id, &before, &after, now));
             }
             Some(WriteBody::Delete) | None => {}
         }
@@ -69,10 +72,19 @@ pub(super) fn decide(
     Ok(simulation)
 }
 
-/// Stands in for the operator's watches.
+/// Without its booking, if that cannot be read.
+fn readable_status(reservation: &Value) -> anyhow::Result<ReservationStatus> {
+    let status = decode::<Stored<Reservation>>(reservation)?.status;
+    Ok(status.unwrap_or_else(|unreadable| unreadable.rest))
+}
+
+/// Stands in for the operator's watches: each object is applied, and then each kind is listed.
 struct Loader {
     planner: Planner,
     now: Time,
+    queues: HashSet<Uid>,
+    reservations: HashSet<Uid>,
+    nodes: HashSet<NodeName>,
     other_pods: OtherPods,
     /// Those that were given, and those that a Reservation is in.
     namespaces: BTreeMap<String, Namespace>,
@@ -81,22 +93,29 @@ struct Loader {
 
 impl Loader {
     fn new(now: Time, warn: fn(&str)) -> Self {
-        let mut planner = Planner::default();
-        // Each kind starts as an empty list, to which the objects are then added.
-        planner.observe(Input::Queue(WatchEvent::Listed(HashSet::new())), now);
-        planner.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())), now);
-        planner.observe(Input::Node(WatchEvent::Listed(HashSet::new())), now);
-        planner.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())), now);
-        Self { planner, now, other_pods: OtherPods::default(), namespaces: BTreeMap::new(), warn }
+        Self {
+            planner: Planner::default(),
+            now,
+            queues: HashSet::new(),
+            reservations: HashSet::new(),
+            nodes: HashSet::new(),
+            other_pods: OtherPods::default(),
+            namespaces: BTreeMap::new(),
+            warn,
+        }
     }
 
     fn load(&mut self, position: usize, object: &Object) -> anyhow::Result<()> {
         match object.id.kind.as_str() {
-            "Queue" => self.observe(self.stored::<Queue>(position, object)?),
+            "Queue" => {
+                self.observe(self.stored::<Queue>(position, object)?);
+                self.queues.insert(uid(position));
+            }
             "Reservation" => {
                 let reservation = self.stored::<Reservation>(position, object)?;
                 self.namespaces.entry(object.id.namespace.clone()).or_default();
                 self.observe(reservation);
+                self.reservations.insert(uid(position));
                 if let Some(booking) = self.planner.unreadable_booking(&uid(position)) {
                     self.report_unreadable(object, booking.problem)?;
                 }
@@ -104,6 +123,7 @@ impl Loader {
             "Node" => {
                 if let Some(node) = self.built_in::<Node>(object)? {
                     self.observe(node);
+                    self.nodes.insert(object.id.name.as_str().into());
                 }
             }
             "Pod" => {
@@ -122,13 +142,22 @@ impl Loader {
     }
 
     fn finish(mut self) -> Planner {
+        let namespaces = self.namespaces.keys().map(|name| name.as_str().into()).collect();
         for (name, mut namespace) in std::mem::take(&mut self.namespaces) {
             // The API server labels every namespace with its name.
             namespace.labels_mut().insert("kubernetes.io/metadata.name".into(), name.clone());
             namespace.metadata.name = Some(name);
             self.observe(namespace);
         }
-        self.planner.observe(Input::OtherPods(self.other_pods), self.now);
+        for input in [
+            Input::Namespace(WatchEvent::Listed(namespaces)),
+            Input::Node(WatchEvent::Listed(self.nodes)),
+            Input::Queue(WatchEvent::Listed(self.queues)),
+            Input::Reservation(WatchEvent::Listed(self.reservations)),
+            Input::OtherPods(self.other_pods),
+        ] {
+            self.planner.observe(input, self.now);
+        }
         self.planner
     }
 

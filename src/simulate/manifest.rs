@@ -20,6 +20,7 @@ pub(super) struct Manifest {
     /// Where it came from, for messages.
     pub source: String,
     pub object: Value,
+    pub is_list_item: bool,
 }
 
 pub(super) fn read(paths: &[PathBuf], warn: fn(&str)) -> anyhow::Result<Vec<Manifest>> {
@@ -101,7 +102,7 @@ fn flatten(mut object: Value, source: &str, manifests: &mut Vec<Manifest>) -> an
     let (Some(item_kind), Some(items)) = (kind.strip_suffix("List"), object.get_mut("items"))
     else {
         normalize(&mut object);
-        manifests.push(Manifest { source: source.into(), object });
+        manifests.push(Manifest { source: source.into(), object, is_list_item: false });
         return Ok(());
     };
     let items = match items.take() {
@@ -109,6 +110,7 @@ fn flatten(mut object: Value, source: &str, manifests: &mut Vec<Manifest>) -> an
         Value::Null => Vec::new(),
         _ => bail!("items must be a list"),
     };
+    let first = manifests.len();
     for (index, mut item) in items.into_iter().enumerate() {
         // The API server leaves them out of the items of a typed list.
         if let Some(fields) = item.as_object_mut()
@@ -118,6 +120,9 @@ fn flatten(mut object: Value, source: &str, manifests: &mut Vec<Manifest>) -> an
             fields.entry("apiVersion").or_insert(object["apiVersion"].clone());
         }
         flatten(item, source, manifests).with_context(|| format!("items[{index}]"))?;
+    }
+    for item in &mut manifests[first..] {
+        item.is_list_item = true;
     }
     Ok(())
 }

@@ -49,8 +49,14 @@ impl Store {
         let (version, kind) =
             (text(&manifest.object["apiVersion"]), text(&manifest.object["kind"]));
         if version.starts_with(&*Queue::group(&())) {
+            let is_list_item = manifest.is_list_item;
             let object = self.identify(manifest)?;
             let label = object.label.clone();
+            // Even with a UID: one object alone is often a copy that was then edited by hand.
+            if !is_list_item {
+                let checked = self.validator.check_spec_names(&object.id.kind, &object.json);
+                checked.with_context(|| label.clone())?;
+            }
             self.apply_custom(object).context(label)?;
         } else if version == "v1" && ["Node", "Pod", "Namespace"].contains(&kind) {
             let object = self.identify(manifest)?;
@@ -65,7 +71,10 @@ impl Store {
     }
 
     /// Fills in the name and the namespace.
-    fn identify(&self, Manifest { source, object: mut json }: Manifest) -> anyhow::Result<Object> {
+    fn identify(
+        &self,
+        Manifest { source, object: mut json, .. }: Manifest,
+    ) -> anyhow::Result<Object> {
         let kind = text(&json["kind"]).to_owned();
         let metadata = &mut json["metadata"];
         let name = match (text(&metadata["name"]), text(&metadata["generateName"])) {

@@ -80,7 +80,7 @@ fn an_object_that_cannot_be_read_stops_a_manifest_but_not_a_dump() {
         let as_manifest = check(&(list(&rest) + &odd.to_string()), NOW);
         assert!(as_manifest.code == 1 && as_manifest.stderr.contains(field), "{as_manifest:?}");
 
-        let as_dump = check(&(list(&rest) + &stored(odd).to_string()), NOW);
+        let as_dump = check(&(list(&rest) + &list(&[stored(odd)])), NOW);
         assert!(as_dump.stderr.starts_with("warning: ") && as_dump.stderr.contains(field));
         let outcome = Simulated(serde_json::from_str(&as_dump.stdout).unwrap());
         assert_eq!(outcome.status("sound")["phase"], "Active", "{field}");
@@ -92,6 +92,22 @@ fn a_stored_spec_that_cannot_be_read_is_rejected_as_the_operator_rejects_it() {
     let odd = stored(booking("odd", 1, json!({"priority": 2_147_483_648_u32})));
     let outcome = simulate(list(&[pool(json!({"capacity": {GPU: 8}})), odd]), NOW);
     assert_eq!(outcome.status("odd")["reason"], "InvalidSpec");
+}
+
+#[test]
+fn a_misspelt_field_in_a_copy_of_one_stored_object_is_an_error() {
+    let ran = check(&stored(pool(json!({"capasity": {GPU: 4}}))).to_string(), NOW);
+    assert!(ran.code == 1 && ran.stderr.contains("spec.capasity is an unknown field"), "{ran:?}");
+}
+
+#[test]
+fn a_booking_that_turns_unreadable_is_a_new_risk_once() {
+    let objects = [pool(json!({"capacity": {GPU: 8}})), booking("odd", 1, json!({}))];
+    let mut dump = simulate(list(&objects.map(stored)), NOW).0;
+    dump["items"][1]["status"]["booking"]["spec"]["requestPolicy"] = json!("Newer");
+    let first = check(&dump.to_string(), NOW);
+    assert!(first.code == 3 && named(&first).contains(&"at risk: default/odd".into()), "{first:?}");
+    assert_eq!(check(&first.stdout, NOW).code, 0);
 }
 
 #[test]

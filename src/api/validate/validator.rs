@@ -51,6 +51,12 @@ impl Validator {
         metadata::check(&object["metadata"])
     }
 
+    /// Refuses a field that the spec does not have.
+    pub fn check_spec_names(&self, kind: &str, object: &Value) -> Result<(), FieldError> {
+        let schema = &schema_of(&self.kinds, kind)?.schema;
+        check_field_names("spec.", &schema["properties"]["spec"], &object["spec"])
+    }
+
     /// Checks the spec's values, and then the CEL rules. `old` is the object that it would replace.
     pub fn check_spec(
         &mut self,
