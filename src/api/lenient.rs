@@ -14,10 +14,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{json, text::printable};
-
-/// The parser quotes the value that it refuses, which may be a megabyte long.
-const MAX_CAUSE_CHARS: usize = 256;
+use super::{FieldError, json};
 
 /// A `K` without its `managedFields`, and with each time that is out of range moved to the nearest
 /// that is not. Decoding fails only on text that is not JSON.
@@ -31,12 +28,11 @@ pub enum Lenient<K> {
 
 /// An object that is not what its kind should be.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{} cannot be read: {}", printable(field), printable(cause))]
+#[error("{problem}")]
 pub struct Unreadable {
     /// Only its name, namespace, UID and version.
     pub metadata: Box<ObjectMeta>,
-    field: String,
-    cause: String,
+    problem: FieldError,
 }
 
 impl<K> Lenient<K> {
@@ -58,8 +54,7 @@ impl<K: DeserializeOwned> Lenient<K> {
             Ok(object) => Self::Readable(object),
             Err(error) => Self::Unreadable(Unreadable {
                 metadata: Box::new(identity(&value["metadata"])),
-                field: error.path().to_string(),
-                cause: error.inner().to_string().chars().take(MAX_CAUSE_CHARS).collect(),
+                problem: FieldError::unreadable(&error.path().to_string(), error.inner()),
             }),
         }
     }

@@ -67,8 +67,7 @@ fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, FieldErro
     // Tracking the path is slow, so it waits for a failure.
     T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
         let path = format!("{part}.{}", error.path());
-        let cause: String = error.inner().to_string().chars().take(256).collect();
-        FieldError::new(path.trim_end_matches('.'), format!("cannot be read: {cause}"))
+        FieldError::unreadable(path.trim_end_matches('.'), error.inner())
     })
 }
 

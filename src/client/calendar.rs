@@ -48,6 +48,8 @@ pub(crate) struct CalendarClient {
     revision: AtomicU64,
     /// Why what it holds may be out of date.
     connection_problem: Mutex<Option<String>>,
+    /// Why the last list of pods failed.
+    pods_problem: Mutex<Option<String>>,
     now: fn() -> Time,
     warn_unreadable: WarnUnreadable,
 }
@@ -66,6 +68,7 @@ impl CalendarClient {
             operator: None,
             revision: AtomicU64::new(0),
             connection_problem: Mutex::default(),
+            pods_problem: Mutex::default(),
             now,
             warn_unreadable,
         };
@@ -133,7 +136,9 @@ impl CalendarClient {
                     async {
                         loop {
                             // After a failure, the last figures stand until the next try.
-                            let _ = self.list_other_pods().await;
+                            let listed = self.list_other_pods().await.map_err(explain_api_error);
+                            *self.pods_problem.lock() =
+                                listed.err().map(|error| format!("cannot list pods: {error}"));
                             tokio::time::sleep(LIST_PODS_EVERY).await;
                         }
                     },
@@ -226,12 +231,13 @@ impl CalendarClient {
 
 impl PageCalendar for CalendarClient {
     fn status(&self) -> PageStatus {
+        let connection_problem = self.connection_problem.lock().clone();
         PageStatus {
             revision: self.revision.load(Ordering::Relaxed),
             namespace: self.namespace().into(),
             all_namespaces: self.all_namespaces,
             asks_the_operator: self.operator.is_some(),
-            trouble: self.connection_problem.lock().clone(),
+            trouble: connection_problem.or_else(|| self.pods_problem.lock().clone()),
         }
     }
 

@@ -30,6 +30,13 @@ impl FieldError {
         }
     }
 
+    /// For a value that is not of its field's type.
+    pub(super) fn unreadable(field: &str, cause: &serde_json::Error) -> Self {
+        // The parser quotes the value that it refuses, which may be a megabyte long.
+        let cause: String = cause.to_string().chars().take(256).collect();
+        Self::new(field, format!("cannot be read: {cause}"))
+    }
+
     pub(super) fn quoting(
         field: impl AsRef<str>,
         value: &str,

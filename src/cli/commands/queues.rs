@@ -10,10 +10,14 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Lenient, Queue},
+    api::{
+        Lenient, Queue,
+        condition::{OVERSUBSCRIBED, READY},
+        reason::QueueReason,
+    },
     cli::support::{
         connect::KubeArgs,
-        output::{Format, amount, printable, table},
+        output::{Format, amount, eprint_line, printable, table},
         tree::{TreeRow, tree},
     },
     client::explain_api_error,
@@ -42,11 +46,24 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let kind = ApiResource::erase::<Queue>(&());
     let api = Api::<Lenient<DynamicObject>>::all_with(args.kube.client().await?, &kind);
     let listed = api.list(&ListParams::default()).await.map_err(explain_api_error);
-    let queues = listed.context("cannot list Queues")?.items;
-    let queues = queues.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+    let queues = readable(listed.context("cannot list Queues")?.items);
     let list = json!({"apiVersion": "v1", "kind": "List", "items": queues});
     args.output.print(&list, || report(&queues, &args.resource))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Warns of the others.
+fn readable(listed: Vec<Lenient<DynamicObject>>) -> Vec<Value> {
+    let mut queues = Vec::new();
+    for queue in listed {
+        match queue.into_result() {
+            Ok(queue) => queues.push(json!(queue)),
+            Err(error) => {
+                eprint_line(&format!("warning: leaving out Queue {}: {error}", error.object()));
+            }
+        }
+    }
+    queues
 }
 
 fn text(value: &Value) -> String {
@@ -108,8 +125,10 @@ fn remarks_on(status: &Value) -> impl Iterator<Item = String> {
     let remarks = conditions.filter_map(|condition| {
         let (reason, message) = (text(&condition["reason"]), text(&condition["message"]));
         match (condition["type"].as_str()?, condition["status"] == "True") {
-            ("Ready", false) | ("Oversubscribed", true) => Some(format!("{reason}: {message}")),
-            ("Ready", true) if reason == "Closed" => Some("closed to new bookings".into()),
+            (READY, false) | (OVERSUBSCRIBED, true) => Some(format!("{reason}: {message}")),
+            (READY, true) if reason.parse() == Ok(QueueReason::Closed) => {
+                Some("closed to new bookings".into())
+            }
             _ => None,
         }
     });
@@ -133,5 +152,13 @@ mod tests {
         let text = report(&[queue], &[]);
         let row: Vec<_> = text.split_whitespace().skip(7).collect();
         assert_eq!(row, ["lab", "cpu", "40%", "102.4", "256", "64", "0.5"]);
+    }
+
+    #[test]
+    fn an_unreadable_queue_is_left_out() {
+        let sound = json!({"metadata": {"name": "sound"}});
+        let odd = json!({"metadata": {"name": "odd", "generation": "first"}});
+        let listed = [odd, sound.clone()].map(Lenient::from_value);
+        assert_eq!(readable(listed.into()), [sound]);
     }
 }

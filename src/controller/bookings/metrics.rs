@@ -60,7 +60,7 @@ impl Metrics {
             Err(CallError::NotFound | CallError::Conflict) => "conflict",
             Err(CallError::Throttled { .. }) => "throttled",
             Err(CallError::Refused(_)) => "refused",
-            Err(CallError::Unanswered(_)) => "lost",
+            Err(CallError::NotSent | CallError::Unanswered(_)) => "lost",
         };
         self.writes.get_or_create(&[("outcome", outcome)]).inc();
     }

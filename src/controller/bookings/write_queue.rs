@@ -143,7 +143,7 @@ impl WriteQueue {
         let pause = match error {
             CallError::Refused(_) if !queued.is_in_doubt => return Fate::Refused,
             CallError::NotFound | CallError::Conflict => CONFLICT_PAUSE,
-            CallError::Throttled { .. } => backoff,
+            CallError::NotSent | CallError::Throttled { .. } => backoff,
             CallError::Refused(_) | CallError::Unanswered(_) => {
                 queued.is_in_doubt = true;
                 backoff

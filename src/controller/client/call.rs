@@ -17,6 +17,8 @@ pub(crate) enum CallError {
     /// The API server looked at the request and said no.
     #[error("{}", .0.message)]
     Refused(Box<Status>),
+    #[error("it was not sent, for the Lease has expired")]
+    NotSent,
     /// A write may or may not have been stored, and may yet be.
     #[error("{0}")]
     Unanswered(String),

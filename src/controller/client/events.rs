@@ -15,7 +15,10 @@ use tokio::sync::{Mutex, mpsc};
 use tracing::debug;
 
 use super::{call::call, token_bucket::TokenBucket};
-use crate::model::{Event, EventType};
+use crate::{
+    api::text::printable,
+    model::{Event, EventType},
+};
 
 /// The API server's limits.
 const MAX_NOTE_BYTES: usize = 1024;
@@ -91,7 +94,7 @@ impl EventQueue {
             event_time: Some(MicroTime(now)),
             type_: Some(type_.to_owned()),
             reason: Some(event.reason.to_string()),
-            note: Some(truncated(&event.message, MAX_NOTE_BYTES).to_owned()),
+            note: Some(truncated(&printable(&event.message), MAX_NOTE_BYTES).to_owned()),
             action: Some("Reconcile".to_owned()),
             regarding: Some(regarding),
             reporting_controller: Some("laycan".to_owned()),
@@ -110,4 +113,22 @@ fn event_name(object: &str, now: Timestamp) -> String {
 
 fn truncated(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::reason::PodReason;
+
+    #[tokio::test]
+    async fn a_note_is_printable_and_within_the_limit() {
+        let unused = tower::service_fn(|_: http::Request<kube::client::Body>| {
+            std::future::pending::<Result<http::Response<String>, Infallible>>()
+        });
+        let queue = EventQueue::new(Client::new(unused, "ml"), "replica");
+        let event = Event::warning(PodReason::Evicted, "\u{1b}[2J".repeat(MAX_NOTE_BYTES));
+        let sent = queue.to_object(QueuedEvent { regarding: ObjectReference::default(), event });
+        let note = sent.note.unwrap();
+        assert!(note.starts_with(r"\u{1b}[2J") && note.len() == MAX_NOTE_BYTES, "{note:?}");
+    }
 }

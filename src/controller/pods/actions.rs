@@ -17,7 +17,7 @@ use crate::{
 
 const LONGEST_CALL: Duration = Duration::from_secs(10);
 
-/// The API server is told to give up within `lease_left` too, so that a deposed leader's last call
+/// The API server is told to give up within `lease_left` too, so that a former leader's last call
 /// is over before its successor lists the pods.
 pub(super) async fn attempt(
     client: &Client,
@@ -27,7 +27,7 @@ pub(super) async fn attempt(
     let limit = lease_left.min(LONGEST_CALL);
     // The API server takes 0 to mean its own limit.
     if limit.as_millis() == 0 {
-        return Err(CallError::Unanswered("the Lease has expired".to_owned()));
+        return Err(CallError::NotSent);
     }
     let send = async {
         let mut request = request(action).map_err(kube::Error::BuildRequest)?;
@@ -42,8 +42,14 @@ pub(super) async fn attempt(
 }
 
 pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> ActionResult {
+    let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
     match result {
         Ok(()) => ActionResult::Done,
+        // It says nothing of the pod, and passes once the token has been replaced.
+        Err(CallError::Refused(status)) if status.code == 401 => {
+            warn!(namespace, name, cause = status.message, "cannot change a pod yet");
+            ActionResult::Unsettled
+        }
         Err(CallError::Refused(status)) => {
             let by = if is_from_disruption_budget(&status) {
                 RefusedBy::DisruptionBudget
@@ -52,11 +58,13 @@ pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> Acti
             };
             ActionResult::Refused(ApiRefusal { by, message: status.message })
         }
-        Err(CallError::NotFound | CallError::Conflict | CallError::Throttled { .. }) => {
-            ActionResult::Unsettled
-        }
+        Err(
+            CallError::NotSent
+            | CallError::NotFound
+            | CallError::Conflict
+            | CallError::Throttled { .. },
+        ) => ActionResult::Unsettled,
         Err(CallError::Unanswered(cause)) => {
-            let (namespace, name) = (&*action.pod.namespace, &*action.pod.name);
             warn!(namespace, name, cause, "a change to a pod may or may not have been made");
             ActionResult::Unsettled
         }
@@ -93,11 +101,29 @@ fn request(
 mod tests {
     use std::convert::Infallible;
 
+    use kube::core::Status;
     use serde_json::{Value, json};
     use tokio::{sync::mpsc, time::Instant};
 
     use super::*;
     use crate::model::PodId;
+
+    fn eviction() -> PodAction {
+        PodAction {
+            pod: PodId { namespace: "ml".into(), name: "a".into(), uid: "1".into() },
+            kind: ActionKind::Evict { grace: 7, ignore_pdb: false, why: String::new() },
+        }
+    }
+
+    #[test]
+    fn a_bad_token_is_no_refusal() {
+        let answered = |code| {
+            let status = Status { code, ..Status::default() };
+            outcome(&eviction(), Err(kube::Error::Api(status.boxed()).into()))
+        };
+        assert_eq!(answered(401), ActionResult::Unsettled);
+        assert!(matches!(answered(403), ActionResult::Refused(_)));
+    }
 
     #[tokio::test(start_paused = true)]
     async fn an_eviction_has_its_options_and_ends_with_the_lease_on_both_sides() {
@@ -106,12 +132,9 @@ mod tests {
             sender.send(request).unwrap();
             std::future::pending::<Result<http::Response<String>, Infallible>>()
         });
-        let action = PodAction {
-            pod: PodId { namespace: "ml".into(), name: "a".into(), uid: "1".into() },
-            kind: ActionKind::Evict { grace: 7, ignore_pdb: false, why: String::new() },
-        };
+        let (client, action) = (Client::new(silent, "ml"), eviction());
         let (began, lease_left) = (Instant::now(), Duration::from_millis(1500));
-        let result = attempt(&Client::new(silent, "ml"), &action, lease_left).await;
+        let result = attempt(&client, &action, lease_left).await;
         assert_eq!(outcome(&action, result), ActionResult::Unsettled);
         assert_eq!(began.elapsed(), lease_left);
 
@@ -120,5 +143,8 @@ mod tests {
         let body: Value = serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap();
         let options = json!({"gracePeriodSeconds": 7, "preconditions": {"uid": "1"}});
         assert_eq!(body["deleteOptions"], options);
+
+        let too_late = attempt(&client, &action, Duration::ZERO).await;
+        assert!(matches!(too_late, Err(CallError::NotSent)) && requests.is_empty());
     }
 }
