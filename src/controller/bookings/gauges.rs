@@ -52,7 +52,12 @@ impl PlannerGauges {
         }
         match timeout(REFRESH_TIMEOUT, self.planner.counts()).await {
             Ok(Some(counts)) => *self.snapshot.lock() = Snapshot { counts, is_current: true },
-            Ok(None) | Err(_) => self.snapshot.lock().is_current = false,
+            Ok(None) => {
+                self.snapshot.lock().is_current = false;
+                // Nothing was counted, so the next scrape may ask again.
+                *self.next_refresh.lock() = Instant::now();
+            }
+            Err(_) => self.snapshot.lock().is_current = false,
         }
     }
 }
