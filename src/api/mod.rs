@@ -5,9 +5,11 @@ mod answer;
 mod application;
 pub mod condition;
 mod crd;
+pub(crate) mod input;
 pub(crate) mod json;
 mod lenient;
 pub(crate) mod limits;
+pub(crate) mod names;
 mod parse;
 mod queue;
 #[doc(hidden)]

@@ -1,6 +1,16 @@
-//! Text that came from a user, on its way into a message.
+//! Text that came from a user: reading it, and putting it into a message.
 
 use std::borrow::Cow;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("it is not UTF-8 text; save it as UTF-8")]
+pub(crate) struct NotUtf8;
+
+/// The text of a file: UTF-8, or what its byte-order mark says, as for the UTF-16 of PowerShell.
+pub(crate) fn decode_text(bytes: &[u8]) -> Result<String, NotUtf8> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed { Err(NotUtf8) } else { Ok(text.into_owned()) }
+}
 
 /// `text` with its control characters spelled out, as in `\n` and `\u{1b}`, so that it can neither
 /// steer a terminal nor pass for a line of its own. Doing it twice changes nothing more.

@@ -58,7 +58,7 @@ pub(crate) async fn follow_applications(
         };
         select! {
             biased;
-            () = poller.term.tenure.ended() => {}
+            () = poller.term.validity.ended() => {}
             never = poller.follow_links() => match never {},
         }
     }
@@ -207,7 +207,7 @@ fn next_status(
     ApplicationStatus {
         id: Some(found.id),
         state: Some(found.state),
-        final_status: found.final_status.filter(|_| found.phase.has_ended()),
+        final_status: if found.phase.has_ended() { found.final_status } else { None },
         ended: found.phase.has_ended() && !earlier_run,
         master: found.master,
         message: earlier_run

@@ -1,7 +1,7 @@
 //! The controllers: watches, leadership, the clock, writes and Events. All I/O, no decisions.
 //!
 //! ```text
-//! Election --Leadership--> BookingController --Term, Calendar--> PodController
+//! Election -WritePermit--> BookingController --Term, Calendar--> PodController
 //!  (Lease)                  (owns the planner) <-----Usage------  (owns the dispatcher)
 //! ```
 //!

@@ -37,12 +37,12 @@ impl Replica {
         registry: &mut Registry,
     ) -> Self {
         let watch_health = WatchHealth::default();
-        let (elected, leaderships) = mpsc::unbounded_channel();
+        let (elected, permits) = mpsc::unbounded_channel();
         let bookings = BookingController::new(
             clients.bookings,
             &settings.identity,
             clock.clone(),
-            leaderships,
+            permits,
             watch_health.clone(),
             registry,
         );

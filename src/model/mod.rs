@@ -14,10 +14,8 @@ mod other_pods;
 pub(crate) mod pod;
 mod pod_cost;
 mod release_record;
-pub(crate) mod simple_request;
 mod uid;
 mod usage;
-pub(crate) mod wall_clock;
 
 pub use calendar::{Calendar, CalendarRequest};
 pub use constraints::SchedulingConstraints;

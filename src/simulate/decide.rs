@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    setback::{Setback, find_setback},
+    regression::{Regression, find_regression},
     store::Object,
 };
 use crate::{
@@ -29,7 +29,7 @@ use crate::{
 pub(crate) struct Simulation {
     /// The Queues and Reservations, with their statuses.
     pub objects: Vec<Value>,
-    pub setbacks: Vec<Setback>,
+    pub regressions: Vec<Regression>,
 }
 
 pub(super) fn decide(
@@ -46,7 +46,7 @@ pub(super) fn decide(
         bodies.insert(write.target.uid.clone(), write.body.clone());
     });
 
-    let mut simulation = Simulation { objects: Vec::new(), setbacks: Vec::new() };
+    let mut simulation = Simulation { objects: Vec::new(), regressions: Vec::new() };
     for (position, Object { id, mut json, .. }) in objects.into_iter().enumerate() {
         if !["Queue", "Reservation"].contains(&id.kind.as_str()) {
             continue;
@@ -56,14 +56,14 @@ pub(super) fn decide(
             Some(WriteBody::QueueStatus(status)) => json["status"] = json!(status),
             Some(WriteBody::ReservationStatus(status)) => {
                 let before = readable_status(&json)?;
-                simulation.setbacks.extend(find_setback(&id, &before, &status, now));
+                simulation.regressions.extend(find_regression(&id, &before, &status, now));
                 json["status"] = json!(status);
             }
             Some(WriteBody::ReservationConditions(patch)) => {
                 let before = readable_status(&json)?;
                 json_patch::merge(&mut json["status"], &json!(patch));
                 let after = readable_status(&json)?;
-                simulation.setbacks.extend(find_setback(&id, &before, &after, now));
+                simulation.regressions.extend(find_regression(&id, &before, &after, now));
             }
             Some(WriteBody::Delete) | None => {}
         }

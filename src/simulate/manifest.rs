@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::yaml;
-use crate::api::json;
+use crate::api::{json, text::decode_text};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -76,10 +76,7 @@ fn read_text(file: &Path) -> anyhow::Result<String> {
     } else {
         bytes = fs::read(file)?;
     }
-    // This heeds a byte-order mark, so it reads the UTF-16 that PowerShell writes too.
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "it is not {} text; save it as UTF-8", encoding.name());
-    Ok(text.into_owned())
+    Ok(decode_text(&bytes)?)
 }
 
 /// JSON is YAML too, but its own parser is faster, and reads one object after another.

@@ -5,8 +5,8 @@
 
 mod decide;
 mod manifest;
+mod regression;
 mod scalar;
-mod setback;
 mod store;
 mod yaml;
 

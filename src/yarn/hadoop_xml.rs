@@ -7,7 +7,8 @@ use std::{collections::HashMap, io};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::text::{NotUtf8, decode_text, excerpt};
+use super::text::excerpt;
+use crate::api::text::{NotUtf8, decode_text};
 
 /// Hadoop's own limit, which also ends a cycle.
 const MAX_EXPANSIONS: usize = 20;

@@ -38,5 +38,4 @@ pub(crate) use registry::{Clusters, Registered, first_found};
 pub(crate) use resolve::{ResolveError, Resolver};
 pub(crate) use rm::Cluster;
 pub(crate) use single_flight::SingleFlight;
-pub(crate) use text::decode_text;
 pub(crate) use tls::{crypto_provider, install_crypto_provider};

@@ -1,14 +1,4 @@
-//! Text that comes from files and from other servers.
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("it is not UTF-8 text; save it as UTF-8")]
-pub(crate) struct NotUtf8;
-
-/// The text of a file: UTF-8, or what its byte-order mark says.
-pub(crate) fn decode_text(bytes: &[u8]) -> Result<String, NotUtf8> {
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed { Err(NotUtf8) } else { Ok(text.into_owned()) }
-}
+//! Text that comes from other servers.
 
 /// The outer layers of an HTTP error only repeat that a request was being sent.
 pub(super) fn root_cause(error: &dyn std::error::Error) -> String {

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use crate::api::FieldError;
+use crate::api::{
+    FieldError,
+    names::{is_dns_label, is_domain, is_label_value, is_qualified_name},
+};
 
-const MAX_LABEL: usize = 63;
-const MAX_DOMAIN: usize = 253;
 const DNS_NAME: &str = "must be lower-case letters, digits and dashes, as in a DNS name";
 const LABEL_VALUE: &str = "must be at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end";
 const QUALIFIED_NAME: &str = "is not a name like team or example.com/team";
@@ -21,7 +22,7 @@ pub(super) fn check(metadata: &Value) -> Result<(), FieldError> {
         return Err(FieldError::new("metadata.generateName", DNS_NAME));
     }
     if let Some(namespace) = metadata["namespace"].as_str()
-        && (namespace.len() > MAX_LABEL || !is_dns_word(namespace))
+        && !is_dns_label(namespace)
     {
         return Err(FieldError::new("metadata.namespace", DNS_NAME));
     }
@@ -30,7 +31,7 @@ pub(super) fn check(metadata: &Value) -> Result<(), FieldError> {
             return Err(FieldError::quoting("metadata.labels", key, QUALIFIED_NAME));
         }
         if let Some(value) = value.as_str()
-            && !(value.is_empty() || is_label_word(value))
+            && !is_label_value(value)
         {
             return Err(FieldError::quoting(format!("metadata.labels.{key}"), value, LABEL_VALUE));
         }
@@ -46,31 +47,4 @@ pub(super) fn check(metadata: &Value) -> Result<(), FieldError> {
         }
     }
     Ok(())
-}
-
-fn is_qualified_name(text: &str) -> bool {
-    match text.split_once('/') {
-        Some((domain, name)) => is_domain(domain) && is_label_word(name),
-        None => is_label_word(text),
-    }
-}
-
-fn is_domain(text: &str) -> bool {
-    text.len() <= MAX_DOMAIN && text.split('.').all(is_dns_word)
-}
-
-fn is_dns_word(text: &str) -> bool {
-    is_word(text, "-") && !text.contains(|c: char| c.is_ascii_uppercase())
-}
-
-fn is_label_word(text: &str) -> bool {
-    text.len() <= MAX_LABEL && is_word(text, "-_.")
-}
-
-/// Letters and digits, which may have `punctuation` between them.
-fn is_word(text: &str, punctuation: &str) -> bool {
-    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(is_alphanumeric)
-        && text.ends_with(is_alphanumeric)
-        && text.chars().all(|c| is_alphanumeric(c) || punctuation.contains(c))
 }

@@ -13,13 +13,13 @@ use kube::{Api, ResourceExt};
 use reqwest::Url;
 
 use crate::{
-    api::{Stored, YarnCluster, yarn_cluster::Authentication},
+    api::{Stored, YarnCluster, text::decode_text, yarn_cluster::Authentication},
     cli::support::{
         connect::KubeArgs,
         output::{Format, printable},
     },
     yarn::{
-        self, AppId, Application, Cluster, Config, Credentials, decode_text,
+        self, AppId, Application, Cluster, Config, Credentials,
         kerberos::{self, Identity},
         parse_endpoint, spark, yarn_site,
     },

@@ -6,7 +6,7 @@ use anyhow::Context;
 use kube::{Api, ResourceExt, api::PostParams};
 
 use crate::{
-    api::{Lenient, Phase, Queue, Reservation, Stored},
+    api::{Lenient, Phase, Queue, Reservation, Stored, input::simple_request},
     cli::support::{
         connect::KubeArgs,
         output::{self, Format, Tone, exit_code},
@@ -15,7 +15,7 @@ use crate::{
         wait::{Answer, WaitArgs},
     },
     client::{explain_api_error, is_forbidden, no_such_queue},
-    model::{pod::RESERVATION_LABEL, simple_request},
+    model::pod::RESERVATION_LABEL,
 };
 
 /// Create a Reservation, and wait for the verdict

@@ -13,7 +13,10 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    api::{Lenient, Phase, Reservation, ReservationSpec},
+    api::{
+        Lenient, Phase, Reservation, ReservationSpec,
+        input::wall_clock::{WallClock, parse_length},
+    },
     cli::support::{
         calendar_args::CalendarArgs,
         output::{Format, Tone, eprint_line, exit_code},
@@ -22,7 +25,6 @@ use crate::{
     },
     client::explain_api_error,
     engine::{Seconds, Span, format_duration},
-    model::wall_clock::{WallClock, parse_length},
     planner::{MaxExtension, Query, extended},
 };
 

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use crate::{
+    api::input::{simple_request, wall_clock::WallClock},
     cli::support::{
         calendar_args::CalendarArgs,
         output::{Format, Tone, exit_code, table},
         request_args::RequestArgs,
         time::ZoneArgs,
     },
-    model::{simple_request, wall_clock::WallClock},
     planner::{Fit, Query},
 };
 

@@ -98,7 +98,10 @@ pub(crate) fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 
 /// If kubectl is asking how to complete the last of `args`, the answer.
 pub(crate) fn kubectl_completions(root: &clap::Command, args: &[OsString]) -> Option<String> {
-    let (partial, before) = args.split_last().filter(|_| is_called(args, COMPLETER))?;
+    if !is_called(args, COMPLETER) {
+        return None;
+    }
+    let (partial, before) = args.split_last()?;
     let partial = partial.to_string_lossy();
     let words: Vec<_> = match before.iter().find_map(|word| root.find_subcommand(word)) {
         Some(command) if partial.starts_with('-') => (command.get_arguments())

@@ -1,6 +1,6 @@
 //! The flags that say what to book.
 
-use crate::{api::reason::RefusalReason, model::simple_request::SimpleRequest};
+use crate::api::{input::simple_request::SimpleRequest, reason::RefusalReason};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Request")]

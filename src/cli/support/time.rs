@@ -3,8 +3,8 @@
 use jiff::tz::TimeZone;
 
 use crate::{
+    api::input::wall_clock::{WallClock, parse_zone},
     engine::Time,
-    model::wall_clock::{WallClock, parse_zone},
 };
 
 #[derive(clap::Args, Clone)]

@@ -10,10 +10,10 @@ use crate::{
     api::{
         Lenient, Reservation, ReservationStatus,
         condition::{self, READY},
+        input::wall_clock::{WallClock, parse_length},
     },
     client::explain_api_error,
     engine::{Seconds, format_duration},
-    model::wall_clock::{WallClock, parse_length},
 };
 
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use crate::{
 
 /// In a backlog, how often to look whether an upcoming booking has changed.
 const CHECK_EVERY: Duration = Duration::from_millis(100);
-const SHORTEST_REST: Duration = Duration::from_millis(10);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 
 pub(super) struct CalendarPublisher {
     sender: watch::Sender<Option<Arc<Calendar>>>,
@@ -28,7 +28,7 @@ pub(super) struct CalendarPublisher {
     has_input_since_calendar: bool,
     checked_at: Instant,
     /// However slow a calendar is to make, most of the planner's time is left to admissions.
-    rested_at: Instant,
+    not_before: Instant,
 }
 
 impl CalendarPublisher {
@@ -41,7 +41,7 @@ impl CalendarPublisher {
             has_input_since_check: false,
             has_input_since_calendar: false,
             checked_at: Instant::now(),
-            rested_at: Instant::now(),
+            not_before: Instant::now(),
         }
     }
 
@@ -59,9 +59,9 @@ impl CalendarPublisher {
     pub fn due_at(&self, now: Time) -> Option<Instant> {
         self.request.as_ref()?;
         if self.is_outdated || self.published < Some(now) {
-            Some(self.rested_at)
+            Some(self.not_before)
         } else if self.has_input_since_check {
-            Some(self.rested_at.max(self.checked_at + CHECK_EVERY))
+            Some(self.not_before.max(self.checked_at + CHECK_EVERY))
         } else {
             None
         }
@@ -86,7 +86,7 @@ impl CalendarPublisher {
             UpcomingUpdate::Unchanged => false,
             UpcomingUpdate::Unfinished => {
                 self.is_outdated = true;
-                self.rested_at = Instant::now() + SHORTEST_REST;
+                self.not_before = Instant::now() + SHORTEST_PAUSE;
                 return;
             }
         };
@@ -104,6 +104,6 @@ impl CalendarPublisher {
         self.published = Some(now);
         self.is_outdated = false;
         self.has_input_since_calendar = false;
-        self.rested_at = Instant::now() + SHORTEST_REST.max(began.elapsed() * 4);
+        self.not_before = Instant::now() + SHORTEST_PAUSE.max(began.elapsed() * 4);
     }
 }

@@ -25,7 +25,7 @@ use crate::{
     controller::{
         client::{EventQueue, Watch, WatchHealth, name, uid},
         clock::Clock,
-        leader::{InFlightWrites, Leadership, invalidate_writes},
+        leader::{InFlightWrites, WritePermit, invalidate_writes},
     },
 };
 
@@ -33,7 +33,7 @@ use crate::{
 pub struct BookingController {
     context: Context,
     planner: PlannerOwner,
-    leaderships: mpsc::UnboundedReceiver<Leadership>,
+    permits: mpsc::UnboundedReceiver<WritePermit>,
 }
 
 struct Context {
@@ -53,7 +53,7 @@ impl BookingController {
         client: Client,
         identity: &str,
         clock: Clock,
-        leaderships: mpsc::UnboundedReceiver<Leadership>,
+        permits: mpsc::UnboundedReceiver<WritePermit>,
         watch_health: WatchHealth,
         registry: &mut Registry,
     ) -> Self {
@@ -77,7 +77,7 @@ impl BookingController {
             term,
             leading,
         };
-        Self { context, planner: PlannerOwner::new(clock, inbox, has_synced), leaderships }
+        Self { context, planner: PlannerOwner::new(clock, inbox, has_synced), permits }
     }
 
     pub(crate) fn handle(&self) -> PlannerHandle {
@@ -86,18 +86,18 @@ impl BookingController {
 
     /// Runs until `shutdown`, or until the election ends. It blocks its thread while the planner works.
     pub async fn run(self, shutdown: CancellationToken) {
-        let Self { context, mut planner, mut leaderships } = self;
+        let Self { context, mut planner, mut permits } = self;
         let stand_by_and_lead = async {
             loop {
-                let standing_by = context.stand_by(&mut planner, &mut leaderships);
-                let Some(Some(leadership)) = shutdown.run_until_cancelled(standing_by).await else {
+                let standing_by = context.stand_by(&mut planner, &mut permits);
+                let Some(Some(permit)) = shutdown.run_until_cancelled(standing_by).await else {
                     return;
                 };
-                let tenure = leadership.tenure().clone();
+                let validity = permit.validity().clone();
                 select! {
                     biased;
-                    () = tenure.ended() => {}
-                    () = context.lead(&mut planner, leadership, &shutdown) => {}
+                    () = validity.ended() => {}
+                    () = context.lead(&mut planner, permit, &shutdown) => {}
                 }
                 context.publish_term(None);
             }
@@ -116,12 +116,12 @@ impl Context {
     async fn stand_by(
         &self,
         planner: &mut PlannerOwner,
-        leaderships: &mut mpsc::UnboundedReceiver<Leadership>,
-    ) -> Option<Leadership> {
+        permits: &mut mpsc::UnboundedReceiver<WritePermit>,
+    ) -> Option<WritePermit> {
         let channels = planner.begin_term();
         select! {
             biased;
-            leadership = leaderships.recv() => leadership,
+            permit = permits.recv() => permit,
             never = planner.stand_by() => match never {},
             never = self.watch_queues_and_reservations(&channels.sender) => match never {},
         }
@@ -130,24 +130,24 @@ impl Context {
     async fn lead(
         &self,
         planner: &mut PlannerOwner,
-        leadership: Leadership,
+        permit: WritePermit,
         shutdown: &CancellationToken,
     ) {
-        let inherited = leadership.in_flight_writes();
+        let inherited = permit.in_flight_writes();
         select! {
             biased;
             () = shutdown.cancelled() => return,
             () = invalidate_writes(&self.client, &inherited) => {}
             never = planner.stand_by() => match never {},
         }
-        leadership.record_now(InFlightWrites::none());
+        permit.record_now(InFlightWrites::none());
 
         // Only a list made from here on is sure to show all that earlier leaders stored.
         let channels = planner.begin_term();
         let sender = channels.sender.clone();
-        self.publish_term(Some(Term { tenure: leadership.tenure().clone(), channels }));
+        self.publish_term(Some(Term { validity: permit.validity().clone(), channels }));
         info!(identity = self.identity, "leading");
-        let writes = WriteLoop::new(&self.client, &self.metrics, &self.events, planner, leadership);
+        let writes = WriteLoop::new(&self.client, &self.metrics, &self.events, planner, permit);
         select! {
             biased;
             () = writes.run(shutdown) => {}

@@ -56,7 +56,7 @@ impl PlannerHandle {
     }
 
     pub(super) fn current_term(&self) -> Option<Term> {
-        self.term.borrow().clone().filter(|term| !term.tenure.has_ended())
+        self.term.borrow().clone().filter(|term| !term.validity.has_ended())
     }
 
     /// `None` while the planner is not synced.

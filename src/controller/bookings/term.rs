@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use super::message::{Message, Sender};
 use crate::{
     api::ApplicationStatus,
-    controller::leader::Tenure,
+    controller::leader::LeaseValidity,
     model::{Calendar, CalendarRequest, Usage},
     planner::{ApplicationLink, Input},
 };
@@ -16,7 +16,7 @@ use crate::{
 /// reaches no planner.
 #[derive(Clone, Debug)]
 pub(crate) struct Term {
-    pub tenure: Tenure,
+    pub validity: LeaseValidity,
     pub(super) channels: TermChannels,
 }
 

@@ -15,7 +15,7 @@ use tracing::{debug, info, warn};
 use super::{
     metrics::Metrics,
     owner::PlannerOwner,
-    write_queue::{BATCH, Fate, QueuedWrite, RecordChange, WriteQueue},
+    write_queue::{AfterFailure, BATCH, QueuedWrite, RecordChange, WriteQueue},
     writer::{self, Written},
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     controller::{
         client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
         clock::sleep_until_some,
-        leader::Leadership,
+        leader::WritePermit,
     },
     planner::{Decision, Input, Kind, ObjectVersion, Outcome, Write},
 };
@@ -35,7 +35,7 @@ pub(super) struct WriteLoop<'a> {
     client: &'a Client,
     metrics: &'a Metrics,
     planner: &'a mut PlannerOwner,
-    leadership: Leadership,
+    permit: WritePermit,
     queue: WriteQueue,
     throttle: Throttle,
     /// Whoever applied a spec is watching for the answer anyway, so these are limited more.
@@ -55,13 +55,13 @@ impl<'a> WriteLoop<'a> {
         metrics: &'a Metrics,
         events: &EventQueue,
         planner: &'a mut PlannerOwner,
-        leadership: Leadership,
+        permit: WritePermit,
     ) -> Self {
         Self {
             client,
             metrics,
             planner,
-            leadership,
+            permit,
             queue: WriteQueue::default(),
             throttle: Throttle::new(),
             answer_events: events.sender(TokenBucket::new(50, 5)),
@@ -94,7 +94,7 @@ impl<'a> WriteLoop<'a> {
             select! {
                 biased;
                 () = shutdown.cancelled() => break,
-                () = self.leadership.recorded(), if self.queue.waits_for_record() => {
+                () = self.permit.recorded(), if self.queue.waits_for_record() => {
                     self.queue.mark_recorded();
                 }
                 Some(attempt) = in_flight.next() => self.finish(attempt, self.queue.is_backlog()),
@@ -111,15 +111,15 @@ impl<'a> WriteLoop<'a> {
         };
         let _ = timeout(DRAIN_TIMEOUT, drain).await;
         let unsettled = self.queue.into_unsettled(|it| self.planner.is_write_pending(it));
-        self.leadership.record_at_next_renewal(unsettled);
+        self.permit.record_at_next_renewal(unsettled);
     }
 
     fn decide(&mut self) {
         let batch = self.planner.step(BATCH);
         match self.queue.add(batch, |target| self.planner.is_write_pending(target)) {
             RecordChange::Unchanged => {}
-            RecordChange::Shrunk(writes) => self.leadership.record_at_next_renewal(writes),
-            RecordChange::Grown(writes) => self.leadership.record_now(writes),
+            RecordChange::Shrunk(writes) => self.permit.record_at_next_renewal(writes),
+            RecordChange::Grown(writes) => self.permit.record_now(writes),
         }
     }
 
@@ -142,14 +142,16 @@ impl<'a> WriteLoop<'a> {
         let target = queued.write.target.clone();
         let (namespace, name) = (target.namespace.as_deref(), &*target.name);
         match (self.queue.handle_failure(queued, error, Instant::now()), error) {
-            (Fate::Refused, _) => {
+            (AfterFailure::Refused, _) => {
                 warn!(namespace, name, cause = %error, "the API server refused a write");
                 self.planner.observe(Input::Written(target, Outcome::Refused));
             }
-            (Fate::Retrying, CallError::Refused(_) | CallError::Unanswered(_)) => {
+            (AfterFailure::Retrying, CallError::Refused(_) | CallError::Unanswered(_)) => {
                 warn!(namespace, name, cause = %error, "a write may or may not have been stored");
             }
-            (Fate::Retrying, _) => debug!(namespace, name, cause = %error, "a write must wait"),
+            (AfterFailure::Retrying, _) => {
+                debug!(namespace, name, cause = %error, "a write must wait")
+            }
         }
     }
 

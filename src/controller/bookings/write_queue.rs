@@ -43,7 +43,7 @@ pub(super) enum RecordChange {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum AfterFailure {
     Retrying,
     /// It was not stored, and no attempt at it can still be.
     Refused,
@@ -138,10 +138,10 @@ impl WriteQueue {
         mut queued: QueuedWrite,
         error: &CallError,
         now: Instant,
-    ) -> Fate {
+    ) -> AfterFailure {
         let backoff = queued.backoff.next_delay();
         let pause = match error {
-            CallError::Refused(_) if !queued.is_in_doubt => return Fate::Refused,
+            CallError::Refused(_) if !queued.is_in_doubt => return AfterFailure::Refused,
             CallError::NotFound | CallError::Conflict => CONFLICT_PAUSE,
             CallError::NotSent | CallError::Throttled { .. } => backoff,
             CallError::Refused(_) | CallError::Unanswered(_) => {
@@ -151,7 +151,7 @@ impl WriteQueue {
         };
         self.failures += 1;
         self.retrying.insert((now + pause, self.failures), queued);
-        Fate::Retrying
+        AfterFailure::Retrying
     }
 
     /// What a successor must void if nothing more is sent.

@@ -10,8 +10,8 @@ use tracing::{info, warn};
 use super::{
     cluster_claim::{CheckedClaim, ClaimError, ClusterClaim},
     in_flight_writes::InFlightWrites,
-    leadership::Leadership,
     lease::Lease,
+    write_permit::WritePermit,
 };
 use crate::controller::{clock::Clock, settings::Settings};
 
@@ -20,7 +20,7 @@ pub struct Election {
     settings: Settings,
     clock: Clock,
     claim: ClusterClaim,
-    leaderships: mpsc::UnboundedSender<Leadership>,
+    permits: mpsc::UnboundedSender<WritePermit>,
 }
 
 impl Election {
@@ -28,10 +28,10 @@ impl Election {
         client: Client,
         settings: Settings,
         clock: Clock,
-        leaderships: mpsc::UnboundedSender<Leadership>,
+        permits: mpsc::UnboundedSender<WritePermit>,
     ) -> Self {
         let claim = ClusterClaim::new(client.clone(), &settings, clock.clone());
-        Self { client, settings, clock, claim, leaderships }
+        Self { client, settings, clock, claim, permits }
     }
 
     /// Rides out whatever the API server does. After `shutdown`, it keeps the Lease until the
@@ -41,7 +41,7 @@ impl Election {
             warn!("holding: nothing is decided or written until laycan runs without --hold");
             shutdown.cancelled().await;
         }
-        while !self.leaderships.is_closed() {
+        while !self.permits.is_closed() {
             let Some(acquired) = shutdown.run_until_cancelled(self.acquire()).await else { break };
             let (lease, checked) = acquired?;
             self.keep(lease, &checked, &shutdown).await;
@@ -55,18 +55,18 @@ impl Election {
     }
 
     async fn keep(&self, mut lease: Lease, checked: &CheckedClaim, shutdown: &CancellationToken) {
-        let (leadership, mut link) = Leadership::new(lease.inherited(), lease.expires());
-        let tenure = leadership.tenure().clone();
+        let (permit, mut link) = WritePermit::new(lease.inherited(), lease.expires());
+        let validity = permit.validity().clone();
         let is_still_held = select! {
             biased;
             cause = lease.keep(&mut link) => {
                 warn!(%cause, "no longer the leader");
                 false
             }
-            () = tenure.ended() => true,
-            () = self.lead(leadership, checked, shutdown) => true,
+            () = validity.ended() => true,
+            () = self.lead(permit, checked, shutdown) => true,
         };
-        tenure.end();
+        validity.end();
         // A Lease that is overdue may not have been taken yet.
         if is_still_held || shutdown.is_cancelled() {
             let writes = link.wanted.borrow().writes.clone();
@@ -77,22 +77,22 @@ impl Election {
     /// Returns only if this replica is not to lead after all.
     async fn lead(
         &self,
-        mut leadership: Leadership,
+        mut permit: WritePermit,
         checked: &CheckedClaim,
         shutdown: &CancellationToken,
     ) {
         let take_claim = async {
             if checked.has_writes_in_flight {
                 // First, for once the claim is this install's, no successor reads the other Lease.
-                leadership.record_now(InFlightWrites::unknown());
-                leadership.recorded().await;
+                permit.record_now(InFlightWrites::unknown());
+                permit.recorded().await;
             }
             self.claim.take(checked).await
         };
         let Some(mut taken) = shutdown.run_until_cancelled(take_claim).await else { return };
         // A missing permission must not stop an install that ran without it.
         let may_lead = matches!(taken, Ok(()) | Err(ClaimError::Refused(_)));
-        if may_lead && self.leaderships.send(leadership).is_err() {
+        if may_lead && self.permits.send(permit).is_err() {
             return;
         }
         while let Err(ClaimError::Refused(error)) = &taken {

@@ -10,7 +10,7 @@ use kube::{Api, Client, ResourceExt, api::PostParams};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tracing::{debug, info, warn};
 
-use super::{in_flight_writes::InFlightWrites, leadership::LeadershipLink};
+use super::{in_flight_writes::InFlightWrites, write_permit::PermitLink};
 use crate::{
     api::Lenient,
     controller::{
@@ -172,7 +172,7 @@ impl Lease {
     }
 
     /// Renews the Lease for as long as it can, and at once when the leader records new writes.
-    pub async fn keep(&mut self, link: &mut LeadershipLink) -> Lost {
+    pub async fn keep(&mut self, link: &mut PermitLink) -> Lost {
         let (duration, identity) = (self.settings.lease_duration, self.settings.identity.clone());
         loop {
             tokio::select! {

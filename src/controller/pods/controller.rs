@@ -99,7 +99,7 @@ impl PodController {
         let state = TermState::default();
         select! {
             biased;
-            () = term.tenure.ended() => {}
+            () = term.validity.ended() => {}
             never = self.dispatch(term, &state) => match never {},
             never = self.report_other_pods(&state) => match never {},
             never = self.watch_pods(&state) => match never {},

@@ -25,7 +25,7 @@ use crate::{
     model::{Calendar, CalendarRequest, Event, PodId, Usage},
 };
 
-const SHORTEST_REST: Duration = Duration::from_millis(10);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 /// `used` is a figure for people, and every change of it is a write.
 const FIGURES_EVERY: Seconds = 5;
 
@@ -122,7 +122,7 @@ impl<'a> DispatchLoop<'a> {
         match &self.last_cycle {
             None => Some(Instant::now()),
             Some(last) if last.second < now => Some(last.ended + last.took),
-            Some(last) if self.has_changes => Some(last.ended + SHORTEST_REST.max(last.took * 4)),
+            Some(last) if self.has_changes => Some(last.ended + SHORTEST_PAUSE.max(last.took * 4)),
             Some(_) => None,
         }
     }
@@ -187,7 +187,7 @@ impl<'a> DispatchLoop<'a> {
 
 async fn attempt(client: &Client, action: PodAction, term: &Term) -> Attempt {
     let sent = Instant::now();
-    let result = actions::attempt(client, &action, term.tenure.time_left()).await;
+    let result = actions::attempt(client, &action, term.validity.time_left()).await;
     Attempt { action, sent, result }
 }
 

@@ -13,12 +13,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Quantities, Timestamp},
-    engine::{DAY, NEVER, Seconds, Span, Time},
-    model::{
-        simple_request::{self, SimpleRequest},
-        wall_clock::{WallClock, parse_zone},
+    api::{
+        Quantities, Timestamp,
+        input::{
+            simple_request::{self, SimpleRequest},
+            wall_clock::{WallClock, parse_zone},
+        },
     },
+    engine::{DAY, NEVER, Seconds, Span, Time},
     planner::{Fit, Planner, Query},
     server::api_error::{ApiError, HttpReason},
 };

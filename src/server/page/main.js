@@ -112,8 +112,8 @@ async function follow() {
         ? "All namespaces"
         : `Totals count everyone; only namespace ${state.namespace} is named`;
       calendar = state.calendar ?? calendar;
-      const patience = state.asksTheOperator ? OPERATOR_SECONDS : IDLE_SECONDS;
-      if (state.calendar || now() > loadedAt + patience) await present();
+      const reloadAfter = state.asksTheOperator ? OPERATOR_SECONDS : IDLE_SECONDS;
+      if (state.calendar || now() > loadedAt + reloadAfter) await present();
     } catch (error) {
       known = {};
       complain("state", `Not up to date: ${messageOf(error)}`);

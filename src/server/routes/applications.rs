@@ -39,7 +39,7 @@ const DEADLINE: Duration = Duration::from_millis(9500);
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
-struct Masters {
+struct ApplicationRoutes {
     clusters: Clusters,
     callers: Arc<Callers>,
     client: Client,
@@ -53,7 +53,7 @@ pub(crate) fn applications(
     client: Client,
     registry: &mut Registry,
 ) -> Router {
-    let masters = Masters {
+    let routes = ApplicationRoutes {
         clusters,
         callers,
         client,
@@ -65,32 +65,32 @@ pub(crate) fn applications(
     registry.register(
         "laycan_lookups",
         "Requests to find or reach a master, by route and outcome",
-        masters.outcomes.clone(),
+        routes.outcomes.clone(),
     );
     registry.register_with_unit(
         "laycan_lookup_duration",
         "Time until the answer starts, by route",
         Unit::Seconds,
-        masters.durations.clone(),
+        routes.durations.clone(),
     );
     registry.register(
         "laycan_yarn_requests",
         "Requests sent to ResourceManagers and web proxies",
-        masters.clusters.requests.clone(),
+        routes.clusters.requests.clone(),
     );
     Router::new()
         .route("/v1/yarn/{*rest}", any(handle))
         .route("/v1/namespaces/{namespace}/spark/{name}", any(handle))
         .route("/proxy/{*rest}", any(handle))
-        .with_state(Arc::new(masters))
+        .with_state(Arc::new(routes))
 }
 
-async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Response {
+async fn handle(State(routes): State<Arc<ApplicationRoutes>>, request: Request) -> Response {
     let started = Instant::now();
     let (request, _) = request.into_parts();
     // Split here rather than by the router, which would decode the master's path.
     let segments: Vec<_> = request.uri.path().split('/').skip(1).collect();
-    let answer = timeout(DEADLINE, masters.answer(&segments, &request)).await;
+    let answer = timeout(DEADLINE, routes.answer(&segments, &request)).await;
     let answer =
         answer.unwrap_or_else(|_| Err(ApiError::new(HttpReason::Timeout, "no answer in time")));
 
@@ -100,13 +100,13 @@ async fn handle(State(masters): State<Arc<Masters>>, request: Request) -> Respon
         _ => ("route", "spark"),
     };
     let outcome = answer.as_ref().map_or_else(|refusal| refusal.reason.into(), |_| "Found");
-    masters.outcomes.get_or_create(&[route, ("outcome", outcome)]).inc();
+    routes.outcomes.get_or_create(&[route, ("outcome", outcome)]).inc();
     let seconds = started.elapsed().as_secs_f64();
-    masters.durations.get_or_create(&[route]).observe(seconds);
+    routes.durations.get_or_create(&[route]).observe(seconds);
     answer.into_response()
 }
 
-impl Masters {
+impl ApplicationRoutes {
     async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, ApiError> {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             let refusal = "only GET is served";

@@ -2,15 +2,6 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
-use crate::api::limits;
-
-pub(crate) fn is_label_value(text: &str) -> bool {
-    let is_mark = |letter: char| "-_.".contains(letter);
-    text.len() <= limits::NAME
-        && text.trim_matches(is_mark) == text
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || is_mark(c))
-}
-
 pub(crate) fn add_requirement(
     selector: &mut LabelSelector,
     key: String,

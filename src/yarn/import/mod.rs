@@ -18,7 +18,7 @@ mod sharing;
 mod tree;
 
 pub(crate) use error::ImportError;
-pub(crate) use labels::{add_requirement, is_label_value};
+pub(crate) use labels::add_requirement;
 pub(crate) use names::kebab_case;
 pub(crate) use options::Options;
 pub(crate) use queues::YARN_LABEL;

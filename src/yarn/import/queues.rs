@@ -7,12 +7,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use super::{
     ImportError, Options, access, add_requirement,
     capacity::{Capacities, quantities},
-    is_label_value, names,
+    names,
     settings::{Settings, float},
     sharing::sharing,
     tree::{self, YarnQueue},
 };
-use crate::api::{Quantities, Queue, QueueSpec};
+use crate::api::{Quantities, Queue, QueueSpec, names::is_label_value};
 
 const YARN_PATH: &str = "laycan.dev/yarn-path";
 pub(crate) const YARN_LABEL: &str = "laycan.dev/yarn-label";

@@ -4,8 +4,11 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use crate::{
-    api::{Quantities, Quantity, limits},
-    yarn::import::{add_requirement, is_label_value, kebab_case},
+    api::{
+        Quantities, Quantity, limits,
+        names::{is_label_value, is_qualified_name},
+    },
+    yarn::import::{add_requirement, kebab_case},
 };
 
 pub(super) fn pair(text: &str) -> Result<(String, String)> {
@@ -42,10 +45,7 @@ pub(super) fn queue_name(text: &str) -> Result<String> {
 }
 
 pub(super) fn label_key(text: &str) -> Result<String> {
-    let (domain, name) = text.split_once('/').unwrap_or(("any", text));
-    let is_domain = domain.split('.').all(|part| queue_name(part).is_ok());
-    let is_valid = is_domain && !name.is_empty() && is_label_value(name);
-    ensure!(is_valid, "{text:?} is not the key of a label");
+    ensure!(is_qualified_name(text), "{text:?} is not the key of a label");
     Ok(text.into())
 }
 

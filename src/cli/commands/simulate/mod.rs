@@ -46,8 +46,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let simulation = simulate(&args.files, now, warn)?;
     let list = json!({"apiVersion": "v1", "kind": "List", "items": simulation.objects});
     args.output.print(&list, || report::tables(&simulation.objects))?;
-    for setback in &simulation.setbacks {
-        eprint_line(&setback.to_string());
+    for regression in &simulation.regressions {
+        eprint_line(&regression.to_string());
     }
-    Ok(exit_code(!args.fail_on_risk || simulation.setbacks.is_empty()))
+    Ok(exit_code(!args.fail_on_risk || simulation.regressions.is_empty()))
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    api::input::wall_clock::WallClock,
     cli::support::output::{self, Tone, amount, paragraph, printable},
     engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
-    model::wall_clock::WallClock,
     planner::{Levels, QueueLoad, ReservationSummary, ResourceLoad},
 };
 
@@ -169,10 +169,12 @@ fn cell(subject: &Subject<'_>, column: Span) -> char {
         }
         Subject::Booking(listing) => {
             let mut waves = listing.waves.iter();
-            match waves.any(|wave| Span::new(wave.start, wave.end).overlaps(column)) {
-                false => ' ',
-                true if listing.risk.is_some() => '!',
-                true => '━',
+            if !waves.any(|wave| Span::new(wave.start, wave.end).overlaps(column)) {
+                ' '
+            } else if listing.risk.is_some() {
+                '!'
+            } else {
+                '━'
             }
         }
     }

@@ -11,7 +11,10 @@ use kube::Api;
 use serde_json::json;
 
 use crate::{
-    api::{Lenient, Timestamp},
+    api::{
+        Lenient, Timestamp,
+        input::wall_clock::{WallClock, parse_length},
+    },
     cli::support::{
         calendar_args::CalendarArgs,
         output::{Format, printable},
@@ -20,7 +23,6 @@ use crate::{
     },
     client::{CalendarClient, explain_api_error},
     engine::{DAY, NEVER, Seconds, Span, Time, Unit},
-    model::wall_clock::{WallClock, parse_length},
     planner::{Query, QueueLoad},
 };
 
@@ -95,7 +97,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let parents = queues.iter().map(|queue| {
         let is_top = args.queue.as_deref() == Some(&*queue.name);
-        (&*queue.name, queue.parent.as_deref().filter(|_| !is_top))
+        (&*queue.name, if is_top { None } else { queue.parent.as_deref() })
     });
     let mut loads = Vec::new();
     for row in tree(&parents.collect()) {

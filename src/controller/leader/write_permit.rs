@@ -8,15 +8,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::in_flight_writes::InFlightWrites;
 
 /// The right to write. Dropping it gives the Lease up, with the writes that were last recorded.
-pub(crate) struct Leadership {
-    tenure: Tenure,
+pub(crate) struct WritePermit {
+    validity: LeaseValidity,
     wanted: watch::Sender<Record>,
     stored: watch::Receiver<u64>,
-    _ends_tenure: DropGuard,
+    _ends_validity: DropGuard,
 }
 
-/// The election's end of a [`Leadership`].
-pub(super) struct LeadershipLink {
+/// The election's end of a [`WritePermit`].
+pub(super) struct PermitLink {
     pub wanted: watch::Receiver<Record>,
     /// The serial of the last record that is on the Lease.
     pub stored: watch::Sender<u64>,
@@ -25,35 +25,35 @@ pub(super) struct LeadershipLink {
 
 #[derive(Clone, Debug)]
 pub(super) struct Record {
-    /// Counts the changes made to it under this leadership.
+    /// Counts the changes made to it under this permit.
     pub serial: u64,
     pub writes: InFlightWrites,
 }
 
-/// How long a [`Leadership`] lasts.
+/// Whether, and for how long, a [`WritePermit`] holds. Anyone may have a copy.
 #[derive(Clone, Debug)]
-pub(crate) struct Tenure {
+pub(crate) struct LeaseValidity {
     ended: CancellationToken,
     expires: watch::Receiver<Instant>,
 }
 
-impl Leadership {
-    pub(super) fn new(inherited: InFlightWrites, expires: Instant) -> (Self, LeadershipLink) {
+impl WritePermit {
+    pub(super) fn new(inherited: InFlightWrites, expires: Instant) -> (Self, PermitLink) {
         let (wanted_sender, wanted) = watch::channel(Record { serial: 0, writes: inherited });
         let (stored, stored_receiver) = watch::channel(0);
         let (expires, expires_receiver) = watch::channel(expires);
         let ended = CancellationToken::new();
-        let leadership = Self {
-            tenure: Tenure { ended: ended.clone(), expires: expires_receiver },
+        let permit = Self {
+            validity: LeaseValidity { ended: ended.clone(), expires: expires_receiver },
             wanted: wanted_sender,
             stored: stored_receiver,
-            _ends_tenure: ended.drop_guard(),
+            _ends_validity: ended.drop_guard(),
         };
-        (leadership, LeadershipLink { wanted, stored, expires })
+        (permit, PermitLink { wanted, stored, expires })
     }
 
-    pub const fn tenure(&self) -> &Tenure {
-        &self.tenure
+    pub const fn validity(&self) -> &LeaseValidity {
+        &self.validity
     }
 
     /// At first, those of earlier leaders.
@@ -83,7 +83,7 @@ impl Leadership {
     }
 }
 
-impl Tenure {
+impl LeaseValidity {
     pub fn has_ended(&self) -> bool {
         self.ended.is_cancelled()
     }

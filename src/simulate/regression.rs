@@ -11,8 +11,8 @@ use crate::{
     engine::{Allocation, Time},
 };
 
-pub(crate) struct Setback {
-    kind: SetbackKind,
+pub(crate) struct Regression {
+    kind: RegressionKind,
     /// As `namespace/name`.
     reservation: String,
     message: String,
@@ -20,37 +20,37 @@ pub(crate) struct Setback {
 
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-enum SetbackKind {
+enum RegressionKind {
     /// It was safe, or at risk for another reason.
     #[strum(to_string = "at risk")]
     AtRisk,
-    /// To another time. Other nodes at the same time are no setback.
+    /// To another time. Other nodes at the same time are no regression.
     Moved,
     /// All of it, or some occurrences of a series.
     Revoked,
 }
 
-impl fmt::Display for Setback {
+impl fmt::Display for Regression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}: {}", self.kind, self.reservation, self.message)
     }
 }
 
 /// The worst that happened to the booking.
-pub(super) fn find_setback(
+pub(super) fn find_regression(
     id: &ObjectId,
     before: &ReservationStatus,
     after: &ReservationStatus,
     now: Time,
-) -> Option<Setback> {
+) -> Option<Regression> {
     let (kind, message) = match lost_time(before, after, now) {
         Some((kind, from)) => {
             let ready = condition::find(&after.conditions, READY).map_or("", |it| &it.message);
             (kind, format!("it loses what it had at {}; {ready}", Timestamp(from)))
         }
-        None => (SetbackKind::AtRisk, new_risk(before, after, now)?),
+        None => (RegressionKind::AtRisk, new_risk(before, after, now)?),
     };
-    Some(Setback { kind, reservation: format!("{}/{}", id.namespace, id.name), message })
+    Some(Regression { kind, reservation: format!("{}/{}", id.namespace, id.name), message })
 }
 
 fn new_risk(before: &ReservationStatus, after: &ReservationStatus, now: Time) -> Option<String> {
@@ -69,11 +69,11 @@ fn lost_time(
     before: &ReservationStatus,
     after: &ReservationStatus,
     now: Time,
-) -> Option<(SetbackKind, Time)> {
+) -> Option<(RegressionKind, Time)> {
     let old = before.booking.as_ref()?;
     let had = coming_waves(old, now)?;
     let Some(new) = &after.booking else {
-        return Some((SetbackKind::Revoked, first_loss(&had, &[])?));
+        return Some((RegressionKind::Revoked, first_loss(&had, &[])?));
     };
     // What its owner's own edit gives up is no loss.
     if !old.spec.books_the_same_as(&new.spec) {
@@ -82,7 +82,7 @@ fn lost_time(
     let from = first_loss(&had, &coming_waves(new, now)?)?;
     let has_new_skips = new.skipped_count > old.skipped_count
         || new.skipped.iter().any(|tick| tick.0 <= from && !old.skipped.contains(tick));
-    Some((if has_new_skips { SetbackKind::Revoked } else { SetbackKind::Moved }, from))
+    Some((if has_new_skips { RegressionKind::Revoked } else { RegressionKind::Moved }, from))
 }
 
 /// Cut to what is still to come. `None` if the booking cannot be read.
