@@ -123,6 +123,26 @@ fn waiting() {
         driver.pass(2);
         driver.node(100, false);
     });
+    deletions_that_change_every_waiters_figures();
+}
+
+fn deletions_that_change_every_waiters_figures() {
+    let mut driver = Driver::new();
+    driver.queue("pool", pool(800.0));
+    for (pods, gpus) in [(1, 1), (8, 8)] {
+        let specs = (0..1000).map(|_| request("pool", T0 + DAY, HOUR, pods, gpus));
+        let batch = specs.map(|spec| driver.reservation(spec)).collect();
+        driver.decide(batch);
+    }
+    driver.pass(2 * MINUTE);
+    let before = driver.writes;
+    for index in 0..300 {
+        driver.delete(index);
+        driver.pass(1);
+    }
+    driver.pass(2 * MINUTE);
+    let what = "300 deletions, one a second, with 1,200 waiting for the same hour";
+    row(&[what, &format!("writes: {}", driver.writes - before), ""]);
 }
 
 fn nodes() {

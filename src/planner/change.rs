@@ -21,8 +21,6 @@ pub enum Change {
     Taken(ChargedBooking, Span),
     /// What this booking held during the span is free.
     Freed(ChargedBooking, Span),
-    /// The same, but the room is meant for the request that it was moved for.
-    FreedForAnother(ChargedBooking, Span),
     /// A booking under this root is not the one that was last checked for a shortage.
     BookingReplaced(QueueName),
     /// A status under this root has been stored.

@@ -407,6 +407,11 @@ impl Planner {
         query::answer(&mut self.context(), query)
     }
 
+    /// Grows whenever the queue tree is built again. A calendar from before then is out of date.
+    pub const fn tree_revision(&self) -> u64 {
+        self.term.queues.tree_revision()
+    }
+
     /// Brings up to date what the next [`Self::calendar`] shows.
     pub fn update_upcoming(&mut self, now: Time) -> UpcomingUpdate {
         if !self.is_synced() {

@@ -7,7 +7,7 @@ use super::{
     defrag::{self, Round},
     messages::Decision,
     passes::{Amendment, Draft, admit, extend, node_repair, release, shortage},
-    state::{Booking, DefragPlan, PackedStatus, ReservationState, RetryTriggers, WritePurpose},
+    state::{Booking, DefragPlan, PackedStatus, ReservationState, RetryTriggers},
     status::{
         self,
         reservation::{NewStatus, RefusalChange, compare_refusals, keep_figures},
@@ -69,7 +69,8 @@ pub enum Action {
 pub struct StatusUpdate {
     pub status: PackedStatus,
     pub booking: Option<Arc<Booking>>,
-    pub purpose: WritePurpose,
+    /// As in `PendingWrite`.
+    pub final_at_revision: Option<u64>,
     /// It changes the booking in a way that may change who gives way in a shortage.
     pub affects_shortage: bool,
     pub events: Vec<Event>,
@@ -169,13 +170,8 @@ fn action(
     let is_final = reservation.charged.is_none()
         && delete_at.is_none()
         && draft.booking.as_ref().is_none_or(|booking| booking.series.is_none());
-    let tree_revision = cx.queues.tree_revision();
     Action::WriteStatus(Box::new(StatusUpdate {
-        purpose: if is_final {
-            WritePurpose::FinalAnswer { tree_revision }
-        } else {
-            WritePurpose::Other
-        },
+        final_at_revision: is_final.then(|| cx.queues.tree_revision()),
         affects_shortage: draft.amendment.is_some_and(Amendment::affects_shortage),
         events: status::reservation_events(reservation, &draft, &status, warning.as_deref()),
         decision: status::new_decision(reservation, &draft),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     messages::{ObjectVersion, Write, WriteBody},
     reconcile::{Action, StatusUpdate},
-    state::{Booking, PackedStatus, WritePurpose},
+    state::{Booking, PackedStatus},
     term::Term,
 };
 use crate::{
@@ -38,12 +38,14 @@ pub fn propose(term: &mut Term, uid: &Uid, action: Action, now: Time) -> Vec<Wri
 }
 
 fn propose_status(term: &mut Term, uid: &Uid, update: StatusUpdate, now: Time) -> Option<Write> {
-    let StatusUpdate { status, booking, purpose, affects_shortage, events, decision } = update;
+    let StatusUpdate { status, booking, final_at_revision, affects_shortage, events, decision } =
+        update;
     let target = term.store.reservations().get(uid)?.object_version();
     let body = WriteBody::ReservationStatus(Box::new(
         status.encode(booking.as_deref().map(Booking::encode)),
     ));
-    let takes_capacity = term.store.propose(uid, status, booking, purpose, &term.queues, now);
+    let takes_capacity =
+        term.store.propose(uid, status, booking, final_at_revision, &term.queues, now);
     if affects_shortage {
         term.store.note_booking_replaced(uid);
     }
@@ -54,7 +56,7 @@ fn propose_move(term: &mut Term, uid: &Uid, booking: Booking, now: Time) -> Opti
     let update = StatusUpdate {
         status: term.store.reservations().get(uid)?.status.clone(),
         booking: Some(Arc::new(booking)),
-        purpose: WritePurpose::MakeRoom,
+        final_at_revision: None,
         affects_shortage: false,
         events: Vec::new(),
         decision: None,
@@ -72,7 +74,7 @@ fn propose_same_booking(
     let reservation = term.store.reservations().get(uid)?;
     let (target, booking) = (reservation.object_version(), reservation.booking().cloned());
     let status = status.unwrap_or_else(|| reservation.status.clone());
-    term.store.propose(uid, status, booking, WritePurpose::Other, &term.queues, now);
+    term.store.propose(uid, status, booking, None, &term.queues, now);
     Some(target)
 }
 

@@ -1,7 +1,7 @@
 //! When the dispatcher gets a new calendar.
 //!
-//! It gets one every second, and sooner if it asks for more or an upcoming booking changes. A
-//! booking is in the calendar long before it starts, so its pods wait for none of these.
+//! It gets one every second, and sooner if it asks for more, or if a queue or an upcoming booking
+//! changes. A booking is in the calendar long before it starts, so its pods wait for none of these.
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,6 +22,8 @@ pub(super) struct CalendarPublisher {
     request: Option<CalendarRequest>,
     /// The second that the last calendar was made in.
     published: Option<Time>,
+    /// Of the queue tree in the last calendar.
+    tree_revision: u64,
     /// The last calendar lacks what was requested, or a change to an upcoming booking.
     is_outdated: bool,
     has_input_since_check: bool,
@@ -37,6 +39,7 @@ impl CalendarPublisher {
             sender,
             request: None,
             published: None,
+            tree_revision: 0,
             is_outdated: true,
             has_input_since_check: false,
             has_input_since_calendar: false,
@@ -75,6 +78,8 @@ impl CalendarPublisher {
     /// `planner` must be synced.
     pub fn publish(&mut self, planner: &mut Planner, now: Time) {
         let began = Instant::now();
+        // So that no borrower starts in a queue whose status already says that it may not.
+        self.is_outdated |= planner.tree_revision() != self.tree_revision;
         let Some(request) = &self.request else { return };
         if self.due_at(now).is_none_or(|due| began < due) {
             return;
@@ -102,6 +107,7 @@ impl CalendarPublisher {
             is_news
         });
         self.published = Some(now);
+        self.tree_revision = planner.tree_revision();
         self.is_outdated = false;
         self.has_input_since_calendar = false;
         self.not_before = Instant::now() + SHORTEST_PAUSE.max(began.elapsed() * 4);

@@ -49,19 +49,8 @@ pub struct PendingWrite {
     /// From the stored booking to this one. What it adds is charged already.
     pub delta: ChargeDelta,
     pub proposed_at: Time,
-    pub purpose: WritePurpose,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum WritePurpose {
-    /// Once it is stored there is nothing more to decide, unless the queue tree has been built
-    /// again since it had this revision.
-    FinalAnswer {
-        tree_revision: u64,
-    },
-    /// It moves pods to other nodes for the sake of another request.
-    MakeRoom,
-    Other,
+    /// Once it is stored there is nothing more to decide, if the queue tree still has this revision.
+    pub final_at_revision: Option<u64>,
 }
 
 /// A write may be stored long after it was proposed, and is no notice to anyone until then.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::{Phase, reason::ReservationReason, text::printable},
+    api::{Phase, reason::ReservationReason},
     model::Event,
     planner::{
         messages::Decision,
@@ -30,8 +30,7 @@ pub fn reservation_events(
             Decision::Admitted => Event::normal(decision.reason(), &*ready.message),
             Decision::Refused(reason) => Event::warning(reason, &*ready.message),
         });
-        let suspicious =
-            |warning| Event::warning(ReservationReason::SuspiciousQuantity, printable(warning));
+        let suspicious = |warning| Event::warning(ReservationReason::SuspiciousQuantity, warning);
         events.extend(warning.map(suspicious));
     }
     let booked = new.admitted.as_ref().map_or("", |admitted| &admitted.message);

@@ -20,7 +20,7 @@ use crate::{
         messages::{ObjectVersion, Outcome},
         state::{
             ApplicationReport, Booking, ChargedBooking, Decoded, DefragPlan, Notice, PackedStatus,
-            PendingWrite, WritePurpose, charge_of,
+            PendingWrite, charge_of,
         },
     },
 };
@@ -99,7 +99,7 @@ impl Store {
         uid: &Uid,
         status: PackedStatus,
         booking: Option<Arc<Booking>>,
-        purpose: WritePurpose,
+        final_at_revision: Option<u64>,
         queues: &Queues,
         now: Time,
     ) -> bool {
@@ -119,8 +119,13 @@ impl Store {
         let taken = delta.taken();
         self.changes
             .extend(charged.clone().zip(taken).map(|(charged, span)| Change::Taken(charged, span)));
-        reservation.pending =
-            Some(Box::new(PendingWrite { status, charged, delta, proposed_at: now, purpose }));
+        reservation.pending = Some(Box::new(PendingWrite {
+            status,
+            charged,
+            delta,
+            proposed_at: now,
+            final_at_revision,
+        }));
         taken.is_some()
     }
 
@@ -137,8 +142,7 @@ impl Store {
         let Some(pending) = &reservation.pending else { return };
         match outcome {
             Outcome::Stored { version } => {
-                let tree_revision = queues.tree_revision();
-                if pending.purpose != (WritePurpose::FinalAnswer { tree_revision }) {
+                if pending.final_at_revision != Some(queues.tree_revision()) {
                     self.changes.push(Change::Reservation(uid.clone()));
                 }
                 reservation.version = version;
@@ -162,8 +166,8 @@ impl Store {
     pub fn reconcile_after_write(&mut self, uid: &Uid) {
         let pending =
             self.reservations.get_mut(uid).and_then(|reservation| reservation.pending.as_mut());
-        if let Some(pending) = pending.filter(|pending| pending.purpose != WritePurpose::MakeRoom) {
-            pending.purpose = WritePurpose::Other;
+        if let Some(pending) = pending {
+            pending.final_at_revision = None;
         }
     }
 
@@ -206,7 +210,7 @@ impl Store {
             }
             if let Some(pending) = pending {
                 let booking = pending.charged.map(|charged| charged.booking);
-                self.propose(&uid, pending.status, booking, WritePurpose::Other, queues, now);
+                self.propose(&uid, pending.status, booking, None, queues, now);
             }
             self.changes.push(Change::Reservation(uid));
         }
@@ -238,7 +242,7 @@ impl Store {
     /// The pending write was stored.
     fn confirm(&mut self, uid: &Uid, now: Time) {
         let Some(pending) = self.take_pending(uid) else { return };
-        let PendingWrite { status, charged, delta, purpose, proposed_at } = *pending;
+        let PendingWrite { status, charged, delta, proposed_at, .. } = *pending;
         let mut revocable = status.risk.iter().flat_map(|risk| &risk.revocable);
         if revocable.any(|occurrence| occurrence.since.0 == proposed_at)
             && let Some(reservation) = self.reservations.get_mut(uid)
@@ -248,12 +252,7 @@ impl Store {
         self.ledger.release_shrinkage(&delta);
         self.reservations.set_status(uid, status);
         let old = self.reservations.set_booking(uid, charged.clone());
-        if let Some((old, span)) = old.zip(delta.freed()) {
-            self.changes.push(match purpose {
-                WritePurpose::MakeRoom => Change::FreedForAnother(old, span),
-                _ => Change::Freed(old, span),
-            });
-        }
+        self.changes.extend(old.zip(delta.freed()).map(|(old, span)| Change::Freed(old, span)));
         if let Some(new) = charged {
             self.changes.extend(new.root().cloned().map(Change::StatusStored));
             // Once it is stored it can be moved to other nodes, which may help one that waits.

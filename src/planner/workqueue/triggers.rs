@@ -17,7 +17,7 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
         Change::ReservationDeleted(uid) => work.forget(&uid),
         Change::ReservationsListed => work.shortage_checks.set_all_by(cx.now),
         Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
-        Change::Taken(charged, span) | Change::FreedForAnother(charged, span) => {
+        Change::Taken(charged, span) => {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
                 work.waitlist.note_taken(root, span);

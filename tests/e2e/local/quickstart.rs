@@ -71,9 +71,15 @@ async fn metrics_follow_the_calendar_and_forget_what_is_deleted() {
 
     // An alert on a metric that is not there would never fire.
     let alerts = std::fs::read_to_string(repo("deploy/chart/files/alerts.yaml")).unwrap();
+    let page = operator.get("/metrics").await.1;
     let words = alerts.split(|c: char| !c.is_ascii_lowercase() && c != '_');
     for name in words.filter(|word| word.starts_with("laycan_")) {
-        assert!(operator.metric(name, &[]).await.is_some(), "no metric {name}");
+        // One that names objects has no series while there are none to name.
+        let declared = format!("# TYPE {} ", name.trim_end_matches("_total"));
+        assert!(
+            page.contains(&declared) || page.contains(&format!("\n{name}")),
+            "no metric {name}"
+        );
     }
 
     cluster.delete(QUEUE, "research").await;
