@@ -119,6 +119,15 @@ spec:
                     rule: self.start < self.end
                 maxItems: 32
                 type: array
+              defaultDuration:
+                description: >-
+                  How long a workload is booked for, if it gives neither a duration nor a time
+                  limit. Inherited.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                type: string
               disruptionBudgets:
                 description: "Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do: `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the pod at the last moment that lets the booking start on time."
                 enum:
@@ -161,6 +170,15 @@ spec:
                 description: "The queue's ceiling: for each resource, or `default`, an absolute quantity or a percentage of the parent's maximum. Defaults to the parent's maximum; for a root, to its capacity. A guarantee above it is cut to it, and 0 means 0."
                 maxProperties: 256
                 type: object
+              maxDuration:
+                description: >-
+                  The longest that a booking, or one occurrence of a series, may last, with any
+                  extension. A workload's time to shut down comes on top. Inherited.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                type: string
               maxPriority:
                 description: >-
                   The highest priority that a Reservation has here; a higher one counts as this.

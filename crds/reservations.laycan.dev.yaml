@@ -67,6 +67,32 @@ spec:
                     required:
                     - name
                     type: object
+                  workload:
+                    description: >-
+                      A Job or another workload, in the Reservation's namespace. The rest of the
+                      booking is released once it has finished or been deleted, and its pods have gone.
+                    nullable: true
+                    properties:
+                      apiVersion:
+                        description: Such as batch/v1.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      kind:
+                        description: Such as Job. It must be a kind that laycan knows.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The name of the workload.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    type: object
                   yarn:
                     description: An application on Hadoop YARN.
                     nullable: true
@@ -87,8 +113,16 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: exactly one of yarn and spark is needed
-                  rule: has(self.yarn) != has(self.spark)
+                - message: exactly one of yarn, spark and workload is needed
+                  rule: "[has(self.yarn), has(self.spark), has(self.workload)].exists_one(given, given)"
+              atEnd:
+                description: "What becomes of pods that outlive the booking. `Borrow` (the default): they run on until the room is needed. `Stop`: they are stopped at the end."
+                enum:
+                - Borrow
+                - Stop
+                - null
+                nullable: true
+                type: string
               deadline:
                 description: "Instead of `start`: finish no later than this."
                 format: date-time
@@ -253,6 +287,13 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              startEarly:
+                description: >-
+                  If room comes free so that the whole booking can start now, it does, though
+                  never before `earliestStart`. The shortest goes first within a priority, and no
+                  other booking is delayed. Defaults to false.
+                nullable: true
+                type: boolean
               timePreference:
                 description: Whether to take the `Earliest` time in the window (the default) or the `Latest`.
                 enum:
@@ -283,6 +324,8 @@ spec:
                 recurrence cannot be combined with start or deadline; bound a series with
                 earliestStart and recurrence.until
               rule: "!has(self.recurrence) || !(has(self.start) || has(self.deadline))"
+            - message: startEarly cannot be combined with recurrence
+              rule: "!has(self.recurrence) || !has(self.startEarly) || !self.startEarly"
           status:
             description: >-
               laycan's answer. It is also the only record of the booking, so back it up with
@@ -514,6 +557,13 @@ spec:
                 - Rejected
                 - Expired
                 - null
+                nullable: true
+                type: string
+              promisedStart:
+                description: >-
+                  The start that was first promised for this spec. `start` is never later. A
+                  series has none.
+                format: date-time
                 nullable: true
                 type: string
               reason:

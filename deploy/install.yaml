@@ -167,6 +167,15 @@ spec:
                     rule: self.start < self.end
                 maxItems: 32
                 type: array
+              defaultDuration:
+                description: >-
+                  How long a workload is booked for, if it gives neither a duration nor a time
+                  limit. Inherited.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                type: string
               disruptionBudgets:
                 description: "Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do: `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the pod at the last moment that lets the booking start on time."
                 enum:
@@ -209,6 +218,15 @@ spec:
                 description: "The queue's ceiling: for each resource, or `default`, an absolute quantity or a percentage of the parent's maximum. Defaults to the parent's maximum; for a root, to its capacity. A guarantee above it is cut to it, and 0 means 0."
                 maxProperties: 256
                 type: object
+              maxDuration:
+                description: >-
+                  The longest that a booking, or one occurrence of a series, may last, with any
+                  extension. A workload's time to shut down comes on top. Inherited.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                type: string
               maxPriority:
                 description: >-
                   The highest priority that a Reservation has here; a higher one counts as this.
@@ -555,6 +573,32 @@ spec:
                     required:
                     - name
                     type: object
+                  workload:
+                    description: >-
+                      A Job or another workload, in the Reservation's namespace. The rest of the
+                      booking is released once it has finished or been deleted, and its pods have gone.
+                    nullable: true
+                    properties:
+                      apiVersion:
+                        description: Such as batch/v1.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      kind:
+                        description: Such as Job. It must be a kind that laycan knows.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The name of the workload.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    type: object
                   yarn:
                     description: An application on Hadoop YARN.
                     nullable: true
@@ -575,8 +619,16 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: exactly one of yarn and spark is needed
-                  rule: has(self.yarn) != has(self.spark)
+                - message: exactly one of yarn, spark and workload is needed
+                  rule: "[has(self.yarn), has(self.spark), has(self.workload)].exists_one(given, given)"
+              atEnd:
+                description: "What becomes of pods that outlive the booking. `Borrow` (the default): they run on until the room is needed. `Stop`: they are stopped at the end."
+                enum:
+                - Borrow
+                - Stop
+                - null
+                nullable: true
+                type: string
               deadline:
                 description: "Instead of `start`: finish no later than this."
                 format: date-time
@@ -741,6 +793,13 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              startEarly:
+                description: >-
+                  If room comes free so that the whole booking can start now, it does, though
+                  never before `earliestStart`. The shortest goes first within a priority, and no
+                  other booking is delayed. Defaults to false.
+                nullable: true
+                type: boolean
               timePreference:
                 description: Whether to take the `Earliest` time in the window (the default) or the `Latest`.
                 enum:
@@ -771,6 +830,8 @@ spec:
                 recurrence cannot be combined with start or deadline; bound a series with
                 earliestStart and recurrence.until
               rule: "!has(self.recurrence) || !(has(self.start) || has(self.deadline))"
+            - message: startEarly cannot be combined with recurrence
+              rule: "!has(self.recurrence) || !has(self.startEarly) || !self.startEarly"
           status:
             description: >-
               laycan's answer. It is also the only record of the booking, so back it up with
@@ -1002,6 +1063,13 @@ spec:
                 - Rejected
                 - Expired
                 - null
+                nullable: true
+                type: string
+              promisedStart:
+                description: >-
+                  The start that was first promised for this spec. `start` is never later. A
+                  series has none.
+                format: date-time
                 nullable: true
                 type: string
               reason:

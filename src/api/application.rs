@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, KubeSchema)]
 #[x_kube(
-    validation = Rule::new("has(self.yarn) != has(self.spark)")
-        .message("exactly one of yarn and spark is needed")
+    validation = Rule::new("[has(self.yarn), has(self.spark), has(self.workload)].exists_one(given, given)")
+        .message("exactly one of yarn, spark and workload is needed")
 )]
 #[non_exhaustive]
 pub struct ApplicationRef {
@@ -18,6 +18,28 @@ pub struct ApplicationRef {
     /// A Spark driver on Kubernetes, in the Reservation's namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spark: Option<SparkApplicationRef>,
+
+    /// A Job or another workload, in the Reservation's namespace. The rest of the booking is
+    /// released once it has finished or been deleted, and its pods have gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<WorkloadRef>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct WorkloadRef {
+    /// Such as batch/v1.
+    #[schemars(length(min = 1, max = 317))]
+    pub api_version: String,
+
+    /// Such as Job. It must be a kind that laycan knows.
+    #[schemars(length(min = 1, max = 63))]
+    pub kind: String,
+
+    /// The name of the workload.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

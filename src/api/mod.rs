@@ -24,7 +24,8 @@ pub mod yarn_cluster;
 
 pub use answer::{Allocation, NodeCount, Phase, Revocable, Risk, RiskSource, Shortfall};
 pub use application::{
-    ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, YarnApplicationRef,
+    ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, WorkloadRef,
+    YarnApplicationRef,
 };
 pub use crd::crds;
 pub(crate) use lenient::{Lenient, Unreadable};
@@ -33,7 +34,7 @@ pub use queue::{
     BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,
     QueueStatus, Sharing,
 };
-pub use request::{OnConflict, Recurrence, Request, RequestPolicy, TimePreference};
+pub use request::{AtEnd, OnConflict, Recurrence, Request, RequestPolicy, TimePreference};
 pub use reservation::{Booking, Reservation, ReservationSpec, ReservationStatus};
 // The planner's inputs, which its tests and benchmarks also make. They may change.
 #[doc(hidden)]

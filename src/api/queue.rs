@@ -138,6 +138,18 @@ pub struct QueueSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_priority: Option<i32>,
 
+    /// How long a workload is booked for, if it gives neither a duration nor a time limit.
+    /// Inherited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub default_duration: Option<String>,
+
+    /// The longest that a booking, or one occurrence of a series, may last, with any extension. A
+    /// workload's time to shut down comes on top. Inherited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub max_duration: Option<String>,
+
     /// Limits on how much of the queue, with all below it, any one namespace may book.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sharing: Option<Sharing>,

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Allocation, ApplicationRef, ApplicationStatus, Phase, Quantities, Recurrence, Request,
+    Allocation, ApplicationRef, ApplicationStatus, AtEnd, Phase, Quantities, Recurrence, Request,
     RequestPolicy, Risk, Shortfall, TimePreference, Timestamp,
     condition::Condition,
     limits,
@@ -53,7 +53,9 @@ use super::{
         .message("deadline must be after earliestStart"),
     validation = Rule::new("!has(self.recurrence) || !(has(self.start) || has(self.deadline))")
         .message("recurrence cannot be combined with start or deadline; bound a series with \
-                  earliestStart and recurrence.until")
+                  earliestStart and recurrence.until"),
+    validation = Rule::new("!has(self.recurrence) || !has(self.startEarly) || !self.startEarly")
+        .message("startEarly cannot be combined with recurrence")
 )]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -93,6 +95,17 @@ pub struct ReservationSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_preference: Option<TimePreference>,
 
+    /// If room comes free so that the whole booking can start now, it does, though never before
+    /// `earliestStart`. The shortest goes first within a priority, and no other booking is delayed.
+    /// Defaults to false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_early: Option<bool>,
+
+    /// What becomes of pods that outlive the booking. `Borrow` (the default): they run on until the
+    /// room is needed. `Stop`: they are stopped at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_end: Option<AtEnd>,
+
     /// Higher goes first on the waitlist and gives way last in a shortage. It never displaces a
     /// booking, and counts only up to the queue's `maxPriority`. Defaults to 0.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,6 +138,8 @@ impl ReservationSpec {
     pub(crate) fn books_the_same_as(&self, other: &Self) -> bool {
         let essence = |spec: &Self| Self {
             priority: None,
+            start_early: None,
+            at_end: None,
             application: None,
             idle_timeout: None,
             ttl_seconds_after_finished: None,
@@ -161,6 +176,10 @@ pub struct ReservationStatus {
     /// When the booking begins; for a series, the current or next occurrence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<Timestamp>,
+
+    /// The start that was first promised for this spec. `start` is never later. A series has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub promised_start: Option<Timestamp>,
 
     /// When the booking ends; for a series, the current or next occurrence.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,6 +1,6 @@
 //! The pods as last seen, and the one place where a cycle's decisions are recorded as under way.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{
     action::{ActionResult, PodAction},
@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     engine::{Seconds, Time},
-    model::{Calendar, CalendarRequest, Event, OtherPods, PodId, PodInfo, Role, Uid, Usage},
+    model::{
+        Calendar, CalendarRequest, Event, OtherPods, PodId, PodInfo, Role, Uid, Usage,
+        workload::{WorkloadInfo, WorkloadOrders},
+    },
 };
 
 /// Starts beyond the lead time only give warnings, and are most of a cycle's work.
@@ -23,6 +26,8 @@ pub(crate) struct Dispatcher {
     /// Boxed, for the nodes of a B-tree are half empty.
     pods: BTreeMap<Uid, Box<PodInfo>>,
     interner: Interner,
+    /// By the UIDs of their Reservations.
+    workloads: BTreeMap<Uid, WorkloadInfo>,
     term: TermState,
 }
 
@@ -33,6 +38,7 @@ pub(crate) struct Plan {
     pub actions: Vec<PodAction>,
     pub events: Vec<(PodId, Event)>,
     pub usage: Usage,
+    pub workloads: WorkloadOrders,
     /// How many pods are behind the gate.
     pub gated: usize,
     /// What the calendars of later cycles should include.
@@ -74,6 +80,18 @@ impl Dispatcher {
         self.pods.retain(|uid, _| uids.contains(uid));
     }
 
+    /// Says whether anything changed.
+    pub fn observe_workload(&mut self, workload: WorkloadInfo) -> bool {
+        let is_new = self.workloads.get(&workload.reservation_uid) != Some(&workload);
+        self.workloads.insert(workload.reservation_uid.clone(), workload);
+        is_new
+    }
+
+    /// Says whether the workload was known.
+    pub fn forget_workload(&mut self, reservation: &Uid) -> bool {
+        self.workloads.remove(reservation).is_some()
+    }
+
     pub fn other_pods(&self) -> OtherPods {
         self.pods.values().map(Box::as_ref).collect()
     }
@@ -98,6 +116,7 @@ impl Dispatcher {
         }
         let mut actions = self.record_actions(decisions.releases, decisions.evictions);
         actions.extend(self.take_retries(now));
+        let with_pods = self.reservations_with_pods();
         Plan {
             actions,
             events: self.record_events(decisions.events, max_events, now),
@@ -106,7 +125,9 @@ impl Dispatcher {
                 reservations: found.used.reservations,
                 risks: decisions.risks,
                 idle: self.term.idle_timers.update(found.used.unused, now),
+                with_pods: with_pods.clone(),
             },
+            workloads: WorkloadOrders { orders: BTreeMap::new(), with_pods },
             gated: self.pods.values().filter(|pod| matches!(pod.role, Role::Gated { .. })).count(),
             request: decisions.request,
         }
@@ -116,6 +137,14 @@ impl Dispatcher {
         if let Some(history) = self.term.histories.get_mut(&action.pod.uid) {
             history.record_result(action, result, now);
         }
+    }
+
+    fn reservations_with_pods(&self) -> BTreeSet<Uid> {
+        let records = self.pods.values().filter_map(|pod| match &pod.role {
+            Role::Released(record) => Some(record),
+            _ => self.term.history(&pod.id.uid).pending_release(),
+        });
+        records.filter_map(|record| record.reservation_uid.clone()).collect()
     }
 
     fn record_actions(

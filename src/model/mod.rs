@@ -16,6 +16,7 @@ mod pod_cost;
 mod release_record;
 mod uid;
 mod usage;
+pub mod workload;
 
 pub use calendar::{Calendar, CalendarRequest};
 pub use constraints::SchedulingConstraints;
@@ -25,6 +26,7 @@ pub use namespaces::Namespaces;
 pub use node::{Labels, NodeInfo, POOL_TAINT};
 pub use other_pods::{OtherPods, TakenFromNode};
 pub use pod::{PodId, PodInfo, Role};
+pub(crate) use pod_cost::cost_with_slot;
 pub use pod_cost::{POD_SLOTS, pod_cost};
 pub use release_record::{RELEASE_ANNOTATION, ReleaseRecord};
 pub use uid::Uid;

@@ -12,7 +12,7 @@ use crate::engine::{Amount, Resources, Rounding, Unit};
 /// The resource of which every pod takes one from its node.
 pub const POD_SLOTS: &str = "pods";
 
-pub(super) fn cost_with_slot(pod: &Pod) -> Resources {
+pub(crate) fn cost_with_slot(pod: &Pod) -> Resources {
     let slot = Resources::from_iter([(POD_SLOTS, 1)]);
     [&pod_cost(pod), &slot].into_iter().sum()
 }

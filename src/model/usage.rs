@@ -1,6 +1,6 @@
 //! What the dispatcher tells the planner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::uid::Uid;
 use crate::{
@@ -18,6 +18,8 @@ pub struct Usage {
     pub risks: BTreeMap<Uid, PodRisk>,
     /// Bookings that have had no pod for their `idleTimeout`, with the origin of the unused wave.
     pub idle: BTreeMap<Uid, Time>,
+    /// The Reservations, deleted or not, against which a pod was released that has not yet gone.
+    pub with_pods: BTreeSet<Uid>,
 }
 
 /// Pods are in a booking's way and cannot be moved. It is never revoked for that.

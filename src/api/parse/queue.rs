@@ -60,6 +60,8 @@ pub(crate) struct ParsedQueue {
     pub lead_time: Seconds,
     pub overrides_budgets: bool,
     pub max_priority: Option<i32>,
+    pub default_duration: Option<Seconds>,
+    pub max_duration: Option<Seconds>,
     pub warning: Option<String>,
 }
 
@@ -98,7 +100,9 @@ impl ParsedQueue {
             api::BookUpTo::Maximum => engine::BookUpTo::Maximum,
         });
         let sharing = spec.sharing.as_ref().map(sharing).transpose()?;
-        let horizon = spec.horizon.as_ref().map(|text| duration("spec.horizon", text));
+        let optional = |field, text: &Option<String>| {
+            text.as_ref().map(|text| duration(field, text)).transpose()
+        };
         Ok(Self {
             shares: CapacitySpec { book_up_to, sharing, ..capacity },
             nodes: Selector::parse("spec.nodeSelector", spec.node_selector.as_ref())?,
@@ -108,10 +112,12 @@ impl ParsedQueue {
             )?,
             names_nodes: spec.placement == Some(api::Placement::Nodes),
             closed: spec.state == Some(QueueState::Closed),
-            horizon: horizon.transpose()?.unwrap_or(DEFAULT_HORIZON),
+            horizon: optional("spec.horizon", &spec.horizon)?.unwrap_or(DEFAULT_HORIZON),
             lead_time: spec.lead_time.as_deref().map_or(Ok(DEFAULT_LEAD), lead_time)?,
             overrides_budgets: spec.disruption_budgets == Some(api::DisruptionBudgets::Override),
             max_priority: spec.max_priority,
+            default_duration: optional("spec.defaultDuration", &spec.default_duration)?,
+            max_duration: optional("spec.maxDuration", &spec.max_duration)?,
             warning: memory_warning("spec.capacity", &spec.capacity)
                 .or_else(|| memory_warning("spec.maxCapacity", &spec.max_capacity)),
         })

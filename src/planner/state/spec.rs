@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    api::{ApplicationRef, FieldError, ParsedReservation, ReservationSpec},
-    engine::{Name, QueueName, Recurrence, Seconds, parse_duration},
+    api::{ApplicationRef, AtEnd, FieldError, ParsedReservation, ReservationSpec},
+    engine::{ALWAYS, Name, QueueName, Recurrence, Seconds, Time, parse_duration},
     model::SchedulingConstraints,
 };
 
@@ -15,6 +15,9 @@ pub struct PackedSpec {
     pub priority: Option<i32>,
     pub ttl_seconds_after_finished: Option<i32>,
     pub idle_timeout: Option<Seconds>,
+    /// Set if it has `startEarly`: its `earliestStart`, or else the beginning of time.
+    pub starts_early_from: Option<Time>,
+    pub stops_at_end: bool,
     /// Set if the spec is a valid series.
     pub recurrence: Option<Box<Recurrence>>,
     pub application: Option<Box<ApplicationRef>>,
@@ -38,6 +41,7 @@ impl PackedSpec {
             let of_request = SchedulingConstraints::for_request(request.node_selector.clone());
             constraints.insert(request.name.as_str().into(), Arc::new(of_request));
         }
+        let starts_early = spec.start_early == Some(true) && spec.recurrence.is_none();
         Arc::new(Self {
             // Copied, because shrinking the buffer would leave a hole in the heap beside each.
             json: json.as_slice().into(),
@@ -45,6 +49,9 @@ impl PackedSpec {
             priority: spec.priority,
             ttl_seconds_after_finished: spec.ttl_seconds_after_finished,
             idle_timeout: spec.idle_timeout.as_deref().and_then(parse_duration),
+            starts_early_from: starts_early
+                .then(|| spec.earliest_start.map_or(ALWAYS.start, |time| time.0)),
+            stops_at_end: spec.at_end == Some(AtEnd::Stop),
             recurrence: series.and_then(|series| series.recurrence().cloned()).map(Box::new),
             application: spec.application.clone().map(Box::new),
             constraints,
