@@ -1564,6 +1564,22 @@ rules:
   - apiGroups: [sparkoperator.k8s.io]
     resources: [sparkapplications]
     verbs: [get]
+  # To see that a booking's workload has ended.
+  - apiGroups: ["batch"]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets]
+    verbs: [get]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs]
+    verbs: [get]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs]
+    verbs: [get]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs]
+    verbs: [get]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -1636,6 +1652,38 @@ rules:
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: laycan-workloads
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # To book for a workload.
+  - apiGroups: [laycan.dev]
+    resources: [reservations]
+    verbs: [create, update, patch]
+  # To suspend and resume it.
+  - apiGroups: ["batch"]
+    resources: [jobs]
+    verbs: [list, watch, patch]
+  - apiGroups: ["batch"]
+    resources: [jobs/status]
+    verbs: [patch]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets]
+    verbs: [list, watch, patch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs]
+    verbs: [list, watch, patch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs]
+    verbs: [list, watch, patch]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs]
+    verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: laycan-pods
@@ -1682,6 +1730,22 @@ subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: Group
     name: "system:authenticated"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: laycan-workloads
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: laycan-workloads
+subjects:
+  - kind: ServiceAccount
+    name: laycan
+    namespace: laycan-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -14,6 +14,11 @@ pods:
   # Add the scheduling gate to pods that opt in. Without it, their templates must carry the gate.
   webhook: true
 
+workloads:
+  # More kinds that may book themselves, as rows like those of files/kinds.yaml. A row with the
+  # group and kind of one there replaces it.
+  kinds: []
+
 # Write nothing, as while a backup is being restored.
 hold: false
 

@@ -22,3 +22,36 @@ labels:
 {{- define "laycan.hasWebhook" -}}
 {{ if and .Values.pods.enabled .Values.pods.webhook }}true{{ end }}
 {{- end }}
+
+{{/*
+Every kind of workload, as a JSON list: the built-in rows, and those of workloads.kinds, which
+replace a row of the same group and kind. Each row gains `group` and `version`.
+*/}}
+{{- define "laycan.kinds" -}}
+{{- $rows := dict }}
+{{- range $row := concat (.Files.Get "files/kinds.yaml" | fromYamlArray) (.Values.workloads.kinds | default list) }}
+{{- range $field := list "apiVersion" "kind" "resource" "suspend" "pods" }}
+{{- if not (get $row $field) }}
+{{- fail (printf "workloads.kinds: the row %s has no %s" (toJson $row) $field) }}
+{{- end }}
+{{- end }}
+{{- $group := contains "/" $row.apiVersion | ternary (dir $row.apiVersion) "" }}
+{{- $_ := set $rows (printf "%s/%s" $group $row.kind) (merge (dict "group" $group "version" (base $row.apiVersion)) $row) }}
+{{- end }}
+{{- $sorted := list }}
+{{- range $rows }}
+{{- $sorted = append $sorted . }}
+{{- end }}
+{{- toJson $sorted }}
+{{- end }}
+
+{{/* Admission rules for every kind of workload. Takes the chart's context and the operations. */}}
+{{- define "laycan.workloadRules" -}}
+{{- $operations := index . 1 }}
+{{- range include "laycan.kinds" (index . 0) | fromJsonArray }}
+- apiGroups: [{{ quote .group }}]
+  apiVersions: [{{ .version }}]
+  resources: [{{ .resource }}]
+  operations: [{{ $operations }}]
+{{- end }}
+{{- end }}

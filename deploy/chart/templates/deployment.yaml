@@ -18,9 +18,15 @@ spec:
         {{- with .Values.podLabels }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- with .Values.podAnnotations }}
+      {{- if or .Values.podAnnotations .Values.workloads.kinds }}
       annotations:
+        {{- with .Values.workloads.kinds }}
+        # The operator reads the file only when it starts.
+        checksum/workload-kinds: {{ toYaml . | sha256sum | quote }}
+        {{- end }}
+        {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
+        {{- end }}
       {{- end }}
     spec:
       serviceAccountName: laycan
@@ -55,6 +61,9 @@ spec:
             - --calendar-only
             {{- else if .Values.pods.webhook }}
             - --webhook-listen={{ .Values.listenAddress }}:9443
+            {{- end }}
+            {{- if .Values.workloads.kinds }}
+            - --workload-kinds=/etc/laycan/workloads/kinds.yaml
             {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
@@ -100,6 +109,16 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
+          {{- if .Values.workloads.kinds }}
+          volumeMounts:
+            - name: workload-kinds
+              mountPath: /etc/laycan/workloads
+              readOnly: true
+      volumes:
+        - name: workload-kinds
+          configMap:
+            name: laycan-workload-kinds
+          {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -30,6 +30,12 @@ rules:
   - apiGroups: [sparkoperator.k8s.io]
     resources: [sparkapplications]
     verbs: [get]
+  # To see that a booking's workload has ended.
+  {{- range include "laycan.kinds" . | fromJsonArray }}
+  - apiGroups: [{{ quote .group }}]
+    resources: [{{ .resource }}]
+    verbs: [get]
+  {{- end }}
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
