@@ -144,8 +144,8 @@ pub struct QueueSpec {
     #[schemars(pattern(DURATION), length(min = 2, max = 32))]
     pub default_duration: Option<String>,
 
-    /// The longest that a booking, or one occurrence of a series, may last, with any extension. A
-    /// workload's time to shut down comes on top. Inherited.
+    /// The longest `duration` that may be booked. Stages add up, and an extension counts the whole.
+    /// A workload's time to shut down comes on top. Inherited.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DURATION), length(min = 2, max = 32))]
     pub max_duration: Option<String>,

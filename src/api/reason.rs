@@ -21,6 +21,7 @@ pub enum RefusalReason {
     Revoked,
     SearchLimit,
     ExceedsCapacity,
+    ExceedsMaxDuration,
     NoNodeFits,
     NotALeaf,
     NamespaceNotAllowed,
@@ -44,6 +45,7 @@ impl RefusalReason {
             | Self::Revoked
             | Self::SearchLimit => Phase::Waitlisted,
             Self::ExceedsCapacity
+            | Self::ExceedsMaxDuration
             | Self::NoNodeFits
             | Self::NotALeaf
             | Self::NamespaceNotAllowed
@@ -80,6 +82,7 @@ pub enum ReservationReason {
     AtRisk,
     NoLongerAtRisk,
     Started,
+    StartedEarly,
     Completed,
 }
 

@@ -29,6 +29,8 @@ pub struct Calendar {
     pub roots: BTreeMap<QueueName, Root>,
     pub access: AccessRules,
     pub namespaces: Namespaces,
+    /// For each queue that has or inherits a `defaultDuration`.
+    pub default_durations: Arc<BTreeMap<QueueName, Seconds>>,
     /// The stored bookings that are under way, or start within [`LOOKAHEAD`].
     pub bookings: Vec<UpcomingBooking>,
     /// Answers [`CalendarRequest::reservations`].

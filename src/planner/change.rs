@@ -15,6 +15,8 @@ pub enum Change {
     ReservationDeleted(Uid),
     /// A list has ended, so the deleted no longer count beside those that took their place.
     ReservationsListed,
+    /// The last pod that was released against this Reservation has gone.
+    PodsGone(Uid),
     /// How much of this booking its pods use.
     ReservationUsage(Uid),
     /// This booking holds more during the span, or holds it elsewhere.
@@ -45,6 +47,7 @@ pub fn usage_changes(old: Option<&Usage>, new: &Usage) -> Vec<Change> {
     changes.extend(differing(&old.reservations, &new.reservations).map(Change::ReservationUsage));
     changes.extend(differing(&old.risks, &new.risks).map(Change::Reservation));
     changes.extend(differing(&old.idle, &new.idle).map(Change::Reservation));
+    changes.extend(old.with_pods.difference(&new.with_pods).cloned().map(Change::PodsGone));
     changes
 }
 

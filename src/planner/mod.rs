@@ -23,6 +23,7 @@ mod change;
 mod cluster;
 mod context;
 mod defrag;
+mod early_start;
 mod messages;
 mod node_check;
 mod passes;
@@ -55,7 +56,7 @@ use reconcile::{Mode, Reconciled};
 use state::ApplicationReport;
 pub use store::UpcomingUpdate;
 use term::Term;
-use workqueue::{Requeue, WorkQueue};
+use workqueue::{Requeue, Turn, WorkQueue};
 pub use writes::could_take_capacity;
 
 use crate::{
@@ -252,9 +253,10 @@ impl Planner {
         }
         while writes.len() < room
             && self.steps < STEPS_PER_CALL
-            && let Some(uid) = self.next_in_order()
+            && let Some(Turn { uid, may_start_early }) = self.next_in_order()
         {
-            writes.extend(self.reconcile(&uid, Mode::Decide));
+            let mode = if may_start_early { Mode::StartEarly } else { Mode::Decide };
+            writes.extend(self.reconcile(&uid, mode));
         }
         writes.extend(self.refresh_figures());
         writes
@@ -319,9 +321,9 @@ impl Planner {
         workqueue::sort_new_work(work, &cx);
     }
 
-    fn next_in_order(&mut self) -> Option<Uid> {
-        let (cx, work) = self.context_and_work();
-        workqueue::next_in_order(work, &cx)
+    fn next_in_order(&mut self) -> Option<Turn> {
+        let (mut cx, work) = self.context_and_work();
+        workqueue::next_in_order(work, &mut cx)
     }
 
     fn reconcile(&mut self, uid: &Uid, mode: Mode) -> Vec<Write> {
@@ -332,7 +334,7 @@ impl Planner {
             reconcile::reconcile(&mut cx, reservation, mode);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
         let waits_for_moves = matches!(requeue, Requeue::AfterMoves);
-        work.requeue(&reservation.id, requeue);
+        work.requeue(&reservation.id, requeue, cx.now);
         drop(cx);
 
         if waits_for_write {

@@ -5,14 +5,15 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     context::Context,
     defrag::{self, Round},
+    early_start,
     messages::Decision,
-    passes::{Amendment, Draft, admit, extend, node_repair, release, shortage},
+    passes::{Amendment, Draft, admit, extend, node_repair, release, shortage, start_early},
     state::{Booking, DefragPlan, PackedStatus, ReservationState, RetryTriggers},
     status::{
         self,
         reservation::{NewStatus, RefusalChange, compare_refusals, keep_figures},
     },
-    workqueue::{Requeue, Waiting},
+    workqueue::{EarlyPlace, Requeue, Waiting},
 };
 use crate::{
     api::reason::{RefusalReason, RiskReason},
@@ -20,11 +21,16 @@ use crate::{
     model::{Event, Uid},
 };
 
-fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState) -> Draft {
+fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState, mode: Mode) -> Draft {
     let draft = Draft::new(reservation);
     // What is given up needs no repair, so this comes first.
     let draft = release::release_after_end(cx, reservation, draft);
     let draft = release::release_unused(cx, reservation, draft);
+    // One that starts now leaves behind whatever threatened its old time.
+    let draft = match mode {
+        Mode::StartEarly => start_early::start_early(cx, reservation, draft),
+        Mode::Decide | Mode::Refresh => draft,
+    };
     // Other nodes keep the promised time, so they are tried before a shortage costs any.
     let draft = node_repair::replace_lost_nodes(cx, reservation, draft);
     let draft = shortage::note_shortage(cx, reservation, draft);
@@ -39,6 +45,8 @@ fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState) -> Draft {
 pub enum Mode {
     /// A no that stays a no for the same reason keeps its stored figures, to save a write.
     Decide,
+    /// As `Decide`, and it is this booking's turn to start early.
+    StartEarly,
     /// Its figures are brought up to date too.
     Refresh,
 }
@@ -102,7 +110,7 @@ fn decide(
     mode: Mode,
     mut plan: Option<DefragPlan>,
 ) -> Reconciled {
-    let mut draft = run_passes(cx, reservation);
+    let mut draft = run_passes(cx, reservation, mode);
     if draft.is_fragmented
         && let Some(round) = defrag::first_round(cx, reservation)
     {
@@ -124,7 +132,7 @@ fn decide(
 
     let mut new = status::reservation::build(cx, reservation, &draft);
     let change = compare_refusals(reservation, &new.status, cx.now);
-    let needs_refresh = change == RefusalChange::OnlyFigures && mode == Mode::Decide;
+    let needs_refresh = change == RefusalChange::OnlyFigures && mode != Mode::Refresh;
     if needs_refresh || change == RefusalChange::Nothing {
         keep_figures(&mut new.status, &reservation.status);
     }
@@ -132,6 +140,7 @@ fn decide(
     let requeue = Requeue::On {
         time: requeue_time(&draft, [new.changes_at, delete_at], cx.now),
         waiting: waiting(cx, reservation, &draft),
+        early_place: early_place(cx, &draft),
         needs_refresh,
     };
     Reconciled { action: action(cx, reservation, draft, new, delete_at), requeue, defrag: plan }
@@ -206,6 +215,12 @@ fn waiting(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) -> O
         root: cx.queues.root_of(&spec.queue_name).cloned(),
         triggers: if wants_room { RetryTriggers::ANY_CHANGE } else { triggers },
     })
+}
+
+fn early_place(cx: &Context<'_>, draft: &Draft) -> Option<EarlyPlace> {
+    let booking = draft.booking.as_deref()?;
+    let root = booking.queues.first().filter(|_| early_start::is_wanted(booking, cx.now))?;
+    Some(EarlyPlace { root: root.clone(), length: booking.length() })
 }
 
 /// After its TTL, but not while a limit on sharing still counts its booking.

@@ -156,6 +156,7 @@ impl<'a> DispatchLoop<'a> {
         let is_news = self.reported.as_ref().is_none_or(|(at, reported)| {
             reported.risks != usage.risks
                 || reported.idle != usage.idle
+                || reported.with_pods != usage.with_pods
                 || (now >= at + FIGURES_EVERY && *reported != usage)
         });
         if is_news {

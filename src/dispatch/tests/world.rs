@@ -244,6 +244,7 @@ impl World {
                 .insert(ReservationName { namespace: "ml".into(), name: name.into() }, lookup);
         }
         Calendar {
+            default_durations: Default::default(),
             reservations,
             booked_load: [("pool".into(), booked)].into(),
             access: Default::default(),

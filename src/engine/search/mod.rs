@@ -12,7 +12,10 @@ mod tests;
 pub use arrange::MAX_WAVES;
 use placer::Placer;
 
-use super::{Allocation, Demand, Ledger, Name, NodePool, QueuePath, Shortfall, Time, Window};
+use super::{
+    Allocation, Demand, Ledger, NEVER, Name, NodePool, Preference, QueuePath, Shortfall, Time,
+    Window, extent,
+};
 
 /// Why a demand was not placed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +58,18 @@ impl<'a> Search<'a> {
         old: &[Allocation],
     ) -> Result<(), SearchError> {
         self.run(|placer| resume::resume(placer, demand, until, old))
+    }
+
+    /// Places `waves` as they are laid out, with the first at `start`. Their nodes may change.
+    pub fn place_again(&mut self, waves: &[Allocation], start: Time) -> Result<(), SearchError> {
+        let first = extent(waves).ok_or(SearchError::NoTime)?.start;
+        let shape: Vec<_> = waves.iter().map(|wave| wave.shifted(-first).with_nodes([])).collect();
+        self.prefer_nodes_of(waves);
+        self.run(|placer| {
+            placer.slide(&shape, Window::pinned(start, NEVER), Preference::Earliest)?;
+            placer.place_at(&shape, start);
+            Some(())
+        })
     }
 
     /// Takes `allocations` as they are, without checking that they fit.

@@ -67,6 +67,7 @@ fn judge(
             earlier.is_some_and(|earlier| earlier.spec.queue_name == packed.queue_name);
         let applicant = if is_booked_here { Applicant::AlreadyBooked } else { Applicant::New };
         scope.check_access(cx, applicant)?;
+        scope.check_length(cx, packed, parsed.demand.longest())?;
         let demand = scope.schedulable(cx, &parsed.demand)?;
         if constraint == Constraint::QueuesOnly {
             scope.nodes = None;
@@ -96,6 +97,13 @@ fn book(
         }
     };
     let booking = Booking { spec: spec.clone(), queues: scope.path.names(), waves, series };
+    // New stages must not carry on a booking that has begun beyond what one spec could ask for.
+    let is_extension = |earlier: &Booking| {
+        earlier.has_begun(cx.now) && booking.series.is_none() && booking.length() > earlier.length()
+    };
+    if earlier.is_some_and(is_extension) {
+        scope.check_length(cx, spec, booking.length())?;
+    }
     if !booking.fits_a_status() {
         let limit = if booking.waves.len() > limits::STORED_WAVES {
             format!("{} waves in", limits::STORED_WAVES)

@@ -68,6 +68,28 @@ impl Scope {
         })
     }
 
+    /// Whether the queue's `maxDuration` allows a booking of `spec` that lasts for `length`.
+    pub fn check_length(
+        &self,
+        cx: &Context<'_>,
+        spec: &PackedSpec,
+        length: Seconds,
+    ) -> Result<(), Refusal> {
+        let Some(most) = cx.queues.max_duration(&self.path) else { return Ok(()) };
+        let is_workload = spec.application.as_ref().is_some_and(|link| link.workload.is_some());
+        let shutdown = if is_workload { cx.queues.lead_time(&self.path.root().name) } else { 0 };
+        if length - shutdown <= most {
+            return Ok(());
+        }
+        let message = format!(
+            "it would run for {}, and the maxDuration of queue {} is {}",
+            format_duration(length - shutdown),
+            self.path.queue.name,
+            format_duration(most)
+        );
+        Err(Refusal::new(RefusalReason::ExceedsMaxDuration, message))
+    }
+
     /// Gives what `place` returns, and the waves that it placed or kept.
     pub fn search<T>(
         &self,

@@ -29,6 +29,7 @@ pub struct Queues {
     by_name: BTreeMap<QueueName, QueueState>,
     capacity: Capacity,
     access: AccessRules,
+    default_durations: Arc<BTreeMap<QueueName, Seconds>>,
     /// Of every root in the tree, as they were when it was built.
     root_settings: BTreeMap<QueueName, RootSettings>,
     /// Those that came, went or were edited since the tree was built.
@@ -119,6 +120,16 @@ impl Queues {
         let path = self.tree().path(&spec.queue_name);
         let most = path.and_then(|path| self.specs(path).find_map(|queue| queue.max_priority));
         spec.priority.unwrap_or(0).min(most.unwrap_or(0))
+    }
+
+    /// The nearest `maxDuration`.
+    pub fn max_duration(&self, path: &QueuePath) -> Option<Seconds> {
+        self.specs(path).find_map(|queue| queue.max_duration)
+    }
+
+    /// For each queue that has or inherits one.
+    pub const fn default_durations(&self) -> &Arc<BTreeMap<QueueName, Seconds>> {
+        &self.default_durations
     }
 
     /// The nodes that `spec` may use, if its root has `placement: Nodes`.
@@ -237,6 +248,11 @@ impl Queues {
         });
         (self.root_settings, self.access) = (settings.collect(), AccessRules::new(valid));
         self.capacity = new;
+        let defaults = self.tree().paths().filter_map(|path| {
+            let nearest = self.specs(path).find_map(|queue| queue.default_duration)?;
+            Some((path.queue.name.clone(), nearest))
+        });
+        self.default_durations = Arc::new(defaults.collect());
         self.edited.clear();
         self.built_at = Some(now);
         self.tree_revision += 1;

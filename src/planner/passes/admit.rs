@@ -41,6 +41,7 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
         Ok(booking) => {
             // It fits where it is now, whatever threatened it before.
             draft.risk = None;
+            draft.is_new_promise = !reservation.booking().is_some_and(|old| old.has_begun(cx.now));
             if draft.booking.is_some() {
                 draft.amendment.get_or_insert(Amendment::Edited);
             }

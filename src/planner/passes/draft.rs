@@ -16,6 +16,8 @@ pub struct Draft {
     /// How the stored booking was changed. Only the first pass that would change it does so, and the
     /// others see the result once it is stored.
     pub amendment: Option<Amendment>,
+    /// The spec has been booked afresh, so its start is a new promise.
+    pub is_new_promise: bool,
     /// Why the current spec is not what is booked.
     pub refusal: Option<Refusal>,
     /// The spec fits the queues' sums, but not the nodes as they are booked.
@@ -30,6 +32,7 @@ pub struct Draft {
 pub enum Amendment {
     ReleasedAfterEnd,
     ReleasedUnused,
+    StartedEarly,
     MovedToOtherNodes,
     /// It was moved in time, or lost an occurrence, to a shortage.
     GaveWay,
@@ -53,6 +56,7 @@ impl Draft {
             application: booking.as_ref().and(reservation.status.application.clone()),
             booking,
             amendment: None,
+            is_new_promise: false,
             refusal: None,
             is_fragmented: false,
             risk: None,
@@ -65,6 +69,7 @@ impl Draft {
         Self {
             booking: None,
             amendment: Some(Amendment::Revoked),
+            is_new_promise: false,
             refusal: Some(refusal),
             is_fragmented: false,
             risk: None,

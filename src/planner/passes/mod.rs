@@ -7,5 +7,6 @@ pub(super) mod extend;
 pub(super) mod node_repair;
 pub(super) mod release;
 pub(super) mod shortage;
+pub(super) mod start_early;
 
 pub(super) use draft::{Amendment, Draft};

@@ -22,11 +22,18 @@ pub fn release_after_end(
     if booking.spec.application.as_deref() != Some(&report.of) {
         return draft;
     }
-    draft.application = Some(Box::new(report.status.clone()));
+    let mut status = report.status.clone();
     // An end counts once, or it would release every later occurrence of a series too.
     let stored = reservation.status.application.as_ref();
     let was_known = stored.is_some_and(|stored| stored.ended && stored.id == report.status.id);
-    if !report.status.ended || was_known {
+    if report.of.workload.is_some() && !was_known {
+        // Its pods may take a while to go, and hold their room until then.
+        let uid = &reservation.id.uid;
+        status.ended &= cx.usage.is_some_and(|usage| !usage.with_pods.contains(uid));
+    }
+    let is_newly_ended = status.ended && !was_known;
+    draft.application = Some(Box::new(status));
+    if !is_newly_ended {
         return draft;
     }
     match without_the_rest(&booking, cx.now, cx.now) {

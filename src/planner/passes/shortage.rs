@@ -26,8 +26,11 @@ const MOVE_WITHIN: Seconds = DAY;
 
 /// Adds the risk from a root that is short, or from a queue that has been deleted.
 pub fn note_shortage(cx: &Context<'_>, reservation: &ReservationState, mut draft: Draft) -> Draft {
-    // One that is being released is looked at again once that is stored.
-    if matches!(draft.amendment, Some(Amendment::ReleasedAfterEnd | Amendment::ReleasedUnused)) {
+    // One that is giving up its old time is looked at again once that is stored.
+    if matches!(
+        draft.amendment,
+        Some(Amendment::ReleasedAfterEnd | Amendment::ReleasedUnused | Amendment::StartedEarly)
+    ) {
         return draft;
     }
     let risks = draft.risk.take().into_iter().chain(shortage_risk(cx, reservation));

@@ -26,6 +26,7 @@ pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
         roots: roots.map(|(name, queue)| (name.clone(), root(cx, name, queue))).collect(),
         access: cx.queues.access().clone(),
         namespaces: cx.namespaces.clone(),
+        default_durations: cx.queues.default_durations().clone(),
         bookings: upcoming.filter_map(|(uid, named)| upcoming_booking(cx, uid, named)).collect(),
         reservations: request
             .reservations

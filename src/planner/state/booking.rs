@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::spec::PackedSpec;
 use crate::{
     api::{self, FieldError, ParsedReservation, Timestamp, allocations, limits},
-    engine::{ALWAYS, Account, Allocation, Charge, QueueName, Span, Time, extent},
+    engine::{ALWAYS, Account, Allocation, Charge, QueueName, Seconds, Span, Time, extent},
 };
 
 /// How many skipped occurrences a status lists.
@@ -85,6 +85,11 @@ impl Booking {
 
     pub fn has_begun(&self, now: Time) -> bool {
         self.waves.first().is_some_and(|wave| wave.span.start <= now)
+    }
+
+    /// From its first start to its last end.
+    pub fn length(&self) -> Seconds {
+        extent(&self.waves).map_or(0, Span::length)
     }
 
     pub fn has_skipped(&self) -> bool {

@@ -38,6 +38,9 @@ pub fn reservation_events(
     events.extend(risk_event(&reservation.status, new, draft));
     if reservation.status.phase != new.phase && reservation.charged.is_some() {
         events.extend(match new.phase {
+            Some(Phase::Active) if draft.amendment == Some(Amendment::StartedEarly) => {
+                Some(Event::normal(ReservationReason::StartedEarly, booked))
+            }
             Some(Phase::Active) => Some(Event::normal(ReservationReason::Started, booked)),
             Some(Phase::Completed) => {
                 Some(Event::normal(ReservationReason::Completed, "its time is over"))

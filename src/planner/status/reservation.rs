@@ -16,7 +16,7 @@ use crate::{
     planner::{
         context::Context,
         messages::Decision,
-        passes::Draft,
+        passes::{Amendment, Draft},
         state::{Booking, Lifecycle, PackedCondition, PackedStatus, ReservationState},
     },
 };
@@ -47,6 +47,7 @@ pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) ->
         phase: Some(phase),
         summary: summary.map(|words| printable(&words).into()),
         start: span.map(|span| Timestamp(span.start)),
+        promised_start: promised_start(stored, draft, span),
         end: span.map(|span| Timestamp(span.end)),
         completion_time: completion_time(stored, phase, span, cx.now),
         shortfall: refusal.and_then(|refusal| refusal.shortfall.clone()).map(Box::new),
@@ -128,6 +129,23 @@ pub fn keep_figures(new: &mut PackedStatus, stored: &PackedStatus) {
     new.stalled.clone_from(&stored.stalled);
     if new.admitted.as_ref().is_some_and(|admitted| !admitted.is_true) {
         new.admitted.clone_from(&stored.admitted);
+    }
+}
+
+/// A booking from before there was such a field gets one only when its start changes.
+fn promised_start(stored: &PackedStatus, draft: &Draft, span: Option<Span>) -> Option<Timestamp> {
+    if draft.booking.as_ref()?.series.is_some() {
+        return None;
+    }
+    let start = span.map(|span| Timestamp(span.start));
+    if draft.is_new_promise {
+        return start;
+    }
+    match draft.amendment {
+        Some(Amendment::StartedEarly) => stored.promised_start.or(stored.start),
+        // A shortage has taken the promise away, with notice, and this is the new one.
+        Some(Amendment::GaveWay) => stored.promised_start.max(start),
+        _ => stored.promised_start,
     }
 }
 

@@ -9,7 +9,11 @@ use std::{
     sync::Arc,
 };
 
-use crate::{engine::QueueName, model::Uid, planner::state::ObjectId};
+use crate::{
+    engine::{QueueName, Seconds},
+    model::Uid,
+    planner::state::ObjectId,
+};
 
 /// A root's name, or `None` for all that is under no root.
 pub type RootKey = Option<QueueName>;
@@ -22,11 +26,19 @@ pub enum WorkKind {
     Admit,
 }
 
-/// Sorts by kind, then by priority, then by age.
+/// Within one priority, bookings that can start early go before other requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precedence {
+    EarlyStart { length: Seconds },
+    Other,
+}
+
+/// Sorts by its fields, of which the last is its age.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkItem {
     pub kind: WorkKind,
     pub priority: Reverse<i32>,
+    pub precedence: Precedence,
     pub id: Arc<ObjectId>,
 }
 
@@ -73,10 +85,9 @@ impl WorkByRoot {
         })
     }
 
-    /// Removes what [`Self::peek`] gave, and moves on to the next root.
-    pub fn serve(&mut self, uid: &Uid) {
-        if let Some(root) = self.remove(uid) {
-            self.last_served = root;
-        }
+    /// Removes what [`Self::peek`] gave, and moves on to the next root. Gives the one that it was under.
+    pub fn serve(&mut self, uid: &Uid) -> Option<&QueueName> {
+        self.last_served = self.remove(uid)?;
+        self.last_served.as_ref()
     }
 }

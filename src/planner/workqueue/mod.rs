@@ -4,6 +4,7 @@
 //! `order` where that work stands among the rest.
 
 mod by_root;
+mod early_starts;
 mod order;
 mod queue_statuses;
 mod round_robin;
@@ -11,6 +12,6 @@ mod triggers;
 mod waitlist;
 mod work;
 
-pub(super) use order::{must_wait, next_in_order, sort_new_work};
+pub(super) use order::{Turn, must_wait, next_in_order, sort_new_work};
 pub(super) use triggers::note;
-pub(super) use work::{Requeue, Waiting, WorkQueue};
+pub(super) use work::{EarlyPlace, Requeue, Waiting, WorkQueue};

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use super::{
-    by_root::{WorkItem, WorkKind},
+    by_root::{Precedence, WorkItem, WorkKind},
     work::WorkQueue,
 };
 use crate::{
@@ -33,6 +33,10 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
     let mut background = Vec::new();
     for uid in due {
         let Some(reservation) = cx.reservations.get(&uid) else { continue };
+        if work.early_starts.is_chosen(&uid) {
+            // It has its place already.
+            continue;
+        }
         let Some((kind, spec)) = work_kind(cx, reservation) else {
             background.push(uid);
             continue;
@@ -51,7 +55,8 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
         }
         // Series are extended by age alone.
         let priority = if kind == WorkKind::Extend { 0 } else { cx.queues.priority(spec) };
-        let item = WorkItem { kind, priority: Reverse(priority), id: reservation.id.clone() };
+        let (priority, id) = (Reverse(priority), reservation.id.clone());
+        let item = WorkItem { kind, priority, precedence: Precedence::Other, id };
         work.background.remove(&uid);
         work.by_root.insert(root, item);
     }
@@ -61,17 +66,46 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
     work.background.extend(background);
 }
 
+/// A Reservation to reconcile.
+pub struct Turn {
+    pub uid: Uid,
+    pub may_start_early: bool,
+}
+
 /// Takes the next Reservation to reconcile off the queue.
-pub fn next_in_order(work: &mut WorkQueue, cx: &Context<'_>) -> Option<Uid> {
+pub fn next_in_order(work: &mut WorkQueue, cx: &mut Context<'_>) -> Option<Turn> {
+    sort_early_starts(work, cx);
     work.is_background_next = !work.is_background_next;
-    if work.is_background_next && !work.background.is_empty() {
-        return work.background.pop();
-    }
-    let Some(uid) = work.by_root.peek(|uid| must_wait(cx.reservations, uid, cx.now)) else {
-        return work.background.pop();
+    let next = if work.is_background_next && !work.background.is_empty() {
+        None
+    } else {
+        work.by_root.peek(|uid| must_wait(cx.reservations, uid, cx.now))
     };
-    work.by_root.serve(&uid);
-    Some(uid)
+    let Some(uid) = next else {
+        return work.background.pop().map(|uid| Turn { uid, may_start_early: false });
+    };
+    let root = work.by_root.serve(&uid);
+    let may_start_early = work.early_starts.take_chosen(&uid);
+    if may_start_early && let Some(root) = root {
+        // Another may fit beside it.
+        work.early_starts.check(root, cx.now);
+    }
+    Some(Turn { uid, may_start_early })
+}
+
+fn sort_early_starts(work: &mut WorkQueue, cx: &mut Context<'_>) {
+    for uid in work.early_starts.choose(cx) {
+        let Some(reservation) = cx.reservations.get(&uid) else { continue };
+        let Some(booking) = reservation.booking() else { continue };
+        let item = WorkItem {
+            kind: WorkKind::Admit,
+            priority: Reverse(cx.queues.priority(&booking.spec)),
+            precedence: Precedence::EarlyStart { length: booking.length() },
+            id: reservation.id.clone(),
+        };
+        work.background.remove(&uid);
+        work.by_root.insert(reservation.root().cloned(), item);
+    }
 }
 
 /// Whether it cannot be reconciled until its write, or those that make room for it, have ended.

@@ -16,6 +16,11 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
         Change::Reservation(uid) => work.unsorted.extend([uid]),
         Change::ReservationDeleted(uid) => work.forget(&uid),
         Change::ReservationsListed => work.shortage_checks.set_all_by(cx.now),
+        Change::PodsGone(uid) => {
+            if cx.reservations.get(&uid).is_some_and(|it| it.application.is_some()) {
+                work.unsorted.insert(uid);
+            }
+        }
         Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
         Change::Taken(charged, span) => {
             refresh_queues_of(work, &charged);
@@ -27,13 +32,17 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
                 work.waitlist.note_freed(root, span);
+                work.early_starts.check(root, cx.now);
                 recheck_if_short(work, cx, root);
             }
         }
         Change::BookingReplaced(root) => work.shortage_checks.set_by(&root, cx.now),
         // Who gives way in a shortage depends on whose booking has begun.
         Change::StatusStored(root) => recheck_if_short(work, cx, &root),
-        Change::UnknownRoom => work.unsorted.extend(work.waitlist.all()),
+        Change::UnknownRoom => {
+            work.unsorted.extend(work.waitlist.all());
+            work.early_starts.check_all(cx.now);
+        }
         Change::QueueFigures(queue) => work.queue_statuses.add_refresh(&queue),
         Change::QueueWriteRefused(queue) => {
             work.queue_statuses.refresh_at(&queue, Some(cx.now + BACKOFF_AFTER_REFUSAL));
@@ -92,6 +101,7 @@ fn note_root(work: &mut WorkQueue, cx: &Context<'_>, root: &QueueName, diff: &Ro
         );
     }
     work.shortage_checks.set_by(root, cx.now);
+    work.early_starts.check(root, cx.now);
 }
 
 /// Those that are queued already are sorted again, as their priority may now count for more or less.
@@ -104,6 +114,10 @@ fn refresh_stored_usage(work: &mut WorkQueue, cx: &Context<'_>) {
     for reservation in cx.reservations.iter() {
         if reservation.status.true_risk().is_some() || !reservation.status.used.is_empty() {
             work.waitlist.add_refresh(&reservation.id.uid);
+        }
+        // The end of a workload counts only once its pods are known.
+        if reservation.application.is_some() {
+            work.unsorted.insert(reservation.id.uid.clone());
         }
     }
     for (queue, _) in cx.queues.iter() {

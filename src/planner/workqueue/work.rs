@@ -1,15 +1,16 @@
 //! All the work that is waiting, now or for a later time.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     by_root::{RootKey, WorkByRoot},
+    early_starts::{EarlyStarter, EarlyStarts},
     queue_statuses::QueueStatusWork,
     round_robin::RoundRobinSet,
     waitlist::Waitlist,
 };
 use crate::{
-    engine::{QueueName, QueueTree, Time},
+    engine::{QueueName, QueueTree, Seconds, Time},
     model::Uid,
     planner::{
         state::{ObjectId, RetryTriggers},
@@ -27,6 +28,7 @@ pub struct WorkQueue {
     pub(super) is_background_next: bool,
     pub(super) timers: Timers<Uid>,
     pub(super) waitlist: Waitlist,
+    pub(super) early_starts: EarlyStarts,
     /// When to work out who gives way in each root.
     pub(super) shortage_checks: Timers<QueueName>,
     pub queue_statuses: QueueStatusWork,
@@ -45,6 +47,7 @@ pub enum Requeue {
     On {
         time: Option<Time>,
         waiting: Option<Waiting>,
+        early_place: Option<EarlyPlace>,
         /// Its status shows old figures.
         needs_refresh: bool,
     },
@@ -56,17 +59,30 @@ pub struct Waiting {
     pub triggers: RetryTriggers,
 }
 
+/// Where a booking stands among those that wait to start early.
+pub struct EarlyPlace {
+    pub root: QueueName,
+    pub length: Seconds,
+}
+
 impl WorkQueue {
-    pub fn requeue(&mut self, id: &ObjectId, requeue: Requeue) {
+    pub fn requeue(&mut self, id: &Arc<ObjectId>, requeue: Requeue, now: Time) {
         match requeue {
             Requeue::AfterWrite => {}
             Requeue::AfterMoves => self.unsorted.extend([id.uid.clone()]),
             Requeue::AfterBackoff(time) => self.timers.set(&id.uid, Some(time)),
-            Requeue::On { time, waiting, needs_refresh } => {
+            Requeue::On { time, waiting, early_place, needs_refresh } => {
                 self.timers.set(&id.uid, time);
                 match waiting {
                     Some(Waiting { root, triggers }) => self.waitlist.insert(id, root, triggers),
                     None => self.waitlist.remove(&id.uid),
+                }
+                match early_place {
+                    Some(EarlyPlace { root, length }) => {
+                        let starter = EarlyStarter { length, id: id.clone() };
+                        self.early_starts.insert(root, starter, now);
+                    }
+                    None => self.early_starts.remove(&id.uid),
                 }
                 if needs_refresh {
                     self.waitlist.add_refresh(&id.uid);
@@ -82,6 +98,7 @@ impl WorkQueue {
         self.background.remove(uid);
         self.timers.set(uid, None);
         self.waitlist.remove(uid);
+        self.early_starts.remove(uid);
     }
 
     pub fn pop_shortage_check(&mut self, now: Time) -> Option<QueueName> {
@@ -113,6 +130,7 @@ impl WorkQueue {
     pub fn skip_delays(&mut self) {
         self.refreshed_at = None;
         self.shortage_checks.set_all_by(0);
+        self.early_starts.skip_delays();
     }
 
     /// When there is next something to do. `must_wait` is as for [`WorkByRoot::peek`].
@@ -131,6 +149,7 @@ impl WorkQueue {
             (!self.is_idle()).then_some(now + 1),
             self.waitlist.next_refresh().map(|time| time.max(next_refresh)),
             self.shortage_checks.first(),
+            self.early_starts.next_check(),
             self.queue_statuses.next_wakeup(now, next_refresh),
         ];
         times.into_iter().flatten().min()
