@@ -38,7 +38,7 @@ chaos: ## Inflict faults on real replicas and a real API server for MINUTES=30
 
 bench: bench-cluster bench-planner bench-hadoop ## Print the figures of docs/performance.md
 
-bench-cluster: ## Time a real API server with and without laycan; ONLY=2000, 20000, flood or large
+bench-cluster: ## Time a real API server with and without laycan; ONLY=2000, 20000, jobs, flood or large
 	@cargo bench --quiet --locked --bench cluster -- $(ONLY)
 
 bench-planner: ## Time the planner alone; ONLY=scale, waiting, nodes or packing

@@ -2018,6 +2018,61 @@ webhooks:
           object.spec.?nodeName.orValue('') == '' &&
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
           !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+  - name: suspend.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: laycan
+        namespace: laycan-system
+        port: 9443
+        path: /suspend
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: [CREATE]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        resources: [pytorchjobs]
+        operations: [CREATE]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        resources: [rayjobs]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, "laycan-system"]
+    objectSelector:
+      matchExpressions:
+        - key: laycan.dev/book
+          operator: Exists
+    matchConditions:
+      - name: books-itself
+        expression: |-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) &&
+            (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + '/' + owner.kind in
+              ['batch/Job', 'jobset.x-k8s.io/JobSet', 'kubeflow.org/MPIJob', 'kubeflow.org/PyTorchJob', 'ray.io/RayJob'])
+      - name: not-suspended
+        expression: |-
+          request.kind.group == 'batch' && request.kind.kind == 'Job' ? dyn(object)[?'spec'][?'suspend'].orValue(false) != true :
+          request.kind.group == 'jobset.x-k8s.io' && request.kind.kind == 'JobSet' ? dyn(object)[?'spec'][?'suspend'].orValue(false) != true :
+          request.kind.group == 'kubeflow.org' && request.kind.kind == 'MPIJob' ? dyn(object)[?'spec'][?'runPolicy'][?'suspend'].orValue(false) != true :
+          request.kind.group == 'kubeflow.org' && request.kind.kind == 'PyTorchJob' ? dyn(object)[?'spec'][?'runPolicy'][?'suspend'].orValue(false) != true :
+          request.kind.group == 'ray.io' && request.kind.kind == 'RayJob' ? dyn(object)[?'spec'][?'suspend'].orValue(false) != true :
+          true
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -2068,6 +2123,286 @@ spec:
       message: only laycan sets the annotation laycan.dev/released
       reason: Forbidden
 ---
+# laycan makes a workload's Reservation with its own rights, so this checks the user's.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: laycan-book
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        resources: [pytorchjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        resources: [rayjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [cronjobs]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: labelled
+      expression: |-
+        'laycan.dev/book' in
+        (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?labels.orValue({}) :
+          size(dyn(object).spec.jobTemplate.?metadata.?labels.orValue({})) > 0 ? dyn(object).spec.jobTemplate.metadata.labels :
+          dyn(object).spec.jobTemplate.?spec.?template.?metadata.?labels.orValue({}))
+  variables:
+    - name: isCronJob
+      expression: request.kind.group == 'batch' && request.kind.kind == 'CronJob'
+    # A CronJob's Jobs book whoever owns the CronJob.
+    - name: isIgnored
+      expression: |-
+        !variables.isCronJob &&
+        object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) &&
+          (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + '/' + owner.kind in
+            ['batch/Job', 'jobset.x-k8s.io/JobSet', 'kubeflow.org/MPIJob', 'kubeflow.org/PyTorchJob', 'ray.io/RayJob'])
+    - name: wasIgnored
+      expression: |-
+        !variables.isCronJob &&
+        oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) &&
+          (owner.apiVersion.contains('/') ? owner.apiVersion.split('/')[0] : '') + '/' + owner.kind in
+            ['batch/Job', 'jobset.x-k8s.io/JobSet', 'kubeflow.org/MPIJob', 'kubeflow.org/PyTorchJob', 'ray.io/RayJob'])
+    - name: newQueue
+      expression: |-
+        (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?labels.orValue({}) :
+          size(dyn(object).spec.jobTemplate.?metadata.?labels.orValue({})) > 0 ? dyn(object).spec.jobTemplate.metadata.labels :
+          dyn(object).spec.jobTemplate.?spec.?template.?metadata.?labels.orValue({}))[?'laycan.dev/book']
+    - name: newAnnotations
+      expression: |-
+        (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?annotations.orValue({}) :
+          dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}))
+    - name: oldQueue
+      expression: |-
+        (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(oldObject).metadata.?labels.orValue({}) :
+          size(dyn(oldObject).spec.jobTemplate.?metadata.?labels.orValue({})) > 0 ? dyn(oldObject).spec.jobTemplate.metadata.labels :
+          dyn(oldObject).spec.jobTemplate.?spec.?template.?metadata.?labels.orValue({}))[?'laycan.dev/book']
+    - name: oldAnnotations
+      expression: |-
+        (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(oldObject).metadata.?annotations.orValue({}) :
+          dyn(oldObject).spec.jobTemplate.?metadata.?annotations.orValue({}))
+    - name: booksAsBefore
+      expression: |-
+        oldObject != null && !variables.wasIgnored && variables.newQueue == variables.oldQueue &&
+        ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'].all(key,
+          variables.newAnnotations[?key] == variables.oldAnnotations[?key])
+    # Whoever put the label in the CronJob was checked then.
+    - name: isFromCronJob
+      expression: |-
+        oldObject == null &&
+        request.userInfo.username in ['system:serviceaccount:kube-system:cronjob-controller', 'system:kube-controller-manager']
+  validations:
+    - expression: |-
+        variables.isIgnored || variables.booksAsBefore || variables.isFromCronJob ||
+        authorizer.group('laycan.dev').resource('reservations').namespace(request.namespace).check('create').allowed()
+      messageExpression: |-
+        'the label laycan.dev/book makes a Reservation, and ' + request.userInfo.username +
+        ' lacks the permission to create reservations.laycan.dev in the namespace ' + request.namespace
+      reason: Forbidden
+---
+# Warns of laycan.dev/ keys that would do nothing. It never refuses a request.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: laycan-hints
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        resources: [pytorchjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        resources: [rayjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    # Nobody reads the warnings that a controller gets.
+    - name: written-by-a-user
+      expression: |-
+        request.userInfo.username != 'system:serviceaccount:laycan-system:laycan' &&
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+  variables:
+    - name: podTemplates
+      expression: |-
+        request.kind.group == 'batch' && request.kind.kind == 'Job' ?
+          [dyn(object)[?'spec'][?'template']].map(found, found.hasValue(), found.value()) + [] :
+        request.kind.group == 'jobset.x-k8s.io' && request.kind.kind == 'JobSet' ?
+          [dyn(object)[?'spec'][?'replicatedJobs'].orValue([])].map(items,
+              type(items) == list ? dyn(items) : dyn(items).map(key, dyn(items)[key])
+            )[0].map(item, item[?'template'][?'spec'][?'template'].hasValue(), item[?'template'][?'spec'][?'template'].value()) + [] :
+        request.kind.group == 'kubeflow.org' && request.kind.kind == 'MPIJob' ?
+          [dyn(object)[?'spec'][?'mpiReplicaSpecs'].orValue([])].map(items,
+              type(items) == list ? dyn(items) : dyn(items).map(key, dyn(items)[key])
+            )[0].map(item, item[?'template'].hasValue(), item[?'template'].value()) + [] :
+        request.kind.group == 'kubeflow.org' && request.kind.kind == 'PyTorchJob' ?
+          [dyn(object)[?'spec'][?'pytorchReplicaSpecs'].orValue([])].map(items,
+              type(items) == list ? dyn(items) : dyn(items).map(key, dyn(items)[key])
+            )[0].map(item, item[?'template'].hasValue(), item[?'template'].value()) + [] :
+        request.kind.group == 'ray.io' && request.kind.kind == 'RayJob' ?
+          [dyn(object)[?'spec'][?'rayClusterSpec'][?'headGroupSpec'][?'template']].map(found, found.hasValue(), found.value()) +
+          [dyn(object)[?'spec'][?'rayClusterSpec'][?'workerGroupSpecs'].orValue([])].map(items,
+              type(items) == list ? dyn(items) : dyn(items).map(key, dyn(items)[key])
+            )[0].map(item, item[?'template'].hasValue(), item[?'template'].value()) +
+          [dyn(object)[?'spec'][?'submitterPodTemplate']].map(found, found.hasValue(), found.value()) + [] :
+        request.kind.group == 'batch' && request.kind.kind == 'CronJob' ?
+          [dyn(object)[?'spec'][?'jobTemplate'][?'spec'][?'template']].map(found, found.hasValue(), found.value()) + [] :
+        request.kind.group == 'apps' && request.kind.kind == 'Deployment' ?
+          [dyn(object)[?'spec'][?'template']].map(found, found.hasValue(), found.value()) + [] :
+        request.kind.group == 'apps' && request.kind.kind == 'StatefulSet' ?
+          [dyn(object)[?'spec'][?'template']].map(found, found.hasValue(), found.value()) + [] :
+        [dyn(object)]
+    # The templates around the pod templates, such as those of a JobSet's Jobs.
+    - name: outerTemplates
+      expression: |-
+        (request.kind.group == 'jobset.x-k8s.io' && request.kind.kind == 'JobSet' ?
+          [dyn(object)[?'spec'][?'replicatedJobs'].orValue([])].map(items,
+              type(items) == list ? dyn(items) : dyn(items).map(key, dyn(items)[key])
+            )[0].map(item, item[?'template'].hasValue(), item[?'template'].value()) : []) +
+        (request.kind.group == 'batch' && request.kind.kind == 'CronJob' ?
+          [dyn(object)[?'spec'][?'jobTemplate']].map(found, found.hasValue(), found.value()) : []) +
+        []
+    # The laycan.dev/ keys among the labels of the object and its templates, each once.
+    - name: labels
+      expression: |-
+        [([dyn(object)] + variables.outerTemplates + variables.podTemplates).map(part,
+          part.?metadata.?labels.orValue({}).filter(key, key.startsWith('laycan.dev/')).join(' ')
+        ).join(' ').split(' ')].map(keys,
+          keys.transformList(index, key, key != '' && keys.indexOf(key) == index, key))[0]
+    # The laycan.dev/ keys among the annotations of the object and its templates, each once.
+    - name: annotations
+      expression: |-
+        [([dyn(object)] + variables.outerTemplates + variables.podTemplates).map(part,
+          part.?metadata.?annotations.orValue({}).filter(key, key.startsWith('laycan.dev/')).join(' ')
+        ).join(' ').split(' ')].map(keys,
+          keys.transformList(index, key, key != '' && keys.indexOf(key) == index, key))[0]
+    - name: books
+      expression: |-
+        (request.kind.group == 'batch' && request.kind.kind == 'CronJob' ||
+          request.kind.group == 'batch' && request.kind.kind == 'Job' ||
+          request.kind.group == 'jobset.x-k8s.io' && request.kind.kind == 'JobSet' ||
+          request.kind.group == 'kubeflow.org' && request.kind.kind == 'MPIJob' ||
+          request.kind.group == 'kubeflow.org' && request.kind.kind == 'PyTorchJob' ||
+          request.kind.group == 'ray.io' && request.kind.kind == 'RayJob') &&
+        'laycan.dev/book' in
+        (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?labels.orValue({}) :
+          size(dyn(object).spec.jobTemplate.?metadata.?labels.orValue({})) > 0 ? dyn(object).spec.jobTemplate.metadata.labels :
+          dyn(object).spec.jobTemplate.?spec.?template.?metadata.?labels.orValue({}))
+    - name: unknown
+      expression: |-
+        (variables.labels + variables.annotations).filter(key, !(key in
+          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
+    - name: shouldBeLabels
+      expression: |-
+        variables.annotations.filter(key, key in
+          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang'])
+    - name: shouldBeAnnotations
+      expression: |-
+        variables.labels.filter(key, key in
+          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
+    # Such a key may be on some pod templates and not on others, but not if it is also above them.
+    - name: notOnPods
+      expression: |-
+        variables.annotations.filter(key, key in ['laycan.dev/gang-size'] &&
+          (key in object.metadata.?annotations.orValue({}) ?
+            !variables.podTemplates.all(pod, key in pod.?metadata.?annotations.orValue({})) :
+            size(variables.outerTemplates.filter(outer, key in outer.?metadata.?annotations.orValue({}))) >
+              size(variables.podTemplates.filter(pod, key in pod.?metadata.?annotations.orValue({}))))) +
+        variables.labels.filter(key, key in ['laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang'] &&
+          (key in object.metadata.?labels.orValue({}) ?
+            !variables.podTemplates.all(pod, key in pod.?metadata.?labels.orValue({})) :
+            size(variables.outerTemplates.filter(outer, key in outer.?metadata.?labels.orValue({}))) >
+              size(variables.podTemplates.filter(pod, key in pod.?metadata.?labels.orValue({}))))) +
+        []
+    - name: notBesideBook
+      expression: |-
+        variables.annotations.filter(key,
+          key in ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'] &&
+          !(variables.books && key in
+          (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?annotations.orValue({}) :
+            dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}))))
+  validations:
+    - expression: size(variables.unknown) == 0
+      messageExpression: |-
+        'laycan does not know ' + variables.unknown.join(', ') + ' here. After laycan.dev/, ' +
+        'the labels are book, queue, reservation, gang; ' +
+        'the annotations are duration, start, earliest-start, deadline, priority, colocate-by, at-end, restartable, gang-size'
+    - expression: size(variables.shouldBeLabels) == 0
+      messageExpression: |-
+        variables.shouldBeLabels.join(', ') + ' must be a label, and does nothing as an annotation'
+    - expression: size(variables.shouldBeAnnotations) == 0
+      messageExpression: |-
+        variables.shouldBeAnnotations.join(', ') + ' must be an annotation, and does nothing as a label'
+    - expression: size(variables.notOnPods) == 0
+      messageExpression: |-
+        variables.notOnPods.join(', ') + ' counts only on pods: put it in each pod template of this ' + request.kind.kind +
+        ('laycan.dev/queue' in variables.notOnPods && request.kind.group != 'apps' ?
+          ' to borrow from that queue, or use the label laycan.dev/book to book in it' : '')
+    - expression: variables.books || !('laycan.dev/book' in variables.labels)
+      messageExpression: |-
+        'the label laycan.dev/book does nothing here: ' + (
+          request.kind.group == 'batch' && request.kind.kind == 'Job' ? 'put it in metadata.labels of the Job itself' :
+          request.kind.group == 'jobset.x-k8s.io' && request.kind.kind == 'JobSet' ? 'put it in metadata.labels of the JobSet itself' :
+          request.kind.group == 'kubeflow.org' && request.kind.kind == 'MPIJob' ? 'put it in metadata.labels of the MPIJob itself' :
+          request.kind.group == 'kubeflow.org' && request.kind.kind == 'PyTorchJob' ? 'put it in metadata.labels of the PyTorchJob itself' :
+          request.kind.group == 'ray.io' && request.kind.kind == 'RayJob' ? 'put it in metadata.labels of the RayJob itself' :
+          request.kind.kind == 'CronJob' ? 'put it in spec.jobTemplate.metadata.labels' :
+          'a ' + request.kind.kind + ' cannot book itself. Make a Reservation, and give its pods the label laycan.dev/reservation')
+    - expression: size(variables.notBesideBook) == 0
+      messageExpression: |-
+        variables.notBesideBook.join(', ') + ' counts only beside the label laycan.dev/book, in ' +
+        (request.kind.kind == 'CronJob' ? 'spec.jobTemplate.metadata' : 'the metadata of a workload that books itself')
+    - expression: |-
+        !(request.kind.group == 'ray.io' && request.kind.kind == 'RayJob') || !variables.books ||
+        dyn(object).?spec.?shutdownAfterJobFinishes.orValue(false)
+      message: set spec.shutdownAfterJobFinishes, for KubeRay fails a RayJob that is suspended without it
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -2078,3 +2413,25 @@ metadata:
 spec:
   policyName: laycan
   validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: laycan-book
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: laycan-book
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: laycan-hints
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: laycan-hints
+  validationActions: [Warn]

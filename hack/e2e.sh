@@ -46,6 +46,11 @@ on_local() {
     modules+=(scheduled)
   fi
   suite=$(build_suite)
+  if [[ ${modules[*]} == *scheduled ]]; then
+    need helm
+    # Built now, so that the build does not starve the tests that run beside it.
+    [[ $("$suite" --list "${FILTER:-}") != *kinds::a_jobset* ]] || need jobset
+  fi
   unset LAYCAN_E2E_CONTEXT
   run_suite 3 "${modules[@]}" || failed=1
   on_shared_control_plane && [[ -z $failed ]]

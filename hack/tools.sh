@@ -2,11 +2,14 @@
 # Finds or fetches the programs that the demo, the tests and the linters run.
 #
 #   PATH=$(hack/tools.sh PROGRAM...)
+#   DIR=$(hack/tools.sh --manifests PROJECT)
 #
 # Prints a PATH that holds them all. A program in $KUBEBUILDER_ASSETS or on PATH is used as
 # it is. Otherwise a pinned version comes from conda-forge if micromamba, mamba or conda is
 # there; failing that, etcd, kube-apiserver and kubectl come from the envtest archive.
 # A container runtime and promtool come from Debian's packages, unpacked and not installed.
+# The controllers jobset and kueue are built from their Go modules. With --manifests, it prints
+# a directory that holds the `crds` of jobset, kueue, training-operator, mpi-operator or kuberay.
 # Downloads are kept in $LAYCAN_CACHE (default ~/.cache/laycan).
 set -euo pipefail
 # shellcheck source=hack/lib.sh
@@ -26,6 +29,18 @@ conda_packages() {
     shellcheck) echo shellcheck=0.11.0 ;;
     lua) echo lua=5.4.8 ;;
     npm) echo nodejs=22 ;;
+    go) echo go-nocgo=1.26 ;;
+    *) return 1 ;;
+  esac
+}
+
+go_module() {
+  case $1 in
+    jobset) echo sigs.k8s.io/jobset@v0.10.1 ;;
+    kueue) echo sigs.k8s.io/kueue@v0.17.8 ;;
+    training-operator) echo github.com/kubeflow/training-operator@v1.9.3 ;;
+    mpi-operator) echo github.com/kubeflow/mpi-operator@v0.8.0 ;;
+    kuberay) echo github.com/ray-project/kuberay/ray-operator@v1.6.2 ;;
     *) return 1 ;;
   esac
 }
@@ -68,9 +83,52 @@ from_debian() {
   find "$dir/files" -type f -perm -u+x \( -path '*bin/*' -o -path '*/cni/*' \) -exec ln -sf {} "$dir/bin" \;
 }
 
+need_go() { command -v go >/dev/null || fetch go; }
+
+# from_go DIR PROJECT
+from_go() {
+  local dir=$1 package
+  package=$(go_module "$2")
+  [[ $2 != kueue ]] || package=${package/@//cmd/kueue@}
+  echo "Building $package, which takes some minutes"
+  need_go && CGO_ENABLED=0 GOBIN=$dir/bin go install "$package"
+}
+
+# manifests_from_go DIR PROJECT
+manifests_from_go() {
+  local dir=$1 module source
+  module=$(go_module "$2")
+  echo "Fetching $module"
+  need_go && mkdir -p "$dir/crds" && (cd "$dir" && go mod download "$module") || return
+  source=$(go env GOMODCACHE)/$module
+  case $2 in
+    jobset)
+      cp "$source"/config/components/crd/bases/*.yaml "$dir/crds" &&
+        cp "$source/config/components/webhook/manifests.yaml" "$dir/webhooks.yaml" ;;
+    kueue)
+      cp "$source"/config/components/crd/bases/*.yaml "$dir/crds" &&
+        cp "$source/config/components/manager/controller_manager_config.yaml" "$dir/config.yaml" ;;
+    training-operator) cp "$source/manifests/base/crds/kubeflow.org_pytorchjobs.yaml" "$dir/crds" ;;
+    mpi-operator) cp "$source/manifests/base/kubeflow.org_mpijobs.yaml" "$dir/crds" ;;
+    kuberay) cp "$source/config/crd/bases/ray.io_rayjobs.yaml" "$dir/crds" ;;
+  esac
+}
+
+print_manifests() {
+  local module name
+  module=$(go_module "$1") || usage
+  name=$1-${module#*@}-manifests
+  cached "$name" manifests_from_go "$1" || die "$module could not be fetched; see docs/testing.md"
+  echo "$cache/$name"
+}
+
 fetch() {
   local packages
   case $1 in
+    jobset | kueue)
+      packages=$(go_module "$1")
+      cached "$1-${packages#*@}" from_go "$1"
+      return ;;
     containerd | ctr | runc | host-local)
       cached container-runtime from_debian containerd runc containernetworking-plugins
       return ;;
@@ -91,6 +149,11 @@ fetch() {
 }
 
 (($# > 0)) || usage
+if [[ $1 == --manifests ]]; then
+  (($# == 2)) || usage
+  print_manifests "$2"
+  exit
+fi
 PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
 for program; do
   command -v "$program" >/dev/null || { fetch "$program" && command -v "$program" >/dev/null; } ||

@@ -9,9 +9,11 @@ imagePullSecrets: []
 replicas: 2
 
 pods:
-  # Release and evict pods as the bookings require. Turn it off for a calendar that touches no pod.
+  # Release and evict pods as the bookings require, and let workloads book themselves. Turn it
+  # off for a calendar that touches no pod.
   enabled: true
-  # Add the scheduling gate to pods that opt in. Without it, their templates must carry the gate.
+  # Add the scheduling gate to pods that opt in, and suspend new workloads that book themselves.
+  # Without it, those templates must carry the gate, and those workloads be created suspended.
   webhook: true
 
 workloads:

@@ -54,4 +54,36 @@ webhooks:
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
           !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
   {{- end }}
+  - name: suspend.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: laycan
+        namespace: {{ .Release.Namespace }}
+        port: 9443
+        path: /suspend
+    rules:
+      {{- include "laycan.workloadRules" (list . "CREATE") | trim | nindent 6 }}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, {{ quote .Release.Namespace }}]
+    objectSelector:
+      matchExpressions:
+        - key: laycan.dev/book
+          operator: Exists
+    matchConditions:
+      - name: books-itself
+        expression: |-
+          !{{ include "laycan.cel.isPartOfWorkload" (list . "object") | indent 10 | trim }}
+      - name: not-suspended
+        expression: |-
+          {{- range include "laycan.kinds" . | fromJsonArray }}
+          {{ include "laycan.cel.is" . }} ? dyn(object){{ include "laycan.cel.lookup" .suspend }}.orValue(false) != true :
+          {{- end }}
+          true
 {{- end }}

@@ -1,2 +1,3 @@
 mod pods;
 mod rbac;
+mod workloads;
