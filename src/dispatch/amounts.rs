@@ -60,6 +60,9 @@ impl Amounts {
 
     /// How many times it fits in `room`, up to `most`.
     pub fn times_in(&self, room: &Self, most: u32) -> u32 {
+        if most == 1 {
+            return self.fits(room).into();
+        }
         let pairs = self.iter().zip(room.iter()).filter(|(need, _)| *need > 0);
         let times = pairs.map(|(need, room)| room.max(0) / need).min();
         times.and_then(|n| u32::try_from(n).ok()).map_or(most, |n| n.min(most))

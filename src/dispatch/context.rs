@@ -29,6 +29,16 @@ impl<'a> Context<'a> {
         self.covered(pod).filter(|span| span.contains(self.root.now)).map(|span| span.end)
     }
 
+    /// Whether its node is lent to it even while it is covered.
+    pub fn borrows_node(self, pod: PodIx) -> bool {
+        self.coverage.pods[pod].is_some_and(|cover| cover.borrows_node)
+    }
+
+    /// Whether no other booking may have its room at `time`.
+    pub fn is_protected_at(self, pod: PodIx, time: Time) -> bool {
+        self.is_covered_at(pod, time) && !self.borrows_node(pod)
+    }
+
     pub fn borrows_at(self, pod: PodIx, time: Time) -> bool {
         !self.root.pods[pod].has_ended_by(time) && !self.is_covered_at(pod, time)
     }

@@ -32,6 +32,9 @@ pub(super) struct Cover {
     pub node: Option<NodeIx>,
     /// How long before its room is needed it may be evicted.
     pub eviction_lead: Seconds,
+    /// Its workload began as a borrower, on a node that the booking does not have for it. It counts
+    /// against the booking's total, but only borrows the node.
+    pub borrows_node: bool,
 }
 
 /// Booked room that no pod has taken.
@@ -43,8 +46,8 @@ pub(super) struct UnusedSlot {
     pub count: u32,
 }
 
-/// What pods that are smaller than booked leave over on a named node. It is not lent, but nothing
-/// is evicted for it.
+/// What is left over on a named node by pods that are smaller than booked, or that borrow another
+/// node. It is not lent, but nothing is evicted for it.
 pub(super) struct Leftover {
     pub span: Span,
     pub node: NodeIx,
@@ -62,6 +65,8 @@ struct Slot {
 /// What a booking has left in one interval, as its pods are matched to it.
 struct BookedRoom {
     total: Amounts,
+    /// What has been taken from `total`, but from no slot, by pods that borrow their nodes.
+    elsewhere: Amounts,
     slots: Vec<Slot>,
 }
 
@@ -88,7 +93,8 @@ pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
                 let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
                 let eviction_lead = eviction_lead(root, span, first_wave.span.start);
                 let node = earlier_node.or(taken.node);
-                coverage.pods[pod] = Some(Cover { span, node, eviction_lead });
+                let borrows_node = earlier.map_or(taken.borrows_node, |cover| cover.borrows_node);
+                coverage.pods[pod] = Some(Cover { span, node, eviction_lead, borrows_node });
             }
             coverage.unused.extend(take_unused_slots(index, interval, &mut room));
             coverage.leftovers.extend(leftovers(interval, room));
@@ -125,7 +131,8 @@ fn intervals(root: &RootSnapshot<'_>, booking: &Booking<'_>) -> Vec<Span> {
 }
 
 fn booked_room(root: &RootSnapshot<'_>, booking: &Booking<'_>, time: Time) -> BookedRoom {
-    let mut room = BookedRoom { total: root.resources.zero(), slots: Vec::new() };
+    let zero = root.resources.zero();
+    let mut room = BookedRoom { total: zero.clone(), elsewhere: zero, slots: Vec::new() };
     for wave in booking.info.waves.iter().filter(|wave| wave.span.contains(time)) {
         let shape = root.resources.amounts(&wave.pod);
         room.total += &shape.times(wave.count);
@@ -147,6 +154,7 @@ fn booked_room(root: &RootSnapshot<'_>, booking: &Booking<'_>, time: Time) -> Bo
 /// Where a pod's room was taken from.
 struct Taken {
     node: Option<NodeIx>,
+    borrows_node: bool,
 }
 
 /// `None` if there is no room for the pod. It stays on `earlier_node`, from an earlier interval.
@@ -172,16 +180,21 @@ fn take_room(
         );
     // One that is already running keeps its cover if its booking has moved to other nodes.
     let is_running = pod.is_bound() && pod.was_released_as_booked();
-    let node = match best {
+    let began_early = pod.workload.is_some() && pod.node.is_some() && !pod.was_released_as_booked();
+    let taken = match best {
         Some(slot) => {
             slot.room -= need;
-            slot.node
+            Taken { node: slot.node, borrows_node: false }
         }
-        None if is_running || !root.spec.names_nodes => None,
+        None if is_running || !root.spec.names_nodes => Taken { node: None, borrows_node: false },
+        None if began_early => {
+            room.elsewhere += need;
+            Taken { node: None, borrows_node: true }
+        }
         None => return None,
     };
     room.total -= need;
-    Some(Taken { node })
+    Some(taken)
 }
 
 fn eviction_lead(root: &RootSnapshot<'_>, covered: Span, wave_start: Time) -> Seconds {
@@ -208,7 +221,8 @@ fn take_unused_slots(booking: BookingIx, span: Span, room: &mut BookedRoom) -> V
     unused
 }
 
-fn leftovers(span: Span, BookedRoom { mut total, slots }: BookedRoom) -> Vec<Leftover> {
+fn leftovers(span: Span, BookedRoom { mut total, elsewhere, slots }: BookedRoom) -> Vec<Leftover> {
+    total += &elsewhere;
     let mut leftovers = Vec::new();
     for slot in slots {
         let Some(node) = slot.node else { continue };

@@ -1,19 +1,22 @@
 //! The pods as last seen, and the one place where a cycle's decisions are recorded as under way.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use super::{
-    action::{ActionResult, PodAction},
+    action::{ActionKind, ActionResult, PodAction},
     decisions::Release,
     intern::Interner,
     passes::{self, StartsToCheck},
-    term::{DistantRisks, TermState},
+    term::{DistantRisks, PodHistory, TermState, TrackedWorkload, WorkloadDecision},
 };
 use crate::{
     engine::{Seconds, Time},
     model::{
         Calendar, CalendarRequest, Event, OtherPods, PodId, PodInfo, Role, Uid, Usage,
-        workload::{WorkloadInfo, WorkloadOrders},
+        workload::{WorkloadInfo, WorkloadOrder, WorkloadOrders},
     },
 };
 
@@ -26,8 +29,6 @@ pub(crate) struct Dispatcher {
     /// Boxed, for the nodes of a B-tree are half empty.
     pods: BTreeMap<Uid, Box<PodInfo>>,
     interner: Interner,
-    /// By the UIDs of their Reservations.
-    workloads: BTreeMap<Uid, WorkloadInfo>,
     term: TermState,
 }
 
@@ -43,6 +44,9 @@ pub(crate) struct Plan {
     pub gated: usize,
     /// What the calendars of later cycles should include.
     pub request: CalendarRequest,
+    /// Before this, the passing of time alone changes no action or order. That holds once the
+    /// calendar answers `request`, and for as long as no pod, workload or booking changes.
+    pub next_change: Option<Time>,
 }
 
 impl Dispatcher {
@@ -82,14 +86,19 @@ impl Dispatcher {
 
     /// Says whether anything changed.
     pub fn observe_workload(&mut self, workload: WorkloadInfo) -> bool {
-        let is_new = self.workloads.get(&workload.reservation_uid) != Some(&workload);
-        self.workloads.insert(workload.reservation_uid.clone(), workload);
-        is_new
+        let Some(known) = self.term.workloads.get_mut(&workload.reservation_uid) else {
+            let reservation = workload.reservation_uid.clone();
+            self.term.workloads.insert(reservation, TrackedWorkload::new(workload));
+            return true;
+        };
+        let changed = known.info != workload;
+        known.observe(workload);
+        changed
     }
 
     /// Says whether the workload was known.
     pub fn forget_workload(&mut self, reservation: &Uid) -> bool {
-        self.workloads.remove(reservation).is_some()
+        self.term.workloads.remove(reservation).is_some()
     }
 
     pub fn other_pods(&self) -> OtherPods {
@@ -114,10 +123,15 @@ impl Dispatcher {
         for uid in &decisions.overtaken {
             self.term.history_mut(uid).overtaken_at.get_or_insert(now);
         }
+        self.record_evicted_gangs(decisions.evicted_gangs);
         let mut actions = self.record_actions(decisions.releases, decisions.evictions);
         actions.extend(self.take_retries(now));
+        let orders = self.record_orders(decisions.workloads, now);
+        let timers = self.term.workloads.values().map(TrackedWorkload::timer);
+        let next_change = timers.chain(decisions.next_change).filter(|time| *time > now).min();
         let with_pods = self.reservations_with_pods();
         Plan {
+            next_change,
             actions,
             events: self.record_events(decisions.events, max_events, now),
             usage: Usage {
@@ -127,24 +141,62 @@ impl Dispatcher {
                 idle: self.term.idle_timers.update(found.used.unused, now),
                 with_pods: with_pods.clone(),
             },
-            workloads: WorkloadOrders { orders: BTreeMap::new(), with_pods },
+            workloads: WorkloadOrders { orders, with_pods },
             gated: self.pods.values().filter(|pod| matches!(pod.role, Role::Gated { .. })).count(),
             request: decisions.request,
         }
     }
 
     pub fn record_result(&mut self, action: &PodAction, result: ActionResult, now: Time) {
-        if let Some(history) = self.term.histories.get_mut(&action.pod.uid) {
-            history.record_result(action, result, now);
+        let Some(history) = self.term.histories.get_mut(&action.pod.uid) else { return };
+        let is_evicted =
+            result == ActionResult::Done && matches!(action.kind, ActionKind::Evict { .. });
+        history.record_result(action, result, now);
+        if is_evicted
+            && !history.must_follow_gang
+            && let Some(gang) = history.evicted_with.take()
+        {
+            for uid in gang.iter() {
+                if let Some(member) = self.term.histories.get_mut(uid) {
+                    member.must_follow_gang = true;
+                }
+            }
         }
     }
 
     fn reservations_with_pods(&self) -> BTreeSet<Uid> {
-        let records = self.pods.values().filter_map(|pod| match &pod.role {
+        let seen = self.pods.values().filter_map(|pod| match &pod.role {
             Role::Released(record) => Some(record),
-            _ => self.term.history(&pod.id.uid).pending_release(),
+            _ => None,
         });
-        records.filter_map(|record| record.reservation_uid.clone()).collect()
+        let pending = self.term.histories.values().filter_map(PodHistory::pending_release);
+        // Many pods share each, so they are told apart before any is copied or sorted.
+        let distinct: HashSet<_> =
+            seen.chain(pending).filter_map(|record| record.reservation_uid.as_ref()).collect();
+        distinct.into_iter().cloned().collect()
+    }
+
+    fn record_evicted_gangs(&mut self, gangs: Vec<Arc<[Uid]>>) {
+        for gang in gangs {
+            for uid in gang.iter() {
+                self.term.history_mut(uid).evicted_with = Some(gang.clone());
+            }
+        }
+    }
+
+    fn record_orders(
+        &mut self,
+        mut decisions: BTreeMap<Uid, WorkloadDecision>,
+        now: Time,
+    ) -> BTreeMap<Uid, WorkloadOrder> {
+        let mut orders = BTreeMap::new();
+        for (reservation, workload) in &mut self.term.workloads {
+            let decision = decisions.remove(reservation).unwrap_or_default();
+            if let Some(order) = workload.record(decision, now) {
+                orders.insert(reservation.clone(), order);
+            }
+        }
+        orders
     }
 
     fn record_actions(

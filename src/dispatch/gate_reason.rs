@@ -5,6 +5,7 @@ use crate::{
     engine::{Name, QueueName, Time},
     model::{
         Event,
+        gang::{GANG_LABEL, GANG_SIZE_ANNOTATION, GangError, MAX_GANG_SIZE},
         pod::{GATE, QUEUE_LABEL, RESERVATION_LABEL},
     },
 };
@@ -26,6 +27,13 @@ pub(super) enum GateReason {
     NotStarted(Name, Time),
     /// Its booking ends then, and the room is needed at once.
     BookingEnding(Time),
+    /// And has `atEnd: Stop`.
+    BookingOver,
+    InvalidGang(GangError),
+    GangIncomplete {
+        waiting: usize,
+        size: u32,
+    },
     QueueNotReady(QueueName),
     NotALeaf(QueueName),
     NamespaceNotAllowed(QueueName),
@@ -35,11 +43,14 @@ pub(super) enum GateReason {
         resource: Name,
     },
     NoNodeFits,
+    /// Each of its pods would fit a node, but not all of them together.
+    TooFewNodes,
     NoRoom {
         queue: QueueName,
         resource: Name,
     },
     NoRoomOnNodes,
+    NoRoomOnNodesForAll,
     /// Its room is booked from then.
     WouldNotEndInTime(Time),
     YieldingToLargerPod,
@@ -50,12 +61,12 @@ pub(super) enum GateReason {
 impl GateReason {
     /// Whether borrowers that end would let the pod in.
     pub const fn is_lack_of_room(&self) -> bool {
-        matches!(self, Self::NoRoom { .. } | Self::NoRoomOnNodes)
+        matches!(self, Self::NoRoom { .. } | Self::NoRoomOnNodes | Self::NoRoomOnNodesForAll)
     }
 
     /// Whether the pod would not fit even if nothing ran and nothing were booked.
     pub const fn is_too_large(&self) -> bool {
-        matches!(self, Self::ExceedsMaximum { .. } | Self::NoNodeFits)
+        matches!(self, Self::ExceedsMaximum { .. } | Self::NoNodeFits | Self::TooFewNodes)
     }
 
     /// A warning if waiting will not help. `None` if the wait is too short to tell of.
@@ -119,6 +130,33 @@ impl GateReason {
                     Timestamp(*end)
                 ),
             ),
+            Self::BookingOver => Event::warning(
+                PodReason::BookingOver,
+                "its booking is over and has atEnd: Stop, so it is not released as a borrower; \
+                 delete its workload, or book again",
+            ),
+            Self::InvalidGang(GangError::InvalidSize) => Event::warning(
+                PodReason::InvalidGang,
+                format!(
+                    "its annotation {GANG_SIZE_ANNOTATION} is not a whole number from 1 to \
+                     {MAX_GANG_SIZE}; correct that in its template"
+                ),
+            ),
+            Self::InvalidGang(GangError::NoKey) => Event::warning(
+                PodReason::InvalidGang,
+                format!(
+                    "it has the annotation {GANG_SIZE_ANNOTATION}, but no controller to say which \
+                     pods it goes with; give them all one label {GANG_LABEL}"
+                ),
+            ),
+            Self::GangIncomplete { waiting, size } => Event::normal(
+                PodReason::WaitingForGang,
+                format!(
+                    "held until its gang is complete: {GANG_SIZE_ANNOTATION} is {size}, and only \
+                     {waiting} can be released so far; all must have the same size, queue, and \
+                     controller or label {GANG_LABEL}"
+                ),
+            ),
             Self::QueueNotReady(queue) => Event::warning(
                 PodReason::QueueNotFound,
                 format!(
@@ -155,6 +193,18 @@ impl GateReason {
                 PodReason::NoNodeFits,
                 "no node of the pool could hold it even if empty; check its requests, \
                  nodeSelector, affinity and tolerations",
+            ),
+            Self::TooFewNodes => Event::warning(
+                PodReason::NoNodeFits,
+                "the nodes of the pool could not hold them all even if empty; check their number, \
+                 requests, nodeSelector, affinity and tolerations",
+            ),
+            Self::NoRoomOnNodesForAll => Event::normal(
+                PodReason::WaitingForRoom,
+                format!(
+                    "the nodes have too little room for them all that is neither in use nor \
+                     booked; {ADVICE_TO_BOOK}"
+                ),
             ),
             Self::NoRoom { queue, resource } => Event::normal(
                 PodReason::WaitingForRoom,

@@ -1,4 +1,4 @@
-//! Sorting pods and bookings by root, and telling the gated pods that belong to none why.
+//! Sorting pods, workloads and bookings by root, and telling the gated pods that belong to none why.
 
 use std::{
     borrow::Cow,
@@ -9,7 +9,7 @@ use std::{
 use super::{
     decisions::Decisions,
     gate_reason::GateReason,
-    term::{PodHistory, TermState},
+    term::{PodHistory, TermState, TrackedWorkload},
 };
 use crate::{
     api::reason::PodReason,
@@ -19,6 +19,7 @@ use crate::{
         access::{Applicant, Denial},
         calendar::{ReservationLookup, ReservationName, Root, UpcomingBooking},
         pod::GATE,
+        workload::Activity,
     },
 };
 
@@ -36,12 +37,15 @@ pub(super) struct RootMembers<'a> {
     pub pods: Vec<Member<'a>>,
     /// On its nodes, and not its to evict.
     pub foreign: Vec<&'a PodInfo>,
+    /// Those of its queues that are running or may borrow, in order of their Reservations' UIDs.
+    pub workloads: Vec<&'a TrackedWorkload>,
 }
 
 pub(super) struct Member<'a> {
     pub info: &'a PodInfo,
     pub history: &'a PodHistory,
     pub target: PodTarget<'a>,
+    pub workload: Option<&'a TrackedWorkload>,
 }
 
 /// What a pod is charged to, or asks to be.
@@ -54,6 +58,8 @@ pub(super) struct PodTarget<'a> {
 type Roots<'a> = BTreeMap<&'a QueueName, RootMembers<'a>>;
 /// By namespace and name.
 type Upcoming<'a> = HashMap<(&'a Name, &'a Name), &'a UpcomingBooking>;
+/// By the namespace and name of their Reservations.
+type Running<'a> = HashMap<(&'a Name, &'a Name), &'a TrackedWorkload>;
 
 pub(super) fn group_by_root<'a>(
     pods: impl Iterator<Item = &'a PodInfo>,
@@ -64,6 +70,8 @@ pub(super) fn group_by_root<'a>(
     let mut roots = roots_with_bookings(calendar);
     let mut decisions = Decisions::default();
     let upcoming = upcoming_by_name(calendar);
+    let running = LazyCell::new(|| running_by_name(term));
+    add_workloads(&mut roots, term, calendar);
     let root_by_node = LazyCell::new(|| root_by_node(calendar));
     for info in pods {
         let history = term.history(&info.id.uid);
@@ -77,7 +85,16 @@ pub(super) fn group_by_root<'a>(
             (Role::Gated { reservation, queue, other_gates }, None) => {
                 let (namespace, request) = (&info.id.namespace, &mut decisions.request);
                 let target = match reservation {
-                    Some(name) => booked_target(namespace, name, &upcoming, calendar, request, now),
+                    Some(name) => {
+                        if let Some(booking) = upcoming.get(&(namespace, name)) {
+                            let queues = Cow::Borrowed(&booking.queues[..]);
+                            Ok(PodTarget { queues, reservation: Some(&booking.uid) })
+                        } else if let Some(workload) = (*running).get(&(namespace, name)) {
+                            workload_target(workload, calendar)
+                        } else {
+                            distant_target(namespace, name, calendar, request, now)
+                        }
+                    }
                     None => borrower_target(namespace, queue.as_ref(), calendar),
                 };
                 match target.and_then(|target| check_ready(target, *other_gates, calendar)) {
@@ -101,9 +118,14 @@ pub(super) fn group_by_root<'a>(
                 continue;
             }
         };
-        add_member(&mut roots, host, Member { info, history, target });
+        // With the namespace, so that a pod can never have another's workload stopped.
+        let workload = target.reservation.and_then(|uid| term.workloads.get(uid));
+        let workload = workload.filter(|workload| workload.info.namespace == info.id.namespace);
+        add_member(&mut roots, host, Member { info, history, target, workload });
     }
-    let is_in_use = |root: &RootMembers<'_>| !root.bookings.is_empty() || !root.pods.is_empty();
+    let is_in_use = |root: &RootMembers<'_>| {
+        !root.bookings.is_empty() || !root.pods.is_empty() || !root.workloads.is_empty()
+    };
     Grouped { roots: roots.into_values().filter(is_in_use).collect(), decisions }
 }
 
@@ -125,8 +147,8 @@ pub(super) fn check_may_borrow<'a>(
 fn roots_with_bookings(calendar: &Calendar) -> Roots<'_> {
     let mut roots = Roots::new();
     for (name, root) in &calendar.roots {
-        let (bookings, pods, foreign) = Default::default();
-        roots.insert(name, RootMembers { name, root, bookings, pods, foreign });
+        let (bookings, pods, foreign, workloads) = Default::default();
+        roots.insert(name, RootMembers { name, root, bookings, pods, foreign, workloads });
     }
     for booking in &calendar.bookings {
         if let Some(root) = booking.queues.first().and_then(|name| roots.get_mut(name)) {
@@ -146,6 +168,22 @@ fn upcoming_by_name(calendar: &Calendar) -> Upcoming<'_> {
         }
     }
     upcoming
+}
+
+fn running_by_name(term: &TermState) -> Running<'_> {
+    let running = term.workloads.values().filter(|workload| workload.running_since().is_some());
+    running.map(|one| ((&one.info.namespace, &one.info.reservation_name), one)).collect()
+}
+
+fn add_workloads<'a>(roots: &mut Roots<'a>, term: &'a TermState, calendar: &Calendar) {
+    for workload in term.workloads.values() {
+        if workload.info.activity != Activity::Suspended
+            && let Some(path) = calendar.tree.path(&workload.info.queue)
+            && let Some(root) = roots.get_mut(&path.root().name)
+        {
+            root.workloads.push(workload);
+        }
+    }
 }
 
 fn root_by_node(calendar: &Calendar) -> HashMap<&NodeName, &QueueName> {
@@ -172,18 +210,24 @@ fn add_foreign<'a>(roots: &mut Roots<'a>, host: Option<&QueueName>, pod: &'a Pod
     }
 }
 
-/// Adds the Reservation to `request` unless its booking is upcoming.
-fn booked_target<'a>(
+/// For a pod of a running workload whose booking is over, or far off.
+fn workload_target<'a>(
+    TrackedWorkload { info, .. }: &'a TrackedWorkload,
+    calendar: &Calendar,
+) -> Result<PodTarget<'a>, GateReason> {
+    let path = calendar.tree.path(&info.queue);
+    let path = path.ok_or_else(|| GateReason::QueueNotReady(info.queue.clone()))?;
+    Ok(PodTarget { queues: Cow::Owned(path.names()), reservation: Some(&info.reservation_uid) })
+}
+
+/// For a pod that names a Reservation which is not upcoming. Adds that to `request`.
+fn distant_target<'a>(
     namespace: &'a Name,
     name: &'a Name,
-    upcoming: &Upcoming<'a>,
     calendar: &'a Calendar,
     request: &mut CalendarRequest,
     now: Time,
 ) -> Result<PodTarget<'a>, GateReason> {
-    if let Some(UpcomingBooking { uid, queues, .. }) = upcoming.get(&(namespace, name)).copied() {
-        return Ok(PodTarget { queues: Cow::Borrowed(queues), reservation: Some(uid) });
-    }
     let key = ReservationName { namespace: namespace.clone(), name: name.clone() };
     let lookup = calendar.reservations.get(&key);
     request.reservations.insert(key);
@@ -198,6 +242,7 @@ fn booked_target<'a>(
         Some(ReservationLookup::StartsAt(start)) => {
             Err(GateReason::NotStarted(name.clone(), now.max(*start)))
         }
+        Some(ReservationLookup::Stopped) => Err(GateReason::BookingOver),
         Some(ReservationLookup::Ended { uid, queues }) => {
             Ok(PodTarget { queues: Cow::Borrowed(queues), reservation: Some(uid) })
         }

@@ -19,7 +19,7 @@ macro_rules! index_types {
     )*};
 }
 
-index_types!(BookingIx, NodeIx, PodIx, QueueIx, ResourceIx);
+index_types!(BookingIx, GangIx, NodeIx, PodIx, QueueIx, ResourceIx, WorkloadIx);
 
 impl QueueIx {
     pub const ROOT: Self = Self(0);

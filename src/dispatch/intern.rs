@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     engine::{Name, NodeName, QueueName, Resources},
-    model::{PodInfo, Role, SchedulingConstraints, Uid},
+    model::{PodInfo, Role, SchedulingConstraints, Uid, gang::GangRequest},
 };
 
 /// A set that is full starts again, which costs only a second copy of what is still in use.
@@ -23,6 +23,7 @@ pub(super) struct Interner {
     queues: HashSet<QueueName>,
     uids: HashSet<Uid>,
     costs: HashSet<Resources>,
+    gangs: HashSet<GangRequest>,
     constraints: VecDeque<Arc<SchedulingConstraints>>,
 }
 
@@ -32,6 +33,7 @@ impl Interner {
         share(&mut self.costs, &mut pod.cost);
         share(&mut self.names, &mut pod.id.namespace);
         share_each(&mut self.nodes, &mut pod.node);
+        share_each(&mut self.gangs, pod.gang.iter_mut().flatten());
         match &mut pod.role {
             Role::Gated { reservation, queue, .. } => {
                 share_each(&mut self.names, reservation);
@@ -40,6 +42,7 @@ impl Interner {
             Role::Released(record) => {
                 share_each(&mut self.queues, &mut record.queues);
                 share_each(&mut self.uids, &mut record.reservation_uid);
+                share_each(&mut self.uids, &mut record.gang);
                 share_each(&mut self.nodes, &mut record.node);
             }
             Role::Daemon | Role::Unmanaged { .. } => {}

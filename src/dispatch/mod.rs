@@ -7,6 +7,10 @@
 //! A pod is *covered* while its booking has room for it. At any other time it is a *borrower*.
 //! Only a booking's need evicts, and a borrower is lent nothing that a booking needs within the lead
 //! time, so evictions cannot loop. A pod is charged from the decision to release it until it is gone.
+//!
+//! A *gang* is a fixed number of borrowers that are released and evicted together. A *workload* that
+//! books itself borrows whole too, but is resumed and suspended, by orders to its controller. A *try*
+//! is a run of such a workload before its booking starts.
 
 mod action;
 mod amounts;
@@ -14,11 +18,13 @@ mod context;
 mod coverage;
 mod decisions;
 mod dispatcher;
+mod due_evictions;
 mod forecast;
 mod gate_reason;
 mod group;
 mod ids;
 mod intern;
+mod next_change;
 mod passes;
 mod patch;
 mod reclaim;

@@ -1,13 +1,16 @@
 //! The steps of a cycle, in their order. Each reads what earlier ones returned, and changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{
+    action::PodAction,
     context::Context,
     coverage::cover,
     decisions::Decisions,
+    due_evictions::evict_due,
     forecast::Terminations,
     group::group_by_root,
+    next_change::next_change,
     reclaim::{reclaim, warn_ahead},
     release::release,
     snapshot::{RootSnapshot, build_snapshot},
@@ -58,7 +61,10 @@ fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
     let coverage = cover(root);
     let cx = Context { root, coverage: &coverage };
     let mut found = Findings { used: measure_usage(cx), ..Findings::default() };
-    if root.has_no_pods() {
+    if let Some(time) = next_change(root) {
+        found.decisions.look_again_at(time);
+    }
+    if root.has_no_pods() && root.waiters.is_empty() && root.workloads.is_empty() {
         return found;
     }
 
@@ -66,10 +72,16 @@ fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
     let wrongly_pinned = evict_wrongly_pinned(root);
     found.decisions.extend(wrongly_pinned.decisions);
 
+    // These go whether or not their room is needed, which may spare others.
+    let due = evict_due(root);
+    found.decisions.extend(due.decisions);
+
     // Bookings take what they need first, and only what they leave is lent.
-    let reclaimed = reclaim(cx, Terminations::new(root, &wrongly_pinned.pods));
+    let reclaimed = reclaim(cx, Terminations::new(root, &[wrongly_pinned.pods, due.pods].concat()));
     found.decisions.extend(reclaimed.decisions);
-    found.decisions.extend(release(cx, &reclaimed.terminations, reclaimed.free));
+    keep_last_for_each_pod(&mut found.decisions.evictions);
+    let released = release(cx, &reclaimed.terminations, reclaimed.free, &found.decisions);
+    found.decisions.extend(released);
 
     if starts == StartsToCheck::AllUpcoming {
         let warnings = warn_ahead(cx, reclaimed.terminations);
@@ -77,4 +89,12 @@ fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
         found.distant_risks = warnings.risks;
     }
     found
+}
+
+/// A booking's need comes last, and may go further than an earlier step: past a disruption budget.
+fn keep_last_for_each_pod(evictions: &mut Vec<PodAction>) {
+    let mut seen = HashSet::new();
+    evictions.reverse();
+    evictions.retain(|eviction| seen.insert(eviction.pod.uid.clone()));
+    evictions.reverse();
 }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     api::Selector,
-    model::{NodeInfo, POOL_TAINT, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, is_empty_term},
+    model::{NodeInfo, POOL_TAINT, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, Uid, is_empty_term},
 };
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -31,6 +31,13 @@ pub(super) struct NodeChoice {
     pub required: bool,
 }
 
+/// A pod that is to be released.
+pub(super) struct Admitted {
+    pub pod: PodIx,
+    pub choice: NodeChoice,
+    pub gang: Option<Uid>,
+}
+
 /// What is added to a pod's node affinity.
 #[derive(Default)]
 struct Steering {
@@ -39,11 +46,11 @@ struct Steering {
     preferred: Option<NodeSelectorRequirement>,
 }
 
-pub(super) fn release_patches(cx: Context<'_>, pods: Vec<(PodIx, NodeChoice)>) -> Vec<Release> {
+pub(super) fn release_patches(cx: Context<'_>, pods: Vec<Admitted>) -> Vec<Release> {
     let root = cx.root;
     let other_roots = LazyCell::new(|| hosts_of_other_roots(root));
     let mut releases = Vec::new();
-    for (index, choice) in pods {
+    for Admitted { pod: index, choice, gang } in pods {
         let pod = &root.pods[index];
         let path = root.path_of(index).iter().rev();
         let record = ReleaseRecord {
@@ -51,6 +58,8 @@ pub(super) fn release_patches(cx: Context<'_>, pods: Vec<(PodIx, NodeChoice)>) -
             reservation_uid: pod.reservation.cloned(),
             booked: cx.is_covered_at(index, root.now),
             node: choice.nodes.first().map(|node| root.nodes[*node].info.name.clone()),
+            gang,
+            at: pod.reservation.map(|_| root.now),
         };
         let steering = match choice.nodes.first() {
             Some(&best) if choice.required => to_nodes(root, best, &choice.nodes),

@@ -1,7 +1,7 @@
 //! What the planner tells the dispatcher: an immutable snapshot, and all that it reads of the planner.
 //!
 //! Two things are too large to copy every second: all Reservations by name, and the ledger. The
-//! dispatcher says in a [`CalendarRequest`] which parts of them its gated pods need, and a later
+//! dispatcher says in a [`CalendarRequest`] which parts of them its pods need, and a later
 //! [`Calendar`] includes those. The pods of an upcoming booking need neither.
 
 use std::{
@@ -35,6 +35,8 @@ pub struct Calendar {
     pub bookings: Vec<UpcomingBooking>,
     /// Answers [`CalendarRequest::reservations`].
     pub reservations: BTreeMap<ReservationName, ReservationLookup>,
+    /// Answers [`CalendarRequest::distant`], for those that hold a booking.
+    pub distant: BTreeMap<Uid, DistantBooking>,
     /// Answers [`CalendarRequest::booked_load`], by root.
     pub booked_load: BTreeMap<QueueName, BookedLoad>,
 }
@@ -44,7 +46,9 @@ pub struct Calendar {
 pub struct CalendarRequest {
     /// Those that gated pods name, and that are not upcoming.
     pub reservations: BTreeSet<ReservationName>,
-    /// By root, for those of its gated pods that state a run time.
+    /// The Reservations of released pods and of running workloads, if they are not upcoming.
+    pub distant: BTreeSet<Uid>,
+    /// By root, for its gated pods that state a run time, and its workloads that may borrow.
     pub booked_load: BTreeMap<QueueName, LoadRequest>,
 }
 
@@ -91,6 +95,39 @@ pub struct UpcomingBooking {
     /// Those within the lookahead.
     pub waves: Vec<Allocation>,
     pub idle_timeout: Option<Seconds>,
+    pub at_end: AtEnd,
+}
+
+/// A booking that is over, or that holds nothing within [`LOOKAHEAD`].
+#[derive(Clone, Debug)]
+pub struct DistantBooking {
+    /// Of its first wave that is not over.
+    pub next_start: Option<Time>,
+    pub at_end: AtEnd,
+}
+
+/// What becomes of a booking's pods when it ends.
+#[derive(Clone, Debug, Default)]
+pub enum AtEnd {
+    #[default]
+    Borrow,
+    /// With the end of its last wave.
+    Stop(Time),
+    /// For a series, with the whole of each occurrence that is under way or upcoming.
+    StopEach(Vec<Span>),
+}
+
+impl AtEnd {
+    /// Whether a pod that was released at `released` must be gone at `now`.
+    pub fn stops(&self, released: Time, now: Time) -> bool {
+        match self {
+            Self::Borrow => false,
+            Self::Stop(end) => now >= *end,
+            Self::StopEach(occurrences) => {
+                !occurrences.iter().any(|span| span.contains(now) && released >= span.start)
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,6 +152,8 @@ pub enum ReservationLookup {
         /// From the root down.
         queues: Vec<QueueName>,
     },
+    /// It is over, and has `atEnd: Stop`.
+    Stopped,
 }
 
 /// The steps that a [`BookedLoad`] copies exactly, of each resource, shared among its accounts.

@@ -8,6 +8,7 @@ pub mod access;
 pub mod calendar;
 mod constraints;
 mod event;
+pub mod gang;
 mod namespaces;
 mod node;
 mod other_pods;

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 
 use super::{
     constraints::SchedulingConstraints,
+    gang::{GangError, GangRequest},
     pod_cost::cost_with_slot,
     release_record::{RELEASE_ANNOTATION, ReleaseRecord},
     uid::Uid,
@@ -37,6 +38,7 @@ pub struct PodInfo {
     pub deleted_by: Option<Time>,
     /// Only of laycan's pods, and only until they are bound.
     pub constraints: Option<Arc<SchedulingConstraints>>,
+    pub gang: Result<Option<GangRequest>, GangError>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,6 +74,7 @@ impl PodInfo {
         let (cost, role) = (cost_with_slot(&pod), Role::of(&pod));
         let (metadata, spec) = (pod.metadata, pod.spec?);
         let is_managed = matches!(role, Role::Gated { .. } | Role::Released(_));
+        let gang = GangRequest::of(&metadata);
         let started = pod.status.and_then(|status| status.start_time);
         let version = metadata.resource_version.and_then(|text| text.parse().ok());
         let bounded = |seconds: Seconds| seconds.clamp(0, LONGEST);
@@ -90,6 +93,7 @@ impl PodInfo {
             deleted_by: metadata.deletion_timestamp.map(|time| time.0.as_second()),
             cost,
             role,
+            gang,
             constraints: (is_managed && spec.node_name.is_none())
                 .then(|| Arc::new(SchedulingConstraints::for_pod(spec))),
         })

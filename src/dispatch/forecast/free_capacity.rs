@@ -86,9 +86,4 @@ impl FreeCapacity {
         self.nodes[node] -= room;
         self.reserved[node] = true;
     }
-
-    /// Whether the pod would be a borrower at the time that this is for.
-    pub fn applies_to_borrower(&self, cx: Context<'_>, pod: PodIx) -> bool {
-        cx.borrows_at(pod, self.time) || cx.borrows_at(pod, self.last_time)
-    }
 }

@@ -55,7 +55,8 @@ pub(in crate::dispatch) fn forecast(
     for (index, pod) in root.pods.iter_enumerated() {
         let needs_a_node = !pod.is_bound()
             && terminations[index] == Termination::Running
-            && cx.is_covered_at(index, time);
+            && pod.leaving_since.is_none()
+            && cx.is_protected_at(index, time);
         if needs_a_node && let Some(booking) = pod.booking() {
             free.charge(cx, index, None);
             match needs.last_mut() {

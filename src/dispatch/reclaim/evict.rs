@@ -1,4 +1,5 @@
-//! What is done to a victim: a warning, an eviction or, if that is refused, a deletion.
+//! What is done to a victim: a warning, an eviction or, if that is refused, a deletion. A workload
+//! is told to stop instead.
 
 use super::plan::Victim;
 use crate::{
@@ -10,32 +11,62 @@ use crate::{
         action::{ActionKind, ApiRefusal, PodAction, RefusedBy},
         context::Context,
         decisions::Decisions,
+        ids::PodIx,
+        snapshot::{KILLING_TIME, Pod, longest_grace},
+        term::StopCause,
     },
     engine::{Seconds, Time, format_duration},
     model::{Event, PodRisk},
 };
 
-/// What a kubelet is given, after a pod's grace, to kill it and say so.
-const KILLING_TIME: Seconds = 5;
-
-/// The longest grace with which a pod that is evicted `lead` ahead is still gone in time.
-pub(in crate::dispatch) fn longest_grace(lead: Seconds) -> Seconds {
-    (lead - KILLING_TIME.min(lead / 3)).max(1)
+/// Evicts the victim if its time has come. Until then, its pods that are inside a booking are warned.
+pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -> Decisions {
+    let (root, pods) = (cx.root, victim.pods.iter().copied());
+    let mut decisions = Decisions::default();
+    let Some(lead) = pods.clone().map(|pod| cx.eviction_lead(pod)).max() else { return decisions };
+    if root.now < needed_at - lead {
+        decisions.look_again_at(needed_at - lead);
+        for pod in pods.filter(|pod| root.pods[*pod].leaving_since.is_none()) {
+            if let Some(end) = cx.covered_until(pod).filter(|end| *end <= needed_at) {
+                let event = eviction_ahead(end, needed_at, lead);
+                decisions.events.push((root.pods[pod].info.id.clone(), event));
+            }
+        }
+    } else if let Some(workload) = root.running_workload_of(victim.pods[0]) {
+        // An eviction would count as a failure of the workload, which a suspension does not.
+        decisions.stop(workload.reservation(), StopCause::OutOfTime);
+    } else {
+        for pod in pods.clone() {
+            decisions.extend(evict(cx, pod, victim, lead, needed_at));
+        }
+        if victim.pods.len() > 1 && !decisions.evictions.is_empty() {
+            decisions
+                .evicted_gangs
+                .push(pods.map(|pod| root.pods[pod].info.id.uid.clone()).collect());
+        }
+    }
+    decisions
 }
 
-/// Evicts the victim if its time has come. Until then, one that is inside a booking is warned.
-pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -> Decisions {
-    let (root, pod, now) = (cx.root, &cx.root.pods[victim.pod], cx.root.now);
-    let (lead, covered_until) = (cx.eviction_lead(victim.pod), cx.covered_until(victim.pod));
-    let mut decisions = Decisions::default();
-    if now < needed_at - lead {
-        if let Some(end) = covered_until {
-            decisions.events.push((pod.info.id.clone(), eviction_ahead(end, needed_at, lead)));
-        }
-        return decisions;
-    }
+/// The time that has passed since the pod's workload was stopped is taken off, up to a half.
+fn cut_grace(pod: &Pod<'_>, lead: Seconds, needed_at: Time, now: Time) -> Seconds {
+    let longest = longest_grace(lead);
+    let Some(since) = pod.leaving_since else { return pod.info.grace.min(longest) };
+    let left = (needed_at - lead).max(since) + longest - now;
+    pod.info.grace.min(left.clamp((longest + 1) / 2, longest))
+}
 
-    let grace = pod.info.grace.min(longest_grace(lead));
+/// Evicts one of the victim's pods.
+fn evict(
+    cx: Context<'_>,
+    index: PodIx,
+    victim: &Victim,
+    lead: Seconds,
+    needed_at: Time,
+) -> Decisions {
+    let (root, pod, now) = (cx.root, &cx.root.pods[index], cx.root.now);
+    let mut decisions = Decisions::default();
+    let grace = cut_grace(pod, lead, needed_at, now);
     let mut is_due = pod.history.is_ready_for_action(now);
     let mut ignore_pdb = false;
     if let Some(refused) = pod.history.recent_refusal(now) {
@@ -54,7 +85,11 @@ pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -
         }
     }
     if is_due {
-        let why = why_evicted(covered_until, needed_at, now);
+        let covered_until = cx.covered_until(index).filter(|end| *end <= needed_at);
+        let mut why = why_evicted(covered_until, needed_at, now);
+        if victim.pods.len() > 1 {
+            why = format!("with its gang of {}: {why}", victim.pods.len());
+        }
         let kind = ActionKind::Evict { grace, ignore_pdb, why };
         decisions.evictions.push(PodAction { pod: pod.info.id.clone(), kind });
     }

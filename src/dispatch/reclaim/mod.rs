@@ -1,5 +1,6 @@
 //! Taking back what bookings need at each coming start: first room on nodes, then the root's sums.
 
+mod candidates;
 mod evict;
 mod nodes;
 mod plan;
@@ -8,5 +9,4 @@ mod starts;
 mod totals;
 mod victims;
 
-pub(super) use evict::longest_grace;
 pub(super) use starts::{reclaim, warn_ahead};

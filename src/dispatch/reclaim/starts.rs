@@ -55,7 +55,11 @@ pub(in crate::dispatch) fn warn_ahead(
     let mut warnings = Decisions::default();
     for &time in root.starts().range(root.end_of_lead_time() + 1..).take(affordable) {
         let (_, found) = reclaim_at(cx, &mut terminations, Period::instant(time));
-        warnings.extend(Decisions { evictions: Vec::new(), ..found });
+        warnings.extend(Decisions {
+            events: found.events,
+            risks: found.risks,
+            ..Decisions::default()
+        });
     }
     warnings
 }
@@ -134,7 +138,8 @@ fn reclaim_at(
             decisions.add_risk(cx.root.bookings[shortfall.booking].info.uid.clone(), risk);
         }
     }
-    for victim in plan.victims.iter().filter(|victim| !plan.postponed.contains(&victim.pod)) {
+    let is_postponed = |pod: &PodIx| plan.postponed.contains(pod);
+    for victim in plan.victims.iter().filter(|victim| !victim.pods.iter().any(is_postponed)) {
         decisions.extend(evict_or_warn(cx, victim, period.first));
     }
     (plan.free, decisions)

@@ -1,14 +1,20 @@
-//! Whether a borrower that states a run time ends before bookings need its room.
+//! Whether a borrower has its room for as long as it needs it, before bookings do.
 //!
-//! Within the lead time it is judged as any other. Beyond that it is held against the ledger, beside
-//! the other borrowers that have stated theirs. The rest do not count: they can be evicted.
+//! Within the lead time it is judged as any other. Beyond that it is held against the ledger. One that
+//! states a run time stands beside the others that have stated theirs, for the rest are evicted before
+//! it. A try stands beside all borrowers, for as the newest it would be the first to go.
 
-use super::room_to_lend::Backfilled;
+use std::collections::BTreeMap;
+
+use super::{
+    borrower::Borrower,
+    room_to_lend::{Loans, RoomToLend},
+};
 use crate::{
     dispatch::{
         amounts::Amounts,
         gate_reason::GateReason,
-        ids::{NodeIx, PodIx, QueueIx},
+        ids::{NodeIx, QueueIx},
         snapshot::RootSnapshot,
     },
     engine::{Account, MINUTE, Seconds, Span, Time},
@@ -18,88 +24,110 @@ use crate::{
 /// Asked for on top of a run time, so that a calendar still covers it when it is a little old.
 const MARGIN: Seconds = MINUTE;
 
-/// The part of one pod's run time that lies beyond the lead time.
+/// The part of one borrower's time that lies beyond the lead time.
 pub(super) struct Backfill<'a> {
     root: &'a RootSnapshot<'a>,
     booked: &'a BookedLoad,
-    pod: PodIx,
+    borrower: &'a Borrower<'a>,
     span: Span,
+    /// The part of `span` before a try's own booking, which is no obstacle to it.
+    before_own_booking: Span,
 }
 
-/// How much of the ledger the calendar must include for these borrowers.
+/// How much of the ledger the calendar must include for borrowers of these queues, until these times.
 pub(super) fn load_to_request(
     root: &RootSnapshot<'_>,
-    borrowers: impl Iterator<Item = PodIx>,
+    borrowers: impl Iterator<Item = (QueueIx, Time)>,
 ) -> Option<LoadRequest> {
-    let mut request = None;
-    for pod in borrowers {
-        let Some(span) = beyond_lead_time(root, pod) else { continue };
-        let LoadRequest { run_time, queues } = request.get_or_insert_default();
-        *run_time = (span.end - root.now + MARGIN).max(*run_time);
-        queues.extend(root.path_of(pod).iter().map(|queue| root.queues[*queue].name.clone()));
+    let mut ends = BTreeMap::new();
+    for (queue, end) in borrowers.filter(|(_, end)| *end > root.end_of_lead_time()) {
+        let latest = ends.entry(queue).or_insert(end);
+        *latest = end.max(*latest);
     }
-    request
-}
-
-fn beyond_lead_time(root: &RootSnapshot<'_>, pod: PodIx) -> Option<Span> {
-    let span = Span::new(root.end_of_lead_time(), root.pods[pod].ends_by?);
-    (!span.is_empty()).then_some(span)
+    let paths = ends.keys().flat_map(|queue| &root.queues[*queue].path);
+    Some(LoadRequest {
+        run_time: ends.values().max()? - root.now + MARGIN,
+        queues: paths.map(|queue| root.queues[*queue].name.clone()).collect(),
+    })
 }
 
 impl<'a> Backfill<'a> {
-    /// `None` if the pod states no run time, or one that is over within the lead time.
-    pub fn of(root: &'a RootSnapshot<'a>, pod: PodIx) -> Result<Option<Self>, GateReason> {
-        let Some(span) = beyond_lead_time(root, pod) else { return Ok(None) };
+    /// `None` if it needs its room for no stated time, or only within the lead time.
+    pub fn of(
+        root: &'a RootSnapshot<'a>,
+        borrower: &'a Borrower<'a>,
+    ) -> Result<Option<Self>, GateReason> {
+        let end = borrower.needs_room_until.or(borrower.ends_by);
+        let Some(end) = end.filter(|end| *end > root.end_of_lead_time()) else { return Ok(None) };
+        let span = Span::new(root.end_of_lead_time(), end);
+        let before_own_booking = match (borrower.needs_room_until, borrower.covered) {
+            (Some(_), Some(covered)) => Span::new(span.start, end.min(covered.start)),
+            _ => span,
+        };
         // The queues above it were asked for with it.
-        let queue = Account::Queue(root.queues[root.pods[pod].queue].name.clone());
+        let queue = Account::Queue(root.queues[borrower.queue].name.clone());
         match root.calendar.booked_load.get(root.name()) {
             Some(booked) if span.end <= booked.end() && booked.includes(&queue) => {
-                Ok(Some(Self { root, booked, pod, span }))
+                Ok(Some(Self { root, booked, borrower, span, before_own_booking }))
             }
             _ => Err(GateReason::AwaitingCalendar),
         }
     }
 
-    /// When bookings would first need the pod's room in one of its queues.
-    pub fn first_clash_in_queues(&self, others: &[Backfilled]) -> Option<Time> {
-        let path = self.root.path_of(self.pod).iter();
+    /// What it must fit beside.
+    pub const fn others<'b>(&self, to_lend: &'b RoomToLend) -> &'b Loans {
+        if self.borrower.needs_room_until.is_some() { &to_lend.lent } else { &to_lend.backfilled }
+    }
+
+    /// When bookings would first need its room in one of its queues.
+    pub fn first_clash_in_queues(&self, others: &Loans) -> Option<Time> {
+        let path = self.root.queues[self.borrower.queue].path.iter();
         path.filter_map(|queue| self.first_clash_in_queue(*queue, others)).min()
     }
 
-    /// When bookings would first need the pod's room on `node`.
-    pub fn first_clash_on_node(&self, index: NodeIx, others: &[Backfilled]) -> Option<Time> {
+    /// When bookings would first need the room of `cost` on a node.
+    pub fn first_clash_on_node(
+        &self,
+        index: NodeIx,
+        cost: &Amounts,
+        others: &Loans,
+    ) -> Option<Time> {
         if !self.root.spec.names_nodes {
             return None;
         }
         let node = &self.root.nodes[index];
-        let others: Vec<_> = others.iter().filter(|other| other.node == Some(index)).collect();
-        let account = Account::Node(node.info.name.clone());
-        self.first_clash(&account, &node.room - &node.foreign, &others, self.span)
+        let is_elsewhere = self.borrower.is_off_its_booking(index);
+        let span = if is_elsewhere { self.span } else { self.before_own_booking };
+        let (account, room) = (Account::Node(node.info.name.clone()), &node.room - &node.foreign);
+        self.first_clash(&account, room, cost, others.nodes.get(&index), span)
     }
 
-    fn first_clash_in_queue(&self, index: QueueIx, others: &[Backfilled]) -> Option<Time> {
+    fn first_clash_in_queue(&self, index: QueueIx, others: &Loans) -> Option<Time> {
+        if self.before_own_booking.is_empty() {
+            return None;
+        }
         let (root, queue) = (self.root, &self.root.queues[index]);
-        let others: Vec<_> =
-            others.iter().filter(|other| root.path_of(other.pod).contains(&index)).collect();
-        let account = Account::Queue(queue.name.clone());
-        queue.allotment?.within(self.span).find_map(|(span, _)| {
-            self.first_clash(&account, root.maximum(index, span.start), &others, span)
+        let (account, others) = (Account::Queue(queue.name.clone()), others.queues.get(&index));
+        queue.allotment?.within(self.before_own_booking).find_map(|(span, _)| {
+            let room = root.maximum(index, span.start);
+            self.first_clash(&account, room, &self.borrower.total, others, span)
         })
     }
 
-    /// When `room` first fails to hold the account's bookings, the pod, and those of `others` that
-    /// have not ended.
+    /// When `room` first fails to hold the account's bookings, `cost`, and what `others` have not
+    /// given back.
     fn first_clash(
         &self,
         account: &Account,
         mut room: Amounts,
-        mut others: &[&Backfilled],
+        cost: &Amounts,
+        others: Option<&BTreeMap<Time, Amounts>>,
         mut span: Span,
     ) -> Option<Time> {
-        let (pods, cost) = (&self.root.pods, &self.root.pods[self.pod].cost);
+        let mut others = others.into_iter().flatten().peekable();
         room -= cost;
-        for other in others {
-            room -= &pods[other.pod].cost;
+        for (_, lent) in others.clone() {
+            room -= lent;
         }
         loop {
             let asked = self.root.resources.iter().filter(|(resource, _)| cost[*resource] > 0);
@@ -107,15 +135,12 @@ impl<'a> Backfill<'a> {
                 self.booked.first_above(account, name, span, room[resource])
             });
             span.start = clashes.min()?;
-            let (ended, running) =
-                others.split_at(others.partition_point(|other| other.ends_by <= span.start));
-            if ended.is_empty() {
+            if others.peek().is_none_or(|(until, _)| **until > span.start) {
                 return Some(span.start);
             }
-            for other in ended {
-                room += &pods[other.pod].cost;
+            while let Some((_, lent)) = others.next_if(|(until, _)| **until <= span.start) {
+                room += lent;
             }
-            others = running;
         }
     }
 }

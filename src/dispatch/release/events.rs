@@ -3,7 +3,9 @@
 use crate::{
     api::reason::PodReason,
     dispatch::{
-        gate_reason::GateReason, ids::PodIx, reclaim::longest_grace, snapshot::RootSnapshot,
+        gate_reason::GateReason,
+        ids::PodIx,
+        snapshot::{RootSnapshot, Standing, longest_grace},
     },
     engine::format_duration,
     model::Event,
@@ -12,6 +14,10 @@ use crate::{
 /// `None` if the pod gets just what it asked for.
 pub(super) fn released_as_borrower(root: &RootSnapshot<'_>, index: PodIx) -> Option<Event> {
     let (pod, longest) = (&root.pods[index], longest_grace(root.spec.lead_time));
+    if pod.workload.is_some() {
+        // Its workload is told, once for all its pods.
+        return None;
+    }
     let mut message =
         "released as a borrower, so it is evicted if a booking needs its room".to_owned();
     if pod.info.grace > longest {
@@ -30,13 +36,27 @@ pub(super) fn borrower_waits(
     reason.event().map(|event| with_why_it_borrows(root, pod, event))
 }
 
+/// For a pod that needs room together with others, `count` in all.
+pub(super) fn with_others(count: u64, event: Event) -> Event {
+    if count == 1 {
+        return event;
+    }
+    Event {
+        message: format!("as one of {count} pods that start together: {}", event.message),
+        ..event
+    }
+}
+
 /// Tells a pod that names a Reservation why it is only a borrower.
 fn with_why_it_borrows(root: &RootSnapshot<'_>, index: PodIx, event: Event) -> Event {
     let pod = &root.pods[index];
     if pod.reservation.is_none() {
         return event;
     }
-    let why = if pod.claim.is_none() {
+    let standing = root.running_workload_of(index).map(|workload| workload.standing);
+    let why = if matches!(standing, Some(Standing::Early(_))) {
+        "its booking has not started".into()
+    } else if pod.claim.is_none() {
         "its booking is over".into()
     } else if let Some(device) = root.unnamed_device(index) {
         format!("its Reservation books no {device}")

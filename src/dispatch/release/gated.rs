@@ -1,12 +1,23 @@
 //! What becomes of each gated pod: it is released as booked, it lines up to borrow, or it waits.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter::repeat_n,
+};
 
 use super::{
     backfill::load_to_request,
-    borrow::lend,
-    events::{borrower_waits, released_as_borrower},
+    borrow::{BorrowerDecisions, Lender},
+    borrower::{Borrower, Kind},
+    events::{borrower_waits, released_as_borrower, with_others},
+    gangs::line_up,
+    placement::Placement,
     room_to_lend::RoomToLend,
+    starvation::overdue_at,
+    workloads::{
+        end_of_gap, is_replacing_pods, keep_room_for_resuming, offer_tries, running_borrower,
+        stop_if_unfit,
+    },
 };
 use crate::{
     dispatch::{
@@ -16,65 +27,216 @@ use crate::{
         forecast::{FreeCapacity, Terminations},
         gate_reason::GateReason,
         group::check_may_borrow,
-        ids::{PodIx, QueueIx},
-        patch::{NodeChoice, release_patches},
+        ids::{NodeIx, PodIx, QueueIx, WorkloadIx},
+        patch::{Admitted, NodeChoice, release_patches},
+        snapshot::{RootSnapshot, Standing},
+        term::KeptRoom,
     },
     engine::Time,
+    model::{Event, ReleaseRecord},
 };
 
-/// `free` is what the bookings leave: now, and at each start within the lead time.
-pub(in crate::dispatch) fn release(
-    cx: Context<'_>,
+/// The gated pods that nothing but a lack of room can keep waiting, in order of age.
+#[derive(Default)]
+struct Ready {
+    booked: Vec<Admitted>,
+    of_workloads: BTreeMap<WorkloadIx, Vec<PodIx>>,
+    other_borrowers: Vec<PodIx>,
+}
+
+/// `free` is what the bookings leave: now, and at each start within the lead time. `earlier` is what
+/// this cycle has decided so far.
+pub(in crate::dispatch) fn release<'a>(
+    cx: Context<'a>,
     terminations: &Terminations,
     free: Vec<FreeCapacity>,
+    earlier: &Decisions,
 ) -> Decisions {
     let root = cx.root;
-    let (mut released, mut borrowers) = (Vec::new(), Vec::new());
     let mut decisions = Decisions::default();
-    let mut tell =
-        |pod: PodIx, event| decisions.events.push((root.pods[pod].info.id.clone(), event));
-    for pod in root.pods.keys().filter(|pod| root.pods[*pod].is_gated()) {
-        if let Some(reason) = reason_to_wait(cx, pod, &free) {
-            if let Some(event) = reason.event() {
-                tell(pod, event);
+    let Ready { booked: mut admitted, mut of_workloads, other_borrowers } =
+        sort_gated(cx, &free, earlier, &mut decisions);
+    let mut lineup = line_up(cx, terminations, other_borrowers);
+    for (pod, reason) in &lineup.waiting {
+        tell(root, *pod, borrower_waits(root, *pod, reason), &mut decisions);
+    }
+    let mut running = Vec::new();
+    for (index, workload) in root.workloads.iter_enumerated() {
+        let gated = of_workloads.remove(&index).unwrap_or_default();
+        if workload.is_borrowing() && !earlier.is_stopping(workload.reservation()) {
+            running.extend(running_borrower(cx, workload, &gated, &mut decisions));
+            if workload.booking.is_none() {
+                decisions.request.distant.insert(workload.reservation().clone());
             }
-        } else if cx.is_covered_at(pod, root.now) {
-            let nodes = cx.node_of(pod).into_iter().collect();
-            released.push((pod, NodeChoice { nodes, required: true }));
-        } else if let Err(reason) = check_access(cx, pod) {
-            if let Some(event) = borrower_waits(root, pod, &reason) {
-                tell(pod, event);
-            }
-        } else {
-            borrowers.push(pod);
+        } else if let Some(&first) = gated.first() {
+            // These are more than it booked.
+            let kind = Kind::Workload(workload.reservation());
+            lineup.others.push(Borrower::new(cx, kind, root.pods[first].queue, &gated, vec![]));
         }
     }
+    lineup.others.sort_by_cached_key(|borrower| borrower.pods().min());
 
-    if !borrowers.is_empty() {
-        let mut may_fit: BTreeSet<_> = borrowers.iter().copied().collect();
-        let decided = lend(cx, borrowers, RoomToLend::new(cx, terminations, free));
-        for (pod, choice) in decided.released {
-            if let Some(event) = released_as_borrower(root, pod) {
-                tell(pod, event);
-            }
-            released.push((pod, choice));
+    let has_borrowers =
+        [&running, &lineup.completing, &lineup.others].iter().any(|all| !all.is_empty());
+    if has_borrowers || !root.waiters.is_empty() {
+        let stated = lineup.completing.iter().chain(&lineup.others);
+        let mut run_times: BTreeMap<_, _> = stated
+            .filter_map(|one| Some((one.pods().next()?, (one.queue, one.ends_by?))))
+            .collect();
+        let mut lender = Lender::new(cx, RoomToLend::new(cx, terminations, free));
+        for borrower in running {
+            lender.keep_room_for(borrower);
         }
-        for (pod, reason) in decided.waiting {
-            if let Some(event) = borrower_waits(root, pod, &reason) {
-                tell(pod, event);
-            }
-            if reason.is_too_large() {
-                may_fit.remove(&pod);
-            }
+        keep_room_for_resuming(cx, &mut lender);
+        lender.lend_in_turn(lineup.completing, lineup.others);
+        offer_tries(cx, &mut lender);
+
+        let too_large = lender.decided.waiting.iter().filter(|(_, reason)| reason.is_too_large());
+        for pod in too_large.filter_map(|(borrower, _)| borrower.pods().next()) {
+            run_times.remove(&pod);
         }
-        if let Some(load) = load_to_request(root, may_fit.into_iter()) {
+        let gaps = root.waiters.iter().map(|one| (one.queue, end_of_gap(root, one.request)));
+        if let Some(load) = load_to_request(root, run_times.into_values().chain(gaps)) {
             decisions.request.booked_load.insert(root.name().clone(), load);
         }
-        let overtaken = decided.overtaken.into_iter();
-        decisions.overtaken = overtaken.map(|pod| root.pods[pod].info.id.uid.clone()).collect();
+        admitted.extend(record_lending(root, lender.decided, &mut decisions));
     }
-    decisions.releases = release_patches(cx, released);
+
+    let released: BTreeSet<_> = admitted.iter().map(|admitted| admitted.pod).collect();
+    for workload in root.workloads.iter().filter(|workload| workload.is_borrowing()) {
+        stop_if_unfit(root, workload, |pod| released.contains(&pod), &mut decisions);
+    }
+    decisions.releases = release_patches(cx, admitted);
     decisions
+}
+
+/// Tells those that are not ready why.
+fn sort_gated(
+    cx: Context<'_>,
+    free: &[FreeCapacity],
+    earlier: &Decisions,
+    decisions: &mut Decisions,
+) -> Ready {
+    let (root, mut ready) = (cx.root, Ready::default());
+    let is_stopping = |workload: WorkloadIx| {
+        let workload = &root.workloads[workload];
+        workload.standing == Standing::Stopped || earlier.is_stopping(workload.reservation())
+    };
+    for (index, pod) in root.pods.iter_enumerated().filter(|(_, pod)| pod.is_gated()) {
+        if pod.workload.is_some_and(is_stopping) {
+            continue;
+        }
+        if let Some(reason) = reason_to_wait(cx, index, free) {
+            tell(root, index, reason.event(), decisions);
+        } else if cx.is_covered_at(index, root.now) {
+            let choice =
+                NodeChoice { nodes: cx.node_of(index).into_iter().collect(), required: true };
+            ready.booked.push(Admitted { pod: index, choice, gang: None });
+        } else if let Err(reason) = check_access(cx, index) {
+            tell(root, index, borrower_waits(root, index, &reason), decisions);
+        } else if let Some(workload) = pod.workload {
+            ready.of_workloads.entry(workload).or_default().push(index);
+        } else {
+            ready.other_borrowers.push(index);
+        }
+    }
+    // In its booking, a pod does better to wait for the place of the one that it replaces.
+    ready.of_workloads.retain(|workload, _| {
+        let workload = &root.workloads[*workload];
+        workload.is_borrowing() || !is_replacing_pods(root, workload)
+    });
+    ready
+}
+
+/// Gives the pods to release, and adds all else that follows to `decisions`.
+fn record_lending(
+    root: &RootSnapshot<'_>,
+    decided: BorrowerDecisions<'_>,
+    decisions: &mut Decisions,
+) -> Vec<Admitted> {
+    let pinned_to = nodes_with_pinned_pods(root, &decided.lent);
+    let mut admitted = Vec::new();
+    for (borrower, placement) in &decided.lent {
+        let gang = match borrower.kind {
+            Kind::Pod => None,
+            Kind::Gang(id) => Some(id),
+            Kind::Workload(reservation) => {
+                decisions.workload(reservation).kept = Some(kept_room(root, borrower, placement));
+                None
+            }
+        };
+        for (pod, choice) in node_choices(borrower, placement, &pinned_to) {
+            tell(root, pod, released_as_borrower(root, pod), decisions);
+            admitted.push(Admitted { pod, choice, gang: gang.cloned() });
+        }
+    }
+    for (borrower, reason) in &decided.waiting {
+        let count = borrower.pod_count();
+        for pod in borrower.pods() {
+            let event = borrower_waits(root, pod, reason).map(|event| with_others(count, event));
+            tell(root, pod, event, decisions);
+        }
+        if let Some(time) = overdue_at(root, borrower).filter(|time| *time > root.now) {
+            decisions.look_again_at(time);
+        }
+    }
+    let overtaken = decided.overtaken.into_iter();
+    decisions.overtaken = overtaken.map(|pod| root.pods[pod].info.id.uid.clone()).collect();
+    admitted
+}
+
+/// The nodes that a pod of a gang or a workload is counting on, and is not bound to yet.
+fn nodes_with_pinned_pods(
+    root: &RootSnapshot<'_>,
+    lent: &[(Borrower<'_>, Placement)],
+) -> BTreeSet<NodeIx> {
+    let groups = lent.iter().filter(|(borrower, _)| !matches!(borrower.kind, Kind::Pod));
+    let placed = groups.flat_map(|(_, placement)| &placement.places).map(|place| place.node);
+    let unbound = root.pods.iter().filter(|pod| {
+        let is_pinned = |record: &ReleaseRecord| {
+            record.gang.is_some() || (pod.workload.is_some() && !record.booked)
+        };
+        !pod.is_bound() && pod.record.is_some_and(is_pinned)
+    });
+    placed.chain(unbound.filter_map(|pod| pod.node)).collect()
+}
+
+/// A lone pod is kept off the nodes that others are `pinned_to`, unless it is counted there.
+fn node_choices(
+    borrower: &Borrower<'_>,
+    placement: &Placement,
+    pinned_to: &BTreeSet<NodeIx>,
+) -> Vec<(PodIx, NodeChoice)> {
+    let required = placement.required || !pinned_to.is_empty();
+    let alternatives = placement.alternatives.iter().filter(|node| !pinned_to.contains(node));
+    let real = placement.places.iter().filter(|place| !borrower.parts[place.part].pods.is_empty());
+    let mut nodes = real.flat_map(|place| repeat_n(place.node, place.count as usize));
+    let choice = |pod| {
+        let nodes = nodes.next().into_iter().chain(alternatives.clone().copied()).collect();
+        (pod, NodeChoice { nodes, required })
+    };
+    borrower.pods().map(choice).collect()
+}
+
+/// Where the borrower's stand-ins are.
+fn kept_room(
+    root: &RootSnapshot<'_>,
+    borrower: &Borrower<'_>,
+    placement: &Placement,
+) -> Vec<KeptRoom> {
+    let mut kept = Vec::new();
+    for place in &placement.places {
+        let part = &borrower.parts[place.part];
+        if part.pods.is_empty() {
+            let node = root.nodes[place.node].info.name.clone();
+            kept.push(KeptRoom { node, pod: part.requests.clone(), count: place.count });
+        }
+    }
+    kept
+}
+
+fn tell(root: &RootSnapshot<'_>, pod: PodIx, event: Option<Event>, decisions: &mut Decisions) {
+    decisions.events.extend(event.map(|event| (root.pods[pod].info.id.clone(), event)));
 }
 
 /// What keeps a pod gated before it is either released as booked, or lined up to borrow.
@@ -90,9 +252,15 @@ fn reason_to_wait(cx: Context<'_>, index: PodIx, free: &[FreeCapacity]) -> Optio
     {
         return Some(GateReason::BookingEnding(end));
     }
-    let booking = &cx.root.bookings[pod.booking()?];
-    let start = booking.waves.iter().map(|wave| wave.span.start).min()?;
-    (start > now).then(|| GateReason::NotStarted(booking.info.name.clone(), start))
+    // A workload that is running before its start has been given a try.
+    if pod.workload.is_none()
+        && let Some(booking) = pod.booking().map(|booking| &cx.root.bookings[booking])
+        && let Some(start) = booking.waves.iter().map(|wave| wave.span.start).min()
+        && start > now
+    {
+        return Some(GateReason::NotStarted(booking.info.name.clone(), start));
+    }
+    cx.root.is_past_its_stop(index).then_some(GateReason::BookingOver)
 }
 
 /// A booking gives its pods a right to what was booked, and none to borrow beyond it.

@@ -2,11 +2,15 @@
 
 mod backfill;
 mod borrow;
+mod borrower;
 mod events;
 mod fit;
+mod gangs;
 mod gated;
+mod placement;
 mod room_to_lend;
 mod starvation;
 mod turns;
+mod workloads;
 
 pub(super) use gated::release;

@@ -7,9 +7,10 @@ use std::{
 
 use typed_index_collections::{TiVec, ti_vec};
 
+use super::borrower::Borrower;
 use crate::dispatch::{
     amounts::{Amounts, UNLIMITED},
-    ids::{PodIx, QueueIx},
+    ids::QueueIx,
     snapshot::RootSnapshot,
 };
 
@@ -17,8 +18,8 @@ pub(super) struct Turns<'a> {
     root: &'a RootSnapshot<'a>,
     /// What each queue's own released pods take.
     used: TiVec<QueueIx, Amounts>,
-    /// Each queue's pods that have no turn yet.
-    lines: TiVec<QueueIx, VecDeque<PodIx>>,
+    /// The positions of each queue's borrowers that have no turn yet.
+    lines: TiVec<QueueIx, VecDeque<usize>>,
     /// At most one for each queue.
     turns: BinaryHeap<Reverse<Turn>>,
 }
@@ -28,12 +29,12 @@ pub(super) struct Turns<'a> {
 struct Turn {
     share_of_guarantee: i128,
     share_of_root: i128,
-    pod: PodIx,
+    position: usize,
 }
 
 impl<'a> Turns<'a> {
     /// `borrowers` are in order of age.
-    pub fn new(root: &'a RootSnapshot<'a>, borrowers: Vec<PodIx>) -> Self {
+    pub fn new(root: &'a RootSnapshot<'a>, borrowers: &[Borrower<'_>]) -> Self {
         let mut turns = Self {
             root,
             used: ti_vec![root.resources.zero(); root.queues.len()],
@@ -43,8 +44,8 @@ impl<'a> Turns<'a> {
         for pod in root.pods.iter().filter(|pod| !pod.is_gated()) {
             turns.used[pod.queue] += &pod.cost;
         }
-        for pod in borrowers {
-            turns.lines[root.pods[pod].queue].push_back(pod);
+        for (position, borrower) in borrowers.iter().enumerate() {
+            turns.lines[borrower.queue].push_back(position);
         }
         for queue in root.queues.keys() {
             turns.line_up_next(queue);
@@ -52,29 +53,29 @@ impl<'a> Turns<'a> {
         turns
     }
 
-    /// Its queue gets no other turn until [`Self::released`] or [`Self::refused`] is called for it.
-    pub fn pop(&mut self) -> Option<PodIx> {
-        self.turns.pop().map(|Reverse(turn)| turn.pod)
+    /// The position of the next borrower. Its queue gets no other turn until [`Self::released`] or
+    /// [`Self::refused`] is called for it.
+    pub fn pop(&mut self) -> Option<usize> {
+        self.turns.pop().map(|Reverse(turn)| turn.position)
     }
 
-    pub fn released(&mut self, pod: PodIx) {
-        let pod = &self.root.pods[pod];
-        self.used[pod.queue] += &pod.cost;
-        self.line_up_next(pod.queue);
+    pub fn released(&mut self, borrower: &Borrower<'_>) {
+        self.used[borrower.queue] += &borrower.total;
+        self.line_up_next(borrower.queue);
     }
 
-    pub fn refused(&mut self, pod: PodIx) {
-        self.line_up_next(self.root.pods[pod].queue);
+    pub fn refused(&mut self, borrower: &Borrower<'_>) {
+        self.line_up_next(borrower.queue);
     }
 
     fn line_up_next(&mut self, queue: QueueIx) {
-        let Some(pod) = self.lines[queue].pop_front() else { return };
+        let Some(position) = self.lines[queue].pop_front() else { return };
         let (used, guaranteed) = (&self.used[queue], self.root.guaranteed(queue, self.root.now));
         self.turns.push(Reverse(Turn {
             // A queue that is guaranteed nothing goes last.
             share_of_guarantee: used.shares(&guaranteed).max().unwrap_or(UNLIMITED),
             share_of_root: self.root.size(used),
-            pod,
+            position,
         }));
     }
 }

@@ -1,13 +1,16 @@
 //! Turning one root's members into its snapshot.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use typed_index_collections::TiVec;
 
 use super::{
-    pod::{Claim, Pod, Termination},
+    gang::gangs,
+    pod::{Claim, Pod},
     queue::Queue,
     root::{Booking, Node, RootSnapshot, Wave, find_node},
+    termination::{ends_by, leaving_since, termination},
+    workload::{Waiter, Workload, standing},
 };
 use crate::{
     dispatch::{
@@ -15,20 +18,15 @@ use crate::{
         group::{Member, RootMembers},
         ids::{BookingIx, NodeIx, PodIx, QueueIx},
         resource_names::ResourceNames,
+        term::TrackedWorkload,
     },
-    engine::{QueueName, Seconds, Span, Time},
-    model::{
-        Calendar, PodInfo, ReleaseRecord, Role,
-        calendar::{Root, UpcomingBooking},
-    },
+    engine::{Name, QueueName, Time},
+    model::{Calendar, ReleaseRecord, Role, Uid, calendar::UpcomingBooking, workload::Activity},
 };
 
-/// For how long past its grace a terminating pod is still counted on to go.
-const STUCK_AFTER: Seconds = 10;
-/// Between a release and the start from which a pod's run time counts.
-const STARTING_TIME: Seconds = 5;
-
 type QueuesByName<'a> = HashMap<&'a QueueName, QueueIx>;
+/// With the namespace, so that a pod can never claim another's booking.
+type BookingsByUid<'a> = HashMap<(&'a Name, &'a Uid), BookingIx>;
 
 pub(in crate::dispatch) fn build_snapshot<'a>(
     members: RootMembers<'a>,
@@ -39,11 +37,34 @@ pub(in crate::dispatch) fn build_snapshot<'a>(
     let (queues, by_name) = queues(members.name, calendar);
     let nodes = nodes(&members, &resources);
     let bookings = bookings(members.bookings, &by_name, &resources);
-    let pods = pods(members.pods, members.root, &by_name, &nodes, &bookings, &resources, now);
+    let by_uid: BookingsByUid<'a> = bookings
+        .iter_enumerated()
+        .map(|(index, &Booking { info, .. })| ((&info.namespace, &info.uid), index))
+        .collect();
     let root = &queues[QueueIx::ROOT];
     let capacity = root.maximum(root, &resources, now);
-    let spec = members.root;
-    RootSnapshot { now, calendar, spec, resources, capacity, queues, nodes, bookings, pods }
+    let mut root = RootSnapshot {
+        now,
+        calendar,
+        spec: members.root,
+        resources,
+        capacity,
+        queues,
+        nodes,
+        bookings,
+        pods: TiVec::with_capacity(members.pods.len()),
+        gangs: TiVec::new(),
+        workloads: TiVec::new(),
+        waiters: Vec::new(),
+    };
+    let mut with_workloads = Vec::new();
+    for member in in_order_of_cover(members.pods) {
+        let pod = root.pods.push_and_get_key(pod(&member, &root, &by_name, &by_uid));
+        with_workloads.extend(member.workload.map(|workload| (pod, workload)));
+    }
+    add_workloads(&mut root, members.workloads, with_workloads, &by_name, &by_uid);
+    root.gangs = gangs(&root.pods);
+    root
 }
 
 /// Those that the root lists, that its nodes have, or that its bookings name.
@@ -121,49 +142,45 @@ fn bookings<'a>(
     bookings
 }
 
-fn pods<'a>(
-    mut members: Vec<Member<'a>>,
-    root: &Root,
-    queues: &QueuesByName<'_>,
-    nodes: &TiVec<NodeIx, Node<'_>>,
-    bookings: &TiVec<BookingIx, Booking<'_>>,
-    resources: &ResourceNames,
-    now: Time,
-) -> TiVec<PodIx, Pod<'a>> {
-    // With the namespace, so that a pod can never claim another's booking.
-    let by_uid: HashMap<_, _> = bookings
-        .iter_enumerated()
-        .map(|(index, booking)| ((&booking.info.namespace, &booking.info.uid), index))
-        .collect();
+fn in_order_of_cover(mut members: Vec<Member<'_>>) -> Vec<Member<'_>> {
     members.sort_by_key(|pod| {
         let record = release_record(pod);
         let is_booked = record.is_some_and(|record| record.booked);
         (record.is_none(), !is_booked, pod.info.created, &pod.info.id)
     });
-    let mut pods = TiVec::with_capacity(members.len());
-    for member in members {
-        let Member { info, history, ref target } = member;
-        let record = release_record(&member);
-        let cost = resources.amounts(&info.cost);
-        let booking = target.reservation.and_then(|uid| by_uid.get(&(&info.id.namespace, uid)));
-        let node_name = info.node.as_ref().or_else(|| record?.node.as_ref());
-        let node = node_name.and_then(|name| find_node(nodes, name));
-        pods.push(Pod {
-            queue: lowest_queue(&target.queues, queues),
-            deleted_queue: target.queues.last().filter(|name| !queues.contains_key(name)).cloned(),
-            reservation: target.reservation,
-            claim: booking.map(|&ix| Box::new(claim(&cost, ix, bookings[ix].info, resources))),
-            off_pool: root.selector.is_some() && info.node.is_some() && node.is_none(),
-            ends_by: ends_by(info, record, now),
-            termination: termination(&member, root, now),
-            info,
-            history,
-            record,
-            cost,
-            node,
-        });
+    members
+}
+
+/// Not yet linked to its workload.
+fn pod<'a>(
+    member: &Member<'a>,
+    root: &RootSnapshot<'_>,
+    queues: &QueuesByName<'_>,
+    bookings: &BookingsByUid<'_>,
+) -> Pod<'a> {
+    let Member { info, history, ref target, .. } = *member;
+    let (resources, now) = (&root.resources, root.now);
+    let record = release_record(member);
+    let cost = resources.amounts(&info.cost);
+    let booking = target.reservation.and_then(|uid| bookings.get(&(&info.id.namespace, uid)));
+    let node_name = info.node.as_ref().or_else(|| record?.node.as_ref());
+    let node = node_name.and_then(|name| root.node(name));
+    Pod {
+        queue: lowest_queue(&target.queues, queues),
+        deleted_queue: target.queues.last().filter(|name| !queues.contains_key(name)).cloned(),
+        reservation: target.reservation,
+        claim: booking.map(|&ix| Box::new(claim(&cost, ix, root.bookings[ix].info, resources))),
+        off_pool: root.has_nodes() && info.node.is_some() && node.is_none(),
+        ends_by: ends_by(member, record.is_none(), now),
+        termination: termination(member, root.spec.lead_time, now),
+        workload: None,
+        leaving_since: leaving_since(member, now),
+        info,
+        history,
+        record,
+        cost,
+        node,
     }
-    pods
 }
 
 fn release_record<'a>(pod: &Member<'a>) -> Option<&'a ReleaseRecord> {
@@ -183,24 +200,38 @@ fn claim(
     Claim { booking, unnamed: cost - &named, named }
 }
 
-fn ends_by(pod: &PodInfo, record: Option<&ReleaseRecord>, now: Time) -> Option<Time> {
-    let end = pod.started.unwrap_or(now) + pod.run_time? + pod.grace;
-    if end + STUCK_AFTER <= now {
-        // It has outlived its deadline, so that is no longer counted on.
-        None
-    } else if record.is_none() {
-        Some(end + STARTING_TIME)
-    } else {
-        Some(end)
+/// Those that are running or have pods, and those that wait to borrow. Links the pods to the first.
+fn add_workloads<'a>(
+    root: &mut RootSnapshot<'a>,
+    of_queues: Vec<&'a TrackedWorkload>,
+    of_pods: Vec<(PodIx, &'a TrackedWorkload)>,
+    queues: &QueuesByName<'_>,
+    bookings: &BookingsByUid<'_>,
+) {
+    let mut found = BTreeMap::<&Uid, (&TrackedWorkload, Vec<PodIx>)>::new();
+    for (pod, tracked) in of_pods {
+        found.entry(&tracked.info.reservation_uid).or_insert((tracked, Vec::new())).1.push(pod);
     }
-}
-
-fn termination(pod: &Member<'_>, root: &Root, now: Time) -> Termination {
-    let in_time = Span::new(now - STUCK_AFTER, now + root.lead_time + STUCK_AFTER);
-    match pod.info.deleted_by {
-        Some(time) if in_time.contains(time) => Termination::Terminating,
-        Some(_) => Termination::Stuck,
-        None if pod.history.is_being_evicted() => Termination::Terminating,
-        None => Termination::Running,
+    for tracked in of_queues {
+        let info = &tracked.info;
+        if let Activity::MayBorrow(request) = info.activity {
+            if !found.contains_key(&info.reservation_uid)
+                && let Some(&queue) = queues.get(&info.queue)
+            {
+                root.waiters.push(Waiter { tracked, request, queue });
+            }
+        } else {
+            found.entry(&info.reservation_uid).or_insert((tracked, Vec::new()));
+        }
+    }
+    for (uid, (tracked, pods)) in found {
+        for &pod in &pods {
+            root.pods[pod].workload = Some(root.workloads.next_key());
+        }
+        let booking = bookings.get(&(&tracked.info.namespace, uid)).copied();
+        let upcoming = booking.map(|booking| root.bookings[booking].info);
+        let standing = standing(tracked, upcoming, root.calendar.distant.get(uid), root.now);
+        let queue = queues.get(&tracked.info.queue).copied();
+        root.workloads.push(Workload { tracked, queue, booking, standing, pods });
     }
 }

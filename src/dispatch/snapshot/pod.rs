@@ -1,9 +1,10 @@
 //! A pod in a root's snapshot.
 
+use super::termination::Termination;
 use crate::{
     dispatch::{
         amounts::Amounts,
-        ids::{BookingIx, NodeIx, QueueIx},
+        ids::{BookingIx, NodeIx, QueueIx, WorkloadIx},
         term::PodHistory,
     },
     engine::{QueueName, Time},
@@ -30,6 +31,9 @@ pub(in crate::dispatch) struct Pod<'a> {
     /// When its `activeDeadlineSeconds` will have ended it. For a gated pod: if it is released now.
     pub ends_by: Option<Time>,
     pub termination: Termination,
+    pub workload: Option<WorkloadIx>,
+    /// Since when its workload has been stopped, or has done without it.
+    pub leaving_since: Option<Time>,
 }
 
 /// What a pod asks of its booking.
@@ -39,14 +43,6 @@ pub(in crate::dispatch) struct Claim {
     pub named: Amounts,
     /// The rest, which it borrows even while it is covered.
     pub unnamed: Amounts,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::dispatch) enum Termination {
-    Running,
-    Terminating,
-    /// Terminating, but not to be counted on to go in time.
-    Stuck,
 }
 
 impl Pod<'_> {
@@ -60,6 +56,14 @@ impl Pod<'_> {
 
     pub fn was_released_as_booked(&self) -> bool {
         self.record.is_some_and(|record| record.booked)
+    }
+
+    /// Whether it is released, and nothing has been done to end it.
+    pub fn is_live(&self) -> bool {
+        !self.is_gated()
+            && self.termination == Termination::Running
+            && self.leaving_since.is_none()
+            && !self.history.must_follow_gang
     }
 
     pub fn booking(&self) -> Option<BookingIx> {

@@ -4,17 +4,22 @@ use std::collections::BTreeSet;
 
 use typed_index_collections::TiVec;
 
-use super::{pod::Pod, queue::Queue};
+use super::{
+    gang::Gang,
+    pod::Pod,
+    queue::Queue,
+    workload::{Standing, Waiter, Workload},
+};
 use crate::{
     dispatch::{
         amounts::Amounts,
-        ids::{BookingIx, NodeIx, PodIx, QueueIx},
+        ids::{BookingIx, GangIx, NodeIx, PodIx, QueueIx, WorkloadIx},
         resource_names::ResourceNames,
     },
     engine::{Name, NodeName, QueueName, Span, Time, Unit},
     model::{
         Calendar, NodeInfo, POD_SLOTS,
-        calendar::{Root, UpcomingBooking},
+        calendar::{AtEnd, Root, UpcomingBooking},
     },
 };
 
@@ -33,6 +38,10 @@ pub(in crate::dispatch) struct RootSnapshot<'a> {
     pub bookings: TiVec<BookingIx, Booking<'a>>,
     /// In the order in which bookings cover them: released as booked, released, gated; then by age.
     pub pods: TiVec<PodIx, Pod<'a>>,
+    pub gangs: TiVec<GangIx, Gang<'a>>,
+    /// In order of their Reservations' UIDs.
+    pub workloads: TiVec<WorkloadIx, Workload<'a>>,
+    pub waiters: Vec<Waiter<'a>>,
 }
 
 pub(in crate::dispatch) struct Node<'a> {
@@ -64,7 +73,7 @@ impl Booking<'_> {
     }
 }
 
-impl RootSnapshot<'_> {
+impl<'a> RootSnapshot<'a> {
     pub fn name(&self) -> &QueueName {
         self.queues[QueueIx::ROOT].name
     }
@@ -86,6 +95,26 @@ impl RootSnapshot<'_> {
     /// The pod's queue and its ancestors, from the queue up.
     pub fn path_of(&self, pod: PodIx) -> &[QueueIx] {
         &self.queues[self.pods[pod].queue].path
+    }
+
+    /// The workload that is to be stopped in place of evicting the pod.
+    pub fn running_workload_of(&self, pod: PodIx) -> Option<&Workload<'a>> {
+        let pod = &self.pods[pod];
+        let workload = &self.workloads[pod.workload?];
+        (workload.standing != Standing::Stopped && pod.leaving_since.is_none()).then_some(workload)
+    }
+
+    /// Whether `atEnd: Stop` forbids the pod to run now.
+    pub fn is_past_its_stop(&self, pod: PodIx) -> bool {
+        let pod = &self.pods[pod];
+        let at_end = match (pod.booking(), pod.reservation) {
+            (Some(booking), _) => &self.bookings[booking].info.at_end,
+            (None, Some(uid)) => {
+                self.calendar.distant.get(uid).map_or(&AtEnd::Borrow, |booking| &booking.at_end)
+            }
+            (None, None) => return false,
+        };
+        at_end.stops(pod.record.and_then(|record| record.at).unwrap_or(self.now), self.now)
     }
 
     pub fn guaranteed(&self, queue: QueueIx, time: Time) -> Amounts {

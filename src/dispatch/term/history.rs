@@ -1,12 +1,15 @@
 //! What has been done to one pod that the watch does not show yet, and what it has been told.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
+};
 
 use crate::{
     api::reason::Reason,
     dispatch::action::{ActionKind, ActionResult, ApiRefusal, PodAction},
     engine::{MINUTE, Seconds, Time},
-    model::{Event, PodInfo, ReleaseRecord},
+    model::{Event, PodInfo, ReleaseRecord, Uid},
 };
 
 const RETRY_AFTER: Seconds = 2;
@@ -25,6 +28,10 @@ pub(in crate::dispatch) struct PodHistory {
     last_event: Option<LastEvent>,
     /// When a later, smaller borrower was first released ahead of it.
     pub overtaken_at: Option<Time>,
+    /// The gang with which it was last chosen for eviction.
+    pub evicted_with: Option<Arc<[Uid]>>,
+    /// One of that gang has been evicted, so it must go too, even if its room is no longer needed.
+    pub must_follow_gang: bool,
 }
 
 /// An action that may have been carried out, or may yet be.
@@ -53,8 +60,14 @@ struct LastEvent {
 
 impl PodHistory {
     pub fn empty() -> &'static Self {
-        static EMPTY: PodHistory =
-            PodHistory { attempt: None, refused: None, last_event: None, overtaken_at: None };
+        static EMPTY: PodHistory = PodHistory {
+            attempt: None,
+            refused: None,
+            last_event: None,
+            overtaken_at: None,
+            evicted_with: None,
+            must_follow_gang: false,
+        };
         &EMPTY
     }
 
@@ -81,6 +94,12 @@ impl PodHistory {
     pub fn is_ready_for_action(&self, now: Time) -> bool {
         !self.has_attempt()
             && self.refused.as_ref().is_none_or(|last| now >= last.at + BACK_OFF_AFTER_REFUSAL)
+    }
+
+    /// Whether an action on it may have to be repeated in the coming seconds.
+    pub fn awaits_retry(&self, now: Time) -> bool {
+        self.recent_refusal(now).is_some()
+            || self.attempt.as_ref().is_some_and(|attempt| attempt.retry_at.is_some())
     }
 
     pub fn record_action(&mut self, action: PodAction, record: Option<ReleaseRecord>) {

@@ -3,7 +3,9 @@
 mod history;
 mod idle;
 mod state;
+mod workload;
 
 pub(super) use history::PodHistory;
 pub(super) use idle::UnusedBooking;
 pub(super) use state::{DistantRisks, TermState};
+pub(super) use workload::{KeptRoom, StopCause, TrackedWorkload, WorkloadDecision};

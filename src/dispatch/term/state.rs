@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{history::PodHistory, idle::IdleTimers};
+use super::{history::PodHistory, idle::IdleTimers, workload::TrackedWorkload};
 use crate::{
     engine::Time,
     model::{PodRisk, Uid},
@@ -12,6 +12,8 @@ use crate::{
 pub(in crate::dispatch) struct TermState {
     /// Only of the pods that something has been done to or said about.
     pub histories: HashMap<Uid, PodHistory>,
+    /// By the UIDs of their Reservations.
+    pub workloads: BTreeMap<Uid, TrackedWorkload>,
     pub idle_timers: IdleTimers,
     pub distant_risks: Option<DistantRisks>,
 }

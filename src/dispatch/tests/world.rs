@@ -138,7 +138,7 @@ impl World {
             queues: vec!["pool".into(), "a".into()],
             named: [GPU.into()].into(),
             waves: vec![wave],
-            idle_timeout: None,
+            ..UpcomingBooking::default()
         });
     }
 
@@ -252,6 +252,7 @@ impl World {
             tree: QueueTree::build(&branches),
             roots: [("pool".into(), self.root.clone())].into(),
             bookings: near,
+            ..Calendar::default()
         }
     }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use crate::{
     api::limits::DEFAULT_LEAD,
-    engine::{Account, Name, QueueName, Span},
+    engine::{Account, Name, QueueName, Span, extent},
     model::{
         Calendar, CalendarRequest, Uid,
         calendar::{
-            BookedLoad, LOOKAHEAD, LoadRequest, ReservationLookup, ReservationName, Root,
-            UpcomingBooking,
+            AtEnd, BookedLoad, DistantBooking, LOOKAHEAD, LoadRequest, ReservationLookup,
+            ReservationName, Root, UpcomingBooking,
         },
     },
-    planner::{cluster::QueueState, context::Context},
+    planner::{cluster::QueueState, context::Context, state::Booking},
 };
 
 pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
@@ -32,6 +32,11 @@ pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
             .reservations
             .iter()
             .map(|name| (name.clone(), look_up(cx, name)))
+            .collect(),
+        distant: request
+            .distant
+            .iter()
+            .filter_map(|uid| Some((uid.clone(), distant_booking(cx, uid)?)))
             .collect(),
         booked_load: booked_load.collect(),
     }
@@ -63,8 +68,25 @@ fn upcoming_booking(cx: &Context<'_>, uid: &Uid, named: &Arc<[Name]>) -> Option<
         queues: cx.queues.queues_of(booking),
         named: named.clone(),
         idle_timeout: booking.spec.idle_timeout,
+        at_end: at_end(cx, booking),
         waves,
     })
+}
+
+fn distant_booking(cx: &Context<'_>, uid: &Uid) -> Option<DistantBooking> {
+    let booking = cx.reservations.get(uid)?.booking()?;
+    Some(DistantBooking { next_start: booking.next_start(cx.now), at_end: at_end(cx, booking) })
+}
+
+fn at_end(cx: &Context<'_>, booking: &Booking) -> AtEnd {
+    if !booking.spec.stops_at_end {
+        return AtEnd::Borrow;
+    }
+    if booking.spec.recurrence.is_none() {
+        return AtEnd::Stop(extent(&booking.waves).map_or(cx.now, |whole| whole.end));
+    }
+    let occurrences = booking.occurrences(Span::new(cx.now, cx.now + LOOKAHEAD));
+    AtEnd::StopEach(occurrences.into_iter().filter_map(|(_, waves)| extent(waves)).collect())
 }
 
 fn look_up(cx: &Context<'_>, name: &ReservationName) -> ReservationLookup {
@@ -81,6 +103,7 @@ fn look_up(cx: &Context<'_>, name: &ReservationName) -> ReservationLookup {
     };
     match booking.next_start(cx.now) {
         Some(start) => ReservationLookup::StartsAt(start),
+        None if booking.spec.stops_at_end => ReservationLookup::Stopped,
         None => ReservationLookup::Ended {
             uid: reservation.id.uid.clone(),
             queues: cx.queues.queues_of(booking),
