@@ -1,7 +1,7 @@
 //! Book shared Kubernetes capacity ahead of time.
 //!
 //! ```text
-//! engine <- api <- model <- planner | dispatch | yarn <- controller | server | simulate <- operator | client <- cli
+//! engine <- api <- model <- planner | dispatch | workload | yarn <- controller | server | simulate <- operator | client <- cli
 //! ```
 //!
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
@@ -26,4 +26,6 @@ mod server;
 mod simulate;
 #[cfg(test)]
 mod tests;
+#[doc(hidden)]
+pub mod workload;
 mod yarn;

@@ -32,7 +32,7 @@ pub enum Lenient<K> {
 pub struct Unreadable {
     /// Only its name, namespace, UID and version.
     pub metadata: Box<ObjectMeta>,
-    problem: FieldError,
+    pub problem: FieldError,
 }
 
 impl<K> Lenient<K> {

@@ -20,6 +20,7 @@ mod stored;
 pub(crate) mod text;
 mod validate;
 mod value;
+pub(crate) mod workload_keys;
 pub mod yarn_cluster;
 
 pub use answer::{Allocation, NodeCount, Phase, Revocable, Risk, RiskSource, Shortfall};
@@ -29,7 +30,9 @@ pub use application::{
 };
 pub use crd::crds;
 pub(crate) use lenient::{Lenient, Unreadable};
-pub(crate) use parse::{FieldError, ParsedQueue, ParsedReservation, Selector, Timing};
+pub(crate) use parse::{
+    FieldError, ParsedQueue, ParsedReservation, Selector, Timing, duration as parse_booked_duration,
+};
 pub use queue::{
     BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,
     QueueStatus, Sharing,

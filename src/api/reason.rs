@@ -134,6 +134,24 @@ pub enum PodReason {
     DeletedPastBudget,
 }
 
+/// Of the Events on a workload, besides the refusals of its Reservation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
+pub enum WorkloadReason {
+    Promised,
+    Started,
+    Extended,
+    Borrowing,
+    Preempted,
+    TimeLimit,
+    SuspendedByUser,
+    SuspendedAgain,
+    BookingLost,
+    NoDuration,
+    NotSuspended,
+    InvalidWorkload,
+    WriteRefused,
+}
+
 /// Of a YarnCluster's conditions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString)]
 pub enum YarnClusterReason {
@@ -157,6 +175,14 @@ pub enum Reason {
     Queue(QueueReason),
     #[strum(to_string = "{0}")]
     Pod(PodReason),
+    #[strum(to_string = "{0}")]
+    Workload(WorkloadReason),
+}
+
+impl From<WorkloadReason> for Reason {
+    fn from(reason: WorkloadReason) -> Self {
+        Self::Workload(reason)
+    }
 }
 
 impl From<RefusalReason> for Reason {
@@ -212,6 +238,7 @@ mod tests {
         assert_each_has_a_row::<RiskReason>("A booking is at risk");
         assert_each_has_a_row::<ReservationReason>("Other news of a Reservation");
         assert_each_has_a_row::<QueueReason>("On a Queue");
+        assert_each_has_a_row::<WorkloadReason>("On a workload");
         assert_each_has_a_row::<PodReason>("On a pod");
         assert_each_has_a_row::<YarnClusterReason>("On a YarnCluster");
     }

@@ -10,13 +10,17 @@ use kube::{
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{FieldError, Timestamp, json::pruned};
+use super::{
+    FieldError, Timestamp,
+    json::pruned,
+    workload_keys::{DERIVED_FROM_ANNOTATION, WORKLOAD_LABEL},
+};
 
 /// A custom resource with its spec and status decoded apart, so that a fault in one neither hides
 /// the other nor stops a watch. Each error names the field.
 #[derive(Clone, Debug)]
 pub struct Stored<K: HasSpec + HasStatus> {
-    /// Without labels, annotations or managed fields.
+    /// Without managed fields or owners, and with only the label and annotation of a workload.
     pub metadata: ObjectMeta,
     pub spec: Result<K::Spec, FieldError>,
     /// An error only if there is a booking that cannot be read. The rest can be made again.
@@ -61,6 +65,18 @@ struct Metadata {
     generation: Option<i64>,
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<Timestamp>,
+    finalizers: Option<Vec<String>>,
+    labels: Option<WorkloadKeys>,
+    annotations: Option<WorkloadKeys>,
+}
+
+/// The others can be large, and are passed over without being copied.
+#[derive(Deserialize)]
+struct WorkloadKeys {
+    #[serde(rename = "laycan.dev/workload")]
+    workload: Option<String>,
+    #[serde(rename = "laycan.dev/derived-from")]
+    derived_from: Option<String>,
 }
 
 fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, FieldError> {
@@ -109,6 +125,11 @@ where
             generation: metadata.generation,
             creation_timestamp: metadata.creation_timestamp.map(|time| Time(time.to_jiff())),
             deletion_timestamp: metadata.deletion_timestamp.map(|time| Time(time.to_jiff())),
+            finalizers: metadata.finalizers,
+            labels: (metadata.labels.and_then(|labels| labels.workload))
+                .map(|uid| [(WORKLOAD_LABEL.into(), uid)].into()),
+            annotations: (metadata.annotations.and_then(|all| all.derived_from))
+                .map(|digests| [(DERIVED_FROM_ANNOTATION.into(), digests)].into()),
             ..ObjectMeta::default()
         };
         Ok(Self { metadata, spec: decode("spec", &spec), status })

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    am, book, crds, extend, fit, import, plugin, queues, run, simulate, timeline, ui, ungate,
+    am, book, crds, extend, fit, import, plugin, queues, run, simulate, submit, timeline, ui, ungate,
 };
 use support::output;
 
@@ -21,6 +21,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Submit(submit::Args),
     Fit(fit::Args),
     Book(book::Args),
     Extend(extend::Args),
@@ -54,6 +55,7 @@ pub fn main() -> ExitCode {
         plugin::parser(command(), &words).get_matches_from(plugin::with_command_first(words));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match cli.command {
+        Command::Submit(args) => block_on(submit::run(args)),
         Command::Fit(args) => block_on(fit::run(args)),
         Command::Book(args) => block_on(book::run(args)),
         Command::Extend(args) => block_on(extend::run(args)),

@@ -195,7 +195,7 @@ impl CalendarClient {
     }
 
     /// One list, reported as a watch reports its first. Unlike a watch, it fails.
-    async fn list<K: Watchable, Key: Eq + Hash>(
+    async fn list<K: Watchable<DynamicType = ()>, Key: Eq + Hash>(
         &self,
         api: Api<K>,
         key: fn(&K) -> Key,

@@ -25,11 +25,15 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::bookings::{PlannerHandle, Term};
+use super::{
+    bookings::{PlannerHandle, Term},
+    workloads,
+};
 use crate::{
     api::{ApplicationStatus, Lenient, Selector, YarnApplicationRef, text::printable},
     model::Uid,
     planner::ApplicationLink,
+    workload::Kinds,
     yarn::{Application, Clusters, Error, spark},
 };
 
@@ -46,12 +50,14 @@ const API_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) async fn follow_applications(
     client: Client,
     clusters: Clusters,
+    kinds: Kinds,
     planner: PlannerHandle,
 ) -> Infallible {
     loop {
         let poller = Poller {
             client: client.clone(),
             clusters: clusters.clone(),
+            kinds: kinds.clone(),
             term: planner.term().await,
             api_calls: Semaphore::new(MAX_API_CALLS),
             link_count: AtomicU32::new(0),
@@ -66,12 +72,13 @@ pub(crate) async fn follow_applications(
 
 /// The poller with no YarnClusters, as the simulation runs it.
 pub async fn follow_spark_applications(client: Client, planner: PlannerHandle) -> Infallible {
-    follow_applications(client, Clusters::default(), planner).await
+    follow_applications(client, Clusters::default(), Kinds::default(), planner).await
 }
 
 struct Poller {
     client: Client,
     clusters: Clusters,
+    kinds: Kinds,
     term: Term,
     api_calls: Semaphore,
     link_count: AtomicU32,
@@ -133,12 +140,18 @@ impl Poller {
 
     async fn follow(&self, link: ApplicationLink) {
         let mut known = link.status.clone().unwrap_or_default();
-        // A YARN id is never used again, while a Spark name may be.
+        // A YARN id is never used again, while a name may be.
         while !(known.ended && link.application.yarn.is_some()) {
-            let status = next_status(&link, &known, self.look_up(&link).await);
+            let status = match &link.application.workload {
+                Some(workload) => {
+                    let _turn = self.api_calls.acquire().await;
+                    workloads::look_up(&self.client, &self.kinds, &link, workload, &known).await
+                }
+                None => next_status(&link, &known, self.look_up(&link).await),
+            };
             if status != known {
                 known = status.clone();
-                self.term.report_application(&link, status);
+                self.term.report_application(&link.uid, link.application.clone(), status);
             }
             let count = self.link_count.load(Ordering::Relaxed);
             let interval = INTERVAL.max(INTERVAL_PER_LINK * count);

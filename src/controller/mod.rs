@@ -3,6 +3,8 @@
 //! ```text
 //! Election -WritePermit--> BookingController --Term, Calendar--> PodController
 //!  (Lease)                  (owns the planner) <-----Usage------  (owns the dispatcher)
+//!                                                                     ^ WorkloadInfo | WorkloadOrders
+//!                                                                   WorkloadController
 //! ```
 //!
 //! Each part of a [`Replica`] is one future that spawns nothing, and each `select!` in them is
@@ -14,10 +16,12 @@ mod bookings;
 mod certificate;
 mod client;
 mod clock;
+mod dispatcher_handle;
 mod leader;
 mod pods;
 mod replica;
 mod settings;
+mod workloads;
 mod yarn;
 
 pub(crate) use application::follow_applications;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::workload::Kinds;
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// Of this process, and of no other.
@@ -13,6 +15,7 @@ pub struct Settings {
     pub hold: bool,
     /// Keep the calendar, and neither release nor evict any pod.
     pub calendar_only: bool,
+    pub workload_kinds: Kinds,
 }
 
 impl Settings {

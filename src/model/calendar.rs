@@ -24,6 +24,8 @@ pub const LOOKAHEAD: Seconds = LONGEST_LEAD + 15 * MINUTE;
 #[derive(Clone, Debug, Default)]
 pub struct Calendar {
     pub tree: QueueTree,
+    /// Grows whenever the tree is built again.
+    pub tree_revision: u64,
     /// A root whose spec is invalid is here, but not in the tree. Its bookings are still honoured,
     /// but nothing is lent.
     pub roots: BTreeMap<QueueName, Root>,
@@ -130,7 +132,7 @@ impl AtEnd {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ReservationName {
     pub namespace: Name,
     pub name: Name,

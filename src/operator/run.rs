@@ -17,6 +17,7 @@ use crate::{
         follow_yarn_clusters, keep_certificate,
     },
     server::{self, Callers},
+    workload::Kinds,
     yarn::Clusters,
 };
 
@@ -43,6 +44,7 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     let clients =
         Clients { election: lease.client, bookings: admissions.client, pods: dispatch.client };
     let mut registry = Registry::default();
+    let kinds = settings.workload_kinds.clone();
     let Replica { election, bookings, pods, planner, gauges, watch_health } =
         Replica::new(clients, settings, clock, &mut registry);
 
@@ -50,10 +52,10 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     let client = Client::try_from(kube)?;
     let serves_webhook = webhook_listener.is_some();
     if let Some(listener) = webhook_listener {
-        start_webhook(&mut tasks, &client, listener)?;
+        start_webhook(&mut tasks, &client, kinds.clone(), listener)?;
     }
     let callers = Arc::new(Callers::new(client.clone()));
-    let clusters = start_application_lookups(&mut tasks, &client, &planner, &watch_health);
+    let clusters = start_application_lookups(&mut tasks, &client, kinds, &planner, &watch_health);
     let planner_heartbeat = Heartbeat::start(&admissions.handle, PLANNER_STUCK_AFTER);
     let routes = Router::new()
         .merge(server::applications(clusters, callers.clone(), client, &mut registry))
@@ -76,10 +78,15 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
     tasks.join().await
 }
 
-fn start_webhook(tasks: &mut Tasks, client: &Client, listener: TcpListener) -> anyhow::Result<()> {
+fn start_webhook(
+    tasks: &mut Tasks,
+    client: &Client,
+    kinds: Kinds,
+    listener: TcpListener,
+) -> anyhow::Result<()> {
     let (serving, current) = watch::channel(None);
     let tls = Some(server::tls_from_channel(current)?);
-    tasks.spawn(server::serve(listener, server::webhook(), tls, tasks.shutdown.clone()));
+    tasks.spawn(server::serve(listener, server::webhook(kinds), tls, tasks.shutdown.clone()));
     tasks.spawn_until_shutdown(keep_certificate(client.clone(), serving));
     Ok(())
 }
@@ -87,6 +94,7 @@ fn start_webhook(tasks: &mut Tasks, client: &Client, listener: TcpListener) -> a
 fn start_application_lookups(
     tasks: &mut Tasks,
     client: &Client,
+    kinds: Kinds,
     planner: &PlannerHandle,
     watch_health: &WatchHealth,
 ) -> Clusters {
@@ -101,6 +109,7 @@ fn start_application_lookups(
     tasks.spawn_until_shutdown(follow_applications(
         client.clone(),
         clusters.clone(),
+        kinds,
         planner.clone(),
     ));
     clusters

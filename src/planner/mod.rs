@@ -36,7 +36,6 @@ mod store;
 mod term;
 #[cfg(test)]
 mod tests;
-mod timers;
 mod workqueue;
 mod writes;
 

@@ -10,9 +10,10 @@ mod scalar;
 mod store;
 mod yaml;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use decide::Simulation;
+use serde_json::Value;
 
 use crate::engine::Time;
 
@@ -24,4 +25,10 @@ pub(crate) fn simulate(paths: &[PathBuf], now: Time, warn: fn(&str)) -> anyhow::
         store.apply(manifest)?;
     }
     decide::decide(store.into_objects(), now, warn)
+}
+
+/// The objects that `kubectl apply -f` would send for `path`.
+pub(crate) fn read_objects(path: &Path, warn: fn(&str)) -> anyhow::Result<Vec<Value>> {
+    let manifests = manifest::read(&[path.into()], warn)?;
+    Ok(manifests.into_iter().map(|manifest| manifest.object).collect())
 }

@@ -21,12 +21,12 @@ const LAYERS: [&[&str]; 7] = [
     &["engine"],
     &["api"],
     &["model"],
-    &["planner", "dispatch", "yarn"],
+    &["planner", "dispatch", "workload", "yarn"],
     &["controller", "server", "simulate"],
     &["operator", "client"],
     &["cli"],
 ];
-const CORE: [&str; 5] = ["engine", "api", "model", "planner", "dispatch"];
+const CORE: [&str; 6] = ["engine", "api", "model", "planner", "dispatch", "workload"];
 
 const IO_OR_CLOCK: &str = r"(?x)
     ^(tokio|reqwest|hyper|axum):: | ^kube::(\w+::)?(Api|Client)\b | ^e?print(ln)?$

@@ -41,6 +41,7 @@ async fn operator(client: kube::Client, identity: String, clock: Clock, stop: Ca
         lease_duration: Duration::from_secs(15),
         hold: false,
         calendar_only: false,
+        workload_kinds: Default::default(),
     };
     let clients =
         Clients { election: client.clone(), bookings: client.clone(), pods: client.clone() };

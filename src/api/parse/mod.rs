@@ -37,7 +37,7 @@ impl FieldError {
         Self::new(field, format!("cannot be read: {cause}"))
     }
 
-    pub(super) fn quoting(
+    pub(crate) fn quoting(
         field: impl AsRef<str>,
         value: &str,
         problem: impl std::fmt::Display,
@@ -76,7 +76,7 @@ pub(super) fn count(field: &str, count: i32) -> Result<u32, FieldError> {
     count.ok_or_else(|| FieldError::new(field, format!("must be from 1 to {}", limits::COUNT)))
 }
 
-fn duration(field: &str, text: &str) -> Result<Seconds, FieldError> {
+pub(crate) fn duration(field: &str, text: &str) -> Result<Seconds, FieldError> {
     let problem = match parse_duration(text) {
         Some(seconds @ 1..=limits::DURATION) => return Ok(seconds),
         Some(0) => "must be at least 1s".into(),

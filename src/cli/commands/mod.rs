@@ -10,6 +10,7 @@ pub(super) mod plugin;
 pub(super) mod queues;
 pub(super) mod run;
 pub(super) mod simulate;
+pub(super) mod submit;
 pub(super) mod timeline;
 pub(super) mod ui;
 pub(super) mod ungate;

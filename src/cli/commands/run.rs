@@ -16,7 +16,7 @@ use tracing_subscriber::{
 
 use crate::{
     api::text::printable,
-    cli::support::{connect::KubeArgs, listen},
+    cli::support::{connect::KubeArgs, kinds::KindsArgs, listen},
     controller::{Clock, Settings},
     engine::parse_duration,
     operator::{self, Options},
@@ -59,17 +59,20 @@ pub(crate) struct Args {
     pods: PodArgs,
 
     #[command(flatten)]
+    kinds: KindsArgs,
+
+    #[command(flatten)]
     kube: KubeArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Pods")]
 struct PodArgs {
-    /// Keep the calendar, and neither release nor evict any pod
+    /// Keep the calendar, and touch no pod and no workload
     #[arg(long)]
     calendar_only: bool,
 
-    /// Serve the webhook that gates pods here, over TLS. It needs the chart's
+    /// Serve the webhook that gates pods and suspends workloads here, over TLS. It needs the chart's
     /// MutatingWebhookConfiguration and Secret
     #[arg(long, value_name = "ADDR", value_parser = listen::address, conflicts_with = "calendar_only")]
     webhook_listen: Option<SocketAddr>,
@@ -94,6 +97,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     start_logging(args.log_format);
     let shutdown = shutdown_on_signal()?;
     let tls = args.tls.load()?;
+    let workload_kinds = args.kinds.load()?;
     let kube = args.kube.config().await?;
     let listener = listen::bind(args.listen).await?;
     info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
@@ -111,6 +115,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         lease_duration: args.lease_duration,
         hold: args.hold,
         calendar_only: args.pods.calendar_only,
+        workload_kinds,
     };
     let clock = Clock::new(jiff::Timestamp::now);
     let options = Options { kube, settings, clock, listener, tls, webhook_listener };

@@ -2,6 +2,7 @@
 
 pub(super) mod calendar_args;
 pub(super) mod connect;
+pub(crate) mod kinds;
 pub(super) mod listen;
 pub(super) mod output;
 pub(super) mod request_args;

@@ -1,9 +1,10 @@
-//! Waiting for the operator to answer a Reservation's spec, and saying what it answered.
+//! Waiting for the operator to answer a request, and saying what it answered.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
 use anyhow::{Context, ensure};
-use kube::{Api, ResourceExt};
+use kube::{Api, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
@@ -24,12 +25,34 @@ pub(crate) struct WaitArgs {
 }
 
 impl WaitArgs {
-    /// `written`, once its status is about that spec. It polls, and so rides out a lost connection.
+    /// `written`, once its status is about that spec.
     pub async fn decided(
         &self,
         api: &Api<Lenient<Reservation>>,
         written: Reservation,
     ) -> anyhow::Result<Reservation> {
+        let (name, generation) = (written.name_any(), written.metadata.generation);
+        let see = format!("kubectl get lcr {name}");
+        let verdict = |found: Reservation| {
+            let is_unedited = found.metadata.generation == generation;
+            ensure!(is_unedited, "someone else has just edited {name}; see `{see}`");
+            let observed = found.status.as_ref().and_then(|status| status.observed_generation);
+            Ok((observed == generation).then_some(found))
+        };
+        self.poll(api, &written, &see, verdict).await
+    }
+
+    /// Reads `written` until it shows a `verdict`. Polling rides out a lost connection.
+    pub async fn poll<K: Resource, T>(
+        &self,
+        api: &Api<Lenient<K>>,
+        written: &K,
+        command_to_see: &str,
+        verdict: impl Fn(K) -> anyhow::Result<Option<T>>,
+    ) -> anyhow::Result<T>
+    where
+        Lenient<K>: Resource + Clone + Debug + DeserializeOwned,
+    {
         let (name, started) = (written.name_any(), Instant::now());
         let deadline = started + Duration::from_secs(self.timeout.unsigned_abs());
         let mut cause = "is the operator running?".to_owned();
@@ -39,14 +62,8 @@ impl WaitArgs {
                     Ok(found) => {
                         let found = found.filter(|found| found.uid() == written.uid());
                         let found = found.with_context(|| format!("{name} has been deleted"))?;
-                        let found = found.into_result()?;
-                        let generation = found.metadata.generation;
-                        ensure!(
-                            generation == written.metadata.generation,
-                            "someone else has just edited {name}; see `kubectl get lcr {name}`"
-                        );
-                        if found.status.as_ref().and_then(|s| s.observed_generation) == generation {
-                            return Ok(found);
+                        if let Some(verdict) = verdict(found.into_result()?)? {
+                            return Ok(verdict);
                         }
                     }
                     Err(error) => cause = format!("{:#}.", explain_api_error(error)),
@@ -59,7 +76,7 @@ impl WaitArgs {
         outcome.ok().with_context(|| {
             format!(
                 "no verdict after {}; {cause} The request is stored and will still be decided: \
-                 see `kubectl get lcr {name}`",
+                 see `{command_to_see}`",
                 format_duration(self.timeout)
             )
         })?

@@ -6,9 +6,9 @@ use tokio::sync::watch;
 
 use super::message::{Message, Sender};
 use crate::{
-    api::ApplicationStatus,
+    api::{ApplicationRef, ApplicationStatus},
     controller::leader::LeaseValidity,
-    model::{Calendar, CalendarRequest, Usage},
+    model::{Calendar, CalendarRequest, Uid, Usage},
     planner::{ApplicationLink, Input},
 };
 
@@ -52,10 +52,10 @@ impl Term {
         self.channels.sender.observe(Input::Usage(Box::new(usage)));
     }
 
-    pub fn report_application(&self, link: &ApplicationLink, status: ApplicationStatus) {
+    pub fn report_application(&self, uid: &Uid, of: ApplicationRef, status: ApplicationStatus) {
         self.channels.sender.observe(Input::Application {
-            uid: link.uid.clone(),
-            of: link.application.clone(),
+            uid: uid.clone(),
+            of,
             status: Box::new(status),
         });
     }

@@ -36,7 +36,7 @@ const INSTALL_CRDS: &str = "install the CRDs with `laycan crds | kubectl apply -
 
 /// A form of an object that no content can fail to decode. Only these can be watched.
 pub(crate) trait Watchable:
-    Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
+    Resource + Clone + Debug + DeserializeOwned + Send + 'static
 {
     type Object;
 
@@ -45,7 +45,7 @@ pub(crate) trait Watchable:
 
 impl<K> Watchable for Lenient<K>
 where
-    Self: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+    Self: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
 {
     type Object = K;
 
@@ -69,14 +69,32 @@ where
 pub(crate) struct Watch<K, Key> {
     api: Api<K>,
     key: fn(&K) -> Key,
+    kind: String,
+    resource: String,
+    label: Option<&'static str>,
     is_optional: bool,
     health: WatchHealth,
 }
 
 impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
     /// Objects are told apart by `key`.
-    pub fn new(api: Api<K>, key: fn(&K) -> Key) -> Self {
-        Self { api, key, is_optional: false, health: WatchHealth::default() }
+    pub fn new(api: Api<K>, key: fn(&K) -> Key) -> Self
+    where
+        K: Resource<DynamicType = ()>,
+    {
+        Self::of_type(api, &(), key)
+    }
+
+    /// For a kind that is known only at run time.
+    pub fn of_type(api: Api<K>, type_: &K::DynamicType, key: fn(&K) -> Key) -> Self {
+        let (kind, resource) = (K::kind(type_).into(), K::plural(type_).into());
+        let health = WatchHealth::default();
+        Self { api, key, kind, resource, label: None, is_optional: false, health }
+    }
+
+    /// Only the objects that have this label. One that loses it counts as deleted.
+    pub fn with_label(self, label: &'static str) -> Self {
+        Self { label: Some(label), ..self }
     }
 
     /// For a resource whose CRD need not be installed. While it is not, there are no objects.
@@ -93,14 +111,15 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
         self.update_health(|health| health.is_optional = self.is_optional);
         loop {
             self.run_until_stalled(&mut report).await;
-            warn!("cannot list {}: no reply", K::plural(&()));
+            warn!("cannot list {}: no reply", self.resource);
             self.count_error(true);
         }
     }
 
     async fn run_until_stalled(&self, report: &mut impl FnMut(WatchEvent<K::Object, Key>)) {
         // Streaming lists need a newer etcd than many clusters have, so these are paged.
-        let config = watcher::Config::default().timeout(CALL_SECONDS);
+        let mut config = watcher::Config::default().timeout(CALL_SECONDS);
+        config.label_selector = self.label.map(Into::into);
         let mut events = pin!(watcher::watcher(self.api.clone(), config));
         let mut listed = HashSet::new();
         let mut is_listing = false;
@@ -150,7 +169,7 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
                 report(WatchEvent::Applied(object));
             }
             Err(error) => {
-                error!(object = error.object(), %error, "cannot read a {}", K::kind(&()));
+                error!(object = error.object(), %error, "cannot read a {}", self.kind);
                 let name = ObjectName {
                     namespace: error.metadata.namespace.unwrap_or_default(),
                     name: error.metadata.name.unwrap_or_default(),
@@ -181,13 +200,20 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
         error: &watcher::Error,
         report: &mut impl FnMut(WatchEvent<K::Object, Key>),
     ) {
-        let resource = K::plural(&());
+        let resource = &self.resource;
         match error {
             watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
                 if self.is_optional {
                     return self.finish_list(HashSet::new(), report);
                 }
                 warn!(%error, "cannot watch {resource}; {INSTALL_CRDS}");
+            }
+            // Its CRD has been deleted.
+            watcher::Error::WatchStartFailed(kube::Error::Api(status))
+            | watcher::Error::WatchError(status)
+                if status.code == 404 && self.is_optional =>
+            {
+                return;
             }
             _ => warn!(%error, "cannot watch {resource}"),
         }
@@ -204,7 +230,7 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
     }
 
     fn update_health(&self, change: impl FnOnce(&mut ResourceHealth)) {
-        self.health.update(&K::plural(&()), change);
+        self.health.update(&self.resource, change);
     }
 }
 

@@ -7,7 +7,6 @@ use std::{convert::Infallible, time::Duration};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
-use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::{select, sync::Notify, time::sleep};
 
@@ -18,10 +17,12 @@ use crate::{
         bookings::{PlannerHandle, Term},
         client::{EventQueue, Watch, WatchHealth, uid},
         clock::Clock,
+        dispatcher_handle::DispatcherHandle,
         settings::Settings,
+        workloads::WorkloadController,
     },
     dispatch::Dispatcher,
-    model::{PodInfo, Role, Usage},
+    model::{CalendarRequest, PodInfo, Role, Usage},
     planner::WatchEvent,
 };
 
@@ -38,14 +39,15 @@ pub struct PodController {
     /// Apart from that of Reservations, so that a flood of gated pods costs none of them its Event.
     events: EventQueue,
     metrics: Metrics,
+    workloads: WorkloadController,
 }
 
 /// What is known of pods in one term, as the leader or as a standby.
 #[derive(Default)]
 struct TermState {
-    dispatcher: Mutex<Dispatcher>,
-    /// Each has one listener, which hears of the end of the list and of every change after it.
-    wake_dispatch: Notify,
+    dispatcher: DispatcherHandle,
+    pods_listed: Notify,
+    /// At the end of the list, and at every change after it.
     wake_other_pods: Notify,
 }
 
@@ -61,6 +63,12 @@ impl PodController {
         Self {
             events: EventQueue::new(client.clone(), &settings.identity),
             metrics: Metrics::register(registry),
+            workloads: WorkloadController::new(
+                client.clone(),
+                settings,
+                clock.clone(),
+                watch_health.clone(),
+            ),
             calendar_only: settings.calendar_only,
             client,
             clock,
@@ -113,10 +121,19 @@ impl PodController {
             term.report_usage(Usage::default());
             return std::future::pending().await;
         }
-        state.wake_dispatch.notified().await;
-        DispatchLoop::new(term, &state.dispatcher, &self.clock, &self.events, &self.metrics)
-            .run(&self.client, &state.wake_dispatch)
-            .await
+        term.request_calendar(CalendarRequest::default());
+        let pods = async {
+            state.pods_listed.notified().await;
+            state.dispatcher.knows_workloads.notified().await;
+            DispatchLoop::new(term, &state.dispatcher, &self.clock, &self.events, &self.metrics)
+                .run(&self.client)
+                .await
+        };
+        select! {
+            biased;
+            never = pods => never,
+            never = self.workloads.lead(term, &state.dispatcher) => never,
+        }
     }
 
     async fn watch_pods(&self, state: &TermState) -> Infallible {
@@ -125,7 +142,8 @@ impl PodController {
             is_listed |= matches!(change, WatchEvent::Listed(_));
             let has_changed = self.apply(change, &mut state.dispatcher.lock());
             if has_changed && is_listed {
-                state.wake_dispatch.notify_one();
+                state.pods_listed.notify_one();
+                state.dispatcher.changed.notify_one();
                 state.wake_other_pods.notify_one();
             }
         };

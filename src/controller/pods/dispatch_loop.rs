@@ -8,8 +8,7 @@ use std::{collections::VecDeque, convert::Infallible, time::Duration};
 use futures::{StreamExt, stream::FuturesUnordered};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Client;
-use parking_lot::Mutex;
-use tokio::{select, sync::Notify, time::Instant};
+use tokio::{select, time::Instant};
 use tracing::info;
 
 use super::{actions, metrics::Metrics};
@@ -19,8 +18,9 @@ use crate::{
         bookings::Term,
         client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
         clock::{Clock, sleep_until_some},
+        dispatcher_handle::DispatcherHandle,
     },
-    dispatch::{ActionKind, ActionResult, Dispatcher, PodAction},
+    dispatch::{ActionKind, ActionResult, PodAction},
     engine::{Seconds, Time},
     model::{Calendar, CalendarRequest, Event, PodId, Usage},
 };
@@ -31,7 +31,7 @@ const FIGURES_EVERY: Seconds = 5;
 
 pub(super) struct DispatchLoop<'a> {
     term: &'a Term,
-    dispatcher: &'a Mutex<Dispatcher>,
+    dispatcher: &'a DispatcherHandle,
     clock: &'a Clock,
     metrics: &'a Metrics,
     /// The dispatcher keeps what is past this limit for a later cycle.
@@ -62,7 +62,7 @@ struct Attempt {
 impl<'a> DispatchLoop<'a> {
     pub fn new(
         term: &'a Term,
-        dispatcher: &'a Mutex<Dispatcher>,
+        dispatcher: &'a DispatcherHandle,
         clock: &'a Clock,
         events: &EventQueue,
         metrics: &'a Metrics,
@@ -84,9 +84,8 @@ impl<'a> DispatchLoop<'a> {
         }
     }
 
-    pub async fn run(mut self, client: &Client, pods_changed: &Notify) -> Infallible {
+    pub async fn run(mut self, client: &Client) -> Infallible {
         let mut calendars = self.term.calendars();
-        self.term.request_calendar(self.request.clone());
         let mut in_flight = FuturesUnordered::new();
         loop {
             let now = self.clock.now();
@@ -109,7 +108,7 @@ impl<'a> DispatchLoop<'a> {
                 biased;
                 Some(attempt) = in_flight.next() => self.finish(attempt),
                 Ok(()) = calendars.changed() => self.has_changes = true,
-                () = pods_changed.notified(), if !self.has_changes => self.has_changes = true,
+                () = self.dispatcher.changed.notified(), if !self.has_changes => self.has_changes = true,
                 () = sleep_until_some(next_cycle) => {}
                 () = sleep_until_some(reopens_at), if has_actions => {}
                 () = self.clock.sleep_until(Some(now + 1)) => {}
@@ -145,6 +144,11 @@ impl<'a> DispatchLoop<'a> {
             self.cycle_events.send(reference(&pod), event);
         }
         self.report_usage(plan.usage, now);
+        self.dispatcher.orders.send_if_modified(|orders| {
+            let is_news = orders.as_ref() != Some(&plan.workloads);
+            *orders = Some(plan.workloads);
+            is_news
+        });
 
         let took = began.elapsed();
         self.metrics.pass_seconds.observe(took.as_secs_f64());

@@ -245,6 +245,7 @@ impl World {
         }
         Calendar {
             default_durations: Default::default(),
+            tree_revision: 0,
             reservations,
             booked_load: [("pool".into(), booked)].into(),
             access: Default::default(),

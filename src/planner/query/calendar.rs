@@ -23,6 +23,7 @@ pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
     let booked_load = loads.map(|(root, load)| (root.clone(), booked_load(cx, root, load)));
     Calendar {
         tree: cx.queues.tree().clone(),
+        tree_revision: cx.queues.tree_revision(),
         roots: roots.map(|(name, queue)| (name.clone(), root(cx, name, queue))).collect(),
         access: cx.queues.access().clone(),
         namespaces: cx.namespaces.clone(),

@@ -25,6 +25,8 @@ pub struct ReservationState {
     pub generation: i64,
     /// Someone's finalizer holds it. It keeps what it has, and gets nothing new.
     pub is_deleting: bool,
+    /// laycan made it for a workload, and watches that.
+    pub is_for_workload: bool,
     /// Or why it cannot be read.
     pub spec: Result<Arc<PackedSpec>, Box<FieldError>>,
     /// As stored.

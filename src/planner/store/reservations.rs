@@ -11,7 +11,7 @@ use super::{
     upcoming::{Upcoming, UpcomingUpdate},
 };
 use crate::{
-    api::{Reservation, Stored},
+    api::{Reservation, Stored, workload_keys::WORKLOAD_LABEL},
     engine::{Name, Time},
     model::Uid,
     planner::state::{
@@ -65,7 +65,7 @@ impl Reservations {
         &self.counts
     }
 
-    /// Those whose booking links to an application.
+    /// Those whose booking links to an application that has to be looked up.
     pub fn with_application(&self) -> impl Iterator<Item = &ReservationState> {
         self.with_application.iter().filter_map(|uid| self.get(uid))
     }
@@ -93,6 +93,8 @@ impl Reservations {
         };
         let generation = stored.metadata.generation.unwrap_or(0);
         let is_deleting = stored.metadata.deletion_timestamp.is_some();
+        let labels = stored.metadata.labels.as_ref();
+        let is_for_workload = labels.is_some_and(|labels| labels.contains_key(WORKLOAD_LABEL));
         if let Some(known) = self.get_mut(&id.uid) {
             // The old copy may be shared with the booking.
             if known.spec != spec {
@@ -101,6 +103,7 @@ impl Reservations {
             known.version = version;
             known.generation = generation;
             known.is_deleting = is_deleting;
+            known.is_for_workload = is_for_workload;
             known.refused_at = None;
             return Some(known.id.uid.clone());
         }
@@ -111,6 +114,7 @@ impl Reservations {
             version,
             generation,
             is_deleting,
+            is_for_workload,
             spec,
             status: PackedStatus::default(),
             charged: None,
@@ -153,7 +157,7 @@ impl Reservations {
         }
         if let Some(after) = after {
             self.by_node.insert(uid, after);
-            if after.spec.application.is_some() {
+            if after.spec.application.is_some() && !reservation.is_for_workload {
                 self.with_application.insert(uid.clone());
             }
         }

@@ -7,8 +7,8 @@ use std::{
 
 use crate::{
     engine::{Name, Time},
-    model::{Uid, calendar::LOOKAHEAD},
-    planner::{state::Booking, timers::Timers},
+    model::{Timers, Uid, calendar::LOOKAHEAD},
+    planner::state::Booking,
 };
 
 /// Bookings looked at in one call, so that the first after a restart keeps no admission waiting.

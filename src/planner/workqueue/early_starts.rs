@@ -10,12 +10,11 @@ use std::{
 
 use crate::{
     engine::{NEVER, QueueName, Seconds, Time},
-    model::Uid,
+    model::{Timers, Uid},
     planner::{
         context::Context,
         early_start::{EarlyStart, try_now},
         state::ObjectId,
-        timers::Timers,
     },
 };
 

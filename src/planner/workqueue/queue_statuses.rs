@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::{
     engine::{QueueName, Time},
-    planner::timers::Timers,
+    model::Timers,
 };
 
 #[derive(Default)]

@@ -8,11 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{by_root::RootKey, round_robin::RoundRobinSet};
 use crate::{
     engine::{Name, QueueName, QueueTree, Seconds, Span, Time},
-    model::Uid,
-    planner::{
-        state::{KnownShortfall, ObjectId, RetryTriggers},
-        timers::Timers,
-    },
+    model::{Timers, Uid},
+    planner::state::{KnownShortfall, ObjectId, RetryTriggers},
 };
 
 /// How long figures wait after a change of nodes, in case it is undone.

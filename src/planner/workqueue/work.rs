@@ -11,11 +11,8 @@ use super::{
 };
 use crate::{
     engine::{QueueName, QueueTree, Seconds, Time},
-    model::Uid,
-    planner::{
-        state::{ObjectId, RetryTriggers},
-        timers::Timers,
-    },
+    model::{Timers, Uid},
+    planner::state::{ObjectId, RetryTriggers},
 };
 
 #[derive(Default)]

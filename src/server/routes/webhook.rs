@@ -1,45 +1,82 @@
-//! The admission webhook. It only adds the gate, and asks nobody, so every replica answers at once.
-//! Which pods reach it is up to its configuration.
+//! The admission webhook. It gates new pods and suspends new workloads. It asks nobody, so every
+//! replica answers at once. Which objects reach it is up to its configuration.
 
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
-use kube::core::{
-    DynamicObject,
-    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
+use kube::{
+    ResourceExt,
+    core::{
+        DynamicObject,
+        admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
+    },
 };
 use serde_json::{Value, json};
 
-use crate::{api::Lenient, model::pod::GATE};
+use crate::{
+    api::Lenient,
+    model::pod::GATE,
+    workload::{BOOK_LABEL, Kinds, set},
+};
 
 /// The API server takes 3 MiB, and wraps it in a review.
 const MAX_REVIEW_BYTES: usize = 4 << 20;
 
 /// Untyped, so that a pod which k8s-openapi cannot read is gated like any other.
-type AnyPod = Lenient<DynamicObject>;
+type AnyObject = Lenient<DynamicObject>;
 
-pub(crate) fn webhook() -> Router {
-    let gate = async |Json(review)| Json(respond(review).into_review());
-    Router::new().route("/gate", post(gate)).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
+pub(crate) fn webhook(kinds: Kinds) -> Router {
+    let gate = async |Json(review)| Json(respond(review, gate).into_review());
+    let suspend = async move |Json(review)| {
+        Json(respond(review, |object| suspend(&kinds, object)).into_review())
+    };
+    Router::new()
+        .route("/gate", post(gate))
+        .route("/suspend", post(suspend))
+        .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
 }
 
-fn respond(review: AdmissionReview<AnyPod>) -> AdmissionResponse {
-    let request: AdmissionRequest<AnyPod> = match review.try_into() {
+/// `change` edits the object that is being created.
+fn respond(
+    review: AdmissionReview<AnyObject>,
+    change: impl FnOnce(&mut DynamicObject),
+) -> AdmissionResponse {
+    let request: AdmissionRequest<AnyObject> = match review.try_into() {
         Ok(request) => request,
         Err(error) => return AdmissionResponse::invalid(error),
     };
     let allowed = AdmissionResponse::from(&request);
-    // Gates can be added only at creation.
-    let (Operation::Create, Some(pod)) = (request.operation, request.object) else {
+    let (Operation::Create, Some(object)) = (request.operation, request.object) else {
         return allowed;
     };
-    gate(allowed.clone(), pod).unwrap_or_else(|error| allowed.deny(format!("cannot gate: {error}")))
+    with_change(allowed.clone(), object, change)
+        .unwrap_or_else(|error| allowed.deny(format!("laycan cannot hold it: {error}")))
 }
 
-fn gate(response: AdmissionResponse, pod: AnyPod) -> anyhow::Result<AdmissionResponse> {
-    let Some(gates) = gates_with_ours(&pod.into_result()?.data["spec"]) else {
-        return Ok(response);
-    };
-    let patch = json!([{"op": "add", "path": "/spec/schedulingGates", "value": gates}]);
-    Ok(response.with_patch(serde_json::from_value(patch)?)?)
+fn with_change(
+    response: AdmissionResponse,
+    object: AnyObject,
+    change: impl FnOnce(&mut DynamicObject),
+) -> anyhow::Result<AdmissionResponse> {
+    let mut object = object.into_result()?;
+    let old = object.data.clone();
+    change(&mut object);
+    let patch = json_patch::diff(&old, &object.data);
+    Ok(if patch.is_empty() { response } else { response.with_patch(patch)? })
+}
+
+fn gate(pod: &mut DynamicObject) {
+    if let Some(gates) = gates_with_ours(&pod.data["spec"]) {
+        set(&mut pod.data, "/spec/schedulingGates", gates.into());
+    }
+}
+
+fn suspend(kinds: &Kinds, object: &mut DynamicObject) {
+    let kind = object.types.as_ref().and_then(|it| kinds.find(&it.api_version, &it.kind));
+    if let Some(kind) = kind
+        && object.labels().contains_key(BOOK_LABEL)
+        && !kinds.is_part_of_another(&object.metadata)
+    {
+        set(&mut object.data, &kind.suspend, true.into());
+    }
 }
 
 /// `None` if it has the gate already, or a `nodeName`, beside which there can be none.
@@ -58,7 +95,7 @@ mod tests {
     use super::*;
 
     /// The gates that the webhook gives the pod, or null if it leaves it alone.
-    fn gates_given(operation: &str, pod: Value) -> Value {
+    fn gates_given(operation: &str, mut pod: Value) -> Value {
         let review = json!({
             "apiVersion": "admission.k8s.io/v1",
             "kind": "AdmissionReview",
@@ -71,10 +108,12 @@ mod tests {
                 "object": pod,
             },
         });
-        let response = respond(serde_json::from_value(review).unwrap());
+        let response = respond(serde_json::from_value(review).unwrap(), gate);
         assert!(response.allowed, "{response:?}");
         let Some(patch) = response.patch else { return Value::Null };
-        serde_json::from_slice::<Value>(&patch).unwrap()[0]["value"].take()
+        let patch: json_patch::Patch = serde_json::from_slice(&patch).unwrap();
+        json_patch::patch(&mut pod, &patch).unwrap();
+        pod["spec"]["schedulingGates"].take()
     }
 
     #[test]
@@ -94,5 +133,23 @@ mod tests {
             "spec": {"priority": "of a later version"},
         });
         assert_eq!(gates_given("CREATE", pod), json!([{"name": GATE}]));
+    }
+
+    #[test]
+    fn only_a_workload_that_is_no_part_of_another_is_suspended() {
+        let is_suspended = |owner: &str, api_version: &str| {
+            let owner = json!({
+                "apiVersion": api_version, "kind": owner, "name": "a", "uid": "1", "controller": true,
+            });
+            let mut job = serde_json::from_value(json!({
+                "apiVersion": "batch/v1", "kind": "Job", "spec": {"suspend": false},
+                "metadata": {"labels": {BOOK_LABEL: "team"}, "ownerReferences": [owner]},
+            }))
+            .unwrap();
+            suspend(&Kinds::default(), &mut job);
+            job.data["spec"]["suspend"] == true
+        };
+        assert!(is_suspended("CronJob", "batch/v1"));
+        assert!(!is_suspended("JobSet", "jobset.x-k8s.io/v1alpha2"));
     }
 }

@@ -45,6 +45,7 @@ async fn the_lease_is_kept_and_booked_pods_start_while_the_planner_is_stuck() {
             lease_duration: Duration::from_secs(LEASE_SECONDS.unsigned_abs()),
             hold: false,
             calendar_only: false,
+            workload_kinds: Default::default(),
         },
         clock,
         listener: TcpListener::bind("127.0.0.1:0").await.unwrap(),

@@ -1,0 +1,161 @@
+//! The workloads and their Reservations as last seen, in pairs.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use kube::core::DynamicObject;
+
+use crate::{
+    api::{Reservation, Stored},
+    engine::{Name, Time},
+    model::{Uid, calendar::ReservationName},
+    planner::WatchEvent,
+    workload::{Kind, Kinds, OwnReservation, Workload, reservation_name},
+};
+
+/// A pair goes by the name that its Reservation has, or will have.
+pub(super) type Key = ReservationName;
+
+#[derive(Default)]
+pub(super) struct Pair {
+    pub workload: Option<Workload>,
+    pub reservation: Option<OwnReservation>,
+}
+
+pub(super) struct Cache {
+    kinds: Kinds,
+    pairs: HashMap<Key, Pair>,
+    /// Of workloads and of Reservations.
+    keys: HashMap<Uid, Key>,
+    /// The kinds that have yet to be listed.
+    unlisted: Vec<Arc<Kind>>,
+    has_listed_reservations: bool,
+    changed: BTreeSet<Key>,
+}
+
+impl Pair {
+    /// Older workloads are booked first.
+    pub fn age(&self) -> (Time, u64) {
+        self.workload.as_ref().map_or((0, 0), |workload| (workload.created, workload.version))
+    }
+}
+
+impl Cache {
+    pub fn new(kinds: &Kinds) -> Self {
+        Self {
+            kinds: kinds.clone(),
+            pairs: HashMap::new(),
+            keys: HashMap::new(),
+            unlisted: kinds.iter().cloned().collect(),
+            has_listed_reservations: false,
+            changed: BTreeSet::new(),
+        }
+    }
+
+    pub const fn is_listed(&self) -> bool {
+        self.has_listed_reservations && self.unlisted.is_empty()
+    }
+
+    pub fn key_of(&self, uid: &Uid) -> Option<&Key> {
+        self.keys.get(uid)
+    }
+
+    pub fn take_changed(&mut self) -> BTreeSet<Key> {
+        std::mem::take(&mut self.changed)
+    }
+
+    /// `None` also while a half that is missing may merely not have been listed yet.
+    pub fn get(&self, key: &Key) -> Option<&Pair> {
+        let pair = self.pairs.get(key).filter(|_| self.has_listed_reservations)?;
+        let is_complete = match (&pair.workload, &pair.reservation) {
+            (None, Some(reservation)) => {
+                reservation.is_deleting || self.would_have_listed_workload_of(reservation)
+            }
+            _ => true,
+        };
+        is_complete.then_some(pair)
+    }
+
+    fn would_have_listed_workload_of(&self, reservation: &OwnReservation) -> bool {
+        let Some(workload) = &reservation.workload else { return false };
+        let Some(kind) = self.kinds.find(&workload.api_version, &workload.kind) else {
+            return false;
+        };
+        // One by another name is a user's copy.
+        reservation.name == reservation_name(&kind.kind, &workload.name, &reservation.workload_uid)
+            && !self.unlisted.iter().any(|unlisted| Arc::ptr_eq(unlisted, kind))
+    }
+
+    pub fn observe_workload(&mut self, kind: &Arc<Kind>, event: WatchEvent<DynamicObject>) {
+        match event {
+            WatchEvent::Applied(object) => {
+                let workload = Workload::read(kind, &object);
+                if self.kinds.is_part_of_another(&object.metadata) {
+                    return self.remove(&workload.uid);
+                }
+                let name = reservation_name(&kind.kind, &workload.name, &workload.uid);
+                let pair = self.enter(&workload.uid, &workload.namespace, &name);
+                pair.workload = Some(workload);
+            }
+            WatchEvent::Deleted(uid) => self.remove(&uid),
+            WatchEvent::Listed(uids) => {
+                self.unlisted.retain(|unlisted| !Arc::ptr_eq(unlisted, kind));
+                self.finish_list(&uids, |pair| {
+                    let workload = pair.workload.as_ref()?;
+                    Arc::ptr_eq(&workload.kind, kind).then_some(&workload.uid)
+                });
+                // A kind with no CRD is listed again every few seconds, so only these are looked at.
+                let alone = self.pairs.iter().filter(|(_, pair)| pair.workload.is_none());
+                self.changed.extend(alone.map(|(key, _)| key.clone()));
+            }
+        }
+    }
+
+    pub fn observe_reservation(&mut self, event: WatchEvent<Stored<Reservation>>) {
+        match event {
+            WatchEvent::Applied(stored) => {
+                let new = OwnReservation::read(&stored);
+                let pair = self.enter(&new.uid, &new.namespace, &new.name);
+                let uid = new.uid.clone();
+                if let Some(old) = pair.reservation.replace(new).filter(|old| old.uid != uid) {
+                    self.keys.remove(&old.uid);
+                }
+            }
+            WatchEvent::Deleted(uid) => self.remove(&uid),
+            WatchEvent::Listed(uids) => {
+                self.has_listed_reservations = true;
+                self.finish_list(&uids, |pair| Some(&pair.reservation.as_ref()?.uid));
+                self.changed.extend(self.pairs.keys().cloned());
+            }
+        }
+    }
+
+    fn enter(&mut self, uid: &Uid, namespace: &Name, name: &Name) -> &mut Pair {
+        let key = Key { namespace: namespace.clone(), name: name.clone() };
+        self.keys.insert(uid.clone(), key.clone());
+        self.changed.insert(key.clone());
+        self.pairs.entry(key).or_default()
+    }
+
+    fn finish_list(&mut self, listed: &HashSet<Uid>, uid_of: impl Fn(&Pair) -> Option<&Uid>) {
+        let known = self.pairs.values().filter_map(uid_of);
+        let gone: Vec<_> = known.filter(|uid| !listed.contains(*uid)).cloned().collect();
+        for uid in &gone {
+            self.remove(uid);
+        }
+    }
+
+    fn remove(&mut self, uid: &Uid) {
+        let Some(key) = self.keys.remove(uid) else { return };
+        if let Some(pair) = self.pairs.get_mut(&key) {
+            pair.workload.take_if(|workload| workload.uid == *uid);
+            pair.reservation.take_if(|reservation| reservation.uid == *uid);
+            if pair.workload.is_none() && pair.reservation.is_none() {
+                self.pairs.remove(&key);
+            }
+        }
+        self.changed.insert(key);
+    }
+}

@@ -1,0 +1,211 @@
+//! The Reservation that a workload needs.
+
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    object::{BOOK_LABEL, Workload},
+    options::{Options, annotation},
+    own_reservation::OwnReservation,
+    record::Record,
+};
+use crate::{
+    api::{
+        ApplicationRef, FieldError, Request, Reservation, ReservationSpec, limits, quantities,
+        reason::{RefusalReason, WorkloadReason},
+        workload_keys::{DERIVED_FROM_ANNOTATION, WORKLOAD_LABEL},
+    },
+    engine::{Name, QueuePath, Resources, Seconds, Time, Unit, format_duration},
+    model::{Calendar, Event, POD_SLOTS, workload::PodGroup},
+};
+
+/// It keeps the booking of a deleted workload until the pods have gone.
+pub(crate) const FINALIZER: &str = "laycan.dev/pods";
+
+/// It follows from the UID, so a workload cannot be booked twice.
+pub(crate) fn reservation_name(kind: &str, name: &str, uid: &str) -> Name {
+    let suffix = format!("-{:08x}", digest(&uid));
+    let words = format!("{kind}-{name}").to_ascii_lowercase();
+    let words = words.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    format!("{}{suffix}", &words[..words.len().min(limits::NAME - suffix.len())]).into()
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Derived {
+    pub spec: ReservationSpec,
+    /// A digest of what the workload asks for.
+    asked: String,
+    knows_queue: bool,
+}
+
+impl Derived {
+    /// Fails with what to tell the workload.
+    pub fn of(
+        workload: &Workload,
+        record: &Record,
+        calendar: &Calendar,
+        now: Time,
+    ) -> Result<Self, Event> {
+        let (options, groups) = (
+            workload.options.as_ref().map_err(invalid)?,
+            workload.pod_groups.as_ref().map_err(invalid)?,
+        );
+        if workload.queue.is_empty() {
+            let problem = FieldError::new(format!("the label {BOOK_LABEL}"), "must name a queue");
+            return Err(invalid(&problem));
+        }
+        let path = calendar.tree.path(&workload.queue);
+        let root = path.and_then(|path| calendar.roots.get(&path.root().name));
+        let duration = duration(workload, options, calendar)?
+            + root.map_or(limits::DEFAULT_LEAD, |root| root.lead_time);
+        let names_nodes = root.is_some_and(|root| root.names_nodes);
+        let requests = requests(groups, path.map(|path| &**path), now, duration, names_nodes)?;
+        // A second booking cannot have the start of the first.
+        let start = options.start.filter(|_| record.used_up.is_none());
+        let spec = ReservationSpec {
+            queue_name: workload.queue.to_string(),
+            start,
+            earliest_start: options.earliest_start.or(options.start.filter(|_| start.is_none())),
+            deadline: options.deadline,
+            requests,
+            start_early: start.is_none().then_some(true),
+            at_end: options.at_end,
+            priority: options.priority,
+            application: Some(ApplicationRef {
+                workload: Some(workload.reference()),
+                ..ApplicationRef::default()
+            }),
+            ..ReservationSpec::default()
+        };
+        let pods = groups.iter().map(|group| {
+            (&group.name, group.count, quantities(&group.cost), &group.constraints.node_selector)
+        });
+        let asked = (&workload.queue, options, pods.collect::<Vec<_>>(), path.is_some());
+        Ok(Self { spec, asked: format!("{:08x}", digest(&asked)), knows_queue: path.is_some() })
+    }
+
+    /// A booking follows edits of its workload. It does not follow those of its queue, such as a
+    /// new `leadTime`, which would book it anew and so could cost it its start.
+    pub(super) fn outdates(&self, reservation: &OwnReservation) -> bool {
+        if reservation.booking.is_none() {
+            return reservation.derived_from != self.derived_from();
+        }
+        let has_lost_queue =
+            !self.knows_queue && reservation.queue.as_deref() == Some(&self.spec.queue_name);
+        !has_lost_queue && !reservation.derived_from.starts_with(&self.asked)
+    }
+
+    fn derived_from(&self) -> String {
+        format!("{}-{:08x}", self.asked, digest(&self.spec))
+    }
+
+    pub fn into_reservation(self, workload: &Workload) -> Reservation {
+        let name = reservation_name(&workload.kind.kind, &workload.name, &workload.uid);
+        let owner = OwnerReference {
+            api_version: workload.kind.api_version.clone(),
+            kind: workload.kind.kind.clone(),
+            name: workload.name.to_string(),
+            uid: workload.uid.to_string(),
+            controller: Some(true),
+            ..OwnerReference::default()
+        };
+        let metadata = ObjectMeta {
+            name: Some(name.to_string()),
+            namespace: Some(workload.namespace.to_string()),
+            labels: Some([(WORKLOAD_LABEL.into(), workload.uid.to_string())].into()),
+            annotations: Some([(DERIVED_FROM_ANNOTATION.into(), self.derived_from())].into()),
+            finalizers: Some(vec![FINALIZER.into()]),
+            owner_references: Some(vec![owner]),
+            ..ObjectMeta::default()
+        };
+        Reservation { metadata, spec: self.spec, status: None }
+    }
+
+    /// A merge patch that gives the Reservation this spec.
+    pub fn merge_patch(&self) -> Value {
+        let mut spec = json!(self.spec);
+        for field in ["start", "earliestStart", "deadline", "startEarly", "atEnd", "priority"] {
+            // Indexing adds a null where the field is absent, and a null removes the stored one.
+            spec[field] = spec[field].take();
+        }
+        json!({"metadata": {"annotations": {DERIVED_FROM_ANNOTATION: self.derived_from()}}, "spec": spec})
+    }
+}
+
+fn invalid(problem: &FieldError) -> Event {
+    Event::warning(WorkloadReason::InvalidWorkload, problem.to_string())
+}
+
+fn duration(workload: &Workload, options: &Options, calendar: &Calendar) -> Result<Seconds, Event> {
+    let queue = &workload.queue;
+    let default = calendar.default_durations.get(queue).copied();
+    options.duration.or(default).ok_or_else(|| match calendar.tree.path(queue) {
+        Some(_) => Event::warning(
+            WorkloadReason::NoDuration,
+            format!(
+                "it does not say how long it runs, and queue {queue} has no defaultDuration; \
+                 add an annotation such as {}: 12h",
+                annotation::DURATION
+            ),
+        ),
+        None => Event::warning(
+            RefusalReason::QueueNotFound,
+            format!(
+                "there is no ready queue named {queue:?}; `kubectl get queues.laycan.dev` lists them"
+            ),
+        ),
+    })
+}
+
+fn requests(
+    groups: &[PodGroup],
+    path: Option<&QueuePath>,
+    now: Time,
+    duration: Seconds,
+    names_nodes: bool,
+) -> Result<Vec<Request>, Event> {
+    let with = |is_booked: &dyn Fn(&str) -> bool| -> Vec<Request> {
+        let request = |group: &PodGroup| {
+            let booked = group.cost.iter().filter(|(name, amount)| {
+                *amount > 0 && name.as_ref() != POD_SLOTS && is_booked(name)
+            });
+            let booked: Resources = booked.map(|(name, amount)| (name.clone(), amount)).collect();
+            let selector = names_nodes.then(|| group.constraints.node_selector.clone());
+            (!booked.is_zero()).then(|| Request {
+                name: group.name.to_string(),
+                resources: quantities(&booked),
+                count: i32::try_from(group.count).ok(),
+                duration: format_duration(duration),
+                node_selector: selector.unwrap_or_default(),
+                ..Request::default()
+            })
+        };
+        groups.iter().filter_map(request).collect()
+    };
+    // Many queues share out only their GPUs. A pod may use the CPU and memory that come with those.
+    let bookable = path.map(|path| path.queue.bookable(path.queue.allotment.at(now)));
+    let mut requests = with(&|name| {
+        Unit::of(name) == Unit::Devices || bookable.is_none_or(|room| room.get(name) > 0)
+    });
+    if requests.is_empty() {
+        // The planner then says what the queue lacks.
+        requests = with(&|_| true);
+    }
+    if requests.is_empty() {
+        let message = "it has no pods that request any resources, so there is nothing to book";
+        return Err(Event::warning(WorkloadReason::InvalidWorkload, message));
+    }
+    Ok(requests)
+}
+
+/// The same in every version, which the standard library's hashers do not promise.
+fn digest(value: &impl Serialize) -> u64 {
+    let mut hasher = FnvHasher::default();
+    hasher.write(json!(value).to_string().as_bytes());
+    let hash = hasher.finish();
+    (hash >> 32) ^ (hash & u64::from(u32::MAX))
+}

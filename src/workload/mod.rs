@@ -1,0 +1,33 @@
+//! Workloads that book themselves: Jobs, and other kinds that make pods. No I/O and no clock.
+//!
+//! A [`Kind`] says where a workload's fields are. [`next_step`] looks at one workload and its
+//! Reservation, and gives the one write that comes next. All that it must remember is in those two
+//! objects, so a new leader carries on from any step.
+
+mod derive;
+mod end;
+mod kinds;
+mod object;
+mod options;
+mod own_reservation;
+mod patch;
+mod problem;
+mod record;
+mod situation;
+mod step;
+mod templates;
+#[cfg(test)]
+mod tests;
+mod transition;
+
+pub(crate) use derive::{FINALIZER, reservation_name};
+pub(crate) use end::End;
+pub(crate) use kinds::Kind;
+pub use kinds::Kinds;
+pub(crate) use object::{BOOK_LABEL, PROMISE_ANNOTATION, Workload};
+pub(crate) use options::annotation;
+pub(crate) use own_reservation::OwnReservation;
+pub(crate) use patch::set;
+pub(crate) use record::Problem;
+pub(crate) use situation::Situation;
+pub(crate) use step::{Step, Write, next_step};
