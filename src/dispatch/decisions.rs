@@ -22,6 +22,8 @@ pub(super) struct Decisions {
     pub events: Vec<(PodId, Event)>,
     /// By booking.
     pub risks: BTreeMap<Uid, PodRisk>,
+    /// Bookings whose pods should have started, and wait for others to shut down.
+    pub waiting_for_departures: Vec<Uid>,
     /// Borrowers that found no room while a later, smaller one did.
     pub overtaken: Vec<Uid>,
     pub request: CalendarRequest,
@@ -71,6 +73,7 @@ impl Decisions {
         for (booking, risk) in later.risks {
             self.add_risk(booking, risk);
         }
+        self.waiting_for_departures.extend(later.waiting_for_departures);
         self.overtaken.extend(later.overtaken);
         self.request.reservations.extend(later.request.reservations);
         self.request.distant.extend(later.request.distant);

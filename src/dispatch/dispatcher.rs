@@ -116,10 +116,17 @@ impl Dispatcher {
         let found = passes::plan(pods, &self.term, calendar, starts, now);
 
         let mut decisions = found.decisions;
+        // A risk is not over while the pods that it made late still wait.
+        for booking in std::mem::take(&mut decisions.waiting_for_departures) {
+            if let Some(risk) = self.term.risks.remove(&booking) {
+                decisions.add_risk(booking, risk);
+            }
+        }
         let distant = DistantRisks { found_at: now, risks: found.distant_risks };
         for (booking, risk) in &self.term.distant_risks.get_or_insert(distant).risks {
             decisions.add_risk(booking.clone(), risk.clone());
         }
+        self.term.risks.clone_from(&decisions.risks);
         for uid in &decisions.overtaken {
             self.term.history_mut(uid).overtaken_at.get_or_insert(now);
         }

@@ -82,6 +82,11 @@ impl FreeCapacity {
         }
     }
 
+    /// The part of `room` that is not free on `node`.
+    pub fn lacking_on(&self, node: NodeIx, room: &Amounts) -> Amounts {
+        room.shortfall_in(&self.nodes[node].at_least_zero())
+    }
+
     pub fn reserve(&mut self, node: NodeIx, room: &Amounts) {
         self.nodes[node] -= room;
         self.reserved[node] = true;

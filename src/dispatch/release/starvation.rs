@@ -96,7 +96,11 @@ pub(super) fn set_room_aside(
             free.queues[queue] -= cost;
         }
         for place in places {
-            free.reserve(place.node, &borrower.parts[place.part].cost.times(place.count));
+            let cost = borrower.parts[place.part].cost.times(place.count);
+            // The root counts that already, as used by the pods that are still on the node.
+            let lacking = free.lacking_on(place.node, &cost);
+            free.queues[QueueIx::ROOT] += &lacking;
+            free.reserve(place.node, &cost);
         }
     }
 }
@@ -122,7 +126,8 @@ fn nodes_without_borrowers(cx: Context<'_>, free: &FreeCapacity) -> TiVec<NodeIx
     nodes
 }
 
-/// The nodes that lack the least for its pods. `None` if they would not fit even without borrowers.
+/// The nodes that lack the least for its pods, of those that would hold them to their end without
+/// borrowers. `None` if there are too few.
 fn nearest_places(
     root: &RootSnapshot<'_>,
     borrower: &Borrower<'_>,
@@ -133,6 +138,11 @@ fn nearest_places(
     if !root.has_nodes() {
         return Some(places);
     }
+    let backfill = Backfill::of(root, borrower).ok()?;
+    let ends_in_time = |node: NodeIx, cost: &Amounts| {
+        let clash = |it: &Backfill<'_>| it.first_clash_on_node(node, cost, &Loans::default());
+        backfill.as_ref().and_then(clash).is_none()
+    };
     let mut taken = BTreeMap::<NodeIx, Amounts>::new();
     for (index, part) in borrower.parts.iter().enumerate() {
         // What the node lacks for one more pod, if it could hold that.
@@ -142,7 +152,8 @@ fn nearest_places(
                 cost += taken;
             }
             let lacks = || root.size(&cost.shortfall_in(&free.nodes[node]));
-            cost.fits(&without_borrowers[node]).then(|| Reverse((lacks(), node)))
+            let could_hold = cost.fits(&without_borrowers[node]) && ends_in_time(node, &cost);
+            could_hold.then(|| Reverse((lacks(), node)))
         };
         let allowed = root.nodes.keys().filter(|node| {
             part.cost.fits(&without_borrowers[*node]) && part.allows(root.nodes[*node].info)

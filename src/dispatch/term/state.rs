@@ -16,6 +16,8 @@ pub(in crate::dispatch) struct TermState {
     pub workloads: BTreeMap<Uid, TrackedWorkload>,
     pub idle_timers: IdleTimers,
     pub distant_risks: Option<DistantRisks>,
+    /// What the last cycle reported, by booking.
+    pub risks: BTreeMap<Uid, PodRisk>,
 }
 
 /// What was in the way of bookings beyond the lead time, when a cycle last looked that far.

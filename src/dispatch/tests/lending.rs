@@ -80,6 +80,36 @@ fn small_pods_do_not_starve_a_large_one() {
     );
 }
 
+/// Node `n0` has 2 GPUs free, `n1` has 6 until a booking takes it whole, and a pod that wants 6 for
+/// longer than that has been overtaken.
+#[test]
+fn room_is_set_aside_only_where_the_large_pod_can_use_it() {
+    let mut world = World::new(2, true);
+    world.book("train", (1000, 2000), (1, 8), &["n1"]);
+    world.put("old0", Some("a"), 6, "n0");
+    world.put("old1", Some("a"), 2, "n1");
+    world.borrow("large", "a", 6);
+    lasting(&mut world, "large", 5000);
+    world.run_until(1);
+    world.put("filler", Some("a"), 6, "n1");
+    world.borrow("overtaker", "b", 1);
+    world.run_until(40);
+    world.remove("filler");
+    world.borrow("small", "b", 6);
+    world.run_until(41);
+    assert_eq!((world.held(), world.node_of("small")), (vec!["large"], Some("n1")));
+}
+
+#[test]
+fn a_victim_and_the_booking_that_waits_for_it_take_their_room_once() {
+    let mut world = World::new(2, true);
+    world.put("victim", Some("a"), 8, "n0");
+    world.book("late", (0, 500), (1, 8), &["n0"]);
+    world.borrow("other", "b", 8);
+    world.run_until(1);
+    assert_eq!((world.node_of("victim"), world.node_of("other")), (Some("n0"), Some("n1")));
+}
+
 #[test]
 fn pods_stay_charged_when_their_queue_is_deleted_and_are_recharged_when_resized() {
     let mut world = World::new(1, false);

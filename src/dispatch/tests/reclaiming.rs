@@ -206,3 +206,21 @@ fn merged_starts_clear_a_node_for_a_large_pod_that_follows_as_many_small_ones() 
     world.step();
     assert_eq!(world.evicted.len(), 1);
 }
+
+#[test]
+fn a_risk_lasts_until_the_pods_that_it_made_late_have_their_room() {
+    let mut world = World::new(1, true);
+    world.put("victim", Some("b"), 8, "n0");
+    world.protected.push("victim".into());
+    world.book("train", (100, 500), (1, 8), &["n0"]);
+    world.join("worker", "train", 8);
+    world.run_until(120);
+    world.protected.clear();
+    while world.pods.contains_key("victim") {
+        assert_eq!(world.risks(), [RiskReason::DisruptionBudget], "at {}", world.now);
+        world.now += 1;
+        world.step();
+    }
+    world.run_until(world.now + 1);
+    assert_eq!((world.node_of("worker"), world.risks()), (Some("n0"), vec![]));
+}
