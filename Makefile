@@ -54,6 +54,7 @@ bench-lookup: ## Measure what laycan adds to a ResourceManager; PROFILE=dev buil
 
 bench-pods: ## Measure on-time starts with the real scheduler, and the memory of 50,000 pods
 	cargo test --locked --lib -- --ignored --nocapture fifty_thousand_pods
+	cargo test --locked --lib -- --ignored --nocapture cycle_with_a_backlog
 	cargo test --locked --test e2e -- --ignored --nocapture --test-threads=1 pods::
 
 # Only from the command line: a CONTEXT in the environment may be meant for something else.

@@ -93,7 +93,8 @@ pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
                 let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
                 let eviction_lead = eviction_lead(root, span, first_wave.span.start);
                 let node = earlier_node.or(taken.node);
-                let borrows_node = earlier.map_or(taken.borrows_node, |cover| cover.borrows_node);
+                let borrows_node =
+                    taken.borrows_node || earlier.is_some_and(|cover| cover.borrows_node);
                 coverage.pods[pod] = Some(Cover { span, node, eviction_lead, borrows_node });
             }
             coverage.unused.extend(take_unused_slots(index, interval, &mut room));

@@ -5,7 +5,7 @@
 //! Start reading at `plan_root` in `passes.rs`, which lists the steps.
 //!
 //! A pod is *covered* while its booking has room for it. At any other time it is a *borrower*.
-//! Only a booking's need evicts, and a borrower is lent nothing that a booking needs within the lead
+//! Only a booking's need takes room back, and a borrower is lent nothing that a booking needs within the lead
 //! time, so evictions cannot loop. A pod is charged from the decision to release it until it is gone.
 //!
 //! A *gang* is a fixed number of borrowers that are released and evicted together. A *workload* that

@@ -13,7 +13,7 @@ use super::{
     next_change::next_change,
     reclaim::{reclaim, warn_ahead},
     release::release,
-    snapshot::{RootSnapshot, build_snapshot},
+    snapshot::{RootSnapshot, STOP_PATIENCE, build_snapshot},
     term::TermState,
     usage::{Used, measure_usage},
     wrongly_pinned::evict_wrongly_pinned,
@@ -82,6 +82,9 @@ fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
     keep_last_for_each_pod(&mut found.decisions.evictions);
     let released = release(cx, &reclaimed.terminations, reclaimed.free, &found.decisions);
     found.decisions.extend(released);
+    if found.decisions.workloads.values().any(|workload| workload.stop.is_some()) {
+        found.decisions.look_again_at(root.now + STOP_PATIENCE);
+    }
 
     if starts == StartsToCheck::AllUpcoming {
         let warnings = warn_ahead(cx, reclaimed.terminations);

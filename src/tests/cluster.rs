@@ -10,7 +10,7 @@ use crate::{
     api::{ReservationStatus, Timestamp},
     dispatch::{ActionKind, ActionResult, Dispatcher},
     engine::{Seconds, Time},
-    model::{CalendarRequest, Event, NodeInfo, PodInfo, pod::GATE},
+    model::{CalendarRequest, Event, NodeInfo, PodInfo, Uid, pod::GATE, workload::WorkloadOrder},
     planner::{Input, Planner, UpcomingUpdate, WatchEvent},
 };
 
@@ -19,7 +19,7 @@ pub const GPU: &str = "nvidia.com/gpu";
 pub struct Cluster {
     pub now: Time,
     pub planner: Planner,
-    dispatcher: Dispatcher,
+    pub dispatcher: Dispatcher,
     pub request: CalendarRequest,
     version: u64,
     /// The names of pods, in order.
@@ -27,6 +27,8 @@ pub struct Cluster {
     pub evicted: Vec<String>,
     /// Each pod's latest.
     pub events: BTreeMap<String, Event>,
+    /// Of the latest cycle.
+    pub orders: BTreeMap<Uid, WorkloadOrder>,
 }
 
 fn decode<T: DeserializeOwned>(object: Value) -> T {
@@ -51,6 +53,7 @@ impl Cluster {
             released: Vec::new(),
             evicted: Vec::new(),
             events: BTreeMap::new(),
+            orders: BTreeMap::new(),
         };
         cluster.observe(Input::Queue(WatchEvent::Listed(HashSet::new())));
         cluster.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
@@ -105,13 +108,18 @@ impl Cluster {
 
     /// Asks for one pod in `team`, for the namespace `ml`.
     pub fn book(&mut self, name: &str, starts_in: Seconds, duration: &str, resources: Value) {
+        let request = json!({"name": "workers", "duration": duration, "resources": resources});
+        self.reserve(
+            name,
+            json!({"start": Timestamp(self.now + starts_in), "requests": [request]}),
+        );
+    }
+
+    /// A Reservation in `team`, for the namespace `ml`.
+    pub fn reserve(&mut self, name: &str, mut spec: Value) {
         let mut metadata = self.metadata(name);
         metadata["namespace"] = json!("ml");
-        let spec = json!({
-            "queueName": "team",
-            "start": Timestamp(self.now + starts_in),
-            "requests": [{"name": "workers", "duration": duration, "resources": resources}],
-        });
+        spec["queueName"] = json!("team");
         let reservation = json!({"metadata": metadata, "spec": spec});
         self.observe(Input::Reservation(WatchEvent::Applied(decode(reservation))));
     }
@@ -166,7 +174,7 @@ impl Cluster {
         for (pod, event) in plan.events {
             self.events.insert(pod.name.to_string(), event);
         }
-        self.request = plan.request;
+        (self.request, self.orders) = (plan.request, plan.workloads.orders);
         self.observe(Input::Usage(Box::new(plan.usage)));
     }
 

@@ -3,6 +3,7 @@
 use crate::{
     api::reason::PodReason,
     dispatch::{
+        decisions::Decisions,
         gate_reason::GateReason,
         ids::PodIx,
         snapshot::{RootSnapshot, Standing, longest_grace},
@@ -10,6 +11,15 @@ use crate::{
     engine::format_duration,
     model::Event,
 };
+
+pub(super) fn tell(
+    root: &RootSnapshot<'_>,
+    pod: PodIx,
+    event: Option<Event>,
+    decisions: &mut Decisions,
+) {
+    decisions.events.extend(event.map(|event| (root.pods[pod].info.id.clone(), event)));
+}
 
 /// `None` if the pod gets just what it asked for.
 pub(super) fn released_as_borrower(root: &RootSnapshot<'_>, index: PodIx) -> Option<Event> {

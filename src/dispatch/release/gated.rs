@@ -1,19 +1,15 @@
 //! What becomes of each gated pod: it is released as booked, it lines up to borrow, or it waits.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    iter::repeat_n,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     backfill::load_to_request,
-    borrow::{BorrowerDecisions, Lender},
+    borrow::Lender,
     borrower::{Borrower, Kind},
-    events::{borrower_waits, released_as_borrower, with_others},
-    gangs::line_up,
-    placement::Placement,
+    events::{borrower_waits, tell},
+    gangs::{Lineup, line_up},
+    outcome::record_lending,
     room_to_lend::RoomToLend,
-    starvation::overdue_at,
     workloads::{
         end_of_gap, is_replacing_pods, keep_room_for_resuming, offer_tries, running_borrower,
         stop_if_unfit,
@@ -27,13 +23,11 @@ use crate::{
         forecast::{FreeCapacity, Terminations},
         gate_reason::GateReason,
         group::check_may_borrow,
-        ids::{NodeIx, PodIx, QueueIx, WorkloadIx},
+        ids::{PodIx, QueueIx, WorkloadIx},
         patch::{Admitted, NodeChoice, release_patches},
-        snapshot::{RootSnapshot, Standing},
-        term::KeptRoom,
+        snapshot::Standing,
     },
     engine::Time,
-    model::{Event, ReleaseRecord},
 };
 
 /// The gated pods that nothing but a lack of room can keep waiting, in order of age.
@@ -76,30 +70,10 @@ pub(in crate::dispatch) fn release<'a>(
     }
     lineup.others.sort_by_cached_key(|borrower| borrower.pods().min());
 
-    let has_borrowers =
-        [&running, &lineup.completing, &lineup.others].iter().any(|all| !all.is_empty());
-    if has_borrowers || !root.waiters.is_empty() {
-        let stated = lineup.completing.iter().chain(&lineup.others);
-        let mut run_times: BTreeMap<_, _> = stated
-            .filter_map(|one| Some((one.pods().next()?, (one.queue, one.ends_by?))))
-            .collect();
-        let mut lender = Lender::new(cx, RoomToLend::new(cx, terminations, free));
-        for borrower in running {
-            lender.keep_room_for(borrower);
-        }
-        keep_room_for_resuming(cx, &mut lender);
-        lender.lend_in_turn(lineup.completing, lineup.others);
-        offer_tries(cx, &mut lender);
-
-        let too_large = lender.decided.waiting.iter().filter(|(_, reason)| reason.is_too_large());
-        for pod in too_large.filter_map(|(borrower, _)| borrower.pods().next()) {
-            run_times.remove(&pod);
-        }
-        let gaps = root.waiters.iter().map(|one| (one.queue, end_of_gap(root, one.request)));
-        if let Some(load) = load_to_request(root, run_times.into_values().chain(gaps)) {
-            decisions.request.booked_load.insert(root.name().clone(), load);
-        }
-        admitted.extend(record_lending(root, lender.decided, &mut decisions));
+    let has_gated = !(lineup.completing.is_empty() && lineup.others.is_empty());
+    if has_gated || !running.is_empty() || !root.waiters.is_empty() {
+        let to_lend = RoomToLend::new(cx, terminations, free);
+        admitted.extend(lend(cx, running, lineup, to_lend, &mut decisions));
     }
 
     let released: BTreeSet<_> = admitted.iter().map(|admitted| admitted.pod).collect();
@@ -108,6 +82,38 @@ pub(in crate::dispatch) fn release<'a>(
     }
     decisions.releases = release_patches(cx, admitted);
     decisions
+}
+
+/// Gives the pods to release. Workloads that have been given room keep it, and tries get what is left.
+fn lend<'a>(
+    cx: Context<'a>,
+    running: Vec<Borrower<'a>>,
+    lineup: Lineup<'a>,
+    to_lend: RoomToLend,
+    decisions: &mut Decisions,
+) -> Vec<Admitted> {
+    let root = cx.root;
+    let gated = lineup.completing.iter().chain(&lineup.others);
+    let mut run_times: BTreeMap<_, _> =
+        gated.filter_map(|one| Some((one.pods().next()?, (one.queue, one.ends_by?)))).collect();
+
+    let mut lender = Lender::new(cx, to_lend);
+    for borrower in running {
+        lender.keep_room_for(borrower);
+    }
+    keep_room_for_resuming(cx, &mut lender);
+    lender.lend_in_turn(lineup.completing, lineup.others);
+    offer_tries(cx, &mut lender);
+
+    let too_large = lender.decided.waiting.iter().filter(|(_, reason)| reason.is_too_large());
+    for pod in too_large.filter_map(|(borrower, _)| borrower.pods().next()) {
+        run_times.remove(&pod);
+    }
+    let gaps = root.waiters.iter().map(|one| (one.queue, end_of_gap(root, one.request)));
+    if let Some(load) = load_to_request(root, run_times.into_values().chain(gaps)) {
+        decisions.request.booked_load.insert(root.name().clone(), load);
+    }
+    record_lending(root, lender.decided, decisions)
 }
 
 /// Tells those that are not ready why.
@@ -146,97 +152,6 @@ fn sort_gated(
         workload.is_borrowing() || !is_replacing_pods(root, workload)
     });
     ready
-}
-
-/// Gives the pods to release, and adds all else that follows to `decisions`.
-fn record_lending(
-    root: &RootSnapshot<'_>,
-    decided: BorrowerDecisions<'_>,
-    decisions: &mut Decisions,
-) -> Vec<Admitted> {
-    let pinned_to = nodes_with_pinned_pods(root, &decided.lent);
-    let mut admitted = Vec::new();
-    for (borrower, placement) in &decided.lent {
-        let gang = match borrower.kind {
-            Kind::Pod => None,
-            Kind::Gang(id) => Some(id),
-            Kind::Workload(reservation) => {
-                decisions.workload(reservation).kept = Some(kept_room(root, borrower, placement));
-                None
-            }
-        };
-        for (pod, choice) in node_choices(borrower, placement, &pinned_to) {
-            tell(root, pod, released_as_borrower(root, pod), decisions);
-            admitted.push(Admitted { pod, choice, gang: gang.cloned() });
-        }
-    }
-    for (borrower, reason) in &decided.waiting {
-        let count = borrower.pod_count();
-        for pod in borrower.pods() {
-            let event = borrower_waits(root, pod, reason).map(|event| with_others(count, event));
-            tell(root, pod, event, decisions);
-        }
-        if let Some(time) = overdue_at(root, borrower).filter(|time| *time > root.now) {
-            decisions.look_again_at(time);
-        }
-    }
-    let overtaken = decided.overtaken.into_iter();
-    decisions.overtaken = overtaken.map(|pod| root.pods[pod].info.id.uid.clone()).collect();
-    admitted
-}
-
-/// The nodes that a pod of a gang or a workload is counting on, and is not bound to yet.
-fn nodes_with_pinned_pods(
-    root: &RootSnapshot<'_>,
-    lent: &[(Borrower<'_>, Placement)],
-) -> BTreeSet<NodeIx> {
-    let groups = lent.iter().filter(|(borrower, _)| !matches!(borrower.kind, Kind::Pod));
-    let placed = groups.flat_map(|(_, placement)| &placement.places).map(|place| place.node);
-    let unbound = root.pods.iter().filter(|pod| {
-        let is_pinned = |record: &ReleaseRecord| {
-            record.gang.is_some() || (pod.workload.is_some() && !record.booked)
-        };
-        !pod.is_bound() && pod.record.is_some_and(is_pinned)
-    });
-    placed.chain(unbound.filter_map(|pod| pod.node)).collect()
-}
-
-/// A lone pod is kept off the nodes that others are `pinned_to`, unless it is counted there.
-fn node_choices(
-    borrower: &Borrower<'_>,
-    placement: &Placement,
-    pinned_to: &BTreeSet<NodeIx>,
-) -> Vec<(PodIx, NodeChoice)> {
-    let required = placement.required || !pinned_to.is_empty();
-    let alternatives = placement.alternatives.iter().filter(|node| !pinned_to.contains(node));
-    let real = placement.places.iter().filter(|place| !borrower.parts[place.part].pods.is_empty());
-    let mut nodes = real.flat_map(|place| repeat_n(place.node, place.count as usize));
-    let choice = |pod| {
-        let nodes = nodes.next().into_iter().chain(alternatives.clone().copied()).collect();
-        (pod, NodeChoice { nodes, required })
-    };
-    borrower.pods().map(choice).collect()
-}
-
-/// Where the borrower's stand-ins are.
-fn kept_room(
-    root: &RootSnapshot<'_>,
-    borrower: &Borrower<'_>,
-    placement: &Placement,
-) -> Vec<KeptRoom> {
-    let mut kept = Vec::new();
-    for place in &placement.places {
-        let part = &borrower.parts[place.part];
-        if part.pods.is_empty() {
-            let node = root.nodes[place.node].info.name.clone();
-            kept.push(KeptRoom { node, pod: part.requests.clone(), count: place.count });
-        }
-    }
-    kept
-}
-
-fn tell(root: &RootSnapshot<'_>, pod: PodIx, event: Option<Event>, decisions: &mut Decisions) {
-    decisions.events.extend(event.map(|event| (root.pods[pod].info.id.clone(), event)));
 }
 
 /// What keeps a pod gated before it is either released as booked, or lined up to borrow.

@@ -7,6 +7,7 @@ mod events;
 mod fit;
 mod gangs;
 mod gated;
+mod outcome;
 mod placement;
 mod room_to_lend;
 mod starvation;

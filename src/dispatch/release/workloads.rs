@@ -27,7 +27,8 @@ const KEEP_ROOM_FOR_MISSING_PODS: Seconds = 5 * MINUTE;
 /// For how long a workload's pods may find no room before it is stopped. It may have been resumed
 /// for a booking that the calendar does not show yet.
 const STOP_UNFIT_AFTER: Seconds = 5;
-/// Waiting workloads that one cycle looks at closely, times what each look walks.
+/// Waiting workloads that one cycle looks at closely, times what each look walks. Each namespace
+/// has an equal share, and at least one look, so that none can use up another's.
 const WORK_ON_TRIES: usize = 1_000_000;
 /// A look walks at least so much of the ledger.
 const LEAST_WORK_ON_A_TRY: usize = 1000;
@@ -126,19 +127,22 @@ pub(super) fn offer_tries<'a>(cx: Context<'a>, lender: &mut Lender<'a>) {
     let bookings = LazyCell::new(|| -> BTreeMap<_, _> {
         root.bookings.iter_enumerated().map(|(index, one)| (&one.info.uid, index)).collect()
     });
-    let mut work = 0;
+    let mut work_by_namespace: BTreeMap<_, usize> =
+        ready.iter().map(|waiter| (&waiter.tracked.info.namespace, 0)).collect();
+    let share = WORK_ON_TRIES.div_ceil(work_by_namespace.len().max(1));
     for waiter in ready {
-        if lender.is_done() || work >= WORK_ON_TRIES {
+        if lender.is_done() {
             break;
         }
-        if !fits_sums_now(root, waiter, lender) || !may_borrow(root, waiter) {
+        let work = work_by_namespace.entry(&waiter.tracked.info.namespace).or_default();
+        if *work >= share || !fits_sums_now(root, waiter, lender) || !may_borrow(root, waiter) {
             continue;
         }
         let booking = (*bookings).get(&waiter.tracked.info.reservation_uid).copied();
         let mut borrower = waiting_borrower(cx, waiter, booking);
         borrower.needs_room_until = Some(end_of_gap(root, waiter.request));
         let on_nodes = borrower.parts.len() * root.nodes.len() * lender.room().free.len();
-        work += on_nodes.max(LEAST_WORK_ON_A_TRY);
+        *work += on_nodes.max(LEAST_WORK_ON_A_TRY);
         if !borrower.parts.is_empty() {
             lender.offer_try(borrower);
         }

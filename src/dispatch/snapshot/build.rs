@@ -215,7 +215,8 @@ fn add_workloads<'a>(
     for tracked in of_queues {
         let info = &tracked.info;
         if let Activity::MayBorrow(request) = info.activity {
-            if !found.contains_key(&info.reservation_uid)
+            // The pods of one that is resuming may be seen before it is.
+            if (tracked.is_resuming(root.now) || !found.contains_key(&info.reservation_uid))
                 && let Some(&queue) = queues.get(&info.queue)
             {
                 root.waiters.push(Waiter { tracked, request, queue });

@@ -24,7 +24,7 @@ pub(in crate::dispatch) struct Workload<'a> {
     pub pods: Vec<PodIx>,
 }
 
-/// One that may borrow, and has no pods.
+/// One that may borrow, and has no pods left from an earlier run.
 pub(in crate::dispatch) struct Waiter<'a> {
     pub tracked: &'a TrackedWorkload,
     pub request: BorrowRequest,

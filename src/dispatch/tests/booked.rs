@@ -6,6 +6,7 @@ use super::world::{World, gpus};
 use crate::{
     api::reason::{PodReason, RiskReason},
     dispatch::{ActionKind, ActionResult},
+    model::calendar::AtEnd,
 };
 
 #[test]
@@ -136,4 +137,43 @@ fn a_booking_is_idle_only_after_its_timeout_with_no_pod() {
     assert!(world.usage.idle.is_empty());
     world.run_until(120);
     assert_eq!(world.usage.idle["train-0"], 10);
+}
+
+#[test]
+fn at_end_stop_evicts_at_the_end_even_after_a_restart_and_releases_no_replacement() {
+    for (back_at, evicted_at) in [(90, 101), (5000, 5001)] {
+        let mut world = World::new(2, false);
+        world.book("train", (0, 100), (1, 8), &[]);
+        world.bookings[0].at_end = AtEnd::Stop(100);
+        world.join("booked", "train", 8);
+        world.join("surplus", "train", 1);
+        world.run_until(1);
+        world.now = back_at;
+        world.restart();
+        // One cycle asks how the booking ends, and the next is told.
+        world.step();
+        while world.evicted.is_empty() && world.now < evicted_at {
+            world.now += 1;
+            world.step();
+        }
+        assert_eq!(world.evicted, [(evicted_at, "booked".into()), (evicted_at, "surplus".into())]);
+        world.join("replacement", "train", 8);
+        world.run_until(evicted_at + 20);
+        assert_eq!(world.held(), ["replacement"]);
+        assert_eq!(world.last_reason("replacement"), Some(PodReason::BookingOver));
+    }
+}
+
+#[test]
+fn a_pod_that_a_budget_keeps_past_its_stop_is_told_and_evicted_once_it_can_be() {
+    let mut world = World::new(1, false);
+    world.book("train", (0, 10), (1, 8), &[]);
+    world.bookings[0].at_end = AtEnd::Stop(10);
+    world.join("pod", "train", 8);
+    world.protected = vec!["pod".into()];
+    world.run_until(22);
+    assert_eq!((world.refusals, world.last_reason("pod")), (3, Some(PodReason::EvictionRefused)));
+    world.protected.clear();
+    world.run_until(30);
+    assert_eq!(world.victims(), ["pod"]);
 }

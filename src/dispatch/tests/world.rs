@@ -2,10 +2,11 @@
 //!
 //! Its calendars are written by hand, so that a test can put a booking on any node at any time.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
 use serde_json::{Value, json};
 
+use super::job::Job;
 use crate::{
     api::{
         Selector,
@@ -17,12 +18,14 @@ use crate::{
         QueueName, QueueTree, Resources, Span, Time,
     },
     model::{
-        Calendar, Event, NodeInfo, PodInfo, SchedulingConstraints, Usage,
+        Calendar, CalendarRequest, Event, NodeInfo, PodInfo, SchedulingConstraints, Usage,
         calendar::{
-            BookedLoad, LOOKAHEAD, PoolNode, ReservationLookup, ReservationName, Root,
-            UpcomingBooking,
+            AtEnd, BookedLoad, DistantBooking, LOOKAHEAD, PoolNode, ReservationLookup,
+            ReservationName, Root, UpcomingBooking,
         },
+        gang::{GANG_LABEL, GANG_SIZE_ANNOTATION},
         pod::{GATE, QUEUE_LABEL, RESERVATION_LABEL},
+        workload::WorkloadOrder,
     },
 };
 
@@ -47,11 +50,20 @@ pub struct World {
     pub refusals: usize,
     /// Pods that never finish terminating.
     pub sticky: Vec<String>,
+    /// Pods that the scheduler finds no node for.
+    pub unschedulable: Vec<String>,
     pub evicted: Vec<(Time, String)>,
     pub events: Vec<(String, Event)>,
     pub usage: Usage,
     pub dispatcher: Dispatcher,
-    version: u64,
+    pub jobs: BTreeMap<String, Job>,
+    /// Each order, when it is first given.
+    pub orders: Vec<(Time, String, WorkloadOrder)>,
+    pub standing_orders: BTreeMap<String, WorkloadOrder>,
+    pub next_change: Option<Time>,
+    pub request: CalendarRequest,
+    /// Rises with each change of a pod or a job.
+    pub version: u64,
 }
 
 fn timestamp(time: Time) -> jiff::Timestamp {
@@ -112,6 +124,9 @@ impl World {
         for name in self.pods.keys().cloned().collect::<Vec<_>>() {
             self.edit(&name, |_| {});
         }
+        for job in self.jobs.values() {
+            self.dispatcher.observe_workload(job.info.clone());
+        }
     }
 
     /// In queue `a`, with one pod on each of `nodes` if there are any.
@@ -163,6 +178,84 @@ impl World {
         self.create(name, json!({RESERVATION_LABEL: reservation}), size);
     }
 
+    /// The pod `GANG-MEMBER`, a borrower in `b`.
+    pub fn join_gang(&mut self, gang: &str, member: impl Display, of: u32, size: i64) {
+        let name = format!("{gang}-{member}");
+        self.create(&name, json!({QUEUE_LABEL: "b", GANG_LABEL: gang}), size);
+        self.edit(&name, |pod| {
+            pod["metadata"]["annotations"][GANG_SIZE_ANNOTATION] = json!(of.to_string())
+        });
+    }
+
+    pub fn gang(&mut self, gang: &str, count: u32, size: i64) {
+        (0..count).for_each(|member| self.join_gang(gang, member, count, size));
+    }
+
+    /// Books `span` for a restartable workload of that name, which waits for it.
+    pub fn submit(&mut self, name: &str, span: (Time, Time), pods: (u32, i64), nodes: &[&str]) {
+        self.book(name, span, pods, nodes);
+        let job = Job::waiting(&self.bookings[self.bookings.len() - 1], self.root.lead_time);
+        self.jobs.insert(name.into(), job);
+        self.edit_job(name, |_| {});
+    }
+
+    pub fn edit_job(&mut self, name: &str, change: impl FnOnce(&mut Job)) {
+        let job = self.jobs.get_mut(name).unwrap();
+        change(job);
+        if self.dispatcher.observe_workload(job.info.clone()) {
+            self.version += 1;
+        }
+    }
+
+    /// The workload and its pods are gone, and its booking is freed.
+    pub fn finish(&mut self, name: &str) {
+        let job = self.jobs.remove(name).unwrap();
+        assert!(self.dispatcher.forget_workload(&job.info.reservation_uid));
+        self.bookings.retain(|booking| *booking.name != *name);
+        self.version += 1;
+        for pod in self.live_pods(name) {
+            self.remove(&pod);
+        }
+    }
+
+    /// The pods of a gang or a workload that are not terminating.
+    pub fn live_pods(&self, group: &str) -> Vec<String> {
+        let live = self.pods.iter().filter(|(name, pod)| {
+            name.rsplit_once('-').is_some_and(|(prefix, _)| prefix == group)
+                && pod["metadata"]["deletionTimestamp"].is_null()
+        });
+        live.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The nodes of those of them that are bound, in order.
+    pub fn nodes_of(&self, group: &str) -> Vec<&str> {
+        let pods = self.live_pods(group);
+        let mut nodes: Vec<_> = pods.iter().filter_map(|pod| self.node_of(pod)).collect();
+        nodes.sort_unstable();
+        nodes
+    }
+
+    /// What the workload's controller and the Job controller do.
+    fn run_job(&mut self, name: &str) {
+        let (now, order) = (self.now, self.standing_orders.get(name).copied());
+        self.edit_job(name, |job| job.reconcile(order, now));
+        let (job, live) = (self.jobs[name].clone(), self.live_pods(name));
+        if job.is_running() {
+            for _ in live.len()..job.pods_to_create {
+                let pod = format!("{name}-{}", self.version);
+                self.join(&pod, name, job.pod_size);
+                self.edit(&pod, |pod| {
+                    pod["spec"]["terminationGracePeriodSeconds"] = json!(job.grace)
+                });
+            }
+        } else if job.deletes_pods {
+            let end = json!(timestamp(now + job.grace));
+            for pod in live {
+                self.edit(&pod, |pod| pod["metadata"]["deletionTimestamp"] = end.clone());
+            }
+        }
+    }
+
     /// A running pod: a borrower in `queue`, or with none, a foreign one.
     pub fn put(&mut self, name: &str, queue: Option<&str>, size: i64, node: &str) {
         self.create(name, json!({}), size);
@@ -186,11 +279,12 @@ impl World {
 
     pub fn remove(&mut self, name: &str) {
         self.pods.remove(name);
+        self.version += 1;
         self.dispatcher.forget(name);
     }
 
-    /// With the answers to all that the dispatcher could ask.
-    fn calendar(&self) -> Calendar {
+    /// With the answers to all that the dispatcher could ask of names and of the ledger.
+    pub fn calendar(&self) -> Calendar {
         let (top, pool) = (
             CapacitySpec::default(),
             self.root.nodes.values().map(|node| &node.room).sum::<Resources>(),
@@ -227,6 +321,14 @@ impl World {
         let nodes = self.root.nodes.keys().cloned().map(Account::Node);
         let accounts = branches.keys().cloned().map(Account::Queue).chain(nodes).collect();
         let booked = BookedLoad::copy(&ledger, accounts, Span::new(self.now, NEVER));
+        let next_start = |booking: &UpcomingBooking| {
+            booking.waves.iter().find(|wave| wave.span.end > self.now).map(|wave| wave.span.start)
+        };
+        let asked = self.bookings.iter().filter(|one| self.request.distant.contains(&one.uid));
+        let distant = asked.map(|booking| {
+            let at_end = booking.at_end.clone();
+            (booking.uid.clone(), DistantBooking { next_start: next_start(booking), at_end })
+        });
         let mut reservations = BTreeMap::new();
         for name in self
             .pods
@@ -234,6 +336,12 @@ impl World {
             .filter_map(|pod| pod["metadata"]["labels"][RESERVATION_LABEL].as_str())
         {
             let lookup = match self.bookings.iter().find(|booking| *booking.name == *name) {
+                Some(booking) if next_start(booking).is_some() => {
+                    ReservationLookup::StartsAt(next_start(booking).unwrap())
+                }
+                Some(booking) if !matches!(booking.at_end, AtEnd::Borrow) => {
+                    ReservationLookup::Stopped
+                }
                 Some(booking) => ReservationLookup::Ended {
                     uid: booking.uid.clone(),
                     queues: booking.queues.clone(),
@@ -247,6 +355,7 @@ impl World {
             default_durations: Default::default(),
             tree_revision: 0,
             reservations,
+            distant: distant.collect(),
             booked_load: [("pool".into(), booked)].into(),
             access: Default::default(),
             namespaces: Default::default(),
@@ -264,7 +373,17 @@ impl World {
     /// One cycle, and what the cluster makes of it.
     pub fn step(&mut self) {
         let plan = self.run_cycle(usize::MAX);
-        self.usage = plan.usage;
+        (self.usage, self.request, self.next_change) = (plan.usage, plan.request, plan.next_change);
+        let earlier = std::mem::take(&mut self.standing_orders);
+        for (name, job) in &self.jobs {
+            let Some(&order) = plan.workloads.orders.get(&job.info.reservation_uid) else {
+                continue;
+            };
+            self.standing_orders.insert(name.clone(), order);
+            if earlier.get(name) != Some(&order) {
+                self.orders.push((self.now, name.clone(), order));
+            }
+        }
         self.events
             .extend(plan.events.into_iter().map(|(pod, event)| (pod.name.to_string(), event)));
         for action in plan.actions {
@@ -285,7 +404,9 @@ impl World {
             self.dispatcher.record_result(&action, result, now);
             match action.kind {
                 ActionKind::Release { patch, .. } => self.edit(&name, |pod| {
-                    pod["metadata"]["annotations"] = patch["metadata"]["annotations"].clone();
+                    for (key, value) in patch["metadata"]["annotations"].as_object().unwrap() {
+                        pod["metadata"]["annotations"][key] = value.clone();
+                    }
                     for (field, value) in patch["spec"].as_object().unwrap() {
                         pod["spec"][field] = value.clone();
                     }
@@ -298,6 +419,9 @@ impl World {
                 }
                 ActionKind::Evict { .. } => self.refusals += 1,
             }
+        }
+        for name in self.jobs.keys().cloned().collect::<Vec<_>>() {
+            self.run_job(&name);
         }
         let unsettled = self.pods.values().filter(|pod| {
             let is_unbound = pod["spec"]["nodeName"].is_null() && !is_held(pod);
@@ -319,6 +443,9 @@ impl World {
 
     /// On the preferred node, or like the default scheduler, the emptiest.
     fn schedule(&mut self, name: &str, constraints: &SchedulingConstraints) {
+        if self.unschedulable.iter().any(|pod| pod == name) {
+            return;
+        }
         let nodes = self.root.nodes.keys().map(|node| node.to_string());
         let fits = nodes.filter(|node| {
             self.taken(node) + cost(&self.pods[name]) <= 8
@@ -359,6 +486,11 @@ impl World {
         let mut names: Vec<_> = self.evicted.iter().map(|(_, name)| &**name).collect();
         names.sort_unstable();
         names
+    }
+
+    /// As `TIME NAME ORDER`.
+    pub fn orders(&self) -> Vec<String> {
+        self.orders.iter().map(|(time, name, order)| format!("{time} {name} {order:?}")).collect()
     }
 
     /// The reason of the pod's latest Event.

@@ -2,6 +2,7 @@
 //! test run side by side, each in a pool of its own.
 
 mod fragmentation;
+mod gangs;
 mod load;
 mod measure;
 mod stories;
