@@ -1,7 +1,7 @@
 //! Book shared Kubernetes capacity ahead of time.
 //!
 //! ```text
-//! engine <- api <- model <- planner | dispatch | workload | yarn <- controller | server | simulate <- operator | client <- cli
+//! engine <- api <- model <- planner | dispatch | workload | yarn <- controller | server | simulate | replay <- operator | client <- cli
 //! ```
 //!
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
@@ -22,6 +22,7 @@ pub mod model;
 pub mod operator;
 #[doc(hidden)]
 pub mod planner;
+mod replay;
 mod server;
 mod simulate;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    am, book, crds, extend, fit, import, plugin, queues, run, simulate, submit, timeline, ui, ungate,
+    am, book, crds, extend, fit, import, plugin, queues, replay, run, simulate, submit, timeline, ui, ungate,
 };
 use support::output;
 
@@ -33,6 +33,7 @@ enum Command {
     #[command(after_help = "Example:\n  laycan crds | kubectl apply --server-side -f -")]
     Crds,
     Simulate(simulate::Args),
+    Replay(replay::Args),
     Ungate(ungate::Args),
     Am(am::Args),
     Import(import::Args),
@@ -69,6 +70,7 @@ pub fn main() -> ExitCode {
         Command::Ungate(args) => block_on(ungate::run(args)),
         Command::Crds => crds::print(),
         Command::Simulate(args) => simulate::run(&args),
+        Command::Replay(args) => replay::run(&args),
         Command::Import(args) => import::run(&args),
     };
     outcome.unwrap_or_else(|error| {

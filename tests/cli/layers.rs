@@ -22,7 +22,7 @@ const LAYERS: [&[&str]; 7] = [
     &["api"],
     &["model"],
     &["planner", "dispatch", "workload", "yarn"],
-    &["controller", "server", "simulate"],
+    &["controller", "server", "simulate", "replay"],
     &["operator", "client"],
     &["cli"],
 ];

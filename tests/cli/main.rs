@@ -12,6 +12,7 @@ mod hadoop_cases;
 mod import;
 mod layers;
 mod reference;
+mod replay;
 mod shell;
 mod simulate;
 mod support;

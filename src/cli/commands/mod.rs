@@ -8,6 +8,7 @@ pub(super) mod fit;
 pub(super) mod import;
 pub(super) mod plugin;
 pub(super) mod queues;
+pub(super) mod replay;
 pub(super) mod run;
 pub(super) mod simulate;
 pub(super) mod submit;

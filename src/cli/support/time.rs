@@ -16,7 +16,11 @@ pub(crate) struct ZoneArgs {
 
 impl ZoneArgs {
     pub fn clock(&self) -> WallClock {
-        WallClock::new(self.time_zone.clone().unwrap_or_else(TimeZone::system), now())
+        WallClock::new(self.zone(), now())
+    }
+
+    pub fn zone(&self) -> TimeZone {
+        self.time_zone.clone().unwrap_or_else(TimeZone::system)
     }
 }
 
