@@ -87,11 +87,14 @@ need_go() { command -v go >/dev/null || fetch go; }
 
 # from_go DIR PROJECT
 from_go() {
-  local dir=$1 package
+  local dir=$1 package compiler=-dwarf=false
   package=$(go_module "$2")
-  [[ $2 != kueue ]] || package=${package/@//cmd/kueue@}
+  case $2 in
+    kueue) package=${package/@//cmd/kueue@} ;;
+    jobset) compiler+=' -N -l' ;; # It is never timed, and builds sooner unoptimised.
+  esac
   echo "Building $package, which takes some minutes"
-  need_go && CGO_ENABLED=0 GOBIN=$dir/bin go install "$package"
+  need_go && CGO_ENABLED=0 GOGC=400 GOBIN=$dir/bin go install -gcflags="all=$compiler" -ldflags='-s -w' "$package"
 }
 
 # manifests_from_go DIR PROJECT

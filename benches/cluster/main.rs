@@ -1,4 +1,4 @@
-//! laycan on a real API server, beside bare status writes and, if there is one to hand, Kueue.
+//! laycan on a real API server, beside bare status writes and Kueue.
 //!
 //! Arguments name the parts to run, and `docs/performance.md` has the method. Linux only.
 
@@ -9,6 +9,7 @@ mod flood;
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
+mod jobs;
 mod kueue;
 mod large;
 mod meters;
@@ -21,10 +22,13 @@ use report::is_wanted;
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     report::header(&["What", "laycan", "Baseline", "Ratio", "Goal"]);
-    for (size, rounds) in [(2000, 5), (20_000, 1)] {
+    for (size, rounds) in [(2000, 5), (100, 1)] {
         if is_wanted(&size.to_string()) {
             backlog::compare(size, rounds).await;
         }
+    }
+    if is_wanted("jobs") {
+        jobs::compare().await;
     }
     if is_wanted("flood") {
         flood::measure().await;

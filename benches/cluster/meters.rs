@@ -1,14 +1,18 @@
 //! Reading off what happened: admissions from a watch, writes from the API server, usage from `/proc`.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     fs,
+    hash::Hash,
     pin::pin,
     time::{Duration, Instant},
 };
 
 use futures::StreamExt;
-use kube::runtime::{WatchStreamExt, watcher, watcher::Event};
+use kube::{
+    api::DynamicObject,
+    runtime::{WatchStreamExt, watcher},
+};
 use tokio::{
     sync::mpsc,
     task::JoinHandle,
@@ -16,77 +20,105 @@ use tokio::{
 };
 
 use crate::{
-    harness::{Cluster, condition, eventually},
+    harness::{Cluster, Kind, condition, eventually},
     subject::Subject,
 };
 
+/// When a watch first showed each object at each step `S`.
+pub struct Milestones<S> {
+    task: JoinHandle<()>,
+    news: mpsc::UnboundedReceiver<(String, S, Instant)>,
+    by_name: HashMap<(String, S), Instant>,
+    in_order: HashMap<S, Vec<(String, Instant)>>,
+}
+
+impl<S: Copy + Eq + Hash + Send + 'static> Milestones<S> {
+    /// `reached` gives the steps that an object is at or past.
+    pub fn watch(
+        cluster: &Cluster,
+        kind: Kind,
+        reached: impl Fn(&DynamicObject) -> Vec<S> + Send + 'static,
+    ) -> Self {
+        let (sender, news) = mpsc::unbounded_channel();
+        let objects =
+            watcher(cluster.api(kind), Default::default()).default_backoff().applied_objects();
+        let task = tokio::spawn(async move {
+            let mut objects = pin!(objects);
+            while let Some(object) = objects.next().await {
+                let (Ok(object), now) = (object, Instant::now()) else { continue };
+                for step in reached(&object) {
+                    let _ = sender.send((object.metadata.name.clone().unwrap(), step, now));
+                }
+            }
+        });
+        Self { task, news, by_name: HashMap::new(), in_order: HashMap::new() }
+    }
+
+    /// Of those that have been waited for, and all before them.
+    fn count(&self, step: S) -> usize {
+        self.in_order.get(&step).map_or(0, Vec::len)
+    }
+
+    async fn hear(&mut self) {
+        let news = timeout(Duration::from_secs(120), self.news.recv()).await;
+        let (name, step, at) = news.expect("progress within two minutes").unwrap();
+        if let Entry::Vacant(entry) = self.by_name.entry((name.clone(), step)) {
+            entry.insert(at);
+            self.in_order.entry(step).or_default().push((name, at));
+        }
+    }
+
+    async fn of(&mut self, name: &str, step: S) -> Instant {
+        let key = (name.to_owned(), step);
+        while !self.by_name.contains_key(&key) {
+            self.hear().await;
+        }
+        self.by_name[&key]
+    }
+
+    /// The name of the object that was the nth to reach `step`, counting from 1, and when.
+    pub async fn nth(&mut self, count: usize, step: S) -> (String, Instant) {
+        while self.count(step) < count {
+            self.hear().await;
+        }
+        self.in_order[&step][count - 1].clone()
+    }
+}
+
+impl<S> Drop for Milestones<S> {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
 pub struct Admissions {
     subject: Subject,
-    task: JoinHandle<()>,
-    news: mpsc::UnboundedReceiver<(String, Instant)>,
-    by_name: HashMap<String, Instant>,
-    in_order: Vec<Instant>,
+    seen: Milestones<()>,
 }
 
 impl Admissions {
     pub fn watch(cluster: &Cluster, subject: &Subject) -> Self {
-        let (sender, news) = mpsc::unbounded_channel();
-        let events = watcher(cluster.api(subject.kind()), Default::default()).default_backoff();
-        let task = tokio::spawn(async move {
-            let mut events = pin!(events);
-            while let Some(event) = events.next().await {
-                match event {
-                    Ok(Event::Apply(object) | Event::InitApply(object))
-                        if condition(&object.data, "Admitted")["status"] == "True" =>
-                    {
-                        let _ = sender.send((object.metadata.name.unwrap(), Instant::now()));
-                    }
-                    _ => {}
-                }
-            }
+        let seen = Milestones::watch(cluster, subject.kind(), |object| {
+            Vec::from_iter((condition(&object.data, "Admitted")["status"] == "True").then_some(()))
         });
-        Self { subject: subject.clone(), task, news, by_name: HashMap::new(), in_order: Vec::new() }
+        Self { subject: subject.clone(), seen }
     }
 
     /// Of those that have been waited for, and all before them.
-    pub const fn count(&self) -> usize {
-        self.in_order.len()
-    }
-
-    async fn hear(&mut self) {
-        let (name, at) = timeout(Duration::from_secs(120), self.news.recv())
-            .await
-            .expect("an admission")
-            .unwrap();
-        self.by_name.entry(name).or_insert_with(|| *self.in_order.push_mut(at));
-    }
-
-    async fn of(&mut self, name: &str) -> Instant {
-        while !self.by_name.contains_key(name) {
-            self.hear().await;
-        }
-        self.by_name[name]
+    pub fn count(&self) -> usize {
+        self.seen.count(())
     }
 
     /// From creating a request in `queue` to seeing it admitted.
     pub async fn time_one(&mut self, cluster: &Cluster, name: &str, queue: &str) -> Duration {
         let started = Instant::now();
         cluster.create(self.subject.kind(), self.subject.request(name, queue)).await;
-        self.of(name).await - started
+        self.seen.of(name, ()).await - started
     }
 
     /// Counting from 1.
     pub async fn nth(&mut self, count: usize) -> Instant {
-        while self.in_order.len() < count {
-            self.hear().await;
-        }
-        self.in_order[count - 1]
-    }
-}
-
-impl Drop for Admissions {
-    fn drop(&mut self) {
-        self.task.abort();
+        self.seen.nth(count, ()).await.1
     }
 }
 

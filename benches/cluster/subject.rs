@@ -82,7 +82,7 @@ impl Subject {
                     cluster.apply(gpu_queue(queue, GPUS)).await;
                 }
             }
-            Self::Kueue(kueue) => kueue.install(cluster).await,
+            Self::Kueue(kueue) => kueue.install(cluster, GPUS).await,
         }
         self.start(cluster).await
     }

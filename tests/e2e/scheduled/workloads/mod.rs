@@ -1,3 +1,4 @@
 mod chart;
+mod kinds;
 mod manifests;
 mod policy;

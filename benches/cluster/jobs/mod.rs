@@ -1,0 +1,109 @@
+//! Jobs that each need the whole pool, under laycan and under Kueue, with the real Job controller
+//! and scheduler. `STREAM` and `BACKLOG` in the environment set how many.
+
+mod pool;
+mod stream;
+
+use std::{
+    env,
+    time::{Duration, Instant},
+};
+
+use pool::Pool;
+use stream::{Handover, Stream};
+
+use crate::{
+    harness::tool,
+    kueue::Kueue,
+    report::{goal, row},
+    subject::Subject,
+};
+
+fn count(variable: &str, default: usize) -> usize {
+    let Ok(text) = env::var(variable) else { return default };
+    let count = text.parse().ok().filter(|count| *count > 0);
+    count.unwrap_or_else(|| panic!("{variable} must be a number above 0"))
+}
+
+pub async fn compare() {
+    // Built now, if need be, and not while a control plane waits.
+    drop(tool("kueue"));
+    compare_streams(count("STREAM", 60)).await;
+    compare_backlogs(count("BACKLOG", 1000)).await;
+}
+
+fn beside(what: &str, ours: f64, theirs: f64, digits: usize, verdict: &str) {
+    let ratio = format!("{:.2}", ours / theirs);
+    row(&[what, &format!("{ours:.digits$}"), &format!("Kueue {theirs:.digits$}"), &ratio, verdict]);
+}
+
+/// By nearest rank, in milliseconds.
+fn percentile(handovers: &[Handover], span: fn(&Handover) -> Duration, percent: usize) -> f64 {
+    let mut spans: Vec<_> = handovers.iter().map(span).collect();
+    spans.sort();
+    spans[(spans.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3
+}
+
+/// The two take turns at each handover, so that they meet the same machine and never compete for it.
+async fn compare_streams(size: usize) {
+    let mut our_stream = Stream::start(&Subject::Kueue(Kueue::Released), size).await;
+    let mut their_stream = Stream::start(&Subject::Kueue(Kueue::Released), size).await;
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..size {
+        ours.push(our_stream.hand_over().await);
+        theirs.push(their_stream.hand_over().await);
+    }
+
+    let report = |what: &str, span: fn(&Handover) -> Duration, has_goal: bool| {
+        let [our, their] = [&ours, &theirs].map(|it| percentile(it, span, 50));
+        let is_met = our < 1000.0 && our <= their;
+        let verdict =
+            if has_goal { goal("under 1 s, and 1 or less", is_met) } else { String::new() };
+        beside(&format!("Stream of {size} Jobs, {what}: median ms"), our, their, 0, &verdict);
+        if has_goal {
+            let [our, their] = [&ours, &theirs].map(|it| percentile(it, span, 99));
+            beside(&format!("Stream of {size} Jobs, {what}: p99 ms"), our, their, 0, "");
+        }
+    };
+    report("last pod Succeeded to next pod created", |it| it.created - it.succeeded, true);
+    report("Job Complete to next pod created", |it| it.created - it.complete, true);
+    report("last pod Succeeded to Job Complete", |it| it.complete - it.succeeded, false);
+    report("Job Complete to next Job resumed", |it| it.resumed - it.complete, false);
+    report("Job Complete to all the next pods bound", |it| it.bound - it.complete, false);
+    let (our, their) = (our_stream.writes_each().await, their_stream.writes_each().await);
+    beside(&format!("Stream of {size} Jobs: its own API writes for each"), our, their, 1, "");
+}
+
+struct Backlog {
+    seconds: f64,
+    writes_each: f64,
+}
+
+async fn compare_backlogs(size: usize) {
+    let ours = measure_backlog(&Subject::Kueue(Kueue::Released), size).await;
+    let theirs = measure_backlog(&Subject::Kueue(Kueue::Released), size).await;
+    let what = format!("Backlog of {size} Jobs: seconds until all are promised, or taken in");
+    beside(
+        &what,
+        ours.seconds,
+        theirs.seconds,
+        1,
+        &goal("1 or less", ours.seconds <= theirs.seconds),
+    );
+    let what = format!("Backlog of {size} Jobs: its own API writes for each");
+    beside(&what, ours.writes_each, theirs.writes_each, 1, "");
+}
+
+/// From the creation of the first Job, with the subject running and its pool full.
+async fn measure_backlog(subject: &Subject, size: usize) -> Backlog {
+    let mut pool = Pool::start(subject).await;
+    pool.submit(0..1).await;
+    pool.wait_until_queued(1).await;
+    let writes_before = pool.settled_writes().await;
+    let started = Instant::now();
+    pool.submit(1..size + 1).await;
+    let created = started.elapsed();
+    let seconds = (pool.wait_until_queued(size + 1).await - started).as_secs_f64();
+    eprintln!("{size} Jobs were created in {created:.1?}, and queued in {seconds:.1}s");
+    Backlog { seconds, writes_each: (pool.settled_writes().await - writes_before) / size as f64 }
+}
