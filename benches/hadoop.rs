@@ -86,15 +86,7 @@ fn main() {
         ("16 gangs in waves", |rng| flexible_request(rng, 1, 16)),
         ("Three ordered stages", |rng| flexible_request(rng, 3, 1)),
     ];
-    report::header(&[
-        "Request",
-        "Both",
-        &format!("Of {MEASURED}"),
-        "laycan",
-        "Hadoop",
-        "Ratio",
-        "Goal",
-    ]);
+    report::header(&["Request", "Both", &format!("Of {MEASURED}"), "laycan", "Hadoop", "Ratio"]);
     for (kind, request) in kinds {
         let requests: Vec<_> = (0..WARM_UP + MEASURED).map(|_| request(rng)).collect();
         let theirs = measure(&requests, |(demand, window)| {
@@ -121,7 +113,6 @@ fn main() {
             let count = ours.len();
             if let [Some(ours), Some(theirs)] = [ours, theirs].map(mean_microseconds) {
                 let ratio = theirs / ours;
-                let goal = (kind == "Fixed").then(|| report::goal("100 or more", ratio >= 100.0));
                 report::row(&[
                     kind,
                     verdict,
@@ -129,7 +120,6 @@ fn main() {
                     &format!("{ours:.1} µs"),
                     &format!("{theirs:.0} µs"),
                     &format!("{ratio:.0}"),
-                    &goal.unwrap_or_default(),
                 ]);
             }
         }

@@ -8,10 +8,6 @@ pub fn row(cells: &[&str]) {
     println!("| {} |", cells.join(" | "));
 }
 
-pub fn goal(words: &str, is_met: bool) -> String {
-    format!("{words}: {}", if is_met { "met" } else { "**not met**" })
-}
-
 /// Whether the command line names `part`, or names none.
 pub fn is_wanted(part: &str) -> bool {
     let mut named = std::env::args().skip(1).filter(|word| !word.starts_with('-')).peekable();

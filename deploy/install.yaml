@@ -6,7 +6,7 @@ metadata:
   name: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
@@ -17,7 +17,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -32,7 +32,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # The operator fills it with the webhook's certificates.
 apiVersion: v1
@@ -42,7 +42,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -220,8 +220,8 @@ spec:
                 type: object
               maxDuration:
                 description: >-
-                  The longest that a booking, or one occurrence of a series, may last, with any
-                  extension. A workload's time to shut down comes on top. Inherited.
+                  The longest `duration` that may be booked. Stages add up, and an extension
+                  counts the whole. A workload's time to shut down comes on top. Inherited.
                 maxLength: 32
                 minLength: 2
                 nullable: true
@@ -1517,7 +1517,7 @@ metadata:
   name: laycan-pods
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # To lift the gate, and for `disruptionBudgets: Override`.
   - apiGroups: [""]
@@ -1542,7 +1542,7 @@ metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [laycan.dev]
     resources: [queues, reservations, yarnclusters]
@@ -1605,7 +1605,7 @@ metadata:
   name: laycan-view
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [laycan.dev]
@@ -1618,7 +1618,7 @@ metadata:
   name: laycan-edit
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   # Not reservations/status: whoever writes that grants bookings.
@@ -1633,7 +1633,7 @@ metadata:
   name: laycan-yarn-client
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [laycan.dev]
     resources: [yarnclusters/apps, yarnclusters/proxy]
@@ -1645,7 +1645,7 @@ metadata:
   name: laycan-queue-reader
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [laycan.dev]
     resources: [queues]
@@ -1657,7 +1657,7 @@ metadata:
   name: laycan-workloads
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # To book for a workload.
   - apiGroups: [laycan.dev]
@@ -1689,7 +1689,7 @@ metadata:
   name: laycan-pods
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1705,7 +1705,7 @@ metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1721,7 +1721,7 @@ metadata:
   name: laycan-queue-reader
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1737,7 +1737,7 @@ metadata:
   name: laycan-workloads
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1754,7 +1754,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # RBAC cannot limit a create to one name.
   - apiGroups: [coordination.k8s.io]
@@ -1781,7 +1781,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [services/proxy]
@@ -1795,7 +1795,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1812,7 +1812,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1829,7 +1829,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: laycan
@@ -1848,7 +1848,7 @@ metadata:
   namespace: laycan-system
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -1862,7 +1862,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: laycan
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
     spec:
       serviceAccountName: laycan
       # Service links would set LAYCAN_* variables, which is the operator's own prefix.
@@ -1880,7 +1880,7 @@ spec:
               app.kubernetes.io/name: laycan
       containers:
         - name: laycan
-          image: laycan:0.1.0
+          image: laycan:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -1924,7 +1924,7 @@ metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 # A selector cannot say "or", so there is one webhook for each way to opt in.
 webhooks:
   - name: reservation.gate.laycan.dev
@@ -2080,7 +2080,7 @@ metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -2130,7 +2130,7 @@ metadata:
   name: laycan-book
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -2202,7 +2202,7 @@ spec:
     - name: booksAsBefore
       expression: |-
         oldObject != null && !variables.wasIgnored && variables.newQueue == variables.oldQueue &&
-        ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'].all(key,
+        ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable'].all(key,
           variables.newAnnotations[?key] == variables.oldAnnotations[?key])
     # Whoever put the label in the CronJob was checked then.
     - name: isFromCronJob
@@ -2225,7 +2225,7 @@ metadata:
   name: laycan-hints
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -2337,7 +2337,7 @@ spec:
     - name: unknown
       expression: |-
         (variables.labels + variables.annotations).filter(key, !(key in
-          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
+          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
     - name: shouldBeLabels
       expression: |-
         variables.annotations.filter(key, key in
@@ -2345,7 +2345,7 @@ spec:
     - name: shouldBeAnnotations
       expression: |-
         variables.labels.filter(key, key in
-          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
+          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
     # Such a key may be on some pod templates and not on others, but not if it is also above them.
     - name: notOnPods
       expression: |-
@@ -2363,7 +2363,7 @@ spec:
     - name: notBesideBook
       expression: |-
         variables.annotations.filter(key,
-          key in ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'] &&
+          key in ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable'] &&
           !(variables.books && key in
           (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?annotations.orValue({}) :
             dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}))))
@@ -2372,7 +2372,7 @@ spec:
       messageExpression: |-
         'laycan does not know ' + variables.unknown.join(', ') + ' here. After laycan.dev/, ' +
         'the labels are book, queue, reservation, gang; ' +
-        'the annotations are duration, start, earliest-start, deadline, priority, colocate-by, at-end, restartable, gang-size'
+        'the annotations are duration, start, earliest-start, deadline, priority, at-end, restartable, gang-size'
     - expression: size(variables.shouldBeLabels) == 0
       messageExpression: |-
         variables.shouldBeLabels.join(', ') + ' must be a label, and does nothing as an annotation'
@@ -2409,7 +2409,7 @@ metadata:
   name: laycan
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: laycan
   validationActions: [Deny]
@@ -2420,7 +2420,7 @@ metadata:
   name: laycan-book
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: laycan-book
   validationActions: [Deny]
@@ -2431,7 +2431,7 @@ metadata:
   name: laycan-hints
   labels:
     app.kubernetes.io/name: laycan
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: laycan-hints
   validationActions: [Warn]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows a yes, a no and a promotion on a throwaway control plane.
+# Shows a yes, a no, a promotion and a Job's promised start on a throwaway control plane.
 #
 #   demo.sh [--stay]     --stay keeps it all up until Ctrl-C
 #
@@ -70,6 +70,10 @@ say "The first booking is given up, and the waiter takes its place"
 show kubectl delete reservation train
 await kubectl wait --for=condition=Admitted --timeout=5s reservation/sweep
 show kubectl get reservations
+
+say "A Job books itself, and is told when it will start"
+laycan() { "$laycan" "$@"; }
+show laycan submit examples/jobs/evaluate.yaml -q research --for 2h
 
 if (($# == 0)); then
   say "Done. \`make demo STAY=1\` keeps the cluster up to play with."

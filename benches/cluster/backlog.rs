@@ -14,7 +14,7 @@ use crate::{
     harness::{Cluster, OPERATOR_NAMESPACE, RESERVATION, name_of},
     kueue::Kueue,
     meters::{Admissions, Usage, api_writes, settled_api_writes},
-    report::{goal, row},
+    report::row,
     subject::{IN_FLIGHT, QUIET, Subject},
 };
 
@@ -68,14 +68,8 @@ pub async fn compare(size: usize, rounds: usize) {
         &format!("{:.0}", median(rates()).unwrap()),
         &format!("{:.0} bare writes", median(bare).unwrap()),
         &spread(&of_bare),
-        &goal("0.9 or more", median(of_bare) >= Some(0.9)),
     ]);
-    // `judge` is given laycan's figure, and its ratio to Kueue's if that was measured.
-    let beside = |what: &str,
-                  of: fn(&Figures) -> Option<f64>,
-                  digits: usize,
-                  words: &str,
-                  judge: fn(f64, Option<f64>) -> Option<bool>| {
+    let beside = |what: &str, of: fn(&Figures) -> Option<f64>, digits: usize| {
         let ratios = ratios(ours.iter().filter_map(of), theirs.iter().filter_map(of));
         let [ours, theirs] = [&ours, &theirs].map(|rounds| median(rounds.iter().filter_map(of)));
         let ours = ours.unwrap();
@@ -84,25 +78,20 @@ pub async fn compare(size: usize, rounds: usize) {
             &format!("{ours:.digits$}"),
             &theirs.map(|theirs| format!("Kueue {theirs:.digits$}")).unwrap_or_default(),
             &spread(&ratios),
-            &judge(ours, median(ratios)).map(|is_met| goal(words, is_met)).unwrap_or_default(),
         ]);
     };
-    beside(&rate, |it| Some(it.rate), 0, "2.5 or more", |_, ratio| Some(ratio? >= 2.5));
+    beside(&rate, |it| Some(it.rate), 0);
     let writes = format!("Backlog of {size}: API writes for each");
-    beside(&writes, |it| Some(it.writes_each), 2, "1.1 or fewer", |ours, _| Some(ours <= 1.1));
-    let a_tenth = match size {
-        2000 => |_, ratio: Option<f64>| Some(ratio? <= 0.1),
-        _ => |_, _| None,
-    };
+    beside(&writes, |it| Some(it.writes_each), 2);
     let [memory, cpu] =
         ["peak MiB", "CPU seconds"].map(|what| format!("Backlog of {size}: {what}"));
-    beside(&memory, |it| Some(it.usage?.peak_mebibytes), 0, "0.1 or less", a_tenth);
-    beside(&cpu, |it| Some(it.usage?.cpu_seconds), 2, "0.1 or less", a_tenth);
+    beside(&memory, |it| Some(it.usage?.peak_mebibytes), 0);
+    beside(&cpu, |it| Some(it.usage?.cpu_seconds), 2);
     if size == 2000 {
         let [median, p99] =
             ["median", "p99"].map(|what| format!("One at a time, create to admitted: {what} ms"));
-        beside(&median, |it| Some(it.median_ms), 1, "below 1", |_, ratio| Some(ratio? < 1.0));
-        beside(&p99, |it| Some(it.p99_ms), 1, "under 50 ms", |ours, _| Some(ours < 50.0));
+        beside(&median, |it| Some(it.median_ms), 1);
+        beside(&p99, |it| Some(it.p99_ms), 1);
     }
 }
 

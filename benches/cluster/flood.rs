@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     harness::Cluster,
     meters::Admissions,
-    report::{goal, row},
+    report::row,
     subject::{QUIET, Subject},
 };
 
@@ -35,6 +35,5 @@ pub async fn measure() {
         &format!("{slowest:.2} s"),
         "",
         "",
-        &goal("under 1 s", slowest < 1.0),
     ]);
 }

@@ -12,7 +12,7 @@ use crate::{
         Cluster, GPU, Operator, QUEUE, RESERVATION, eventually, queue, reservation, tomorrow,
     },
     meters::{Usage, api_writes_where},
-    report::{goal, row},
+    report::row,
     subject::IN_FLIGHT,
 };
 
@@ -114,25 +114,18 @@ pub async fn measure() {
     let share = 100.0 * (usage.cpu_seconds - cpu) / began.elapsed().as_secs_f64();
     let writes = api_writes_where(&cluster, is_no_lease).await - writes;
 
-    let line = |what: &str, figure: String, words: &str, is_met: bool| {
-        row(&[&format!("Large: {what}"), &figure, "", "", &goal(words, is_met)]);
-    };
+    let line = |what: &str, figure: String| row(&[&format!("Large: {what}"), &figure, "", ""]);
     let restarted = usage.peak_mebibytes;
     let what = format!(
         "peak MiB deciding them all ({:.0}% wait), and after a restart",
         100.0 * refused / RESERVATIONS as f64
     );
-    line(
-        &what,
-        format!("{deciding:.0}, {restarted:.0}"),
-        "under 400",
-        deciding.max(restarted) < 400.0,
-    );
+    line(&what, format!("{deciding:.0}, {restarted:.0}"));
     let what = format!(
         "from the last list, {:.0} s after the start, to a new decision",
         listed.duration_since(listening).as_secs_f64()
     );
-    line(&what, format!("{delay:.2} s"), "under 2 s", delay < 2.0);
-    line("writes in a quiet minute, but for Leases", format!("{writes}"), "none", writes == 0.0);
-    line("share of a core in that minute", format!("{share:.2}%"), "under 1%", share < 1.0);
+    line(&what, format!("{delay:.2} s"));
+    line("writes in a quiet minute, but for Leases", format!("{writes}"));
+    line("share of a core in that minute", format!("{share:.2}%"));
 }

@@ -21,8 +21,8 @@ use report::is_wanted;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    report::header(&["What", "laycan", "Baseline", "Ratio", "Goal"]);
-    for (size, rounds) in [(2000, 5), (100, 1)] {
+    report::header(&["What", "laycan", "Baseline", "Ratio"]);
+    for (size, rounds) in [(2000, 5), (20_000, 1)] {
         if is_wanted(&size.to_string()) {
             backlog::compare(size, rounds).await;
         }

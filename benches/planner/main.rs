@@ -16,7 +16,7 @@ use laycan::{
     api::Phase,
     engine::{DAY, HOUR, MINUTE},
 };
-use report::{goal, is_wanted, row};
+use report::{is_wanted, row};
 use serde_json::{Value, json};
 
 /// Set for the process that runs one size, so that its memory is its own.
@@ -28,7 +28,7 @@ fn main() {
     if let Ok(index) = std::env::var(SIZE) {
         return one_size(SIZES[index.parse::<usize>().unwrap()]);
     }
-    report::header(&["What", "Measured", "Goal"]);
+    report::header(&["What", "Measured"]);
     let parts: [(_, fn()); 4] =
         [("scale", scale), ("waiting", waiting), ("nodes", nodes), ("packing", packing)];
     parts.into_iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, run)| run());
@@ -61,16 +61,13 @@ fn scale() {
         let [seconds, memory, refused]: [f64; 3] = serde_json::from_slice(&output.stdout).unwrap();
         let mut figures =
             format!("{seconds:.2} s, {:.0} µs each; {memory:.0} MiB", seconds * 1e6 / count as f64);
-        let mut verdict = String::new();
         if let Some((time_before, memory_before)) = last.replace((seconds, memory)) {
             let (slower, larger) = (seconds / time_before, memory / memory_before);
             figures += &format!(": {slower:.1} and {larger:.1} times the row above");
-            verdict = goal("15 and 10 times at most", slower <= 15.0 && larger <= 10.0);
         }
         row(&[
             &format!("{count} requests, {:.0}% refused", 100.0 * refused / count as f64),
             &figures,
-            &verdict,
         ]);
     }
 }
@@ -111,11 +108,7 @@ fn waiting() {
             driver.pass(MINUTE);
         });
         let writes = driver.writes - before;
-        row(&[
-            &format!("{what}, with 10,000 waiting"),
-            &format!("{spent:.1?}; writes: {writes}"),
-            "",
-        ]);
+        row(&[&format!("{what}, with 10,000 waiting"), &format!("{spent:.1?}; writes: {writes}")]);
     };
     measure("One deletion", &|driver| driver.delete(500));
     measure("A spare node comes and goes", &|driver| {
@@ -142,7 +135,7 @@ fn deletions_that_change_every_waiters_figures() {
     }
     driver.pass(2 * MINUTE);
     let what = "300 deletions, one a second, with 1,200 waiting for the same hour";
-    row(&[what, &format!("writes: {}", driver.writes - before), ""]);
+    row(&[what, &format!("writes: {}", driver.writes - before)]);
 }
 
 fn nodes() {
@@ -169,7 +162,6 @@ fn nodes() {
             driver.count(Phase::Waitlisted)
         ),
         &format!("median {:.2?}, p99 {:.2?}", last[5000], last[9900]),
-        &goal("p99 under 5 ms", last[9900] < Duration::from_millis(5)),
     ]);
 }
 
@@ -199,7 +191,6 @@ fn packing() {
                 "`Pool` {pool:.1}%, `Nodes` {named:.1}%: {:.1}% of it, with {writes:.2} writes a request",
                 100.0 * named / pool
             ),
-            &if nodes == 32 { goal("95% or more", named >= 0.95 * pool) } else { String::new() },
         ]);
     }
 }

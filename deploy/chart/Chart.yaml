@@ -3,6 +3,6 @@ name: laycan
 description: A Kubernetes operator with which teams book shared capacity ahead of time
 type: application
 # `make generate` sets both versions from Cargo.toml.
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.33.0-0"

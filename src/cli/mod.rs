@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    am, book, crds, extend, fit, import, plugin, queues, replay, run, simulate, submit, timeline, ui, ungate,
+    am, book, crds, extend, fit, import, plugin, queues, replay, run, simulate, submit, timeline,
+    ui, ungate,
 };
 use support::output;
 

@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use super::{
     limits,
     log::{Job, Log},
-    objects::{LEAD_TIME, Workload},
+    objects::Workload,
     operator::{Answer, Cycle, Operator},
     outcome::Outcome,
 };
@@ -85,7 +85,11 @@ impl Unfinished<'_> {
             (Some(pod), _) => Activity::Running { since: pod.created, is_restartable },
             (None, Some(start)) if is_restartable && now < start => {
                 let longest_run = self.stopped.iter().map(|run| run.length()).max().unwrap_or(0);
-                Activity::MayBorrow(BorrowRequest { duration: self.job.duration, longest_run, start })
+                Activity::MayBorrow(BorrowRequest {
+                    duration: self.job.duration,
+                    longest_run,
+                    start,
+                })
             }
             (None, _) => Activity::Suspended,
         }
@@ -108,17 +112,17 @@ impl<'a> Cluster<'a> {
     }
 
     fn counts(&self) -> JobCounts {
-        JobCounts { finished: self.outcomes.len(), waiting: self.unfinished.len() - self.ends.len() }
+        JobCounts {
+            finished: self.outcomes.len(),
+            waiting: self.unfinished.len() - self.ends.len(),
+        }
     }
 
     fn next_event(&self) -> Option<Time> {
         let submit = self.log.jobs.get(self.submitted).map(|job| job.submit);
         let end = self.ends.first().map(|(time, _)| *time);
         let start = self.starts.first().map(|(time, _)| *time);
-        // The dispatcher has no timers. Borrowers are stopped when a start comes within the lead time.
-        let beyond_lead_time = self.starts.range((self.now + LEAD_TIME + 1, 0)..).next();
-        let stop = beyond_lead_time.filter(|_| self.restartable).map(|(time, _)| time - LEAD_TIME);
-        let times = [submit, end, start, stop, self.operator.next_wakeup()];
+        let times = [submit, end, start, self.operator.next_wakeup()];
         times.into_iter().flatten().min().map(|time| time.max(self.now + 1))
     }
 
@@ -168,7 +172,10 @@ impl<'a> Cluster<'a> {
             && job.submit <= self.now
         {
             let most = limits::UNFINISHED_JOBS;
-            ensure!(self.unfinished.len() < most, "more than {most} jobs wait or run at once; {OVERLOADED}");
+            ensure!(
+                self.unfinished.len() < most,
+                "more than {most} jobs wait or run at once; {OVERLOADED}"
+            );
             let workload = Workload::new(self.submitted, job, self.log.machine.resource);
             self.operator.create_reservation(&workload, self.now)?;
             let job = Unfinished {
@@ -199,7 +206,8 @@ impl<'a> Cluster<'a> {
                         self.starts.remove(&(old, index));
                     }
                     self.starts.insert((start, index));
-                    self.operator.report_activity(&job.workload, job.activity(self.restartable, self.now));
+                    self.operator
+                        .report_activity(&job.workload, job.activity(self.restartable, self.now));
                 }
             }
         }

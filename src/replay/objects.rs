@@ -19,7 +19,6 @@ use crate::{
     },
 };
 
-pub(super) const LEAD_TIME: Seconds = DEFAULT_LEAD;
 pub(super) const NAMESPACE: &str = "replay";
 pub(super) const QUEUE: &str = "machine";
 const REQUEST: &str = "job";
@@ -80,7 +79,14 @@ impl Workload {
         };
         // Padded, so that names sort as the log does.
         let name = format!("{index:09}").into();
-        Self { index, name, created: job.submit, duration: job.duration, requests, pod: [pod].into() }
+        Self {
+            index,
+            name,
+            created: job.submit,
+            duration: job.duration,
+            requests,
+            pod: [pod].into(),
+        }
     }
 
     pub fn uid(&self) -> Uid {
@@ -97,7 +103,7 @@ impl Workload {
         let request = Request {
             name: REQUEST.into(),
             resources: quantities(&self.requests),
-            duration: format_duration(self.duration + LEAD_TIME),
+            duration: format_duration(self.duration + DEFAULT_LEAD),
             ..Request::default()
         };
         let spec = ReservationSpec {
@@ -111,7 +117,9 @@ impl Workload {
         let delay = Duration::from_nanos(self.index as u64);
         let metadata = ObjectMeta {
             namespace: Some(NAMESPACE.into()),
-            creation_timestamp: Some(Timestamp(self.created).to_jiff().saturating_add(delay)?.into()),
+            creation_timestamp: Some(
+                Timestamp(self.created).to_jiff().saturating_add(delay)?.into(),
+            ),
             ..metadata(&self.name)
         };
         Ok(Stored { metadata, spec: Ok(spec), status: Ok(Default::default()) })
@@ -137,7 +145,12 @@ impl Workload {
             created: now,
             cost: pod.cost.clone(),
             node: None,
-            role: Role::Gated { reservation: Some(self.name.clone()), queue: None, other_gates: false },
+            gang: Ok(None),
+            role: Role::Gated {
+                reservation: Some(self.name.clone()),
+                queue: None,
+                other_gates: false,
+            },
             grace: pod.grace,
             run_time: None,
             started: None,

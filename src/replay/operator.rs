@@ -24,6 +24,7 @@ pub(super) struct Operator {
     dispatcher: Dispatcher,
     request: CalendarRequest,
     reported: Usage,
+    next_cycle: Option<Time>,
 }
 
 /// What a status says of a job's Reservation.
@@ -57,7 +58,7 @@ impl Operator {
             planner.observe(input, now);
         }
         let (dispatcher, request, reported) = Default::default();
-        Self { planner, dispatcher, request, reported }
+        Self { planner, dispatcher, request, reported, next_cycle: None }
     }
 
     pub fn create_reservation(&mut self, workload: &Workload, now: Time) -> anyhow::Result<()> {
@@ -85,7 +86,7 @@ impl Operator {
     }
 
     pub fn next_wakeup(&self) -> Option<Time> {
-        self.planner.next_wakeup()
+        self.planner.next_wakeup().into_iter().chain(self.next_cycle).min()
     }
 
     /// Lets the planner decide all that it can. Reservations that have completed are deleted.
@@ -125,7 +126,7 @@ impl Operator {
 
         let have_pods_gone = !self.reported.with_pods.is_subset(&plan.usage.with_pods);
         let is_provisional = have_pods_gone || plan.request != self.request;
-        self.request = plan.request;
+        (self.request, self.next_cycle) = (plan.request, plan.next_change);
         self.report_usage(plan.usage, now);
         Ok(Cycle { released, orders, is_provisional })
     }
@@ -147,7 +148,9 @@ fn index(uid: &Uid) -> anyhow::Result<usize> {
 fn answer(status: &ReservationStatus) -> anyhow::Result<Answer> {
     match (status.phase, status.promised_start, status.start) {
         (Some(Phase::Waitlisted), ..) => Ok(Answer::Waitlisted),
-        (_, Some(promised), Some(start)) => Ok(Answer::Booked { promised: promised.0, start: start.0 }),
+        (_, Some(promised), Some(start)) => {
+            Ok(Answer::Booked { promised: promised.0, start: start.0 })
+        }
         _ => bail!("the planner refused a job: {}", status.reason.as_deref().unwrap_or_default()),
     }
 }

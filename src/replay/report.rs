@@ -125,7 +125,8 @@ fn figures(runs: &[(&Job, Span)], capacity: u32) -> Option<Figures> {
 }
 
 fn work(runs: &[(&Job, Span)]) -> f64 {
-    let sum: i128 = runs.iter().map(|(job, run)| i128::from(job.size) * i128::from(run.length())).sum();
+    let sum: i128 =
+        runs.iter().map(|(job, run)| i128::from(job.size) * i128::from(run.length())).sum();
     sum as f64
 }
 
@@ -149,7 +150,8 @@ mod tests {
         let machine =
             Machine { resource: Resource::Cpu, capacity: 4, capacity_from: CapacitySource::Flag };
         let log = Log { machine, jobs: vec![job(1), job(2)], left_out: LeftOut::default() };
-        let outcome = |promised, stopped, run| Outcome { promised, was_waitlisted: false, stopped, run };
+        let outcome =
+            |promised, stopped, run| Outcome { promised, was_waitlisted: false, stopped, run };
         let outcomes = [
             outcome(0, vec![], Span::new(0, 100)),
             outcome(89, vec![Span::new(10, 30)], Span::new(90, 190)),

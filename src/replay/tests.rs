@@ -31,8 +31,11 @@ fn generated_log(seed: u64) -> Log {
             logged_wait: None,
         });
     }
-    let machine =
-        Machine { resource: Resource::Gpu, capacity: CAPACITY, capacity_from: CapacitySource::Flag };
+    let machine = Machine {
+        resource: Resource::Gpu,
+        capacity: CAPACITY,
+        capacity_from: CapacitySource::Flag,
+    };
     Log { machine, jobs, left_out: LeftOut::default() }
 }
 
@@ -88,7 +91,8 @@ impl Model<'_> {
             });
             others.map(|(other, _)| self.jobs[*other].size).sum()
         };
-        let rises = self.starts.values().filter(|start| (from..from + self.length(job)).contains(start));
+        let rises =
+            self.starts.values().filter(|start| (from..from + self.length(job)).contains(start));
         rises.chain([&from]).all(|time| booked_by_others(*time) + self.jobs[job].size <= CAPACITY)
     }
 }

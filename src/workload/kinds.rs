@@ -22,6 +22,8 @@ pub(crate) struct Kind {
     /// A field of the status that keeps the templates from being edited.
     pub clear_before_edit: Option<Pointer>,
     pub pods: Vec<Pods>,
+    /// It has succeeded once so many of the pods that it owns have.
+    pub completions: Option<Pointer>,
     pub succeeded: Vec<Sign>,
     #[serde(default)]
     pub failed: Vec<Sign>,
@@ -47,6 +49,7 @@ pub(crate) struct Factor {
     /// It counts as 1 if it is absent.
     pub field: Pointer,
     pub at_most: Option<Pointer>,
+    pub at_least: Option<Pointer>,
 }
 
 /// What shows that a workload has ended.

@@ -9,6 +9,7 @@
     - name: pods
       template: /spec/template
       count: [{field: /spec/parallelism, atMost: /spec/completions}]
+  completions: /spec/completions
   succeeded: [{condition: Complete}]
   failed: [{condition: Failed}]
 
@@ -61,7 +62,9 @@
     - each: /spec/rayClusterSpec/workerGroupSpecs
       nameField: /groupName
       template: /template
-      count: [{field: /replicas}, {field: /numOfHosts}]
+      count:
+        - {field: /replicas, atLeast: /minReplicas, atMost: /maxReplicas}
+        - {field: /numOfHosts}
     - name: submitter
       template: /spec/submitterPodTemplate
   succeeded: [{field: /status/jobDeploymentStatus, values: [Complete]}]

@@ -4,6 +4,7 @@
 //! Reservation, and gives the one write that comes next. All that it must remember is in those two
 //! objects, so a new leader carries on from any step.
 
+mod completion;
 mod derive;
 mod end;
 mod kinds;
@@ -20,6 +21,7 @@ mod templates;
 mod tests;
 mod transition;
 
+pub(crate) use completion::Completion;
 pub(crate) use derive::{FINALIZER, reservation_name};
 pub(crate) use end::End;
 pub(crate) use kinds::Kind;

@@ -116,9 +116,10 @@ fn count(template: &Template<'_>) -> Result<u32, FieldError> {
         }),
     };
     let mut product = 1_u64;
-    for Factor { field, at_most } in &template.row.count {
-        let most = at_most.as_deref().map(number).transpose()?.flatten();
-        product = product.saturating_mul(number(field)?.unwrap_or(1).min(most.unwrap_or(u64::MAX)));
+    for Factor { field, at_most, at_least } in &template.row.count {
+        let most = at_most.as_deref().map(number).transpose()?.flatten().unwrap_or(u64::MAX);
+        let least = at_least.as_deref().map(number).transpose()?.flatten().unwrap_or(0);
+        product = product.saturating_mul(number(field)?.unwrap_or(1).max(least).min(most));
     }
     u32::try_from(product).ok().filter(|count| *count <= limits::COUNT).ok_or_else(|| {
         let problem = format!("is for more than the limit of {} pods", limits::COUNT);

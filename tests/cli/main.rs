@@ -15,5 +15,6 @@ mod reference;
 mod replay;
 mod shell;
 mod simulate;
+mod submit;
 mod support;
 mod upgrade;

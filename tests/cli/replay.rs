@@ -36,7 +36,8 @@ fn left_out(report: &Value) -> Value {
 fn swf(max_procs: u32, jobs: &[[i64; 4]]) -> String {
     let mut log = format!("; MaxProcs: {max_procs}\n");
     for (id, [submit, run, size, asked]) in (1..).zip(jobs) {
-        log += &format!("{id} {submit} 0 {run} {size} -1 -1 {size} {asked} -1 1 1 1 -1 -1 -1 -1 -1\n");
+        log +=
+            &format!("{id} {submit} 0 {run} {size} -1 -1 {size} {asked} -1 1 1 1 -1 -1 -1 -1 -1\n");
     }
     log
 }
@@ -66,10 +67,8 @@ fn an_early_end_starts_the_shortest_job_that_waits() {
 #[test]
 fn a_restartable_job_borrows_a_gap_and_loses_its_work_if_it_is_stopped() {
     // Half of the machine is free until job 2 starts, at 3720, and jobs 3 and 4 ask for longer.
-    let log = swf(
-        4,
-        &[[0, 3600, 2, 3600], [1, 1000, 4, 1000], [2, 50, 2, 7200], [100, 5000, 2, 7200]],
-    );
+    let log =
+        swf(4, &[[0, 3600, 2, 3600], [1, 1000, 4, 1000], [2, 50, 2, 7200], [100, 5000, 2, 7200]]);
     assert_eq!(column(&replay(&log, &[]), "start"), json!([0, 3600, 4600, 4600]));
     let report = replay(&log, &["--restartable"]);
     assert_eq!(column(&report, "start"), json!([0, 3600, 2, 4600]));
@@ -134,7 +133,10 @@ fn sacct_is_read_by_its_header() {
         {"id": "8+0", "size": 2, "submit": 5000, "promised": 5000, "start": 5000, "end": 5600},
     ]);
     assert_eq!(report["jobs"], expected);
-    assert_eq!(left_out(&report), json!({"partOfAJob": 1, "neverRan": 2, "notEnded": 1, "noGpus": 1}));
+    assert_eq!(
+        left_out(&report),
+        json!({"partOfAJob": 1, "neverRan": 2, "notEnded": 1, "noGpus": 1})
+    );
     let summary = &report["summary"];
     let machine = json!([summary["resource"], summary["capacity"], summary["capacityFrom"]]);
     assert_eq!(machine, json!(["gpu", 5, "peakUse"]));

@@ -57,8 +57,12 @@ pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
 }
 
 /// A borrower that waits while some node has room for any of the gated pods, beside all that is
-/// there and all that is booked within the lead time. Room may be saved up for a larger pod.
+/// there and all that is booked within the lead time. Room may be saved up for a larger pod,
+/// or for a Job that borrows.
 pub fn borrower_with_room<'a>(history: &'a History, clocks: &Clocks) -> Option<&'a Pod> {
+    if history.jobs.values().any(|job| job.is_restartable() && !job.has_finished()) {
+        return None;
+    }
     let (capacity, pods) = (history.capacity(), history.pods.values());
     let (borrower, queue) = pods.clone().find_map(|pod| {
         let queue = pod.queue.as_ref()?;

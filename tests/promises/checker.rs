@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::{
     booked_pods::{self, ON_TIME},
     history::{Clocks, History, Pod, Reservation},
+    jobs,
     lost_time::{self, Change},
-    overcommit, settled,
+    overcommit, promised_start, settled,
     stored::{Time, Wave, condition, key, text},
 };
 
@@ -30,6 +31,12 @@ impl Checker {
             "Queue" => self.history.record_queue(object, deleted),
             "Node" => self.history.record_node(object, deleted),
             "Pod" => self.observe_pod(object, deleted, &clocks).map_err(broken(4))?,
+            "Job" => {
+                let done = jobs::observe(&mut self.history, object, deleted, &clocks);
+                if let Some(what) = done.map_err(broken(2))? {
+                    self.count(what, true);
+                }
+            }
             "Reservation" => {
                 let name = key(object);
                 let old = self.history.reservations.remove(&name);
@@ -67,6 +74,7 @@ impl Checker {
         if self.history.calm_since.is_none() {
             return Ok(());
         }
+        jobs::check_on_time(&mut self.history, &clocks).map_err(broken(2))?;
         booked_pods::mark_booked(&mut self.history, &clocks);
         booked_pods::check_on_time(&self.history, &clocks).map_err(broken(4))?;
         let Some(borrower) = booked_pods::borrower_with_room(&self.history, &clocks) else {
@@ -81,7 +89,7 @@ impl Checker {
 
     /// What is left to do at `now`, for an operator that has had time to catch up.
     pub fn unfinished(&self, now: Time) -> Option<String> {
-        settled::unfinished(&self.history, now)
+        settled::unfinished(&self.history, now).or_else(|| jobs::unfinished(&self.history, now))
     }
 
     /// An unreadable booking whose status does not say so.
@@ -157,12 +165,15 @@ impl Checker {
             return Err("it had finished, and has come back".into());
         }
 
+        jobs::observe_reservation(&mut self.history, &name).map_err(broken(2))?;
         let new = &self.history.reservations[&name];
         lost_time::check_risk(&self.history, new).map_err(broken(2))?;
         if new.booking == *old.map_or(&Value::Null, |old| &old.booking) {
-            return Ok(());
+            return promised_start::check(old, new, false).map_err(broken(2));
         }
         let change = lost_time::check(&self.history, old, new, latest).map_err(broken(2))?;
+        let is_new_promise = [Change::Admitted, Change::Edited, Change::GaveWay].contains(&change);
+        promised_start::check(old, new, is_new_promise).map_err(broken(2))?;
         overcommit::check(&self.history, new, latest).map_err(broken(1))?;
         self.count(describe(change, old, new), true);
         Ok(())
@@ -180,6 +191,8 @@ fn describe(change: Change, old: Option<&Reservation>, new: &Reservation) -> &'s
         (Change::Admitted, _) => "admissions",
         (Change::Edited, _) => "edits booked",
         (Change::ApplicationEnded, _) => "releases by an application's end",
+        (Change::StartedEarly, _) => "early starts",
+        (Change::JobEnded, _) => "releases by a Job's end",
         (Change::Idle, _) => "releases by the idle rule",
         (Change::GaveWay, _) => "gave way",
         (_, Some(old)) if old.booking["bookedThrough"] != new.booking["bookedThrough"] => {

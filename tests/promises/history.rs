@@ -2,14 +2,17 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ops::RangeInclusive,
+    ops::{Range, RangeInclusive},
 };
 
 use serde_json::Value;
 
 use super::{
     capacity::Capacity,
-    stored::{Amounts, Time, Wave, amounts, condition, items, key, text, time, waves},
+    stored::{
+        Amounts, Time, Wave, amounts, condition, has_finished, items, key, text, time, waves,
+    },
+    workload::STOPPED_BY_OWNER,
 };
 
 /// The earliest and the latest that any replica's clock may have shown while a revision was
@@ -33,6 +36,8 @@ pub struct History {
     pub past_pods: BTreeMap<String, Vec<RangeInclusive<Time>>>,
     /// For each Spark driver's `namespace/name`, when a run last ended.
     pub application_ends: BTreeMap<String, Time>,
+    /// By UID, until they are deleted.
+    pub jobs: BTreeMap<String, Job>,
     /// Since then nothing has failed, and capacity has stood still.
     pub calm_since: Option<Time>,
 }
@@ -80,7 +85,7 @@ impl History {
         let metadata = &object["metadata"];
         let old = self.pods.remove(text(&metadata["uid"]));
         let mut pod = Pod::read(object);
-        if !deleted && !["Succeeded", "Failed"].contains(&text(&object["status"]["phase"])) {
+        if !deleted && !has_finished(object) {
             pod.booked_since = old.and_then(|old| old.booked_since);
             self.pods.insert(text(&metadata["uid"]).into(), pod);
         } else if let Some(reservation) = old.and_then(|old| old.reservation) {
@@ -149,10 +154,55 @@ impl Reservation {
         text(&self.booking["spec"]["queueName"])
     }
 
+    /// The Job that it was made for.
+    pub fn job_uid(&self) -> Option<&str> {
+        self.object["metadata"]["ownerReferences"][0]["uid"].as_str()
+    }
+
+    /// From the first start to the last end.
+    pub fn span(&self) -> Option<Range<Time>> {
+        let waves = self.waves.iter();
+        Some(waves.clone().map(|wave| wave.began).min()?..waves.map(|wave| wave.end).max()?)
+    }
+
     /// The reason of `AtRisk`, if it holds.
     pub fn risk(&self) -> Option<&str> {
         let at_risk = condition(&self.object, "AtRisk");
         (at_risk["status"] == "True").then(|| text(&at_risk["reason"]))
+    }
+}
+
+/// The latest revision of a Job that books itself.
+#[derive(Default)]
+pub struct Job {
+    pub object: Value,
+    /// The soonest that any booking of it was to start.
+    pub first_booked_start: Option<Time>,
+    /// The UID of the Reservation in which laycan stopped it, once its duration may have been over.
+    pub ran_out_in: Option<Value>,
+    /// Since then it could have been running in its booking, and has not been.
+    pub late_since: Option<Time>,
+}
+
+impl Job {
+    pub fn is_suspended(&self) -> bool {
+        self.object["spec"]["suspend"] == true
+    }
+
+    pub fn is_suspended_by_user(&self) -> bool {
+        self.object["metadata"]["annotations"][STOPPED_BY_OWNER].is_string()
+    }
+
+    pub fn is_restartable(&self) -> bool {
+        self.object["metadata"]["annotations"]["laycan.dev/restartable"] == "true"
+    }
+
+    pub fn has_finished(&self) -> bool {
+        items(&self.object["status"]["conditions"]).next().is_some()
+    }
+
+    pub fn has_run_out_in(&self, reservation: &Reservation) -> bool {
+        self.ran_out_in.as_ref() == Some(&reservation.object["metadata"]["uid"])
     }
 }
 
@@ -185,7 +235,8 @@ impl Pod {
             states_run_time: spec["activeDeadlineSeconds"].is_number(),
             is_gated: items(&spec["schedulingGates"]).next().is_some(),
             node: spec["nodeName"].as_str().map(Into::into),
-            is_evicted: metadata["deletionTimestamp"].is_string()
+            is_evicted: (metadata["deletionTimestamp"].is_string()
+                && metadata["annotations"][STOPPED_BY_OWNER].is_null())
                 || condition(object, "DisruptionTarget")["status"] == "True",
             booked_since: None,
         }

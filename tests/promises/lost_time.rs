@@ -1,7 +1,7 @@
 //! Promise 2: a yes is for all that was asked, and stays a yes.
 //!
 //! A booking loses time only by its owner's edit, by the end of the application that runs in that
-//! occurrence, by its idle rule, or after two minutes of an announcement that it may be revoked.
+//! occurrence or of its Job, by an early start, by its idle rule, or after two minutes of an announcement that it may be revoked.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::{
     history::{History, Reservation},
+    jobs,
+    promised_start::is_early_start,
     stored::{
         Load, Time, amounts, canonical, items, key, last_tick, seconds, text, time, timestamp,
     },
@@ -18,11 +20,14 @@ const NOTICE: Time = 120;
 /// How long an operator that is not failing may take to hear of a pod.
 const WATCH_DELAY: Time = 2;
 
+#[derive(Clone, Copy, PartialEq)]
 pub enum Change {
     Admitted,
     Edited,
     LostNothing,
+    StartedEarly,
     ApplicationEnded,
+    JobEnded,
     Idle,
     GaveWay,
 }
@@ -49,6 +54,9 @@ pub fn check(
             return Ok(Change::Edited);
         }
     }
+    if is_early_start(old, new, latest) {
+        return Ok(Change::StartedEarly);
+    }
     // A series sheds the occurrences that are over.
     let from = if is_series { latest } else { 0 };
     let mut change = Change::LostNothing;
@@ -57,6 +65,8 @@ pub fn check(
             Change::GaveWay
         } else if has_application_ended(history, old, at) {
             Change::ApplicationEnded
+        } else if jobs::has_ended(history, old) {
+            Change::JobEnded
         } else if was_idle(history, old, at, latest) {
             Change::Idle
         } else {
@@ -131,7 +141,9 @@ fn check_first_yes(new: &Reservation, latest: Time) -> Result<(), String> {
 /// `spec` without the fields whose edit moves nothing.
 fn what_it_books(spec: &Value) -> Value {
     let mut spec = spec.clone();
-    for field in ["priority", "application", "ttlSecondsAfterFinished", "idleTimeout"] {
+    for field in
+        ["priority", "application", "ttlSecondsAfterFinished", "idleTimeout", "startEarly", "atEnd"]
+    {
         spec[field] = Value::Null;
     }
     spec

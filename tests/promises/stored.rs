@@ -79,6 +79,10 @@ pub fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {
         .unwrap_or(&Value::Null)
 }
 
+pub fn has_finished(pod: &Value) -> bool {
+    ["Succeeded", "Failed"].contains(&text(&pod["status"]["phase"]))
+}
+
 /// Room for `count` pods during `start..end`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wave {

@@ -12,6 +12,10 @@ use super::stored::{Time, seconds, text, time, timestamp};
 pub const GPU: &str = "nvidia.com/gpu";
 pub const NAMESPACES: [&str; 2] = ["red", "blue"];
 pub const NODES: [&str; 3] = ["n1", "n2", "n3"];
+/// On a pod: when its program exits.
+pub const EXITS_AT: &str = "example.com/exits-at";
+/// On a Job: its user has suspended it. On a pod: its Job has deleted it. So laycan did not.
+pub const STOPPED_BY_OWNER: &str = "example.com/stopped-by-owner";
 const HORIZON: Time = 20 * 60;
 
 pub fn queue(name: &str, spec: Value) -> Value {
@@ -118,6 +122,8 @@ pub struct Mix {
     pub series: u8,
     pub application: u8,
     pub idle_timeout: u8,
+    /// Of the one-offs that have no exact start.
+    pub start_early: u8,
 }
 
 impl Default for Mix {
@@ -128,6 +134,7 @@ impl Default for Mix {
             series: 20,
             application: 0,
             idle_timeout: 0,
+            start_early: 50,
         }
     }
 }
@@ -216,6 +223,10 @@ impl Workload {
                     spec["timePreference"] = json!(self.pick(&["Earliest", "Latest"]));
                 }
                 _ => {}
+            }
+            let wants_earliest = spec["start"].is_null() && spec["timePreference"] != "Latest";
+            if wants_earliest && self.chance(self.mix.start_early) {
+                spec["startEarly"] = json!(true);
             }
         }
         if self.chance(self.mix.application) {

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::{
     faults::{Flaw, ReplicaFault},
-    jobs::run_driver,
+    pods::run_driver,
     promises::{stored::condition, workload},
     store::Key,
     story::{EPOCH, Story, at, reservation},

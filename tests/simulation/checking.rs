@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    jobs::{QUEUE_LABEL, RESERVATION_LABEL, pod},
+    job_controller::job,
+    pods::{QUEUE_LABEL, RESERVATION_LABEL, pod},
     promises::{
         Checker, Time,
         workload::{self, GPU, NODES},
@@ -118,6 +119,58 @@ fn a_yes_that_does_not_stay_a_yes_is_caught() {
         "promise 2: it lost what it had",
     );
     assert_broken(&[(0, &at_risk(&whole, "CapacityLost"))], "promise 2: at risk with no shortage");
+}
+
+#[test]
+fn a_start_moves_only_sooner_whole_and_when_asked() {
+    let promised = |spec| {
+        let job = patched(&booked("job", 1, spec), json!({"status": {"promisedStart": at(180)}}));
+        patched(
+            &job,
+            json!({"spec": {"start": null}, "status": {"booking": {"spec": {"start": null}}}}),
+        )
+    };
+    let moved = |job: &Value, start, end| {
+        let mut job = cut_short(job, end);
+        job["status"]["booking"]["allocations"][0]["start"] = at(start);
+        job
+    };
+    let (fixed, early) = (
+        promised(json!({"queueName": "ml"})),
+        promised(json!({"queueName": "ml", "startEarly": true})),
+    );
+    let lost = "promise 2: it lost what it had";
+    assert_kept(&[(0, &early), (50, &moved(&early, 50, 150))]);
+    assert_broken(&[(0, &fixed), (50, &moved(&fixed, 50, 150))], lost);
+    assert_broken(&[(0, &early), (50, &moved(&early, 50, 140))], lost);
+    assert_broken(&[(0, &early), (50, &moved(&early, 190, 290))], lost);
+    assert_broken(&[(0, &moved(&early, 190, 290))], "promise 2: it starts later than promised");
+    let reworded = patched(&early, json!({"status": {"promisedStart": at(200)}}));
+    assert_broken(&[(0, &early), (1, &reworded)], "promise 2: its promised start has changed");
+}
+
+#[test]
+fn a_job_runs_from_the_start_of_its_booking_for_its_duration() {
+    let gate = json!({"spec": {"schedulingGates": [{"name": "laycan.dev/admission"}]}});
+    let waiting = patched(
+        &job("job", 1, 4, 80, 80),
+        json!({"metadata": {"uid": "job"}, "spec": {"template": gate}}),
+    );
+    let running = patched(&waiting, json!({"spec": {"suspend": false}}));
+    let owner = json!({"metadata": {"uid": "booking", "ownerReferences": [{"uid": "job"}]}});
+    let booking = patched(&booked("job", 4, json!({"queueName": "rack"})), owner);
+    let after = |later: &[(Time, &Value)]| {
+        verdict(&[&[(0, &waiting), (0, &booking)], later].concat(), 400).err().unwrap_or_default()
+    };
+    assert_eq!(after(&[(181, &running), (260, &waiting)]), "");
+    assert!(after(&[(179, &running)]).contains("resumed before its booking"));
+    assert!(after(&[(190, &running)]).contains("not resumed on time"));
+    assert!(after(&[(180, &running), (259, &waiting)]).contains("stopped inside its booking"));
+    assert!(
+        after(&[(180, &running), (200, &cut_short(&booking, 200))]).contains("it lost what it had")
+    );
+    let second = patched(&booking, json!({"metadata": {"name": "second"}}));
+    assert!(after(&[(1, &second)]).contains("booked twice"));
 }
 
 #[test]

@@ -8,10 +8,13 @@
 mod booking_stories;
 mod checking;
 mod faults;
-mod jobs;
+mod job_controller;
+mod job_stories;
+mod job_users;
 mod network;
 mod nodes;
 mod pod_stories;
+mod pods;
 #[path = "../promises/mod.rs"]
 mod promises;
 mod random;
@@ -27,16 +30,16 @@ use std::{collections::BTreeMap, panic::catch_unwind, thread};
 
 use faults::Flaw;
 use parking_lot::Mutex;
-use random::simulate;
+use random::{PROFILES, simulate};
 
 /// Few enough for every `cargo test`, and enough to reach the common situations.
-const USUAL_SEEDS: u64 = 8;
+const USUAL_SEEDS: u64 = PROFILES;
 /// Enough to reach each situation that is counted.
 const THOROUGH_SEEDS: u64 = 200;
 /// A run stops once so many seeds have failed.
 const MOST_FAILURES: usize = 10;
 
-const COMMON: [&str; 7] = [
+const COMMON: [&str; 10] = [
     "admissions",
     "edits booked",
     "voided writes",
@@ -44,8 +47,14 @@ const COMMON: [&str; 7] = [
     "booked pods bound",
     "borrowers bound",
     "evictions",
+    "early starts",
+    "Jobs started in their bookings",
+    "releases by a Job's end",
 ];
-const RARE: [&str; 9] = [
+const RARE: [&str; 12] = [
+    "Jobs started to borrow",
+    "Jobs stopped while borrowing",
+    "Jobs stopped at their limit",
     "extensions",
     "gave way",
     "moves between nodes",
@@ -113,15 +122,15 @@ fn no_seed_breaks_a_promise() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    // One that is busy, and one with pods and applications.
-    for seed in [0, 6] {
+    // One that is busy, one with pods and applications, and one with Jobs.
+    for seed in [0, 6, 8] {
         assert_eq!(simulate(seed, None), simulate(seed, None));
     }
 }
 
 #[test]
 fn with_a_lost_write_freed_the_checker_finds_an_overcommit() {
-    let mut busy_seeds = (0..100).map(|index| index * 8);
+    let mut busy_seeds = (0..100).map(|index| index * PROFILES);
     let caught = busy_seeds.find_map(|seed| simulate(seed, Some(Flaw::FreeOnRead)).failure);
     let failure = caught.expect("the checker saw nothing wrong");
     assert!(failure.contains("promise 1"), "{failure}");

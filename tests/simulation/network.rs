@@ -19,6 +19,7 @@ use crate::{
 
 /// The longest that a request is held: several terms of leadership.
 const LONGEST_HOLD: u64 = 70;
+const WITHOUT_CRDS: [&str; 4] = ["jobsets", "pytorchjobs", "mpijobs", "rayjobs"];
 
 pub fn client(world: SharedWorld, replica: usize) -> kube::Client {
     let service = tower::service_fn(move |request| {
@@ -60,6 +61,10 @@ impl Call {
 
     fn number(&self, parameter: &str) -> Option<usize> {
         Some(self.parameters.get(parameter)?.parse().unwrap())
+    }
+
+    fn selector(&self) -> Option<&str> {
+        self.parameters.get("labelSelector").map(String::as_str)
     }
 
     fn replaces_a_reservation_status(&self) -> bool {
@@ -194,6 +199,9 @@ async fn deliver(
 }
 
 fn serve(shared: &SharedWorld, call: Call) -> Response {
+    if WITHOUT_CRDS.contains(&&*call.key.plural) {
+        return refuse(StatusCode::NOT_FOUND);
+    }
     if call.parameters.contains_key("watch") {
         return Watch::respond(shared.clone(), &call);
     }
@@ -216,15 +224,10 @@ fn serve(shared: &SharedWorld, call: Call) -> Response {
 
 /// A page of a list, whose later pages come from the same instant.
 fn page(world: &mut World, call: &Call) -> Value {
-    let selector = call.parameters.get("labelSelector");
     let is_wanted = |object: &&Value| {
-        let (metadata, namespace) = (&object["metadata"], &call.key.namespace);
-        let mut labels = selector.iter().flat_map(|selector| selector.split(','));
-        (namespace.is_empty() || metadata["namespace"] == *namespace)
-            && labels.all(|label| {
-                let (key, value) = label.split_once('=').unwrap();
-                metadata["labels"][key] == value
-            })
+        let namespace = &call.key.namespace;
+        (namespace.is_empty() || object["metadata"]["namespace"] == *namespace)
+            && call.selector().is_none_or(|selector| selects(selector, object))
     };
     let (version, mut items) = match call.number("continue") {
         Some(token) => world.lists[token].clone(),
@@ -241,6 +244,14 @@ fn page(world: &mut World, call: &Call) -> Value {
         world.lists.push((version, items.split_off(length)));
     }
     json!({"metadata": metadata, "items": items})
+}
+
+fn selects(selector: &str, object: &Value) -> bool {
+    let labels = &object["metadata"]["labels"];
+    selector.split(',').all(|label| match label.split_once('=') {
+        Some((key, value)) => labels[key] == value,
+        None => labels[label].is_string(),
+    })
 }
 
 fn respond(object: &Value) -> Response {
@@ -271,6 +282,8 @@ struct Watch {
     world: SharedWorld,
     replica: usize,
     plural: String,
+    /// No object here gains or loses a label.
+    selector: Option<String>,
     /// The last version that it has dealt with.
     seen: usize,
     until: Instant,
@@ -284,6 +297,7 @@ impl Watch {
             world,
             replica: call.replica,
             plural: call.key.plural.clone(),
+            selector: call.selector().map(Into::into),
             seen: call.number("resourceVersion").unwrap(),
             until: Instant::now() + Duration::from_secs(seconds),
             has_expired: false,
@@ -313,7 +327,10 @@ impl Watch {
         while !self.has_expired && Instant::now() < self.until {
             for (plural, event) in &self.world.lock().store.log[self.seen..] {
                 self.seen += 1;
-                if *plural == self.plural {
+                let is_selected = |selector: &str| {
+                    selects(selector, &serde_json::from_slice::<Value>(event).unwrap()["object"])
+                };
+                if *plural == self.plural && self.selector.as_deref().is_none_or(is_selected) {
                     return Some(event.clone());
                 }
             }

@@ -6,18 +6,16 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
+    job_controller,
     promises::{
-        stored::{Amounts, amounts, condition, items, text, time},
-        workload::GPU,
+        stored::{Amounts, amounts, condition, has_finished, items, text, time},
+        workload::{EXITS_AT, GPU},
     },
     store::Key,
     world::{SharedWorld, World},
 };
 
-/// When the pod's program exits.
-pub const EXITS_AT: &str = "example.com/exits-at";
-
-/// Runs both, and the checker's own clock, once a second.
+/// Runs both, the Job controller and the checker's own clock, once a second.
 pub fn start(world: &SharedWorld) {
     let world = world.clone();
     tokio::spawn(async move {
@@ -27,16 +25,13 @@ pub fn start(world: &SharedWorld) {
             {
                 let mut world = world.lock();
                 run_kubelets(&mut world);
+                job_controller::run(&mut world);
                 schedule(&mut world);
                 world.store.tick();
             }
             sleep(Duration::from_secs(1)).await;
         }
     });
-}
-
-pub fn has_finished(pod: &Value) -> bool {
-    ["Succeeded", "Failed"].contains(&text(&pod["status"]["phase"]))
 }
 
 pub fn requests(pod: &Value) -> Amounts {

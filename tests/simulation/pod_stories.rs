@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    jobs::{QUEUE_LABEL, RESERVATION_LABEL, pod},
+    pods::{QUEUE_LABEL, RESERVATION_LABEL, pod},
     promises::{
         stored::{amount, condition},
         workload::{self, GPU},

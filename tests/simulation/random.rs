@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
     faults::{FaultRates, Flaw, ReplicaFault},
-    jobs, nodes,
+    job_users, nodes, pods,
     promises::workload::{self, GPU, Mix, NODES, Workload},
     replica,
     store::Key,
@@ -25,6 +25,8 @@ use crate::{
 const RECOVERY: Duration = Duration::from_secs(240);
 /// For how long pods are watched once all is calm.
 const CALM: Duration = Duration::from_secs(240);
+
+pub const PROFILES: u64 = 10;
 
 #[derive(Debug, PartialEq)]
 pub struct Report {
@@ -46,6 +48,8 @@ struct Profile {
     longest_pause: u64,
     has_network_faults: bool,
     has_pods: bool,
+    /// The action is on a Job, and not on a Reservation.
+    job: u8,
     outage: u8,
     /// The leader is cut off until it has lost the Lease, and stays up.
     handover: u8,
@@ -64,6 +68,7 @@ impl Profile {
             longest_pause: 5,
             has_network_faults: true,
             has_pods: false,
+            job: 0,
             outage: 12,
             handover: 0,
             capacity_change: 0,
@@ -71,7 +76,7 @@ impl Profile {
             unreadable_booking: 0,
         };
         let on_nodes = Mix { queues: &["rack"], ..Mix::default() };
-        match seed % 8 {
+        match seed % PROFILES {
             0 | 1 => busy,
             2 => Self { unreadable_booking: 8, ..busy },
             3 => Self { longest_pause: 12, capacity_change: 8, placement_switch: 2, ..busy },
@@ -99,6 +104,25 @@ impl Profile {
                 actions: 30,
                 longest_pause: 12,
                 has_pods: true,
+                placement_switch: 3,
+                ..busy
+            },
+            8 => Self {
+                mix: Mix { minutes_ahead: 3, series: 0, ..on_nodes },
+                actions: 40,
+                longest_pause: 15,
+                has_pods: true,
+                job: 85,
+                capacity_change: 3,
+                ..busy
+            },
+            9 => Self {
+                mix: Mix { minutes_ahead: 3, series: 0, ..on_nodes },
+                first_actions: 10,
+                actions: 10,
+                has_network_faults: false,
+                has_pods: true,
+                job: 90,
                 placement_switch: 3,
                 ..busy
             },
@@ -165,7 +189,7 @@ impl Run {
             replica::start(&self.world);
         }
         nodes::start(&self.world);
-        jobs::start(&self.world, self.profile.has_pods);
+        pods::start(&self.world, self.profile.has_pods);
         for _ in 0..self.profile.first_actions {
             self.act(1).await?;
         }
@@ -178,6 +202,7 @@ impl Run {
         if self.profile.has_pods {
             self.watch_pods().await?;
         }
+        self.delete_jobs().await?;
         self.fill_the_pools().await
     }
 
@@ -185,8 +210,12 @@ impl Run {
     async fn act(&mut self, longest_pause: u64) -> Result<(), String> {
         let pause = {
             let mut world = self.world.lock();
-            let action = self.users.next(world.time.now());
-            world.perform(action);
+            if world.chance(self.profile.job) {
+                job_users::act(&mut world);
+            } else {
+                let action = self.users.next(world.time.now());
+                world.perform(action);
+            }
             world.up_to(longest_pause)
         };
         sleep(pause).await;
@@ -243,6 +272,20 @@ impl Run {
             self.act(30).await?;
         }
         Ok(())
+    }
+
+    /// Shows that no finalizer is left behind.
+    async fn delete_jobs(&self) -> Result<(), String> {
+        let jobs: Vec<_> = self.world.lock().store.list("jobs").map(Key::of).collect();
+        for job in &jobs {
+            self.world.lock().store.delete(job);
+        }
+        self.eventually(|world| {
+            let mut stored = world.store.checker.reservations();
+            let left = stored.find(|object| object["metadata"]["ownerReferences"].is_array())?;
+            Some(format!("a deleted Job's Reservation is still there: {left}"))
+        })
+        .await
     }
 
     /// Shows that no charge has been left behind.

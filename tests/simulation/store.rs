@@ -2,7 +2,8 @@
 //!
 //! It keeps the rules that laycan leans on: one counter for all versions, a conflict on a stale
 //! version or another UID, no new version for a write that changes nothing, a status that is
-//! written apart from the spec, and pods that are deleted after their grace period.
+//! written apart from the spec, finalizers, pods that are deleted after their grace period, and a
+//! Job's template that cannot be edited once it has run.
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
@@ -14,7 +15,7 @@ use tokio::sync::Notify;
 use crate::{
     promises::{
         Checker, Time,
-        stored::{text, time},
+        stored::{items, text, time},
         timestamp,
     },
     time::TrueTime,
@@ -125,11 +126,7 @@ impl Store {
         };
         let part = if key.plural == "nodes" { "status" } else { "spec" };
         if stored[part] != object[part] {
-            self.update(&key, |stored| {
-                stored[part] = object[part].clone();
-                stored["metadata"]["generation"] =
-                    json!(stored["metadata"]["generation"].as_u64().unwrap() + 1);
-            });
+            self.update(&key, |stored| stored[part] = object[part].clone());
         }
     }
 
@@ -142,9 +139,33 @@ impl Store {
     }
 
     pub fn update(&mut self, key: &Key, edit: impl FnOnce(&mut Value)) -> Value {
-        let mut new = self.objects[key].clone();
+        let old = &self.objects[key];
+        let mut new = old.clone();
         edit(&mut new);
-        if new == self.objects[key] { new } else { self.commit(key.clone(), new, "MODIFIED") }
+        if new == *old {
+            return new;
+        }
+        let is_deleting = |object: &Value| object["metadata"]["deletionTimestamp"].is_string();
+        if (new["spec"] != old["spec"] || is_deleting(&new) != is_deleting(old))
+            && let Some(generation) = old["metadata"]["generation"].as_u64()
+        {
+            new["metadata"]["generation"] = json!(generation + 1);
+        }
+        let is_finalized = key.plural != "pods"
+            && is_deleting(&new)
+            && items(&new["metadata"]["finalizers"]).next().is_none();
+        self.commit(key.clone(), new, if is_finalized { "DELETED" } else { "MODIFIED" })
+    }
+
+    /// One that has finalizers stays until they are removed.
+    pub fn request_deletion(&mut self, key: &Key) -> Value {
+        let metadata = &self.objects[key]["metadata"];
+        if items(&metadata["finalizers"]).next().is_none() {
+            return self.delete(key).unwrap();
+        }
+        let since = metadata.get("deletionTimestamp").cloned();
+        let since = since.unwrap_or(json!(timestamp(self.time.now())));
+        self.update(key, |object| object["metadata"]["deletionTimestamp"] = since)
     }
 
     /// At once, even if it is a pod.
@@ -183,12 +204,13 @@ impl Store {
             ("PUT", "status") => {
                 Ok(self.update(&key, |stored| stored["status"] = body["status"].clone()))
             }
+            ("PATCH", "") if body.is_array() => self.apply_json_patch(&key, body),
             ("PATCH", "") => Ok(self.update(&key, |stored| json_patch::merge(stored, &body))),
             ("PATCH", "status") => Ok(self
                 .update(&key, |stored| json_patch::merge(&mut stored["status"], &body["status"]))),
             ("POST", "eviction") => self.evict(&key, options),
             ("DELETE", "") if key.plural == "pods" => Ok(self.terminate(&key, options)),
-            ("DELETE", "") => Ok(self.delete(&key).unwrap()),
+            ("DELETE", "") => Ok(self.request_deletion(&key)),
             _ => Err(StatusCode::METHOD_NOT_ALLOWED),
         }
     }
@@ -198,6 +220,20 @@ impl Store {
         if let Err(problem) = self.checker.tick(self.clocks(self.time.now())) {
             self.violation.get_or_insert(format!("at {}, {problem}", self.time.instant()));
         }
+    }
+
+    fn apply_json_patch(&mut self, key: &Key, patch: Value) -> Outcome {
+        let (old, patch) = (&self.objects[key], serde_json::from_value::<json_patch::Patch>(patch));
+        let mut new = old.clone();
+        json_patch::patch(&mut new, &patch.unwrap()).or(Err(StatusCode::UNPROCESSABLE_ENTITY))?;
+        if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"] {
+            return Err(StatusCode::CONFLICT);
+        }
+        let has_run = old["spec"]["suspend"] != true || old["status"]["startTime"].is_string();
+        if has_run && new["spec"]["template"] != old["spec"]["template"] {
+            return Err(StatusCode::UNPROCESSABLE_ENTITY);
+        }
+        Ok(self.update(key, |stored| *stored = new))
     }
 
     fn post(&mut self, collection: Key, mut object: Value) -> Outcome {
@@ -236,7 +272,7 @@ impl Store {
     }
 
     /// A bound pod stays until its kubelet has stopped it. A second deletion can only hasten that.
-    fn terminate(&mut self, key: &Key, options: &Value) -> Value {
+    pub fn terminate(&mut self, key: &Key, options: &Value) -> Value {
         let spec = &self.objects[key]["spec"];
         let grace = options["gracePeriodSeconds"].as_i64();
         let grace = grace.or(spec["terminationGracePeriodSeconds"].as_i64()).unwrap_or(30);

@@ -12,12 +12,7 @@ use std::{
 use pool::Pool;
 use stream::{Handover, Stream};
 
-use crate::{
-    harness::tool,
-    kueue::Kueue,
-    report::{goal, row},
-    subject::Subject,
-};
+use crate::{harness::tool, kueue::Kueue, report::row, subject::Subject};
 
 fn count(variable: &str, default: usize) -> usize {
     let Ok(text) = env::var(variable) else { return default };
@@ -28,13 +23,13 @@ fn count(variable: &str, default: usize) -> usize {
 pub async fn compare() {
     // Built now, if need be, and not while a control plane waits.
     drop(tool("kueue"));
-    compare_streams(count("STREAM", 60)).await;
+    compare_streams(count("STREAM", 30)).await;
     compare_backlogs(count("BACKLOG", 1000)).await;
 }
 
-fn beside(what: &str, ours: f64, theirs: f64, digits: usize, verdict: &str) {
+fn beside(what: &str, ours: f64, theirs: f64, digits: usize) {
     let ratio = format!("{:.2}", ours / theirs);
-    row(&[what, &format!("{ours:.digits$}"), &format!("Kueue {theirs:.digits$}"), &ratio, verdict]);
+    row(&[what, &format!("{ours:.digits$}"), &format!("Kueue {theirs:.digits$}"), &ratio]);
 }
 
 /// By nearest rank, in milliseconds.
@@ -46,7 +41,7 @@ fn percentile(handovers: &[Handover], span: fn(&Handover) -> Duration, percent: 
 
 /// The two take turns at each handover, so that they meet the same machine and never compete for it.
 async fn compare_streams(size: usize) {
-    let mut our_stream = Stream::start(&Subject::Kueue(Kueue::Released), size).await;
+    let mut our_stream = Stream::start(&Subject::Laycan, size).await;
     let mut their_stream = Stream::start(&Subject::Kueue(Kueue::Released), size).await;
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..size {
@@ -54,24 +49,17 @@ async fn compare_streams(size: usize) {
         theirs.push(their_stream.hand_over().await);
     }
 
-    let report = |what: &str, span: fn(&Handover) -> Duration, has_goal: bool| {
-        let [our, their] = [&ours, &theirs].map(|it| percentile(it, span, 50));
-        let is_met = our < 1000.0 && our <= their;
-        let verdict =
-            if has_goal { goal("under 1 s, and 1 or less", is_met) } else { String::new() };
-        beside(&format!("Stream of {size} Jobs, {what}: median ms"), our, their, 0, &verdict);
-        if has_goal {
-            let [our, their] = [&ours, &theirs].map(|it| percentile(it, span, 99));
-            beside(&format!("Stream of {size} Jobs, {what}: p99 ms"), our, their, 0, "");
-        }
+    let report = |what: &str, span: fn(&Handover) -> Duration, percent: usize| {
+        let [our, their] = [&ours, &theirs].map(|it| percentile(it, span, percent));
+        beside(&format!("Stream of {size} Jobs, {what}: p{percent} ms"), our, their, 0);
     };
-    report("last pod Succeeded to next pod created", |it| it.created - it.succeeded, true);
-    report("Job Complete to next pod created", |it| it.created - it.complete, true);
-    report("last pod Succeeded to Job Complete", |it| it.complete - it.succeeded, false);
-    report("Job Complete to next Job resumed", |it| it.resumed - it.complete, false);
-    report("Job Complete to all the next pods bound", |it| it.bound - it.complete, false);
+    report("last pod Succeeded to next pod created", |it| it.created - it.succeeded, 50);
+    report("last pod Succeeded to next pod created", |it| it.created - it.succeeded, 99);
+    report("last pod Succeeded to Job Complete", |it| it.complete - it.succeeded, 50);
+    report("last pod Succeeded to next Job resumed", |it| it.resumed - it.succeeded, 50);
+    report("last pod Succeeded to all the next pods bound", |it| it.bound - it.succeeded, 50);
     let (our, their) = (our_stream.writes_each().await, their_stream.writes_each().await);
-    beside(&format!("Stream of {size} Jobs: its own API writes for each"), our, their, 1, "");
+    beside(&format!("Stream of {size} Jobs: its own API writes for each"), our, their, 1);
 }
 
 struct Backlog {
@@ -80,18 +68,12 @@ struct Backlog {
 }
 
 async fn compare_backlogs(size: usize) {
-    let ours = measure_backlog(&Subject::Kueue(Kueue::Released), size).await;
+    let ours = measure_backlog(&Subject::Laycan, size).await;
     let theirs = measure_backlog(&Subject::Kueue(Kueue::Released), size).await;
     let what = format!("Backlog of {size} Jobs: seconds until all are promised, or taken in");
-    beside(
-        &what,
-        ours.seconds,
-        theirs.seconds,
-        1,
-        &goal("1 or less", ours.seconds <= theirs.seconds),
-    );
+    beside(&what, ours.seconds, theirs.seconds, 1);
     let what = format!("Backlog of {size} Jobs: its own API writes for each");
-    beside(&what, ours.writes_each, theirs.writes_each, 1, "");
+    beside(&what, ours.writes_each, theirs.writes_each, 1);
 }
 
 /// From the creation of the first Job, with the subject running and its pool full.

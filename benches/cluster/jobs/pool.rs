@@ -25,7 +25,7 @@ const FLOW_SCHEMA: &str = "subject-writes";
 
 pub struct Pool {
     subject: Subject,
-    /// Each Job that has its promise, or each Workload that has a status.
+    /// Each Job that has its promise, or each Workload. Kueue gives most that wait no status.
     queued: Milestones<()>,
     // It drops before the control plane.
     _process: Process,
@@ -52,9 +52,7 @@ impl Pool {
                     let gpus = json!({GPU: GPUS_OF_A_NODE.to_string()});
                     cluster.add_node(&format!("node-{node}"), json!({}), gpus).await;
                 }
-                let has_status =
-                    |workload: &DynamicObject| workload.data["status"]["conditions"][0].is_object();
-                (subject.start(&cluster).await, watch_for(&cluster, kueue::WORKLOAD, has_status))
+                (subject.start(&cluster).await, watch_for(&cluster, kueue::WORKLOAD, |_| true))
             }
         };
         Self { subject: subject.clone(), queued, _process: process, cluster }

@@ -19,7 +19,7 @@ use crate::{
         clock::Clock,
         dispatcher_handle::DispatcherHandle,
         settings::Settings,
-        workloads::WorkloadController,
+        workloads::{Seen, WorkloadController},
     },
     dispatch::Dispatcher,
     model::{CalendarRequest, PodInfo, Role, Usage},
@@ -43,9 +43,9 @@ pub struct PodController {
 }
 
 /// What is known of pods in one term, as the leader or as a standby.
-#[derive(Default)]
 struct TermState {
     dispatcher: DispatcherHandle,
+    workloads: Seen,
     pods_listed: Notify,
     /// At the end of the list, and at every change after it.
     wake_other_pods: Notify,
@@ -93,8 +93,17 @@ impl PodController {
         }
     }
 
+    fn new_term_state(&self) -> TermState {
+        TermState {
+            dispatcher: DispatcherHandle::default(),
+            workloads: self.workloads.nothing_seen(),
+            pods_listed: Notify::new(),
+            wake_other_pods: Notify::new(),
+        }
+    }
+
     async fn stand_by(&self) -> Term {
-        let state = TermState::default();
+        let state = self.new_term_state();
         select! {
             biased;
             term = self.planner.term() => term,
@@ -104,7 +113,7 @@ impl PodController {
     }
 
     async fn lead(&self, term: &Term) {
-        let state = TermState::default();
+        let state = self.new_term_state();
         select! {
             biased;
             () = term.validity.ended() => {}
@@ -132,7 +141,7 @@ impl PodController {
         select! {
             biased;
             never = pods => never,
-            never = self.workloads.lead(term, &state.dispatcher) => never,
+            never = self.workloads.lead(term, &state.dispatcher, &state.workloads) => never,
         }
     }
 
@@ -140,6 +149,9 @@ impl PodController {
         let mut is_listed = false;
         let report = |change: WatchEvent<Pod>| {
             is_listed |= matches!(change, WatchEvent::Listed(_));
+            if let WatchEvent::Applied(pod) = &change {
+                state.workloads.observe_pod(pod);
+            }
             let has_changed = self.apply(change, &mut state.dispatcher.lock());
             if has_changed && is_listed {
                 state.pods_listed.notify_one();

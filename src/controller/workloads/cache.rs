@@ -12,7 +12,7 @@ use crate::{
     engine::{Name, Time},
     model::{Uid, calendar::ReservationName},
     planner::WatchEvent,
-    workload::{Kind, Kinds, OwnReservation, Workload, reservation_name},
+    workload::{Completion, End, Kind, Kinds, OwnReservation, Workload, reservation_name},
 };
 
 /// A pair goes by the name that its Reservation has, or will have.
@@ -22,6 +22,8 @@ pub(super) type Key = ReservationName;
 pub(super) struct Pair {
     pub workload: Option<Workload>,
     pub reservation: Option<OwnReservation>,
+    /// Those of the workload's pods that have been seen in this term.
+    completions: HashSet<Name>,
 }
 
 pub(super) struct Cache {
@@ -39,6 +41,18 @@ impl Pair {
     /// Older workloads are booked first.
     pub fn age(&self) -> (Time, u64) {
         self.workload.as_ref().map_or((0, 0), |workload| (workload.created, workload.version))
+    }
+
+    fn end_if_complete(&mut self) {
+        let Some(workload) = &mut self.workload else { return };
+        if workload.end.is_some() {
+            self.completions = HashSet::new();
+        } else if workload
+            .completions
+            .is_some_and(|all| all > 0 && self.completions.len() as u64 >= all)
+        {
+            workload.end = Some(End::Succeeded);
+        }
     }
 }
 
@@ -98,6 +112,7 @@ impl Cache {
                 let name = reservation_name(&kind.kind, &workload.name, &workload.uid);
                 let pair = self.enter(&workload.uid, &workload.namespace, &name);
                 pair.workload = Some(workload);
+                pair.end_if_complete();
             }
             WatchEvent::Deleted(uid) => self.remove(&uid),
             WatchEvent::Listed(uids) => {
@@ -110,6 +125,19 @@ impl Cache {
                 let alone = self.pairs.iter().filter(|(_, pair)| pair.workload.is_none());
                 self.changed.extend(alone.map(|(key, _)| key.clone()));
             }
+        }
+    }
+
+    pub fn observe_completion(&mut self, completion: Completion) {
+        let Some(key) = self.keys.get(&completion.workload) else { return };
+        let is_counted =
+            |workload: &Workload| workload.end.is_none() && workload.completions.is_some();
+        if let Some(pair) = self.pairs.get_mut(key)
+            && pair.workload.as_ref().is_some_and(is_counted)
+        {
+            pair.completions.insert(completion.index_or_uid);
+            pair.end_if_complete();
+            self.changed.insert(key.clone());
         }
     }
 

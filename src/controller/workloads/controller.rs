@@ -3,6 +3,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use futures::future::join_all;
+use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, core::DynamicObject};
 use parking_lot::Mutex;
 use tokio::{select, sync::Notify, time::timeout};
@@ -17,7 +18,7 @@ use crate::{
         dispatcher_handle::DispatcherHandle,
         settings::Settings,
     },
-    workload::{BOOK_LABEL, Kind, Kinds},
+    workload::{BOOK_LABEL, Completion, Kind, Kinds},
 };
 
 /// For how long a kind that cannot be listed keeps all pods waiting, at the start of a term.
@@ -32,9 +33,18 @@ pub(in crate::controller) struct WorkloadController {
 }
 
 /// What the watches have shown in one term.
-struct Seen {
+pub(in crate::controller) struct Seen {
     cache: Mutex<Cache>,
     changed: Notify,
+}
+
+impl Seen {
+    pub fn observe_pod(&self, pod: &Pod) {
+        if let Some(completion) = Completion::of(pod) {
+            self.cache.lock().observe_completion(completion);
+            self.changed.notify_one();
+        }
+    }
 }
 
 impl WorkloadController {
@@ -48,9 +58,17 @@ impl WorkloadController {
         }
     }
 
+    pub fn nothing_seen(&self) -> Seen {
+        Seen { cache: Mutex::new(Cache::new(&self.kinds)), changed: Notify::new() }
+    }
+
     /// For one term. It begins with fresh lists.
-    pub async fn lead(&self, term: &Term, dispatcher: &DispatcherHandle) -> Infallible {
-        let seen = Seen { cache: Mutex::new(Cache::new(&self.kinds)), changed: Notify::new() };
+    pub async fn lead(
+        &self,
+        term: &Term,
+        dispatcher: &DispatcherHandle,
+        seen: &Seen,
+    ) -> Infallible {
         let reconcile = async {
             let listed = async {
                 while !seen.cache.lock().is_listed() {
@@ -62,11 +80,11 @@ impl WorkloadController {
                 .run(&self.client, &seen.changed)
                 .await
         };
-        let kinds = join_all(self.kinds.iter().map(|kind| self.watch_kind(kind, &seen)));
+        let kinds = join_all(self.kinds.iter().map(|kind| self.watch_kind(kind, seen)));
         select! {
             biased;
             never = reconcile => never,
-            never = self.watch_reservations(&seen) => never,
+            never = self.watch_reservations(seen) => never,
             never = self.events.deliver() => never,
             _ = kinds => std::future::pending().await,
         }

@@ -7,5 +7,5 @@ mod reconcile_loop;
 mod write_order;
 mod writer;
 
-pub(super) use controller::WorkloadController;
+pub(super) use controller::{Seen, WorkloadController};
 pub(super) use lookup::look_up;

@@ -15,7 +15,7 @@ use crate::{
             Forecast, FreeCapacity, Growth, Period, Terminations, affordable_forecasts, forecast,
             periods,
         },
-        ids::{NodeIx, PodIx},
+        ids::{NodeIx, PodIx, QueueIx},
         snapshot::Termination,
     },
     model::Uid,

@@ -129,7 +129,9 @@ fn gangs_and_workloads_start_and_stop_whole_and_never_in_a_loop() {
         for (stopped_at, name, _) in world.orders.iter().filter(|one| one.2 == WorkloadOrder::Stop)
         {
             let earlier = world.orders.iter().rfind(|one| one.1 == *name && one.0 < *stopped_at);
-            assert!(stopped_at - earlier.unwrap().0 >= 15, "seed {seed}: {:?}", world.orders());
+            // Sums do not show which node a booking will need, so only named nodes make a gap sure.
+            let gap = if world.root.names_nodes { 15 } else { 1 };
+            assert!(stopped_at - earlier.unwrap().0 >= gap, "seed {seed}: {:?}", world.orders());
             let mut starts = world.bookings.iter().map(|booking| booking.waves[0].span.start);
             assert!(starts.any(|start| start == stopped_at + 20), "seed {seed} at {stopped_at}");
             stops += 1;

@@ -157,7 +157,7 @@ fn a_try_that_the_scheduler_will_not_bind_is_stopped() {
     let pod = world.live_pods("job").remove(0);
     world.unschedulable.push(pod);
     world.run_until(70);
-    assert_eq!(world.orders(), ["0 job Borrow", "61 job Stop"]);
+    assert_eq!(world.orders(), ["0 job Borrow", "60 job Stop"]);
 }
 
 /// A try of two pods, one of whose nodes is booked from 1000.

@@ -362,7 +362,6 @@ impl World {
             tree: QueueTree::build(&branches),
             roots: [("pool".into(), self.root.clone())].into(),
             bookings: near,
-            ..Calendar::default()
         }
     }
 

@@ -114,7 +114,11 @@ impl Header {
             (has_any(&[AllocTres, ReqTres, AllocCpus, Ncpus, ReqCpus]), "AllocTRES"),
         ];
         let missing: Vec<_> = needs.iter().filter(|(has, _)| !has).map(|(_, name)| *name).collect();
-        ensure!(missing.is_empty(), "the header lacks {}; add to sacct's --format", missing.join(", "));
+        ensure!(
+            missing.is_empty(),
+            "the header lacks {}; add to sacct's --format",
+            missing.join(", ")
+        );
         Ok(())
     }
 
@@ -133,9 +137,8 @@ impl Header {
         }
         // The `|` is in whichever free text leaves the other fields readable.
         let mut readings = self.free_text.iter().map(|position| fields(*position).row(line));
-        let is_readable = |row: &Result<Row, Skip>| {
-            !matches!(row, Err(Skip { cause: Cause::Unreadable, .. }))
-        };
+        let is_readable =
+            |row: &Result<Row, Skip>| !matches!(row, Err(Skip { cause: Cause::Unreadable, .. }));
         readings.find(is_readable).unwrap_or_else(|| Err(wrong_count()))
     }
 }
@@ -177,7 +180,8 @@ impl Fields<'_> {
     }
 
     fn id(&self) -> Result<JobId, Skip> {
-        let column = if self.text(Column::JobId).is_some() { Column::JobId } else { Column::JobIdRaw };
+        let column =
+            if self.text(Column::JobId).is_some() { Column::JobId } else { Column::JobIdRaw };
         let text = self.text(column).unwrap_or_default();
         let is_id = |part: &str| values::id(part).is_some();
         if text.split_once('.').is_some_and(|(job, _)| is_id(job)) {
@@ -210,7 +214,12 @@ impl Fields<'_> {
     }
 
     /// From `raw`, which is a number of `unit`, or else from `formatted`.
-    fn seconds(&self, raw: Column, unit: Seconds, formatted: Column) -> Result<Option<Seconds>, Skip> {
+    fn seconds(
+        &self,
+        raw: Column,
+        unit: Seconds,
+        formatted: Column,
+    ) -> Result<Option<Seconds>, Skip> {
         let raw = self.value(raw, "a whole number", |text| values::times(text, unit))?;
         Ok(raw.or(self.value(formatted, "a duration like 1-02:30:00", values::duration)?))
     }

@@ -17,7 +17,10 @@ pub(super) fn is_absent(text: &str) -> bool {
 pub(super) fn id(text: &str) -> Option<SlurmId> {
     for sign in ['_', '+'] {
         if let Some((job, part)) = text.split_once(sign) {
-            return Some(SlurmId { job: job.parse().ok()?, part: Some((sign, part.parse().ok()?)) });
+            return Some(SlurmId {
+                job: job.parse().ok()?,
+                part: Some((sign, part.parse().ok()?)),
+            });
         }
     }
     Some(SlurmId { job: text.parse().ok()?, part: None })

@@ -31,7 +31,8 @@ const PARTIAL_STATUSES: [i64; 3] = [2, 3, 4];
 /// Whether a log with this line is in this format.
 pub(super) fn is_sign(line: &str) -> bool {
     let is_number = |word: &str| word.parse::<f64>().is_ok();
-    line.starts_with(';') || line.split_whitespace().take(FIELDS).filter(|it| is_number(it)).count() == FIELDS
+    line.starts_with(';')
+        || line.split_whitespace().take(FIELDS).filter(|it| is_number(it)).count() == FIELDS
 }
 
 pub(super) fn read<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> anyhow::Result<Rows> {

@@ -172,8 +172,8 @@ spec:
                 type: object
               maxDuration:
                 description: >-
-                  The longest that a booking, or one occurrence of a series, may last, with any
-                  extension. A workload's time to shut down comes on top. Inherited.
+                  The longest `duration` that may be booked. Stages add up, and an extension
+                  counts the whole. A workload's time to shut down comes on top. Inherited.
                 maxLength: 32
                 minLength: 2
                 nullable: true

@@ -54,7 +54,8 @@ impl BookingFlags {
             object.annotations_mut().insert(key.into(), value);
         };
         if let Some(typed) = &self.duration {
-            let duration = parse_length(typed.trim()).with_context(|| format!("--for {typed:?}"))?;
+            let duration =
+                parse_length(typed.trim()).with_context(|| format!("--for {typed:?}"))?;
             annotate(annotation::DURATION, format_duration(duration));
         }
         for (flag, typed, key) in [

@@ -14,12 +14,15 @@ async fn install(cluster: &Cluster, operator: &Operator) {
     let log = operator.log();
     let line = log.lines().find(|line| line.contains("serving the webhook")).unwrap();
     let address = serde_json::from_str::<Value>(line).unwrap()["address"].take();
-    let url = format!("https://{}/gate", address.as_str().unwrap());
     let install = fs::read_to_string(repo("deploy/install.yaml")).unwrap();
     let mut objects: Vec<Value> = serde_saphyr::from_multiple(&install).unwrap();
     objects.retain(|o| o["kind"] == "Secret" || o["apiVersion"] == WEBHOOKS.api_version);
     for webhooks in objects.iter_mut().filter_map(|o| o.get_mut("webhooks")?.as_array_mut()) {
-        webhooks.iter_mut().for_each(|webhook| webhook["clientConfig"] = json!({"url": url}));
+        for webhook in webhooks {
+            let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
+            let url = format!("https://{}{path}", address.as_str().unwrap());
+            webhook["clientConfig"] = json!({"url": url});
+        }
     }
     cluster.apply(json!({"apiVersion": "v1", "kind": "List", "items": objects})).await;
 }

@@ -56,11 +56,12 @@ fn requests_of(reservation: &Value) -> Vec<String> {
     reservation["spec"]["requests"].as_array().unwrap().iter().map(describe).collect()
 }
 
-/// Its rest is freed: it ends now, and not an hour on.
+/// It ends now, and not an hour on. One that is freed in its first second has no times left.
 async fn wait_until_freed(cluster: &Cluster, name: &str) {
     let ended = cluster.wait_for_phase(name, "Completed").await;
-    let end: jiff::Timestamp = serde_json::from_value(ended["status"]["end"].clone()).unwrap();
-    assert!(end <= in_seconds(1), "{:#}", ended["status"]);
+    let end: Option<jiff::Timestamp> =
+        serde_json::from_value(ended["status"]["end"].clone()).unwrap();
+    assert!(end <= Some(in_seconds(1)), "{:#}", ended["status"]);
 }
 
 /// With the webhooks that default and validate JobSets, so that they judge laycan's patches.

@@ -2,3 +2,4 @@ mod chart;
 mod kinds;
 mod manifests;
 mod policy;
+mod stories;

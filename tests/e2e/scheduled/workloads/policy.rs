@@ -213,7 +213,10 @@ async fn only_a_booker_changes_a_booking(cluster: &Cluster) {
 
 async fn correct_manifests_get_no_warning(cluster: &Cluster) {
     let mut every_annotation = booking(job());
-    for key in "duration start earliest-start deadline priority at-end restartable promised-start state".split(' ') {
+    for key in
+        "duration start earliest-start deadline priority at-end restartable promised-start state"
+            .split(' ')
+    {
         every_annotation = every_annotation.annotate("", key, "x");
     }
     let mut another_domain = job();

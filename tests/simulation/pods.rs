@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
-    nodes::{EXITS_AT, has_finished, requests},
+    nodes::requests,
     promises::{
         Time,
-        stored::{Amounts, Wave, items, key, text, time},
+        stored::{Amounts, Wave, has_finished, items, key, text, time},
         timestamp,
-        workload::{GPU, NAMESPACES},
+        workload::{EXITS_AT, GPU, NAMESPACES},
     },
     store::Key,
     world::{OTHER_NODE, SharedWorld, World},
@@ -102,6 +102,7 @@ fn clean_up(world: &mut World) {
     let is_done = |pod: &&Value| {
         let is_too_late = time(&pod["metadata"]["annotations"][EXITS_AT]) <= world.time.now();
         pod["metadata"]["labels"]["spark-role"].is_null()
+            && pod["metadata"]["ownerReferences"].is_null()
             && (has_finished(pod) || (is_too_late && pod["spec"]["nodeName"].is_null()))
     };
     let done: Vec<_> = world.store.list("pods").filter(is_done).map(Key::of).collect();
@@ -124,7 +125,9 @@ fn create_booked_pods(world: &mut World) {
     }
     let mut missing = Vec::<(Key, Wave)>::new();
     for booking in world.store.checker.bookings().filter(|booking| booking.queue() == QUEUE) {
-        if booking.booking["spec"]["idleTimeout"].is_string() && now / 60 % 2 == 0 {
+        let is_left_unused =
+            booking.booking["spec"]["idleTimeout"].is_string() && now / 60 % 2 == 0;
+        if is_left_unused || booking.job_uid().is_some() {
             continue;
         }
         let is_wanted = |wave: &&Wave| (wave.start - HEAD_START..wave.end - 10).contains(&now);

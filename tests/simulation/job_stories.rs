@@ -1,0 +1,316 @@
+//! The life of a Job that books itself, with the planner, the dispatcher and its controller together.
+//!
+//! The pool has 3 nodes of 4 GPUs, and a lead time of 20 s.
+
+use serde_json::{Value, json};
+
+use crate::{
+    faults::ReplicaFault,
+    job_controller::job,
+    job_users,
+    promises::{
+        Time,
+        stored::{condition, has_finished, text, time},
+        workload::{self, GPU},
+    },
+    store::Key,
+    story::{EPOCH, Story, at, reservation},
+};
+
+/// With the checker holding laycan to every promise from the first second on.
+fn tell(story: impl AsyncFnOnce(&Story)) {
+    Story::tell(1, async |this| {
+        this.world().store.checker.begin_calm(EPOCH);
+        story(this).await;
+    });
+}
+
+/// One that needs the whole pool.
+fn whole(name: &str, duration: Time, runs_for: Time) -> Value {
+    job(name, 3, 4, duration, runs_for)
+}
+
+fn annotated(mut job: Value, key: &str, value: Value) -> Value {
+    job["metadata"]["annotations"][format!("laycan.dev/{key}")] = value;
+    job
+}
+
+fn restartable(job: Value) -> Value {
+    annotated(job, "restartable", json!("true"))
+}
+
+impl Story {
+    /// Gives the Job and its promised start, in seconds from the beginning.
+    async fn submit(&self, job: Value) -> (Key, Time) {
+        let job = self.apply(job);
+        self.wait_for("promised", || self.promise(&job).is_some()).await;
+        let promise = self.promise(&job).unwrap();
+        (job, promise)
+    }
+
+    fn promise(&self, job: &Key) -> Option<Time> {
+        let annotations = &self.get(job)["metadata"]["annotations"];
+        annotations.get("laycan.dev/promised-start").map(|start| time(start) - EPOCH)
+    }
+
+    fn booking(&self, job: &Key) -> Value {
+        let key = job_users::reservation_of(&self.world(), job);
+        key.map(|key| self.get(&key)).unwrap_or_default()
+    }
+
+    fn is_suspended(&self, job: &Key) -> bool {
+        self.get(job)["spec"]["suspend"] == true
+    }
+
+    fn running_pods(&self, job: &Key) -> usize {
+        let is_its = |pod: &&Value| pod["metadata"]["ownerReferences"][0]["name"] == job.name;
+        let is_running = |pod: &&Value| pod["spec"]["nodeName"].is_string() && !has_finished(pod);
+        self.world().store.list("pods").filter(is_its).filter(is_running).count()
+    }
+
+    async fn wait_until_running(&self, job: &Key) {
+        let wanted = self.get(job)["spec"]["parallelism"].take();
+        self.wait_for(&format!("{job:?} running"), || wanted == self.running_pods(job)).await;
+    }
+
+    async fn wait_for_event(&self, job: &Key, reason: &str) {
+        self.wait_for(reason, || self.has_event(job, reason)).await;
+    }
+
+    fn second(&self) -> Time {
+        self.world().time.now() - EPOCH
+    }
+}
+
+#[test]
+fn an_early_end_starts_the_shortest_job_that_waits_and_delays_no_other() {
+    tell(async |story| {
+        let (first, start) = story.submit(whole("first", 300, 30)).await;
+        let (long, long_start) = story.submit(whole("long", 200, 30)).await;
+        let (short, short_start) = story.submit(whole("short", 100, 30)).await;
+        assert_eq!((long_start, short_start), (start + 320, start + 540));
+        story.wait_for_event(&short, "Promised").await;
+        story.wait_until_running(&first).await;
+
+        story.wait_until_running(&short).await;
+        assert!(story.second() < 40 && story.is_suspended(&long));
+        story.wait_until_running(&long).await;
+        assert_eq!(story.promise(&long), Some(long_start));
+        for job in [first, short] {
+            let booking = story.booking(&job);
+            assert_eq!(booking["status"]["phase"], "Completed");
+            assert_eq!(booking["metadata"]["finalizers"], json!([]));
+        }
+    });
+}
+
+#[test]
+fn a_job_that_overruns_is_stopped_only_for_the_next_and_waits_for_a_new_duration() {
+    tell(async |story| {
+        let (slow, _) = story.submit(whole("slow", 30, 500)).await;
+        story.run_until(100).await;
+        assert_eq!(story.running_pods(&slow), 3);
+
+        let (next, _) = story.submit(whole("next", 60, 20)).await;
+        story.wait_until_running(&next).await;
+        assert!(story.is_suspended(&slow) && story.has_event(&slow, "TimeLimit"));
+        story.run_until(200).await;
+        assert!(story.is_suspended(&slow));
+
+        job_users::extend(&mut story.world(), &slow, 600);
+        story.wait_until_running(&slow).await;
+        assert!(story.promise(&slow) >= Some(200));
+    });
+}
+
+#[test]
+fn a_job_gets_its_whole_duration_and_the_next_still_starts_on_time() {
+    tell(async |story| {
+        let (slow, start) = story.submit(whole("slow", 60, 500)).await;
+        let (next, next_start) = story.submit(whole("next", 60, 20)).await;
+        story.run_until(start + 60).await;
+        assert!(!story.is_suspended(&slow));
+        story.run_until(next_start + 3).await;
+        assert_eq!((story.running_pods(&slow), story.running_pods(&next)), (0, 3));
+    });
+}
+
+#[test]
+fn a_restartable_job_that_stops_at_its_end_is_booked_again() {
+    tell(async |story| {
+        let job = restartable(annotated(whole("slow", 30, 500), "at-end", json!("Stop")));
+        let (slow, start) = story.submit(job).await;
+        let first = story.booking(&slow)["metadata"]["uid"].take();
+        story.wait_for_event(&slow, "TimeLimit").await;
+        assert!(story.second() >= start + 30);
+        story.wait_for("promised again", || story.promise(&slow) > Some(start)).await;
+        story.wait_until_running(&slow).await;
+        assert_ne!(story.booking(&slow)["metadata"]["uid"], first);
+    });
+}
+
+#[test]
+fn a_raised_duration_extends_the_booking_or_says_why_not() {
+    tell(async |story| {
+        let (job, start) = story.submit(whole("train", 100, 500)).await;
+        let later = story.apply(reservation(
+            "later",
+            1,
+            1,
+            "60s",
+            json!({"queueName": "rack", "start": at(200)}),
+        ));
+        story.wait_for_phase(&later, "Admitted").await;
+        story.wait_until_running(&job).await;
+        let end = || time(&story.booking(&job)["status"]["end"]) - EPOCH;
+
+        job_users::extend(&mut story.world(), &job, 50);
+        story.wait_for_event(&job, "Extended").await;
+        assert_eq!(end(), start + 170);
+        job_users::extend(&mut story.world(), &job, 50);
+        story.wait_for_event(&job, "Overcommit").await;
+        assert_eq!((end(), story.running_pods(&job)), (start + 170, 3));
+    });
+}
+
+#[test]
+fn a_restartable_job_borrows_whole_is_stopped_whole_and_keeps_its_promise() {
+    tell(async |story| {
+        let spec = json!({"queueName": "rack", "start": at(400)});
+        let in_the_way = story.apply(reservation("in-the-way", 1, 4, "60s", spec));
+        story.wait_for_phase(&in_the_way, "Admitted").await;
+        let (job, start) = story.submit(restartable(whole("sweep", 500, 450))).await;
+        assert_eq!(start, 460);
+        story.wait_until_running(&job).await;
+        assert!(story.has_event(&job, "Borrowing"));
+
+        story.run_until(400).await;
+        assert!(story.has_event(&job, "Preempted") && story.running_pods(&job) == 0);
+        story.run_until(463).await;
+        assert_eq!(story.running_pods(&job), 3);
+    });
+}
+
+#[test]
+fn one_that_is_borrowing_when_its_booking_starts_continues() {
+    tell(async |story| {
+        let spec = json!({"queueName": "rack", "start": at(400)});
+        let in_the_way = story.apply(reservation("in-the-way", 1, 4, "60s", spec));
+        story.wait_for_phase(&in_the_way, "Admitted").await;
+        let (job, _) = story.submit(restartable(whole("sweep", 500, 450))).await;
+        story.wait_until_running(&job).await;
+        let pods = || story.world().store.list("pods").cloned().collect::<Vec<_>>();
+        story.run_until(30).await;
+        let before = pods();
+
+        story.world().store.delete(&in_the_way);
+        story.wait_for_event(&job, "Started").await;
+        story.run_until(100).await;
+        assert_eq!(pods(), before);
+    });
+}
+
+#[test]
+fn a_users_suspend_stands_and_keeps_the_booking() {
+    tell(async |story| {
+        let (job, _) = story.submit(whole("train", 200, 500)).await;
+        story.wait_until_running(&job).await;
+        job_users::suspend(&mut story.world(), &job);
+        story.wait_for_event(&job, "SuspendedByUser").await;
+        story.run_until(60).await;
+        assert_eq!(story.booking(&job)["status"]["phase"], "Active");
+        job_users::resume(&mut story.world(), &job);
+        story.wait_until_running(&job).await;
+    });
+}
+
+#[test]
+fn one_that_its_user_resumes_too_soon_is_suspended_again_and_takes_no_node() {
+    tell(async |story| {
+        let (job, _) = story.submit(annotated(whole("train", 60, 30), "start", at(100))).await;
+        job_users::suspend(&mut story.world(), &job);
+        job_users::resume(&mut story.world(), &job);
+        story.wait_for_event(&job, "SuspendedAgain").await;
+        story.run_until(99).await;
+        assert!(story.is_suspended(&job) && story.running_pods(&job) == 0);
+        story.wait_until_running(&job).await;
+    });
+}
+
+#[test]
+fn a_deleted_job_holds_its_room_until_its_pods_have_gone() {
+    tell(async |story| {
+        let (first, _) = story.submit(whole("first", 300, 500)).await;
+        let (next, _) = story.submit(whole("next", 300, 500)).await;
+        story.wait_until_running(&first).await;
+        story.world().store.delete(&first);
+        story.wait_for("resumed", || !story.is_suspended(&next)).await;
+        assert_eq!(story.running_pods(&first), 0);
+        story.wait_for("one left", || story.world().store.list("reservations").count() == 1).await;
+    });
+}
+
+#[test]
+fn a_job_whose_reservation_is_deleted_is_stopped_and_booked_again() {
+    tell(async |story| {
+        let (job, start) = story.submit(whole("train", 300, 500)).await;
+        story.wait_until_running(&job).await;
+        job_users::delete_reservation(&mut story.world(), &job);
+        story.wait_for_event(&job, "BookingLost").await;
+        story.wait_for("promised again", || story.promise(&job) > Some(start)).await;
+        story.wait_until_running(&job).await;
+    });
+}
+
+#[test]
+fn a_refusal_reaches_the_job_which_is_booked_once_it_is_mended() {
+    tell(async |story| {
+        let mut vague = whole("vague", 60, 30);
+        json_patch::merge(
+            &mut vague,
+            &json!({"metadata": {"annotations": {"laycan.dev/duration": null}}}),
+        );
+        let mut misplaced = whole("misplaced", 60, 30);
+        misplaced["metadata"]["labels"]["laycan.dev/book"] = json!("missing");
+        let refused = [
+            ("NoDuration", vague),
+            ("QueueNotFound", misplaced),
+            ("InvalidWorkload", annotated(whole("typo", 60, 30), "duration", json!("an hour"))),
+            ("ExceedsCapacity", job("large", 4, 4, 60, 30)),
+        ];
+        let mut jobs = Vec::new();
+        for (reason, job) in refused {
+            let job = story.apply(job);
+            story.wait_for_event(&job, reason).await;
+            assert!(story.is_suspended(&job) && story.promise(&job).is_none());
+            jobs.push(job);
+        }
+
+        let mut rack = workload::queues(EPOCH).pop().unwrap();
+        rack["spec"]["defaultDuration"] = json!("90s");
+        story.apply(rack);
+        story.apply(workload::queue("missing", json!({"capacity": {GPU: 12}})));
+        for job in &jobs[..2] {
+            story.wait_until_running(job).await;
+        }
+        assert_eq!(text(&story.booking(&jobs[0])["spec"]["requests"][0]["duration"]), "1m50s");
+    });
+}
+
+#[test]
+fn a_leader_that_dies_at_any_step_loses_no_job_and_books_none_twice() {
+    for steps in (0..48).step_by(2) {
+        Story::tell(2, async |story| {
+            story.run_until(3).await;
+            let leader = story.world().leader().unwrap();
+            story.world().replicas[leader].next_fault = Some((ReplicaFault::Crash, steps));
+            let job = story.apply(whole("train", 300, 2));
+            let is_complete = || condition(&story.get(&job), "Complete")["status"] == "True";
+            story.wait_for("complete", is_complete).await;
+            story
+                .wait_for("freed", || story.booking(&job)["metadata"]["finalizers"] == json!([]))
+                .await;
+            assert!(story.world().fault_counts.contains_key("crashes"), "after {steps} steps");
+        });
+    }
+}
