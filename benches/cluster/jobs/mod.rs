@@ -63,29 +63,33 @@ async fn compare_streams(size: usize) {
 }
 
 struct Backlog {
-    seconds: f64,
+    seconds_to_record: f64,
+    seconds_to_answer: f64,
     writes_each: f64,
 }
 
 async fn compare_backlogs(size: usize) {
     let ours = measure_backlog(&Subject::Laycan, size).await;
     let theirs = measure_backlog(&Subject::Kueue(Kueue::Released), size).await;
-    let what = format!("Backlog of {size} Jobs: seconds until all are promised, or taken in");
-    beside(&what, ours.seconds, theirs.seconds, 1);
-    let what = format!("Backlog of {size} Jobs: its own API writes for each");
-    beside(&what, ours.writes_each, theirs.writes_each, 1);
+    let report = |what: &str, figure: fn(&Backlog) -> f64| {
+        beside(&format!("Backlog of {size} Jobs: {what}"), figure(&ours), figure(&theirs), 1);
+    };
+    report("seconds until each has a Reservation, or a Workload", |it| it.seconds_to_record);
+    report("seconds until each has a promise, or a status", |it| it.seconds_to_answer);
+    report("its own API writes for each", |it| it.writes_each);
 }
 
 /// From the creation of the first Job, with the subject running and its pool full.
 async fn measure_backlog(subject: &Subject, size: usize) -> Backlog {
     let mut pool = Pool::start(subject).await;
     pool.submit(0..1).await;
-    pool.wait_until_queued(1).await;
+    pool.wait_until_answered(1).await;
     let writes_before = pool.settled_writes().await;
     let started = Instant::now();
     pool.submit(1..size + 1).await;
-    let created = started.elapsed();
-    let seconds = (pool.wait_until_queued(size + 1).await - started).as_secs_f64();
-    eprintln!("{size} Jobs were created in {created:.1?}, and queued in {seconds:.1}s");
-    Backlog { seconds, writes_each: (pool.settled_writes().await - writes_before) / size as f64 }
+    Backlog {
+        seconds_to_record: (pool.wait_until_recorded(size + 1).await - started).as_secs_f64(),
+        seconds_to_answer: (pool.wait_until_answered(size + 1).await - started).as_secs_f64(),
+        writes_each: (pool.settled_writes().await - writes_before) / size as f64,
+    }
 }

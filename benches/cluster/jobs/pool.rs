@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
-    harness::{Cluster, GPU, Kind, OPERATOR_NAMESPACE, eventually},
+    harness::{Cluster, GPU, Kind, OPERATOR_NAMESPACE, RESERVATION, eventually},
     kueue,
     meters::Milestones,
     subject::{BUSY, IN_FLIGHT, Process, Subject},
@@ -25,8 +25,9 @@ const FLOW_SCHEMA: &str = "subject-writes";
 
 pub struct Pool {
     subject: Subject,
-    /// Each Job that has its promise, or each Workload. Kueue gives most that wait no status.
-    queued: Milestones<()>,
+    /// Of Reservations and Jobs, or of Workloads.
+    recorded: Milestones<()>,
+    answered: Milestones<()>,
     // It drops before the control plane.
     _process: Process,
     pub cluster: Cluster,
@@ -35,7 +36,7 @@ pub struct Pool {
 impl Pool {
     pub async fn start(subject: &Subject) -> Self {
         let cluster = Cluster::scheduled().await;
-        let (process, queued) = match subject {
+        let (process, record, answered) = match subject {
             Subject::Laycan => {
                 count_writes_of(&cluster, OPERATOR_NAMESPACE, "laycan").await;
                 let process = subject.start(&cluster).await;
@@ -43,7 +44,7 @@ impl Pool {
                 let is_promised = |job: &DynamicObject| {
                     job.annotations().contains_key("laycan.dev/promised-start")
                 };
-                (process, watch_for(&cluster, JOB, is_promised))
+                (process, RESERVATION, watch_for(&cluster, JOB, is_promised))
             }
             Subject::Kueue(kueue) => {
                 count_writes_of(&cluster, &cluster.namespace, kueue::ACCOUNT).await;
@@ -52,10 +53,14 @@ impl Pool {
                     let gpus = json!({GPU: GPUS_OF_A_NODE.to_string()});
                     cluster.add_node(&format!("node-{node}"), json!({}), gpus).await;
                 }
-                (subject.start(&cluster).await, watch_for(&cluster, kueue::WORKLOAD, |_| true))
+                let has_status =
+                    |workload: &DynamicObject| workload.data["status"]["conditions"][0].is_object();
+                let process = subject.start(&cluster).await;
+                (process, kueue::WORKLOAD, watch_for(&cluster, kueue::WORKLOAD, has_status))
             }
         };
-        Self { subject: subject.clone(), queued, _process: process, cluster }
+        let recorded = watch_for(&cluster, record, |_| true);
+        Self { subject: subject.clone(), recorded, answered, _process: process, cluster }
     }
 
     /// Suspended, as either subject's webhook would leave it.
@@ -87,9 +92,14 @@ impl Pool {
         stream::iter(indexes).for_each_concurrent(IN_FLIGHT, create).await;
     }
 
-    /// Gives when the last of so many was.
-    pub async fn wait_until_queued(&mut self, count: usize) -> Instant {
-        self.queued.nth(count, ()).await.1
+    /// Gives when the last of so many Jobs had a Reservation, or a Workload.
+    pub async fn wait_until_recorded(&mut self, count: usize) -> Instant {
+        self.recorded.nth(count, ()).await.1
+    }
+
+    /// Gives when the last of so many Jobs had its promise, or its Workload a status.
+    pub async fn wait_until_answered(&mut self, count: usize) -> Instant {
+        self.answered.nth(count, ()).await.1
     }
 
     /// All that the subject has written, once it has stopped. Its Lease is left out.

@@ -76,7 +76,7 @@ impl Stream {
             ])
         });
         pool.submit(0..waiting + 1).await;
-        pool.wait_until_queued(waiting + 1).await;
+        pool.wait_until_answered(waiting + 1).await;
         // The Job controller is held to 20 requests a second.
         eventually("the Job controller to catch up", async || {
             let jobs = pool.cluster.list(JOB).await;

@@ -13,6 +13,9 @@ use tokio::process::Child;
 
 use crate::harness::{Cluster, free_port, manifests_of, printed, spawn_controller};
 
+/// Kueue leaves the Jobs of its own namespace alone.
+const NAMESPACE: &str = "kueue-system";
+
 fn read_yaml(path: &Path) -> Value {
     serde_saphyr::from_str(&fs::read_to_string(path).unwrap()).unwrap()
 }
@@ -27,7 +30,7 @@ pub async fn install(cluster: &Cluster) {
         let mut crd = read_yaml(&file.unwrap().path());
         // Kueue starts only once it has put its CA into these. With one version, nothing is converted.
         crd["spec"]["versions"].as_array_mut().unwrap().retain(|it| it["storage"] == true);
-        let service = json!({"namespace": cluster.namespace, "name": "kueue-webhook-service"});
+        let service = json!({"namespace": NAMESPACE, "name": "kueue-webhook-service"});
         let webhook =
             json!({"conversionReviewVersions": ["v1"], "clientConfig": {"service": service}});
         crd["spec"]["conversion"] = json!({"strategy": "Webhook", "webhook": webhook});
@@ -38,7 +41,10 @@ pub async fn install(cluster: &Cluster) {
     cluster.wait_for_crds().await;
 
     // Kueue fills the Secret, and waits for a kubelet to mount it. Any certificate will do instead.
-    cluster.kubectl(&["create", "secret", "generic", "kueue-webhook-server-cert"]).await;
+    cluster.kubectl(&["create", "namespace", NAMESPACE]).await;
+    cluster
+        .kubectl(&["create", "secret", "generic", "kueue-webhook-server-cert", "-n", NAMESPACE])
+        .await;
     fs::create_dir(certificates(cluster)).unwrap();
     let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=kueue -keyout tls.key -out tls.crt";
     let mut openssl = Command::new("openssl");
@@ -47,7 +53,7 @@ pub async fn install(cluster: &Cluster) {
 
 pub fn spawn(cluster: &Cluster, kubeconfig: &Path) -> Child {
     let mut config = read_yaml(&manifests_of("kueue", "config.yaml"));
-    config["namespace"] = json!(cluster.namespace);
+    config["namespace"] = json!(NAMESPACE);
     config["integrations"] = json!({"frameworks": ["batch/job"]});
     // Below 0, there is no limit.
     config["clientConnection"]["qps"] = json!(-1);
