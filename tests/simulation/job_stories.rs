@@ -130,6 +130,7 @@ fn a_job_gets_its_whole_duration_and_the_next_still_starts_on_time() {
         let (next, next_start) = story.submit(whole("next", 60, 20)).await;
         story.run_until(start + 60).await;
         assert!(!story.is_suspended(&slow));
+        assert!(story.world().store.events.iter().all(|event| event["type"] == "Normal"));
         story.run_until(next_start + 3).await;
         assert_eq!((story.running_pods(&slow), story.running_pods(&next)), (0, 3));
     });

@@ -26,7 +26,8 @@ pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -
     let Some(lead) = pods.clone().map(|pod| cx.eviction_lead(pod)).max() else { return decisions };
     if root.now < needed_at - lead {
         decisions.look_again_at(needed_at - lead);
-        for pod in pods.filter(|pod| root.pods[*pod].leaving_since.is_none()) {
+        // A workload has been told until when it may run, once for all its pods.
+        for pod in pods.filter(|pod| root.pods[*pod].workload.is_none()) {
             if let Some(end) = cx.covered_until(pod).filter(|end| *end <= needed_at) {
                 let event = eviction_ahead(end, needed_at, lead);
                 decisions.events.push((root.pods[pod].info.id.clone(), event));
