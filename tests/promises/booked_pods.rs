@@ -71,6 +71,10 @@ pub fn borrower_with_room<'a>(history: &'a History, clocks: &Clocks) -> Option<&
     })?;
     let until = clocks.end() + capacity.lead_time(queue) + ON_TIME;
     let bookings = history.reservations.values().filter(|other| other.queue() == queue);
+    // One whose own nodes cannot be cleared may have room kept for it on any other.
+    if bookings.clone().any(|booking| booking.risk() == Some("StuckPods")) {
+        return None;
+    }
     let waves = bookings.flat_map(|booking| &booking.waves);
     let near: Vec<_> =
         waves.filter(|wave| wave.start <= until && wave.end >= *clocks.start()).collect();
