@@ -140,6 +140,7 @@ pub enum WorkloadReason {
     Promised,
     Started,
     Extended,
+    Shortened,
     Borrowing,
     Preempted,
     TimeLimit,

@@ -112,6 +112,7 @@ impl Dispatcher {
             Some(_) => StartsToCheck::WithinLeadTime,
             None => StartsToCheck::AllUpcoming,
         };
+        self.term.notices.update(&calendar.bookings, now);
         let pods = self.pods.values().map(Box::as_ref);
         let found = passes::plan(pods, &self.term, calendar, starts, now);
 

@@ -25,6 +25,8 @@ pub(super) enum GateReason {
     /// A booking under this root cannot be read.
     UnknownRoom(QueueName),
     NotStarted(Name, Time),
+    /// It is booked, but others are still shutting down in its room.
+    RoomNotYetClear,
     /// Its booking ends then, and the room is needed at once.
     BookingEnding(Time),
     /// And has `atEnd: Stop`.
@@ -121,6 +123,11 @@ impl GateReason {
             Self::NotStarted(name, start) => Event::normal(
                 PodReason::WaitingForStart,
                 format!("held until {}, when Reservation {name} starts", Timestamp(*start)),
+            ),
+            Self::RoomNotYetClear => Event::normal(
+                PodReason::WaitingForRoom,
+                "its booking has started, and it is released once the pods that had its room have \
+                 shut down",
             ),
             Self::BookingEnding(end) => Event::warning(
                 PodReason::BookingEnding,

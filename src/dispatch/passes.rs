@@ -48,7 +48,7 @@ pub(super) fn plan<'a>(
     let grouped = group_by_root(pods, term, calendar, now);
     let mut all = Findings { decisions: grouped.decisions, ..Findings::default() };
     for members in grouped.roots {
-        let found = plan_root(&build_snapshot(members, calendar, now), starts);
+        let found = plan_root(&build_snapshot(members, calendar, &term.notices, now), starts);
         all.decisions.extend(found.decisions);
         all.used.extend(found.used);
         all.distant_risks.extend(found.distant_risks);

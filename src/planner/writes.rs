@@ -85,7 +85,11 @@ fn propose_same_booking(
 pub fn could_take_capacity(reservation: &Stored<Reservation>) -> bool {
     let status = reservation.status.as_ref().unwrap_or_else(|unreadable| &unreadable.rest);
     match status.phase {
-        Some(Phase::Completed) => false,
+        // The booking of a workload that runs on can be extended.
+        Some(Phase::Completed) => status.booking.as_ref().is_some_and(|booking| {
+            booking.spec.application.as_ref().is_some_and(|it| it.workload.is_some())
+                && reservation.spec.as_ref().is_ok_and(|spec| *spec != *booking.spec)
+        }),
         // An edit can give it a new window.
         Some(Phase::Expired) => status.observed_generation != reservation.metadata.generation,
         _ => true,

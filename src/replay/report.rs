@@ -48,6 +48,8 @@ pub(crate) struct Summary {
     pub lost_work: f64,
     pub cut_at_time_limit: usize,
     pub without_time_limit: usize,
+    /// They count in the replay's figures, but not in the log's.
+    pub without_logged_wait: usize,
     pub left_out: LeftOut,
 }
 
@@ -90,6 +92,7 @@ pub(super) fn report(log: &Log, outcomes: &[Outcome], restartable: bool) -> Opti
         lost_work: work(&stopped) / work(&finished),
         cut_at_time_limit: log.jobs.iter().filter(|job| job.run() < job.logged_run).count(),
         without_time_limit: log.jobs.iter().filter(|job| !job.has_time_limit).count(),
+        without_logged_wait: finished.len() - logged.len(),
         left_out: log.left_out.clone(),
     };
     let jobs = pairs().map(|(job, outcome)| JobReport {

@@ -26,6 +26,9 @@ use crate::{
 /// It keeps the booking of a deleted workload until the pods have gone.
 pub(crate) const FINALIZER: &str = "laycan.dev/pods";
 
+/// For its controller to fail it at its own time limit. A suspension would start that count again.
+const TIME_TO_FAIL: Seconds = 10;
+
 /// It follows from the UID, so a workload cannot be booked twice.
 pub(crate) fn reservation_name(kind: &str, name: &str, uid: &str) -> Name {
     let suffix = format!("-{:08x}", digest(&uid));
@@ -47,6 +50,7 @@ impl Derived {
     pub fn of(
         workload: &Workload,
         record: &Record,
+        reservation: Option<&OwnReservation>,
         calendar: &Calendar,
         now: Time,
     ) -> Result<Self, Event> {
@@ -61,11 +65,15 @@ impl Derived {
         let path = calendar.tree.path(&workload.queue);
         let root = path.and_then(|path| calendar.roots.get(&path.root().name));
         let duration = duration(workload, options, calendar)?
+            + if options.has_own_time_limit { TIME_TO_FAIL } else { 0 }
             + root.map_or(limits::DEFAULT_LEAD, |root| root.lead_time);
         let names_nodes = root.is_some_and(|root| root.names_nodes);
         let requests = requests(groups, path.map(|path| &**path), now, duration, names_nodes)?;
-        // A second booking cannot have the start of the first.
-        let start = options.start.filter(|_| record.used_up.is_none());
+        // A second booking cannot have the start of the first, once that has passed.
+        let is_first = record.reservation.is_none() && record.used_up.is_none();
+        let booked_start = reservation.and_then(|it| it.booking.as_ref()?.exact_start);
+        let start =
+            options.start.filter(|start| is_first || start.0 > now || Some(*start) == booked_start);
         let spec = ReservationSpec {
             queue_name: workload.queue.to_string(),
             start,

@@ -100,6 +100,7 @@ fn options(kind: &Kind, object: &DynamicObject, value: &Value) -> Result<Options
         && let Some(seconds) = value.pointer(pointer).and_then(Value::as_u64)
     {
         options.duration = Some(parse_booked_duration(&field(pointer), &format!("{seconds}s"))?);
+        options.has_own_time_limit = true;
     }
     Ok(options)
 }

@@ -24,6 +24,8 @@ pub(crate) mod annotation {
 pub(crate) struct Options {
     /// From the annotation, or else the workload's own time limit.
     pub duration: Option<Seconds>,
+    /// The duration is the workload's own time limit.
+    pub has_own_time_limit: bool,
     pub start: Option<Timestamp>,
     pub earliest_start: Option<Timestamp>,
     pub deadline: Option<Timestamp>,
@@ -40,6 +42,7 @@ impl Options {
             duration.map(|text| parse_booked_duration(&field(annotation::DURATION), text));
         let options = Self {
             duration: duration.transpose()?,
+            has_own_time_limit: false,
             start: time(annotation::START)?,
             earliest_start: time(annotation::EARLIEST_START)?,
             deadline: time(annotation::DEADLINE)?,

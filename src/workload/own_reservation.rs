@@ -2,12 +2,13 @@
 
 use crate::{
     api::{
-        AtEnd, Phase, Reservation, ReservationStatus, Stored, Timestamp, WorkloadRef,
+        AtEnd, ParsedReservation, Phase, Reservation, ReservationStatus, Stored, Timestamp,
+        WorkloadRef,
         condition::{self, AT_RISK, READY},
         reason::{Reason, RefusalReason, ReservationReason},
         workload_keys::{DERIVED_FROM_ANNOTATION, WORKLOAD_LABEL},
     },
-    engine::{Name, QueueName, Span, Time},
+    engine::{Name, PodSet, QueueName, Span, Time},
     model::Uid,
 };
 
@@ -34,6 +35,9 @@ pub(crate) struct OwnReservation {
 #[derive(Clone, Debug)]
 pub(crate) struct Booked {
     pub root: QueueName,
+    pub queue: QueueName,
+    pub pod_sets: Vec<PodSet>,
+    pub exact_start: Option<Timestamp>,
     /// `None` if it was given up before its start.
     pub span: Option<Span>,
     pub promised_start: Option<Timestamp>,
@@ -91,6 +95,9 @@ fn booked(status: &ReservationStatus) -> Option<Booked> {
     let booking = status.booking.as_ref()?;
     Some(Booked {
         root: booking.queues.first().unwrap_or(&booking.spec.queue_name).as_str().into(),
+        queue: booking.spec.queue_name.as_str().into(),
+        pod_sets: ParsedReservation::parse(&booking.spec).ok()?.demand.pod_sets,
+        exact_start: booking.spec.start,
         span: status.start.zip(status.end).map(|(start, end)| Span::new(start.0, end.0)),
         promised_start: status.promised_start,
         stops_at_end: booking.spec.at_end == Some(AtEnd::Stop),

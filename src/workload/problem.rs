@@ -7,7 +7,10 @@ use super::{
     record::{Phase, Problem, Record},
     situation::Situation,
 };
-use crate::{api::reason::WorkloadReason, model::Event};
+use crate::{
+    api::reason::{Reason, RefusalReason, WorkloadReason},
+    model::Event,
+};
 
 /// The problem that `record` should have, and an Event if that is news.
 pub(super) fn problem(
@@ -23,6 +26,9 @@ pub(super) fn problem(
             let current = cx.reservation.filter(|it| !it.is_deleting && !derived.outdates(it));
             match current.map(|reservation| (&reservation.answer, reservation.generation)) {
                 None | Some((Answer::Booked | Answer::Pending, _)) => return (None, None),
+                Some((Answer::Problem(Reason::Refusal(RefusalReason::Expired), _), generation)) => {
+                    (expired(), Some(generation))
+                }
                 Some((Answer::Problem(reason, message), generation)) => {
                     (Event::warning(*reason, message), Some(generation))
                 }
@@ -47,6 +53,12 @@ fn not_suspended() -> Event {
     let message = "it was not suspended when it got its label, so it runs with no booking; suspend \
                    it to have it booked, and without laycan's webhook create it suspended";
     Event::warning(WorkloadReason::NotSuspended, message)
+}
+
+fn expired() -> Event {
+    let message = "its start has passed, or its duration and the pool's leadTime no longer fit \
+                   before its deadline; edit its annotations";
+    Event::warning(RefusalReason::Expired, message)
 }
 
 fn time_limit() -> Event {

@@ -7,10 +7,12 @@ use super::{
 };
 use crate::{
     api::limits::DEFAULT_LEAD,
-    engine::{Seconds, Span, Time},
+    engine::{PodSet, Seconds, Span, Time},
     model::{
         Calendar, Uid,
-        workload::{Activity, BorrowRequest, WorkloadInfo, WorkloadOrder, WorkloadOrders},
+        workload::{
+            Activity, BorrowRequest, PodGroup, WorkloadInfo, WorkloadOrder, WorkloadOrders,
+        },
     },
 };
 
@@ -59,6 +61,27 @@ impl<'a> Situation<'a> {
         Some(Times { booked, shutdown_from, limit: shutdown_from + TIME_TO_RESUME.min(lead / 2) })
     }
 
+    /// Whether the booking will do for what the workload asks for now, which after an edit that was
+    /// refused it may not. A shorter duration will do.
+    pub(super) fn booking_suits(self, workload: &Workload) -> bool {
+        let booking = self.reservation.and_then(|reservation| reservation.booking.as_ref());
+        let (Some(booking), Ok(options), Ok(groups)) =
+            (booking, &workload.options, &workload.pod_groups)
+        else {
+            return false;
+        };
+        let holds = |booked: &PodSet, group: &PodGroup| {
+            group.count <= booked.gangs * booked.gang_size
+                && booked.pod.iter().all(|(name, amount)| group.cost.get(name) <= amount)
+        };
+        let holds_its_group = |booked: &PodSet| {
+            groups.iter().filter(|group| group.name == booked.name).all(|it| holds(booked, it))
+        };
+        booking.queue == workload.queue
+            && options.start.or(options.earliest_start).is_none_or(|time| time.0 <= self.now)
+            && booking.pod_sets.iter().all(holds_its_group)
+    }
+
     /// From when a workload that waits for its booking may borrow.
     pub(super) fn may_borrow_from(self, workload: &Workload, record: &Record) -> Option<Time> {
         let options = workload.options.as_ref().ok().filter(|options| options.is_restartable)?;
@@ -74,8 +97,8 @@ impl<'a> Situation<'a> {
     pub fn info(self) -> Option<WorkloadInfo> {
         let (workload, reservation) = self.live_workload().zip(self.reservation)?;
         let record = workload.record.as_ref().filter(|record| record.phase != Phase::Unbooked)?;
-        let may_borrow =
-            self.may_borrow_from(workload, record).is_some_and(|from| from <= self.now);
+        let may_borrow = self.booking_suits(workload)
+            && self.may_borrow_from(workload, record).is_some_and(|from| from <= self.now);
         let activity = match self.times() {
             _ if record.phase == Phase::Running && !workload.is_suspended => Activity::Running {
                 since: record.since.map_or(workload.created, |time| time.0),

@@ -43,7 +43,7 @@ pub(crate) fn next_step(cx: Situation<'_>) -> Step {
         Some(workload) => for_live_workload(cx, workload),
         None => Step { write: cx.reservation.and_then(after_end), ..Step::default() },
     };
-    let finalizer = || cx.reservation.and_then(release_finalizer);
+    let finalizer = || release_finalizer(cx);
     Step { write: step.write.or_else(finalizer), ended: end_to_report(cx), ..step }
 }
 
@@ -53,9 +53,12 @@ fn after_end(reservation: &OwnReservation) -> Option<Write> {
     (is_waiting && !reservation.is_deleting).then_some(Write::DeleteReservation)
 }
 
-fn release_finalizer(reservation: &OwnReservation) -> Option<Write> {
+fn release_finalizer(cx: Situation<'_>) -> Option<Write> {
+    let reservation = cx.reservation?;
+    // The booking of one that runs on may yet be extended.
+    let runs_on = cx.live_workload().is_some_and(|workload| !workload.is_suspended);
     let is_done = match &reservation.booking {
-        Some(booking) => booking.is_over,
+        Some(booking) => booking.is_over && (reservation.is_deleting || !runs_on),
         None => reservation.is_deleting,
     };
     let has_finalizer = reservation.finalizers.iter().any(|finalizer| finalizer == FINALIZER);
@@ -78,10 +81,10 @@ fn end_to_report(cx: Situation<'_>) -> Option<ApplicationStatus> {
 
 fn for_live_workload(cx: Situation<'_>, workload: &Workload) -> Step {
     let Transition { mut record, is_suspended, event, requeue_at } = transition(cx, workload);
-    let derived = Derived::of(workload, &record, cx.calendar, cx.now);
+    let derived = Derived::of(workload, &record, cx.reservation, cx.calendar, cx.now);
     let stored = workload.record.clone().unwrap_or_else(|| Record::new(&workload.uid));
     // A change of phase goes first: it cannot wait, and the Reservation is to follow what is stored.
-    if record.phase == stored.phase
+    if (record.phase, &record.used_up) == (stored.phase, &stored.used_up)
         && is_suspended == workload.is_suspended
         && let Some(write) = reservation_write(cx.reservation, &record, &derived)
     {
@@ -93,7 +96,7 @@ fn for_live_workload(cx: Situation<'_>, workload: &Workload) -> Step {
     let promised_start = promised_start(cx, &record);
     let promise = promised_start
         .filter(|start| record.phase == Phase::Waiting && Some(*start) != workload.promised_start);
-    let events = [event, promise.and_then(|start| promised(cx, start)), warning];
+    let events = [event, promise.and_then(|start| promised(cx, workload, start)), warning];
     // Gated from the promise on, its pods wait for the booking even if someone resumes it too soon.
     let needs_gates = |reservation: &&OwnReservation| {
         workload.is_suspended
@@ -154,8 +157,14 @@ fn promised_start(cx: Situation<'_>, record: &Record) -> Option<Timestamp> {
     reservation.booking.as_ref().filter(|_| !is_given_up)?.promised_start
 }
 
-fn promised(cx: Situation<'_>, start: Timestamp) -> Option<Event> {
+fn promised(cx: Situation<'_>, workload: &Workload, start: Timestamp) -> Option<Event> {
     let reservation = cx.reservation?;
     let message = format!("it starts by {start}, in Reservation {}", reservation.name);
-    Some(Event::normal(WorkloadReason::Promised, message))
+    Some(match workload.promised_start.filter(|earlier| *earlier < start) {
+        Some(earlier) => Event::warning(
+            WorkloadReason::Promised,
+            format!("{message}, and no longer by {earlier}"),
+        ),
+        None => Event::normal(WorkloadReason::Promised, message),
+    })
 }

@@ -49,7 +49,7 @@ fn groups(object: &Value) -> Vec<String> {
 
 fn problem(object: &Value) -> String {
     let workload = read(object);
-    Derived::of(&workload, &Record::default(), &Calendar::default(), 0).unwrap_err().message
+    Derived::of(&workload, &Record::default(), None, &Calendar::default(), 0).unwrap_err().message
 }
 
 #[test]
@@ -117,6 +117,9 @@ fn the_annotation_outranks_the_workloads_own_time_limit() {
     assert_eq!(read(&limited).options.unwrap().duration, Some(3600));
     limited["metadata"]["annotations"] = json!({});
     assert_eq!(read(&limited).options.unwrap().duration, Some(600));
+    // Its controller fails it before laycan would suspend it.
+    let derived = Derived::of(&read(&limited), &Record::default(), None, &Calendar::default(), 0);
+    assert_eq!(derived.unwrap().spec.requests[0].duration, "12m10s");
 }
 
 #[test]

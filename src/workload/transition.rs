@@ -69,9 +69,18 @@ fn waiting(cx: Situation<'_>, workload: &Workload, record: Record) -> Transition
         return Transition::suspended(record).telling(event);
     }
     let Some(times) = usable_times(cx, &record) else { return Transition::suspended(record) };
+    let suits = cx.booking_suits(workload);
+    if !suits && times.booked.start <= cx.now {
+        let message = "its booking has started, but is not for what it asks for since it was \
+                       edited, so that is given up";
+        let used_up = cx.reservation.map(|reservation| reservation.uid.clone());
+        return Transition::suspended(Record { used_up, ..record })
+            .telling(Event::warning(WorkloadReason::BookingLost, message));
+    }
     // Two runs of one workload must not overlap.
-    let may_resume =
-        !cx.has_pods(record.reservation.as_ref()) && cx.order() != Some(WorkloadOrder::Stop);
+    let may_resume = suits
+        && !cx.has_pods(record.reservation.as_ref())
+        && cx.order() != Some(WorkloadOrder::Stop);
     let borrows_from = cx.may_borrow_from(workload, &record);
     if may_resume && times.booked.start <= cx.now {
         return in_booking(resumed(cx, &record), times);
@@ -123,6 +132,10 @@ fn in_booking(record: Record, times: Times) -> Transition {
         Some(end) if end.0 < times.booked.end => {
             Some(Event::normal(WorkloadReason::Extended, format!("it may now run until {until}")))
         }
+        Some(end) if end.0 > times.booked.end => Some(Event::normal(
+            WorkloadReason::Shortened,
+            format!("it is now booked until {until}"),
+        )),
         Some(_) => None,
     };
     let record = Record { booked_until: Some(Timestamp(times.booked.end)), ..record };
@@ -152,6 +165,8 @@ fn running(cx: Situation<'_>, workload: &Workload, record: Record) -> Transition
         let stops_at_end = reservation.booking.as_ref().is_some_and(|it| it.stops_at_end);
         return if is_needed || stops_at_end {
             out_of_time(workload, &record)
+        } else if record.booked_until.is_some() {
+            Transition { requeue_at: None, ..in_booking(record, times) }
         } else {
             Transition::running(record)
         };

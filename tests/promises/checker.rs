@@ -157,7 +157,10 @@ impl Checker {
         );
         // A leader that finds no Lease voids no write to a finished one, so there must be none.
         let was_final = match text(&before["phase"]) {
-            "Completed" => true,
+            "Completed" => {
+                let booked = &before["booking"]["spec"];
+                booked["application"]["workload"].is_null() || *booked == object["spec"]
+            }
             "Expired" => !changed("observedGeneration"),
             _ => false,
         };

@@ -104,7 +104,10 @@ pub fn check_on_time(history: &mut History, clocks: &Clocks) -> Result<(), Strin
 pub fn has_ended(history: &History, reservation: &Reservation) -> bool {
     let Some(uid) = reservation.job_uid() else { return false };
     let is_done = history.jobs.get(uid).is_none_or(|job| {
-        job.has_finished() || job.has_run_out_in(reservation) || is_deleting(reservation)
+        job.has_finished()
+            || job.has_run_out_in(reservation)
+            || is_deleting(reservation)
+            || asks_for_other(job, reservation)
     });
     // While things fail, a watch may lag by any time.
     is_done && (history.calm_since.is_none() || !has_pods(history, reservation))
@@ -146,6 +149,15 @@ fn is_promised_now(history: &History, job: &Job, clocks: &Clocks) -> bool {
         && !job.has_finished()
         && !job.is_suspended_by_user()
         && !job.has_run_out_in(booking)
+}
+
+/// Since an edit that was refused.
+fn asks_for_other(job: &Job, reservation: &Reservation) -> bool {
+    let (metadata, booked) = (&job.object["metadata"], &reservation.booking["spec"]);
+    let not_before = &metadata["annotations"]["laycan.dev/earliest-start"];
+    metadata["labels"]["laycan.dev/book"] != booked["queueName"]
+        || job.object["spec"]["parallelism"] != booked["requests"][0]["count"]
+        || (not_before.is_string() && *not_before != booked["earliestStart"])
 }
 
 fn is_deleting(reservation: &Reservation) -> bool {

@@ -26,7 +26,10 @@ pub fn unfinished(history: &History, now: Time) -> Option<String> {
 /// An unreadable booking whose status does not say so.
 pub fn unreported(history: &History) -> Option<String> {
     let (name, _) = history.reservations.iter().find(|(_, reservation)| {
-        reservation.is_unreadable && reservation.risk() != Some("UnreadableBooking")
+        // One that is over is at no risk, and says so only as its reason.
+        let says_so = reservation.risk() == Some("UnreadableBooking")
+            || reservation.object["status"]["reason"] == "UnreadableBooking";
+        reservation.is_unreadable && !says_so
     })?;
     Some(format!("{name} is unreadable, and does not say so"))
 }

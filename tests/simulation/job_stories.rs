@@ -315,3 +315,65 @@ fn a_leader_that_dies_at_any_step_loses_no_job_and_books_none_twice() {
         });
     }
 }
+
+#[test]
+fn a_job_that_overruns_can_still_be_extended() {
+    tell(async |story| {
+        let (slow, start) = story.submit(whole("slow", 30, 500)).await;
+        story.run_until(100).await;
+        assert_eq!(story.booking(&slow)["status"]["phase"], "Completed");
+        job_users::extend(&mut story.world(), &slow, 270);
+        story.wait_for_event(&slow, "Extended").await;
+        let (_, next_start) = story.submit(whole("next", 60, 20)).await;
+        assert_eq!(next_start, start + 320);
+        story.run_until(start + 299).await;
+        assert!(story.running_pods(&slow) == 3 && !story.has_event(&slow, "TimeLimit"));
+    });
+}
+
+#[test]
+fn a_lowered_duration_is_told_of_and_can_be_raised_again() {
+    tell(async |story| {
+        let (job, _) = story.submit(whole("train", 600, 500)).await;
+        story.run_until(60).await;
+        job_users::extend(&mut story.world(), &job, -598);
+        story.wait_for_event(&job, "Shortened").await;
+        job_users::extend(&mut story.world(), &job, 598);
+        story.wait_for_event(&job, "Extended").await;
+        assert_eq!(story.running_pods(&job), 3);
+    });
+}
+
+#[test]
+fn a_job_does_not_start_in_a_booking_that_a_refused_edit_has_outdated() {
+    let annotations = |annotations| json!({"metadata": {"annotations": annotations}});
+    for (edit, reason) in [
+        (annotations(json!({"laycan.dev/earliest-start": at(9000)})), "BeyondHorizon"),
+        (annotations(json!({"laycan.dev/earliest-start": "monday"})), "InvalidWorkload"),
+        (json!({"metadata": {"labels": {"laycan.dev/book": "missing"}}}), "QueueNotFound"),
+        (json!({"spec": {"parallelism": 4, "completions": 4}}), "ExceedsCapacity"),
+    ] {
+        tell(async |story| {
+            story.submit(whole("first", 300, 30)).await;
+            let (edited, _) = story.submit(whole("edited", 100, 30)).await;
+            let (last, _) = story.submit(whole("last", 200, 30)).await;
+            story.world().store.update(&edited, |job| json_patch::merge(job, &edit));
+            story.wait_for_event(&edited, reason).await;
+            story.wait_until_running(&last).await;
+            assert!(story.second() < 60 && !story.has_event(&edited, "Started"), "{edit}");
+            assert_eq!(story.promise(&edited), None);
+        });
+    }
+}
+
+#[test]
+fn a_job_that_loses_its_booking_after_its_exact_start_takes_the_next_that_is_free() {
+    tell(async |story| {
+        let (job, _) = story.submit(annotated(whole("train", 300, 500), "start", at(20))).await;
+        story.submit(whole("next", 100, 90)).await;
+        story.run_until(200).await;
+        job_users::delete_reservation(&mut story.world(), &job);
+        story.wait_for("promised again", || story.promise(&job) > Some(20)).await;
+        assert_eq!(story.booking(&job)["spec"]["earliestStart"], at(20));
+    });
+}

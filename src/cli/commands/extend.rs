@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use kube::{
-    Api,
+    Api, ResourceExt,
     api::{Patch, PatchParams},
 };
 use serde_json::json;
@@ -16,6 +16,7 @@ use crate::{
     api::{
         Lenient, Phase, Reservation, ReservationSpec,
         input::wall_clock::{WallClock, parse_length},
+        workload_keys::WORKLOAD_LABEL,
     },
     cli::support::{
         calendar_args::CalendarArgs,
@@ -66,6 +67,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    ensure!(
+        !args.name.contains('/'),
+        "name a Reservation, with no kind; to extend a workload, raise its annotation \
+         laycan.dev/duration"
+    );
     let (clock, client) = (args.zone.clock(), args.calendar.kube.client().await?);
     let namespace = client.default_namespace().to_owned();
     let answer = extend(&args, &Api::default_namespaced(client), &clock).await?;
@@ -144,6 +150,17 @@ async fn extend(
 }
 
 fn longer(found: &Reservation, by: Seconds, clock: &WallClock) -> anyhow::Result<ReservationSpec> {
+    // The workload's next edit would undo it.
+    if found.labels().contains_key(WORKLOAD_LABEL)
+        && let Some(owner) = found.owner_references().first()
+    {
+        anyhow::bail!(
+            "it follows its workload; give that a longer duration in all, as with `kubectl annotate \
+             --overwrite {}/{} laycan.dev/duration=13h`",
+            owner.kind.to_lowercase(),
+            owner.name
+        );
+    }
     let status = found.status.clone().unwrap_or_default();
     let phase = status.phase.context("it has not been decided yet")?;
     let booked = status.booking.zip(status.start.zip(status.end));

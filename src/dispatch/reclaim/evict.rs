@@ -87,7 +87,11 @@ fn evict(
     }
     if is_due {
         let covered_until = cx.covered_until(index).filter(|end| *end <= needed_at);
-        let mut why = why_evicted(covered_until, needed_at, now);
+        let mut why = if pod.workload.is_some() {
+            "its workload has done with it, and its room is needed before its grace is over".into()
+        } else {
+            why_evicted(covered_until, needed_at, now)
+        };
         if victim.pods.len() > 1 {
             why = format!("with its gang of {}: {why}", victim.pods.len());
         }

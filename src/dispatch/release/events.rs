@@ -8,9 +8,12 @@ use crate::{
         ids::PodIx,
         snapshot::{RootSnapshot, Standing, longest_grace},
     },
-    engine::format_duration,
+    engine::{Seconds, format_duration},
     model::Event,
 };
+
+/// A workload's first pods may be seen before the calendar shows that its booking has started early.
+const CALENDAR_DELAY: Seconds = 2;
 
 pub(super) fn tell(
     root: &RootSnapshot<'_>,
@@ -18,7 +21,10 @@ pub(super) fn tell(
     event: Option<Event>,
     decisions: &mut Decisions,
 ) {
-    decisions.events.extend(event.map(|event| (root.pods[pod].info.id.clone(), event)));
+    let pod = &root.pods[pod];
+    if pod.workload.is_none() || root.now >= pod.info.created + CALENDAR_DELAY {
+        decisions.events.extend(event.map(|event| (pod.info.id.clone(), event)));
+    }
 }
 
 /// `None` if the pod gets just what it asked for.

@@ -10,6 +10,7 @@ use super::{
     gangs::{Lineup, line_up},
     outcome::record_lending,
     room_to_lend::RoomToLend,
+    short_notice::ShortNotice,
     workloads::{
         end_of_gap, is_replacing_pods, keep_room_for_resuming, offer_tries, running_borrower,
         stop_if_unfit,
@@ -50,6 +51,11 @@ pub(in crate::dispatch) fn release<'a>(
     let mut decisions = Decisions::default();
     let Ready { booked: mut admitted, mut of_workloads, other_borrowers } =
         sort_gated(cx, &free, earlier, &mut decisions);
+    let short_notice = ShortNotice::new(cx, terminations, &free);
+    for waiting in admitted.extract_if(.., |booked| short_notice.must_wait(booked.pod)) {
+        tell(root, waiting.pod, GateReason::RoomNotYetClear.event(), &mut decisions);
+        decisions.look_again_at(root.now + 1);
+    }
     let mut lineup = line_up(cx, terminations, other_borrowers);
     for (pod, reason) in &lineup.waiting {
         tell(root, *pod, borrower_waits(root, *pod, reason), &mut decisions);

@@ -10,6 +10,7 @@ mod gated;
 mod outcome;
 mod placement;
 mod room_to_lend;
+mod short_notice;
 mod starvation;
 mod turns;
 mod workloads;

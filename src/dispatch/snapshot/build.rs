@@ -18,7 +18,7 @@ use crate::{
         group::{Member, RootMembers},
         ids::{BookingIx, NodeIx, PodIx, QueueIx},
         resource_names::ResourceNames,
-        term::TrackedWorkload,
+        term::{Notices, TrackedWorkload},
     },
     engine::{Name, QueueName, Time},
     model::{Calendar, ReleaseRecord, Role, Uid, calendar::UpcomingBooking, workload::Activity},
@@ -31,12 +31,13 @@ type BookingsByUid<'a> = HashMap<(&'a Name, &'a Uid), BookingIx>;
 pub(in crate::dispatch) fn build_snapshot<'a>(
     members: RootMembers<'a>,
     calendar: &'a Calendar,
+    notices: &Notices,
     now: Time,
 ) -> RootSnapshot<'a> {
     let resources = resource_names(&members, calendar, now);
     let (queues, by_name) = queues(members.name, calendar);
     let nodes = nodes(&members, &resources);
-    let bookings = bookings(members.bookings, &by_name, &resources);
+    let bookings = bookings(members.bookings, &by_name, &resources, notices);
     let by_uid: BookingsByUid<'a> = bookings
         .iter_enumerated()
         .map(|(index, &Booking { info, .. })| ((&info.namespace, &info.uid), index))
@@ -128,6 +129,7 @@ fn bookings<'a>(
     mut upcoming: Vec<&'a UpcomingBooking>,
     queues: &QueuesByName<'_>,
     resources: &ResourceNames,
+    notices: &Notices,
 ) -> TiVec<BookingIx, Booking<'a>> {
     upcoming.sort_by_key(|booking| (booking.created, &booking.namespace, &booking.name));
     let mut bookings = TiVec::new();
@@ -137,7 +139,8 @@ fn bookings<'a>(
             total: resources.amounts(&wave.pod).times(wave.count),
         });
         let queue = lowest_queue(&info.queues, queues);
-        bookings.push(Booking { info, queue, waves: waves.collect() });
+        let known_since = notices.given_at(&info.uid).unwrap_or(info.created);
+        bookings.push(Booking { info, queue, known_since, waves: waves.collect() });
     }
     bookings
 }

@@ -55,6 +55,8 @@ pub(in crate::dispatch) struct Booking<'a> {
     pub info: &'a UpcomingBooking,
     /// The lowest of its queues that still exists.
     pub queue: QueueIx,
+    /// From then on, room has been cleared for its start.
+    pub known_since: Time,
     pub waves: Vec<Wave>,
 }
 

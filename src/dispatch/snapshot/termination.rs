@@ -63,6 +63,10 @@ pub(super) fn ends_by(pod: &Member<'_>, is_gated: bool, now: Time) -> Option<Tim
         // A workload borrows whole, whatever deadlines its pods have.
         return info.deleted_by.filter(|time| *time > now);
     }
+    if let Some(time) = info.deleted_by.filter(|time| *time > now + STUCK_AFTER) {
+        // However long its grace is, the kubelet ends it then.
+        return Some(time.saturating_add(KILLING_TIME));
+    }
     let end = info.started.unwrap_or(now) + info.run_time? + info.grace;
     if end + STUCK_AFTER <= now {
         // It has outlived its deadline, so that is no longer counted on.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{history::PodHistory, idle::IdleTimers, workload::TrackedWorkload};
+use super::{history::PodHistory, idle::IdleTimers, notice::Notices, workload::TrackedWorkload};
 use crate::{
     engine::Time,
     model::{PodRisk, Uid},
@@ -15,6 +15,7 @@ pub(in crate::dispatch) struct TermState {
     /// By the UIDs of their Reservations.
     pub workloads: BTreeMap<Uid, TrackedWorkload>,
     pub idle_timers: IdleTimers,
+    pub notices: Notices,
     pub distant_risks: Option<DistantRisks>,
     /// What the last cycle reported, by booking.
     pub risks: BTreeMap<Uid, PodRisk>,

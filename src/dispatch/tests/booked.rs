@@ -177,3 +177,33 @@ fn a_pod_that_a_budget_keeps_past_its_stop_is_told_and_evicted_once_it_can_be() 
     world.run_until(30);
     assert_eq!(world.victims(), ["pod"]);
 }
+
+#[test]
+fn a_booking_made_at_short_notice_does_not_pass_its_wait_on_to_an_earlier_promise() {
+    for names_nodes in [false, true] {
+        let mut world = World::new(1, names_nodes);
+        world.put("borrower", Some("b"), 4, "n0");
+        world.book("promised", (100, 900), (1, 4), &["n0"]);
+        world.join("promised-0", "promised", 4);
+        world.run_until(97);
+        world.book("sudden", (97, 900), (1, 4), &["n0"]);
+        world.join("sudden-0", "sudden", 4);
+        world.run_until(100);
+        assert_eq!((world.node_of("promised-0"), world.held()), (Some("n0"), vec!["sudden-0"]));
+        world.run_until(109);
+        assert_eq!(world.node_of("sudden-0"), Some("n0"));
+    }
+}
+
+#[test]
+fn a_pod_with_a_long_grace_puts_no_booking_at_risk_that_starts_after_it() {
+    let mut world = World::new(1, true);
+    world.put("slow", Some("b"), 8, "n0");
+    world.edit("slow", |pod| pod["metadata"]["deletionTimestamp"] = "1970-01-01T00:05:00Z".into());
+    world.book("later", (1800, 3600), (1, 8), &["n0"]);
+    world.run_until(10);
+    assert_eq!(world.risks(), []);
+    world.book("sooner", (200, 300), (1, 8), &["n0"]);
+    world.run_until(20);
+    assert_eq!(world.risks(), [RiskReason::StuckPods]);
+}

@@ -11,6 +11,7 @@ mod tests;
 
 pub use arrange::MAX_WAVES;
 use placer::Placer;
+use resume::EndedWaves;
 
 use super::{
     Allocation, Demand, Ledger, NEVER, Name, NodePool, Preference, QueuePath, Shortfall, Time,
@@ -57,7 +58,17 @@ impl<'a> Search<'a> {
         until: Time,
         old: &[Allocation],
     ) -> Result<(), SearchError> {
-        self.run(|placer| resume::resume(placer, demand, until, old))
+        self.run(|placer| resume::resume(placer, demand, until, old, EndedWaves::StayOver))
+    }
+
+    /// As [`Self::resume`], for allocations that are over while their pods still run.
+    pub(crate) fn resume_after_end(
+        &mut self,
+        demand: &Demand,
+        until: Time,
+        old: &[Allocation],
+    ) -> Result<(), SearchError> {
+        self.run(|placer| resume::resume(placer, demand, until, old, EndedWaves::CarryOn))
     }
 
     /// Places `waves` as they are laid out, with the first at `start`. Their nodes may change.

@@ -13,11 +13,20 @@ use crate::engine::{
     ALWAYS, Allocation, Arrangement, Demand, PodSet, Preference, Span, Time, Window, extent,
 };
 
+/// What becomes of a wave that is over, and whose request is now longer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum EndedWaves {
+    StayOver,
+    /// Its pods are still there, so it carries on from now.
+    CarryOn,
+}
+
 pub(super) fn resume(
     placer: &mut Placer<'_>,
     demand: &Demand,
     until: Time,
     old: &[Allocation],
+    ended: EndedWaves,
 ) -> Option<()> {
     let now = placer.now;
     placer.placed.extend(old.iter().filter_map(|part| part.within(Span::new(ALWAYS.start, now))));
@@ -32,7 +41,8 @@ pub(super) fn resume(
         for wave in latest.values() {
             let gangs = wave.count.div_ceil(pod_set.gang_size).min(left);
             left -= gangs;
-            if wave.span.end > now && gangs > 0 {
+            let carries_on = ended == EndedWaves::CarryOn && wave.origin + pod_set.duration > now;
+            if (wave.span.end > now || carries_on) && gangs > 0 {
                 let nodes = if placer.pool.is_some() { wave.nodes.clone() } else { Vec::new() };
                 running.push(pod_set.wave(wave.origin, gangs).with_nodes(nodes));
             }

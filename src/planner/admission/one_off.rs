@@ -24,8 +24,10 @@ pub fn book(
     earlier: Option<&Booking>,
 ) -> Result<Vec<Allocation>, Refusal> {
     let has_begun = earlier.is_some_and(|earlier| earlier.has_begun(cx.now));
+    let is_over =
+        earlier.is_some_and(|earlier| earlier.waves.iter().all(|wave| wave.span.end <= cx.now));
     let horizon_end = cx.now + scope.horizon;
-    let request = OneOff { scope, demand, window, earlier, has_begun, horizon_end };
+    let request = OneOff { scope, demand, window, earlier, has_begun, is_over, horizon_end };
     let error = match scope.search(cx, |search| request.place(search, horizon_end)) {
         (Ok(()), waves) => return Ok(waves),
         (Err(error), _) => error,
@@ -47,6 +49,7 @@ struct OneOff<'a> {
     window: Window,
     earlier: Option<&'a Booking>,
     has_begun: bool,
+    is_over: bool,
     horizon_end: Time,
 }
 
@@ -55,7 +58,9 @@ impl OneOff<'_> {
         let window = self.window.ending_by(end_by);
         let Some(earlier) = self.earlier else { return search.place(self.demand, window) };
         search.prefer_nodes_of(&earlier.waves);
-        if self.has_begun {
+        if self.has_begun && self.is_over {
+            search.resume_after_end(self.demand, window.until, &earlier.waves)
+        } else if self.has_begun {
             search.resume(self.demand, window.until, &earlier.waves)
         } else {
             search.place(self.demand, window)

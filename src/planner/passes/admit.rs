@@ -30,7 +30,7 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
         Some(booking) if booking.spec.decode().books_the_same_as(&spec.decode()) => {
             return booked(draft, Booking { spec: spec.clone(), ..Booking::clone(&booking) });
         }
-        Some(booking) if Lifecycle::of(&booking, cx.now).phase == Phase::Completed => {
+        Some(booking) if has_finished(cx, &draft, &booking) => {
             let message = "it has already finished, and an edit does not book it again; create another Reservation";
             let refusal = Refusal::new(RefusalReason::AlreadyFinished, message);
             return Draft { refusal: Some(refusal), ..draft };
@@ -49,6 +49,15 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
         }
         Err(refusal) => refused(draft, reservation, refusal),
     }
+}
+
+/// A workload that runs on past the end of its booking may still have that extended.
+fn has_finished(cx: &Context<'_>, draft: &Draft, booking: &Booking) -> bool {
+    let is_overrunning = booking.series.is_none()
+        && booking.spec.application.as_ref().is_some_and(|it| it.workload.is_some())
+        && draft.application.as_ref().is_none_or(|status| !status.ended)
+        && booking.has_begun(cx.now);
+    Lifecycle::of(booking, cx.now).phase == Phase::Completed && !is_overrunning
 }
 
 fn booked(mut draft: Draft, booking: Booking) -> Draft {

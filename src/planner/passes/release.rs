@@ -9,7 +9,8 @@ use crate::{
     },
 };
 
-/// Copies the news of the linked application into the status, and releases the rest if it has ended.
+/// Copies the news of the linked workload or YARN application into the status, and releases the rest
+/// if that has ended.
 pub fn release_after_end(
     cx: &Context<'_>,
     reservation: &ReservationState,
@@ -22,14 +23,14 @@ pub fn release_after_end(
     if booking.spec.application.as_deref() != Some(&report.of) {
         return draft;
     }
-    let mut status = report.status.clone();
     // An end counts once, or it would release every later occurrence of a series too.
     let stored = reservation.status.application.as_ref();
     let was_known = stored.is_some_and(|stored| stored.ended && stored.id == report.status.id);
-    if report.of.workload.is_some() && !was_known {
-        // Its pods may take a while to go, and hold their room until then.
-        let uid = &reservation.id.uid;
-        status.ended &= cx.usage.is_some_and(|usage| !usage.with_pods.contains(uid));
+    // A workload's pods may take a while to go, and hold their room until then.
+    let may_have_pods = cx.usage.is_none_or(|usage| usage.with_pods.contains(&reservation.id.uid));
+    let mut status = report.status.clone();
+    if report.of.workload.is_some() && may_have_pods && !was_known {
+        status.ended = false;
     }
     let is_newly_ended = status.ended && !was_known;
     draft.application = Some(Box::new(status));

@@ -4,10 +4,10 @@
 //! `order` where that work stands among the rest.
 
 mod by_root;
-mod early_starts;
 mod order;
 mod queue_statuses;
 mod round_robin;
+mod start_order;
 mod triggers;
 mod waitlist;
 mod work;

@@ -4,9 +4,9 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     by_root::{RootKey, WorkByRoot},
-    early_starts::{EarlyStarter, EarlyStarts},
     queue_statuses::QueueStatusWork,
     round_robin::RoundRobinSet,
+    start_order::{EarlyStarter, EarlyStarts},
     waitlist::Waitlist,
 };
 use crate::{

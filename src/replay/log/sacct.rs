@@ -54,6 +54,9 @@ enum Column {
     Ncpus,
     #[strum(serialize = "ReqCPUS")]
     ReqCpus,
+    /// Only to refuse it.
+    #[strum(serialize = "AllocGRES", serialize = "ReqGRES")]
+    Gres,
     State,
 }
 
@@ -113,6 +116,10 @@ impl Header {
             (has_any(&[Elapsed, ElapsedRaw]) || (has_any(&[Start]) && has_any(&[End])), "Elapsed"),
             (has_any(&[AllocTres, ReqTres, AllocCpus, Ncpus, ReqCpus]), "AllocTRES"),
         ];
+        ensure!(
+            !has_any(&[Gres]) || has_any(&[AllocTres, ReqTres]),
+            "GPUs are read from AllocTRES, and not from AllocGRES; add it to sacct's --format"
+        );
         let missing: Vec<_> = needs.iter().filter(|(has, _)| !has).map(|(_, name)| *name).collect();
         ensure!(
             missing.is_empty(),

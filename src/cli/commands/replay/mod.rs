@@ -24,7 +24,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   laycan replay examples/replay/jobs.sacct
-  sacct -aXP -S now-30days -o JobID,Submit,Eligible,Start,End,Elapsed,Timelimit,AllocTRES,State | laycan replay - --capacity 64")]
+  sacct -aXP --noconvert -S now-30days -o JobID,Submit,Eligible,Start,End,Elapsed,Timelimit,AllocTRES,State | laycan replay - --capacity 64")]
 pub(crate) struct Args {
     /// The Standard Workload Format, or the output of sacct --parsable2: a file, plain or gzipped, or - for standard input
     log: PathBuf,

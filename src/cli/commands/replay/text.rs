@@ -74,6 +74,10 @@ fn notes(summary: &Summary, default_duration: Option<Seconds>) -> Vec<String> {
     let notes = [
         (summary.cut_at_time_limit, "ran past the time limit in the log, and stopped at it here"),
         (summary.without_time_limit, &without_limit),
+        (
+            summary.without_logged_wait,
+            "had no wait in the log, and counted only in laycan's column",
+        ),
         (summary.waitlisted, "got a promise only later, as a whole year ahead was booked"),
     ];
     let notes = notes.into_iter().filter(|(count, _)| *count > 0);

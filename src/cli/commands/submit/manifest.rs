@@ -25,6 +25,11 @@ pub(super) fn read(file: &Path, kinds: &Kinds) -> anyhow::Result<(Arc<Kind>, Dyn
     };
     let text = |field: &str| value[field].as_str().unwrap_or_default();
     let (api_version, name) = (text("apiVersion"), text("kind"));
+    ensure!(
+        name != "CronJob",
+        "{source}: a CronJob is not booked, but its Jobs are; put the label {BOOK_LABEL} on its \
+         jobTemplate, and apply it with kubectl"
+    );
     let kind = kinds.find(api_version, name).with_context(|| {
         format!(
             "{source}: {api_version} {name} is none of the kinds {}; for one that your admin has \
@@ -48,6 +53,8 @@ pub(super) fn read(file: &Path, kinds: &Kinds) -> anyhow::Result<(Arc<Kind>, Dyn
 pub(super) fn check(kind: &Arc<Kind>, object: &DynamicObject) -> anyhow::Result<()> {
     let queue = object.labels().get(BOOK_LABEL);
     ensure!(queue.is_some_and(|name| !name.is_empty()), "name a queue with -q");
+    let has_name = object.metadata.name.is_some() || object.metadata.generate_name.is_some();
+    ensure!(has_name, "the {} needs a metadata.name or a metadata.generateName", kind.kind);
     let Workload { options, pod_groups, .. } = Workload::read(kind, object);
     options?;
     ensure!(!pod_groups?.is_empty(), "the {} has no pods to book", kind.kind);
