@@ -247,6 +247,77 @@ spec:
                       description: "The labels that the pods' nodes must have, such as one GPU model or one zone. It needs a root with `placement: Nodes`."
                       maxProperties: 16
                       type: object
+                    nodeSelectorTerms:
+                      description: "As in a pod's required node affinity: a node must match one of these. It needs a root with `placement: Nodes`."
+                      items:
+                        description: >-
+                          A null or empty node selector term matches no objects. The requirements of them
+                          are ANDed. The TopologySelectorTerm type implements a subset of the
+                          NodeSelectorTerm.
+                        properties:
+                          matchExpressions:
+                            description: A list of node selector requirements by node's labels.
+                            items:
+                              description: >-
+                                A node selector requirement is a selector that contains values, a key, and an
+                                operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: The label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    Represents a key's relationship to a set of values. Valid operators are In,
+                                    NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                  type: string
+                                values:
+                                  description: >-
+                                    An array of string values. If the operator is In or NotIn, the values array
+                                    must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                    be empty. If the operator is Gt or Lt, the values array must have a single
+                                    element, which will be interpreted as an integer. This array is replaced during a
+                                    strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchFields:
+                            description: A list of node selector requirements by node's fields.
+                            items:
+                              description: >-
+                                A node selector requirement is a selector that contains values, a key, and an
+                                operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: The label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    Represents a key's relationship to a set of values. Valid operators are In,
+                                    NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                  type: string
+                                values:
+                                  description: >-
+                                    An array of string values. If the operator is In or NotIn, the values array
+                                    must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                    be empty. If the operator is Gt or Lt, the values array must have a single
+                                    element, which will be interpreted as an integer. This array is replaced during a
+                                    strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                        type: object
+                      maxItems: 16
+                      type: array
                     resources:
                       additionalProperties:
                         allOf:

@@ -12,6 +12,7 @@ pub const OCCURRENCES: usize = 2500;
 pub const DEFAULT_LEAD: Seconds = 2 * MINUTE;
 pub const LONGEST_LEAD: Seconds = HOUR;
 pub const CAPACITY_WINDOWS: usize = 32;
+pub const NODE_SELECTOR_TERMS: usize = 16;
 /// So that a name can be the value of a pod's label.
 pub const NAME: usize = 63;
 /// In one booking. What is written and what is read are held to this same limit. It is above what

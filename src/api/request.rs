@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::NodeSelectorTerm;
 use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,12 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 16))]
     pub node_selector: BTreeMap<String, String>,
+
+    /// As in a pod's required node affinity: a node must match one of these. It needs a root with
+    /// `placement: Nodes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::NODE_SELECTOR_TERMS))]
+    pub node_selector_terms: Vec<NodeSelectorTerm>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -109,4 +116,17 @@ pub struct Recurrence {
 pub enum OnConflict {
     Refuse,
     Skip,
+}
+
+impl Request {
+    /// The field by which it keeps to some of the nodes, if any does.
+    pub(crate) fn selecting_field(&self) -> Option<&'static str> {
+        if !self.node_selector.is_empty() {
+            Some("nodeSelector")
+        } else if !self.node_selector_terms.is_empty() {
+            Some("nodeSelectorTerms")
+        } else {
+            None
+        }
+    }
 }

@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::{
 };
 
 use super::node::{Labels, NodeInfo};
+use crate::api::Request;
 
 /// What a pod asks of its node, besides room.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,9 +31,14 @@ impl SchedulingConstraints {
     }
 
     /// For the pods of a Reservation's request. It states no tolerations, so taints do not count.
-    pub fn for_request(node_selector: Labels) -> Self {
+    pub fn for_request(request: &Request) -> Self {
         let every_taint = Toleration { operator: Some("Exists".into()), ..Toleration::default() };
-        Self { node_selector, tolerations: vec![every_taint], ..Self::default() }
+        Self {
+            node_selector: request.node_selector.clone(),
+            required: request.node_selector_terms.clone(),
+            preferred: Vec::new(),
+            tolerations: vec![every_taint],
+        }
     }
 
     /// Whether the selector, the required affinity and the tolerations all allow the node.

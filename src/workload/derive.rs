@@ -1,6 +1,6 @@
 //! The Reservation that a workload needs.
 
-use std::hash::Hasher;
+use std::{hash::Hasher, sync::Arc};
 
 use fnv::FnvHasher;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -90,7 +90,8 @@ impl Derived {
             ..ReservationSpec::default()
         };
         let pods = groups.iter().map(|group| {
-            (&group.name, group.count, quantities(&group.cost), &group.constraints.node_selector)
+            let nodes = (&group.constraints.node_selector, &group.constraints.required);
+            (&group.name, group.count, quantities(&group.cost), nodes)
         });
         let asked = (&workload.queue, options, pods.collect::<Vec<_>>(), path.is_some());
         Ok(Self { spec, asked: format!("{:08x}", digest(&asked)), knows_queue: path.is_some() })
@@ -182,13 +183,14 @@ fn requests(
                 *amount > 0 && name.as_ref() != POD_SLOTS && is_booked(name)
             });
             let booked: Resources = booked.map(|(name, amount)| (name.clone(), amount)).collect();
-            let selector = names_nodes.then(|| group.constraints.node_selector.clone());
+            let nodes = if names_nodes { group.constraints.clone() } else { Arc::default() };
             (!booked.is_zero()).then(|| Request {
                 name: group.name.to_string(),
                 resources: quantities(&booked),
                 count: i32::try_from(group.count).ok(),
                 duration: format_duration(duration),
-                node_selector: selector.unwrap_or_default(),
+                node_selector: nodes.node_selector.clone(),
+                node_selector_terms: nodes.required.clone(),
                 ..Request::default()
             })
         };

@@ -377,3 +377,25 @@ fn a_job_that_loses_its_booking_after_its_exact_start_takes_the_next_that_is_fre
         assert_eq!(story.booking(&job)["spec"]["earliestStart"], at(20));
     });
 }
+
+#[test]
+fn a_job_is_booked_on_the_node_that_its_affinity_requires() {
+    tell(async |story| {
+        let on_n3 = |name| {
+            let mut job = job(name, 1, 4, 100, 30);
+            let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n3"]}]});
+            job["spec"]["template"]["spec"]["affinity"] = json!({"nodeAffinity": {
+                "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]},
+            }});
+            job
+        };
+        let (first, start) = story.submit(on_n3("first")).await;
+        let (second, second_start) = story.submit(on_n3("second")).await;
+        assert_eq!(second_start, start + 120);
+        for job in [first, second] {
+            story.wait_until_running(&job).await;
+            let booked = &story.booking(&job)["status"]["booking"]["allocations"][0];
+            assert_eq!(booked["nodes"], json!([{"name": "n3", "count": 1}]));
+        }
+    });
+}

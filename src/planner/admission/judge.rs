@@ -130,9 +130,10 @@ fn expiry(parsed: &ParsedReservation, now: Time) -> Time {
 }
 
 fn check_selectors(scope: &Scope, spec: &ReservationSpec) -> Result<(), Refusal> {
-    match spec.requests.iter().position(|request| !request.node_selector.is_empty()) {
-        Some(index) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
-            "spec.requests[{index}].nodeSelector cannot be promised: pool {} does not have `placement: Nodes`",
+    let mut requests = spec.requests.iter().enumerate();
+    match requests.find_map(|(index, request)| Some((index, request.selecting_field()?))) {
+        Some((index, field)) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
+            "spec.requests[{index}].{field} cannot be promised: pool {} does not have `placement: Nodes`",
             scope.path.root().name
         ))),
         _ => Ok(()),

@@ -37,8 +37,8 @@ impl PackedSpec {
         let json = serde_json::to_vec(spec).expect("a spec can be serialized");
         let series = spec.recurrence.as_ref().and_then(|_| ParsedReservation::parse(spec).ok());
         let mut constraints = BTreeMap::new();
-        for request in spec.requests.iter().filter(|request| !request.node_selector.is_empty()) {
-            let of_request = SchedulingConstraints::for_request(request.node_selector.clone());
+        for request in spec.requests.iter().filter(|request| request.selecting_field().is_some()) {
+            let of_request = SchedulingConstraints::for_request(request);
             constraints.insert(request.name.as_str().into(), Arc::new(of_request));
         }
         let starts_early = spec.start_early == Some(true) && spec.recurrence.is_none();
