@@ -11,6 +11,9 @@ pub const DURATION: Seconds = 366 * DAY;
 pub const OCCURRENCES: usize = 2500;
 pub const DEFAULT_LEAD: Seconds = 2 * MINUTE;
 pub const LONGEST_LEAD: Seconds = HOUR;
+/// Booked on top of a workload's own time limit, for its controller to fail it in. A suspension
+/// would start that count again.
+pub const TIME_TO_FAIL: Seconds = 10;
 pub const CAPACITY_WINDOWS: usize = 32;
 pub const NODE_SELECTOR_TERMS: usize = 16;
 /// So that a name can be the value of a pod's label.

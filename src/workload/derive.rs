@@ -26,9 +26,6 @@ use crate::{
 /// It keeps the booking of a deleted workload until the pods have gone.
 pub(crate) const FINALIZER: &str = "laycan.dev/pods";
 
-/// For its controller to fail it at its own time limit. A suspension would start that count again.
-const TIME_TO_FAIL: Seconds = 10;
-
 /// It follows from the UID, so a workload cannot be booked twice.
 pub(crate) fn reservation_name(kind: &str, name: &str, uid: &str) -> Name {
     let suffix = format!("-{:08x}", digest(&uid));
@@ -65,7 +62,7 @@ impl Derived {
         let path = calendar.tree.path(&workload.queue);
         let root = path.and_then(|path| calendar.roots.get(&path.root().name));
         let duration = duration(workload, options, calendar)?
-            + if options.has_own_time_limit { TIME_TO_FAIL } else { 0 }
+            + if options.has_own_time_limit { limits::TIME_TO_FAIL } else { 0 }
             + root.map_or(limits::DEFAULT_LEAD, |root| root.lead_time);
         let names_nodes = root.is_some_and(|root| root.names_nodes);
         let requests = requests(groups, path.map(|path| &**path), now, duration, names_nodes)?;

@@ -399,3 +399,18 @@ fn a_job_is_booked_on_the_node_that_its_affinity_requires() {
         }
     });
 }
+
+#[test]
+fn a_time_limit_of_its_own_may_be_as_long_as_the_queue_allows() {
+    tell(async |story| {
+        let mut rack = workload::queues(EPOCH).pop().unwrap();
+        rack["spec"]["maxDuration"] = json!("100s");
+        story.apply(rack);
+        story.run_until(2).await;
+        let mut job = whole("limited", 100, 30);
+        job["metadata"]["annotations"].as_object_mut().unwrap().remove("laycan.dev/duration");
+        job["spec"]["activeDeadlineSeconds"] = json!(100);
+        let (job, _) = story.submit(job).await;
+        assert_eq!(story.booking(&job)["spec"]["requests"][0]["duration"], "2m10s");
+    });
+}

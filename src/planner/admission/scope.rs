@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::reason::RefusalReason,
+    api::{limits, reason::RefusalReason},
     engine::{
         Allocation, Arrangement, Demand, Ledger, MAX_WAVES, NEVER, Name, NodePool, PodSet,
         QueueName, QueuePath, Search, SearchError, Seconds, Shortfall, Span, Window, extent,
@@ -78,7 +78,8 @@ impl Scope {
         let Some(most) = cx.queues.max_duration(&self.path) else { return Ok(()) };
         let is_workload = spec.application.as_ref().is_some_and(|link| link.workload.is_some());
         let shutdown = if is_workload { cx.queues.lead_time(&self.path.root().name) } else { 0 };
-        if length - shutdown <= most {
+        let to_fail = if is_workload { limits::TIME_TO_FAIL } else { 0 };
+        if length - shutdown - to_fail <= most {
             return Ok(());
         }
         let message = format!(

@@ -223,7 +223,7 @@ async fn pytorch_mpi_and_ray_jobs_are_read_and_written_as_their_crds_have_them()
                 "/spec/pytorchReplicaSpecs/Master/template",
                 "/spec/pytorchReplicaSpecs/Worker/template",
             ],
-            requests: &["master: 1 x 1 for 1h1m", "worker: 3 x 2 for 1h1m"],
+            requests: &["master: 1 x 1 for 1h1m10s", "worker: 3 x 2 for 1h1m10s"],
             final_status: json!({"conditions": [{"type": "Succeeded", "status": "True"}]}),
         },
         Case {
@@ -234,7 +234,7 @@ async fn pytorch_mpi_and_ray_jobs_are_read_and_written_as_their_crds_have_them()
                 "/spec/mpiReplicaSpecs/Launcher/template",
                 "/spec/mpiReplicaSpecs/Worker/template",
             ],
-            requests: &["launcher: 1 x 1 for 1h1m", "worker: 3 x 2 for 1h1m"],
+            requests: &["launcher: 1 x 1 for 1h1m10s", "worker: 3 x 2 for 1h1m10s"],
             final_status: json!({"conditions": [{"type": "Failed", "status": "True"}]}),
         },
         Case {
@@ -248,10 +248,10 @@ async fn pytorch_mpi_and_ray_jobs_are_read_and_written_as_their_crds_have_them()
                 "/spec/submitterPodTemplate",
             ],
             requests: &[
-                "head: 1 x 1 for 1h1m",
-                "gpu: 4 x 2 for 1h1m",
-                "least: 3 x 1 for 1h1m",
-                "submitter: 1 x 1 for 1h1m",
+                "head: 1 x 1 for 1h1m10s",
+                "gpu: 4 x 2 for 1h1m10s",
+                "least: 3 x 1 for 1h1m10s",
+                "submitter: 1 x 1 for 1h1m10s",
             ],
             final_status: json!({"jobDeploymentStatus": "Complete"}),
         },
@@ -280,7 +280,7 @@ async fn a_kind_that_the_chart_adds_books_itself() {
         workload,
         suspend: "/spec/paused",
         templates: &["/spec/stages/0/pod"],
-        requests: &["frames: 3 x 2 for 1h1m"],
+        requests: &["frames: 3 x 2 for 1h1m10s"],
         final_status: json!({"state": "Done"}),
     };
     waits_starts_and_ends(&cluster, case).await;

@@ -216,7 +216,7 @@ async fn a_cron_jobs_job_books_itself() {
     cluster.kubectl(&["create", "job", "tonight", "--from=cronjob/nightly"]).await;
     run_pods(cluster, "tonight", 1).await;
     let booking = cluster.get(RESERVATION, &reservation_of(cluster, "tonight").await).await;
-    assert_eq!(booking["spec"]["requests"][0]["duration"], "1h2m");
+    assert_eq!(booking["spec"]["requests"][0]["duration"], "1h2m10s");
 }
 
 #[tokio::test]
