@@ -1,6 +1,6 @@
 //! Workloads that book themselves: Jobs, and other kinds that make pods. No I/O and no clock.
 //!
-//! A [`Kind`] says where a workload's fields are. [`next_step`] looks at one workload and its
+//! A `Kind` says where a workload's fields are. `next_step` looks at one workload and its
 //! Reservation, and gives the one write that comes next. All that it must remember is in those two
 //! objects, so a new leader carries on from any step.
 
