@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::{
     booked_pods::ON_TIME,
-    history::{Clocks, History, Job, Reservation},
-    stored::{Time, items, key, text},
+    history::{Clocks, History, Job, Pod, Reservation},
+    stored::{Time, items, key, text, time},
 };
 
 /// Takes the next revision of a Job, and says what laycan did to it, if anything.
@@ -88,7 +88,8 @@ pub fn check_on_time(history: &mut History, clocks: &Clocks) -> Result<(), Strin
     let is_late = |job: &Job| {
         job.is_suspended()
             && is_promised_now(history, job, clocks)
-            && booking_of(history, job).is_some_and(|booking| !has_pods(history, booking))
+            && booking_of(history, job)
+                .is_some_and(|booking| released_pods(history, booking).next().is_none())
     };
     let late: Vec<_> = history.jobs.values().map(is_late).collect();
     for (job, is_late) in history.jobs.values_mut().zip(late) {
@@ -109,8 +110,11 @@ pub fn has_ended(history: &History, reservation: &Reservation) -> bool {
             || is_deleting(reservation)
             || asks_for_other(job, reservation)
     });
+    // Older pods are those of an earlier Reservation of the same name.
+    let created = time(&reservation.object["metadata"]["creationTimestamp"]);
+    let has_pods = released_pods(history, reservation).any(|pod| pod.created >= created);
     // While things fail, a watch may lag by any time.
-    is_done && (history.calm_since.is_none() || !has_pods(history, reservation))
+    is_done && (history.calm_since.is_none() || !has_pods)
 }
 
 /// A Job that has been forgotten, or a booking that its Job has left behind.
@@ -164,7 +168,10 @@ fn is_deleting(reservation: &Reservation) -> bool {
     reservation.object["metadata"]["deletionTimestamp"].is_string()
 }
 
-fn has_pods(history: &History, reservation: &Reservation) -> bool {
+fn released_pods<'a>(
+    history: &'a History,
+    reservation: &Reservation,
+) -> impl Iterator<Item = &'a Pod> {
     let name = Some(key(&reservation.object));
-    history.pods.values().any(|pod| pod.reservation == name && !pod.is_gated)
+    history.pods.values().filter(move |pod| pod.reservation == name && !pod.is_gated)
 }
