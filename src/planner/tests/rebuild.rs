@@ -134,8 +134,8 @@ fn run(seed: u64) {
             }
         }
         in_flight.into_iter().for_each(|write| deliver(&mut world, &mut rng, write));
-        // Long enough for every rest and every node's probation.
-        world.pass(75);
+        // Long enough for every backoff, and for the grace of a notice that was stored late.
+        world.pass(200);
         assert_nothing_overbooked(&world);
 
         let (ledger, objects) =
@@ -144,10 +144,16 @@ fn run(seed: u64) {
         world.restart();
 
         for (key, object) in objects.iter().filter(|((kind, _), _)| *kind == Kind::Reservation) {
-            // A waiter whose window has shrunk may now be told that no queue would do; it holds nothing either way.
-            let waits = object["status"]["phase"] == "Waitlisted";
-            let fields = ["booking", "start", "end", "phase", "reason"];
-            for field in fields.into_iter().take(if waits { 3 } else { 5 }) {
+            // A request or an edit that waits for room may get another no, once its window has shrunk.
+            let (phase, reason) = (&object["status"]["phase"], &object["status"]["reason"]);
+            let fields: &[&str] = if phase == "Waitlisted" {
+                &["booking", "start", "end"]
+            } else if reason == "Overcommit" || reason == "Fragmented" {
+                &["booking", "start", "end", "phase"]
+            } else {
+                &["booking", "start", "end", "phase", "reason"]
+            };
+            for field in fields {
                 assert_eq!(
                     world.objects[key]["status"][field],
                     object["status"][field],
