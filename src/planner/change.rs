@@ -23,6 +23,9 @@ pub enum Change {
     Taken(ChargedBooking, Span),
     /// What this booking held during the span is free.
     Freed(ChargedBooking, Span),
+    /// This booking has left some nodes during the span. The room is meant for the request that it
+    /// moved for, so those that wait are not judged again at once.
+    Moved(ChargedBooking, Span),
     /// A booking under this root is not the one that was last checked for a shortage.
     BookingReplaced(QueueName),
     /// A status under this root has been stored.

@@ -61,7 +61,9 @@ fn propose_move(term: &mut Term, uid: &Uid, booking: Booking, now: Time) -> Opti
         events: Vec::new(),
         decision: None,
     };
-    propose_status(term, uid, update, now)
+    let write = propose_status(term, uid, update, now)?;
+    term.store.mark_as_move(uid);
+    Some(write)
 }
 
 /// With no `status`, the stored one stays too.

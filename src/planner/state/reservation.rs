@@ -53,6 +53,8 @@ pub struct PendingWrite {
     pub proposed_at: Time,
     /// Once it is stored there is nothing more to decide, if the queue tree still has this revision.
     pub final_at_revision: Option<u64>,
+    /// It moves pods to other nodes for another request's sake, and changes nothing else.
+    pub is_move: bool,
 }
 
 /// A write may be stored long after it was proposed, and is no notice to anyone until then.

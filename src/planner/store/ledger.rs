@@ -125,6 +125,7 @@ impl Store {
             delta,
             proposed_at: now,
             final_at_revision,
+            is_move: false,
         }));
         taken.is_some()
     }
@@ -164,10 +165,15 @@ impl Store {
 
     /// Something has changed since the pending write was decided, so that write is not the last word.
     pub fn reconcile_after_write(&mut self, uid: &Uid) {
-        let pending =
-            self.reservations.get_mut(uid).and_then(|reservation| reservation.pending.as_mut());
-        if let Some(pending) = pending {
+        if let Some(pending) = self.pending_mut(uid) {
             pending.final_at_revision = None;
+        }
+    }
+
+    /// See [`PendingWrite::is_move`].
+    pub fn mark_as_move(&mut self, uid: &Uid) {
+        if let Some(pending) = self.pending_mut(uid) {
+            pending.is_move = true;
         }
     }
 
@@ -242,7 +248,7 @@ impl Store {
     /// The pending write was stored.
     fn confirm(&mut self, uid: &Uid, now: Time) {
         let Some(pending) = self.take_pending(uid) else { return };
-        let PendingWrite { status, charged, delta, proposed_at, .. } = *pending;
+        let PendingWrite { status, charged, delta, proposed_at, is_move, .. } = *pending;
         let mut revocable = status.risk.iter().flat_map(|risk| &risk.revocable);
         if revocable.any(|occurrence| occurrence.since.0 == proposed_at)
             && let Some(reservation) = self.reservations.get_mut(uid)
@@ -252,7 +258,8 @@ impl Store {
         self.ledger.release_shrinkage(&delta);
         self.reservations.set_status(uid, status);
         let old = self.reservations.set_booking(uid, charged.clone());
-        self.changes.extend(old.zip(delta.freed()).map(|(old, span)| Change::Freed(old, span)));
+        let left = if is_move { Change::Moved } else { Change::Freed };
+        self.changes.extend(old.zip(delta.freed()).map(|(old, span)| left(old, span)));
         if let Some(new) = charged {
             self.changes.extend(new.root().cloned().map(Change::StatusStored));
             // Once it is stored it can be moved to other nodes, which may help one that waits.
@@ -267,6 +274,10 @@ impl Store {
         let freed = pending.charged.zip(pending.delta.taken());
         self.changes.extend(freed.map(|(charged, span)| Change::Freed(charged, span)));
         self.note_booking_replaced(uid);
+    }
+
+    fn pending_mut(&mut self, uid: &Uid) -> Option<&mut PendingWrite> {
+        self.reservations.get_mut(uid)?.pending.as_deref_mut()
     }
 
     fn take_pending(&mut self, uid: &Uid) -> Option<Box<PendingWrite>> {

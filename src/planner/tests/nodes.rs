@@ -3,7 +3,7 @@
 use super::world::{World, gpus, hour, other_pods};
 use crate::{
     engine::{HOUR, MINUTE},
-    planner::{Input, Outcome, Write},
+    planner::{Input, Outcome, STEPS_PER_RECONCILE, Write},
 };
 
 fn world(nodes: usize) -> World {
@@ -96,6 +96,20 @@ fn bookings_that_have_not_started_make_way() {
         (world.hours("left"), world.state("younger")),
         ((1, 2), "Waitlisted/Overcommit".into())
     );
+}
+
+#[test]
+fn a_move_does_not_have_every_waiter_judged_again() {
+    let mut world = scattered();
+    for index in 0..100 {
+        let state = world.book_at(&format!("waiter-{index}"), 1, &pods(2, 8, "1h"));
+        assert_eq!(state, "Waitlisted/Overcommit");
+    }
+    world.submit("large", &format!("start: {}, {}", hour(1), pods(1, 8, "1h")));
+    let write = only_write(&mut world, "left");
+    world.store(write, true);
+    only_write(&mut world, "large");
+    assert!(world.planner.steps < 100 * STEPS_PER_RECONCILE, "{}", world.planner.steps);
 }
 
 #[test]

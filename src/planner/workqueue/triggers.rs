@@ -22,7 +22,7 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
             }
         }
         Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
-        Change::Taken(charged, span) => {
+        Change::Taken(charged, span) | Change::Moved(charged, span) => {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
                 work.waitlist.note_taken(root, span);
