@@ -64,6 +64,7 @@ impl Driver {
             labels: Default::default(),
             taints: Vec::new(),
             allocatable,
+            is_ready: usable,
             usable,
         };
         self.planner.observe(Input::Node(WatchEvent::Applied(node)), self.now);

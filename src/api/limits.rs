@@ -15,7 +15,11 @@ pub const LONGEST_LEAD: Seconds = HOUR;
 /// would start that count again.
 pub const TIME_TO_FAIL: Seconds = 10;
 pub const CAPACITY_WINDOWS: usize = 32;
+pub const MAINTENANCE_ENTRIES: usize = 64;
+pub const MAINTENANCE_NODES: usize = 1000;
+pub const TOLERATIONS: usize = 32;
 pub const NODE_SELECTOR_TERMS: usize = 16;
+pub const COLOCATION_LABELS: usize = 8;
 /// So that a name can be the value of a pod's label.
 pub const NAME: usize = 63;
 /// In one booking. What is written and what is read are held to this same limit. It is above what

@@ -13,6 +13,7 @@ pub enum RefusalReason {
     Overcommit,
     SharingLimit,
     Fragmented,
+    NodesAway,
     QueueNotFound,
     QueueNotReady,
     QueueClosed,
@@ -37,6 +38,7 @@ impl RefusalReason {
             Self::Overcommit
             | Self::SharingLimit
             | Self::Fragmented
+            | Self::NodesAway
             | Self::QueueNotFound
             | Self::QueueNotReady
             | Self::QueueClosed
@@ -63,6 +65,11 @@ pub enum RiskReason {
     NodeLost,
     QueueNotFound,
     Fragmented,
+    Maintenance,
+    Tainted,
+    Unschedulable,
+    PodsLate,
+    QuotaExceeded,
     ForeignPods,
     StuckPods,
     DisruptionBudget,
@@ -115,6 +122,7 @@ pub enum PodReason {
     BookingOver,
     WaitingForGang,
     InvalidGang,
+    UncountableClaim,
     QueueNotFound,
     NotALeaf,
     NamespaceNotAllowed,
@@ -150,6 +158,7 @@ pub enum WorkloadReason {
     NoDuration,
     NotSuspended,
     InvalidWorkload,
+    UncountableClaim,
     WriteRefused,
 }
 

@@ -149,7 +149,9 @@ impl Allocation {
     }
 
     pub fn pods_on(&self, node: &str) -> u32 {
-        self.nodes.iter().find(|(name, _)| **name == *node).map_or(0, |(_, pods)| *pods)
+        self.nodes
+            .binary_search_by(|(name, _)| (**name).cmp(node))
+            .map_or(0, |index| self.nodes[index].1)
     }
 
     pub fn has_all_nodes(&self) -> bool {

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Account, Allocation, Amount, Name, NodeLoads, Resources, Span, Time, Timeline};
+use super::{
+    Account, Allocation, Amount, Name, NodeLoads, Resources, Span, Time, Timeline,
+    resources::POD_SLOTS,
+};
 
 /// What one account holds over time.
 #[derive(Clone, Debug, Default)]
@@ -46,8 +49,12 @@ impl Charge<'_> {
     /// Calls `entry` with each account, resource, span and amount that is charged.
     fn for_each_entry(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
         for allocation in self.allocations {
-            for (resource, amount) in allocation.amounts() {
-                for account in self.accounts {
+            for account in self.accounts {
+                if let Account::PodSlots(_) = account {
+                    entry(account, &POD_SLOTS, allocation.span, allocation.count.into());
+                    continue;
+                }
+                for (resource, amount) in allocation.amounts() {
                     entry(account, resource, allocation.span, amount);
                 }
             }

@@ -37,7 +37,10 @@ pub use {
     demand::{Allocation, Arrangement, Demand, PodSet, PodsPerNode, Preference, Window, extent},
     ledger::{Charge, ChargeDelta, Ledger, Load, on_nodes},
     names::{NodeName, QueueName},
-    packing::{Move, Node, NodeFilter, NodeLoads, NodePool, Occupant},
+    packing::{
+        Colocation, Crowding, Domains, Effort, Improvement, Move, Node, NodeFilter, NodeLoads,
+        NodePool, Occupant, UnbookedUse, assign_all, assign_nodes, improve, leading, make_room,
+    },
     policy::{Limit, Shortfall},
     recurrence::{Occurrence, Recurrence, ScheduleError},
     search::{MAX_WAVES, Search, SearchError},

@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     ALWAYS, Account, Allotment, Capacity, CapacityVector, Name, QueueName, Resources, Seconds,
-    Sharing, Span, Steps, Time, split, split::limit,
+    Sharing, Span, Steps, Time, resources::POD_SLOTS, split, split::limit,
 };
 
 /// A root is at depth 1.
@@ -51,8 +51,10 @@ pub struct QueueInput<'a> {
     pub parent: Option<QueueName>,
     /// `None` if its spec is invalid.
     pub shares: Option<&'a CapacitySpec>,
-    /// For a root that follows nodes, what those hold.
-    pub pool: Option<Resources>,
+    /// For a root that follows nodes, what those hold at each time.
+    pub pool: Option<Steps<Resources>>,
+    /// Whether the pod slots of `pool` limit bookings.
+    pub counts_pod_slots: bool,
 }
 
 /// Why a queue is not in the tree.
@@ -78,6 +80,8 @@ pub struct QueueCapacity {
     pub scaled_down: BTreeSet<Name>,
     /// The resources, outside any window, of which its children ask for more than it has.
     pub overasked: BTreeSet<Name>,
+    /// For a root that counts them: its pod slots, as if they were a queue of their own.
+    pub(super) pod_slots: Option<Arc<Self>>,
 }
 
 impl QueueCapacity {
@@ -119,7 +123,8 @@ impl QueuePath {
         let tenants = self.queues().filter(|queue| queue.sharing.is_some()).map(|queue| {
             Account::Tenant { queue: queue.name.clone(), namespace: namespace.clone() }
         });
-        queues.chain(tenants).collect()
+        let slots = self.root().pod_slots.iter().map(|root| Account::PodSlots(root.name.clone()));
+        queues.chain(tenants).chain(slots).collect()
     }
 
     /// For how long after its end a booking here still counts against a limit.
@@ -127,12 +132,16 @@ impl QueuePath {
         self.queues().filter_map(|queue| queue.sharing).map(Sharing::history).max().unwrap_or(0)
     }
 
-    /// The same path with no limits on sharing.
+    /// The same path with no limits on sharing, or on the number of pods.
     #[must_use]
     pub fn unshared(&self) -> Self {
-        let strip = |queue: &Arc<QueueCapacity>| match queue.sharing {
-            Some(_) => Arc::new(QueueCapacity { sharing: None, ..QueueCapacity::clone(queue) }),
-            None => queue.clone(),
+        let strip = |queue: &Arc<QueueCapacity>| match (queue.sharing, &queue.pod_slots) {
+            (None, None) => queue.clone(),
+            _ => Arc::new(QueueCapacity {
+                sharing: None,
+                pod_slots: None,
+                ..QueueCapacity::clone(queue)
+            }),
         };
         Self { queue: strip(&self.queue), ancestors: self.ancestors.iter().map(strip).collect() }
     }
@@ -162,6 +171,8 @@ impl QueueTree {
         for (name, input) in inputs {
             if let (None, Some(shares)) = (&input.parent, input.shares) {
                 let (allotment, scaled_down) = root_allotment(shares, input.pool.as_ref());
+                let slots = input.pool.as_ref().filter(|_| input.counts_pod_slots);
+                builder.pod_slots.extend(slots.map(|pool| (name, pod_slots(name, pool))));
                 builder.add_subtree(name, shares, allotment, scaled_down, Vec::new());
             }
         }
@@ -212,6 +223,7 @@ struct Builder<'a> {
     parents: BTreeSet<&'a QueueName>,
     /// The valid children of each queue, in order of name.
     children: BTreeMap<&'a QueueName, Vec<(&'a QueueName, &'a CapacitySpec)>>,
+    pod_slots: BTreeMap<&'a QueueName, Arc<QueueCapacity>>,
     paths: Paths,
 }
 
@@ -251,6 +263,7 @@ impl Builder<'_> {
             sharing: shares.sharing,
             is_leaf: !self.parents.contains(name),
             scaled_down,
+            pod_slots: self.pod_slots.remove(name),
             overasked: usual.scaled_down.into_iter().map(|(_, resource)| resource).collect(),
         });
         let path_to_root: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
@@ -262,10 +275,31 @@ impl Builder<'_> {
     }
 }
 
+fn pod_slots(root: &QueueName, pool: &Steps<Resources>) -> Arc<QueueCapacity> {
+    let only_slots = |all: &Resources| {
+        let slots = Resources::from_iter([(POD_SLOTS.clone(), all.get(&POD_SLOTS))]);
+        Allotment { guaranteed: slots.clone(), maximum: slots }
+    };
+    let mut allotment = Steps::constant(only_slots(pool.first()));
+    for time in pool.change_times() {
+        allotment.change(time, only_slots(pool.at(time)));
+    }
+    Arc::new(QueueCapacity {
+        name: root.clone(),
+        allotment,
+        book_up_to: BookUpTo::Maximum,
+        sharing: None,
+        is_leaf: false,
+        scaled_down: BTreeSet::new(),
+        overasked: BTreeSet::new(),
+        pod_slots: None,
+    })
+}
+
 /// A root takes its share of its nodes, or else of what it declares.
 fn root_allotment(
     shares: &CapacitySpec,
-    nodes: Option<&Resources>,
+    nodes: Option<&Steps<Resources>>,
 ) -> (Steps<Allotment>, BTreeSet<Name>) {
     let absolutes = |vector: &CapacityVector| -> Resources {
         let absolute = |(name, capacity): (&Name, &Capacity)| match capacity {
@@ -279,9 +313,13 @@ fn root_allotment(
         let capacity = shares.capacity_at(time);
         // With no nodes to bound it, a window may declare more than usual.
         let extra = absolutes(&capacity).less(&declared);
-        let pool = nodes.cloned().unwrap_or_else(|| [&declared, &extra].into_iter().sum());
+        let pool = nodes
+            .map_or_else(|| [&declared, &extra].into_iter().sum(), |nodes| nodes.at(time).clone());
         let (mut guaranteed, mut maximum) = (Vec::new(), Vec::new());
-        for (resource, whole) in pool.iter() {
+        // The pod slots of nodes are no resource that a queue could be given.
+        for (resource, whole) in
+            pool.iter().filter(|(name, _)| nodes.is_none() || **name != *POD_SLOTS)
+        {
             let own = limit(capacity.get(resource), whole);
             let mut ceiling =
                 shares.maximum.get(resource).map_or(own, |max| limit(Some(max), whole));
@@ -298,10 +336,12 @@ fn root_allotment(
         }
     };
     let mut steps = Steps::constant(at(ALWAYS.start));
-    for time in shares.change_times().collect::<BTreeSet<_>>() {
+    let of_nodes = nodes.into_iter().flat_map(Steps::change_times);
+    for time in shares.change_times().chain(of_nodes).collect::<BTreeSet<_>>() {
         steps.change(time, at(time));
     }
-    let missing =
-        declared.iter().filter(|(name, amount)| nodes.is_some_and(|n| n.get(name) < *amount));
+    let missing = declared
+        .iter()
+        .filter(|(name, amount)| nodes.is_some_and(|n| n.first().get(name) < *amount));
     (steps, missing.map(|(name, _)| name.clone()).collect())
 }

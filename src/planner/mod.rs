@@ -24,11 +24,13 @@ mod cluster;
 mod context;
 mod defrag;
 mod early_start;
+mod held;
 mod messages;
 mod node_check;
 mod passes;
 mod query;
 mod reconcile;
+mod relocate;
 mod shortage_check;
 mod state;
 mod status;
@@ -38,6 +40,8 @@ mod term;
 mod tests;
 mod workqueue;
 mod writes;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use change::{Change, usage_changes};
 use cluster::Nodes;
@@ -60,7 +64,7 @@ pub use writes::could_take_capacity;
 
 use crate::{
     api::{Queue, QueueStatus, Reservation, ReservationStatus, Stored},
-    engine::{Name, QueueName, Span, Time},
+    engine::{Name, NodeName, QueueName, Span, Time},
     model::{Calendar, CalendarRequest, Labels, Namespaces, Uid},
 };
 
@@ -79,6 +83,7 @@ pub struct Planner {
     nodes: Nodes,
     namespaces: Namespaces,
     has_listed_nodes: bool,
+    has_listed_slices: bool,
     has_listed_namespaces: bool,
     has_other_pods: bool,
     term: Term,
@@ -96,6 +101,10 @@ impl Planner {
             Input::Node(event) => {
                 self.has_listed_nodes |= matches!(event, WatchEvent::Listed(_));
                 self.nodes.observe(event, self.now);
+            }
+            Input::Slice(event) => {
+                self.has_listed_slices |= matches!(event, WatchEvent::Listed(_));
+                self.nodes.observe_slice(event);
             }
             Input::Namespace(event) => self.observe_namespace(event),
             Input::OtherPods(pods) => {
@@ -123,12 +132,13 @@ impl Planner {
 
     /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
     /// loaded looks like a cluster that is half empty.
-    pub const fn is_synced(&self) -> bool {
+    pub fn is_synced(&self) -> bool {
         self.term.has_listed_queues
             && self.term.has_listed_reservations
             && self.has_listed_nodes
             && self.has_listed_namespaces
             && self.has_other_pods
+            && (self.has_listed_slices || !self.term.queues.counts_devices())
     }
 
     fn advance_to(&mut self, now: Time) {
@@ -223,7 +233,11 @@ impl Planner {
         let Term { queues, store, shortages, usage, work, .. } = &mut self.term;
         let (reservations, trial) = store.trial(&mut self.steps);
         let (now, namespaces, usage) = (self.now, &self.namespaces, usage.as_ref());
-        (Context { now, queues, namespaces, reservations, shortages, usage, trial }, work)
+        let other_pods = self.nodes.other_pods();
+        (
+            Context { now, queues, namespaces, other_pods, reservations, shortages, usage, trial },
+            work,
+        )
     }
 }
 
@@ -300,7 +314,8 @@ impl Planner {
             return;
         }
         store.retain_nodes(|name| self.nodes.is_usable(name));
-        let register = &mut |name: &_, index, room| store.register_node(name, index, room);
+        let register =
+            &mut |name: &_, index, room, closed: &_| store.register_node(name, index, room, closed);
         let diff = queues.rebuild(&mut self.nodes, &self.namespaces, register, self.now);
         store.follow_moved_queues(&diff.moved_queues(), queues, self.now);
         self.note_store_changes();
@@ -426,6 +441,18 @@ impl Planner {
     pub fn calendar(&mut self, request: &CalendarRequest, now: Time) -> Calendar {
         self.advance_to(now);
         query::calendar(&self.context(), request)
+    }
+
+    /// Whether it needs to be told of ResourceSlices, and of what pods claim.
+    pub(crate) fn counts_devices(&self) -> bool {
+        self.term.queues.counts_devices()
+    }
+
+    /// Every node that `root` has, with its labels, whether it is away or not.
+    pub(crate) fn nodes_of(&self, root: &QueueName) -> BTreeMap<NodeName, Arc<Labels>> {
+        let pool = self.term.queues.pool(root).into_iter();
+        let nodes = pool.flat_map(|pool| pool.nodes().iter().chain(pool.away()));
+        nodes.map(|(name, node)| (name.clone(), node.info.labels.clone())).collect()
     }
 
     pub fn counts(&self, now: Time) -> Counts {

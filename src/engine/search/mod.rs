@@ -116,6 +116,7 @@ impl<'a> Search<'a> {
     ) -> Result<(), SearchError> {
         let placer = &mut self.0;
         placer.first_shortfall = None;
+        placer.occurrence_from = placer.placed.len();
         if placer.attempt(place).is_some() {
             return Ok(());
         }

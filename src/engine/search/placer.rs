@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use crate::engine::{
     Account, Allocation, Charge, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference,
     QueuePath, Seconds, Share, Shortfall, Span, Time, Window, extent,
-    packing::{NextFree, leading},
+    packing::{NextFree, assign_all, first_clash, leading},
     policy::{NoOvercommit, OverTime, SharingPolicy, Slice, narrow, slices},
+    resources::POD_SLOTS,
 };
 
 /// A step is about one walk down one timeline. This many take a fraction of a second.
@@ -26,6 +27,8 @@ pub(super) struct Placer<'a> {
     pub now: Time,
     steps: u64,
     pub placed: Vec<Allocation>,
+    /// Where in `placed` the demand that is being placed begins. All its parts go in one domain.
+    pub occurrence_from: usize,
     /// How many of `placed` are in the ledger. The last to be placed never need to be.
     charged: usize,
     /// What stood in the way of the first start that was tried.
@@ -51,6 +54,7 @@ impl<'a> Placer<'a> {
             now,
             steps: 0,
             placed: Vec::new(),
+            occurrence_from: 0,
             charged: 0,
             first_shortfall: None,
             pool: None,
@@ -140,7 +144,10 @@ impl<'a> Placer<'a> {
         {
             return Ok(assigned.clone());
         }
-        let assigned = pool.assign_all(
+        let earlier = self.placed.get(self.occurrence_from..).unwrap_or_default();
+        let narrowed = pool.colocation.is_some().then(|| pool.beside(earlier));
+        let assigned = assign_all(
+            narrowed.as_ref().unwrap_or(pool),
             &mut self.ledger.nodes,
             waves.clone(),
             &self.preferred,
@@ -158,7 +165,7 @@ impl<'a> Placer<'a> {
         start: Time,
         next_free: Option<&mut NextFree>,
     ) -> Seconds {
-        let Some(pool) = self.pool else { return 0 };
+        let Some(pool) = self.pool else { return self.delay_for_pod_slots(shape, start) };
         let waves = self.moved_to(shape, start);
         // Once it is known, `next_free` rules out a start sooner than assigning nodes does.
         let was_tried = !next_free.as_ref().is_some_and(|next_free| next_free.is_begun());
@@ -176,17 +183,40 @@ impl<'a> Placer<'a> {
         }
     }
 
+    /// Where no nodes are named, their pod slots count in sum.
+    fn delay_for_pod_slots(&mut self, shape: &[Allocation], start: Time) -> Seconds {
+        let Some(queue) = self.path.root().pod_slots.as_deref() else { return 0 };
+        let mut waves = self.moved_to(shape, start);
+        for wave in &mut waves {
+            wave.pod = [(POD_SLOTS.clone(), 1)].into_iter().collect();
+        }
+        let (demand, load) =
+            (slices(&waves), self.ledger.load(&Account::PodSlots(queue.name.clone())));
+        let policy = NoOvercommit { queue, load, portion: Share::HUNDRED };
+        let Some(short) = policy.validate(&demand, &mut self.steps) else { return 0 };
+        let [pods, seated] =
+            [short.wanted, short.free].map(|it| u32::try_from(it).unwrap_or(u32::MAX));
+        self.fragmented.get_or_insert(Shortfall { limit: Limit::Nodes { pods, seated }, ..short });
+        policy.delay(&demand, &mut self.steps)
+    }
+
     fn fits_on_nodes(&mut self, waves: &[Allocation]) -> bool {
         let Err(wave) = self.assign_nodes(waves.to_vec()) else {
             return true;
         };
         let (resource, each) = leading(&wave.pod);
         let each = i128::from(each);
+        // One that is running has its nodes until another booking takes them.
+        let asked = waves.iter().find(|it| (&it.request, it.span) == (&wave.request, wave.span));
+        let clash = self
+            .pool
+            .zip(asked)
+            .and_then(|(pool, asked)| first_clash(pool, &mut self.ledger.nodes, asked));
         self.fragmented.get_or_insert(Shortfall {
             limit: Limit::Nodes { pods: wave.count, seated: wave.pods_with_nodes() },
             queue: self.path.root().name.clone(),
             resource: resource.clone(),
-            at: wave.span.start,
+            at: clash.unwrap_or(wave.span.start),
             wanted: narrow(each * i128::from(wave.count)),
             free: narrow(each * i128::from(wave.pods_with_nodes())),
             until: wave.span.end,

@@ -67,7 +67,7 @@ fn judge(
             earlier.is_some_and(|earlier| earlier.spec.queue_name == packed.queue_name);
         let applicant = if is_booked_here { Applicant::AlreadyBooked } else { Applicant::New };
         scope.check_access(cx, applicant)?;
-        scope.check_length(cx, packed, parsed.demand.longest())?;
+        scope.check_length(cx, parsed.demand.longest())?;
         let demand = scope.schedulable(cx, &parsed.demand)?;
         if constraint == Constraint::QueuesOnly {
             scope.nodes = None;
@@ -102,7 +102,7 @@ fn book(
         earlier.has_begun(cx.now) && booking.series.is_none() && booking.length() > earlier.length()
     };
     if earlier.is_some_and(is_extension) {
-        scope.check_length(cx, spec, booking.length())?;
+        scope.check_length(cx, booking.length())?;
     }
     if !booking.fits_a_status() {
         let limit = if booking.waves.len() > limits::STORED_WAVES {
@@ -131,9 +131,12 @@ fn expiry(parsed: &ParsedReservation, now: Time) -> Time {
 
 fn check_selectors(scope: &Scope, spec: &ReservationSpec) -> Result<(), Refusal> {
     let mut requests = spec.requests.iter().enumerate();
-    match requests.find_map(|(index, request)| Some((index, request.selecting_field()?))) {
-        Some((index, field)) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
-            "spec.requests[{index}].{field} cannot be promised: pool {} does not have `placement: Nodes`",
+    let selecting = requests
+        .find_map(|(index, it)| Some(format!("requests[{index}].{}", it.selecting_field()?)));
+    let colocating = spec.colocate_by.iter().flatten().next().map(|_| "colocateBy".into());
+    match selecting.or(colocating) {
+        Some(field) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
+            "spec.{field} cannot be promised: pool {} does not have `placement: Nodes`",
             scope.path.root().name
         ))),
         _ => Ok(()),

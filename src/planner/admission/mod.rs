@@ -1,6 +1,7 @@
 //! A yes or a no for one spec. Nothing here changes what is booked.
 
 mod judge;
+mod node_fit;
 mod one_off;
 mod scope;
 mod series;

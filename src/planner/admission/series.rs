@@ -106,7 +106,9 @@ fn why_not(
     let window = occurrence.window(demand.longest());
     let alone = scope.span_in_empty_queue(cx, |search| search.place(demand, window));
     let mut refusal = match (error, alone) {
-        (_, Err(SearchError::Short(short))) => scope.too_large(cx, demand, &short),
+        (_, Err(SearchError::Short(short))) => {
+            scope.too_large(cx, demand, &short, |search| search.place(demand, window))
+        }
         (SearchError::Short(short), _) => Refusal::no_room(short),
         _ => Refusal::search_limit(),
     };

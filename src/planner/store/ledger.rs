@@ -12,7 +12,9 @@ use std::{
 use super::{reservations::Reservations, trial::Trial, upcoming::UpcomingUpdate};
 use crate::{
     api::{Reservation, Stored},
-    engine::{Account, ChargeDelta, Ledger, Node, NodeName, QueueName, Resources, Time, extent},
+    engine::{
+        Account, ChargeDelta, Ledger, Node, NodeName, QueueName, Resources, Span, Time, extent,
+    },
     model::Uid,
     planner::{
         change::Change,
@@ -223,8 +225,16 @@ impl Store {
     }
 
     /// Tells the ledger what room a node has, and gives the handle by which searches know it.
-    pub fn register_node(&mut self, name: &NodeName, index: usize, room: Resources) -> Node {
-        self.ledger.nodes.register(name, index, room)
+    pub fn register_node(
+        &mut self,
+        name: &NodeName,
+        index: usize,
+        room: Resources,
+        maintenance: &[Span],
+    ) -> Node {
+        let node = self.ledger.nodes.register(name, index, room);
+        self.ledger.nodes.close(&node, maintenance);
+        node
     }
 
     /// Frees the ledger's memory for each node that has no booking and that `keep` does not want.

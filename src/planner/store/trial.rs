@@ -1,9 +1,11 @@
 //! Trying things out on the ledger. Whatever a [`Trial`] changes is undone when it is dropped.
 
+use std::collections::BTreeMap;
+
 use crate::{
     engine::{
-        Allocation, Ledger, Move, Name, NodeName, NodePool, Occupant, QueuePath, Search, Span,
-        Time, on_nodes,
+        Allocation, Effort, Improvement, Ledger, Move, Name, NodeName, NodePool, Occupant,
+        QueuePath, Search, Span, Time, assign_all, assign_nodes, improve, make_room, on_nodes,
     },
     planner::state::{ChargedBooking, WaveId, charge_of},
 };
@@ -14,11 +16,18 @@ pub struct Trial<'a> {
     steps: &'a mut u64,
     released: Vec<ChargedBooking>,
     charged_to_nodes: Vec<Allocation>,
+    released_from_nodes: Vec<Allocation>,
 }
 
 impl<'a> Trial<'a> {
     pub fn new(ledger: &'a mut Ledger, steps: &'a mut u64) -> Self {
-        Self { ledger, steps, released: Vec::new(), charged_to_nodes: Vec::new() }
+        Self {
+            ledger,
+            steps,
+            released: Vec::new(),
+            charged_to_nodes: Vec::new(),
+            released_from_nodes: Vec::new(),
+        }
     }
 
     /// A trial that sees this one's changes, and undoes only its own.
@@ -44,6 +53,12 @@ impl<'a> Trial<'a> {
     pub fn charge_nodes(&mut self, wave: Allocation) {
         self.ledger.charge(on_nodes(std::slice::from_ref(&wave)));
         self.charged_to_nodes.push(wave);
+    }
+
+    /// Frees the nodes that `wave` names, which it must be charged to.
+    pub fn release_nodes(&mut self, wave: Allocation) {
+        self.ledger.release(on_nodes(std::slice::from_ref(&wave)));
+        self.released_from_nodes.push(wave);
     }
 
     /// Gives what `place` returns, and the waves that it placed or kept.
@@ -73,7 +88,21 @@ impl<'a> Trial<'a> {
         wave: &Allocation,
         preferred: &[(NodeName, u32)],
     ) -> Allocation {
-        nodes.assign_nodes(&mut self.ledger.nodes, wave, preferred, self.steps)
+        assign_nodes(nodes, &mut self.ledger.nodes, wave, preferred, self.steps)
+    }
+
+    /// `waves`, if all their pods can have nodes. Nothing is charged.
+    pub fn assign_all(
+        &mut self,
+        nodes: &NodePool,
+        waves: &[Allocation],
+    ) -> Option<Vec<Allocation>> {
+        assign_all(nodes, &mut self.ledger.nodes, waves.to_vec(), &BTreeMap::new(), self.steps).ok()
+    }
+
+    /// Looks for better nodes for `waves`, which must not be charged.
+    pub fn improve(&mut self, nodes: &NodePool, waves: &[Allocation]) -> Improvement {
+        improve(nodes, &mut self.ledger.nodes, waves, self.steps)
     }
 
     /// The moves of `movable` pods, in order, after which the nodes have room for `waves`.
@@ -82,14 +111,16 @@ impl<'a> Trial<'a> {
         nodes: &NodePool,
         waves: &[Allocation],
         movable: impl FnMut(&NodeName, Span) -> Vec<Occupant<WaveId>>,
+        effort: Effort,
     ) -> Option<Vec<Move<WaveId>>> {
-        nodes.make_room(&mut self.ledger.nodes, waves, movable, self.steps)
+        make_room(nodes, &mut self.ledger.nodes, waves, movable, effort, self.steps)
     }
 }
 
 impl Drop for Trial<'_> {
     fn drop(&mut self) {
         self.ledger.release(on_nodes(&self.charged_to_nodes));
+        self.ledger.charge(on_nodes(&self.released_from_nodes));
         for charged in &self.released {
             self.ledger.charge(charge_of(Some(charged)));
         }
