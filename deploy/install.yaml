@@ -361,6 +361,15 @@ spec:
                 minimum: -2147483648.0
                 nullable: true
                 type: integer
+              maxWavesPerNamespace:
+                description: >-
+                  Roots only. How many waves the bookings of one namespace may hold in all. A
+                  wave counts once, and once more for each node that it names. Defaults to 1000000.
+                format: int32
+                maximum: 2147483647.0
+                minimum: 1.0
+                nullable: true
+                type: integer
               namespaceSelector:
                 description: >-
                   The namespaces that may use the queue. Every ancestor's selector must match
@@ -565,6 +574,8 @@ spec:
                 leadTime and disruptionBudgets are for roots only, and this queue has a
                 parentName
               rule: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))"
+            - message: maxWavesPerNamespace is for roots only, and this queue has a parentName
+              rule: "!has(self.parentName) || !has(self.maxWavesPerNamespace)"
             - message: leadTime must be from 1s to 1h
               rule: "!has(self.leadTime) || !self.leadTime.contains('d') && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')"
           status:

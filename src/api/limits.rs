@@ -14,6 +14,8 @@ pub const LONGEST_LEAD: Seconds = HOUR;
 /// Booked on top of a workload's own time limit, for its controller to fail it in. A suspension
 /// would start that count again.
 pub const TIME_TO_FAIL: Seconds = 10;
+/// The default `maxWavesPerNamespace`, which is about 300 MiB of the planner's memory.
+pub const DEFAULT_WAVES_PER_NAMESPACE: usize = 1_000_000;
 pub const CAPACITY_WINDOWS: usize = 32;
 pub const MAINTENANCE_ENTRIES: usize = 64;
 pub const MAINTENANCE_NODES: usize = 1000;

@@ -67,6 +67,8 @@ use super::{
         .message("colocateBy is for roots with placement: Nodes"),
     validation = Rule::new("!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))")
         .message("leadTime and disruptionBudgets are for roots only, and this queue has a parentName"),
+    validation = Rule::new("!has(self.parentName) || !has(self.maxWavesPerNamespace)")
+        .message("maxWavesPerNamespace is for roots only, and this queue has a parentName"),
     validation = Rule::new("!has(self.leadTime) || !self.leadTime.contains('d') \
                             && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')")
         .message("leadTime must be from 1s to 1h")
@@ -162,6 +164,12 @@ pub struct QueueSpec {
     /// pod at the last moment that lets the booking start on time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disruption_budgets: Option<DisruptionBudgets>,
+
+    /// Roots only. How many waves the bookings of one namespace may hold in all. A wave counts
+    /// once, and once more for each node that it names. Defaults to 1000000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_waves_per_namespace: Option<i32>,
 
     /// The highest priority that a Reservation has here; a higher one counts as this. Inherited;
     /// defaults to 0.

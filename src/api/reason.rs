@@ -21,6 +21,7 @@ pub enum RefusalReason {
     BeyondHorizon,
     Revoked,
     SearchLimit,
+    WaveLimit,
     ExceedsCapacity,
     ExceedsMaxDuration,
     NoNodeFits,
@@ -45,7 +46,8 @@ impl RefusalReason {
             | Self::PoolUnreadable
             | Self::BeyondHorizon
             | Self::Revoked
-            | Self::SearchLimit => Phase::Waitlisted,
+            | Self::SearchLimit
+            | Self::WaveLimit => Phase::Waitlisted,
             Self::ExceedsCapacity
             | Self::ExceedsMaxDuration
             | Self::NoNodeFits

@@ -1,6 +1,6 @@
 //! The queue tree: who is whose child, and what each has over time.
 //!
-//! It is computed afresh from all queues whenever one changes. A queue that is broken takes its own
+//! A root is computed afresh whenever its pool or a queue under it changes. A queue that is broken takes its own
 //! subtree out and leaves the rest standing.
 
 use std::{
@@ -9,41 +9,13 @@ use std::{
 };
 
 use super::{
-    ALWAYS, Account, Allotment, Capacity, CapacityVector, Name, QueueName, Resources, Seconds,
-    Sharing, Span, Steps, Time, resources::POD_SLOTS, split, split::limit,
+    ALWAYS, Account, Allotment, BookUpTo, Capacity, CapacitySpec, CapacityVector, Name, QueueName,
+    Resources, Seconds, Sharing, Steps, Time, resources::POD_SLOTS, split, split::limit,
+    split_over_time::split_over_time,
 };
 
 /// A root is at depth 1.
 pub const MAX_DEPTH: usize = 10;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum BookUpTo {
-    #[default]
-    Guaranteed,
-    Maximum,
-}
-
-/// What a queue's spec says of its capacity.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct CapacitySpec {
-    pub capacity: CapacityVector,
-    pub maximum: CapacityVector,
-    /// Laid over `capacity` for a time. They do not overlap.
-    pub windows: Vec<(Span, CapacityVector)>,
-    pub book_up_to: Option<BookUpTo>,
-    pub sharing: Option<Sharing>,
-}
-
-impl CapacitySpec {
-    fn capacity_at(&self, time: Time) -> CapacityVector {
-        let window = self.windows.iter().find(|(span, _)| span.contains(time));
-        window.map_or_else(|| self.capacity.clone(), |(_, capacity)| capacity.over(&self.capacity))
-    }
-
-    fn change_times(&self) -> impl Iterator<Item = Time> {
-        self.windows.iter().flat_map(|(span, _)| [span.start, span.end])
-    }
-}
 
 /// One queue, as the tree is given it.
 #[derive(Clone, Debug, Default)]
@@ -149,7 +121,18 @@ impl QueuePath {
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct QueueTree(Arc<Paths>);
+pub struct QueueTree {
+    paths: Arc<Paths>,
+    roots: Arc<BTreeMap<QueueName, RootInputs>>,
+}
+
+/// What the paths under one root were computed from, besides the specs of its members.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct RootInputs {
+    members: Vec<QueueName>,
+    pool: Option<Steps<Resources>>,
+    counts_pod_slots: bool,
+}
 
 type Paths = BTreeMap<QueueName, Result<Arc<QueuePath>, QueueError>>;
 
@@ -157,7 +140,13 @@ type QueueInputs<'a> = BTreeMap<QueueName, QueueInput<'a>>;
 
 impl QueueTree {
     pub fn build(inputs: &QueueInputs<'_>) -> Self {
-        let mut builder = Builder::default();
+        Self::default().updated(inputs, &BTreeSet::new())
+    }
+
+    /// The tree of `inputs`, which differ from this one's only in their pools and the `edited` queues.
+    #[must_use]
+    pub fn updated(&self, inputs: &QueueInputs<'_>, edited: &BTreeSet<QueueName>) -> Self {
+        let (mut builder, roots) = (Builder::default(), root_inputs(inputs));
         for (name, input) in inputs {
             if let Some(parent) = &input.parent {
                 builder.parents.insert(parent);
@@ -168,20 +157,26 @@ impl QueueTree {
                 builder.children.entry(parent).or_default().push((name, shares));
             }
         }
-        for (name, input) in inputs {
-            if let (None, Some(shares)) = (&input.parent, input.shares) {
+        for (name, root) in &roots {
+            let input = &inputs[name];
+            if self.roots.get(name) == Some(root)
+                && !root.members.iter().any(|it| edited.contains(it))
+            {
+                let known = root.members.iter().filter_map(|it| self.paths.get_key_value(it));
+                builder.paths.extend(known.map(|(name, path)| (name.clone(), path.clone())));
+            } else if let Some(shares) = input.shares {
                 let (allotment, scaled_down) = root_allotment(shares, input.pool.as_ref());
                 let slots = input.pool.as_ref().filter(|_| input.counts_pod_slots);
                 builder.pod_slots.extend(slots.map(|pool| (name, pod_slots(name, pool))));
                 builder.add_subtree(name, shares, allotment, scaled_down, Vec::new());
             }
         }
-        Self(builder.paths.into())
+        Self { paths: builder.paths.into(), roots: roots.into() }
     }
 
     /// `None` if there is no such queue.
     pub fn get(&self, queue: &str) -> Option<Result<&Arc<QueuePath>, &QueueError>> {
-        self.0.get(queue).map(Result::as_ref)
+        self.paths.get(queue).map(Result::as_ref)
     }
 
     pub fn path(&self, queue: &str) -> Option<&Arc<QueuePath>> {
@@ -190,8 +185,27 @@ impl QueueTree {
 
     /// The paths of all valid queues, by name.
     pub fn paths(&self) -> impl Iterator<Item = &Arc<QueuePath>> {
-        self.0.values().flatten()
+        self.paths.values().flatten()
     }
+}
+
+/// Those that are too deep to be ready are members only as far as they make their parent no leaf.
+fn root_inputs(inputs: &QueueInputs<'_>) -> BTreeMap<QueueName, RootInputs> {
+    let mut roots = BTreeMap::new();
+    for name in inputs.keys() {
+        let up = std::iter::successors(inputs.get_key_value(name), |(_, input)| {
+            inputs.get_key_value(input.parent.as_ref()?)
+        });
+        if let Some((root, input)) = up.take(MAX_DEPTH + 1).find(|(_, it)| it.parent.is_none()) {
+            let root = roots.entry(root.clone()).or_insert_with(|| RootInputs {
+                members: Vec::new(),
+                pool: input.pool.clone(),
+                counts_pod_slots: input.counts_pod_slots,
+            });
+            root.members.push(name.clone());
+        }
+    }
+    roots
 }
 
 /// A missing ancestor outranks an invalid one: only the former takes bookings away.
@@ -237,19 +251,10 @@ impl Builder<'_> {
         ancestors: Vec<Arc<QueueCapacity>>,
     ) {
         let children = self.children.remove(name).unwrap_or_default();
-        let split_at = |time: Time| {
-            let capacities: Vec<_> = children.iter().map(|(_, s)| s.capacity_at(time)).collect();
-            let maxima = children.iter().map(|(_, shares)| &shares.maximum);
-            split(allotment.at(time), &capacities.iter().zip(maxima).collect::<Vec<_>>())
-        };
-        let usual = split_at(ALWAYS.start);
-        let mut allotments: Vec<_> = usual.children.into_iter().map(Steps::constant).collect();
-        let windows = children.iter().flat_map(|(_, shares)| shares.change_times());
-        for time in windows.chain(allotment.change_times()).collect::<BTreeSet<_>>() {
-            for (steps, part) in allotments.iter_mut().zip(split_at(time).children) {
-                steps.change(time, part);
-            }
-        }
+        let specs: Vec<_> = children.iter().map(|(_, shares)| *shares).collect();
+        let vectors: Vec<_> = specs.iter().map(|spec| (&spec.capacity, &spec.maximum)).collect();
+        let usual = split(allotment.first(), &vectors);
+        let allotments = split_over_time(&allotment, &specs);
         let mut shortfalls = vec![BTreeSet::new(); children.len()];
         for (child, resource) in &usual.scaled_down {
             shortfalls[*child].insert(resource.clone());

@@ -73,6 +73,8 @@ use crate::{
 const STEPS_PER_CALL: u64 = 50_000;
 /// What reconciling one Reservation costs besides its searches.
 const STEPS_PER_RECONCILE: u64 = 25;
+/// What a write counts for in taking turns: the API server needs as long for it as these steps take.
+const STEPS_PER_WRITE: u64 = 20_000;
 /// Writes a second that only bring figures up to date, when nothing else waits and when it does.
 const REFRESHES_WHEN_IDLE: usize = 20;
 const REFRESHES_WHEN_BUSY: usize = 2;
@@ -269,7 +271,10 @@ impl Planner {
             && let Some(Turn { uid, may_start_early }) = self.next_in_order()
         {
             let mode = if may_start_early { Mode::StartEarly } else { Mode::Decide };
+            let (steps, written) = (self.steps, writes.len());
             writes.extend(self.reconcile(&uid, mode));
+            let written = (writes.len() - written) as u64;
+            self.term.work.charge_last_turn(self.steps - steps + written * STEPS_PER_WRITE);
         }
         writes.extend(self.refresh_figures());
         writes
@@ -344,6 +349,9 @@ impl Planner {
         self.steps += STEPS_PER_RECONCILE;
         let (mut cx, work) = self.context_and_work();
         let Some(reservation) = cx.reservations.get(uid) else { return Vec::new() };
+        if let Some(booking) = reservation.booking() {
+            cx.trial.count_work_on(&booking.waves);
+        }
         let Reconciled { action, requeue, defrag } =
             reconcile::reconcile(&mut cx, reservation, mode);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
@@ -358,6 +366,8 @@ impl Planner {
             self.term.store.set_defrag_plan(uid, plan);
         }
         let writes = writes::propose(&mut self.term, uid, action, self.now);
+        let pending = self.term.store.reservations().get(uid).and_then(|it| it.pending.as_ref());
+        self.steps += pending.map_or(0, |pending| pending.delta.size() as u64);
         self.note_store_changes();
         if waits_for_moves {
             // It takes its place again at once, so that nobody behind it takes the room meanwhile.
@@ -420,6 +430,7 @@ impl Planner {
             return Err(QueryError::NotSynced);
         }
         self.advance_to(now);
+        self.steps = 0;
         query::answer(&mut self.context(), query)
     }
 
@@ -453,6 +464,12 @@ impl Planner {
         let pool = self.term.queues.pool(root).into_iter();
         let nodes = pool.flat_map(|pool| pool.nodes().iter().chain(pool.away()));
         nodes.map(|(name, node)| (name.clone(), node.info.labels.clone())).collect()
+    }
+
+    /// The work that the last step or answer took, in steps of about a tenth of a microsecond.
+    #[doc(hidden)]
+    pub const fn last_work(&self) -> u64 {
+        self.steps
     }
 
     pub fn counts(&self, now: Time) -> Counts {

@@ -6,7 +6,7 @@ use super::{
 use crate::{
     api::{
         self, Quantities, QueueSpec, QueueState,
-        limits::{DEFAULT_LEAD, LONGEST_LEAD},
+        limits::{DEFAULT_LEAD, DEFAULT_WAVES_PER_NAMESPACE, LONGEST_LEAD},
     },
     engine::{self, Capacity, CapacitySpec, CapacityVector, DAY, Seconds, Share, Span, Unit},
 };
@@ -23,6 +23,7 @@ pub(crate) struct ParsedQueue {
     pub horizon: Seconds,
     pub lead_time: Seconds,
     pub overrides_budgets: bool,
+    pub max_waves: usize,
     pub max_priority: Option<i32>,
     pub default_duration: Option<Seconds>,
     pub max_duration: Option<Seconds>,
@@ -80,6 +81,9 @@ impl ParsedQueue {
             horizon: optional("spec.horizon", &spec.horizon)?.unwrap_or(DEFAULT_HORIZON),
             lead_time: spec.lead_time.as_deref().map_or(Ok(DEFAULT_LEAD), lead_time)?,
             overrides_budgets: spec.disruption_budgets == Some(api::DisruptionBudgets::Override),
+            max_waves: spec
+                .max_waves_per_namespace
+                .map_or(Ok(DEFAULT_WAVES_PER_NAMESPACE), max_waves)?,
             max_priority: spec.max_priority,
             default_duration: optional("spec.defaultDuration", &spec.default_duration)?,
             max_duration: optional("spec.maxDuration", &spec.max_duration)?,
@@ -87,6 +91,11 @@ impl ParsedQueue {
                 .or_else(|| memory_warning("spec.maxCapacity", &spec.max_capacity)),
         })
     }
+}
+
+fn max_waves(count: i32) -> Result<usize, FieldError> {
+    let count = usize::try_from(count).ok().filter(|count| *count > 0);
+    count.ok_or_else(|| FieldError::new("spec.maxWavesPerNamespace", "must be at least 1"))
 }
 
 fn lead_time(text: &str) -> Result<Seconds, FieldError> {

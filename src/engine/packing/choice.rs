@@ -8,6 +8,8 @@ use crate::engine::{Allocation, Name, NodeName, PodsPerNode, Time, Unit};
 /// The nodes for a wave are chosen from the first this many, by name, that are as good as any; or
 /// from as many more as it needs.
 const CHOICES: usize = 64;
+/// To charge a wave to one node, and to release it again.
+pub(in crate::engine) const STEPS_PER_NODE_CHARGED: u64 = 12;
 /// Each has room for the largest wave, so the first nearly always does.
 const DOMAINS_TRIED: usize = 8;
 
@@ -131,20 +133,24 @@ fn assign_in_order(
     preferred: &BTreeMap<Name, PodsPerNode>,
     steps: &mut u64,
 ) -> Vec<Allocation> {
-    let mut assigned = Vec::<Allocation>::new();
-    for wave in waves {
-        // A wave is charged only for the sake of the next, so the last never is.
-        if let Some(previous) = assigned.last() {
-            if !previous.has_all_nodes() {
-                break;
-            }
-            pool.charge(loads, previous, 1);
-        }
+    let (mut assigned, mut charged) = (Vec::<Allocation>::new(), Vec::new());
+    for (index, wave) in waves.iter().enumerate() {
         let preferred = preferred.get(&wave.request).map(Vec::as_slice).unwrap_or_default();
-        assigned.push(assign_nodes(pool, loads, wave, preferred, steps));
+        let wave = assign_nodes(pool, loads, wave, preferred, steps);
+        let is_whole = wave.has_all_nodes();
+        // A wave is charged only for the sake of those after it.
+        if is_whole && waves[index + 1..].iter().any(|later| later.span.overlaps(wave.span)) {
+            *steps += STEPS_PER_NODE_CHARGED * wave.nodes.len() as u64;
+            pool.charge(loads, &wave, 1);
+            charged.push(index);
+        }
+        assigned.push(wave);
+        if !is_whole {
+            break;
+        }
     }
-    for wave in assigned.iter().rev().skip(1) {
-        pool.charge(loads, wave, -1);
+    for index in charged {
+        pool.charge(loads, &assigned[index], -1);
     }
     assigned
 }
@@ -174,6 +180,11 @@ pub fn assign_nodes(
     }
     let is_as_good_as_any =
         |node: &&Node| pool.admits(request, node) && !pool.avoids(request, node);
+    *steps += preferred.len() as u64;
+    if wave.nodes.is_empty() && all_have_room(pool, loads, wave, preferred) {
+        return wave.with_nodes(preferred.iter().cloned());
+    }
+    *steps += 3 * preferred.len() as u64;
     for (name, pods) in preferred {
         let Some(node) = pool.node(name).filter(is_as_good_as_any) else { continue };
         let taken = assigned.entry(name.clone()).or_default();
@@ -192,6 +203,29 @@ pub fn assign_nodes(
         }
     }
     wave.with_nodes(assigned)
+}
+
+/// Whether `wave` can go to just these `nodes`, as most occurrences of a series can.
+fn all_have_room(
+    pool: &NodePool,
+    loads: &mut NodeLoads,
+    wave: &Allocation,
+    nodes: &[(NodeName, u32)],
+) -> bool {
+    let (needs, request) = (loads.needs(&wave.pod), &wave.request);
+    // Both are in order of name, and the next is often the very next.
+    let mut next = 0;
+    let mut has_room = |(name, pods): &(NodeName, u32)| {
+        let at_hand = pool.nodes.get(next).filter(|node| node.name == *name);
+        at_hand.or_else(|| pool.node(name)).is_some_and(|node| {
+            next = node.index + 1;
+            pool.admits(request, node)
+                && !pool.avoids(request, node)
+                && pool.slots(loads, node, &needs, wave).undisturbed >= *pods
+        })
+    };
+    nodes.iter().map(|(_, pods)| u64::from(*pods)).sum::<u64>() == u64::from(wave.count)
+        && nodes.iter().all(&mut has_room)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -236,7 +270,7 @@ fn offers(
         if best_nodes >= CHOICES && best_pods >= wanted {
             break;
         }
-        *steps += 1;
+        *steps += 4;
         let slots = pool.slots(loads, node, &needs, wave);
         if slots.unbooked == 0 {
             continue;

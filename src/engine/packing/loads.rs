@@ -12,7 +12,7 @@ use super::{
 };
 use crate::engine::{
     ALWAYS, Amount, HOUR, Name, NodeName, Resources, Seconds, Span, Time, Timeline, Unit,
-    resources::POD_SLOTS,
+    resources::POD_SLOTS, timeline::Part,
 };
 
 /// How many changes of load on one node are looked past when asking when it has room.
@@ -86,7 +86,7 @@ impl NodeLoads {
         let column = self.column(&POD_SLOTS);
         let slots = self.cell(node, column).room;
         for span in spans {
-            self.add(&node.name, &POD_SLOTS, *span, slots.into());
+            self.add(&node.name, &POD_SLOTS, &[(*span, slots.into())]);
         }
         self.closed.insert(node.name.clone(), (spans.to_vec(), slots));
     }
@@ -94,7 +94,7 @@ impl NodeLoads {
     fn reopen(&mut self, node: &NodeName) {
         let Some((spans, slots)) = self.closed.remove(node) else { return };
         for span in spans {
-            self.add(node, &POD_SLOTS, span, -i128::from(slots));
+            self.add(node, &POD_SLOTS, &[(span, -i128::from(slots))]);
         }
     }
 
@@ -142,17 +142,14 @@ impl NodeLoads {
         cells.filter(|(.., load)| !load.is_empty())
     }
 
-    pub(in crate::engine) fn add(
-        &mut self,
-        node: &NodeName,
-        resource: &Name,
-        span: Span,
-        amount: i128,
-    ) {
+    pub(in crate::engine) fn add(&mut self, node: &NodeName, resource: &Name, parts: &[Part]) {
+        let Some(span) = parts.iter().map(|(span, _)| *span).reduce(Span::hull) else { return };
         let (row, column) = (self.row(node), self.column(resource));
-        self.add_at(column, row, span, amount);
         let cell = &mut self.columns[column].1[row];
-        cell.may_overflow = cell.may_overflow || (amount > 0 && cell.overflows(span));
+        cell.load.add_all(parts);
+        self.prefilter.update(column, row, cell, span);
+        let adds_any = parts.iter().any(|(_, amount)| *amount > 0);
+        cell.may_overflow = cell.may_overflow || (adds_any && cell.overflows(span));
     }
 
     fn add_at(&mut self, column: usize, row: usize, span: Span, amount: i128) {

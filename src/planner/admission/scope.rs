@@ -12,7 +12,7 @@ use crate::{
     model::access::{Applicant, Denial},
     planner::{
         context::Context,
-        state::{PackedSpec, Refusal},
+        state::{Booking, PackedSpec, Refusal, RetryTriggers},
     },
 };
 
@@ -87,6 +87,27 @@ impl Scope {
             format_duration(most)
         );
         Err(Refusal::new(RefusalReason::ExceedsMaxDuration, message))
+    }
+
+    /// The largest [size](Booking::size) that a booking may have in place of `earlier`. A limit that
+    /// has been lowered takes nothing back.
+    pub fn wave_allowance(&self, cx: &Context<'_>, earlier: Option<&Booking>) -> usize {
+        let root = &self.path.root().name;
+        let held = cx.reservations.sizes().of(root, &self.namespace);
+        let is_here = |earlier: &&Booking| cx.queues.queues_of(earlier).first() == Some(root);
+        cx.queues.max_waves(root).saturating_sub(held)
+            + earlier.filter(is_here).map_or(0, Booking::size)
+    }
+
+    pub fn past_wave_limit(&self, cx: &Context<'_>) -> Refusal {
+        let (root, namespace) = (&self.path.root().name, &self.namespace);
+        let message = format!(
+            "it would take namespace {namespace} past the {} waves that maxWavesPerNamespace of pool \
+             {root} allows; ask for fewer occurrences, or delete Reservations that are not needed",
+            cx.queues.max_waves(root)
+        );
+        let triggers = RetryTriggers::ANY_CHANGE;
+        Refusal { triggers, ..Refusal::new(RefusalReason::WaveLimit, message) }
     }
 
     /// Gives what `place` returns, and the waves that it placed or kept.

@@ -43,6 +43,7 @@ pub struct Queues {
 struct RootSettings {
     horizon: Seconds,
     lead_time: Seconds,
+    max_waves: usize,
 }
 
 impl Queues {
@@ -131,6 +132,11 @@ impl Queues {
     /// `root` must be in the tree.
     pub fn lead_time(&self, root: &QueueName) -> Seconds {
         self.root_settings[root].lead_time
+    }
+
+    /// Its `maxWavesPerNamespace`. `root` must be in the tree.
+    pub fn max_waves(&self, root: &QueueName) -> usize {
+        self.root_settings[root].max_waves
     }
 
     /// What `spec` asks for, up to the nearest `maxPriority`.
@@ -247,9 +253,11 @@ impl Queues {
         let pools = nodes.make_pools(&self.node_roots(), namespaces, register, now);
         let lacks_nodes = pools.values().any(|pool| pool.absent().next().is_some());
         let new = Capacity {
-            tree: self.build_tree(&pools, Pool::total),
-            with_all_nodes: lacks_nodes
-                .then(|| self.build_tree(&pools, |pool| Steps::constant(pool.whole()))),
+            with_all_nodes: lacks_nodes.then(|| {
+                let old = self.capacity.with_all_nodes.as_ref().unwrap_or(self.tree());
+                self.update_tree(old, &pools, |pool| Steps::constant(pool.whole()))
+            }),
+            tree: self.update_tree(self.tree(), &pools, Pool::total),
             pools,
         };
         let diff = TreeDiff::between(&self.capacity, &new, self.by_name.keys(), &self.edited);
@@ -259,7 +267,11 @@ impl Queues {
         let settings = roots.map(|(name, spec)| {
             (
                 QueueName::clone(name),
-                RootSettings { horizon: spec.horizon, lead_time: spec.lead_time },
+                RootSettings {
+                    horizon: spec.horizon,
+                    lead_time: spec.lead_time,
+                    max_waves: spec.max_waves,
+                },
             )
         });
         (self.root_settings, self.access) = (settings.collect(), AccessRules::new(valid));
@@ -275,8 +287,9 @@ impl Queues {
         diff
     }
 
-    fn build_tree(
+    fn update_tree(
         &self,
+        old: &QueueTree,
         pools: &BTreeMap<QueueName, Pool>,
         size: fn(&Pool) -> Steps<Resources>,
     ) -> QueueTree {
@@ -289,7 +302,7 @@ impl Queues {
             };
             (name.clone(), input)
         });
-        QueueTree::build(&inputs.collect())
+        old.updated(&inputs.collect(), &self.edited)
     }
 
     /// The oldest first: a node that two select belongs to the older.

@@ -109,6 +109,11 @@ impl Booking {
         extent(&self.waves).map_or(0, Span::length)
     }
 
+    /// What it counts for against `maxWavesPerNamespace`.
+    pub fn size(&self) -> usize {
+        self.waves.iter().map(Allocation::size).sum()
+    }
+
     pub fn has_skipped(&self) -> bool {
         self.series.as_ref().is_some_and(|series| series.skipped_count > 0)
     }

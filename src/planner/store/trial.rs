@@ -10,11 +10,15 @@ use crate::{
     planner::state::{ChargedBooking, WaveId, charge_of},
 };
 
+/// What it costs, in steps, to copy, charge and store a wave, for each of its [size](Allocation::size).
+const STEPS_PER_SIZE: u64 = 10;
+
 pub struct Trial<'a> {
     ledger: &'a mut Ledger,
     /// Counts the work of searches, so that the planner knows when to return to its caller.
     steps: &'a mut u64,
     released: Vec<ChargedBooking>,
+    charged: Vec<ChargedBooking>,
     charged_to_nodes: Vec<Allocation>,
     released_from_nodes: Vec<Allocation>,
 }
@@ -25,6 +29,7 @@ impl<'a> Trial<'a> {
             ledger,
             steps,
             released: Vec::new(),
+            charged: Vec::new(),
             charged_to_nodes: Vec::new(),
             released_from_nodes: Vec::new(),
         }
@@ -44,7 +49,24 @@ impl<'a> Trial<'a> {
         self.ledger
     }
 
+    /// The work done so far in this call of the planner.
+    pub const fn steps(&self) -> u64 {
+        *self.steps
+    }
+
+    /// Counts the work of going through `waves`.
+    pub fn count_work_on(&mut self, waves: &[Allocation]) {
+        *self.steps += STEPS_PER_SIZE * waves.iter().map(Allocation::size).sum::<usize>() as u64;
+    }
+
+    pub fn charge(&mut self, charged: ChargedBooking) {
+        self.count_work_on(&charged.booking.waves);
+        self.ledger.charge(charge_of(Some(&charged)));
+        self.charged.push(charged);
+    }
+
     pub fn release(&mut self, charged: &ChargedBooking) {
+        self.count_work_on(&charged.booking.waves);
         self.ledger.release(charge_of(Some(charged)));
         self.released.push(charged.clone());
     }
@@ -77,7 +99,7 @@ impl<'a> Trial<'a> {
         let outcome = place(&mut search);
         *self.steps += search.steps();
         let waves = search.finish();
-        *self.steps += waves.len() as u64;
+        self.count_work_on(&waves);
         (outcome, waves)
     }
 
@@ -121,6 +143,9 @@ impl Drop for Trial<'_> {
     fn drop(&mut self) {
         self.ledger.release(on_nodes(&self.charged_to_nodes));
         self.ledger.charge(on_nodes(&self.released_from_nodes));
+        for charged in &self.charged {
+            self.ledger.release(charge_of(Some(charged)));
+        }
         for charged in &self.released {
             self.ledger.charge(charge_of(Some(charged)));
         }
