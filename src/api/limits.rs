@@ -14,7 +14,7 @@ pub const LONGEST_LEAD: Seconds = HOUR;
 /// Booked on top of a workload's own time limit, for its controller to fail it in. A suspension
 /// would start that count again.
 pub const TIME_TO_FAIL: Seconds = 10;
-/// The default `maxWavesPerNamespace`, which is about 300 MiB of the planner's memory.
+/// The default `maxWavesPerNamespace`. That many on named nodes take about half of the chart's memory limit.
 pub const DEFAULT_WAVES_PER_NAMESPACE: usize = 1_000_000;
 pub const CAPACITY_WINDOWS: usize = 32;
 pub const MAINTENANCE_ENTRIES: usize = 64;
