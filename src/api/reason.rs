@@ -13,7 +13,6 @@ pub enum RefusalReason {
     Overcommit,
     SharingLimit,
     Fragmented,
-    NodesAway,
     QueueNotFound,
     QueueNotReady,
     QueueClosed,
@@ -21,7 +20,6 @@ pub enum RefusalReason {
     BeyondHorizon,
     Revoked,
     SearchLimit,
-    WaveLimit,
     ExceedsCapacity,
     ExceedsMaxDuration,
     NoNodeFits,
@@ -39,15 +37,13 @@ impl RefusalReason {
             Self::Overcommit
             | Self::SharingLimit
             | Self::Fragmented
-            | Self::NodesAway
             | Self::QueueNotFound
             | Self::QueueNotReady
             | Self::QueueClosed
             | Self::PoolUnreadable
             | Self::BeyondHorizon
             | Self::Revoked
-            | Self::SearchLimit
-            | Self::WaveLimit => Phase::Waitlisted,
+            | Self::SearchLimit => Phase::Waitlisted,
             Self::ExceedsCapacity
             | Self::ExceedsMaxDuration
             | Self::NoNodeFits
@@ -67,11 +63,6 @@ pub enum RiskReason {
     NodeLost,
     QueueNotFound,
     Fragmented,
-    Maintenance,
-    Tainted,
-    Unschedulable,
-    PodsLate,
-    QuotaExceeded,
     ForeignPods,
     StuckPods,
     DisruptionBudget,
@@ -124,7 +115,6 @@ pub enum PodReason {
     BookingOver,
     WaitingForGang,
     InvalidGang,
-    UncountableClaim,
     QueueNotFound,
     NotALeaf,
     NamespaceNotAllowed,
@@ -160,7 +150,6 @@ pub enum WorkloadReason {
     NoDuration,
     NotSuspended,
     InvalidWorkload,
-    UncountableClaim,
     WriteRefused,
 }
 

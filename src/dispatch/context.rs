@@ -4,7 +4,6 @@ use super::{
     amounts::Amounts,
     coverage::Coverage,
     ids::{NodeIx, PodIx},
-    neighbours::Neighbours,
     snapshot::RootSnapshot,
 };
 use crate::engine::{Seconds, Span, Time};
@@ -13,7 +12,6 @@ use crate::engine::{Seconds, Span, Time};
 pub(super) struct Context<'a> {
     pub root: &'a RootSnapshot<'a>,
     pub coverage: &'a Coverage,
-    pub neighbours: &'a Neighbours,
 }
 
 impl<'a> Context<'a> {

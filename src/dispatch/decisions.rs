@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     action::PodAction,
-    term::{StopCause, Suspicion, WorkloadDecision},
+    term::{StopCause, WorkloadDecision},
 };
 use crate::{
-    engine::{NodeName, Time},
+    engine::Time,
     model::{CalendarRequest, Event, PodId, PodRisk, ReleaseRecord, Uid},
 };
 
@@ -22,10 +22,8 @@ pub(super) struct Decisions {
     pub events: Vec<(PodId, Event)>,
     /// By booking.
     pub risks: BTreeMap<Uid, PodRisk>,
-    /// Risks that count only if they last. By booking.
-    pub suspicions: BTreeMap<Uid, Suspicion>,
-    /// Bookings, each with a node on which the scheduler would not bind its pod.
-    pub refused_nodes: Vec<(Uid, NodeName)>,
+    /// Bookings whose pods should have started, and wait for others to shut down.
+    pub waiting_for_departures: Vec<Uid>,
     /// Borrowers that found no room while a later, smaller one did.
     pub overtaken: Vec<Uid>,
     pub request: CalendarRequest,
@@ -37,8 +35,6 @@ pub(super) struct Release {
     pub action: PodAction,
     /// What the action's patch writes on the pod.
     pub record: ReleaseRecord,
-    /// The scheduler is left only one node.
-    pub is_pinned: bool,
 }
 
 impl Decisions {
@@ -77,8 +73,7 @@ impl Decisions {
         for (booking, risk) in later.risks {
             self.add_risk(booking, risk);
         }
-        self.suspicions.extend(later.suspicions);
-        self.refused_nodes.extend(later.refused_nodes);
+        self.waiting_for_departures.extend(later.waiting_for_departures);
         self.overtaken.extend(later.overtaken);
         self.request.reservations.extend(later.request.reservations);
         self.request.distant.extend(later.request.distant);

@@ -13,6 +13,4 @@ pub enum Account {
         namespace: Name,
     },
     Node(NodeName),
-    /// The number of pods under a root that follows nodes, but names none.
-    PodSlots(QueueName),
 }

@@ -5,10 +5,7 @@
 //! among the [`CapacityVector`]s of its children.
 
 mod account;
-mod capacity_spec;
-mod charge;
 mod demand;
-mod integral;
 mod ledger;
 mod names;
 mod packing;
@@ -19,7 +16,6 @@ mod resources;
 mod search;
 mod sharing;
 mod split;
-mod split_over_time;
 mod time;
 mod timeline;
 mod tree;
@@ -38,19 +34,17 @@ pub use yarn_syntax::BracketError;
 #[doc(hidden)]
 pub use {
     account::Account,
-    capacity_spec::{BookUpTo, CapacitySpec},
-    charge::{Charge, ChargeDelta, on_nodes},
     demand::{Allocation, Arrangement, Demand, PodSet, PodsPerNode, Preference, Window, extent},
-    ledger::{Ledger, Load},
+    ledger::{Charge, ChargeDelta, Ledger, Load, on_nodes},
     names::{NodeName, QueueName},
-    packing::{
-        Colocation, Crowding, Domains, Effort, Improvement, Move, Node, NodeFilter, NodeLoads,
-        NodePool, Occupant, UnbookedUse, assign_all, assign_nodes, improve, leading, make_room,
-    },
+    packing::{Move, Node, NodeFilter, NodeLoads, NodePool, Occupant},
     policy::{Limit, Shortfall},
     recurrence::{Occurrence, Recurrence, ScheduleError},
     search::{MAX_WAVES, Search, SearchError},
     sharing::Sharing,
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
-    tree::{MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath, QueueTree},
+    tree::{
+        BookUpTo, CapacitySpec, MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath,
+        QueueTree,
+    },
 };

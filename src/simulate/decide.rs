@@ -7,10 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use k8s_openapi::api::{
-    core::v1::{Namespace, Node, Pod},
-    resource::v1::{ResourceClaim, ResourceSlice},
-};
+use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
 use kube::{
     ResourceExt,
     core::object::{HasSpec, HasStatus},
@@ -24,11 +21,8 @@ use super::{
 };
 use crate::{
     api::{Lenient, Queue, Reservation, ReservationStatus, Stored, Timestamp},
-    engine::{Name, NodeName, Time},
-    model::{
-        OtherPods, PodInfo, Uid,
-        claims::{ClaimTable, object_key},
-    },
+    engine::{NodeName, Time},
+    model::{OtherPods, PodInfo, Uid},
     planner::{Input, Planner, WatchEvent, WriteBody},
 };
 
@@ -91,9 +85,7 @@ struct Loader {
     queues: HashSet<Uid>,
     reservations: HashSet<Uid>,
     nodes: HashSet<NodeName>,
-    slices: HashSet<Name>,
-    claims: ClaimTable,
-    pods: Vec<PodInfo>,
+    other_pods: OtherPods,
     /// Those that were given, and those that a Reservation is in.
     namespaces: BTreeMap<String, Namespace>,
     warn: fn(&str),
@@ -107,9 +99,7 @@ impl Loader {
             queues: HashSet::new(),
             reservations: HashSet::new(),
             nodes: HashSet::new(),
-            slices: HashSet::new(),
-            claims: ClaimTable::default(),
-            pods: Vec::new(),
+            other_pods: OtherPods::default(),
             namespaces: BTreeMap::new(),
             warn,
         }
@@ -136,18 +126,9 @@ impl Loader {
                     self.nodes.insert(object.id.name.as_str().into());
                 }
             }
-            "Pod" => self.pods.extend(self.built_in::<Pod>(object)?.and_then(PodInfo::of)),
-            "ResourceSlice" => {
-                if let Some(slice) = self.built_in::<ResourceSlice>(object)? {
-                    self.observe(slice);
-                    self.slices.insert(object.id.name.as_str().into());
-                }
-            }
-            "ResourceClaim" => {
-                if let Some(claim) = self.built_in::<ResourceClaim>(object)? {
-                    self.claims
-                        .claims
-                        .insert(object_key(&object.id.namespace, &object.id.name), claim.into());
+            "Pod" => {
+                if let Some(pod) = self.built_in::<Pod>(object)?.and_then(PodInfo::of) {
+                    self.other_pods.add(&pod);
                 }
             }
             "Namespace" => {
@@ -168,16 +149,12 @@ impl Loader {
             namespace.metadata.name = Some(name);
             self.observe(namespace);
         }
-        for pod in &mut self.pods {
-            pod.resolve_claims(&self.claims);
-        }
         for input in [
-            Input::Slice(WatchEvent::Listed(self.slices)),
             Input::Namespace(WatchEvent::Listed(namespaces)),
             Input::Node(WatchEvent::Listed(self.nodes)),
             Input::Queue(WatchEvent::Listed(self.queues)),
             Input::Reservation(WatchEvent::Listed(self.reservations)),
-            Input::OtherPods(self.pods.iter().collect::<OtherPods>()),
+            Input::OtherPods(self.other_pods),
         ] {
             self.planner.observe(input, self.now);
         }

@@ -4,6 +4,5 @@ mod actions;
 mod controller;
 mod dispatch_loop;
 mod metrics;
-mod needs;
 
 pub use controller::PodController;

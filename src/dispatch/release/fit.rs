@@ -11,7 +11,10 @@ use super::{
     placement::{Placement, place},
     room_to_lend::RoomToLend,
 };
-use crate::dispatch::{gate_reason::GateReason, snapshot::RootSnapshot};
+use crate::{
+    dispatch::{gate_reason::GateReason, snapshot::RootSnapshot},
+    model::POD_SLOTS,
+};
 
 pub(super) fn fit(
     root: &RootSnapshot<'_>,
@@ -49,7 +52,11 @@ fn check_maximums(root: &RootSnapshot<'_>, borrower: &Borrower<'_>) -> Result<()
 }
 
 fn check_empty_nodes(root: &RootSnapshot<'_>, part: &Part<'_>) -> Result<(), GateReason> {
-    if root.resources.lacks_any_of(part.requests) {
+    // What is not counted under the root is on none of its nodes.
+    let asks_for_unknown = part.requests.iter().any(|(name, amount)| {
+        amount > 0 && name.as_ref() != POD_SLOTS && !root.resources.contains(name)
+    });
+    if asks_for_unknown {
         return Err(GateReason::NoNodeFits);
     }
     let mut left = part.count;

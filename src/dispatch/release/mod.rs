@@ -1,7 +1,6 @@
 //! Releasing gated pods: booked ones at once, then borrowers into what the bookings leave free.
 
 mod backfill;
-mod booked;
 mod borrow;
 mod borrower;
 mod events;
@@ -10,7 +9,6 @@ mod gangs;
 mod gated;
 mod outcome;
 mod placement;
-mod preemption;
 mod room_to_lend;
 mod short_notice;
 mod starvation;

@@ -20,11 +20,8 @@ use crate::{
         resource_names::ResourceNames,
         term::{Notices, TrackedWorkload},
     },
-    engine::{Name, QueueName, Span, Time},
-    model::{
-        Calendar, POD_SLOTS, ReleaseRecord, Role, Uid, calendar::UpcomingBooking,
-        workload::Activity,
-    },
+    engine::{Name, QueueName, Time},
+    model::{Calendar, ReleaseRecord, Role, Uid, calendar::UpcomingBooking, workload::Activity},
 };
 
 type QueuesByName<'a> = HashMap<&'a QueueName, QueueIx>;
@@ -39,7 +36,7 @@ pub(in crate::dispatch) fn build_snapshot<'a>(
 ) -> RootSnapshot<'a> {
     let resources = resource_names(&members, calendar, now);
     let (queues, by_name) = queues(members.name, calendar);
-    let nodes = nodes(&members, &resources, now);
+    let nodes = nodes(&members, &resources);
     let bookings = bookings(members.bookings, &by_name, &resources, notices);
     let by_uid: BookingsByUid<'a> = bookings
         .iter_enumerated()
@@ -83,7 +80,7 @@ fn resource_names(members: &RootMembers<'_>, calendar: &Calendar, now: Time) -> 
     for booking in &members.bookings {
         names.extend(booking.named.iter());
     }
-    ResourceNames::new(names, &members.root.devices)
+    ResourceNames::new(names)
 }
 
 /// A root whose spec is invalid stands alone, and is not to be found by name.
@@ -114,29 +111,15 @@ fn lowest_queue(path: &[QueueName], queues: &QueuesByName<'_>) -> QueueIx {
     path.iter().rev().find_map(|name| queues.get(name).copied()).unwrap_or(QueueIx::ROOT)
 }
 
-/// Without those that are in maintenance.
-fn nodes<'a>(
-    members: &RootMembers<'a>,
-    resources: &ResourceNames,
-    now: Time,
-) -> TiVec<NodeIx, Node<'a>> {
+fn nodes<'a>(members: &RootMembers<'a>, resources: &ResourceNames) -> TiVec<NodeIx, Node<'a>> {
     let mut nodes = TiVec::new();
-    for node in
-        members.root.nodes.values().filter(|node| !node.has_maintenance_in(Span::new(now, now + 1)))
-    {
+    for node in members.root.nodes.values() {
         let (room, foreign) = (resources.amounts(&node.room), resources.zero());
-        nodes.push(Node {
-            info: &node.info,
-            maintenance: &node.maintenance,
-            room,
-            foreign,
-            foreign_keys: Vec::new(),
-        });
+        nodes.push(Node { info: &node.info, room, foreign });
     }
     for pod in &members.foreign {
         if let Some(node) = pod.node.as_ref().and_then(|name| find_node(&nodes, name)) {
             nodes[node].foreign += &resources.amounts(&pod.cost);
-            nodes[node].foreign_keys.extend(pod.conflicts.key);
         }
     }
     nodes
@@ -190,7 +173,7 @@ fn pod<'a>(
         deleted_queue: target.queues.last().filter(|name| !queues.contains_key(name)).cloned(),
         reservation: target.reservation,
         claim: booking.map(|&ix| Box::new(claim(&cost, ix, root.bookings[ix].info, resources))),
-        off_pool: root.has_nodes() && node_name.is_some() && node.is_none(),
+        off_pool: root.has_nodes() && info.node.is_some() && node.is_none(),
         ends_by: ends_by(member, record.is_none(), now),
         termination: termination(member, root.spec.lead_time, now),
         workload: None,
@@ -217,11 +200,7 @@ fn claim(
     resources: &ResourceNames,
 ) -> Claim {
     let named = cost.only(&resources.amounts_from(|name| info.named.contains(name).into()));
-    let unnamed = cost - &named;
-    let has_unnamed = resources
-        .iter()
-        .any(|(resource, name)| unnamed[resource] > 0 && name.as_ref() != POD_SLOTS);
-    Claim { booking, named, unnamed, has_unnamed }
+    Claim { booking, unnamed: cost - &named, named }
 }
 
 /// Those that are running or have pods, and those that wait to borrow. Links the pods to the first.

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{
-    history::PodHistory, idle::IdleTimers, notice::Notices, refused_nodes::RefusedNodes,
-    suspicions::SuspicionTimers, workload::TrackedWorkload,
-};
+use super::{history::PodHistory, idle::IdleTimers, notice::Notices, workload::TrackedWorkload};
 use crate::{
     engine::Time,
     model::{PodRisk, Uid},
@@ -20,8 +17,8 @@ pub(in crate::dispatch) struct TermState {
     pub idle_timers: IdleTimers,
     pub notices: Notices,
     pub distant_risks: Option<DistantRisks>,
-    pub suspicions: SuspicionTimers,
-    pub refused_nodes: RefusedNodes,
+    /// What the last cycle reported, by booking.
+    pub risks: BTreeMap<Uid, PodRisk>,
 }
 
 /// What was in the way of bookings beyond the lead time, when a cycle last looked that far.

@@ -15,7 +15,7 @@ use crate::{
     dispatch::{ActionKind, ActionResult, ApiRefusal, Dispatcher, RefusedBy, dispatcher::Plan},
     engine::{
         Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, NodeName, QueueInput,
-        QueueName, QueueTree, Resources, Span, Steps, Time,
+        QueueName, QueueTree, Resources, Span, Time,
     },
     model::{
         Calendar, CalendarRequest, Event, NodeInfo, PodInfo, SchedulingConstraints, Usage,
@@ -103,18 +103,9 @@ impl World {
                         labels,
                         taints: Vec::new(),
                         allocatable: room.clone(),
-                        is_ready: true,
                         usable: true,
                     };
-                    (
-                        name,
-                        PoolNode {
-                            info: info.into(),
-                            room: room.clone(),
-                            own_taints: Vec::new(),
-                            maintenance: Vec::new(),
-                        },
-                    )
+                    (name, PoolNode { info: info.into(), room: room.clone() })
                 }))
                 .into(),
                 names_nodes,
@@ -298,26 +289,23 @@ impl World {
             CapacitySpec::default(),
             self.root.nodes.values().map(|node| &node.room).sum::<Resources>(),
         );
+        let pool = pool
+            .iter()
+            .filter(|(name, _)| ***name != *"pods")
+            .map(|(name, n)| (name.clone(), n))
+            .collect();
         let children = self.queues.iter();
         let mut branches: BTreeMap<_, _> = children
             .map(|(name, shares)| {
                 (
                     name.clone(),
-                    QueueInput {
-                        parent: Some("pool".into()),
-                        shares: Some(shares),
-                        ..QueueInput::default()
-                    },
+                    QueueInput { parent: Some("pool".into()), shares: Some(shares), pool: None },
                 )
             })
             .collect();
         branches.insert(
             "pool".into(),
-            QueueInput {
-                shares: Some(&top),
-                pool: Some(Steps::constant(pool)),
-                ..QueueInput::default()
-            },
+            QueueInput { parent: None, shares: Some(&top), pool: Some(pool) },
         );
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
         let mut near = self.bookings.clone();

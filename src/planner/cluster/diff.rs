@@ -13,8 +13,6 @@ use crate::engine::{Account, Name, NodeName, QueueError, QueueName, QueuePath, Q
 pub struct Capacity {
     pub tree: QueueTree,
     pub pools: BTreeMap<QueueName, Pool>,
-    /// The tree as it would be with no node away or in maintenance, if that is another.
-    pub with_all_nodes: Option<QueueTree>,
 }
 
 #[derive(Default)]
@@ -40,7 +38,7 @@ pub struct RootDiff {
     /// A queue under it was edited or moved. Otherwise only its nodes have changed.
     pub is_edited: bool,
     pub has_gained_room: bool,
-    /// It has begun or ceased to name nodes, or has another `colocateBy`.
+    /// It has begun or ceased to name nodes.
     pub placement_changed: bool,
     /// The named nodes that may no longer hold what is booked on them.
     pub changed_nodes: Vec<NodeName>,
@@ -91,14 +89,15 @@ impl TreeDiff {
 
 impl RootDiff {
     fn of(old: Option<&Pool>, new: Option<&Pool>) -> Self {
+        let placement_changed =
+            old.is_some_and(Pool::names_nodes) != new.is_some_and(Pool::names_nodes);
         let Some((old, new)) = old.zip(new) else {
-            let placement_changed = old.or(new).is_some_and(Pool::names_nodes);
             return Self { is_edited: true, placement_changed, ..Self::default() };
         };
         Self {
             is_edited: false,
             has_gained_room: new.has_gained_on(old),
-            placement_changed: new.places_otherwise_than(old),
+            placement_changed,
             changed_nodes: new.changed_nodes(old),
         }
     }

@@ -7,16 +7,15 @@ use std::{
 
 use super::{
     diff::{Capacity, TreeDiff},
-    named_nodes::RegisterNode,
-    nodes::{NodeRoot, Nodes},
+    nodes::{NodeRoot, Nodes, RegisterNode},
     pool::Pool,
     queue::QueueState,
 };
 use crate::{
     api::{ParsedQueue, Queue, QueueStatus, Stored, reason::QueueReason},
     engine::{
-        Account, MAX_DEPTH, Name, NodeName, QueueError, QueueInput, QueueName, QueuePath,
-        QueueTree, Resources, Seconds, Steps, Time,
+        Account, MAX_DEPTH, Name, NodePool, QueueError, QueueInput, QueueName, QueuePath,
+        QueueTree, Seconds, Time,
     },
     model::{Namespaces, Uid, access::AccessRules},
     planner::{
@@ -43,7 +42,6 @@ pub struct Queues {
 struct RootSettings {
     horizon: Seconds,
     lead_time: Seconds,
-    max_waves: usize,
 }
 
 impl Queues {
@@ -59,16 +57,6 @@ impl Queues {
         &self.capacity.tree
     }
 
-    /// The path of `queue` as it would be with no node away or in maintenance, if any is.
-    pub fn path_with_all_nodes(&self, queue: &QueueName) -> Option<&Arc<QueuePath>> {
-        self.capacity.with_all_nodes.as_ref()?.path(queue)
-    }
-
-    /// Whether any root counts the devices of ResourceSlices.
-    pub fn counts_devices(&self) -> bool {
-        self.by_name.values().any(|queue| !queue.pool.devices.is_empty())
-    }
-
     /// How often the tree has been built.
     pub const fn tree_revision(&self) -> u64 {
         self.tree_revision
@@ -80,13 +68,6 @@ impl Queues {
 
     pub fn pool(&self, root: &QueueName) -> Option<&Pool> {
         self.capacity.pools.get(root)
-    }
-
-    /// The root whose pool has `node`, if it is ready.
-    pub fn root_with(&self, node: &NodeName) -> Option<&QueueName> {
-        let (root, _) =
-            self.capacity.pools.iter().find(|(_, pool)| pool.nodes().contains_key(node))?;
-        self.root_of(root)
     }
 
     /// `None` unless `queue` is ready.
@@ -134,11 +115,6 @@ impl Queues {
         self.root_settings[root].lead_time
     }
 
-    /// Its `maxWavesPerNamespace`. `root` must be in the tree.
-    pub fn max_waves(&self, root: &QueueName) -> usize {
-        self.root_settings[root].max_waves
-    }
-
     /// What `spec` asks for, up to the nearest `maxPriority`.
     pub fn priority(&self, spec: &PackedSpec) -> i32 {
         let path = self.tree().path(&spec.queue_name);
@@ -156,9 +132,9 @@ impl Queues {
         &self.default_durations
     }
 
-    /// That of the root that `spec` is under.
-    pub fn pool_of(&self, spec: &PackedSpec) -> Option<&Pool> {
-        self.pool(self.root_of(&spec.queue_name)?)
+    /// The nodes that `spec` may use, if its root has `placement: Nodes`.
+    pub fn nodes_for(&self, spec: &PackedSpec) -> Option<NodePool> {
+        self.pool(self.root_of(&spec.queue_name)?)?.nodes_for(&spec.constraints)
     }
 
     /// The queues that `booking` is under, from the root down. If its queue is not in the tree, those
@@ -251,15 +227,15 @@ impl Queues {
         now: Time,
     ) -> TreeDiff {
         let pools = nodes.make_pools(&self.node_roots(), namespaces, register, now);
-        let lacks_nodes = pools.values().any(|pool| pool.absent().next().is_some());
-        let new = Capacity {
-            with_all_nodes: lacks_nodes.then(|| {
-                let old = self.capacity.with_all_nodes.as_ref().unwrap_or(self.tree());
-                self.update_tree(old, &pools, |pool| Steps::constant(pool.whole()))
-            }),
-            tree: self.update_tree(self.tree(), &pools, Pool::total),
-            pools,
-        };
+        let inputs = self.by_name.iter().map(|(name, queue)| {
+            let input = QueueInput {
+                parent: queue.parent.clone(),
+                shares: queue.spec.as_ref().ok().map(|spec| &spec.shares),
+                pool: pools.get(name).map(Pool::total),
+            };
+            (name.clone(), input)
+        });
+        let new = Capacity { tree: QueueTree::build(&inputs.collect()), pools };
         let diff = TreeDiff::between(&self.capacity, &new, self.by_name.keys(), &self.edited);
         let valid = self.iter().filter_map(|(name, queue)| Some((name, queue.spec.as_ref().ok()?)));
         let valid: Vec<_> = valid.collect();
@@ -267,11 +243,7 @@ impl Queues {
         let settings = roots.map(|(name, spec)| {
             (
                 QueueName::clone(name),
-                RootSettings {
-                    horizon: spec.horizon,
-                    lead_time: spec.lead_time,
-                    max_waves: spec.max_waves,
-                },
+                RootSettings { horizon: spec.horizon, lead_time: spec.lead_time },
             )
         });
         (self.root_settings, self.access) = (settings.collect(), AccessRules::new(valid));
@@ -287,36 +259,13 @@ impl Queues {
         diff
     }
 
-    fn update_tree(
-        &self,
-        old: &QueueTree,
-        pools: &BTreeMap<QueueName, Pool>,
-        size: fn(&Pool) -> Steps<Resources>,
-    ) -> QueueTree {
-        let inputs = self.by_name.iter().map(|(name, queue)| {
-            let input = QueueInput {
-                parent: queue.parent.clone(),
-                shares: queue.spec.as_ref().ok().map(|spec| &spec.shares),
-                pool: pools.get(name).map(size),
-                counts_pod_slots: pools.get(name).is_some_and(Pool::counts_pod_slots),
-            };
-            (name.clone(), input)
-        });
-        old.updated(&inputs.collect(), &self.edited)
-    }
-
     /// The oldest first: a node that two select belongs to the older.
     fn node_roots(&self) -> Vec<NodeRoot<'_>> {
         let mut roots: Vec<_> = self.iter().filter(|(_, queue)| queue.parent.is_none()).collect();
         roots.sort_by_key(|(_, queue)| &queue.id);
         let roots = roots.into_iter().filter_map(|(name, queue)| {
             let names_nodes = queue.spec.as_ref().is_ok_and(|spec| spec.names_nodes);
-            Some(NodeRoot {
-                name,
-                selector: queue.node_selector.as_ref()?,
-                spec: &queue.pool,
-                names_nodes,
-            })
+            Some(NodeRoot { name, selector: queue.node_selector.as_ref()?, names_nodes })
         });
         roots.collect()
     }

@@ -2,7 +2,6 @@
 
 mod answer;
 mod applications;
-mod budget;
 mod calendar;
 mod counts;
 mod extension;

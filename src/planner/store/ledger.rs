@@ -12,9 +12,7 @@ use std::{
 use super::{reservations::Reservations, trial::Trial, upcoming::UpcomingUpdate};
 use crate::{
     api::{Reservation, Stored},
-    engine::{
-        Account, ChargeDelta, Ledger, Node, NodeName, QueueName, Resources, Span, Time, extent,
-    },
+    engine::{Account, ChargeDelta, Ledger, Node, NodeName, QueueName, Resources, Time, extent},
     model::Uid,
     planner::{
         change::Change,
@@ -106,7 +104,7 @@ impl Store {
         now: Time,
     ) -> bool {
         #[expect(clippy::expect_used, reason = "a write is proposed only for what was just read")]
-        let reservation = self.reservations.get(uid).expect("the Reservation is in the store");
+        let reservation = self.reservations.get_mut(uid).expect("the Reservation is in the store");
         let stored = reservation.charged.as_ref();
         let (charged, delta) =
             if reservation.booking().map(Arc::as_ptr) == booking.as_ref().map(Arc::as_ptr) {
@@ -121,15 +119,14 @@ impl Store {
         let taken = delta.taken();
         self.changes
             .extend(charged.clone().zip(taken).map(|(charged, span)| Change::Taken(charged, span)));
-        let pending = PendingWrite {
+        reservation.pending = Some(Box::new(PendingWrite {
             status,
             charged,
             delta,
             proposed_at: now,
             final_at_revision,
             is_move: false,
-        };
-        self.reservations.set_pending(uid, Some(Box::new(pending)));
+        }));
         taken.is_some()
     }
 
@@ -206,8 +203,8 @@ impl Store {
             both.any(|charged| charged.queues().any(|queue| moved.contains(queue)))
         });
         for uid in below {
-            let pending = self.take_pending(&uid);
-            let Some(reservation) = self.reservations.get(&uid) else { continue };
+            let Some(reservation) = self.reservations.get_mut(&uid) else { continue };
+            let pending = reservation.pending.take();
             if let Some(pending) = &pending {
                 self.ledger.release_growth(&pending.delta);
             }
@@ -226,16 +223,8 @@ impl Store {
     }
 
     /// Tells the ledger what room a node has, and gives the handle by which searches know it.
-    pub fn register_node(
-        &mut self,
-        name: &NodeName,
-        index: usize,
-        room: Resources,
-        maintenance: &[Span],
-    ) -> Node {
-        let node = self.ledger.nodes.register(name, index, room);
-        self.ledger.nodes.close(&node, maintenance);
-        node
+    pub fn register_node(&mut self, name: &NodeName, index: usize, room: Resources) -> Node {
+        self.ledger.nodes.register(name, index, room)
     }
 
     /// Frees the ledger's memory for each node that has no booking and that `keep` does not want.
@@ -292,7 +281,7 @@ impl Store {
     }
 
     fn take_pending(&mut self, uid: &Uid) -> Option<Box<PendingWrite>> {
-        self.reservations.set_pending(uid, None)
+        self.reservations.get_mut(uid)?.pending.take()
     }
 
     /// The stored booking is not one that this planner proposed.

@@ -4,7 +4,6 @@ mod by_node;
 mod counts;
 mod ledger;
 mod reservations;
-mod sizes;
 mod trial;
 mod upcoming;
 

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use super::{
-    item::{Precedence, WorkItem, WorkKind},
+    by_root::{Precedence, WorkItem, WorkKind},
     work::WorkQueue,
 };
 use crate::{

@@ -1,4 +1,3 @@
-mod nodes;
 mod pods;
 mod rbac;
 mod workloads;

@@ -1,7 +1,6 @@
 //! `laycan timeline`: the calendar, in a terminal.
 
 mod drawing;
-mod running;
 
 use std::process::ExitCode;
 
@@ -48,7 +47,7 @@ pub(crate) struct Args {
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_length)]
     length: Option<Seconds>,
 
-    /// Only what runs on this node, and what is booked there under `placement: Nodes`
+    /// Only what is booked on this node, in a pool with `placement: Nodes`
     #[arg(long, value_name = "NAME", conflicts_with_all = ["queue", "namespace"])]
     node: Option<String>,
 
@@ -151,9 +150,8 @@ async fn on_node(
         nodes.get(node).await.map_err(explain_api_error)?;
     }
     let waves = || listings.iter().flat_map(|listing| &listing.waves);
-    let pods = running::pods_on(calendar.client.clone(), node).await?;
-    let data = json!({"node": node, "reservations": listings, "pods": pods});
-    let booked = || {
+    let data = json!({"node": node, "reservations": listings});
+    args.output.print(&data, || {
         let Some(end) = waves().map(|wave| wave.end).max() else {
             return format!(
                 "No booking names node {}. Only pools with `placement: Nodes` name their nodes.\n",
@@ -169,7 +167,6 @@ async fn on_node(
             + &draw(&rows(&[], &listings, Some(resource)), span, clock)
             + &remarks(&listings, clock)
             + &format!("\nThe last of these ends at {}.\n", clock.show(end))
-    };
-    args.output.print(&data, || booked() + &running::text(pods.as_deref()))?;
+    })?;
     Ok(ExitCode::SUCCESS)
 }
