@@ -38,10 +38,10 @@ chaos: ## Inflict faults on real replicas and a real API server for MINUTES=30
 
 bench: bench-cluster bench-planner bench-hadoop ## Print the figures of docs/performance.md
 
-bench-cluster: ## Time a real API server with and without laycan; ONLY=2000, 20000, jobs, flood or large
+bench-cluster: ## Time a real API server with and without laycan; ONLY=2000, 20000, jobs, flood, large or costly
 	@cargo bench --quiet --locked --bench cluster -- $(ONLY)
 
-bench-planner: ## Time the planner alone; ONLY=scale, waiting, nodes or packing
+bench-planner: ## Time the planner alone; ONLY=scale, waiting, nodes, packing, costly or search
 	@cargo bench --quiet --locked --bench planner -- $(ONLY)
 
 bench-hadoop: ## Time admission beside Hadoop's planner; PROFILE=dev builds sooner

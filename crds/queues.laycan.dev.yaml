@@ -119,6 +119,12 @@ spec:
                     rule: self.start < self.end
                 maxItems: 32
                 type: array
+              colocateBy:
+                description: "Roots with `placement: Nodes` only. The `colocateBy` of a Reservation that has none."
+                items:
+                  type: string
+                maxItems: 8
+                type: array
               defaultDuration:
                 description: >-
                   How long a workload is booked for, if it gives neither a duration nor a time
@@ -128,6 +134,40 @@ spec:
                 nullable: true
                 pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
+              devices:
+                description: >-
+                  Roots with a `nodeSelector` only. The devices of Dynamic Resource Allocation
+                  that count as a resource of their nodes.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: "Only the devices that have these attribute values, such as `type: gpu`. Write a number or a boolean in quotes. They should pick the same devices as the class's selectors do."
+                      maxProperties: 16
+                      type: object
+                    deviceClassName:
+                      description: A pod's claims on this DeviceClass count as that resource.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    driver:
+                      description: The driver whose ResourceSlices list them, such as gpu.nvidia.com.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    resource:
+                      description: The name under which they are booked, such as nvidia.com/gpu.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                  required:
+                  - deviceClassName
+                  - driver
+                  - resource
+                  type: object
+                maxItems: 16
+                type: array
               disruptionBudgets:
                 description: "Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do: `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the pod at the last moment that lets the booking start on time."
                 enum:
@@ -152,6 +192,91 @@ spec:
                 nullable: true
                 pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
+              maintenance:
+                description: >-
+                  Roots with a `nodeSelector` only. Times in which some of the nodes hold
+                  nothing. Entries may overlap, and a node that really goes down then is not counted twice.
+                items:
+                  properties:
+                    end:
+                      description: When they are back.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Unique within the queue.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    nodeNames:
+                      description: The nodes, by name.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    nodeSelector:
+                      description: The nodes, by their labels.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: >-
+                            matchExpressions is a list of label selector requirements. The requirements are
+                            ANDed.
+                          items:
+                            description: >-
+                              A label selector requirement is a selector that contains values, a key, and an
+                              operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: >-
+                                  operator represents a key's relationship to a set of values. Valid operators
+                                  are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: >-
+                                  values is an array of string values. If the operator is In or NotIn, the values
+                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                  array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains only "value". The
+                            requirements are ANDed.
+                          type: object
+                      type: object
+                    start:
+                      description: From then on they hold nothing.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: end must be after start
+                    rule: self.start < self.end
+                  - message: exactly one of nodeNames and nodeSelector is needed
+                    rule: has(self.nodeNames) != has(self.nodeSelector)
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               maxCapacity:
                 additionalProperties:
                   allOf:
@@ -186,6 +311,15 @@ spec:
                 format: int32
                 maximum: 2147483647.0
                 minimum: -2147483648.0
+                nullable: true
+                type: integer
+              maxWavesPerNamespace:
+                description: >-
+                  Roots only. How many waves the bookings of one namespace may hold in all. A
+                  wave counts once, and once more for each node that it names. Defaults to 1000000.
+                format: int32
+                maximum: 2147483647.0
+                minimum: 1.0
                 nullable: true
                 type: integer
               namespaceSelector:
@@ -331,6 +465,49 @@ spec:
                 - null
                 nullable: true
                 type: string
+              tolerations:
+                description: "Roots with a `nodeSelector` only. The taints that belong to the pool: released pods get these tolerations. If it is set, any other `NoSchedule` or `NoExecute` taint counts as a cordon."
+                items:
+                  description: >-
+                    The pod this Toleration is attached to tolerates any taint that matches the
+                    triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: >-
+                        Effect indicates the taint effect to match. Empty means match all taint
+                        effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: >-
+                        Key is the taint key that the toleration applies to. Empty means match all
+                        taint keys. If the key is empty, operator must be Exists; this combination means to
+                        match all values and all keys.
+                      type: string
+                    operator:
+                      description: >-
+                        Operator represents a key's relationship to the value. Valid operators are
+                        Exists, Equal, Lt, and Gt. Defaults to Equal. Exists is equivalent to wildcard for
+                        value, so that a pod can tolerate all taints of a particular category. Lt and Gt
+                        perform numeric comparisons (requires feature gate
+                        TaintTolerationComparisonOperators).
+                      type: string
+                    tolerationSeconds:
+                      description: >-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                        default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                        and negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: >-
+                        Value is the taint value the toleration matches to. If the operator is Exists,
+                        the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                maxItems: 32
+                nullable: true
+                type: array
             type: object
             x-kubernetes-validations:
             - message: parentName cannot be changed; create another queue
@@ -339,10 +516,18 @@ spec:
               rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
             - message: placement is for roots with a nodeSelector
               rule: "!has(self.placement) || has(self.nodeSelector)"
+            - message: tolerations, maintenance and devices are for roots with a nodeSelector
+              rule: >-
+                has(self.nodeSelector) || !(has(self.tolerations) || has(self.maintenance) ||
+                has(self.devices))
+            - message: "colocateBy is for roots with placement: Nodes"
+              rule: "!has(self.colocateBy) || has(self.placement) && self.placement == 'Nodes'"
             - message: >-
                 leadTime and disruptionBudgets are for roots only, and this queue has a
                 parentName
               rule: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))"
+            - message: maxWavesPerNamespace is for roots only, and this queue has a parentName
+              rule: "!has(self.parentName) || !has(self.maxWavesPerNamespace)"
             - message: leadTime must be from 1s to 1h
               rule: "!has(self.leadTime) || !self.leadTime.contains('d') && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')"
           status:

@@ -167,6 +167,12 @@ spec:
                     rule: self.start < self.end
                 maxItems: 32
                 type: array
+              colocateBy:
+                description: "Roots with `placement: Nodes` only. The `colocateBy` of a Reservation that has none."
+                items:
+                  type: string
+                maxItems: 8
+                type: array
               defaultDuration:
                 description: >-
                   How long a workload is booked for, if it gives neither a duration nor a time
@@ -176,6 +182,40 @@ spec:
                 nullable: true
                 pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
+              devices:
+                description: >-
+                  Roots with a `nodeSelector` only. The devices of Dynamic Resource Allocation
+                  that count as a resource of their nodes.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: "Only the devices that have these attribute values, such as `type: gpu`. Write a number or a boolean in quotes. They should pick the same devices as the class's selectors do."
+                      maxProperties: 16
+                      type: object
+                    deviceClassName:
+                      description: A pod's claims on this DeviceClass count as that resource.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    driver:
+                      description: The driver whose ResourceSlices list them, such as gpu.nvidia.com.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    resource:
+                      description: The name under which they are booked, such as nvidia.com/gpu.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                  required:
+                  - deviceClassName
+                  - driver
+                  - resource
+                  type: object
+                maxItems: 16
+                type: array
               disruptionBudgets:
                 description: "Roots only. When a PodDisruptionBudget refuses an eviction and no other pod would do: `Respect` it (the default) and mark the booking `AtRisk`, or `Override` it by deleting the pod at the last moment that lets the booking start on time."
                 enum:
@@ -200,6 +240,91 @@ spec:
                 nullable: true
                 pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
+              maintenance:
+                description: >-
+                  Roots with a `nodeSelector` only. Times in which some of the nodes hold
+                  nothing. Entries may overlap, and a node that really goes down then is not counted twice.
+                items:
+                  properties:
+                    end:
+                      description: When they are back.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Unique within the queue.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    nodeNames:
+                      description: The nodes, by name.
+                      items:
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    nodeSelector:
+                      description: The nodes, by their labels.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: >-
+                            matchExpressions is a list of label selector requirements. The requirements are
+                            ANDed.
+                          items:
+                            description: >-
+                              A label selector requirement is a selector that contains values, a key, and an
+                              operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: >-
+                                  operator represents a key's relationship to a set of values. Valid operators
+                                  are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: >-
+                                  values is an array of string values. If the operator is In or NotIn, the values
+                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                  array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains only "value". The
+                            requirements are ANDed.
+                          type: object
+                      type: object
+                    start:
+                      description: From then on they hold nothing.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: end must be after start
+                    rule: self.start < self.end
+                  - message: exactly one of nodeNames and nodeSelector is needed
+                    rule: has(self.nodeNames) != has(self.nodeSelector)
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               maxCapacity:
                 additionalProperties:
                   allOf:
@@ -234,6 +359,15 @@ spec:
                 format: int32
                 maximum: 2147483647.0
                 minimum: -2147483648.0
+                nullable: true
+                type: integer
+              maxWavesPerNamespace:
+                description: >-
+                  Roots only. How many waves the bookings of one namespace may hold in all. A
+                  wave counts once, and once more for each node that it names. Defaults to 1000000.
+                format: int32
+                maximum: 2147483647.0
+                minimum: 1.0
                 nullable: true
                 type: integer
               namespaceSelector:
@@ -379,6 +513,49 @@ spec:
                 - null
                 nullable: true
                 type: string
+              tolerations:
+                description: "Roots with a `nodeSelector` only. The taints that belong to the pool: released pods get these tolerations. If it is set, any other `NoSchedule` or `NoExecute` taint counts as a cordon."
+                items:
+                  description: >-
+                    The pod this Toleration is attached to tolerates any taint that matches the
+                    triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: >-
+                        Effect indicates the taint effect to match. Empty means match all taint
+                        effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: >-
+                        Key is the taint key that the toleration applies to. Empty means match all
+                        taint keys. If the key is empty, operator must be Exists; this combination means to
+                        match all values and all keys.
+                      type: string
+                    operator:
+                      description: >-
+                        Operator represents a key's relationship to the value. Valid operators are
+                        Exists, Equal, Lt, and Gt. Defaults to Equal. Exists is equivalent to wildcard for
+                        value, so that a pod can tolerate all taints of a particular category. Lt and Gt
+                        perform numeric comparisons (requires feature gate
+                        TaintTolerationComparisonOperators).
+                      type: string
+                    tolerationSeconds:
+                      description: >-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                        default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                        and negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: >-
+                        Value is the taint value the toleration matches to. If the operator is Exists,
+                        the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                maxItems: 32
+                nullable: true
+                type: array
             type: object
             x-kubernetes-validations:
             - message: parentName cannot be changed; create another queue
@@ -387,10 +564,18 @@ spec:
               rule: "!has(self.parentName) || !(has(self.nodeSelector) || has(self.horizon))"
             - message: placement is for roots with a nodeSelector
               rule: "!has(self.placement) || has(self.nodeSelector)"
+            - message: tolerations, maintenance and devices are for roots with a nodeSelector
+              rule: >-
+                has(self.nodeSelector) || !(has(self.tolerations) || has(self.maintenance) ||
+                has(self.devices))
+            - message: "colocateBy is for roots with placement: Nodes"
+              rule: "!has(self.colocateBy) || has(self.placement) && self.placement == 'Nodes'"
             - message: >-
                 leadTime and disruptionBudgets are for roots only, and this queue has a
                 parentName
               rule: "!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))"
+            - message: maxWavesPerNamespace is for roots only, and this queue has a parentName
+              rule: "!has(self.parentName) || !has(self.maxWavesPerNamespace)"
             - message: leadTime must be from 1s to 1h
               rule: "!has(self.leadTime) || !self.leadTime.contains('d') && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')"
           status:
@@ -629,6 +814,13 @@ spec:
                 - null
                 nullable: true
                 type: string
+              colocateBy:
+                description: "Node labels, such as a rack or a GPU model. The pods that ask for a device go on nodes that agree on each. It needs a root with `placement: Nodes`, and defaults to that root's."
+                items:
+                  type: string
+                maxItems: 8
+                nullable: true
+                type: array
               deadline:
                 description: "Instead of `start`: finish no later than this."
                 format: date-time
@@ -843,6 +1035,48 @@ spec:
                       maxProperties: 16
                       minProperties: 1
                       type: object
+                    tolerations:
+                      description: "The taints that its pods tolerate, as on a pod. If there are any, it is not booked on a node that has another. They count under `placement: Nodes`."
+                      items:
+                        description: >-
+                          The pod this Toleration is attached to tolerates any taint that matches the
+                          triple <key,value,effect> using the matching operator <operator>.
+                        properties:
+                          effect:
+                            description: >-
+                              Effect indicates the taint effect to match. Empty means match all taint
+                              effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: >-
+                              Key is the taint key that the toleration applies to. Empty means match all
+                              taint keys. If the key is empty, operator must be Exists; this combination means to
+                              match all values and all keys.
+                            type: string
+                          operator:
+                            description: >-
+                              Operator represents a key's relationship to the value. Valid operators are
+                              Exists, Equal, Lt, and Gt. Defaults to Equal. Exists is equivalent to wildcard for
+                              value, so that a pod can tolerate all taints of a particular category. Lt and Gt
+                              perform numeric comparisons (requires feature gate
+                              TaintTolerationComparisonOperators).
+                            type: string
+                          tolerationSeconds:
+                            description: >-
+                              TolerationSeconds represents the period of time the toleration (which must be
+                              of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                              default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                              and negative values will be treated as 0 (evict immediately) by the system.
+                            format: int64
+                            type: integer
+                          value:
+                            description: >-
+                              Value is the taint value the toleration matches to. If the operator is Exists,
+                              the value should be empty, otherwise just a regular string.
+                            type: string
+                        type: object
+                      maxItems: 32
+                      type: array
                   required:
                   - duration
                   - name
@@ -1590,13 +1824,24 @@ metadata:
     app.kubernetes.io/name: laycan
     app.kubernetes.io/version: "0.2.0"
 rules:
-  # To lift the gate, and for `disruptionBudgets: Override`.
+  # To lift the gate, to keep a move from failing a Job, and for `disruptionBudgets: Override`.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch, delete]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # To set DisruptionTarget before such a deletion, as an eviction would.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # To know what else a pod needs.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
   # What the policy below asks of whoever lifts the gate.
   - apiGroups: [laycan.dev]
     resources: [queues]
@@ -1628,6 +1873,9 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch]
   # To find Spark drivers.
   - apiGroups: [""]
     resources: [services]
@@ -2089,6 +2337,13 @@ webhooks:
           object.spec.?nodeName.orValue('') == '' &&
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
           !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+      # A pod that asks for a device cannot opt out, or it would take what is booked.
+      - name: has-not-opted-out
+        expression: >-
+          object.metadata.?labels['laycan.dev/opt-out'].orValue('') != 'true' ||
+          has(object.spec.resourceClaims) ||
+          (object.spec.containers + object.spec.?initContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name, name.contains('/')))
   - name: suspend.laycan.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2273,7 +2528,7 @@ spec:
     - name: booksAsBefore
       expression: |-
         oldObject != null && !variables.wasIgnored && variables.newQueue == variables.oldQueue &&
-        ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable'].all(key,
+        ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'].all(key,
           variables.newAnnotations[?key] == variables.oldAnnotations[?key])
     # Whoever put the label in the CronJob was checked then.
     - name: isFromCronJob
@@ -2408,15 +2663,15 @@ spec:
     - name: unknown
       expression: |-
         (variables.labels + variables.annotations).filter(key, !(key in
-          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
+          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/opt-out', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
     - name: shouldBeLabels
       expression: |-
         variables.annotations.filter(key, key in
-          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang'])
+          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/opt-out'])
     - name: shouldBeAnnotations
       expression: |-
         variables.labels.filter(key, key in
-          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
+          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
     # Such a key may be on some pod templates and not on others, but not if it is also above them.
     - name: notOnPods
       expression: |-
@@ -2425,7 +2680,7 @@ spec:
             !variables.podTemplates.all(pod, key in pod.?metadata.?annotations.orValue({})) :
             size(variables.outerTemplates.filter(outer, key in outer.?metadata.?annotations.orValue({}))) >
               size(variables.podTemplates.filter(pod, key in pod.?metadata.?annotations.orValue({}))))) +
-        variables.labels.filter(key, key in ['laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang'] &&
+        variables.labels.filter(key, key in ['laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/opt-out'] &&
           (key in object.metadata.?labels.orValue({}) ?
             !variables.podTemplates.all(pod, key in pod.?metadata.?labels.orValue({})) :
             size(variables.outerTemplates.filter(outer, key in outer.?metadata.?labels.orValue({}))) >
@@ -2434,7 +2689,7 @@ spec:
     - name: notBesideBook
       expression: |-
         variables.annotations.filter(key,
-          key in ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/at-end', 'laycan.dev/restartable'] &&
+          key in ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'] &&
           !(variables.books && key in
           (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?annotations.orValue({}) :
             dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}))))
@@ -2442,8 +2697,8 @@ spec:
     - expression: size(variables.unknown) == 0
       messageExpression: |-
         'laycan does not know ' + variables.unknown.join(', ') + ' here. After laycan.dev/, ' +
-        'the labels are book, queue, reservation, gang; ' +
-        'the annotations are duration, start, earliest-start, deadline, priority, at-end, restartable, gang-size'
+        'the labels are book, queue, reservation, gang, opt-out; ' +
+        'the annotations are duration, start, earliest-start, deadline, priority, colocate-by, at-end, restartable, gang-size'
     - expression: size(variables.shouldBeLabels) == 0
       messageExpression: |-
         variables.shouldBeLabels.join(', ') + ' must be a label, and does nothing as an annotation'

@@ -5,6 +5,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod backlog;
+mod bystander;
+#[path = "../costly.rs"]
+mod costly;
 mod flood;
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
 #[path = "../../tests/e2e/harness/mod.rs"]
@@ -36,4 +39,5 @@ async fn main() {
     if is_wanted("large") {
         large::measure().await;
     }
+    bystander::measure().await;
 }

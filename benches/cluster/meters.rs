@@ -68,7 +68,7 @@ impl<S: Copy + Eq + Hash + Send + 'static> Milestones<S> {
         }
     }
 
-    async fn of(&mut self, name: &str, step: S) -> Instant {
+    pub async fn of(&mut self, name: &str, step: S) -> Instant {
         let key = (name.to_owned(), step);
         while !self.by_name.contains_key(&key) {
             self.hear().await;

@@ -1,14 +1,14 @@
 //! Feeding a planner, and storing what it proposes.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     time::{Duration, Instant},
 };
 
 use laycan::{
     api::{Phase, Timestamp},
     engine::{Resources, Seconds, Time},
-    model::NodeInfo,
+    model::{Labels, NodeInfo},
     planner::{Input, Outcome, Planner, WatchEvent},
 };
 use serde_json::{Value, json};
@@ -23,8 +23,16 @@ pub fn timed(work: impl FnOnce()) -> Duration {
 
 /// Resident memory.
 pub fn mebibytes() -> f64 {
+    memory("VmRSS:")
+}
+
+pub fn peak_mebibytes() -> f64 {
+    memory("VmHWM:")
+}
+
+fn memory(key: &str) -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
 }
 
@@ -43,6 +51,14 @@ pub struct Driver {
     now: Time,
     submitted: usize,
     pub writes: usize,
+    /// Of all steps so far, as the planner counts it.
+    work: u64,
+    pub most_in_a_step: u64,
+    /// The longest that the planner has been busy with one step or one input.
+    pub longest: Duration,
+    /// Time stands still once `work` is past this.
+    pub most_work: u64,
+    version: u64,
 }
 
 impl Driver {
@@ -53,17 +69,36 @@ impl Driver {
         planner.observe(Input::Node(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::OtherPods(Default::default()), T0);
-        Self { planner, now: T0, submitted: 0, writes: 0 }
+        Self {
+            planner,
+            now: T0,
+            submitted: 0,
+            writes: 0,
+            work: 0,
+            most_in_a_step: 0,
+            longest: Duration::ZERO,
+            most_work: u64::MAX,
+            version: 0,
+        }
     }
 
     pub fn node(&mut self, index: usize, usable: bool) {
-        let allocatable =
-            Resources::from_iter([("nvidia.com/gpu", 8), ("cpu", 96_000), ("pods", 110)]);
+        self.labelled_node(index, usable, Labels::new());
+    }
+
+    pub fn labelled_node(&mut self, index: usize, usable: bool, labels: Labels) {
+        let allocatable = Resources::from_iter([
+            ("nvidia.com/gpu", 8),
+            ("cpu", 96_000),
+            ("memory", 1 << 40),
+            ("pods", 110),
+        ]);
         let node = NodeInfo {
             name: format!("node-{index:04}").into(),
-            labels: Default::default(),
+            labels: labels.into(),
             taints: Vec::new(),
             allocatable,
+            is_ready: usable,
             usable,
         };
         self.planner.observe(Input::Node(WatchEvent::Applied(node)), self.now);
@@ -74,7 +109,10 @@ impl Driver {
     }
 
     pub fn queue(&mut self, name: &str, spec: Value) {
-        let metadata = json!({"name": name, "uid": name, "resourceVersion": "1", "generation": 1});
+        // Above any that its statuses have had.
+        self.version += 1 << 20;
+        let version = self.version.to_string();
+        let metadata = json!({"name": name, "uid": name, "resourceVersion": version, "generation": self.version});
         let queue = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
         self.planner.observe(Input::Queue(WatchEvent::Applied(queue)), self.now);
     }
@@ -96,22 +134,31 @@ impl Driver {
     }
 
     pub fn delete(&mut self, index: usize) {
-        self.planner.observe(Input::Reservation(WatchEvent::Deleted(uid(index).into())), self.now);
+        self.observe(Input::Reservation(WatchEvent::Deleted(uid(index).into())));
+    }
+
+    fn observe(&mut self, input: Input) {
+        self.longest = self.longest.max(timed(|| self.planner.observe(input, self.now)));
     }
 
     pub fn decide(&mut self, inputs: Vec<Input>) {
-        inputs.into_iter().for_each(|input| self.planner.observe(input, self.now));
+        inputs.into_iter().for_each(|input| self.observe(input));
         self.pass(0);
     }
 
     pub fn pass(&mut self, seconds: Seconds) {
         let end = self.now + seconds;
-        while let Some(time) = self.planner.next_wakeup().filter(|time| *time <= end) {
+        while let Some(time) = self.planner.next_wakeup().filter(|time| *time <= end)
+            && self.work <= self.most_work
+        {
             self.now = self.now.max(time);
-            for write in self.planner.step(self.now, 48) {
+            let mut writes = Vec::new();
+            self.longest = self.longest.max(timed(|| writes = self.planner.step(self.now, 48)));
+            self.work += self.planner.last_work();
+            self.most_in_a_step = self.most_in_a_step.max(self.planner.last_work());
+            for write in writes {
                 let version = write.target.version + 1;
-                self.planner
-                    .observe(Input::Written(write.target, Outcome::Stored { version }), self.now);
+                self.observe(Input::Written(write.target, Outcome::Stored { version }));
                 self.writes += 1;
             }
         }
@@ -120,6 +167,16 @@ impl Driver {
 
     pub fn count(&self, phase: Phase) -> usize {
         self.planner.counts(self.now).phases.get(&phase).copied().unwrap_or(0)
+    }
+
+    /// Each reason that a Reservation shows, with how many do.
+    pub fn reasons(&self) -> BTreeMap<String, usize> {
+        let mut reasons = BTreeMap::new();
+        for status in (0..self.submitted).filter_map(|it| self.planner.reservation_status(&uid(it)))
+        {
+            *reasons.entry(status.reason.unwrap_or_else(|| "booked".into())).or_default() += 1;
+        }
+        reasons
     }
 
     pub fn gpu_hours(&self) -> f64 {

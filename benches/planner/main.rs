@@ -4,9 +4,13 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod bounds;
+#[path = "../costly.rs"]
+mod costly;
 mod driver;
 #[path = "../report.rs"]
 mod report;
+mod search;
 
 use std::{process::Command, time::Duration};
 
@@ -28,9 +32,18 @@ fn main() {
     if let Ok(index) = std::env::var(SIZE) {
         return one_size(SIZES[index.parse::<usize>().unwrap()]);
     }
+    if let Ok(input) = std::env::var(bounds::INPUT) {
+        return bounds::one_input(serde_json::from_str(&input).unwrap());
+    }
     report::header(&["What", "Measured"]);
-    let parts: [(_, fn()); 4] =
-        [("scale", scale), ("waiting", waiting), ("nodes", nodes), ("packing", packing)];
+    let parts: [(_, fn()); 6] = [
+        ("scale", scale),
+        ("waiting", waiting),
+        ("nodes", nodes),
+        ("packing", packing),
+        ("costly", bounds::measure),
+        ("search", search::measure),
+    ];
     parts.into_iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, run)| run());
 }
 

@@ -17,6 +17,11 @@ metadata: {name: finetune}
 spec:
   completions: 2
   parallelism: 2
+  # A drain, or the end of its booking, is not a failure of the Job.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions: [{type: DisruptionTarget}]
   template:
     metadata:
       labels: {laycan.dev/reservation: finetune}

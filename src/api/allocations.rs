@@ -29,15 +29,16 @@ pub(crate) fn encode(spec: &ReservationSpec, waves: &[engine::Allocation]) -> Ve
     let pods = pods(spec);
     // Waves are listed one by one where there are few enough to read.
     let compact = spec.recurrence.is_some();
-    let mut starts = BTreeMap::<_, Vec<_>>::new();
+    let mut starts = BTreeMap::new();
     for (index, wave) in waves.iter().enumerate() {
-        let key = (wave.shifted(-wave.span.start), if compact { 0 } else { index });
-        starts.entry(key).or_default().push(wave.span.start);
+        let engine::Allocation { span, request, origin, pod, count, nodes } = wave;
+        let shape = (span.length(), request, origin - span.start, pod, count, nodes);
+        let key = (shape, if compact { 0 } else { index });
+        starts.entry(key).or_insert_with(|| (wave, Vec::new())).1.push(span.start);
     }
     let mut stored: Vec<_> = starts
-        .into_iter()
-        .map(|((shape, _), starts)| {
-            let wave = shape.shifted(starts[0]);
+        .into_values()
+        .map(|(wave, starts)| {
             let as_in_spec = matches!(pods.get(&wave.request), Some(Ok(pod)) if *pod == wave.pod);
             Allocation {
                 request: wave.request.to_string(),

@@ -14,8 +14,14 @@ pub const LONGEST_LEAD: Seconds = HOUR;
 /// Booked on top of a workload's own time limit, for its controller to fail it in. A suspension
 /// would start that count again.
 pub const TIME_TO_FAIL: Seconds = 10;
+/// The default `maxWavesPerNamespace`. That many on named nodes take about half of the chart's memory limit.
+pub const DEFAULT_WAVES_PER_NAMESPACE: usize = 1_000_000;
 pub const CAPACITY_WINDOWS: usize = 32;
+pub const MAINTENANCE_ENTRIES: usize = 64;
+pub const MAINTENANCE_NODES: usize = 1000;
+pub const TOLERATIONS: usize = 32;
 pub const NODE_SELECTOR_TERMS: usize = 16;
+pub const COLOCATION_LABELS: usize = 8;
 /// So that a name can be the value of a pod's label.
 pub const NAME: usize = 63;
 /// In one booking. What is written and what is read are held to this same limit. It is above what

@@ -11,6 +11,7 @@ mod lenient;
 pub(crate) mod limits;
 pub(crate) mod names;
 mod parse;
+mod pool;
 mod queue;
 #[doc(hidden)]
 pub mod reason;
@@ -31,8 +32,10 @@ pub use application::{
 pub use crd::crds;
 pub(crate) use lenient::{Lenient, Unreadable};
 pub(crate) use parse::{
-    FieldError, ParsedQueue, ParsedReservation, Selector, Timing, duration as parse_booked_duration,
+    FieldError, ParsedPool, ParsedQueue, ParsedReservation, Selector, Timing, check_label_keys,
+    duration as parse_booked_duration,
 };
+pub use pool::{Devices, Maintenance};
 pub use queue::{
     BookUpTo, CapacityWindow, DisruptionBudgets, Placement, Queue, QueueSpec, QueueState,
     QueueStatus, Sharing,

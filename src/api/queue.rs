@@ -2,13 +2,13 @@
 
 #![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::{api::core::v1::Toleration, apimachinery::pkg::apis::meta::v1::LabelSelector};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Quantities, Timestamp,
+    Devices, Maintenance, Quantities, Timestamp,
     condition::Condition,
     limits,
     value::{DURATION, PERCENTAGE, capacity_schema, maximum_schema, short_name_rule},
@@ -61,8 +61,14 @@ use super::{
         .message("nodeSelector and horizon are for roots only, and this queue has a parentName"),
     validation = Rule::new("!has(self.placement) || has(self.nodeSelector)")
         .message("placement is for roots with a nodeSelector"),
+    validation = Rule::new("has(self.nodeSelector) || !(has(self.tolerations) || has(self.maintenance) || has(self.devices))")
+        .message("tolerations, maintenance and devices are for roots with a nodeSelector"),
+    validation = Rule::new("!has(self.colocateBy) || has(self.placement) && self.placement == 'Nodes'")
+        .message("colocateBy is for roots with placement: Nodes"),
     validation = Rule::new("!has(self.parentName) || !(has(self.leadTime) || has(self.disruptionBudgets))")
         .message("leadTime and disruptionBudgets are for roots only, and this queue has a parentName"),
+    validation = Rule::new("!has(self.parentName) || !has(self.maxWavesPerNamespace)")
+        .message("maxWavesPerNamespace is for roots only, and this queue has a parentName"),
     validation = Rule::new("!has(self.leadTime) || !self.leadTime.contains('d') \
                             && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')")
         .message("leadTime must be from 1s to 1h")
@@ -106,6 +112,32 @@ pub struct QueueSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
 
+    /// Roots with a `nodeSelector` only. The taints that belong to the pool: released pods get these
+    /// tolerations. If it is set, any other `NoSchedule` or `NoExecute` taint counts as a cordon.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = limits::TOLERATIONS))]
+    pub tolerations: Option<Vec<Toleration>>,
+
+    /// Roots with `placement: Nodes` only. The `colocateBy` of a Reservation that has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::COLOCATION_LABELS))]
+    pub colocate_by: Vec<String>,
+
+    /// Roots with a `nodeSelector` only. Times in which some of the nodes hold nothing. Entries may
+    /// overlap, and a node that really goes down then is not counted twice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(
+        length(max = limits::MAINTENANCE_ENTRIES),
+        extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"])
+    )]
+    pub maintenance: Vec<Maintenance>,
+
+    /// Roots with a `nodeSelector` only. The devices of Dynamic Resource Allocation that count as a
+    /// resource of their nodes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::RESOURCES))]
+    pub devices: Vec<Devices>,
+
     /// The namespaces that may use the queue. Every ancestor's selector must match too. Defaults
     /// to all.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,6 +164,12 @@ pub struct QueueSpec {
     /// pod at the last moment that lets the booking start on time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disruption_budgets: Option<DisruptionBudgets>,
+
+    /// Roots only. How many waves the bookings of one namespace may hold in all. A wave counts
+    /// once, and once more for each node that it names. Defaults to 1000000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_waves_per_namespace: Option<i32>,
 
     /// The highest priority that a Reservation has here; a higher one counts as this. Inherited;
     /// defaults to 0.

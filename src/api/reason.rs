@@ -13,6 +13,7 @@ pub enum RefusalReason {
     Overcommit,
     SharingLimit,
     Fragmented,
+    NodesAway,
     QueueNotFound,
     QueueNotReady,
     QueueClosed,
@@ -20,6 +21,7 @@ pub enum RefusalReason {
     BeyondHorizon,
     Revoked,
     SearchLimit,
+    WaveLimit,
     ExceedsCapacity,
     ExceedsMaxDuration,
     NoNodeFits,
@@ -37,13 +39,15 @@ impl RefusalReason {
             Self::Overcommit
             | Self::SharingLimit
             | Self::Fragmented
+            | Self::NodesAway
             | Self::QueueNotFound
             | Self::QueueNotReady
             | Self::QueueClosed
             | Self::PoolUnreadable
             | Self::BeyondHorizon
             | Self::Revoked
-            | Self::SearchLimit => Phase::Waitlisted,
+            | Self::SearchLimit
+            | Self::WaveLimit => Phase::Waitlisted,
             Self::ExceedsCapacity
             | Self::ExceedsMaxDuration
             | Self::NoNodeFits
@@ -63,6 +67,11 @@ pub enum RiskReason {
     NodeLost,
     QueueNotFound,
     Fragmented,
+    Maintenance,
+    Tainted,
+    Unschedulable,
+    PodsLate,
+    QuotaExceeded,
     ForeignPods,
     StuckPods,
     DisruptionBudget,
@@ -115,6 +124,7 @@ pub enum PodReason {
     BookingOver,
     WaitingForGang,
     InvalidGang,
+    UncountableClaim,
     QueueNotFound,
     NotALeaf,
     NamespaceNotAllowed,
@@ -150,6 +160,7 @@ pub enum WorkloadReason {
     NoDuration,
     NotSuspended,
     InvalidWorkload,
+    UncountableClaim,
     WriteRefused,
 }
 

@@ -91,6 +91,12 @@ pub struct ReservationSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_policy: Option<RequestPolicy>,
 
+    /// Node labels, such as a rack or a GPU model. The pods that ask for a device go on nodes that
+    /// agree on each. It needs a root with `placement: Nodes`, and defaults to that root's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = limits::COLOCATION_LABELS))]
+    pub colocate_by: Option<Vec<String>>,
+
     /// Whether to take the `Earliest` time in the window (the default) or the `Latest`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_preference: Option<TimePreference>,

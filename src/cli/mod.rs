@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    am, book, crds, extend, fit, import, plugin, queues, replay, run, simulate, submit, timeline,
-    ui, ungate,
+    am, book, crds, extend, fit, import, maintenance, plugin, queues, replay, run, simulate,
+    submit, timeline, ui, ungate,
 };
 use support::output;
 
@@ -28,6 +28,7 @@ enum Command {
     Extend(extend::Args),
     Queues(queues::Args),
     Timeline(timeline::Args),
+    Maintenance(maintenance::Args),
     Ui(ui::Args),
     Run(run::Args),
     /// Print the CustomResourceDefinitions
@@ -63,6 +64,7 @@ pub fn main() -> ExitCode {
         Command::Extend(args) => block_on(extend::run(args)),
         Command::Queues(args) => block_on(queues::run(args)),
         Command::Timeline(args) => block_on(timeline::run(args)),
+        Command::Maintenance(args) => block_on(maintenance::run(args)),
         Command::Ui(args) => block_on(ui::run(args)),
         Command::Completion(args) => plugin::completion(command(), &args),
         Command::InstallPlugin(args) => plugin::install(&args),

@@ -13,7 +13,10 @@ use std::{
 
 use anyhow::Context;
 use futures::TryStreamExt;
-use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
+use k8s_openapi::api::{
+    core::v1::{Namespace, Node, Pod},
+    resource::v1::{ResourceClaim, ResourceSlice},
+};
 use kube::{Api, Client, Config, Resource, api::ListParams};
 use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
@@ -24,9 +27,9 @@ use super::{
 };
 use crate::{
     api::{Lenient, Quantities, Queue, Reservation, Stored, Unreadable},
-    controller::{self, Watch, Watchable, name, uid},
+    controller::{self, Watch, Watchable, name, namespaced_name, uid},
     engine::Time,
-    model::{OtherPods, PodInfo},
+    model::{OtherPods, PodInfo, claims::ClaimTable},
     planner::{Input, Planner, Query, WatchEvent},
     server::{PageCalendar, PageStatus},
 };
@@ -106,6 +109,11 @@ impl CalendarClient {
         self.planner.lock()
     }
 
+    /// Whether its planner knows all that the operator's does.
+    pub const fn is_complete(&self) -> bool {
+        self.operator.is_none()
+    }
+
     /// The resources that `queue` has.
     pub fn offered(&self, queue: &str) -> anyhow::Result<Quantities> {
         let maximum = self.planner().queue_status(queue).map(|s| s.maximum.clone());
@@ -132,6 +140,9 @@ impl CalendarClient {
                     Watch::new(self.all::<Lenient<Node>>(), name)
                         .run(|change| self.observe(change)),
                     Watch::new(self.all::<Lenient<Namespace>>(), name)
+                        .run(|change| self.observe(change)),
+                    Watch::new(self.all::<Lenient<ResourceSlice>>(), name)
+                        .optional()
                         .run(|change| self.observe(change)),
                     async {
                         loop {
@@ -175,6 +186,13 @@ impl CalendarClient {
     async fn list_nodes_and_namespaces(&self, follows_nodes: bool) -> kube::Result<()> {
         self.list(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)).await?;
         self.list(self.all::<Lenient<Node>>(), name, |change| self.observe(change)).await?;
+        if self.planner().counts_devices() {
+            let slices = self
+                .list(self.all::<Lenient<ResourceSlice>>(), name, |change| self.observe(change));
+            if !is_served(slices.await)? {
+                self.observe(Input::Slice(WatchEvent::Listed(HashSet::new())));
+            }
+        }
         if follows_nodes {
             return self.list_other_pods().await;
         }
@@ -183,9 +201,17 @@ impl CalendarClient {
     }
 
     async fn list_other_pods(&self) -> kube::Result<()> {
-        let mut others = OtherPods::default();
+        let (mut others, mut table) = (OtherPods::default(), ClaimTable::default());
+        if self.planner().counts_devices() {
+            let claims =
+                self.list(self.all::<Lenient<ResourceClaim>>(), namespaced_name, |change| {
+                    change.apply_to(&mut table.claims, namespaced_name);
+                });
+            is_served(claims.await)?;
+        }
         let pods = self.list(self.all::<Lenient<Pod>>(), uid, |change| {
-            if let WatchEvent::Applied(Some(pod)) = change.map(PodInfo::of) {
+            if let WatchEvent::Applied(Some(mut pod)) = change.map(PodInfo::of) {
+                pod.resolve_claims(&table);
                 others.add(&pod);
             }
         });
@@ -260,6 +286,14 @@ impl PageCalendar for CalendarClient {
 
 pub(crate) fn no_such_queue(queue: &str) -> String {
     format!("there is no queue named {queue:?}; `laycan queues` lists them")
+}
+
+/// A cluster before 1.34 serves no devices.
+fn is_served(outcome: kube::Result<()>) -> kube::Result<bool> {
+    match outcome {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),
+        other => other.map(|()| true),
+    }
 }
 
 fn permitted(outcome: kube::Result<()>) -> anyhow::Result<bool> {

@@ -16,6 +16,8 @@ pub(crate) enum ActionKind {
         grace: Seconds,
         /// Delete it, whatever its disruption budget says.
         ignore_pdb: bool,
+        /// It never ran, and must not count as a failure of its Job.
+        hide_from_job: bool,
         /// For its Event, once it is done.
         why: String,
     },

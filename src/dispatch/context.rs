@@ -4,6 +4,7 @@ use super::{
     amounts::Amounts,
     coverage::Coverage,
     ids::{NodeIx, PodIx},
+    neighbours::Neighbours,
     snapshot::RootSnapshot,
 };
 use crate::engine::{Seconds, Span, Time};
@@ -12,6 +13,7 @@ use crate::engine::{Seconds, Span, Time};
 pub(super) struct Context<'a> {
     pub root: &'a RootSnapshot<'a>,
     pub coverage: &'a Coverage,
+    pub neighbours: &'a Neighbours,
 }
 
 impl<'a> Context<'a> {

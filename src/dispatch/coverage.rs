@@ -20,6 +20,8 @@ const MAX_INTERVALS: usize = 32;
 
 pub(super) struct Coverage {
     pub pods: TiVec<PodIx, Option<Cover>>,
+    /// Gated pods for which their booking has room in sum, but on no node that they can use. In order.
+    pub unsuited: Vec<PodIx>,
     pub unused: Vec<UnusedSlot>,
     pub leftovers: Vec<Leftover>,
 }
@@ -32,7 +34,7 @@ pub(super) struct Cover {
     pub node: Option<NodeIx>,
     /// How long before its room is needed it may be evicted.
     pub eviction_lead: Seconds,
-    /// Its workload began as a borrower, on a node that the booking does not have for it. It counts
+    /// It began as a borrower, on a node that the booking does not have for it. It counts
     /// against the booking's total, but only borrows the node.
     pub borrows_node: bool,
 }
@@ -73,6 +75,7 @@ struct BookedRoom {
 pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
     let mut coverage = Coverage {
         pods: ti_vec![None; root.pods.len()],
+        unsuited: Vec::new(),
         unused: Vec::new(),
         leftovers: Vec::new(),
     };
@@ -97,14 +100,26 @@ pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
                     taken.borrows_node || earlier.is_some_and(|cover| cover.borrows_node);
                 coverage.pods[pod] = Some(Cover { span, node, eviction_lead, borrows_node });
             }
+            if Some(interval.start) == booking.current_time(root.now) {
+                let is_unsuited = |pod: &&PodIx| {
+                    let has_room = root.pods[**pod]
+                        .claim
+                        .as_ref()
+                        .is_some_and(|claim| claim.named.fits(&room.total));
+                    coverage.pods[**pod].is_none() && root.pods[**pod].is_gated() && has_room
+                };
+                let unsuited: Vec<_> = claimants[index].iter().filter(is_unsuited).collect();
+                coverage.unsuited.extend(unsuited);
+            }
             coverage.unused.extend(take_unused_slots(index, interval, &mut room));
             coverage.leftovers.extend(leftovers(interval, room));
         }
     }
+    coverage.unsuited.sort_unstable();
     coverage
 }
 
-/// For each booking, the pods that it may cover.
+/// For each booking, the pods that it may cover. One that is terminating gives way to its replacement.
 fn claimants(root: &RootSnapshot<'_>) -> TiVec<BookingIx, Vec<PodIx>> {
     let mut claimants: TiVec<BookingIx, _> = ti_vec![Vec::new(); root.bookings.len()];
     for (index, pod) in root.pods.iter_enumerated() {
@@ -114,6 +129,9 @@ fn claimants(root: &RootSnapshot<'_>) -> TiVec<BookingIx, Vec<PodIx>> {
         if !is_lost && root.unnamed_device(index).is_none() {
             claimants[booking].push(index);
         }
+    }
+    for pods in &mut claimants {
+        pods.sort_by_key(|pod| root.pods[*pod].info.deleted_by.is_some());
     }
     claimants
 }
@@ -169,6 +187,10 @@ fn take_room(
     if !need.fits(&room.total) {
         return None;
     }
+    if !need.any() {
+        // Such as a launcher that asks for no GPU. It needs none of the booked nodes.
+        return Some(Taken { node: None, borrows_node: false });
+    }
     let suits = |slot: &Slot| match (slot.node, pod.node.or(earlier_node)) {
         (Some(booked), Some(placed)) => booked == placed,
         (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
@@ -179,16 +201,15 @@ fn take_room(
         room.slots.iter_mut().filter(|slot| suits(slot) && need.fits(&slot.room)).min_by_key(
             |slot| (!need.fits(&slot.shape), root.size(&slot.shape), root.size(&slot.room)),
         );
-    // One that is already running keeps its cover if its booking has moved to other nodes.
-    let is_running = pod.is_bound() && pod.was_released_as_booked();
-    let began_early = pod.workload.is_some() && pod.node.is_some() && !pod.was_released_as_booked();
+    // It keeps its cover if its booking has moved to other nodes, which will follow it back.
+    let is_placed = pod.was_released_as_booked() && (pod.is_bound() || pod.node.is_some());
     let taken = match best {
         Some(slot) => {
             slot.room -= need;
             Taken { node: slot.node, borrows_node: false }
         }
-        None if is_running || !root.spec.names_nodes => Taken { node: None, borrows_node: false },
-        None if began_early => {
+        None if is_placed || !root.spec.names_nodes => Taken { node: None, borrows_node: false },
+        None if pod.node.is_some() => {
             room.elsewhere += need;
             Taken { node: None, borrows_node: true }
         }

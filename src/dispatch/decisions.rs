@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     action::PodAction,
-    term::{StopCause, WorkloadDecision},
+    term::{StopCause, Suspicion, WorkloadDecision},
 };
 use crate::{
-    engine::Time,
+    engine::{NodeName, Time},
     model::{CalendarRequest, Event, PodId, PodRisk, ReleaseRecord, Uid},
 };
 
@@ -22,8 +22,10 @@ pub(super) struct Decisions {
     pub events: Vec<(PodId, Event)>,
     /// By booking.
     pub risks: BTreeMap<Uid, PodRisk>,
-    /// Bookings whose pods should have started, and wait for others to shut down.
-    pub waiting_for_departures: Vec<Uid>,
+    /// Risks that count only if they last. By booking.
+    pub suspicions: BTreeMap<Uid, Suspicion>,
+    /// Bookings, each with a node on which the scheduler would not bind its pod.
+    pub refused_nodes: Vec<(Uid, NodeName)>,
     /// Borrowers that found no room while a later, smaller one did.
     pub overtaken: Vec<Uid>,
     pub request: CalendarRequest,
@@ -35,6 +37,8 @@ pub(super) struct Release {
     pub action: PodAction,
     /// What the action's patch writes on the pod.
     pub record: ReleaseRecord,
+    /// The scheduler is left only one node.
+    pub is_pinned: bool,
 }
 
 impl Decisions {
@@ -73,7 +77,8 @@ impl Decisions {
         for (booking, risk) in later.risks {
             self.add_risk(booking, risk);
         }
-        self.waiting_for_departures.extend(later.waiting_for_departures);
+        self.suspicions.extend(later.suspicions);
+        self.refused_nodes.extend(later.refused_nodes);
         self.overtaken.extend(later.overtaken);
         self.request.reservations.extend(later.request.reservations);
         self.request.distant.extend(later.request.distant);

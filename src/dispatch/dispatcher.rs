@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
+    mem::take,
     sync::Arc,
 };
 
@@ -13,9 +14,12 @@ use super::{
     term::{DistantRisks, PodHistory, TermState, TrackedWorkload, WorkloadDecision},
 };
 use crate::{
+    api::reason::RiskReason,
     engine::{Seconds, Time},
     model::{
         Calendar, CalendarRequest, Event, OtherPods, PodId, PodInfo, Role, Uid, Usage,
+        claims::ClaimTable,
+        quota::Quotas,
         workload::{WorkloadInfo, WorkloadOrder, WorkloadOrders},
     },
 };
@@ -29,6 +33,10 @@ pub(crate) struct Dispatcher {
     /// Boxed, for the nodes of a B-tree are half empty.
     pods: BTreeMap<Uid, Box<PodInfo>>,
     interner: Interner,
+    claims: ClaimTable,
+    /// The pods' costs may not match `claims`.
+    have_claims_changed: bool,
+    quotas: Quotas,
     term: TermState,
 }
 
@@ -52,6 +60,7 @@ pub(crate) struct Plan {
 impl Dispatcher {
     /// Says whether anything changed that a cycle would look at.
     pub fn observe(&mut self, mut pod: PodInfo) -> bool {
+        pod.resolve_claims(&self.claims);
         self.interner.intern(&mut pod);
         let Some(known) = self.pods.get_mut(&pod.id.uid) else {
             self.pods.insert(pod.id.uid.clone(), Box::new(pod));
@@ -101,12 +110,27 @@ impl Dispatcher {
         self.term.workloads.remove(reservation).is_some()
     }
 
-    pub fn other_pods(&self) -> OtherPods {
+    pub const fn claims(&self) -> &ClaimTable {
+        &self.claims
+    }
+
+    pub const fn claims_mut(&mut self) -> &mut ClaimTable {
+        self.have_claims_changed = true;
+        &mut self.claims
+    }
+
+    pub const fn quotas_mut(&mut self) -> &mut Quotas {
+        &mut self.quotas
+    }
+
+    pub fn other_pods(&mut self) -> OtherPods {
+        self.resolve_claims();
         self.pods.values().map(Box::as_ref).collect()
     }
 
     /// Gives at most `max_events` Events; the rest come with later cycles.
     pub fn run_cycle(&mut self, calendar: &Calendar, now: Time, max_events: usize) -> Plan {
+        self.resolve_claims();
         self.term.distant_risks.take_if(|distant| now >= distant.found_at + LOOK_FAR_EVERY);
         let starts = match self.term.distant_risks {
             Some(_) => StartsToCheck::WithinLeadTime,
@@ -114,25 +138,30 @@ impl Dispatcher {
         };
         self.term.notices.update(&calendar.bookings, now);
         let pods = self.pods.values().map(Box::as_ref);
-        let found = passes::plan(pods, &self.term, calendar, starts, now);
+        let found = passes::plan(pods, &self.term, &self.quotas, calendar, starts, now);
 
         let mut decisions = found.decisions;
-        // A risk is not over while the pods that it made late still wait.
-        for booking in std::mem::take(&mut decisions.waiting_for_departures) {
-            if let Some(risk) = self.term.risks.remove(&booking) {
-                decisions.add_risk(booking, risk);
-            }
+        // A booking whose pods cannot be made is not idle.
+        let mut unused = found.used.unused;
+        unused.retain(|booking| {
+            decisions
+                .suspicions
+                .get(&booking.uid)
+                .is_none_or(|it| it.risk.reason != RiskReason::QuotaExceeded)
+        });
+        for (booking, risk) in self.term.suspicions.update(take(&mut decisions.suspicions), now) {
+            decisions.add_risk(booking, risk);
         }
+        self.term.refused_nodes.update(take(&mut decisions.refused_nodes), &calendar.bookings);
         let distant = DistantRisks { found_at: now, risks: found.distant_risks };
         for (booking, risk) in &self.term.distant_risks.get_or_insert(distant).risks {
             decisions.add_risk(booking.clone(), risk.clone());
         }
-        self.term.risks.clone_from(&decisions.risks);
         for uid in &decisions.overtaken {
             self.term.history_mut(uid).overtaken_at.get_or_insert(now);
         }
         self.record_evicted_gangs(decisions.evicted_gangs);
-        let mut actions = self.record_actions(decisions.releases, decisions.evictions);
+        let mut actions = self.record_actions(decisions.releases, decisions.evictions, now);
         actions.extend(self.take_retries(now));
         let orders = self.record_orders(decisions.workloads, now);
         let timers = self.term.workloads.values().map(TrackedWorkload::timer);
@@ -146,8 +175,10 @@ impl Dispatcher {
                 queues: found.used.queues,
                 reservations: found.used.reservations,
                 risks: decisions.risks,
-                idle: self.term.idle_timers.update(found.used.unused, now),
+                idle: self.term.idle_timers.update(unused, now),
                 with_pods: with_pods.clone(),
+                pods: found.used.nodes.pods,
+                unbooked: Arc::new(found.used.nodes.unbooked),
             },
             workloads: WorkloadOrders { orders, with_pods },
             gated: self.pods.values().filter(|pod| matches!(pod.role, Role::Gated { .. })).count(),
@@ -168,6 +199,14 @@ impl Dispatcher {
                 if let Some(member) = self.term.histories.get_mut(uid) {
                     member.must_follow_gang = true;
                 }
+            }
+        }
+    }
+
+    fn resolve_claims(&mut self) {
+        if take(&mut self.have_claims_changed) {
+            for pod in self.pods.values_mut() {
+                pod.resolve_claims(&self.claims);
             }
         }
     }
@@ -211,10 +250,13 @@ impl Dispatcher {
         &mut self,
         releases: Vec<Release>,
         evictions: Vec<PodAction>,
+        now: Time,
     ) -> Vec<PodAction> {
         let mut actions = Vec::new();
-        for Release { action, record } in releases {
-            self.term.history_mut(&action.pod.uid).record_action(action.clone(), Some(record));
+        for Release { action, record, is_pinned } in releases {
+            let history = self.term.history_mut(&action.pod.uid);
+            history.record_action(action.clone(), Some(record));
+            history.unpinned_at = (!is_pinned).then_some(now);
             actions.push(action);
         }
         for action in evictions {

@@ -138,7 +138,12 @@ fn evict(root: &RootSnapshot<'_>, index: PodIx, cause: Cause, due: &mut DueEvict
     }
     if pod.history.is_ready_for_action(root.now) {
         let grace = pod.info.grace.min(longest_grace(root.spec.lead_time));
-        let kind = ActionKind::Evict { grace, ignore_pdb: false, why: why.into() };
+        let kind = ActionKind::Evict {
+            grace,
+            ignore_pdb: false,
+            hide_from_job: !pod.is_bound() && pod.info.has_job_finalizer,
+            why: why.into(),
+        };
         due.decisions.evictions.push(PodAction { pod: pod.info.id.clone(), kind });
     }
 }

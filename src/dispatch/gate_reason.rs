@@ -16,7 +16,13 @@ const ADVICE_TO_BOOK: &str = "it is released when there is room; to be sure of a
 pub(super) enum GateReason {
     /// What it needs to know has been asked for, and comes with a later calendar.
     AwaitingCalendar,
+    /// The pods that were released before it are about to be bound.
+    AwaitingScheduler,
+    /// Its booking is about to move to a node that suits it, if there is one.
+    AwaitingMove,
     OtherGates,
+    /// With why.
+    UncountableClaim(String),
     NoQueue,
     ReservationNotFound(Name),
     NotAdmitted(Name, Option<Phase>),
@@ -27,6 +33,14 @@ pub(super) enum GateReason {
     NotStarted(Name, Time),
     /// It is booked, but others are still shutting down in its room.
     RoomNotYetClear,
+    /// It is booked, but what it asks for beyond that is promised to others.
+    NoRoomForUnbooked,
+    /// It is booked, but no node has room for it as long as other booked pods stay.
+    WouldPreempt,
+    /// It is booked, but a pod on its node has its host port, or the two must keep apart.
+    ConflictsOnNode,
+    /// It would have to borrow, and its booking has a `colocateBy`.
+    MustBeColocated,
     /// Its booking ends then, and the room is needed at once.
     BookingEnding(Time),
     /// And has `atEnd: Stop`.
@@ -74,7 +88,29 @@ impl GateReason {
     /// A warning if waiting will not help. `None` if the wait is too short to tell of.
     pub fn event(&self) -> Option<Event> {
         Some(match self {
-            Self::AwaitingCalendar => return None,
+            Self::AwaitingCalendar | Self::AwaitingScheduler | Self::AwaitingMove => return None,
+            Self::UncountableClaim(why) => Event::warning(
+                PodReason::UncountableClaim,
+                format!("its devices cannot be counted, so it is not released: {why}"),
+            ),
+            Self::NoRoomForUnbooked => Event::normal(
+                PodReason::WaitingForRoom,
+                "it asks for resources that its Reservation does not name, and on its node others have \
+                 booked or taken those; name them in the Reservation, or ask for less",
+            ),
+            Self::ConflictsOnNode => Event::normal(
+                PodReason::WaitingForRoom,
+                "a host port or an anti-affinity keeps it from a pod that is on its booking's node",
+            ),
+            Self::MustBeColocated => Event::normal(
+                PodReason::WaitingForRoom,
+                "it does not borrow, for that could take it to nodes that break the booking's colocateBy",
+            ),
+            Self::WouldPreempt => Event::normal(
+                PodReason::WaitingForRoom,
+                "no node has room for it yet, and if it were released now the scheduler might \
+                 preempt a booked pod",
+            ),
             Self::OtherGates => Event::normal(
                 PodReason::WaitingForOtherGates,
                 "held until its other scheduling gates are lifted",

@@ -12,16 +12,18 @@ use super::{
     term::{PodHistory, TermState, TrackedWorkload},
 };
 use crate::{
-    api::reason::PodReason,
-    engine::{Name, NodeName, QueueName, QueuePath, Time},
+    api::reason::{PodReason, RiskReason},
+    engine::{Name, NodeName, QueueName, QueuePath, Seconds, Time},
     model::{
-        Calendar, CalendarRequest, Event, PodInfo, Role, Uid,
+        Calendar, CalendarRequest, Event, PodInfo, PodRisk, Role, Uid,
         access::{Applicant, Denial},
         calendar::{ReservationLookup, ReservationName, Root, UpcomingBooking},
         pod::GATE,
         workload::Activity,
     },
 };
+
+const TIME_FOR_OTHER_GATES: Seconds = 10;
 
 pub(super) struct Grouped<'a> {
     pub roots: Vec<RootMembers<'a>>,
@@ -100,6 +102,13 @@ pub(super) fn group_by_root<'a>(
                 match target.and_then(|target| check_ready(target, *other_gates, calendar)) {
                     Ok(target) => target,
                     Err(reason) => {
+                        let booking =
+                            reservation.as_ref().and_then(|name| upcoming.get(&(namespace, name)));
+                        if let Some(booking) = booking.filter(|_| reason == GateReason::OtherGates)
+                            && let Some(risk) = held_by_other_gates(info, booking, now)
+                        {
+                            decisions.add_risk(booking.uid.clone(), risk);
+                        }
                         decisions
                             .events
                             .extend(reason.event().map(|event| (info.id.clone(), event)));
@@ -282,4 +291,13 @@ fn never_gated() -> Event {
          create it without a nodeName, with the webhook running or the gate in its template"
     );
     Event::warning(PodReason::NotGated, message)
+}
+
+/// For a pod that is none of its root's yet, as another gate holds it too.
+fn held_by_other_gates(pod: &PodInfo, booking: &UpcomingBooking, now: Time) -> Option<PodRisk> {
+    let start = booking.waves.iter().find(|wave| wave.span.contains(now))?.span.start;
+    (now >= start.max(pod.created) + TIME_FOR_OTHER_GATES).then(|| PodRisk {
+        reason: RiskReason::PodsLate,
+        cause: format!("pod {} is held by another scheduling gate", pod.id.name),
+    })
 }

@@ -8,6 +8,9 @@
 //! Only a booking's need takes room back, and a borrower is lent nothing that a booking needs within the lead
 //! time, so evictions cannot loop. A pod is charged from the decision to release it until it is gone.
 //!
+//! Under `placement: Nodes` the planner alone moves a booking between nodes. A cycle tells it where the
+//! booking's pods are, what those that wait need, and what else runs on each node.
+//!
 //! A *gang* is a fixed number of borrowers that are released and evicted together. A *workload* that
 //! books itself borrows whole too, but is resumed and suspended, by orders to its controller. A *try*
 //! is a run of such a workload before its booking starts.
@@ -24,7 +27,11 @@ mod gate_reason;
 mod group;
 mod ids;
 mod intern;
+mod late;
+mod missing_pods;
+mod neighbours;
 mod next_change;
+mod node_usage;
 mod passes;
 mod patch;
 mod reclaim;

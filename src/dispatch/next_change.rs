@@ -1,6 +1,6 @@
 //! When the passing of time alone next changes what a root's snapshot shows.
 
-use super::snapshot::{RootSnapshot, STOP_PATIENCE, STUCK_AFTER, longest_grace};
+use super::snapshot::{RootSnapshot, STOP_PATIENCE, STUCK_AFTER, TIME_TO_MOVE, longest_grace};
 use crate::{engine::Time, model::calendar::LOOKAHEAD};
 
 /// It may be too soon, but is never too late. `None` if there is nothing to release, evict or order.
@@ -24,7 +24,15 @@ pub(super) fn next_change(root: &RootSnapshot<'_>) -> Option<Time> {
     for allotment in root.queues.iter().filter_map(|queue| queue.allotment) {
         note(allotment.next_change(now));
     }
+    for span in root.spec.nodes.values().flat_map(|node| &node.maintenance) {
+        note(span.start - lead);
+        note(span.start);
+        note(span.end);
+    }
     for pod in &root.pods {
+        if pod.is_gated() && pod.claim.is_some() && root.spec.names_nodes {
+            note(pod.info.created + TIME_TO_MOVE);
+        }
         if pod.history.awaits_retry(now) {
             note(now + 1);
         }

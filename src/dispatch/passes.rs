@@ -10,7 +10,11 @@ use super::{
     due_evictions::evict_due,
     forecast::Terminations,
     group::group_by_root,
+    late::add_late_pods,
+    missing_pods::missing_pods,
+    neighbours::Neighbours,
     next_change::next_change,
+    node_usage::refused_nodes,
     reclaim::{reclaim, warn_ahead},
     release::release,
     snapshot::{RootSnapshot, STOP_PATIENCE, build_snapshot},
@@ -20,7 +24,7 @@ use super::{
 };
 use crate::{
     engine::Time,
-    model::{Calendar, PodInfo, PodRisk, Uid},
+    model::{Calendar, PodInfo, PodRisk, Uid, quota::Quotas},
 };
 
 /// How far ahead a cycle looks.
@@ -41,6 +45,7 @@ pub(super) struct Findings {
 pub(super) fn plan<'a>(
     pods: impl Iterator<Item = &'a PodInfo>,
     term: &'a TermState,
+    quotas: &Quotas,
     calendar: &'a Calendar,
     starts: StartsToCheck,
     now: Time,
@@ -48,7 +53,8 @@ pub(super) fn plan<'a>(
     let grouped = group_by_root(pods, term, calendar, now);
     let mut all = Findings { decisions: grouped.decisions, ..Findings::default() };
     for members in grouped.roots {
-        let found = plan_root(&build_snapshot(members, calendar, &term.notices, now), starts);
+        let found =
+            plan_root(&build_snapshot(members, calendar, &term.notices, now), term, quotas, starts);
         all.decisions.extend(found.decisions);
         all.used.extend(found.used);
         all.distant_risks.extend(found.distant_risks);
@@ -56,11 +62,19 @@ pub(super) fn plan<'a>(
     all
 }
 
-fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
+fn plan_root(
+    root: &RootSnapshot<'_>,
+    term: &TermState,
+    quotas: &Quotas,
+    starts: StartsToCheck,
+) -> Findings {
     // Every later step treats a covered pod as booked, and any other as a borrower.
     let coverage = cover(root);
-    let cx = Context { root, coverage: &coverage };
-    let mut found = Findings { used: measure_usage(cx), ..Findings::default() };
+    let cx = Context { root, coverage: &coverage, neighbours: &Neighbours::of(root, &coverage) };
+    let mut found =
+        Findings { used: measure_usage(cx, &term.refused_nodes), ..Findings::default() };
+    found.decisions.suspicions = missing_pods(cx, quotas);
+    found.decisions.refused_nodes = refused_nodes(cx);
     if let Some(time) = next_change(root) {
         found.decisions.look_again_at(time);
     }
@@ -69,7 +83,7 @@ fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
     }
 
     // These can never start, so no room is to be cleared for them.
-    let wrongly_pinned = evict_wrongly_pinned(root);
+    let wrongly_pinned = evict_wrongly_pinned(cx);
     found.decisions.extend(wrongly_pinned.decisions);
 
     // These go whether or not their room is needed, which may spare others.
@@ -85,6 +99,8 @@ fn plan_root(root: &RootSnapshot<'_>, starts: StartsToCheck) -> Findings {
     if found.decisions.workloads.values().any(|workload| workload.stop.is_some()) {
         found.decisions.look_again_at(root.now + STOP_PATIENCE);
     }
+
+    add_late_pods(cx, &mut found.decisions);
 
     if starts == StartsToCheck::AllUpcoming {
         let warnings = warn_ahead(cx, reclaimed.terminations);

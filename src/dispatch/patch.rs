@@ -17,10 +17,12 @@ use super::{
 };
 use crate::{
     api::Selector,
-    model::{NodeInfo, POOL_TAINT, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, Uid, is_empty_term},
+    engine::{Span, Time},
+    model::{
+        HOSTNAME, NodeInfo, PodInfo, RELEASE_ANNOTATION, ReleaseRecord, Uid, is_empty_term,
+        pool_toleration,
+    },
 };
-
-const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// Where a pod that is released should go.
 #[derive(Default)]
@@ -29,6 +31,16 @@ pub(super) struct NodeChoice {
     pub nodes: Vec<NodeIx>,
     /// Other nodes may look free to the scheduler, but are not.
     pub required: bool,
+}
+
+impl NodeChoice {
+    pub fn only(node: NodeIx) -> Self {
+        Self { nodes: vec![node], required: true }
+    }
+
+    pub const fn is_pinned(&self) -> bool {
+        self.required && self.nodes.len() == 1
+    }
 }
 
 /// A pod that is to be released.
@@ -43,12 +55,14 @@ pub(super) struct Admitted {
 struct Steering {
     labels: Vec<NodeSelectorRequirement>,
     fields: Vec<NodeSelectorRequirement>,
-    preferred: Option<NodeSelectorRequirement>,
+    preferred: Option<NodeSelectorTerm>,
 }
 
 pub(super) fn release_patches(cx: Context<'_>, pods: Vec<Admitted>) -> Vec<Release> {
     let root = cx.root;
-    let other_roots = LazyCell::new(|| hosts_of_other_roots(root));
+    let excluded = LazyCell::new(|| {
+        [hosts_of_other_roots(root), hosts_with_maintenance(root, root.now + 1)].concat()
+    });
     let mut releases = Vec::new();
     for Admitted { pod: index, choice, gang } in pods {
         let pod = &root.pods[index];
@@ -63,11 +77,15 @@ pub(super) fn release_patches(cx: Context<'_>, pods: Vec<Admitted>) -> Vec<Relea
         };
         let steering = match choice.nodes.first() {
             Some(&best) if choice.required => to_nodes(root, best, &choice.nodes),
-            _ => to_pool(root, &other_roots),
+            _ => clear_of_maintenance(to_pool(root, &excluded), cx, index),
         };
-        let patch = patch(pod.info, &record, &steering);
+        let patch = patch(pod.info, &record, &steering, &root.spec.tolerations);
         let kind = ActionKind::Release { patch, booked: record.booked };
-        releases.push(Release { action: PodAction { pod: pod.info.id.clone(), kind }, record });
+        releases.push(Release {
+            action: PodAction { pod: pod.info.id.clone(), kind },
+            record,
+            is_pinned: choice.is_pinned(),
+        });
     }
     releases
 }
@@ -88,11 +106,31 @@ fn to_nodes(root: &RootSnapshot<'_>, best: NodeIx, nodes: &[NodeIx]) -> Steering
     match hosts {
         Some(hosts) if hosts.len() > 1 => {
             steering.labels.push(requirement(HOSTNAME, "In", hosts));
-            steering.preferred = Some(best);
+            steering.preferred =
+                Some(NodeSelectorTerm { match_fields: Some(vec![best]), match_expressions: None });
         }
         _ => steering.fields.push(best),
     }
     steering
+}
+
+/// Only a preference, for the nodes that will stay may not be free yet.
+fn clear_of_maintenance(mut steering: Steering, cx: Context<'_>, pod: PodIx) -> Steering {
+    let hosts = cx.covered_until(pod).map(|end| hosts_with_maintenance(cx.root, end));
+    steering.preferred = hosts.filter(|hosts| !hosts.is_empty()).map(|hosts| NodeSelectorTerm {
+        match_expressions: Some(vec![requirement(HOSTNAME, "NotIn", hosts)]),
+        match_fields: None,
+    });
+    steering
+}
+
+fn hosts_with_maintenance(root: &RootSnapshot<'_>, before: Time) -> Vec<String> {
+    let nodes = root
+        .spec
+        .nodes
+        .values()
+        .filter(|node| node.has_maintenance_in(Span::new(root.now, before)));
+    nodes.filter_map(|node| hostname(&node.info)).collect()
 }
 
 /// The hostnames of the nodes that this root selects but an older one has.
@@ -106,7 +144,12 @@ fn hosts_of_other_roots(root: &RootSnapshot<'_>) -> Vec<String> {
         .collect()
 }
 
-fn patch(pod: &PodInfo, record: &ReleaseRecord, steering: &Steering) -> Value {
+fn patch(
+    pod: &PodInfo,
+    record: &ReleaseRecord,
+    steering: &Steering,
+    of_root: &[Toleration],
+) -> Value {
     let constraints = pod.constraints.as_deref().cloned().unwrap_or_default();
     let mut patch = json!({
         "metadata": {
@@ -114,34 +157,34 @@ fn patch(pod: &PodInfo, record: &ReleaseRecord, steering: &Steering) -> Value {
             "resourceVersion": pod.version.to_string(),
             "annotations": {RELEASE_ANNOTATION: json!(record).to_string()},
         },
-        "spec": {"schedulingGates": null, "tolerations": with_pool_toleration(constraints.tolerations)},
+        "spec": {"schedulingGates": null, "tolerations": with_pool_tolerations(constraints.tolerations, of_root)},
     });
-    if steering.labels.is_empty() && steering.fields.is_empty() {
-        return patch;
+    let mut affinity = Value::Null;
+    if !(steering.labels.is_empty() && steering.fields.is_empty()) {
+        let terms = narrow(constraints.required, steering);
+        affinity["requiredDuringSchedulingIgnoredDuringExecution"] =
+            json!({"nodeSelectorTerms": terms});
     }
-    let terms = narrow(constraints.required, steering);
-    let mut affinity =
-        json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
-    if let Some(best) = steering.preferred.clone() {
-        let preference =
-            NodeSelectorTerm { match_fields: Some(vec![best]), match_expressions: None };
+    if let Some(preference) = steering.preferred.clone() {
         let mut preferred = constraints.preferred;
         preferred.push(PreferredSchedulingTerm { weight: 100, preference });
         affinity["preferredDuringSchedulingIgnoredDuringExecution"] = json!(preferred);
     }
-    patch["spec"]["affinity"] = json!({"nodeAffinity": affinity});
+    if !affinity.is_null() {
+        patch["spec"]["affinity"] = json!({"nodeAffinity": affinity});
+    }
     patch
 }
 
 /// The pod's own toleration of the taint may be for another value or effect than the pool's.
-fn with_pool_toleration(mut tolerations: Vec<Toleration>) -> Vec<Toleration> {
-    let pool = Toleration {
-        key: Some(POOL_TAINT.into()),
-        operator: Some("Exists".into()),
-        ..Toleration::default()
-    };
-    if !tolerations.contains(&pool) {
-        tolerations.push(pool);
+fn with_pool_tolerations(
+    mut tolerations: Vec<Toleration>,
+    of_root: &[Toleration],
+) -> Vec<Toleration> {
+    for more in [pool_toleration()].iter().chain(of_root) {
+        if !tolerations.contains(more) {
+            tolerations.push(more.clone());
+        }
     }
     tolerations
 }

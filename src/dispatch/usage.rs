@@ -7,7 +7,8 @@ use typed_index_collections::{TiVec, ti_vec};
 use super::{
     context::Context,
     ids::{BookingIx, QueueIx},
-    term::UnusedBooking,
+    node_usage::{NodeUsage, node_usage},
+    term::{RefusedNodes, UnusedBooking},
 };
 use crate::{
     engine::{QueueName, Resources},
@@ -20,6 +21,7 @@ pub(super) struct Used {
     pub reservations: BTreeMap<Uid, Resources>,
     /// Only those with an `idleTimeout`.
     pub unused: Vec<UnusedBooking>,
+    pub nodes: NodeUsage,
 }
 
 impl Used {
@@ -27,11 +29,18 @@ impl Used {
         self.queues.extend(other_root.queues);
         self.reservations.extend(other_root.reservations);
         self.unused.extend(other_root.unused);
+        self.nodes.pods.extend(other_root.nodes.pods);
+        self.nodes.unbooked.extend(other_root.nodes.unbooked);
     }
 }
 
-pub(super) fn measure_usage(cx: Context<'_>) -> Used {
-    Used { queues: by_queue(cx), reservations: by_booking(cx), unused: unused_bookings(cx) }
+pub(super) fn measure_usage(cx: Context<'_>, refused: &RefusedNodes) -> Used {
+    Used {
+        queues: by_queue(cx),
+        reservations: by_booking(cx),
+        unused: unused_bookings(cx),
+        nodes: node_usage(cx, refused),
+    }
 }
 
 fn by_queue(Context { root, .. }: Context<'_>) -> BTreeMap<QueueName, Resources> {

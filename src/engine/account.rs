@@ -13,4 +13,6 @@ pub enum Account {
         namespace: Name,
     },
     Node(NodeName),
+    /// The number of pods under a root that follows nodes, but names none.
+    PodSlots(QueueName),
 }

@@ -1,8 +1,6 @@
 //! What is asked for, and what is granted.
 
-use std::collections::BTreeMap;
-
-use super::{Name, NodeName, Resources, Seconds, Span, Time, resources::POD_SLOTS};
+use super::{Name, NodeName, Resources, Seconds, Span, Time};
 
 /// How many pods are on each node, in order of name.
 pub type PodsPerNode = Vec<(NodeName, u32)>;
@@ -149,7 +147,9 @@ impl Allocation {
     }
 
     pub fn pods_on(&self, node: &str) -> u32 {
-        self.nodes.iter().find(|(name, _)| **name == *node).map_or(0, |(_, pods)| *pods)
+        self.nodes
+            .binary_search_by(|(name, _)| (**name).cmp(node))
+            .map_or(0, |index| self.nodes[index].1)
     }
 
     pub fn has_all_nodes(&self) -> bool {
@@ -158,18 +158,21 @@ impl Allocation {
 
     #[must_use]
     pub fn with_nodes(&self, assigned: impl IntoIterator<Item = (NodeName, u32)>) -> Self {
-        let mut nodes = BTreeMap::<NodeName, u32>::new();
-        for (node, pods) in assigned.into_iter().filter(|(_, pods)| *pods > 0) {
-            let sum = nodes.entry(node).or_default();
-            *sum = sum.saturating_add(pods);
-        }
-        Self { nodes: nodes.into_iter().collect(), ..self.clone() }
+        let mut nodes: PodsPerNode = assigned.into_iter().filter(|(_, pods)| *pods > 0).collect();
+        nodes.sort_by(|a, b| a.0.cmp(&b.0));
+        nodes.dedup_by(|next, last| {
+            if next.0 == last.0 {
+                last.1 = last.1.saturating_add(next.1);
+            }
+            next.0 == last.0
+        });
+        nodes.shrink_to_fit();
+        Self { nodes, request: self.request.clone(), pod: self.pod.clone(), ..*self }
     }
 
-    /// The amount of each resource that it holds on a node with `pods` of its pods.
-    pub fn amounts_on_node(&self, pods: u32) -> impl Iterator<Item = (&Name, i128)> {
-        let held = self.pod.iter().filter(|(_, each)| *each > 0).chain([(&*POD_SLOTS, 1)]);
-        held.map(move |(resource, each)| (resource, i128::from(each) * i128::from(pods)))
+    /// What it costs to keep: 1, and 1 for each node that it names.
+    pub const fn size(&self) -> usize {
+        1 + self.nodes.len()
     }
 }
 

@@ -1,8 +1,11 @@
 //! Everything that is booked, as timelines for each account and resource.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use super::{Account, Allocation, Amount, Name, NodeLoads, Resources, Span, Time, Timeline};
+use super::{
+    Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Time, Timeline,
+    charge::for_each_line, integral::Integral, timeline::Part,
+};
 
 /// What one account holds over time.
 #[derive(Clone, Debug, Default)]
@@ -22,111 +25,16 @@ impl Load {
         self.iter().map(|(name, timeline)| (name.clone(), amount(timeline))).collect()
     }
 
-    pub fn add(&mut self, resource: &Name, span: Span, amount: i128) {
+    pub fn add(&mut self, resource: &Name, parts: &[Part]) {
         let index =
             self.0.binary_search_by(|(name, _)| name.cmp(resource)).unwrap_or_else(|index| {
                 self.0.insert(index, (resource.clone(), Timeline::default()));
                 index
             });
-        self.0[index].1.add(span, amount);
+        self.0[index].1.add_all(parts);
         if self.0[index].1.is_empty() {
             self.0.remove(index);
         }
-    }
-}
-
-/// Some allocations, and where they are charged besides the nodes that they name.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Charge<'a> {
-    pub accounts: &'a [Account],
-    pub allocations: &'a [Allocation],
-}
-
-impl Charge<'_> {
-    /// Calls `entry` with each account, resource, span and amount that is charged.
-    fn for_each_entry(self, mut entry: impl FnMut(&Account, &Name, Span, i128)) {
-        for allocation in self.allocations {
-            for (resource, amount) in allocation.amounts() {
-                for account in self.accounts {
-                    entry(account, resource, allocation.span, amount);
-                }
-            }
-            for (node, pods) in &allocation.nodes {
-                let account = Account::Node(node.clone());
-                for (resource, amount) in allocation.amounts_on_node(*pods) {
-                    entry(&account, resource, allocation.span, amount);
-                }
-            }
-        }
-    }
-}
-
-/// What `waves` take from their nodes, and from no queue.
-pub const fn on_nodes(waves: &[Allocation]) -> Charge<'_> {
-    Charge { accounts: &[], allocations: waves }
-}
-
-/// Where one charge differs from another.
-#[derive(Clone, Debug, Default)]
-pub struct ChargeDelta(Vec<Difference>);
-
-#[derive(Clone, Debug)]
-struct Difference {
-    account: Account,
-    resource: Name,
-    span: Span,
-    /// Negative where the new charge is the smaller.
-    amount: i128,
-}
-
-impl ChargeDelta {
-    pub fn between(old: Charge<'_>, new: Charge<'_>) -> Self {
-        let mut differences = Vec::new();
-        // The usual case, which has nothing to cancel out.
-        if old.allocations.is_empty() {
-            new.for_each_entry(|account, resource, span, amount| {
-                differences.push(Difference {
-                    account: account.clone(),
-                    resource: resource.clone(),
-                    span,
-                    amount,
-                });
-            });
-            return Self(differences);
-        }
-        let mut deltas = BTreeMap::<(Account, Name), BTreeMap<Time, i128>>::new();
-        for (charge, sign) in [(old, -1), (new, 1)] {
-            charge.for_each_entry(|account, resource, span, amount| {
-                let line = deltas.entry((account.clone(), resource.clone())).or_default();
-                *line.entry(span.start).or_default() += sign * amount;
-                *line.entry(span.end).or_default() -= sign * amount;
-            });
-        }
-        for ((account, resource), line) in deltas {
-            let (mut since, mut level) = (0, 0);
-            for (time, delta) in line.into_iter().filter(|(_, delta)| *delta != 0) {
-                if level != 0 {
-                    differences.push(Difference {
-                        account: account.clone(),
-                        resource: resource.clone(),
-                        span: Span::new(since, time),
-                        amount: level,
-                    });
-                }
-                (since, level) = (time, level + delta);
-            }
-        }
-        Self(differences)
-    }
-
-    /// When the new charge holds more of something, from the first such second to the last.
-    pub fn taken(&self) -> Option<Span> {
-        self.0.iter().filter(|part| part.amount > 0).map(|part| part.span).reduce(Span::hull)
-    }
-
-    /// When the new charge holds less of something, from the first such second to the last.
-    pub fn freed(&self) -> Option<Span> {
-        self.0.iter().filter(|part| part.amount < 0).map(|part| part.span).reduce(Span::hull)
     }
 }
 
@@ -134,6 +42,8 @@ impl ChargeDelta {
 pub struct Ledger {
     /// What each queue and tenant holds.
     loads: HashMap<Account, Load>,
+    /// For each tenant's [`Integral`].
+    offsets: HashMap<Account, Load>,
     pub nodes: NodeLoads,
 }
 
@@ -159,15 +69,20 @@ impl Ledger {
         }
     }
 
+    pub(super) fn integral(&self, tenant: &Account, resource: &str) -> Integral<'_> {
+        let offsets = self.offsets.get(tenant).and_then(|offsets| offsets.get(resource));
+        Integral::new(self.load(tenant).get(resource), offsets)
+    }
+
     pub fn charge(&mut self, charge: Charge<'_>) {
-        charge.for_each_entry(|account, resource, span, amount| {
-            self.add(account, resource, span, amount)
+        for_each_line(&[(charge, 1)], |account, resource, parts| {
+            self.add(account, resource, parts)
         });
     }
 
     pub fn release(&mut self, charge: Charge<'_>) {
-        charge.for_each_entry(|account, resource, span, amount| {
-            self.add(account, resource, span, -amount)
+        for_each_line(&[(charge, -1)], |account, resource, parts| {
+            self.add(account, resource, parts)
         });
     }
 
@@ -187,30 +102,35 @@ impl Ledger {
         self.apply(delta, |amount| amount.min(0));
     }
 
-    fn apply(&mut self, delta: &ChargeDelta, part: impl Fn(i128) -> i128) {
-        for Difference { account, resource, span, amount } in &delta.0 {
-            self.add(account, resource, *span, part(*amount));
+    fn apply(&mut self, delta: &ChargeDelta, share: impl Fn(i128) -> i128) {
+        let mut shares = Vec::new();
+        for (account, resource, parts) in delta.lines() {
+            shares.clear();
+            let all = parts.iter().map(|(span, amount)| (*span, share(*amount)));
+            shares.extend(all.filter(|(_, amount)| *amount != 0));
+            self.add(account, resource, &shares);
         }
     }
 
-    fn add(&mut self, account: &Account, resource: &Name, span: Span, amount: i128) {
-        if amount == 0 {
-            return;
-        }
-        if let Account::Node(node) = account {
-            self.nodes.add(node, resource, span, amount);
-            return;
-        }
-        let load = self.loads.entry(account.clone()).or_default();
-        load.add(resource, span, amount);
-        if load.0.is_empty() {
-            self.loads.remove(account);
+    fn add(&mut self, account: &Account, resource: &Name, parts: &[Part]) {
+        match account {
+            _ if parts.is_empty() => {}
+            Account::Node(node) => self.nodes.add(node, resource, parts),
+            Account::Tenant { .. } => {
+                add_to(&mut self.loads, account, resource, parts);
+                add_to(&mut self.offsets, account, resource, &Integral::offsets(parts));
+            }
+            Account::Queue(_) | Account::PodSlots(_) => {
+                add_to(&mut self.loads, account, resource, parts);
+            }
         }
     }
 
     /// Every level in it, for comparing two ledgers.
     #[cfg(test)]
-    pub(crate) fn contents(&self) -> BTreeMap<(Account, Name), Vec<(Time, i128)>> {
+    pub(crate) fn contents(
+        &self,
+    ) -> std::collections::BTreeMap<(Account, Name), Vec<(Time, i128)>> {
         let lines = self.loads.iter().flat_map(|(account, load)| {
             load.iter()
                 .map(|(name, line)| ((account.clone(), name.clone()), line.steps(super::ALWAYS)))
@@ -219,5 +139,13 @@ impl Ledger {
             ((Account::Node(node.clone()), name.clone()), line.steps(super::ALWAYS))
         });
         lines.chain(on_nodes).collect()
+    }
+}
+
+fn add_to(loads: &mut HashMap<Account, Load>, account: &Account, resource: &Name, parts: &[Part]) {
+    let load = loads.entry(account.clone()).or_default();
+    load.add(resource, parts);
+    if load.0.is_empty() {
+        loads.remove(account);
     }
 }

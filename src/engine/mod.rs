@@ -5,7 +5,10 @@
 //! among the [`CapacityVector`]s of its children.
 
 mod account;
+mod capacity_spec;
+mod charge;
 mod demand;
+mod integral;
 mod ledger;
 mod names;
 mod packing;
@@ -16,6 +19,7 @@ mod resources;
 mod search;
 mod sharing;
 mod split;
+mod split_over_time;
 mod time;
 mod timeline;
 mod tree;
@@ -34,17 +38,19 @@ pub use yarn_syntax::BracketError;
 #[doc(hidden)]
 pub use {
     account::Account,
+    capacity_spec::{BookUpTo, CapacitySpec},
+    charge::{Charge, ChargeDelta, on_nodes},
     demand::{Allocation, Arrangement, Demand, PodSet, PodsPerNode, Preference, Window, extent},
-    ledger::{Charge, ChargeDelta, Ledger, Load, on_nodes},
+    ledger::{Ledger, Load},
     names::{NodeName, QueueName},
-    packing::{Move, Node, NodeFilter, NodeLoads, NodePool, Occupant},
+    packing::{
+        Colocation, Crowding, Domains, Effort, Improvement, Move, Node, NodeFilter, NodeLoads,
+        NodePool, Occupant, UnbookedUse, assign_all, assign_nodes, improve, leading, make_room,
+    },
     policy::{Limit, Shortfall},
     recurrence::{Occurrence, Recurrence, ScheduleError},
     search::{MAX_WAVES, Search, SearchError},
     sharing::Sharing,
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
-    tree::{
-        BookUpTo, CapacitySpec, MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath,
-        QueueTree,
-    },
+    tree::{MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath, QueueTree},
 };

@@ -35,10 +35,7 @@ pub fn split(parent: &Allotment, children: &[(&CapacityVector, &CapacityVector)]
     for (resource, ceiling) in parent.maximum.iter() {
         let specs: Vec<_> = children
             .iter()
-            .map(|(capacity, maximum)| ChildSpec {
-                capacity: capacity.get(resource).unwrap_or(Capacity::Absolute(0)),
-                maximum: limit(maximum.get(resource), ceiling),
-            })
+            .map(|(capacity, maximum)| ChildSpec::of(resource, capacity, maximum, ceiling))
             .collect();
         let grants = divide(parent.guaranteed.get(resource), &specs);
         for (index, ((spec, grant), column)) in
@@ -77,18 +74,34 @@ pub(super) fn limit(capacity: Option<Capacity>, whole: Amount) -> Amount {
 }
 
 /// What one child asks for, of one resource.
-struct ChildSpec {
+#[derive(PartialEq)]
+pub(super) struct ChildSpec {
     capacity: Capacity,
-    maximum: Amount,
+    pub maximum: Amount,
+}
+
+impl ChildSpec {
+    /// `ceiling` is the parent's maximum.
+    pub fn of(
+        resource: &str,
+        capacity: &CapacityVector,
+        maximum: &CapacityVector,
+        ceiling: Amount,
+    ) -> Self {
+        Self {
+            capacity: capacity.get(resource).unwrap_or(Capacity::Absolute(0)),
+            maximum: limit(maximum.get(resource), ceiling),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Grant {
-    amount: Amount,
+pub(super) struct Grant {
+    pub amount: Amount,
     scaled_down: bool,
 }
 
-fn divide(total: Amount, specs: &[ChildSpec]) -> Vec<Grant> {
+pub(super) fn divide(total: Amount, specs: &[ChildSpec]) -> Vec<Grant> {
     let mut kinds = [Vec::new(), Vec::new(), Vec::new()];
     for (index, spec) in specs.iter().enumerate() {
         match spec.capacity {
@@ -105,12 +118,14 @@ fn divide(total: Amount, specs: &[ChildSpec]) -> Vec<Grant> {
         let sum: i128 = asks.iter().map(|(_, ask)| ask).sum();
         let divisor = sum.max(whole.unwrap_or(0)).max(1);
         let mut parts: Vec<_> = asks.iter().map(|(_, ask)| left * ask / divisor).collect();
-        if whole.is_none() && sum > 0 {
-            let mut by_remainder: Vec<_> = (0..asks.len()).collect();
-            by_remainder.sort_by_key(|index| Reverse(left * asks[*index].1 % divisor));
-            let odd_units = left - parts.iter().sum::<i128>();
-            for (index, _) in by_remainder.into_iter().zip(0..odd_units) {
-                parts[index] += 1;
+        let odd_units = usize::try_from(left - parts.iter().sum::<i128>()).unwrap_or(0);
+        if whole.is_none() && sum > 0 && odd_units > 0 {
+            let remainder = |index: usize| left * asks[index].1 - parts[index] * divisor;
+            let mut ranked: Vec<_> =
+                (0..asks.len()).map(|index| (Reverse(remainder(index)), index)).collect();
+            ranked.select_nth_unstable(odd_units - 1);
+            for (_, index) in &ranked[..odd_units] {
+                parts[*index] += 1;
             }
         }
         for (&(index, ask), part) in asks.iter().zip(parts) {

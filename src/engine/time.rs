@@ -81,7 +81,7 @@ impl<T: PartialEq> Steps<T> {
 
     /// Sets the value from `time` on. Times must be given in ascending order.
     pub fn change(&mut self, time: Time, value: T) {
-        if *self.at(time) != value {
+        if *self.changes.last().map_or(&self.first, |(_, last)| last) != value {
             self.changes.push((time, value));
         }
     }

@@ -1,6 +1,6 @@
 //! The queue tree: who is whose child, and what each has over time.
 //!
-//! It is computed afresh from all queues whenever one changes. A queue that is broken takes its own
+//! A root is computed afresh whenever its pool or a queue under it changes. A queue that is broken takes its own
 //! subtree out and leaves the rest standing.
 
 use std::{
@@ -9,41 +9,13 @@ use std::{
 };
 
 use super::{
-    ALWAYS, Account, Allotment, Capacity, CapacityVector, Name, QueueName, Resources, Seconds,
-    Sharing, Span, Steps, Time, split, split::limit,
+    ALWAYS, Account, Allotment, BookUpTo, Capacity, CapacitySpec, CapacityVector, Name, QueueName,
+    Resources, Seconds, Sharing, Steps, Time, resources::POD_SLOTS, split, split::limit,
+    split_over_time::split_over_time,
 };
 
 /// A root is at depth 1.
 pub const MAX_DEPTH: usize = 10;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum BookUpTo {
-    #[default]
-    Guaranteed,
-    Maximum,
-}
-
-/// What a queue's spec says of its capacity.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct CapacitySpec {
-    pub capacity: CapacityVector,
-    pub maximum: CapacityVector,
-    /// Laid over `capacity` for a time. They do not overlap.
-    pub windows: Vec<(Span, CapacityVector)>,
-    pub book_up_to: Option<BookUpTo>,
-    pub sharing: Option<Sharing>,
-}
-
-impl CapacitySpec {
-    fn capacity_at(&self, time: Time) -> CapacityVector {
-        let window = self.windows.iter().find(|(span, _)| span.contains(time));
-        window.map_or_else(|| self.capacity.clone(), |(_, capacity)| capacity.over(&self.capacity))
-    }
-
-    fn change_times(&self) -> impl Iterator<Item = Time> {
-        self.windows.iter().flat_map(|(span, _)| [span.start, span.end])
-    }
-}
 
 /// One queue, as the tree is given it.
 #[derive(Clone, Debug, Default)]
@@ -51,8 +23,10 @@ pub struct QueueInput<'a> {
     pub parent: Option<QueueName>,
     /// `None` if its spec is invalid.
     pub shares: Option<&'a CapacitySpec>,
-    /// For a root that follows nodes, what those hold.
-    pub pool: Option<Resources>,
+    /// For a root that follows nodes, what those hold at each time.
+    pub pool: Option<Steps<Resources>>,
+    /// Whether the pod slots of `pool` limit bookings.
+    pub counts_pod_slots: bool,
 }
 
 /// Why a queue is not in the tree.
@@ -78,6 +52,8 @@ pub struct QueueCapacity {
     pub scaled_down: BTreeSet<Name>,
     /// The resources, outside any window, of which its children ask for more than it has.
     pub overasked: BTreeSet<Name>,
+    /// For a root that counts them: its pod slots, as if they were a queue of their own.
+    pub(super) pod_slots: Option<Arc<Self>>,
 }
 
 impl QueueCapacity {
@@ -119,7 +95,8 @@ impl QueuePath {
         let tenants = self.queues().filter(|queue| queue.sharing.is_some()).map(|queue| {
             Account::Tenant { queue: queue.name.clone(), namespace: namespace.clone() }
         });
-        queues.chain(tenants).collect()
+        let slots = self.root().pod_slots.iter().map(|root| Account::PodSlots(root.name.clone()));
+        queues.chain(tenants).chain(slots).collect()
     }
 
     /// For how long after its end a booking here still counts against a limit.
@@ -127,12 +104,16 @@ impl QueuePath {
         self.queues().filter_map(|queue| queue.sharing).map(Sharing::history).max().unwrap_or(0)
     }
 
-    /// The same path with no limits on sharing.
+    /// The same path with no limits on sharing, or on the number of pods.
     #[must_use]
     pub fn unshared(&self) -> Self {
-        let strip = |queue: &Arc<QueueCapacity>| match queue.sharing {
-            Some(_) => Arc::new(QueueCapacity { sharing: None, ..QueueCapacity::clone(queue) }),
-            None => queue.clone(),
+        let strip = |queue: &Arc<QueueCapacity>| match (queue.sharing, &queue.pod_slots) {
+            (None, None) => queue.clone(),
+            _ => Arc::new(QueueCapacity {
+                sharing: None,
+                pod_slots: None,
+                ..QueueCapacity::clone(queue)
+            }),
         };
         Self { queue: strip(&self.queue), ancestors: self.ancestors.iter().map(strip).collect() }
     }
@@ -140,7 +121,18 @@ impl QueuePath {
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct QueueTree(Arc<Paths>);
+pub struct QueueTree {
+    paths: Arc<Paths>,
+    roots: Arc<BTreeMap<QueueName, RootInputs>>,
+}
+
+/// What the paths under one root were computed from, besides the specs of its members.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct RootInputs {
+    members: Vec<QueueName>,
+    pool: Option<Steps<Resources>>,
+    counts_pod_slots: bool,
+}
 
 type Paths = BTreeMap<QueueName, Result<Arc<QueuePath>, QueueError>>;
 
@@ -148,7 +140,13 @@ type QueueInputs<'a> = BTreeMap<QueueName, QueueInput<'a>>;
 
 impl QueueTree {
     pub fn build(inputs: &QueueInputs<'_>) -> Self {
-        let mut builder = Builder::default();
+        Self::default().updated(inputs, &BTreeSet::new())
+    }
+
+    /// The tree of `inputs`, which differ from this one's only in their pools and the `edited` queues.
+    #[must_use]
+    pub fn updated(&self, inputs: &QueueInputs<'_>, edited: &BTreeSet<QueueName>) -> Self {
+        let (mut builder, roots) = (Builder::default(), root_inputs(inputs));
         for (name, input) in inputs {
             if let Some(parent) = &input.parent {
                 builder.parents.insert(parent);
@@ -159,18 +157,26 @@ impl QueueTree {
                 builder.children.entry(parent).or_default().push((name, shares));
             }
         }
-        for (name, input) in inputs {
-            if let (None, Some(shares)) = (&input.parent, input.shares) {
+        for (name, root) in &roots {
+            let input = &inputs[name];
+            if self.roots.get(name) == Some(root)
+                && !root.members.iter().any(|it| edited.contains(it))
+            {
+                let known = root.members.iter().filter_map(|it| self.paths.get_key_value(it));
+                builder.paths.extend(known.map(|(name, path)| (name.clone(), path.clone())));
+            } else if let Some(shares) = input.shares {
                 let (allotment, scaled_down) = root_allotment(shares, input.pool.as_ref());
+                let slots = input.pool.as_ref().filter(|_| input.counts_pod_slots);
+                builder.pod_slots.extend(slots.map(|pool| (name, pod_slots(name, pool))));
                 builder.add_subtree(name, shares, allotment, scaled_down, Vec::new());
             }
         }
-        Self(builder.paths.into())
+        Self { paths: builder.paths.into(), roots: roots.into() }
     }
 
     /// `None` if there is no such queue.
     pub fn get(&self, queue: &str) -> Option<Result<&Arc<QueuePath>, &QueueError>> {
-        self.0.get(queue).map(Result::as_ref)
+        self.paths.get(queue).map(Result::as_ref)
     }
 
     pub fn path(&self, queue: &str) -> Option<&Arc<QueuePath>> {
@@ -179,8 +185,27 @@ impl QueueTree {
 
     /// The paths of all valid queues, by name.
     pub fn paths(&self) -> impl Iterator<Item = &Arc<QueuePath>> {
-        self.0.values().flatten()
+        self.paths.values().flatten()
     }
+}
+
+/// Those that are too deep to be ready are members only as far as they make their parent no leaf.
+fn root_inputs(inputs: &QueueInputs<'_>) -> BTreeMap<QueueName, RootInputs> {
+    let mut roots = BTreeMap::new();
+    for name in inputs.keys() {
+        let up = std::iter::successors(inputs.get_key_value(name), |(_, input)| {
+            inputs.get_key_value(input.parent.as_ref()?)
+        });
+        if let Some((root, input)) = up.take(MAX_DEPTH + 1).find(|(_, it)| it.parent.is_none()) {
+            let root = roots.entry(root.clone()).or_insert_with(|| RootInputs {
+                members: Vec::new(),
+                pool: input.pool.clone(),
+                counts_pod_slots: input.counts_pod_slots,
+            });
+            root.members.push(name.clone());
+        }
+    }
+    roots
 }
 
 /// A missing ancestor outranks an invalid one: only the former takes bookings away.
@@ -212,6 +237,7 @@ struct Builder<'a> {
     parents: BTreeSet<&'a QueueName>,
     /// The valid children of each queue, in order of name.
     children: BTreeMap<&'a QueueName, Vec<(&'a QueueName, &'a CapacitySpec)>>,
+    pod_slots: BTreeMap<&'a QueueName, Arc<QueueCapacity>>,
     paths: Paths,
 }
 
@@ -225,19 +251,10 @@ impl Builder<'_> {
         ancestors: Vec<Arc<QueueCapacity>>,
     ) {
         let children = self.children.remove(name).unwrap_or_default();
-        let split_at = |time: Time| {
-            let capacities: Vec<_> = children.iter().map(|(_, s)| s.capacity_at(time)).collect();
-            let maxima = children.iter().map(|(_, shares)| &shares.maximum);
-            split(allotment.at(time), &capacities.iter().zip(maxima).collect::<Vec<_>>())
-        };
-        let usual = split_at(ALWAYS.start);
-        let mut allotments: Vec<_> = usual.children.into_iter().map(Steps::constant).collect();
-        let windows = children.iter().flat_map(|(_, shares)| shares.change_times());
-        for time in windows.chain(allotment.change_times()).collect::<BTreeSet<_>>() {
-            for (steps, part) in allotments.iter_mut().zip(split_at(time).children) {
-                steps.change(time, part);
-            }
-        }
+        let specs: Vec<_> = children.iter().map(|(_, shares)| *shares).collect();
+        let vectors: Vec<_> = specs.iter().map(|spec| (&spec.capacity, &spec.maximum)).collect();
+        let usual = split(allotment.first(), &vectors);
+        let allotments = split_over_time(&allotment, &specs);
         let mut shortfalls = vec![BTreeSet::new(); children.len()];
         for (child, resource) in &usual.scaled_down {
             shortfalls[*child].insert(resource.clone());
@@ -251,6 +268,7 @@ impl Builder<'_> {
             sharing: shares.sharing,
             is_leaf: !self.parents.contains(name),
             scaled_down,
+            pod_slots: self.pod_slots.remove(name),
             overasked: usual.scaled_down.into_iter().map(|(_, resource)| resource).collect(),
         });
         let path_to_root: Vec<_> = std::iter::once(&queue).chain(&ancestors).cloned().collect();
@@ -262,10 +280,31 @@ impl Builder<'_> {
     }
 }
 
+fn pod_slots(root: &QueueName, pool: &Steps<Resources>) -> Arc<QueueCapacity> {
+    let only_slots = |all: &Resources| {
+        let slots = Resources::from_iter([(POD_SLOTS.clone(), all.get(&POD_SLOTS))]);
+        Allotment { guaranteed: slots.clone(), maximum: slots }
+    };
+    let mut allotment = Steps::constant(only_slots(pool.first()));
+    for time in pool.change_times() {
+        allotment.change(time, only_slots(pool.at(time)));
+    }
+    Arc::new(QueueCapacity {
+        name: root.clone(),
+        allotment,
+        book_up_to: BookUpTo::Maximum,
+        sharing: None,
+        is_leaf: false,
+        scaled_down: BTreeSet::new(),
+        overasked: BTreeSet::new(),
+        pod_slots: None,
+    })
+}
+
 /// A root takes its share of its nodes, or else of what it declares.
 fn root_allotment(
     shares: &CapacitySpec,
-    nodes: Option<&Resources>,
+    nodes: Option<&Steps<Resources>>,
 ) -> (Steps<Allotment>, BTreeSet<Name>) {
     let absolutes = |vector: &CapacityVector| -> Resources {
         let absolute = |(name, capacity): (&Name, &Capacity)| match capacity {
@@ -279,9 +318,13 @@ fn root_allotment(
         let capacity = shares.capacity_at(time);
         // With no nodes to bound it, a window may declare more than usual.
         let extra = absolutes(&capacity).less(&declared);
-        let pool = nodes.cloned().unwrap_or_else(|| [&declared, &extra].into_iter().sum());
+        let pool = nodes
+            .map_or_else(|| [&declared, &extra].into_iter().sum(), |nodes| nodes.at(time).clone());
         let (mut guaranteed, mut maximum) = (Vec::new(), Vec::new());
-        for (resource, whole) in pool.iter() {
+        // The pod slots of nodes are no resource that a queue could be given.
+        for (resource, whole) in
+            pool.iter().filter(|(name, _)| nodes.is_none() || **name != *POD_SLOTS)
+        {
             let own = limit(capacity.get(resource), whole);
             let mut ceiling =
                 shares.maximum.get(resource).map_or(own, |max| limit(Some(max), whole));
@@ -298,10 +341,12 @@ fn root_allotment(
         }
     };
     let mut steps = Steps::constant(at(ALWAYS.start));
-    for time in shares.change_times().collect::<BTreeSet<_>>() {
+    let of_nodes = nodes.into_iter().flat_map(Steps::change_times);
+    for time in shares.change_times().chain(of_nodes).collect::<BTreeSet<_>>() {
         steps.change(time, at(time));
     }
-    let missing =
-        declared.iter().filter(|(name, amount)| nodes.is_some_and(|n| n.get(name) < *amount));
+    let missing = declared
+        .iter()
+        .filter(|(name, amount)| nodes.is_some_and(|n| n.first().get(name) < *amount));
     (steps, missing.map(|(name, _)| name.clone()).collect())
 }

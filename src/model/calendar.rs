@@ -9,9 +9,11 @@ use std::{
     sync::Arc,
 };
 
+use k8s_openapi::api::core::v1::{Taint, Toleration};
+
 use super::{access::AccessRules, namespaces::Namespaces, node::NodeInfo, uid::Uid};
 use crate::{
-    api::{Phase, Selector, limits::LONGEST_LEAD},
+    api::{Devices, Phase, Selector, limits::LONGEST_LEAD},
     engine::{
         Account, Allocation, Ledger, MINUTE, Name, NodeName, QueueName, QueueTree, Resources,
         Seconds, Span, Time, Timeline,
@@ -74,14 +76,30 @@ pub struct Root {
     /// `None` if its capacity is declared, and so it has no nodes.
     pub(crate) selector: Option<Selector>,
     pub nodes: Arc<BTreeMap<NodeName, PoolNode>>,
+    /// For the pods that are released.
+    pub tolerations: Vec<Toleration>,
+    pub devices: Vec<Devices>,
+    /// It has a `colocateBy` of its own.
+    pub colocates: bool,
 }
 
 /// A usable node of a root.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PoolNode {
+    /// Without the taints that the root's `tolerations` are for.
     pub info: Arc<NodeInfo>,
-    /// What is allocatable, less what its node agents take.
+    /// What is allocatable, and its devices, less what its node agents take.
     pub room: Resources,
+    /// Those that not every node of the pool has.
+    pub own_taints: Vec<Taint>,
+    /// When it holds nothing, in order.
+    pub maintenance: Vec<Span>,
+}
+
+impl PoolNode {
+    pub fn has_maintenance_in(&self, span: Span) -> bool {
+        self.maintenance.iter().any(|closed| closed.overlaps(span))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -96,6 +114,8 @@ pub struct UpcomingBooking {
     pub named: Arc<[Name]>,
     /// Those within the lookahead.
     pub waves: Vec<Allocation>,
+    /// It has a `colocateBy`, or its root has.
+    pub is_colocated: bool,
     pub idle_timeout: Option<Seconds>,
     pub at_end: AtEnd,
 }

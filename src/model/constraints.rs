@@ -15,6 +15,8 @@ pub struct SchedulingConstraints {
     pub required: Vec<NodeSelectorTerm>,
     pub preferred: Vec<PreferredSchedulingTerm>,
     pub tolerations: Vec<Toleration>,
+    /// For each of its volumes that only some nodes can reach, the terms of which one must match.
+    pub volumes: Vec<Vec<NodeSelectorTerm>>,
 }
 
 impl SchedulingConstraints {
@@ -27,28 +29,75 @@ impl SchedulingConstraints {
             required: required.map(|required| required.node_selector_terms).unwrap_or_default(),
             preferred: preferred.unwrap_or_default(),
             tolerations: spec.tolerations.unwrap_or_default(),
+            volumes: Vec::new(),
         }
     }
 
-    /// For the pods of a Reservation's request. It states no tolerations, so taints do not count.
+    /// For the pods of a Reservation's request.
     pub fn for_request(request: &Request) -> Self {
-        let every_taint = Toleration { operator: Some("Exists".into()), ..Toleration::default() };
         Self {
             node_selector: request.node_selector.clone(),
             required: request.node_selector_terms.clone(),
-            preferred: Vec::new(),
-            tolerations: vec![every_taint],
+            tolerations: request.tolerations.clone(),
+            ..Self::default()
         }
     }
 
-    /// Whether the selector, the required affinity and the tolerations all allow the node.
     pub fn allows(&self, node: &NodeInfo) -> bool {
-        let is_tolerated =
-            |taint| self.tolerations.iter().any(|toleration| tolerates(toleration, taint));
-        self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
-            && (self.required.is_empty() || self.required.iter().any(|term| matches(term, node)))
-            && node.taints.iter().all(is_tolerated)
+        self.selects(node) && tolerate_all(&self.tolerations, &node.taints)
     }
+
+    /// Whatever its taints.
+    pub fn selects(&self, node: &NodeInfo) -> bool {
+        let any_matches =
+            |terms: &Vec<_>| terms.is_empty() || terms.iter().any(|term| matches(term, node));
+        self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && any_matches(&self.required)
+            && self.volumes.iter().all(any_matches)
+    }
+
+    /// Terms that a node matches if it suits both the affinity and the volumes, unless that takes
+    /// more than `most`.
+    pub fn required_with_volumes(&self, most: usize) -> Option<Vec<NodeSelectorTerm>> {
+        let join = |a: &Option<Vec<_>>, b: &Option<Vec<_>>| {
+            Some(a.iter().chain(b).flatten().cloned().collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+        };
+        let both = |a: &NodeSelectorTerm, b: &NodeSelectorTerm| NodeSelectorTerm {
+            match_expressions: join(&a.match_expressions, &b.match_expressions),
+            match_fields: join(&a.match_fields, &b.match_fields),
+        };
+        self.volumes.iter().try_fold(self.required.clone(), |terms, volume| {
+            let all: Vec<_> = if terms.is_empty() {
+                volume.clone()
+            } else {
+                terms.iter().flat_map(|term| volume.iter().map(|own| both(term, own))).collect()
+            };
+            (all.len() <= most).then_some(all)
+        })
+    }
+
+    /// As they were before the pod was pinned to `node`.
+    #[must_use]
+    pub fn unpinned(&self, node: &str) -> Self {
+        let is_pin = |it: &NodeSelectorRequirement| {
+            it.operator == "In" && it.values.iter().flatten().eq([node])
+        };
+        let mut own = self.clone();
+        for fields in own.required.iter_mut().filter_map(|term| term.match_fields.as_mut()) {
+            fields.pop_if(|last| is_pin(last));
+        }
+        own.required.retain(|term| !is_empty_term(term));
+        own
+    }
+
+    pub fn selects_every_node(&self) -> bool {
+        self.node_selector.is_empty() && self.required.is_empty() && self.volumes.is_empty()
+    }
+}
+
+pub(crate) fn tolerate_all(tolerations: &[Toleration], taints: &[Taint]) -> bool {
+    taints.iter().all(|taint| tolerations.iter().any(|toleration| tolerates(toleration, taint)))
 }
 
 /// Kubernetes takes such a term to match no node, and lets nothing be added to it.

@@ -2,14 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::api::core::v1::{Node, Taint};
+use k8s_openapi::api::core::v1::{Node, Taint, Toleration};
 
 use crate::engine::{NodeName, Resources, Rounding, Unit};
 
 pub type Labels = BTreeMap<String, String>;
 
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
 /// The taint that released pods tolerate.
 pub const POOL_TAINT: &str = "laycan.dev/pool";
+
+pub fn pool_toleration() -> Toleration {
+    Toleration {
+        key: Some(POOL_TAINT.into()),
+        operator: Some("Exists".into()),
+        ..Toleration::default()
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NodeInfo {
@@ -19,8 +28,16 @@ pub struct NodeInfo {
     pub taints: Vec<Taint>,
     /// With `pods`, the number of pods that it can hold.
     pub allocatable: Resources,
-    /// It is `Ready`, and not cordoned.
+    pub is_ready: bool,
+    /// It is `Ready`, and neither cordoned nor tainted to the same effect.
     pub usable: bool,
+}
+
+impl NodeInfo {
+    /// `None` if it lacks one of the labels.
+    pub fn values_of(&self, labels: &[String]) -> Option<Vec<&String>> {
+        labels.iter().map(|key| self.labels.get(key)).collect()
+    }
 }
 
 impl From<Node> for NodeInfo {
@@ -29,7 +46,10 @@ impl From<Node> for NodeInfo {
         let conditions = status.conditions.unwrap_or_default();
         let ready = conditions.iter().any(|c| c.type_ == "Ready" && c.status == "True");
         let spec = node.spec.unwrap_or_default();
-        let cordoned = spec.unschedulable.unwrap_or(false);
+        let taints = spec.taints.into_iter().flatten().filter(keeps_pods_off);
+        let taints = taints.map(|taint| Taint { time_added: None, ..taint });
+        let (cordons, taints): (Vec<_>, Vec<_>) = taints.partition(is_a_cordon);
+        let cordoned = spec.unschedulable == Some(true) || !cordons.is_empty();
         // The API server defaults allocatable to capacity; a file may not have.
         let quantities = status.allocatable.or(status.capacity).unwrap_or_default();
         // An amount that cannot be read is one that cannot be promised.
@@ -40,16 +60,33 @@ impl From<Node> for NodeInfo {
         Self {
             name: node.metadata.name.unwrap_or_default().into(),
             labels: node.metadata.labels.unwrap_or_default().into(),
-            taints: spec.taints.into_iter().flatten().filter(keeps_pods_off).collect(),
+            taints,
             allocatable: amounts.collect(),
+            is_ready: ready,
             usable: ready && !cordoned,
         }
     }
 }
 
-/// Kubernetes' own taints come and go with the node's conditions, and the scheduler waits them out.
+/// These two only follow the condition `Ready`, a moment later.
+const READINESS_TAINTS: [&str; 2] =
+    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+/// Of Kubernetes' own conditions, and of those who are about to remove a node.
+const CORDON_PREFIXES: [&str; 6] = [
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "cloud.google.com/impending-node-termination",
+];
+
 fn keeps_pods_off(taint: &Taint) -> bool {
     taint.effect != "PreferNoSchedule"
         && taint.key != POOL_TAINT
-        && !taint.key.starts_with("node.kubernetes.io/")
+        && !READINESS_TAINTS.contains(&&*taint.key)
+}
+
+fn is_a_cordon(taint: &Taint) -> bool {
+    CORDON_PREFIXES.iter().any(|prefix| taint.key.starts_with(prefix))
 }

@@ -1,10 +1,12 @@
-//! What the pods that laycan does not manage take from each node.
+//! What the pods that laycan does not manage take from each node, and where booked pods run.
 
 use std::collections::BTreeMap;
 
 use super::{
     namespaces::Namespaces,
     pod::{PodInfo, Role},
+    release_record::ReleaseRecord,
+    uid::Uid,
 };
 use crate::engine::{Name, NodeName, Resources};
 
@@ -14,6 +16,8 @@ pub struct OtherPods {
     /// By node, then by namespace, for the namespace decides whether they are node agents.
     daemons: BTreeMap<NodeName, BTreeMap<Name, Resources>>,
     unmanaged: BTreeMap<NodeName, Resources>,
+    /// By Reservation. A planner goes by these until a dispatcher tells it more.
+    booked: BTreeMap<Uid, BTreeMap<NodeName, Resources>>,
 }
 
 /// What other pods take from one node, their pod slots included.
@@ -26,15 +30,20 @@ pub struct TakenFromNode {
 }
 
 impl OtherPods {
-    /// Counts the pod, unless it is laycan's or is not bound.
+    /// Counts the pod, if it is bound and no borrower.
     pub fn add(&mut self, pod: &PodInfo) {
         let Some(node) = &pod.node else { return };
-        let sum = match pod.role {
+        let sum = match &pod.role {
             Role::Daemon => {
                 let by_namespace = self.daemons.entry(node.clone()).or_default();
                 by_namespace.entry(pod.id.namespace.clone()).or_default()
             }
             Role::Unmanaged { .. } => self.unmanaged.entry(node.clone()).or_default(),
+            Role::Released(ReleaseRecord { reservation_uid: Some(uid), .. })
+                if pod.deleted_by.is_none() =>
+            {
+                self.booked.entry(uid.clone()).or_default().entry(node.clone()).or_default()
+            }
             Role::Gated { .. } | Role::Released(_) => return,
         };
         add_to(sum, &pod.cost);
@@ -53,6 +62,15 @@ impl OtherPods {
             }
         }
         taken
+    }
+
+    /// What the pods that were released against `reservation` take from each node.
+    pub fn of_reservation(&self, reservation: &Uid) -> Option<&BTreeMap<NodeName, Resources>> {
+        self.booked.get(reservation)
+    }
+
+    pub fn has_same_unmanaged(&self, other: &Self) -> bool {
+        self.unmanaged == other.unmanaged
     }
 
     /// If so, node agents take the same from every node in both.

@@ -3,20 +3,40 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 
 use super::{
+    claims::{ClaimTable, PodClaims},
+    conflicts::Conflicts,
     constraints::SchedulingConstraints,
     gang::{GangError, GangRequest},
     pod_cost::cost_with_slot,
     release_record::{RELEASE_ANNOTATION, ReleaseRecord},
     uid::Uid,
 };
-use crate::engine::{DAY, Name, NodeName, QueueName, Resources, Seconds, Time};
+use crate::{
+    api::Devices,
+    engine::{DAY, Name, NodeName, QueueName, Resources, Seconds, Time},
+};
 
 pub const GATE: &str = "laycan.dev/admission";
 pub const RESERVATION_LABEL: &str = "laycan.dev/reservation";
 /// On a pod, or on its namespace.
 pub const QUEUE_LABEL: &str = "laycan.dev/queue";
+
+/// The Job controller counts the end of only those pods that have it.
+pub const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
+
+/// Why a kubelet cannot start a container, other than that it takes time.
+const START_ERRORS: [&str; 6] = [
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "InvalidImageName",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+];
+const LONGEST_MESSAGE: usize = 512;
 
 /// Pods may state any 64-bit number of seconds. This is past every horizon, and safe to add.
 const LONGEST: Seconds = 3650 * DAY;
@@ -39,6 +59,48 @@ pub struct PodInfo {
     /// Only of laycan's pods, and only until they are bound.
     pub constraints: Option<Arc<SchedulingConstraints>>,
     pub gang: Result<Option<GangRequest>, GangError>,
+    pub claims: Option<Box<PodClaims>>,
+    pub conflicts: Conflicts,
+    pub priority: i32,
+    /// The scheduler may take pods of a lower priority off a node for it.
+    pub may_preempt: bool,
+    /// So another will be made if it is evicted.
+    pub has_controller: bool,
+    pub has_job_finalizer: bool,
+    pub obstacle: Option<Box<Obstacle>>,
+}
+
+/// What keeps a pod that has been released from running.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Obstacle {
+    /// With the scheduler's words.
+    Unschedulable(String),
+    /// With the name of the container.
+    CannotStart(String),
+    /// Its images are being pulled, or its volumes mounted.
+    Creating,
+}
+
+impl Obstacle {
+    fn of(pod: &Pod) -> Option<Self> {
+        let status = pod.status.as_ref()?;
+        if pod.spec.as_ref()?.node_name.is_none() {
+            let scheduled =
+                status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled")?;
+            let message = scheduled.message.iter().flat_map(|it| it.chars()).take(LONGEST_MESSAGE);
+            let is_refused = scheduled.reason.as_deref() == Some("Unschedulable");
+            return is_refused.then(|| Self::Unschedulable(message.collect()));
+        }
+        let mut all =
+            status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+        all.find_map(|container| {
+            let reason = container.state.as_ref()?.waiting.as_ref()?.reason.as_deref()?;
+            if START_ERRORS.contains(&reason) {
+                return Some(Self::CannotStart(container.name.clone()));
+            }
+            (reason == "ContainerCreating").then_some(Self::Creating)
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,6 +134,10 @@ impl PodInfo {
             return None;
         }
         let (cost, role) = (cost_with_slot(&pod), Role::of(&pod));
+        let (claims, obstacle) = (PodClaims::of(&pod), Obstacle::of(&pod));
+        let conflicts = Conflicts::of(&pod);
+        let has_controller = pod.owner_references().iter().any(|it| it.controller == Some(true));
+        let has_job_finalizer = pod.finalizers().iter().any(|it| it == JOB_FINALIZER);
         let (metadata, spec) = (pod.metadata, pod.spec?);
         let is_managed = matches!(role, Role::Gated { .. } | Role::Released(_));
         let gang = GangRequest::of(&metadata);
@@ -94,9 +160,31 @@ impl PodInfo {
             cost,
             role,
             gang,
+            claims,
+            conflicts,
+            priority: spec.priority.unwrap_or(0),
+            may_preempt: spec.preemption_policy.as_deref() != Some("Never"),
+            has_controller,
+            has_job_finalizer,
+            obstacle: obstacle.filter(|_| is_managed).map(Box::new),
             constraints: (is_managed && spec.node_name.is_none())
                 .then(|| Arc::new(SchedulingConstraints::for_pod(spec))),
         })
+    }
+
+    pub fn resolve_claims(&mut self, table: &ClaimTable) {
+        if let Some(claims) = &mut self.claims {
+            table.resolve(&self.id.namespace, claims, &mut self.cost, self.constraints.as_mut());
+        }
+    }
+
+    /// Why a root that has these `devices` cannot count its claims.
+    pub fn why_uncountable(&self, devices: &[Devices]) -> Option<String> {
+        self.claims.as_ref()?.why_uncountable(&self.cost, devices)
+    }
+
+    pub fn is_unschedulable(&self) -> bool {
+        matches!(self.obstacle.as_deref(), Some(Obstacle::Unschedulable(_)))
     }
 }
 

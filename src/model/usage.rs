@@ -1,15 +1,18 @@
 //! What the dispatcher tells the planner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use super::uid::Uid;
+use super::{constraints::SchedulingConstraints, uid::Uid};
 use crate::{
     api::reason::RiskReason,
-    engine::{QueueName, Resources, Time},
+    engine::{NodeName, QueueName, Resources, Time, UnbookedUse},
 };
 
 /// What pods make of the bookings.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     /// What the released pods of each queue, and of those below it, take.
     pub queues: BTreeMap<QueueName, Resources>,
@@ -20,6 +23,30 @@ pub struct Usage {
     pub idle: BTreeMap<Uid, Time>,
     /// The Reservations, deleted or not, against which a pod was released that has not yet gone.
     pub with_pods: BTreeSet<Uid>,
+    /// Of upcoming bookings that name their nodes.
+    pub pods: BTreeMap<Uid, BookingPods>,
+    /// On the nodes of roots that name them.
+    pub unbooked: Arc<BTreeMap<NodeName, Vec<UnbookedUse>>>,
+}
+
+/// Where a booking's pods are, and what those that have no node yet need.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BookingPods {
+    /// What they take from each node that they are bound to, or are about to be.
+    pub placed: BTreeMap<NodeName, Resources>,
+    pub waiting: Vec<WaitingPods>,
+}
+
+/// Alike pods.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WaitingPods {
+    /// Of one, with what its booking does not name.
+    pub cost: Resources,
+    pub constraints: Arc<SchedulingConstraints>,
+    /// Where they cannot go, or the scheduler would not bind them, although there is room.
+    pub excluded_nodes: BTreeSet<NodeName>,
+    pub one_per_node: bool,
+    pub count: u32,
 }
 
 /// Pods are in a booking's way and cannot be moved. It is never revoked for that.

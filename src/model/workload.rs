@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{constraints::SchedulingConstraints, uid::Uid};
+use super::{claims::PodClaims, constraints::SchedulingConstraints, uid::Uid};
 use crate::engine::{Name, QueueName, Resources, Seconds, Time};
 
 /// A workload that has a Reservation, and has neither finished nor been deleted.
@@ -33,6 +33,7 @@ pub struct PodGroup {
     pub cost: Resources,
     pub grace: Seconds,
     pub constraints: Arc<SchedulingConstraints>,
+    pub claims: Option<Box<PodClaims>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

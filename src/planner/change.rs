@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{cluster::TreeDiff, state::ChargedBooking};
 use crate::{
-    engine::{Name, QueueName, Span},
+    engine::{Name, NodeName, QueueName, Span},
     model::{Uid, Usage},
 };
 
@@ -19,6 +19,8 @@ pub enum Change {
     PodsGone(Uid),
     /// How much of this booking its pods use.
     ReservationUsage(Uid),
+    /// What pods take from this node beyond what is booked there.
+    UnbookedUse(NodeName),
     /// This booking holds more during the span, or holds it elsewhere.
     Taken(ChargedBooking, Span),
     /// What this booking held during the span is free.
@@ -50,6 +52,9 @@ pub fn usage_changes(old: Option<&Usage>, new: &Usage) -> Vec<Change> {
     changes.extend(differing(&old.reservations, &new.reservations).map(Change::ReservationUsage));
     changes.extend(differing(&old.risks, &new.risks).map(Change::Reservation));
     changes.extend(differing(&old.idle, &new.idle).map(Change::Reservation));
+    changes.extend(differing(&old.pods, &new.pods).map(Change::Reservation));
+    let grown = new.unbooked.iter().filter(|(node, uses)| old.unbooked.get(*node) != Some(uses));
+    changes.extend(grown.map(|(node, _)| Change::UnbookedUse(node.clone())));
     changes.extend(old.with_pods.difference(&new.with_pods).cloned().map(Change::PodsGone));
     changes
 }

@@ -2,18 +2,22 @@
 
 use super::{
     cluster::Queues,
-    state::{ChargedBooking, Shortages, UnknownRoom},
+    state::{ChargedBooking, PackedSpec, Shortages, UnknownRoom},
     store::{Reservations, Trial},
 };
 use crate::{
-    engine::{Account, Ledger, MINUTE, QueueName, Time},
-    model::{Namespaces, Usage},
+    engine::{Account, Crowding, Ledger, MINUTE, NodePool, QueueName, Seconds, Time},
+    model::{Namespaces, OtherPods, Usage},
 };
+
+/// A booking takes the nodes that disturb least this long before anything is evicted for it.
+const CHOOSE_BEFORE_EVICTING: Seconds = 30;
 
 pub struct Context<'a> {
     pub now: Time,
     pub queues: &'a Queues,
     pub namespaces: &'a Namespaces,
+    pub other_pods: &'a OtherPods,
     pub reservations: &'a Reservations,
     pub shortages: &'a Shortages,
     /// `None` until the dispatcher has reported in this term.
@@ -43,6 +47,20 @@ impl Context<'_> {
     /// As if only what is in `ledger` were booked.
     pub fn with_ledger<'b>(&'b mut self, ledger: &'b mut Ledger) -> Context<'b> {
         Context { trial: self.trial.on(ledger), ..*self }
+    }
+
+    /// The nodes that `spec` may use, if its root has `placement: Nodes`.
+    pub fn nodes_for(&self, spec: &PackedSpec) -> Option<NodePool> {
+        let root = self.queues.root_of(&spec.queue_name)?;
+        let mut nodes = self.queues.pool(root)?.nodes_for(spec)?;
+        let by_node = self.usage.map_or(nodes.crowding.by_node, |usage| usage.unbooked.clone());
+        nodes.crowding = Crowding { until: self.now + self.choice_lead(root) + 1, by_node };
+        Some(nodes)
+    }
+
+    /// From how long before its start a wave under `root` heeds the pods that are running.
+    pub fn choice_lead(&self, root: &QueueName) -> Seconds {
+        self.queues.lead_time(root) + CHOOSE_BEFORE_EVICTING
     }
 
     /// Whether a booking under `root` may hold room that the ledger does not show. Nothing there

@@ -4,14 +4,19 @@
 //! takes several rounds. Later requests under the same root wait meanwhile, and the request is
 //! judged again after the last round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::{
-    engine::{Allocation, Move, NodeName, Occupant, QueueName, Span, Time},
+    api::reason::RefusalReason,
+    engine::{
+        Allocation, Effort, Move, NodeName, NodePool, Occupant, QueueName, Span, Time, extent,
+    },
     model::Uid,
     planner::{
         admission::try_admit_in_sum,
         context::Context,
+        messages::Decision,
+        relocate::relocate,
         state::{Booking, DefragPlan, ReservationState, WaveId},
     },
 };
@@ -25,19 +30,34 @@ pub struct Round {
 
 /// The first round of a new plan, if there are moves that would make room.
 pub fn first_round(cx: &mut Context<'_>, reservation: &ReservationState) -> Option<Round> {
-    let has_begun = reservation.booking().is_some_and(|booking| booking.has_begun(cx.now));
     let is_too_soon = reservation.defrag.as_ref().is_some_and(|last| cx.now < last.next_plan_at());
-    if has_begun || is_too_soon {
+    if is_too_soon {
         return None;
     }
-    let plan = DefragPlan {
+    let spec = reservation.spec.as_ref().ok()?;
+    let (nodes, root) = cx.nodes_for(spec).zip(cx.queues.root_of(&spec.queue_name))?;
+    let in_sum =
+        try_admit_in_sum(cx, &reservation.id.namespace, spec, reservation.charged.as_ref());
+    let running = reservation.charged.as_ref().filter(|own| own.booking.has_begun(cx.now));
+    let waves = still_to_come(&in_sum.ok()?, running.map(|own| &*own.booking), cx.now);
+
+    let mut plan = DefragPlan {
         moving: Vec::new(),
-        remaining: find_moves(cx, reservation).filter(|moves| !moves.is_empty())?.into(),
+        remaining: VecDeque::new(),
         generation: reservation.generation,
         made_at: cx.now,
         was_cut_short: false,
     };
-    Some(next_round(cx, reservation, plan))
+    let moves = find_moves(&mut cx.without(running), reservation, root, &nodes, &waves);
+    if let Some(moves) = moves.filter(|moves| !moves.is_empty()) {
+        plan.remaining = moves.into();
+        return Some(next_round(cx, reservation, plan));
+    }
+    // What it has already stays charged, so that no other booking moves into that.
+    let added = beyond(waves, running.map(|own| &*own.booking));
+    let moved = relocate(cx, &reservation.id.uid, &nodes, &added, movable_after(cx, root))?;
+    plan.moving = moved.keys().cloned().collect();
+    Some(Round { plan, moved })
 }
 
 /// Makes the next moves of `plan`, as far as they can be made. If not even one can, things have
@@ -71,16 +91,14 @@ pub fn next_round(
     Round { plan, moved }
 }
 
-fn find_moves(cx: &mut Context<'_>, reservation: &ReservationState) -> Option<Vec<Move<WaveId>>> {
-    let spec = reservation.spec.as_ref().ok()?;
-    let nodes = cx.queues.nodes_for(spec)?;
-    let in_sum =
-        try_admit_in_sum(cx, &reservation.id.namespace, spec, reservation.charged.as_ref());
-    let mut waves = in_sum.ok()?.waves;
-    waves.retain(|wave| wave.span.start >= cx.now);
-
+fn find_moves(
+    cx: &mut Context<'_>,
+    reservation: &ReservationState,
+    root: &QueueName,
+    nodes: &NodePool,
+    waves: &[Allocation],
+) -> Option<Vec<Move<WaveId>>> {
     let (queues, reservations) = (cx.queues, cx.reservations);
-    let root = queues.root_of(&spec.queue_name)?;
     let movable_after = movable_after(cx, root);
     let occupant = |node: &NodeName, id: &WaveId| {
         let other = reservations.get(&id.uid)?;
@@ -89,18 +107,62 @@ fn find_moves(cx: &mut Context<'_>, reservation: &ReservationState) -> Option<Ve
         }
         let booking = other.writable_booking()?;
         let wave = booking.waves.get(id.index).filter(|wave| wave.span.start > movable_after)?;
-        let constraints = booking.spec.constraints.get(&wave.request);
+        let mut its_nodes = queues.pool(root)?.nodes_for(&booking.spec)?;
+        if its_nodes.colocation.is_some() {
+            its_nodes = its_nodes.beside([wave]);
+        }
         Some(Occupant {
             key: id.clone(),
             span: wave.span,
             pod: wave.pod.clone(),
             pods: wave.pods_on(node),
-            selector: constraints.and_then(|constraints| queues.pool(root)?.filter(constraints)),
+            selector: its_nodes.destinations(&wave.request),
         })
     };
-    cx.trial.find_moves(&nodes, &waves, |node: &NodeName, span: Span| {
+    let movable = |node: &NodeName, span: Span| {
         reservations.by_node().within(node, span).filter_map(|id| occupant(node, id)).collect()
-    })
+    };
+    // One that waits is tried again whenever any room is freed.
+    let was_refused = reservation.status.decision(reservation.generation)
+        == Some(Decision::Refused(RefusalReason::Fragmented));
+    cx.trial.find_moves(
+        nodes,
+        waves,
+        movable,
+        if was_refused { Effort::Brief } else { Effort::Full },
+    )
+}
+
+/// The waves of `wanted` from `now` on. Those that carry on from `running` keep their nodes.
+fn still_to_come(wanted: &Booking, running: Option<&Booking>, now: Time) -> Vec<Allocation> {
+    let with_own_nodes = |wave: Allocation| {
+        let earlier = running.into_iter().flat_map(|booking| &booking.waves);
+        let mut same = earlier.filter(|it| {
+            it.span.start <= now && (&it.request, it.origin) == (&wave.request, wave.origin)
+        });
+        match same.next_back() {
+            Some(latest) if latest.count <= wave.count => {
+                wave.with_nodes(latest.nodes.iter().cloned())
+            }
+            _ => wave,
+        }
+    };
+    wanted
+        .waves
+        .iter()
+        .filter_map(|wave| wave.within(Span::since(now)))
+        .map(with_own_nodes)
+        .collect()
+}
+
+/// The parts of `waves` that come after the end of the same waves of `running`.
+fn beyond(waves: Vec<Allocation>, running: Option<&Booking>) -> Vec<Allocation> {
+    let added = waves.into_iter().filter_map(|wave| {
+        let earlier = running.into_iter().flat_map(|booking| &booking.waves);
+        let same = earlier.filter(|it| (&it.request, it.origin) == (&wave.request, wave.origin));
+        wave.within(Span::since(extent(same).map_or(wave.span.start, |span| span.end)))
+    });
+    added.collect()
 }
 
 /// A booking that starts sooner is not moved for another's sake: its nodes are being emptied for it.
@@ -128,7 +190,7 @@ fn try_move(
     }
     // A pod that comes with a node is given no other.
     let pod = Allocation { count: 1, ..wave.with_nodes([(to.clone(), 1)]) };
-    if cx.trial.assign_nodes(&cx.queues.nodes_for(&stored.spec)?, &pod, &[]) != pod {
+    if cx.trial.assign_nodes(&cx.nodes_for(&stored.spec)?, &pod, &[]) != pod {
         return None;
     }
     cx.trial.charge_nodes(pod);

@@ -73,7 +73,11 @@ fn moved_to_now(
     reservation: &ReservationState,
     booking: &Booking,
 ) -> Option<Booking> {
-    let scope = Scope::of(cx, &booking.spec, &reservation.id.namespace).ok()?;
+    let mut scope = Scope::of(cx, &booking.spec, &reservation.id.namespace).ok()?;
+    if let Some(nodes) = &mut scope.nodes {
+        // It must not give up a good node later for one that its pods may be kept off now.
+        nodes.refuses_tainted = true;
+    }
     scope.check_access(cx, Applicant::AlreadyBooked).ok()?;
     let now = cx.now;
     let (outcome, waves) = scope.search(&mut cx.without(reservation.charged.as_ref()), |search| {

@@ -1,8 +1,11 @@
 //! What the planner is told, and what it asks to have written.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use k8s_openapi::api::core::v1::{Namespace, Node};
+use k8s_openapi::api::{
+    core::v1::{Namespace, Node},
+    resource::v1::ResourceSlice,
+};
 
 use crate::{
     api::{
@@ -12,7 +15,7 @@ use crate::{
         reason::{Reason, RefusalReason, ReservationReason},
     },
     engine::{Name, NodeName},
-    model::{Event, Labels, NodeInfo, OtherPods, Uid, Usage},
+    model::{Event, Labels, NodeInfo, OtherPods, Uid, Usage, devices::SliceInfo},
 };
 
 #[derive(Debug)]
@@ -20,6 +23,7 @@ pub enum Input {
     Queue(WatchEvent<Box<Stored<Queue>>>),
     Reservation(WatchEvent<Box<Stored<Reservation>>>),
     Node(WatchEvent<NodeInfo, NodeName>),
+    Slice(WatchEvent<SliceInfo, Name>),
     /// A namespace's name and labels.
     Namespace(WatchEvent<(Name, Labels), Name>),
     /// All of them, in place of those last reported.
@@ -34,7 +38,7 @@ pub enum Input {
     Written(ObjectVersion, Outcome),
 }
 
-/// Queues and Reservations are keyed by UID, nodes and namespaces by name.
+/// Queues and Reservations are keyed by UID, and the other kinds by name.
 #[derive(Debug)]
 pub enum WatchEvent<T, Key = Uid> {
     Applied(T),
@@ -147,6 +151,26 @@ impl<T, Key> WatchEvent<T, Key> {
     }
 }
 
+impl<T> WatchEvent<T, Name> {
+    /// Keeps in `table` what is needed of each object. Says whether that has changed.
+    pub fn apply_to<V: From<T> + PartialEq>(
+        self,
+        table: &mut BTreeMap<Name, V>,
+        key: fn(&T) -> Name,
+    ) -> bool {
+        match self {
+            Self::Applied(object) => {
+                let (key, value) = (key(&object), V::from(object));
+                let has_changed = table.get(&key) != Some(&value);
+                table.insert(key, value);
+                has_changed
+            }
+            Self::Deleted(key) => table.remove(&key).is_some(),
+            Self::Listed(keys) => table.extract_if(.., |key, _| !keys.contains(key)).count() > 0,
+        }
+    }
+}
+
 impl From<WatchEvent<Stored<Queue>>> for Input {
     fn from(change: WatchEvent<Stored<Queue>>) -> Self {
         Self::Queue(change.map(Box::new))
@@ -162,6 +186,12 @@ impl From<WatchEvent<Stored<Reservation>>> for Input {
 impl From<WatchEvent<Node, NodeName>> for Input {
     fn from(change: WatchEvent<Node, NodeName>) -> Self {
         Self::Node(change.map(Into::into))
+    }
+}
+
+impl From<WatchEvent<ResourceSlice, Name>> for Input {
+    fn from(change: WatchEvent<ResourceSlice, Name>) -> Self {
+        Self::Slice(change.map(Into::into))
     }
 }
 

@@ -24,11 +24,13 @@ mod cluster;
 mod context;
 mod defrag;
 mod early_start;
+mod held;
 mod messages;
 mod node_check;
 mod passes;
 mod query;
 mod reconcile;
+mod relocate;
 mod shortage_check;
 mod state;
 mod status;
@@ -38,6 +40,8 @@ mod term;
 mod tests;
 mod workqueue;
 mod writes;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use change::{Change, usage_changes};
 use cluster::Nodes;
@@ -60,7 +64,7 @@ pub use writes::could_take_capacity;
 
 use crate::{
     api::{Queue, QueueStatus, Reservation, ReservationStatus, Stored},
-    engine::{Name, QueueName, Span, Time},
+    engine::{Name, NodeName, QueueName, Span, Time},
     model::{Calendar, CalendarRequest, Labels, Namespaces, Uid},
 };
 
@@ -69,6 +73,8 @@ use crate::{
 const STEPS_PER_CALL: u64 = 50_000;
 /// What reconciling one Reservation costs besides its searches.
 const STEPS_PER_RECONCILE: u64 = 25;
+/// What a write counts for in taking turns: the API server needs as long for it as these steps take.
+const STEPS_PER_WRITE: u64 = 20_000;
 /// Writes a second that only bring figures up to date, when nothing else waits and when it does.
 const REFRESHES_WHEN_IDLE: usize = 20;
 const REFRESHES_WHEN_BUSY: usize = 2;
@@ -79,6 +85,7 @@ pub struct Planner {
     nodes: Nodes,
     namespaces: Namespaces,
     has_listed_nodes: bool,
+    has_listed_slices: bool,
     has_listed_namespaces: bool,
     has_other_pods: bool,
     term: Term,
@@ -96,6 +103,10 @@ impl Planner {
             Input::Node(event) => {
                 self.has_listed_nodes |= matches!(event, WatchEvent::Listed(_));
                 self.nodes.observe(event, self.now);
+            }
+            Input::Slice(event) => {
+                self.has_listed_slices |= matches!(event, WatchEvent::Listed(_));
+                self.nodes.observe_slice(event);
             }
             Input::Namespace(event) => self.observe_namespace(event),
             Input::OtherPods(pods) => {
@@ -123,12 +134,13 @@ impl Planner {
 
     /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
     /// loaded looks like a cluster that is half empty.
-    pub const fn is_synced(&self) -> bool {
+    pub fn is_synced(&self) -> bool {
         self.term.has_listed_queues
             && self.term.has_listed_reservations
             && self.has_listed_nodes
             && self.has_listed_namespaces
             && self.has_other_pods
+            && (self.has_listed_slices || !self.term.queues.counts_devices())
     }
 
     fn advance_to(&mut self, now: Time) {
@@ -223,7 +235,11 @@ impl Planner {
         let Term { queues, store, shortages, usage, work, .. } = &mut self.term;
         let (reservations, trial) = store.trial(&mut self.steps);
         let (now, namespaces, usage) = (self.now, &self.namespaces, usage.as_ref());
-        (Context { now, queues, namespaces, reservations, shortages, usage, trial }, work)
+        let other_pods = self.nodes.other_pods();
+        (
+            Context { now, queues, namespaces, other_pods, reservations, shortages, usage, trial },
+            work,
+        )
     }
 }
 
@@ -255,7 +271,10 @@ impl Planner {
             && let Some(Turn { uid, may_start_early }) = self.next_in_order()
         {
             let mode = if may_start_early { Mode::StartEarly } else { Mode::Decide };
+            let (steps, written) = (self.steps, writes.len());
             writes.extend(self.reconcile(&uid, mode));
+            let written = (writes.len() - written) as u64;
+            self.term.work.charge_last_turn(self.steps - steps + written * STEPS_PER_WRITE);
         }
         writes.extend(self.refresh_figures());
         writes
@@ -300,7 +319,8 @@ impl Planner {
             return;
         }
         store.retain_nodes(|name| self.nodes.is_usable(name));
-        let register = &mut |name: &_, index, room| store.register_node(name, index, room);
+        let register =
+            &mut |name: &_, index, room, closed: &_| store.register_node(name, index, room, closed);
         let diff = queues.rebuild(&mut self.nodes, &self.namespaces, register, self.now);
         store.follow_moved_queues(&diff.moved_queues(), queues, self.now);
         self.note_store_changes();
@@ -329,6 +349,9 @@ impl Planner {
         self.steps += STEPS_PER_RECONCILE;
         let (mut cx, work) = self.context_and_work();
         let Some(reservation) = cx.reservations.get(uid) else { return Vec::new() };
+        if let Some(booking) = reservation.booking() {
+            cx.trial.count_work_on(&booking.waves);
+        }
         let Reconciled { action, requeue, defrag } =
             reconcile::reconcile(&mut cx, reservation, mode);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
@@ -343,6 +366,8 @@ impl Planner {
             self.term.store.set_defrag_plan(uid, plan);
         }
         let writes = writes::propose(&mut self.term, uid, action, self.now);
+        let pending = self.term.store.reservations().get(uid).and_then(|it| it.pending.as_ref());
+        self.steps += pending.map_or(0, |pending| pending.delta.size() as u64);
         self.note_store_changes();
         if waits_for_moves {
             // It takes its place again at once, so that nobody behind it takes the room meanwhile.
@@ -405,6 +430,7 @@ impl Planner {
             return Err(QueryError::NotSynced);
         }
         self.advance_to(now);
+        self.steps = 0;
         query::answer(&mut self.context(), query)
     }
 
@@ -426,6 +452,24 @@ impl Planner {
     pub fn calendar(&mut self, request: &CalendarRequest, now: Time) -> Calendar {
         self.advance_to(now);
         query::calendar(&self.context(), request)
+    }
+
+    /// Whether it needs to be told of ResourceSlices, and of what pods claim.
+    pub(crate) fn counts_devices(&self) -> bool {
+        self.term.queues.counts_devices()
+    }
+
+    /// Every node that `root` has, with its labels, whether it is away or not.
+    pub(crate) fn nodes_of(&self, root: &QueueName) -> BTreeMap<NodeName, Arc<Labels>> {
+        let pool = self.term.queues.pool(root).into_iter();
+        let nodes = pool.flat_map(|pool| pool.nodes().iter().chain(pool.away()));
+        nodes.map(|(name, node)| (name.clone(), node.info.labels.clone())).collect()
+    }
+
+    /// The work that the last step or answer took, in steps of about a tenth of a microsecond.
+    #[doc(hidden)]
+    pub const fn last_work(&self) -> u64 {
+        self.steps
     }
 
     pub fn counts(&self, now: Time) -> Counts {

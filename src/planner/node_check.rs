@@ -4,12 +4,11 @@ use super::{
     context::Context,
     state::{Rank, ReservationState},
 };
-use crate::engine::{ALWAYS, Allocation, Ledger, Node, NodePool, Span, on_nodes};
+use crate::engine::{ALWAYS, Allocation, Ledger, Node, NodeName, NodePool, Span, on_nodes};
 
 /// Whether a pod of one of `waves`, which are `reservation`'s, has no node that can hold it.
 pub fn lacks_nodes(cx: &Context<'_>, reservation: &ReservationState, waves: &[Allocation]) -> bool {
-    let Some(nodes) = reservation.booking().and_then(|booking| cx.queues.nodes_for(&booking.spec))
-    else {
+    let Some(nodes) = reservation.booking().and_then(|booking| cx.nodes_for(&booking.spec)) else {
         return false;
     };
     let mut live = waves.iter().filter(|wave| wave.span.end > cx.now);
@@ -25,12 +24,23 @@ pub fn with_valid_nodes(
 ) -> Allocation {
     let rest = wave.span.intersection(Span::since(cx.now));
     let is_valid = |node: &Node| {
-        nodes.admits(&wave.request, node)
+        nodes.selects(&wave.request, node)
             && !(cx.ledger().nodes.is_overbooked(node, rest)
-                && gives_way(cx, reservation, node, wave))
+                && (has_maintenance(cx, reservation, &node.name, rest)
+                    || gives_way(cx, reservation, node, wave)))
     };
     let valid = wave.nodes.iter().filter(|(name, _)| nodes.node(name).is_some_and(is_valid));
     wave.with_nodes(valid.cloned())
+}
+
+pub fn has_maintenance(
+    cx: &Context<'_>,
+    reservation: &ReservationState,
+    node: &NodeName,
+    span: Span,
+) -> bool {
+    let pool = reservation.root().and_then(|root| cx.queues.pool(root));
+    pool.and_then(|pool| pool.nodes().get(node)).is_some_and(|node| node.has_maintenance_in(span))
 }
 
 /// On a node that has shrunk: whether `wave` finds no room once those ahead of it have theirs.

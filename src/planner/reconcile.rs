@@ -7,7 +7,10 @@ use super::{
     defrag::{self, Round},
     early_start,
     messages::Decision,
-    passes::{Amendment, Draft, admit, extend, node_repair, release, shortage, start_early},
+    passes::{
+        Amendment, Draft, admit, choose_nodes, extend, follow_pods, node_repair, node_risk,
+        release, shortage, start_early,
+    },
     state::{Booking, DefragPlan, PackedStatus, ReservationState, RetryTriggers},
     status::{
         self,
@@ -33,12 +36,15 @@ fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState, mode: Mode) 
     };
     // Other nodes keep the promised time, so they are tried before a shortage costs any.
     let draft = node_repair::replace_lost_nodes(cx, reservation, draft);
+    let draft = follow_pods::follow_pods(cx, reservation, draft);
+    let draft = choose_nodes::choose_nodes(cx, reservation, draft);
     let draft = shortage::note_shortage(cx, reservation, draft);
     let draft = shortage::give_way(cx, reservation, draft);
     let draft = extend::extend_series(cx, reservation, draft);
     let draft = extend::record_queues(cx, draft);
-    // Last, so that an edit which is refused leaves the booking as the passes above made it.
-    admit::admit(cx, reservation, draft)
+    // So late that an edit which is refused leaves the booking as the passes above made it.
+    let draft = admit::admit(cx, reservation, draft);
+    node_risk::note_node_risks(cx, reservation, draft)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -76,7 +76,7 @@ fn occurrences<'a>(
 fn add(load: &mut Load, waves: &[Allocation], sign: i128) {
     for wave in waves {
         for (resource, amount) in wave.amounts() {
-            load.add(resource, wave.span, sign * amount);
+            load.add(resource, &[(wave.span, sign * amount)]);
         }
     }
 }

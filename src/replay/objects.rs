@@ -76,6 +76,7 @@ impl Workload {
             cost: [&requests, &Resources::from_iter([(POD_SLOTS, 1)])].into_iter().sum(),
             grace: GRACE,
             constraints: Arc::default(),
+            claims: None,
         };
         // Padded, so that names sort as the log does.
         let name = format!("{index:09}").into();
@@ -156,6 +157,13 @@ impl Workload {
             started: None,
             deleted_by: None,
             constraints: Some(pod.constraints.clone()),
+            claims: None,
+            conflicts: Default::default(),
+            priority: 0,
+            may_preempt: false,
+            has_controller: true,
+            has_job_finalizer: false,
+            obstacle: None,
         }
     }
 }

@@ -7,7 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use k8s_openapi::api::core::v1::{Namespace, Node, Pod};
+use k8s_openapi::api::{
+    core::v1::{Namespace, Node, Pod},
+    resource::v1::{ResourceClaim, ResourceSlice},
+};
 use kube::{
     ResourceExt,
     core::object::{HasSpec, HasStatus},
@@ -21,8 +24,11 @@ use super::{
 };
 use crate::{
     api::{Lenient, Queue, Reservation, ReservationStatus, Stored, Timestamp},
-    engine::{NodeName, Time},
-    model::{OtherPods, PodInfo, Uid},
+    engine::{Name, NodeName, Time},
+    model::{
+        OtherPods, PodInfo, Uid,
+        claims::{ClaimTable, object_key},
+    },
     planner::{Input, Planner, WatchEvent, WriteBody},
 };
 
@@ -85,7 +91,9 @@ struct Loader {
     queues: HashSet<Uid>,
     reservations: HashSet<Uid>,
     nodes: HashSet<NodeName>,
-    other_pods: OtherPods,
+    slices: HashSet<Name>,
+    claims: ClaimTable,
+    pods: Vec<PodInfo>,
     /// Those that were given, and those that a Reservation is in.
     namespaces: BTreeMap<String, Namespace>,
     warn: fn(&str),
@@ -99,7 +107,9 @@ impl Loader {
             queues: HashSet::new(),
             reservations: HashSet::new(),
             nodes: HashSet::new(),
-            other_pods: OtherPods::default(),
+            slices: HashSet::new(),
+            claims: ClaimTable::default(),
+            pods: Vec::new(),
             namespaces: BTreeMap::new(),
             warn,
         }
@@ -126,9 +136,18 @@ impl Loader {
                     self.nodes.insert(object.id.name.as_str().into());
                 }
             }
-            "Pod" => {
-                if let Some(pod) = self.built_in::<Pod>(object)?.and_then(PodInfo::of) {
-                    self.other_pods.add(&pod);
+            "Pod" => self.pods.extend(self.built_in::<Pod>(object)?.and_then(PodInfo::of)),
+            "ResourceSlice" => {
+                if let Some(slice) = self.built_in::<ResourceSlice>(object)? {
+                    self.observe(slice);
+                    self.slices.insert(object.id.name.as_str().into());
+                }
+            }
+            "ResourceClaim" => {
+                if let Some(claim) = self.built_in::<ResourceClaim>(object)? {
+                    self.claims
+                        .claims
+                        .insert(object_key(&object.id.namespace, &object.id.name), claim.into());
                 }
             }
             "Namespace" => {
@@ -149,12 +168,16 @@ impl Loader {
             namespace.metadata.name = Some(name);
             self.observe(namespace);
         }
+        for pod in &mut self.pods {
+            pod.resolve_claims(&self.claims);
+        }
         for input in [
+            Input::Slice(WatchEvent::Listed(self.slices)),
             Input::Namespace(WatchEvent::Listed(namespaces)),
             Input::Node(WatchEvent::Listed(self.nodes)),
             Input::Queue(WatchEvent::Listed(self.queues)),
             Input::Reservation(WatchEvent::Listed(self.reservations)),
-            Input::OtherPods(self.other_pods),
+            Input::OtherPods(self.pods.iter().collect::<OtherPods>()),
         ] {
             self.planner.observe(input, self.now);
         }

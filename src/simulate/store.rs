@@ -58,7 +58,10 @@ impl Store {
                 checked.with_context(|| label.clone())?;
             }
             self.apply_custom(object).context(label)?;
-        } else if version == "v1" && ["Node", "Pod", "Namespace"].contains(&kind) {
+        } else if (version == "v1" && ["Node", "Pod", "Namespace"].contains(&kind))
+            || (version == "resource.k8s.io/v1"
+                && ["ResourceSlice", "ResourceClaim"].contains(&kind))
+        {
             let object = self.identify(manifest)?;
             self.put(object);
         } else if ["Queue", "Reservation"].contains(&kind) {
@@ -85,7 +88,7 @@ impl Store {
             (name, _) => name.into(),
         };
         metadata["name"] = name.clone().into();
-        if ["Reservation", "Pod"].contains(&kind.as_str()) {
+        if ["Reservation", "Pod", "ResourceClaim"].contains(&kind.as_str()) {
             if metadata["namespace"].is_null() || metadata["namespace"] == "" {
                 metadata["namespace"] = "default".into();
             }

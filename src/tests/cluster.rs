@@ -159,7 +159,8 @@ impl Cluster {
 
     /// Lets the planner decide all that it can, and then runs one cycle on a fresh calendar.
     pub fn run_cycle(&mut self) {
-        self.observe(Input::OtherPods(self.dispatcher.other_pods()));
+        let other_pods = self.dispatcher.other_pods();
+        self.observe(Input::OtherPods(other_pods));
         self.planner.run_to_completion(self.now, |_| {});
         while self.planner.update_upcoming(self.now) == UpcomingUpdate::Unfinished {}
         let calendar = self.planner.calendar(&self.request, self.now);

@@ -18,8 +18,14 @@ use crate::{
 /// Of the Reservation `job`, with one pod of 8 GPUs.
 fn workload(activity: Activity) -> WorkloadInfo {
     let cost = Resources::from_iter([(GPU, 8), ("pods", 1)]);
-    let group =
-        PodGroup { name: "workers".into(), count: 1, cost, grace: 30, constraints: Arc::default() };
+    let group = PodGroup {
+        name: "workers".into(),
+        count: 1,
+        cost,
+        grace: 30,
+        constraints: Arc::default(),
+        claims: None,
+    };
     WorkloadInfo {
         reservation_uid: "job".into(),
         reservation_name: "job".into(),

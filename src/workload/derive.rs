@@ -1,6 +1,6 @@
 //! The Reservation that a workload needs.
 
-use std::{hash::Hasher, sync::Arc};
+use std::hash::Hasher;
 
 use fnv::FnvHasher;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -20,7 +20,10 @@ use crate::{
         workload_keys::{DERIVED_FROM_ANNOTATION, WORKLOAD_LABEL},
     },
     engine::{Name, QueuePath, Resources, Seconds, Time, Unit, format_duration},
-    model::{Calendar, Event, POD_SLOTS, workload::PodGroup},
+    model::{
+        Calendar, Event, POD_SLOTS, SchedulingConstraints, calendar::Root, devices::count_claims,
+        pool_toleration, workload::PodGroup,
+    },
 };
 
 /// It keeps the booking of a deleted workload until the pods have gone.
@@ -64,8 +67,8 @@ impl Derived {
         let duration = duration(workload, options, calendar)?
             + if options.has_own_time_limit { limits::TIME_TO_FAIL } else { 0 }
             + root.map_or(limits::DEFAULT_LEAD, |root| root.lead_time);
-        let names_nodes = root.is_some_and(|root| root.names_nodes);
-        let requests = requests(groups, path.map(|path| &**path), now, duration, names_nodes)?;
+        check_claims(groups, root)?;
+        let requests = requests(groups, path.map(|path| &**path), root, now, duration)?;
         // A second booking cannot have the start of the first, once that has passed.
         let is_first = record.reservation.is_none() && record.used_up.is_none();
         let booked_start = reservation.and_then(|it| it.booking.as_ref()?.exact_start);
@@ -78,6 +81,7 @@ impl Derived {
             deadline: options.deadline,
             requests,
             start_early: start.is_none().then_some(true),
+            colocate_by: options.colocate_by.clone(),
             at_end: options.at_end,
             priority: options.priority,
             application: Some(ApplicationRef {
@@ -87,7 +91,9 @@ impl Derived {
             ..ReservationSpec::default()
         };
         let pods = groups.iter().map(|group| {
-            let nodes = (&group.constraints.node_selector, &group.constraints.required);
+            // Not its volumes, some of which are bound only once its pods have a node.
+            let own = &group.constraints;
+            let nodes = (&own.node_selector, &own.required, &own.tolerations);
             (&group.name, group.count, quantities(&group.cost), nodes)
         });
         let asked = (&workload.queue, options, pods.collect::<Vec<_>>(), path.is_some());
@@ -134,7 +140,9 @@ impl Derived {
     /// A merge patch that gives the Reservation this spec.
     pub fn merge_patch(&self) -> Value {
         let mut spec = json!(self.spec);
-        for field in ["start", "earliestStart", "deadline", "startEarly", "atEnd", "priority"] {
+        for field in
+            ["start", "earliestStart", "deadline", "startEarly", "colocateBy", "atEnd", "priority"]
+        {
             // Indexing adds a null where the field is absent, and a null removes the stored one.
             spec[field] = spec[field].take();
         }
@@ -167,28 +175,56 @@ fn duration(workload: &Workload, options: &Options, calendar: &Calendar) -> Resu
     })
 }
 
+/// A root that has no `devices` counts no claims, and tells the pods so.
+fn check_claims(groups: &[PodGroup], root: Option<&Root>) -> Result<(), Event> {
+    let Some(root) = root.filter(|root| !root.devices.is_empty()) else { return Ok(()) };
+    match groups
+        .iter()
+        .find_map(|group| group.claims.as_ref()?.why_uncountable(&group.cost, &root.devices))
+    {
+        Some(why) => {
+            let message = format!("its devices cannot be counted, so it is not booked: {why}");
+            Err(Event::warning(WorkloadReason::UncountableClaim, message))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A request with only the fields that say which nodes its pods can use.
+fn on_nodes(constraints: &SchedulingConstraints) -> Request {
+    // It is true of every released pod, and a request with any toleration keeps off all other taints.
+    let tolerations = constraints.tolerations.iter().cloned().chain([pool_toleration()]);
+    let with_volumes = constraints.required_with_volumes(limits::NODE_SELECTOR_TERMS);
+    Request {
+        node_selector: constraints.node_selector.clone(),
+        node_selector_terms: with_volumes.unwrap_or_else(|| constraints.required.clone()),
+        tolerations: tolerations.collect(),
+        ..Request::default()
+    }
+}
+
 fn requests(
     groups: &[PodGroup],
     path: Option<&QueuePath>,
+    root: Option<&Root>,
     now: Time,
     duration: Seconds,
-    names_nodes: bool,
 ) -> Result<Vec<Request>, Event> {
+    let names_nodes = root.is_some_and(|root| root.names_nodes);
     let with = |is_booked: &dyn Fn(&str) -> bool| -> Vec<Request> {
         let request = |group: &PodGroup| {
-            let booked = group.cost.iter().filter(|(name, amount)| {
+            let cost = count_claims(&group.cost, root.map_or(&[], |root| &root.devices));
+            let booked = cost.iter().filter(|(name, amount)| {
                 *amount > 0 && name.as_ref() != POD_SLOTS && is_booked(name)
             });
             let booked: Resources = booked.map(|(name, amount)| (name.clone(), amount)).collect();
-            let nodes = if names_nodes { group.constraints.clone() } else { Arc::default() };
+            let nodes = if names_nodes { on_nodes(&group.constraints) } else { Request::default() };
             (!booked.is_zero()).then(|| Request {
                 name: group.name.to_string(),
                 resources: quantities(&booked),
                 count: i32::try_from(group.count).ok(),
                 duration: format_duration(duration),
-                node_selector: nodes.node_selector.clone(),
-                node_selector_terms: nodes.required.clone(),
-                ..Request::default()
+                ..nodes
             })
         };
         groups.iter().filter_map(request).collect()

@@ -17,6 +17,7 @@ use crate::{
     engine::{Name, QueueName, Time},
     model::{
         Uid,
+        claims::ClaimTable,
         pod::{GATE, RESERVATION_LABEL},
         workload::PodGroup,
     },
@@ -78,6 +79,22 @@ impl Workload {
             end,
             uid,
         }
+    }
+
+    /// Says whether that changes what its pods need.
+    pub fn resolve_claims(&mut self, table: &ClaimTable) -> bool {
+        let has_claims =
+            |groups: &&mut Arc<[PodGroup]>| groups.iter().any(|group| group.claims.is_some());
+        let Some(groups) = self.pod_groups.as_mut().ok().filter(has_claims) else { return false };
+        let mut resolved = groups.to_vec();
+        for PodGroup { claims, cost, constraints, .. } in &mut resolved {
+            if let Some(claims) = claims {
+                table.resolve(&self.namespace, claims, cost, Some(constraints));
+            }
+        }
+        let has_changed = **groups != *resolved;
+        *groups = resolved.into();
+        has_changed
     }
 
     pub fn reference(&self) -> WorkloadRef {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::{
-    api::{AtEnd, FieldError, Timestamp, parse_booked_duration},
+    api::{AtEnd, FieldError, Timestamp, check_label_keys, limits, parse_booked_duration},
     engine::Seconds,
 };
 
@@ -16,6 +16,7 @@ pub(crate) mod annotation {
     pub const EARLIEST_START: &str = "laycan.dev/earliest-start";
     pub const DEADLINE: &str = "laycan.dev/deadline";
     pub const PRIORITY: &str = "laycan.dev/priority";
+    pub const COLOCATE_BY: &str = "laycan.dev/colocate-by";
     pub const AT_END: &str = "laycan.dev/at-end";
     pub const RESTARTABLE: &str = "laycan.dev/restartable";
 }
@@ -30,6 +31,7 @@ pub(crate) struct Options {
     pub earliest_start: Option<Timestamp>,
     pub deadline: Option<Timestamp>,
     pub priority: Option<i32>,
+    pub colocate_by: Option<Vec<String>>,
     pub at_end: Option<AtEnd>,
     pub is_restartable: bool,
 }
@@ -49,6 +51,10 @@ impl Options {
             priority: read(annotations, annotation::PRIORITY, "a whole number", |text| {
                 text.parse().ok()
             })?,
+            colocate_by: annotations
+                .get(annotation::COLOCATE_BY)
+                .map(|text| labels(text))
+                .transpose()?,
             at_end: read(annotations, annotation::AT_END, "Borrow or Stop", |text| match text {
                 "Borrow" => Some(AtEnd::Borrow),
                 "Stop" => Some(AtEnd::Stop),
@@ -78,6 +84,18 @@ impl Options {
 }
 
 const TIME: &str = "a time with its offset, like 2027-01-11T08:00:00Z";
+
+/// With commas between them. None at all turns the root's default off.
+fn labels(text: &str) -> Result<Vec<String>, FieldError> {
+    let keys: Vec<_> =
+        text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect();
+    if keys.len() > limits::COLOCATION_LABELS {
+        let problem = format!("is past the limit of {} labels", limits::COLOCATION_LABELS);
+        return Err(FieldError::new(field(annotation::COLOCATE_BY), problem));
+    }
+    check_label_keys(&field(annotation::COLOCATE_BY), &keys)?;
+    Ok(keys)
+}
 
 fn read<T>(
     annotations: &BTreeMap<String, String>,

@@ -89,6 +89,21 @@ impl<'a> Situation<'a> {
         let is_waiting = record.phase == Phase::Waiting
             && reservation.start().is_some_and(|start| start > self.now)
             && record.used_up.as_ref() != Some(&reservation.uid);
+        // A borrower goes wherever there is room, and would stay there when its booking starts.
+        let root = reservation.booking.as_ref().and_then(|it| self.calendar.roots.get(&it.root));
+        let is_colocated = options
+            .colocate_by
+            .as_ref()
+            .map_or(root.is_some_and(|it| it.colocates), |it| !it.is_empty());
+        let pods: u32 = workload
+            .pod_groups
+            .iter()
+            .flat_map(|groups| groups.iter())
+            .map(|group| group.count)
+            .sum();
+        if is_colocated && pods > 1 {
+            return None;
+        }
         let not_before = options.start.or(options.earliest_start);
         is_waiting.then(|| not_before.map_or(Time::MIN, |time| time.0))
     }

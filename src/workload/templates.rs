@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::kinds::{Factor, Kind, Pods};
 use crate::{
     api::{FieldError, Lenient, limits, names::is_label_value},
-    model::{SchedulingConstraints, cost_with_slot, workload::PodGroup},
+    model::{SchedulingConstraints, claims::PodClaims, cost_with_slot, workload::PodGroup},
 };
 
 /// One template of a workload.
@@ -79,12 +79,13 @@ pub(super) fn pod_groups(kind: &Kind, object: &Value) -> Result<Arc<[PodGroup]>,
             return Err(FieldError::new(field(&template.pointer), problem));
         }
         let pod = pod(&template)?;
-        let cost = cost_with_slot(&pod);
+        let (cost, claims) = (cost_with_slot(&pod), PodClaims::of(&pod));
         let spec = pod.spec.unwrap_or_default();
         groups.push(PodGroup {
             name: name(&template, &groups).into(),
             count,
             cost,
+            claims,
             grace: spec.termination_grace_period_seconds.unwrap_or(30).clamp(0, limits::DURATION),
             constraints: Arc::new(SchedulingConstraints::for_pod(spec)),
         });

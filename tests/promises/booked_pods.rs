@@ -109,7 +109,8 @@ fn subtract(free: &mut Amounts, pod: &Amounts, count: i64) {
 
 fn booking_of<'a>(history: &'a History, pod: &Pod) -> Option<&'a Reservation> {
     let reservation = history.reservations.get(pod.reservation.as_ref()?)?;
-    let is_booked = history.calm_since.is_some() && !reservation.waves.is_empty();
+    let is_booked =
+        (history.calm_since.is_some() || history.only_nodes_fail) && !reservation.waves.is_empty();
     (is_booked && history.capacity().follows_nodes(reservation.queue())).then_some(reservation)
 }
 
@@ -119,7 +120,9 @@ fn promise_to<'a>(history: &'a History, pod: &Pod, clocks: &Clocks) -> Option<&'
     let booking = booking_of(history, pod)?;
     let shutdown = clocks.end() + history.capacity().lead_time(booking.queue());
     let lasts = has_room(history, booking, pod, &(*clocks.start()..=shutdown));
-    (lasts && booking.risk().is_none()).then_some(booking)
+    let is_excused =
+        booking.has_cause_for_risk || (history.only_nodes_fail && booking.risk().is_some());
+    (lasts && !is_excused).then_some(booking)
 }
 
 /// Whether the same waves of `booking` hold `pod` and its fellows throughout `span`.

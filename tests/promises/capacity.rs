@@ -23,8 +23,10 @@ pub struct Capacity {
     /// Their specs. One that is deleted stays, as its bookings do.
     pub queues: BTreeMap<String, Value>,
     pub deleted_queues: BTreeSet<String>,
-    /// The allocatable of the nodes that are ready and in a pool. Only one root follows nodes.
+    /// The allocatable of the nodes that take pods and are in a pool. Only one root follows nodes.
     pub nodes: BTreeMap<String, Value>,
+    /// The same of those that are not ready, or are cordoned.
+    pub away: BTreeMap<String, Value>,
 }
 
 fn percent(share: &Value, whole: i64) -> Option<i64> {
@@ -60,7 +62,11 @@ impl Capacity {
             return (guaranteed.min(maximum), maximum);
         }
         let total = if spec["nodeSelector"].is_object() {
-            self.nodes.values().map(|node| amount(resource, &node[resource])).sum()
+            self.nodes
+                .keys()
+                .chain(self.away.keys())
+                .map(|node| self.room_on(node, resource, at))
+                .sum()
         } else {
             let open = |window: &&Value| {
                 at.is_some_and(|at| (time(&window["start"])..time(&window["end"])).contains(&at))
@@ -122,10 +128,25 @@ impl Capacity {
                 let peak = &self.queues[queue]["sharing"]["peak"];
                 percent(peak, self.bookable(queue, resource, Some(at))).unwrap()
             }
-            Account::Node(node) => {
-                self.nodes.get(node).map_or(0, |node| amount(resource, &node[resource]))
-            }
+            Account::Node(node) => self.room_on(node, resource, Some(at)),
         }
+    }
+
+    /// One that is away may be counted on to be back when its maintenance ends.
+    fn room_on(&self, node: &str, resource: &str, at: Option<Time>) -> i64 {
+        let own = || {
+            self.maintenance().filter(|entry| items(&entry["nodeNames"]).any(|name| name == node))
+        };
+        let has_passed = |entry: &Value, edge: &str| at.is_some_and(|at| time(&entry[edge]) <= at);
+        if own().any(|entry| has_passed(entry, "start") && !has_passed(entry, "end")) {
+            return 0;
+        }
+        let back = || self.away.get(node).filter(|_| own().any(|entry| has_passed(entry, "end")));
+        self.nodes.get(node).or_else(back).map_or(0, |node| amount(resource, &node[resource]))
+    }
+
+    fn maintenance(&self) -> impl Iterator<Item = &Value> {
+        self.queues.values().flat_map(|spec| items(&spec["maintenance"]))
     }
 }
 
@@ -139,7 +160,9 @@ pub fn excess(
 ) -> Option<String> {
     let latest = states.last().unwrap();
     let windows = latest.queues.values().flat_map(|spec| items(&spec["capacityWindows"]));
-    let edges = windows.flat_map(|window| [time(&window["start"]), time(&window["end"])]);
+    let edges = windows
+        .chain(latest.maintenance())
+        .flat_map(|window| [time(&window["start"]), time(&window["end"])]);
     for at in load.changes().chain(edges).map(|at| at.max(from)) {
         let booked = load.at(at);
         if states.iter().all(|state| booked > state.limit(account, resource, at)) {

@@ -69,14 +69,23 @@ impl Checker {
         self.history.calm_since = Some(now);
     }
 
+    /// While that is so, a booked pod that is not bound on time must make its booking `AtRisk`.
+    pub const fn set_only_nodes_fail(&mut self, is_so: bool) {
+        self.history.only_nodes_fail = is_so;
+    }
+
+    pub fn has_nodes_away(&self) -> bool {
+        !self.history.capacity().away.is_empty()
+    }
+
     /// Checks what should have been stored by now. To be called every second.
     pub fn tick(&mut self, clocks: Clocks) -> Result<(), String> {
+        booked_pods::mark_booked(&mut self.history, &clocks);
+        booked_pods::check_on_time(&self.history, &clocks).map_err(broken(4))?;
         if self.history.calm_since.is_none() {
             return Ok(());
         }
         jobs::check_on_time(&mut self.history, &clocks).map_err(broken(2))?;
-        booked_pods::mark_booked(&mut self.history, &clocks);
-        booked_pods::check_on_time(&self.history, &clocks).map_err(broken(4))?;
         let Some(borrower) = booked_pods::borrower_with_room(&self.history, &clocks) else {
             self.room_unlent_since = None;
             return Ok(());

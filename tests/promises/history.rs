@@ -20,7 +20,7 @@ use super::{
 pub type Clocks = RangeInclusive<Time>;
 
 /// The reasons of `AtRisk` which say that the booking may be revoked.
-const SHORTAGES: [&str; 3] = ["CapacityLost", "NodeLost", "QueueNotFound"];
+const SHORTAGES: [&str; 4] = ["CapacityLost", "NodeLost", "Maintenance", "QueueNotFound"];
 
 #[derive(Default)]
 pub struct History {
@@ -40,6 +40,10 @@ pub struct History {
     pub jobs: BTreeMap<String, Job>,
     /// Since then nothing has failed, and capacity has stood still.
     pub calm_since: Option<Time>,
+    /// Nodes come and go, and nothing else fails.
+    pub only_nodes_fail: bool,
+    /// The nodes that are away, but whose pods are safe.
+    pub cordoned: BTreeSet<String>,
 }
 
 impl History {
@@ -52,7 +56,8 @@ impl History {
         let mut new = self.capacities.last().cloned().unwrap_or_default();
         let old_spec = new.queues.insert(name.into(), queue["spec"].clone());
         let resized = old_spec.is_some_and(|spec| spec["capacity"] != queue["spec"]["capacity"]);
-        if deleted || (resized && new.root(name) == name) {
+        if deleted || queue["spec"]["maintenance"].is_array() || (resized && new.root(name) == name)
+        {
             self.shrunk_roots.insert(new.root(name).into());
         }
         if deleted {
@@ -67,8 +72,19 @@ impl History {
         let name = text(&node["metadata"]["name"]);
         let mut new = self.capacities.last().cloned().unwrap_or_default();
         let is_in_pool = node["metadata"]["labels"]["pool"].is_string();
-        if is_in_pool && !deleted && condition(node, "Ready")["status"] == "True" {
-            new.nodes.insert(name.into(), node["status"]["allocatable"].clone());
+        let is_cordoned = node["spec"]["unschedulable"] == true
+            || items(&node["spec"]["taints"])
+                .any(|taint| text(&taint["key"]).starts_with("node.kubernetes.io/"));
+        let is_ready = condition(node, "Ready")["status"] == "True";
+        let allocatable = node["status"]["allocatable"].clone();
+        new.away.remove(name);
+        self.cordoned.remove(name);
+        if is_in_pool && !deleted && (is_cordoned || !is_ready) {
+            new.away.insert(name.into(), allocatable.clone());
+            self.cordoned.extend(is_ready.then(|| name.into()));
+        }
+        if is_in_pool && !deleted && is_ready && !is_cordoned {
+            new.nodes.insert(name.into(), allocatable);
         } else if new.nodes.remove(name).is_some() {
             let pools = new.queues.iter().filter(|(_, spec)| spec["nodeSelector"].is_object());
             self.shrunk_roots.extend(pools.map(|(name, _)| name.clone()));
@@ -86,7 +102,13 @@ impl History {
         let old = self.pods.remove(text(&metadata["uid"]));
         let mut pod = Pod::read(object);
         if !deleted && !has_finished(object) {
-            pod.booked_since = old.and_then(|old| old.booked_since);
+            // One that is let in while its booking has no node for it may be a borrower.
+            let booking = pod.reservation.as_ref().and_then(|name| self.reservations.get(name));
+            let is_released = !pod.is_gated && old.as_ref().is_some_and(|old| old.is_gated);
+            let may_borrow = is_released
+                && self.only_nodes_fail
+                && booking.is_some_and(|it| it.risk().is_some());
+            pod.booked_since = old.and_then(|old| old.booked_since).filter(|_| !may_borrow);
             self.pods.insert(text(&metadata["uid"]).into(), pod);
         } else if let Some(reservation) = old.and_then(|old| old.reservation) {
             self.past_pods.entry(reservation).or_default().push(pod.created..=now);
@@ -113,6 +135,8 @@ pub struct Reservation {
     pub booked_since: Time,
     /// Every revision since then has said that the booking may be revoked.
     pub announced_since: Option<Time>,
+    /// It has been at risk ever since a revision gave a cause, and did not only say that a pod is late.
+    pub has_cause_for_risk: bool,
 }
 
 impl Reservation {
@@ -132,7 +156,12 @@ impl Reservation {
             stored_since: *clocks.start(),
             booked_since: *clocks.end(),
             announced_since: None,
+            has_cause_for_risk: false,
         };
+        new.has_cause_for_risk = new.risk().is_some_and(|reason| {
+            !["PodsLate", "Unschedulable"].contains(&reason)
+                || previous.is_some_and(|it| it.has_cause_for_risk)
+        });
         if let Some(previous) = previous
             && previous.booking == new.booking
         {

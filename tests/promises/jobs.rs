@@ -148,7 +148,7 @@ fn is_promised_now(history: &History, job: &Job, clocks: &Clocks) -> bool {
         span.start <= *clocks.start() && *clocks.end() < span.end - lead
     });
     lasts
-        && booking.risk().is_none()
+        && !booking.has_cause_for_risk
         && !is_deleting(booking)
         && !job.has_finished()
         && !job.is_suspended_by_user()

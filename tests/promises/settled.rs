@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     capacity::{Account, excess},
-    history::{History, Reservation},
+    history::{History, Pod, Reservation},
     overcommit::{Loads, charge, loads},
     stored::{Time, Wave, amounts, items, seconds, text, time},
 };
@@ -42,7 +42,12 @@ fn unannounced_shortage(history: &History, now: Time) -> Option<String> {
         let is_physical = match account {
             Account::Queue(queue) => capacity.root(queue) == queue,
             Account::Tenant { .. } => false,
-            Account::Node(_) => true,
+            // A booking stays with its pods.
+            Account::Node(node) => {
+                let is_booked_there =
+                    |pod: &Pod| pod.reservation.is_some() && pod.node.as_ref() == Some(node);
+                !(history.cordoned.contains(node) && history.pods.values().any(is_booked_there))
+            }
         };
         if !is_physical {
             return None;

@@ -49,7 +49,8 @@ fn owner(object: &Value) -> &Value {
 
 fn collect_garbage(world: &mut World, jobs: &[Value]) {
     let is_orphan = |object: &&Value| {
-        owner(object).is_string() && jobs.iter().all(|job| job["metadata"]["uid"] != *owner(object))
+        object["metadata"]["ownerReferences"][0]["kind"] == "Job"
+            && jobs.iter().all(|job| job["metadata"]["uid"] != *owner(object))
     };
     let reservations = world.store.list("reservations").filter(is_orphan);
     for key in reservations.map(Key::of).collect::<Vec<_>>() {

@@ -12,6 +12,7 @@ mod job_controller;
 mod job_stories;
 mod job_users;
 mod network;
+mod node_faults;
 mod nodes;
 mod pod_stories;
 mod pods;
@@ -51,7 +52,12 @@ const COMMON: [&str; 10] = [
     "Jobs started in their bookings",
     "releases by a Job's end",
 ];
-const RARE: [&str; 12] = [
+const RARE: [&str; 17] = [
+    "cordons",
+    "drains",
+    "taints",
+    "nodes out of touch",
+    "maintenance",
     "Jobs started to borrow",
     "Jobs stopped while borrowing",
     "Jobs stopped at their limit",

@@ -38,8 +38,11 @@ pub fn requests(pod: &Value) -> Amounts {
     amounts(&pod["spec"]["containers"][0]["resources"]["requests"])
 }
 
-fn is_ready(node: &Value) -> bool {
+/// No pod here tolerates a taint.
+fn takes_pods(node: &Value) -> bool {
     condition(node, "Ready")["status"] == "True"
+        && node["spec"]["unschedulable"] != true
+        && items(&node["spec"]["taints"]).next().is_none()
 }
 
 fn run_kubelets(world: &mut World) {
@@ -50,7 +53,8 @@ fn run_kubelets(world: &mut World) {
         let pod = world.store.get(&key).unwrap();
         let is_due = |field: &Value| field.is_string() && time(field) <= now;
         let is_its_node = |node: &&Value| node["metadata"]["name"] == pod["spec"]["nodeName"];
-        let is_node_up = world.store.list("nodes").find(is_its_node).is_some_and(is_ready);
+        let is_up = |node: &Value| condition(node, "Ready")["status"] != "False";
+        let is_node_up = world.store.list("nodes").find(is_its_node).is_some_and(is_up);
         if is_due(&pod["metadata"]["deletionTimestamp"]) {
             world.store.delete(&key);
         } else if has_finished(pod) {
@@ -91,7 +95,7 @@ fn schedule(world: &mut World) {
         let required = &affinity["requiredDuringSchedulingIgnoredDuringExecution"];
         let preferred = &affinity["preferredDuringSchedulingIgnoredDuringExecution"];
         let mut candidates = Vec::new();
-        for node in world.store.list("nodes").filter(|node| is_ready(node)) {
+        for node in world.store.list("nodes").filter(|node| takes_pods(node)) {
             let free = free_on(world, node);
             let fits = requests(&pod).iter().all(|(resource, wanted)| *wanted <= free[resource]);
             let is_allowed = required.is_null()
@@ -102,10 +106,18 @@ fn schedule(world: &mut World) {
                     .push((Reverse((is_preferred, free[GPU])), text(&node["metadata"]["name"])));
             }
         }
-        if let Some((_, name)) = candidates.into_iter().min() {
-            let name = json!(name);
-            world.store.update(&Key::of(&pod), |pod| pod["spec"]["nodeName"] = name);
-        }
+        let node = candidates.into_iter().min().map(|(_, name)| json!(name));
+        world.store.update(&Key::of(&pod), |pod| {
+            let mut scheduled = json!({"type": "PodScheduled", "status": "True"});
+            match node {
+                Some(node) => pod["spec"]["nodeName"] = node,
+                None => {
+                    (scheduled["status"], scheduled["reason"]) =
+                        (json!("False"), json!("Unschedulable"))
+                }
+            }
+            pod["status"]["conditions"] = json!([scheduled]);
+        });
     }
 }
 

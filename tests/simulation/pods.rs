@@ -102,7 +102,7 @@ fn clean_up(world: &mut World) {
     let is_done = |pod: &&Value| {
         let is_too_late = time(&pod["metadata"]["annotations"][EXITS_AT]) <= world.time.now();
         pod["metadata"]["labels"]["spark-role"].is_null()
-            && pod["metadata"]["ownerReferences"].is_null()
+            && pod["metadata"]["ownerReferences"][0]["kind"] != "Job"
             && (has_finished(pod) || (is_too_late && pod["spec"]["nodeName"].is_null()))
     };
     let done: Vec<_> = world.store.list("pods").filter(is_done).map(Key::of).collect();
@@ -168,6 +168,8 @@ fn create(world: &mut World, namespace: &str, label: (&str, &str), requests: Val
     let name = format!("{}-{}", label.1, world.store.log.len());
     let mut pod = pod(namespace, &name, label, requests);
     pod["metadata"]["annotations"] = json!({EXITS_AT: timestamp(until)});
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "all", "uid": "all", "controller": true});
+    pod["metadata"]["ownerReferences"] = json!([owner]);
     pod["spec"]["terminationGracePeriodSeconds"] = json!(world.rng.choice([1, 10, 30]));
     if label.0 == QUEUE_LABEL && world.chance(25) {
         pod["spec"]["activeDeadlineSeconds"] = json!(until - world.time.now());

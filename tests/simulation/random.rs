@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
     faults::{FaultRates, Flaw, ReplicaFault},
-    job_users, nodes, pods,
+    job_users, node_faults, nodes, pods,
     promises::workload::{self, GPU, Mix, NODES, Workload},
     replica,
     store::Key,
@@ -23,10 +23,12 @@ use crate::{
 
 /// Longer than a list or a watch that hangs, a takeover and a skewed clock together.
 const RECOVERY: Duration = Duration::from_secs(240);
+/// A list or a watch of pods may hang for a minute, and no status shows that.
+const LONGEST_HANG: Duration = Duration::from_secs(80);
 /// For how long pods are watched once all is calm.
 const CALM: Duration = Duration::from_secs(240);
 
-pub const PROFILES: u64 = 10;
+pub const PROFILES: u64 = 12;
 
 #[derive(Debug, PartialEq)]
 pub struct Report {
@@ -54,6 +56,7 @@ struct Profile {
     /// The leader is cut off until it has lost the Lease, and stays up.
     handover: u8,
     capacity_change: u8,
+    node_fault: u8,
     placement_switch: u8,
     unreadable_booking: u8,
 }
@@ -72,6 +75,7 @@ impl Profile {
             outage: 12,
             handover: 0,
             capacity_change: 0,
+            node_fault: 0,
             placement_switch: 0,
             unreadable_booking: 0,
         };
@@ -87,6 +91,7 @@ impl Profile {
                 longest_pause: 90,
                 has_network_faults: false,
                 capacity_change: 25,
+                node_fault: 25,
                 placement_switch: 25,
                 ..busy
             },
@@ -124,6 +129,18 @@ impl Profile {
                 has_pods: true,
                 job: 90,
                 placement_switch: 3,
+                ..busy
+            },
+            10 | 11 => Self {
+                mix: Mix { minutes_ahead: 3, ..on_nodes },
+                first_actions: 6,
+                actions: 20,
+                longest_pause: 15,
+                has_network_faults: seed % PROFILES == 11,
+                has_pods: true,
+                job: 30,
+                node_fault: 60,
+                placement_switch: 2,
                 ..busy
             },
             _ => Self {
@@ -198,6 +215,9 @@ impl Run {
             self.act(self.profile.longest_pause).await?;
         }
         self.recover().await?;
+        if self.profile.has_pods && self.profile.node_fault > 0 {
+            self.watch_pods_while_nodes_fail().await?;
+        }
         self.restore_capacity();
         if self.profile.has_pods {
             self.watch_pods().await?;
@@ -233,6 +253,9 @@ impl Run {
         if world.chance(self.profile.capacity_change) {
             change_capacity(world, &self.queues, self.profile.mix.queues);
         }
+        if world.chance(self.profile.node_fault) {
+            node_faults::inflict(world);
+        }
         if world.chance(self.profile.placement_switch) {
             switch_placement(world);
         }
@@ -247,6 +270,10 @@ impl Run {
         sleep_until(quiet_at).await;
         self.eventually(|world| world.store.checker.unreported()).await?;
         mend_bookings(&mut self.world.lock());
+        // The checker cannot tell until when a node that is away counts as in its maintenance.
+        if self.world.lock().store.checker.has_nodes_away() {
+            node_faults::cancel_maintenance(&mut self.world.lock());
+        }
         self.eventually(|world| world.store.checker.unfinished(world.time.now())).await
     }
 
@@ -256,15 +283,25 @@ impl Run {
         for queue in self.queues.iter().filter(|queue| queue["spec"]["placement"].is_null()) {
             world.store.apply(queue.clone());
         }
-        for name in NODES {
-            world.store.apply(workload::node(name, true));
+        node_faults::mend_all(&mut world);
+    }
+
+    /// The users go on, and nothing fails but nodes.
+    async fn watch_pods_while_nodes_fail(&mut self) -> Result<(), String> {
+        sleep(LONGEST_HANG).await;
+        self.world.lock().store.checker.set_only_nodes_fail(true);
+        let end = Instant::now() + CALM;
+        while Instant::now() < end {
+            node_faults::inflict(&mut self.world.lock());
+            self.act(30).await?;
         }
+        self.world.lock().store.checker.set_only_nodes_fail(false);
+        Ok(())
     }
 
     /// The users go on, with no faults.
     async fn watch_pods(&mut self) -> Result<(), String> {
-        // A list or a watch of pods may hang for a minute, and no status shows that.
-        sleep(Duration::from_secs(80)).await;
+        sleep(LONGEST_HANG).await;
         let now = self.world.lock().time.now();
         self.world.lock().store.checker.begin_calm(now);
         let end = Instant::now() + CALM;
@@ -381,8 +418,7 @@ fn change_capacity(world: &mut World, queues: &[Value], in_use: &[&str]) {
 }
 
 fn switch_placement(world: &mut World) {
-    let is_rack = |queue: &&Value| queue["metadata"]["name"] == "rack";
-    let mut rack = world.store.list("queues").find(is_rack).unwrap().clone();
+    let mut rack = node_faults::rack(world);
     let placement = if rack["spec"]["placement"] == "Nodes" { "Pool" } else { "Nodes" };
     world.record_fault("switches of placement", placement);
     rack["spec"]["placement"] = json!(placement);

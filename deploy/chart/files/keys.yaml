@@ -2,8 +2,8 @@
 # The admission policies are made from these lists, and a test fails if src/ has one that is not here.
 workloadLabels: [book]
 # They shape the booking.
-workloadAnnotations: [duration, start, earliest-start, deadline, priority, at-end, restartable]
-podLabels: [queue, reservation, gang]
+workloadAnnotations: [duration, start, earliest-start, deadline, priority, colocate-by, at-end, restartable]
+podLabels: [queue, reservation, gang, opt-out]
 podAnnotations: [gang-size]
 # Annotations that laycan writes on workloads and pods.
 written: [promised-start, state, released]

@@ -6,13 +6,24 @@ metadata:
   labels:
     {{- include "laycan.labels" . | nindent 4 }}
 rules:
-  # To lift the gate, and for `disruptionBudgets: Override`.
+  # To lift the gate, to keep a move from failing a Job, and for `disruptionBudgets: Override`.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch, delete]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # To set DisruptionTarget before such a deletion, as an eviction would.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # To know what else a pod needs.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
   # What the policy below asks of whoever lifts the gate.
   - apiGroups: [laycan.dev]
     resources: [queues]

@@ -23,6 +23,9 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch]
   # To find Spark drivers.
   - apiGroups: [""]
     resources: [services]

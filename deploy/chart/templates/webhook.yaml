@@ -53,6 +53,15 @@ webhooks:
           object.spec.?nodeName.orValue('') == '' &&
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') &&
           !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+      {{- if eq $way "namespace" }}
+      # A pod that asks for a device cannot opt out, or it would take what is booked.
+      - name: has-not-opted-out
+        expression: >-
+          object.metadata.?labels['laycan.dev/opt-out'].orValue('') != 'true' ||
+          has(object.spec.resourceClaims) ||
+          (object.spec.containers + object.spec.?initContainers.orValue([])).exists(container,
+            container.?resources.?limits.orValue({}).exists(name, name.contains('/')))
+      {{- end }}
   {{- end }}
   - name: suspend.laycan.dev
     admissionReviewVersions: [v1]

@@ -1,10 +1,14 @@
 //! From specs to engine types. Every error names its field.
 
+mod pool;
 mod queue;
 mod reservation;
+mod selector;
 
-pub(crate) use queue::{ParsedQueue, Selector};
+pub(crate) use pool::{ParsedPool, check_label_keys};
+pub(crate) use queue::ParsedQueue;
 pub(crate) use reservation::{ParsedReservation, Timing};
+pub(crate) use selector::Selector;
 
 use super::{Quantities, limits, text::printable};
 use crate::engine::{Name, Resources, Rounding, Seconds, Unit, format_duration, parse_duration};

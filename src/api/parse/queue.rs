@@ -1,55 +1,19 @@
 //! A Queue's spec, checked and in engine types.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::{
-    api::core::v1::NodeSelectorRequirement, apimachinery::pkg::apis::meta::v1::LabelSelector,
+use super::{
+    FieldError, duration, memory_warning, pool::ParsedPool, resource_name, selector::Selector,
 };
-use kube::core::SelectorExt;
-
-use super::{FieldError, duration, memory_warning, resource_name};
 use crate::{
     api::{
         self, Quantities, QueueSpec, QueueState,
-        limits::{DEFAULT_LEAD, LONGEST_LEAD},
+        limits::{DEFAULT_LEAD, DEFAULT_WAVES_PER_NAMESPACE, LONGEST_LEAD},
     },
     engine::{self, Capacity, CapacitySpec, CapacityVector, DAY, Seconds, Share, Span, Unit},
 };
 
 const DEFAULT_HORIZON: Seconds = 90 * DAY;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Selector(kube::core::Selector);
-
-impl Selector {
-    pub fn parse(
-        field: &str,
-        selector: Option<&LabelSelector>,
-    ) -> Result<Option<Self>, FieldError> {
-        let parsed = selector.map(|selector| selector.clone().try_into().map(Self)).transpose();
-        parsed.map_err(|_| {
-            let problem = "needs the operator In or NotIn, with values, or Exists or DoesNotExist";
-            FieldError::new(format!("{field}.matchExpressions"), problem)
-        })
-    }
-
-    pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.0.matches(labels)
-    }
-
-    /// The same, as a pod's node affinity spells it.
-    pub fn for_nodes(&self) -> Vec<NodeSelectorRequirement> {
-        let selector = LabelSelector::from(self.0.clone());
-        let labels = selector.match_labels.into_iter().flatten();
-        let labels = labels.map(|(key, value)| (key, "In".into(), Some(vec![value])));
-        let expressions = selector.match_expressions.into_iter().flatten();
-        let all = labels.chain(expressions.map(|one| (one.key, one.operator, one.values)));
-        all.map(|(key, operator, values)| NodeSelectorRequirement { key, operator, values })
-            .collect()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ParsedQueue {
     pub shares: CapacitySpec,
     pub nodes: Option<Selector>,
@@ -59,6 +23,7 @@ pub(crate) struct ParsedQueue {
     pub horizon: Seconds,
     pub lead_time: Seconds,
     pub overrides_budgets: bool,
+    pub max_waves: usize,
     pub max_priority: Option<i32>,
     pub default_duration: Option<Seconds>,
     pub max_duration: Option<Seconds>,
@@ -95,6 +60,7 @@ impl ParsedQueue {
 
     pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
         let capacity = Self::parse_capacity(spec)?;
+        ParsedPool::parse(spec)?;
         let book_up_to = spec.book_up_to.map(|limit| match limit {
             api::BookUpTo::Guaranteed => engine::BookUpTo::Guaranteed,
             api::BookUpTo::Maximum => engine::BookUpTo::Maximum,
@@ -115,6 +81,9 @@ impl ParsedQueue {
             horizon: optional("spec.horizon", &spec.horizon)?.unwrap_or(DEFAULT_HORIZON),
             lead_time: spec.lead_time.as_deref().map_or(Ok(DEFAULT_LEAD), lead_time)?,
             overrides_budgets: spec.disruption_budgets == Some(api::DisruptionBudgets::Override),
+            max_waves: spec
+                .max_waves_per_namespace
+                .map_or(Ok(DEFAULT_WAVES_PER_NAMESPACE), max_waves)?,
             max_priority: spec.max_priority,
             default_duration: optional("spec.defaultDuration", &spec.default_duration)?,
             max_duration: optional("spec.maxDuration", &spec.max_duration)?,
@@ -122,6 +91,11 @@ impl ParsedQueue {
                 .or_else(|| memory_warning("spec.maxCapacity", &spec.max_capacity)),
         })
     }
+}
+
+fn max_waves(count: i32) -> Result<usize, FieldError> {
+    let count = usize::try_from(count).ok().filter(|count| *count > 0);
+    count.ok_or_else(|| FieldError::new("spec.maxWavesPerNamespace", "must be at least 1"))
 }
 
 fn lead_time(text: &str) -> Result<Seconds, FieldError> {

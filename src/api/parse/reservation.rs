@@ -2,7 +2,10 @@
 
 use jiff::{civil, tz::TimeZone};
 
-use super::{FieldError, amounts, count, duration, memory_warning};
+use super::{
+    FieldError, amounts, count, duration, memory_warning,
+    pool::{check_label_keys, check_tolerations},
+};
 use crate::{
     api::{self, OnConflict, Request, RequestPolicy, ReservationSpec, TimePreference, limits},
     engine::{
@@ -39,9 +42,11 @@ impl ParsedReservation {
                 return Err(FieldError::quoting(field + ".name", &request.name, "is used twice"));
             }
             pod_sets.push(pod_set(&field, request)?);
+            check_tolerations(&format!("{field}.tolerations"), &request.tolerations)?;
             warning =
                 warning.or_else(|| memory_warning(&(field + ".resources"), &request.resources));
         }
+        check_label_keys("spec.colocateBy", spec.colocate_by.as_deref().unwrap_or_default())?;
         if let Some(timeout) = &spec.idle_timeout {
             duration("spec.idleTimeout", timeout)?;
         }

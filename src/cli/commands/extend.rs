@@ -106,6 +106,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let (word, reason) = (Tone::Bad.paint("Not extended"), &answer.reason);
         let mut text = format!("{word}: {namespace}/{name}\n{reason}: {}\n", answer.message);
         text.extend(slack.map(|slack| match slack.seconds {
+            0 if slack.at_least => String::new(),
             0 => "It cannot run any longer.\n".into(),
             most => format!(
                 "It could run until {}: laycan extend {name} {} -n {namespace}\n",

@@ -6,6 +6,7 @@ pub(super) mod crds;
 pub(super) mod extend;
 pub(super) mod fit;
 pub(super) mod import;
+pub(super) mod maintenance;
 pub(super) mod plugin;
 pub(super) mod queues;
 pub(super) mod replay;

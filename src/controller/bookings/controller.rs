@@ -2,7 +2,10 @@
 
 use std::convert::Infallible;
 
-use k8s_openapi::api::core::v1::{Namespace, Node};
+use k8s_openapi::api::{
+    core::v1::{Namespace, Node},
+    resource::v1::ResourceSlice,
+};
 use kube::{Api, Client};
 use prometheus_client::registry::Registry;
 use tokio::{
@@ -186,9 +189,15 @@ impl Context {
         let namespaces = Watch::new(Api::<Lenient<Namespace>>::all(self.client.clone()), name)
             .with_health(&self.watch_health)
             .run(|change| planner.observe(change));
+        // A cluster before 1.34 has none.
+        let slices = Watch::new(Api::<Lenient<ResourceSlice>>::all(self.client.clone()), name)
+            .optional()
+            .with_health(&self.watch_health)
+            .run(|change| planner.observe(change));
         select! {
             biased;
             never = nodes => never,
+            never = slices => never,
             never = namespaces => never,
         }
     }

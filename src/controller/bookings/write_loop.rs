@@ -30,6 +30,9 @@ use crate::{
 
 /// At shutdown, how long to wait for replies. What settles then, a successor need not void.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(400);
+/// A step this long is followed by a rest of half its length. A watch event or a write needs many turns
+/// of this loop, and must not wait for such a step at each of them.
+const LONG_STEP: Duration = Duration::from_millis(20);
 
 pub(super) struct WriteLoop<'a> {
     client: &'a Client,
@@ -71,13 +74,19 @@ impl<'a> WriteLoop<'a> {
 
     pub async fn run(mut self, shutdown: &CancellationToken) {
         let mut in_flight = FuturesUnordered::new();
+        let mut rests_until = None;
         loop {
             self.planner.handle_messages();
-            let decides = self.queue.has_room();
+            let began = Instant::now();
+            rests_until = rests_until.filter(|time| *time > began);
+            let decides = self.queue.has_room() && rests_until.is_none();
             if decides {
                 self.decide();
             }
             self.planner.publish_calendar();
+            if began.elapsed() >= LONG_STEP {
+                rests_until = Some(Instant::now() + began.elapsed() / 2);
+            }
             self.queue.mark_due(Instant::now());
             while self.throttle.allows_another(in_flight.len())
                 && let Some(queued) =
@@ -100,7 +109,8 @@ impl<'a> WriteLoop<'a> {
                 Some(attempt) = in_flight.next() => self.finish(attempt, self.queue.is_backlog()),
                 () = sleep_until_some(self.queue.next_retry()) => {}
                 () = sleep_until_some(reopens_at), if self.queue.has_ready() => {}
-                () = self.planner.wait_for_work(self.queue.has_room()) => {}
+                () = sleep_until_some(rests_until) => {}
+                () = self.planner.wait_for_work(self.queue.has_room() && rests_until.is_none()) => {}
             }
         }
 

@@ -15,6 +15,6 @@ pub(super) use events::{EventQueue, EventSender};
 pub(crate) use list::list;
 pub(super) use throttle::{MOST_IN_FLIGHT, Throttle};
 pub(super) use token_bucket::TokenBucket;
-pub(crate) use watch::{Watch, Watchable, name, uid};
+pub(crate) use watch::{Watch, Watchable, name, namespaced_name, uid};
 pub(super) use watch_health::MAX_UNREADABLE_SERIES;
 pub(crate) use watch_health::WatchHealth;

@@ -24,7 +24,8 @@ use super::{
 };
 use crate::{
     api::{Lenient, Stored, Unreadable},
-    model::Uid,
+    engine::Name,
+    model::{Uid, claims::object_key},
     planner::WatchEvent,
 };
 
@@ -240,6 +241,12 @@ pub(crate) fn uid(object: &impl Resource) -> Uid {
 
 pub(crate) fn name<Key: for<'a> From<&'a str>>(object: &impl Resource) -> Key {
     object.meta().name.as_deref().unwrap_or_default().into()
+}
+
+pub(crate) fn namespaced_name(object: &impl Resource) -> Name {
+    let [namespace, name] =
+        [&object.meta().namespace, &object.meta().name].map(|it| it.as_deref().unwrap_or_default());
+    object_key(namespace, name)
 }
 
 #[cfg(test)]

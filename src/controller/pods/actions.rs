@@ -8,12 +8,19 @@ use kube::{
     api::{DeleteParams, EvictParams, Patch, PatchParams, Preconditions},
     core::Request,
 };
+use serde_json::json;
+use tokio::time::Instant;
 use tracing::warn;
 
 use crate::{
+    api::{Timestamp, reason::PodReason},
     controller::client::{CallError, call, is_from_disruption_budget},
     dispatch::{ActionKind, ActionResult, ApiRefusal, PodAction, RefusedBy},
+    engine::Time,
+    model::pod::JOB_FINALIZER,
 };
+
+type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 const LONGEST_CALL: Duration = Duration::from_secs(10);
 
@@ -23,14 +30,29 @@ pub(super) async fn attempt(
     client: &Client,
     action: &PodAction,
     lease_left: Duration,
+    now: Time,
 ) -> Result<(), CallError> {
-    let limit = lease_left.min(LONGEST_CALL);
+    let deadline = Instant::now() + lease_left.min(LONGEST_CALL);
+    if let Some(request) = preparation(action, now) {
+        match (send(client, request, deadline).await, &action.kind) {
+            // The booking's start counts for more than the condition.
+            (Err(CallError::Refused(status)), ActionKind::Evict { ignore_pdb: true, .. }) => {
+                warn!(cause = status.message, "cannot mark a pod as a DisruptionTarget");
+            }
+            (result, _) => result?,
+        }
+    }
+    send(client, request(action), deadline).await
+}
+
+async fn send(client: &Client, request: Built, deadline: Instant) -> Result<(), CallError> {
+    let limit = deadline.saturating_duration_since(Instant::now());
     // The API server takes 0 to mean its own limit.
     if limit.as_millis() == 0 {
         return Err(CallError::NotSent);
     }
     let send = async {
-        let mut request = request(action).map_err(kube::Error::BuildRequest)?;
+        let mut request = request.map_err(kube::Error::BuildRequest)?;
         // kube ends each of these paths with a query, if only an empty one.
         let uri = format!("{}&timeout={}ms", request.uri(), limit.as_millis());
         *request.uri_mut() =
@@ -71,9 +93,32 @@ pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> Acti
     }
 }
 
-fn request(
-    PodAction { pod, kind }: &PodAction,
-) -> Result<http::Request<Vec<u8>>, kube::core::request::Error> {
+/// What keeps the end of a pod from counting as a failure of its Job.
+fn preparation(PodAction { pod, kind }: &PodAction, now: Time) -> Option<Built> {
+    let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
+    let params = PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
+    match kind {
+        ActionKind::Evict { hide_from_job: true, .. } => {
+            let patch = json!({"metadata": {"uid": pod.uid, "$deleteFromPrimitiveList/finalizers": [JOB_FINALIZER]}});
+            Some(pods.patch(&pod.name, &params, &Patch::Strategic(patch)))
+        }
+        // An eviction sets this condition by itself, and a deletion does not.
+        ActionKind::Evict { ignore_pdb: true, why, .. } => {
+            let reason = PodReason::DeletedPastBudget.to_string();
+            // Without a recent time, Kubernetes takes it for one that was left behind, and clears it.
+            let condition = json!({
+                "type": "DisruptionTarget", "status": "True", "reason": reason, "message": why,
+                "lastTransitionTime": Timestamp(now),
+            });
+            let patch =
+                json!({"metadata": {"uid": pod.uid}, "status": {"conditions": [condition]}});
+            Some(pods.patch_subresource("status", &pod.name, &params, &Patch::Strategic(patch)))
+        }
+        ActionKind::Evict { .. } | ActionKind::Release { .. } => None,
+    }
+}
+
+fn request(PodAction { pod, kind }: &PodAction) -> Built {
     let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
     match kind {
         ActionKind::Release { patch, .. } => {
@@ -102,8 +147,8 @@ mod tests {
     use std::convert::Infallible;
 
     use kube::core::Status;
-    use serde_json::{Value, json};
-    use tokio::{sync::mpsc, time::Instant};
+    use serde_json::Value;
+    use tokio::sync::mpsc;
 
     use super::*;
     use crate::model::PodId;
@@ -111,7 +156,12 @@ mod tests {
     fn eviction() -> PodAction {
         PodAction {
             pod: PodId { namespace: "ml".into(), name: "a".into(), uid: "1".into() },
-            kind: ActionKind::Evict { grace: 7, ignore_pdb: false, why: String::new() },
+            kind: ActionKind::Evict {
+                grace: 7,
+                ignore_pdb: false,
+                hide_from_job: false,
+                why: String::new(),
+            },
         }
     }
 
@@ -134,7 +184,7 @@ mod tests {
         });
         let (client, action) = (Client::new(silent, "ml"), eviction());
         let (began, lease_left) = (Instant::now(), Duration::from_millis(1500));
-        let result = attempt(&client, &action, lease_left).await;
+        let result = attempt(&client, &action, lease_left, 0).await;
         assert_eq!(outcome(&action, result), ActionResult::Unsettled);
         assert_eq!(began.elapsed(), lease_left);
 
@@ -144,7 +194,7 @@ mod tests {
         let options = json!({"gracePeriodSeconds": 7, "preconditions": {"uid": "1"}});
         assert_eq!(body["deleteOptions"], options);
 
-        let too_late = attempt(&client, &action, Duration::ZERO).await;
+        let too_late = attempt(&client, &action, Duration::ZERO, 0).await;
         assert!(matches!(too_late, Err(CallError::NotSent)) && requests.is_empty());
     }
 }

@@ -3,14 +3,18 @@
 //! Every replica tells its planner what other people's pods take from each node. The leader also
 //! dispatches. It lists the pods afresh first, so that it sees all that its predecessor released.
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
 use prometheus_client::registry::Registry;
 use tokio::{select, sync::Notify, time::sleep};
 
-use super::{dispatch_loop::DispatchLoop, metrics::Metrics};
+use super::{dispatch_loop::DispatchLoop, metrics::Metrics, needs::NeedsWatch};
 use crate::{
     api::Lenient,
     controller::{
@@ -46,7 +50,9 @@ pub struct PodController {
 struct TermState {
     dispatcher: DispatcherHandle,
     workloads: Seen,
+    claims_listed: Notify,
     pods_listed: Notify,
+    has_listed_pods: AtomicBool,
     /// At the end of the list, and at every change after it.
     wake_other_pods: Notify,
 }
@@ -97,7 +103,9 @@ impl PodController {
         TermState {
             dispatcher: DispatcherHandle::default(),
             workloads: self.workloads.nothing_seen(),
+            claims_listed: Notify::new(),
             pods_listed: Notify::new(),
+            has_listed_pods: AtomicBool::new(false),
             wake_other_pods: Notify::new(),
         }
     }
@@ -138,22 +146,55 @@ impl PodController {
                 .run(&self.client)
                 .await
         };
+        let workloads = async {
+            state.claims_listed.notified().await;
+            self.workloads.lead(term, &state.dispatcher, &state.workloads).await
+        };
         select! {
             biased;
             never = pods => never,
-            never = self.workloads.lead(term, &state.dispatcher, &state.workloads) => never,
+            never = workloads => never,
         }
     }
 
+    /// What a pod costs depends on its claims, so those are listed first.
     async fn watch_pods(&self, state: &TermState) -> Infallible {
-        let mut is_listed = false;
+        let pods = Box::pin(self.watch_only_pods(state));
+        if self.calendar_only {
+            return pods.await;
+        }
+        let listed = Notify::new();
+        let on_claims = || {
+            state.workloads.note_claims_changed();
+            if state.has_listed_pods.load(Ordering::Relaxed) {
+                state.wake_other_pods.notify_one();
+            }
+        };
+        let (client, health, dispatcher) = (&self.client, &self.watch_health, &state.dispatcher);
+        let needs =
+            NeedsWatch { client, health, dispatcher, listed: &listed, on_claims: &on_claims };
+        let pods = async {
+            listed.notified().await;
+            state.claims_listed.notify_one();
+            pods.await
+        };
+        select! {
+            biased;
+            never = needs.run() => never,
+            never = pods => never,
+        }
+    }
+
+    async fn watch_only_pods(&self, state: &TermState) -> Infallible {
         let report = |change: WatchEvent<Pod>| {
-            is_listed |= matches!(change, WatchEvent::Listed(_));
+            state
+                .has_listed_pods
+                .fetch_or(matches!(change, WatchEvent::Listed(_)), Ordering::Relaxed);
             if let WatchEvent::Applied(pod) = &change {
                 state.workloads.observe_pod(pod);
             }
             let has_changed = self.apply(change, &mut state.dispatcher.lock());
-            if has_changed && is_listed {
+            if has_changed && state.has_listed_pods.load(Ordering::Relaxed) {
                 state.pods_listed.notify_one();
                 state.dispatcher.changed.notify_one();
                 state.wake_other_pods.notify_one();

@@ -99,7 +99,7 @@ impl<'a> DispatchLoop<'a> {
             while self.throttle.allows_another(in_flight.len())
                 && let Some(action) = self.next_action()
             {
-                in_flight.push(attempt(client, action, self.term));
+                in_flight.push(attempt(client, action, self.term, now));
             }
 
             let reopens_at = self.throttle.reopens_at(in_flight.len());
@@ -161,6 +161,8 @@ impl<'a> DispatchLoop<'a> {
             reported.risks != usage.risks
                 || reported.idle != usage.idle
                 || reported.with_pods != usage.with_pods
+                || reported.pods != usage.pods
+                || reported.unbooked != usage.unbooked
                 || (now >= at + FIGURES_EVERY && *reported != usage)
         });
         if is_news {
@@ -190,9 +192,9 @@ impl<'a> DispatchLoop<'a> {
     }
 }
 
-async fn attempt(client: &Client, action: PodAction, term: &Term) -> Attempt {
+async fn attempt(client: &Client, action: PodAction, term: &Term, now: Time) -> Attempt {
     let sent = Instant::now();
-    let result = actions::attempt(client, &action, term.validity.time_left()).await;
+    let result = actions::attempt(client, &action, term.validity.time_left(), now).await;
     Attempt { action, sent, result }
 }
 

@@ -4,5 +4,6 @@ mod actions;
 mod controller;
 mod dispatch_loop;
 mod metrics;
+mod needs;
 
 pub use controller::PodController;

@@ -10,7 +10,7 @@ use kube::core::DynamicObject;
 use crate::{
     api::{Reservation, Stored},
     engine::{Name, Time},
-    model::{Uid, calendar::ReservationName},
+    model::{Uid, calendar::ReservationName, claims::ClaimTable},
     planner::WatchEvent,
     workload::{Completion, End, Kind, Kinds, OwnReservation, Workload, reservation_name},
 };
@@ -35,6 +35,7 @@ pub(super) struct Cache {
     unlisted: Vec<Arc<Kind>>,
     has_listed_reservations: bool,
     changed: BTreeSet<Key>,
+    have_claims_changed: bool,
 }
 
 impl Pair {
@@ -65,6 +66,7 @@ impl Cache {
             unlisted: kinds.iter().cloned().collect(),
             has_listed_reservations: false,
             changed: BTreeSet::new(),
+            have_claims_changed: false,
         }
     }
 
@@ -76,7 +78,22 @@ impl Cache {
         self.keys.get(uid)
     }
 
-    pub fn take_changed(&mut self) -> BTreeSet<Key> {
+    pub const fn note_claims_changed(&mut self) {
+        self.have_claims_changed = true;
+    }
+
+    /// Brings what their pods claim up to date first.
+    pub fn take_changed(&mut self, claims: &ClaimTable) -> BTreeSet<Key> {
+        let resolve =
+            |pair: &mut Pair| pair.workload.as_mut().is_some_and(|it| it.resolve_claims(claims));
+        if std::mem::take(&mut self.have_claims_changed) {
+            let changed =
+                self.pairs.iter_mut().filter_map(|(key, pair)| resolve(pair).then(|| key.clone()));
+            self.changed.extend(changed);
+        }
+        for key in &self.changed {
+            self.pairs.get_mut(key).map(resolve);
+        }
         std::mem::take(&mut self.changed)
     }
 

@@ -39,6 +39,11 @@ pub(in crate::controller) struct Seen {
 }
 
 impl Seen {
+    pub fn note_claims_changed(&self) {
+        self.cache.lock().note_claims_changed();
+        self.changed.notify_one();
+    }
+
     pub fn observe_pod(&self, pod: &Pod) {
         if let Some(completion) = Completion::of(pod) {
             self.cache.lock().observe_completion(completion);

@@ -160,7 +160,7 @@ impl<'a> ReconcileLoop<'a> {
 
     fn introduce_workloads(&mut self) {
         let mut cache = self.cache.lock();
-        let keys = cache.take_changed();
+        let keys = cache.take_changed(self.dispatcher.lock().claims());
         for key in &keys {
             self.tell_dispatcher(key, cache.get(key));
         }
@@ -198,7 +198,7 @@ impl<'a> ReconcileLoop<'a> {
 
     fn reconcile_batch(&mut self) {
         let (mut cache, now) = (self.cache.lock(), self.clock.now());
-        self.to_reconcile.extend(cache.take_changed());
+        self.to_reconcile.extend(cache.take_changed(self.dispatcher.lock().claims()));
         let due: Vec<_> = std::iter::from_fn(|| self.timers.pop_due(now)).collect();
         let batch: Vec<_> =
             std::iter::from_fn(|| self.to_reconcile.pop_first()).take(BATCH).collect();

@@ -7,7 +7,7 @@ use crate::{
         amounts::Amounts,
         context::Context,
         ids::{NodeIx, PodIx, QueueIx},
-        snapshot::RootSnapshot,
+        snapshot::{Node, RootSnapshot},
     },
     engine::Time,
 };
@@ -28,8 +28,14 @@ pub(in crate::dispatch) struct FreeCapacity {
 impl FreeCapacity {
     /// After the bookings and foreign pods, but none of the root's own pods.
     pub fn without_own_pods(root: &RootSnapshot<'_>, time: Time) -> Self {
-        let nodes: TiVec<NodeIx, _> =
-            root.nodes.iter().map(|node| &node.room - &node.foreign).collect();
+        let room = |node: &Node<'_>| {
+            if node.has_maintenance_at(time) {
+                root.resources.zero()
+            } else {
+                &node.room - &node.foreign
+            }
+        };
+        let nodes: TiVec<NodeIx, _> = root.nodes.iter().map(room).collect();
         let mut queues: TiVec<QueueIx, _> =
             root.queues.keys().map(|queue| root.maximum(queue, time)).collect();
         if root.has_nodes() {

@@ -12,7 +12,7 @@ use crate::dispatch::{
     amounts::Amounts,
     context::Context,
     ids::{BookingIx, NodeIx, PodIx},
-    snapshot::Termination,
+    snapshot::{TIME_TO_MOVE, Termination},
 };
 
 pub(in crate::dispatch) struct Forecast {
@@ -30,6 +30,9 @@ pub(in crate::dispatch) struct UnmetNeed {
     pub node: Option<NodeIx>,
     /// The first of the pods, if they exist.
     pub pod: Option<PodIx>,
+    /// What each asks for beyond `shape` and beyond what is booked. Nothing is evicted for it yet: the
+    /// pods are so new that their booking may move to a node that has it free.
+    pub deferred: Option<Amounts>,
 }
 
 impl UnmetNeed {
@@ -37,8 +40,10 @@ impl UnmetNeed {
         let (pods, pod) = (&cx.root.pods, &cx.root.pods[index]);
         pod.booking() == Some(self.booking)
             && cx.node_of(index) == self.node
-            && pod.cost == self.shape
-            && self.pod.is_some_and(|first| pods[first].info.constraints == pod.info.constraints)
+            && deferred(cx, index) == self.deferred.as_ref()
+            && self.pod.is_some_and(|first| {
+                pods[first].cost == pod.cost && pods[first].info.constraints == pod.info.constraints
+            })
     }
 }
 
@@ -63,11 +68,20 @@ pub(in crate::dispatch) fn forecast(
                 Some(last) if last.is_like(cx, index) => last.count += 1,
                 _ => needs.push(UnmetNeed {
                     booking,
-                    shape: pod.cost.clone(),
+                    shape: deferred(cx, index)
+                        .map_or_else(|| pod.cost.clone(), |more| &pod.cost - more),
                     count: 1,
                     node: cx.node_of(index),
                     pod: Some(index),
+                    deferred: deferred(cx, index).cloned(),
                 }),
+            }
+        } else if let Some(claim) =
+            pod.claim.as_ref().filter(|_| pod.off_pool && cx.is_covered_at(index, time))
+        {
+            // It runs on a node that is no longer counted, so its booking needs that much less of the rest.
+            for &queue in root.path_of(index) {
+                free.queues[queue] += &claim.named;
             }
         } else if terminations.is_present_at(root, index, time) {
             free.charge(cx, index, cx.node_of(index));
@@ -81,6 +95,7 @@ pub(in crate::dispatch) fn forecast(
             count: slot.count,
             node: slot.node,
             pod: None,
+            deferred: None,
         });
     }
     for (&queue, peak) in &growth.queues {
@@ -88,9 +103,25 @@ pub(in crate::dispatch) fn forecast(
     }
     needs.extend(needs_of_growth(growth));
     needs.sort_by_cached_key(|need| {
-        (need.node.is_none(), Reverse(root.size(&need.shape)), need.booking)
+        // Booked amounts come first.
+        let wants_more = need.pod.is_some_and(|pod| wants_more(cx, pod));
+        (need.node.is_none(), wants_more, Reverse(root.size(&need.shape)), need.booking)
     });
     Forecast { free, needs }
+}
+
+/// Whether the pod is gated, and asks more of its booking's node than is booked there.
+fn wants_more(cx: Context<'_>, index: PodIx) -> bool {
+    let pod = &cx.root.pods[index];
+    pod.is_gated()
+        && cx.node_of(index).is_some()
+        && pod.claim.as_ref().is_some_and(|claim| claim.has_unnamed)
+}
+
+fn deferred(cx: Context<'_>, index: PodIx) -> Option<&Amounts> {
+    let pod = &cx.root.pods[index];
+    let is_deferred = wants_more(cx, index) && cx.root.now < pod.info.created + TIME_TO_MOVE;
+    pod.claim.as_ref().filter(|_| is_deferred).map(|claim| &claim.unnamed)
 }
 
 fn needs_of_growth(growth: &Growth) -> impl Iterator<Item = UnmetNeed> {
@@ -101,6 +132,7 @@ fn needs_of_growth(growth: &Growth) -> impl Iterator<Item = UnmetNeed> {
         count: 1,
         node: Some(*node),
         pod: None,
+        deferred: None,
     });
     on_nodes.chain(growth.anywhere.iter().map(|pods| UnmetNeed {
         booking: pods.booking,
@@ -108,5 +140,6 @@ fn needs_of_growth(growth: &Growth) -> impl Iterator<Item = UnmetNeed> {
         count: pods.count,
         node: None,
         pod: None,
+        deferred: None,
     }))
 }

@@ -37,6 +37,7 @@ impl Terminations {
         let pod = &root.pods[index];
         !pod.is_gated()
             && !pod.off_pool
+            && !pod.node.is_some_and(|node| root.nodes[node].has_maintenance_at(time))
             && !pod.has_ended_by(time)
             && self[index] != Termination::Terminating
     }

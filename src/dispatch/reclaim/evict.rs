@@ -95,7 +95,7 @@ fn evict(
         if victim.pods.len() > 1 {
             why = format!("with its gang of {}: {why}", victim.pods.len());
         }
-        let kind = ActionKind::Evict { grace, ignore_pdb, why };
+        let kind = ActionKind::Evict { grace, ignore_pdb, hide_from_job: false, why };
         decisions.evictions.push(PodAction { pod: pod.info.id.clone(), kind });
     }
     decisions

@@ -47,6 +47,11 @@ pub(super) fn clear_nodes<'a>(
     }
     // Pods are placed one at a time, so a later victim may have made an earlier one needless.
     plan.spare_needless_victims();
+    for need in needs {
+        if let Some((node, more)) = need.node.zip(need.deferred.as_ref()) {
+            plan.free.reserve(node, &more.times(need.count));
+        }
+    }
     for leftover in &cx.coverage.leftovers {
         if leftover.span.contains(plan.free.time) {
             plan.free.reserve(leftover.node, &leftover.room);

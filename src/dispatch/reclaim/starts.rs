@@ -7,18 +7,15 @@ use super::{
     risks::{risk_of_shortfall, risk_of_unplaced},
     totals::clear_totals,
 };
-use crate::{
-    dispatch::{
-        context::Context,
-        decisions::Decisions,
-        forecast::{
-            Forecast, FreeCapacity, Growth, Period, Terminations, affordable_forecasts, forecast,
-            periods,
-        },
-        ids::{NodeIx, PodIx, QueueIx},
-        snapshot::Termination,
+use crate::dispatch::{
+    context::Context,
+    decisions::Decisions,
+    forecast::{
+        Forecast, FreeCapacity, Growth, Period, Terminations, affordable_forecasts, forecast,
+        periods,
     },
-    model::Uid,
+    ids::{PodIx, QueueIx},
+    snapshot::Termination,
 };
 
 pub(in crate::dispatch) struct Reclaimed {
@@ -42,7 +39,6 @@ pub(in crate::dispatch) fn reclaim(cx: Context<'_>, mut terminations: Terminatio
         decisions.extend(found);
         if period.first == cx.root.now {
             charge_departing_pods(cx, &terminations, &mut free);
-            decisions.waiting_for_departures = waiting_for_departures(cx, &terminations, &free);
         }
         all_free.push(free);
     }
@@ -163,26 +159,4 @@ fn charge_departing_pods(cx: Context<'_>, terminations: &Terminations, free: &mu
             free.charge(cx, index, cx.node_of(index));
         }
     }
-}
-
-/// The bookings with a pod that has no node, while room that is given out is not yet clear.
-fn waiting_for_departures(
-    cx: Context<'_>,
-    terminations: &Terminations,
-    free: &FreeCapacity,
-) -> Vec<Uid> {
-    let root = cx.root;
-    let is_overdrawn = |node: NodeIx| free.nodes[node].iter().any(|room| room < 0);
-    let is_in_the_way = |pod: PodIx| {
-        terminations[pod] == Termination::Terminating
-            && root.pods[pod].node.is_some_and(is_overdrawn)
-    };
-    if !root.pods.keys().any(is_in_the_way) {
-        return Vec::new();
-    }
-    let waiting = root
-        .pods
-        .iter_enumerated()
-        .filter(|(index, pod)| !pod.is_bound() && cx.is_covered_at(*index, root.now));
-    waiting.filter_map(|(_, pod)| Some(root.bookings[pod.booking()?].info.uid.clone())).collect()
 }

@@ -46,6 +46,9 @@ pub(super) struct Part<'a> {
     pub cost: Amounts,
     pub requests: &'a Resources,
     constraints: Option<&'a SchedulingConstraints>,
+    /// The nodes that the pods there keep them off, in order.
+    pub excluded: Vec<NodeIx>,
+    pub one_per_node: bool,
     pub count: u32,
     /// Empty for stand-ins, which keep room for pods that do not exist yet.
     pub pods: Vec<PodIx>,
@@ -64,6 +67,8 @@ impl<'a> Part<'a> {
             cost: root.resources.amounts(&group.cost),
             requests: &group.cost,
             constraints: Some(&group.constraints),
+            excluded: Vec::new(),
+            one_per_node: false,
             count,
             pods: Vec::new(),
         }
@@ -86,7 +91,9 @@ impl<'a> Borrower<'a> {
         let root = cx.root;
         let is_alike = |a: &PodIx, b: &PodIx| {
             let (a, b) = (root.pods[*a].info, root.pods[*b].info);
-            a.cost == b.cost && a.constraints == b.constraints
+            a.cost == b.cost
+                && a.constraints == b.constraints
+                && (a.conflicts, a.priority) == (b.conflicts, b.priority)
         };
         let alike = pods.chunk_by(is_alike).map(|alike| {
             let first = &root.pods[alike[0]];
@@ -94,6 +101,8 @@ impl<'a> Borrower<'a> {
                 cost: first.cost.clone(),
                 requests: &first.info.cost,
                 constraints: first.info.constraints.as_deref(),
+                excluded: cx.neighbours.excluded_nodes(first.info).collect(),
+                one_per_node: first.info.conflicts.key.is_some(),
                 count: u32::try_from(alike.len()).unwrap_or(u32::MAX),
                 pods: alike.to_vec(),
             }
@@ -150,7 +159,10 @@ impl<'a> Borrower<'a> {
     /// Whether what refuses one would refuse the other. Only for pods and gangs.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_alike = |(a, b): (&Part<'_>, &Part<'_>)| {
-            a.count == b.count && a.requests == b.requests && a.constraints == b.constraints
+            a.count == b.count
+                && a.requests == b.requests
+                && a.constraints == b.constraints
+                && (&a.excluded, a.one_per_node) == (&b.excluded, b.one_per_node)
         };
         self.queue == other.queue
             && self.ends_by == other.ends_by

@@ -8,8 +8,8 @@ use crate::{
         ids::PodIx,
         snapshot::{RootSnapshot, Standing, longest_grace},
     },
-    engine::{Seconds, format_duration},
-    model::Event,
+    engine::{Name, Seconds, format_duration},
+    model::{Event, PodId},
 };
 
 /// A workload's first pods may be seen before the calendar shows that its booking has started early.
@@ -44,6 +44,14 @@ pub(super) fn released_as_borrower(root: &RootSnapshot<'_>, index: PodIx) -> Opt
     Some(with_why_it_borrows(root, index, Event::normal(PodReason::Borrowing, message)))
 }
 
+/// For a pod that is released under a root which has no `devices`.
+pub(super) fn uncounted_devices(root: &RootSnapshot<'_>, pod: PodIx) -> Option<(PodId, Event)> {
+    let pod = root.pods[pod].info;
+    let message =
+        format!("its devices count as nothing: {}", pod.why_uncountable(&root.spec.devices)?);
+    Some((pod.id.clone(), Event::warning(PodReason::UncountableClaim, message)))
+}
+
 pub(super) fn borrower_waits(
     root: &RootSnapshot<'_>,
     pod: PodIx,
@@ -76,10 +84,26 @@ fn with_why_it_borrows(root: &RootSnapshot<'_>, index: PodIx, event: Event) -> E
         "its booking is over".into()
     } else if let Some(device) = root.unnamed_device(index) {
         format!("its Reservation books no {device}")
+    } else if let Some(resource) = more_than_booked(root, index) {
+        format!("it asks for more {resource} than its Reservation books")
     } else if root.spec.names_nodes {
         "its booking has no room left for it on a node that it can use".into()
     } else {
         "its booking has no room left for it".into()
     };
     Event { message: format!("{why}: {}", event.message), ..event }
+}
+
+/// A resource of which the pod alone asks for more than its booking holds now.
+fn more_than_booked<'a>(root: &'a RootSnapshot<'_>, pod: PodIx) -> Option<&'a Name> {
+    let claim = root.pods[pod].claim.as_ref()?;
+    let mut total = root.resources.zero();
+    for wave in root.bookings[claim.booking].waves_at(root.now) {
+        total += &wave.total;
+    }
+    claim
+        .named
+        .first_short(&total)
+        .filter(|_| total.any())
+        .map(|resource| &root.resources[resource])
 }

@@ -11,10 +11,7 @@ use super::{
     placement::{Placement, place},
     room_to_lend::RoomToLend,
 };
-use crate::{
-    dispatch::{gate_reason::GateReason, snapshot::RootSnapshot},
-    model::POD_SLOTS,
-};
+use crate::dispatch::{gate_reason::GateReason, snapshot::RootSnapshot};
 
 pub(super) fn fit(
     root: &RootSnapshot<'_>,
@@ -52,11 +49,7 @@ fn check_maximums(root: &RootSnapshot<'_>, borrower: &Borrower<'_>) -> Result<()
 }
 
 fn check_empty_nodes(root: &RootSnapshot<'_>, part: &Part<'_>) -> Result<(), GateReason> {
-    // What is not counted under the root is on none of its nodes.
-    let asks_for_unknown = part.requests.iter().any(|(name, amount)| {
-        amount > 0 && name.as_ref() != POD_SLOTS && !root.resources.contains(name)
-    });
-    if asks_for_unknown {
+    if root.resources.lacks_any_of(part.requests) {
         return Err(GateReason::NoNodeFits);
     }
     let mut left = part.count;

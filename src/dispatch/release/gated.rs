@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     backfill::load_to_request,
+    booked::admit_booked,
     borrow::Lender,
     borrower::{Borrower, Kind},
-    events::{borrower_waits, tell},
+    events::{borrower_waits, tell, uncounted_devices},
     gangs::{Lineup, line_up},
     outcome::record_lending,
+    preemption::prevent_preemption,
     room_to_lend::RoomToLend,
-    short_notice::ShortNotice,
     workloads::{
         end_of_gap, is_replacing_pods, keep_room_for_resuming, offer_tries, running_borrower,
         stop_if_unfit,
@@ -25,8 +26,8 @@ use crate::{
         gate_reason::GateReason,
         group::check_may_borrow,
         ids::{PodIx, QueueIx, WorkloadIx},
-        patch::{Admitted, NodeChoice, release_patches},
-        snapshot::Standing,
+        patch::{Admitted, release_patches},
+        snapshot::{Standing, TIME_TO_MOVE},
     },
     engine::Time,
 };
@@ -34,7 +35,7 @@ use crate::{
 /// The gated pods that nothing but a lack of room can keep waiting, in order of age.
 #[derive(Default)]
 struct Ready {
-    booked: Vec<Admitted>,
+    booked: Vec<PodIx>,
     of_workloads: BTreeMap<WorkloadIx, Vec<PodIx>>,
     other_borrowers: Vec<PodIx>,
 }
@@ -49,13 +50,9 @@ pub(in crate::dispatch) fn release<'a>(
 ) -> Decisions {
     let root = cx.root;
     let mut decisions = Decisions::default();
-    let Ready { booked: mut admitted, mut of_workloads, other_borrowers } =
+    let Ready { booked, mut of_workloads, other_borrowers } =
         sort_gated(cx, &free, earlier, &mut decisions);
-    let short_notice = ShortNotice::new(cx, terminations, &free);
-    for waiting in admitted.extract_if(.., |booked| short_notice.must_wait(booked.pod)) {
-        tell(root, waiting.pod, GateReason::RoomNotYetClear.event(), &mut decisions);
-        decisions.look_again_at(root.now + 1);
-    }
+    let (mut admitted, mut waiting) = admit_booked(cx, terminations, &free, booked);
     let mut lineup = line_up(cx, terminations, other_borrowers);
     for (pod, reason) in &lineup.waiting {
         tell(root, *pod, borrower_waits(root, *pod, reason), &mut decisions);
@@ -77,9 +74,23 @@ pub(in crate::dispatch) fn release<'a>(
     lineup.others.sort_by_cached_key(|borrower| borrower.pods().min());
 
     let has_gated = !(lineup.completing.is_empty() && lineup.others.is_empty());
+    let mut borrowers = Vec::new();
     if has_gated || !running.is_empty() || !root.waiters.is_empty() {
         let to_lend = RoomToLend::new(cx, terminations, free);
-        admitted.extend(lend(cx, running, lineup, to_lend, &mut decisions));
+        borrowers = lend(cx, running, lineup, to_lend, &mut decisions);
+    }
+
+    let lent = borrowers.len();
+    waiting.extend(prevent_preemption(cx, &mut admitted, &mut borrowers));
+    if !waiting.is_empty() || borrowers.len() < lent {
+        decisions.look_again_at(root.now + 1);
+    }
+    for (pod, reason) in waiting {
+        tell(root, pod, reason.event(), &mut decisions);
+    }
+    admitted.extend(borrowers);
+    for Admitted { pod, .. } in &admitted {
+        decisions.events.extend(uncounted_devices(root, *pod));
     }
 
     let released: BTreeSet<_> = admitted.iter().map(|admitted| admitted.pod).collect();
@@ -141,9 +152,7 @@ fn sort_gated(
         if let Some(reason) = reason_to_wait(cx, index, free) {
             tell(root, index, reason.event(), decisions);
         } else if cx.is_covered_at(index, root.now) {
-            let choice =
-                NodeChoice { nodes: cx.node_of(index).into_iter().collect(), required: true };
-            ready.booked.push(Admitted { pod: index, choice, gang: None });
+            ready.booked.push(index);
         } else if let Err(reason) = check_access(cx, index) {
             tell(root, index, borrower_waits(root, index, &reason), decisions);
         } else if let Some(workload) = pod.workload {
@@ -168,6 +177,11 @@ fn reason_to_wait(cx: Context<'_>, index: PodIx, free: &[FreeCapacity]) -> Optio
     {
         return Some(GateReason::ReleaseRefused(refused.refusal.message.clone()));
     }
+    if !cx.root.spec.devices.is_empty()
+        && let Some(why) = pod.info.why_uncountable(&cx.root.spec.devices)
+    {
+        return Some(GateReason::UncountableClaim(why));
+    }
     if let Some(end) = cx.covered_until(index)
         && would_be_evicted_at_once(cx, index, end, free)
     {
@@ -181,6 +195,14 @@ fn reason_to_wait(cx: Context<'_>, index: PodIx, free: &[FreeCapacity]) -> Optio
     {
         return Some(GateReason::NotStarted(booking.info.name.clone(), start));
     }
+    let is_under_way =
+        pod.booking().is_some_and(|it| cx.root.bookings[it].waves_at(now).next().is_some());
+    if is_under_way
+        && now < pod.info.created + TIME_TO_MOVE
+        && cx.coverage.unsuited.binary_search(&index).is_ok()
+    {
+        return Some(GateReason::AwaitingMove);
+    }
     cx.root.is_past_its_stop(index).then_some(GateReason::BookingOver)
 }
 
@@ -189,6 +211,12 @@ fn check_access(cx: Context<'_>, pod: PodIx) -> Result<(), GateReason> {
     let (root, pod) = (cx.root, &cx.root.pods[pod]);
     if let Some(queue) = &pod.deleted_queue {
         return Err(GateReason::QueueNotReady(queue.clone()));
+    }
+    let booking = pod.booking().map(|booking| root.bookings[booking].info);
+    if booking.is_some_and(|booking| booking.is_colocated)
+        && pod.claim.as_ref().is_some_and(|it| it.named.any())
+    {
+        return Err(GateReason::MustBeColocated);
     }
     check_may_borrow(&pod.info.id.namespace, root.queues[pod.queue].name, root.calendar)?;
     if root.spec.has_unknown_room {

@@ -1,6 +1,7 @@
 //! Releasing gated pods: booked ones at once, then borrowers into what the bookings leave free.
 
 mod backfill;
+mod booked;
 mod borrow;
 mod borrower;
 mod events;
@@ -9,6 +10,7 @@ mod gangs;
 mod gated;
 mod outcome;
 mod placement;
+mod preemption;
 mod room_to_lend;
 mod short_notice;
 mod starvation;

@@ -12,11 +12,11 @@ use super::{
 };
 use crate::{
     dispatch::{amounts::Amounts, gate_reason::GateReason, ids::NodeIx, snapshot::RootSnapshot},
-    engine::{NEVER, Time},
+    engine::{NEVER, Span, Time},
 };
 
 /// A borrower that is steered gets a choice, for the scheduler knows of constraints that laycan does not.
-const CHOICE_OF_NODES: usize = 16;
+pub(super) const CHOICE_OF_NODES: usize = 16;
 
 /// Empty under a root that has no nodes.
 #[derive(Default)]
@@ -61,7 +61,9 @@ impl Packing<'_> {
         let usable = with_room.into_iter().filter(|node| self.lasting_places(pod, *node, 1) > 0);
         let nodes: Vec<_> = usable.take(CHOICE_OF_NODES).collect();
         let (&node, alternatives) = nodes.split_first()?;
-        let is_reserved = |node: &NodeIx| self.to_lend.free.iter().any(|free| free.reserved[*node]);
+        let is_reserved = |node: &NodeIx| {
+            self.has_maintenance(*node) || self.to_lend.free.iter().any(|free| free.reserved[*node])
+        };
         Some(Placement {
             places: vec![Place { part: 0, node, count: 1 }],
             alternatives: alternatives.to_vec(),
@@ -122,6 +124,12 @@ impl Packing<'_> {
 
     /// How many such pods, up to `most`, the node has room for throughout the lead time.
     fn free_places(&self, part: &Part<'_>, node: NodeIx, mut most: u32) -> u32 {
+        if self.has_maintenance(node) || part.excluded.binary_search(&node).is_ok() {
+            return 0;
+        }
+        if part.one_per_node {
+            most = most.min(u32::from(!self.taken.contains_key(&node)));
+        }
         for free in &self.to_lend.free {
             if most > 0 && self.borrower.borrows_node_in(free, node) {
                 most = match self.taken.get(&node) {
@@ -146,6 +154,13 @@ impl Packing<'_> {
             }
         }
         enough
+    }
+
+    /// Within the lead time, or within the time for which the borrower needs its room.
+    fn has_maintenance(&self, node: NodeIx) -> bool {
+        let needed_until = self.borrower.needs_room_until.or(self.borrower.ends_by);
+        let until = needed_until.unwrap_or(self.root.end_of_lead_time() + 1);
+        self.root.nodes[node].has_maintenance_in(Span::new(self.root.now, until))
     }
 
     fn with_taken(&self, node: NodeIx, mut cost: Amounts) -> Amounts {

@@ -20,8 +20,11 @@ use crate::{
         resource_names::ResourceNames,
         term::{Notices, TrackedWorkload},
     },
-    engine::{Name, QueueName, Time},
-    model::{Calendar, ReleaseRecord, Role, Uid, calendar::UpcomingBooking, workload::Activity},
+    engine::{Name, QueueName, Span, Time},
+    model::{
+        Calendar, POD_SLOTS, ReleaseRecord, Role, Uid, calendar::UpcomingBooking,
+        workload::Activity,
+    },
 };
 
 type QueuesByName<'a> = HashMap<&'a QueueName, QueueIx>;
@@ -36,7 +39,7 @@ pub(in crate::dispatch) fn build_snapshot<'a>(
 ) -> RootSnapshot<'a> {
     let resources = resource_names(&members, calendar, now);
     let (queues, by_name) = queues(members.name, calendar);
-    let nodes = nodes(&members, &resources);
+    let nodes = nodes(&members, &resources, now);
     let bookings = bookings(members.bookings, &by_name, &resources, notices);
     let by_uid: BookingsByUid<'a> = bookings
         .iter_enumerated()
@@ -80,7 +83,7 @@ fn resource_names(members: &RootMembers<'_>, calendar: &Calendar, now: Time) -> 
     for booking in &members.bookings {
         names.extend(booking.named.iter());
     }
-    ResourceNames::new(names)
+    ResourceNames::new(names, &members.root.devices)
 }
 
 /// A root whose spec is invalid stands alone, and is not to be found by name.
@@ -111,15 +114,29 @@ fn lowest_queue(path: &[QueueName], queues: &QueuesByName<'_>) -> QueueIx {
     path.iter().rev().find_map(|name| queues.get(name).copied()).unwrap_or(QueueIx::ROOT)
 }
 
-fn nodes<'a>(members: &RootMembers<'a>, resources: &ResourceNames) -> TiVec<NodeIx, Node<'a>> {
+/// Without those that are in maintenance.
+fn nodes<'a>(
+    members: &RootMembers<'a>,
+    resources: &ResourceNames,
+    now: Time,
+) -> TiVec<NodeIx, Node<'a>> {
     let mut nodes = TiVec::new();
-    for node in members.root.nodes.values() {
+    for node in
+        members.root.nodes.values().filter(|node| !node.has_maintenance_in(Span::new(now, now + 1)))
+    {
         let (room, foreign) = (resources.amounts(&node.room), resources.zero());
-        nodes.push(Node { info: &node.info, room, foreign });
+        nodes.push(Node {
+            info: &node.info,
+            maintenance: &node.maintenance,
+            room,
+            foreign,
+            foreign_keys: Vec::new(),
+        });
     }
     for pod in &members.foreign {
         if let Some(node) = pod.node.as_ref().and_then(|name| find_node(&nodes, name)) {
             nodes[node].foreign += &resources.amounts(&pod.cost);
+            nodes[node].foreign_keys.extend(pod.conflicts.key);
         }
     }
     nodes
@@ -173,7 +190,7 @@ fn pod<'a>(
         deleted_queue: target.queues.last().filter(|name| !queues.contains_key(name)).cloned(),
         reservation: target.reservation,
         claim: booking.map(|&ix| Box::new(claim(&cost, ix, root.bookings[ix].info, resources))),
-        off_pool: root.has_nodes() && info.node.is_some() && node.is_none(),
+        off_pool: root.has_nodes() && node_name.is_some() && node.is_none(),
         ends_by: ends_by(member, record.is_none(), now),
         termination: termination(member, root.spec.lead_time, now),
         workload: None,
@@ -200,7 +217,11 @@ fn claim(
     resources: &ResourceNames,
 ) -> Claim {
     let named = cost.only(&resources.amounts_from(|name| info.named.contains(name).into()));
-    Claim { booking, unnamed: cost - &named, named }
+    let unnamed = cost - &named;
+    let has_unnamed = resources
+        .iter()
+        .any(|(resource, name)| unnamed[resource] > 0 && name.as_ref() != POD_SLOTS);
+    Claim { booking, named, unnamed, has_unnamed }
 }
 
 /// Those that are running or have pods, and those that wait to borrow. Links the pods to the first.

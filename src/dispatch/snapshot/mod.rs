@@ -9,8 +9,8 @@ mod termination;
 mod workload;
 
 pub(super) use build::build_snapshot;
-pub(super) use pod::Pod;
-pub(super) use root::{Booking, RootSnapshot};
+pub(super) use pod::{Pod, TIME_TO_MOVE};
+pub(super) use root::{Booking, Node, RootSnapshot};
 pub(super) use termination::{
     KILLING_TIME, STOP_PATIENCE, STUCK_AFTER, Termination, longest_grace,
 };

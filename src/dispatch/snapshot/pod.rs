@@ -7,9 +7,12 @@ use crate::{
         ids::{BookingIx, NodeIx, QueueIx, WorkloadIx},
         term::PodHistory,
     },
-    engine::{QueueName, Time},
+    engine::{QueueName, Seconds, Time},
     model::{NodeInfo, PodInfo, ReleaseRecord, Uid},
 };
+
+/// What the planner is given to move a booking to a node that suits a new pod.
+pub(in crate::dispatch) const TIME_TO_MOVE: Seconds = 3;
 
 pub(in crate::dispatch) struct Pod<'a> {
     pub info: &'a PodInfo,
@@ -26,7 +29,7 @@ pub(in crate::dispatch) struct Pod<'a> {
     pub claim: Option<Box<Claim>>,
     /// Where it is bound or, until then, where it was released to.
     pub node: Option<NodeIx>,
-    /// It is bound to a node that is not, or is no longer, in the pool.
+    /// It is bound or pinned to a node that is not, or is no longer, in the pool.
     pub off_pool: bool,
     /// When its `activeDeadlineSeconds` will have ended it. For a gated pod: if it is released now.
     pub ends_by: Option<Time>,
@@ -43,6 +46,8 @@ pub(in crate::dispatch) struct Claim {
     pub named: Amounts,
     /// The rest, which it borrows even while it is covered.
     pub unnamed: Amounts,
+    /// Whether that is more than its slot.
+    pub has_unnamed: bool,
 }
 
 impl Pod<'_> {
@@ -68,6 +73,11 @@ impl Pod<'_> {
 
     pub fn booking(&self) -> Option<BookingIx> {
         self.claim.as_ref().map(|claim| claim.booking)
+    }
+
+    /// When it was released, if it names a Reservation.
+    pub fn released_at(&self) -> Option<Time> {
+        self.record?.at
     }
 
     pub fn has_ended_by(&self, time: Time) -> bool {

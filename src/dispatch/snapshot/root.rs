@@ -47,8 +47,12 @@ pub(in crate::dispatch) struct RootSnapshot<'a> {
 pub(in crate::dispatch) struct Node<'a> {
     pub info: &'a NodeInfo,
     pub room: Amounts,
+    /// It is all still to come.
+    pub maintenance: &'a [Span],
     /// What is taken of `room` by pods that are not this root's to evict.
     pub foreign: Amounts,
+    /// The [keys](crate::model::Conflicts::key) of those pods.
+    pub foreign_keys: Vec<u64>,
 }
 
 pub(in crate::dispatch) struct Booking<'a> {
@@ -69,7 +73,26 @@ pub(super) fn find_node(nodes: &TiVec<NodeIx, Node<'_>>, name: &NodeName) -> Opt
     nodes.binary_search_by(|node| node.info.name.cmp(name)).ok()
 }
 
+impl Node<'_> {
+    pub fn has_maintenance_in(&self, span: Span) -> bool {
+        self.maintenance.iter().any(|closed| closed.overlaps(span))
+    }
+
+    pub fn has_maintenance_at(&self, time: Time) -> bool {
+        self.maintenance.iter().any(|closed| closed.contains(time))
+    }
+}
+
 impl Booking<'_> {
+    /// `now` if it is under way, or else its next start.
+    pub fn current_time(&self, now: Time) -> Option<Time> {
+        self.waves
+            .iter()
+            .filter(|wave| wave.span.end > now)
+            .map(|wave| wave.span.start.max(now))
+            .min()
+    }
+
     pub fn waves_at(&self, time: Time) -> impl Iterator<Item = &Wave> {
         self.waves.iter().filter(move |wave| wave.span.contains(time))
     }
@@ -92,6 +115,18 @@ impl<'a> RootSnapshot<'a> {
 
     pub fn node(&self, name: &NodeName) -> Option<NodeIx> {
         find_node(&self.nodes, name)
+    }
+
+    /// What each node has left as the scheduler sees it: after every pod that is there or on its way.
+    pub fn real_room(&self) -> TiVec<NodeIx, Amounts> {
+        let mut left: TiVec<NodeIx, _> =
+            self.nodes.iter().map(|node| &node.room - &node.foreign).collect();
+        for pod in &self.pods {
+            if let Some(node) = pod.node {
+                left[node] -= &pod.cost;
+            }
+        }
+        left
     }
 
     /// The pod's queue and its ancestors, from the queue up.

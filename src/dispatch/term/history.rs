@@ -28,6 +28,8 @@ pub(in crate::dispatch) struct PodHistory {
     last_event: Option<LastEvent>,
     /// When a later, smaller borrower was first released ahead of it.
     pub overtaken_at: Option<Time>,
+    /// When it was released, if the scheduler was left a choice of nodes.
+    pub unpinned_at: Option<Time>,
     /// The gang with which it was last chosen for eviction.
     pub evicted_with: Option<Arc<[Uid]>>,
     /// One of that gang has been evicted, so it must go too, even if its room is no longer needed.
@@ -65,6 +67,7 @@ impl PodHistory {
             refused: None,
             last_event: None,
             overtaken_at: None,
+            unpinned_at: None,
             evicted_with: None,
             must_follow_gang: false,
         };

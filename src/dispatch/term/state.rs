@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{history::PodHistory, idle::IdleTimers, notice::Notices, workload::TrackedWorkload};
+use super::{
+    history::PodHistory, idle::IdleTimers, notice::Notices, refused_nodes::RefusedNodes,
+    suspicions::SuspicionTimers, workload::TrackedWorkload,
+};
 use crate::{
     engine::Time,
     model::{PodRisk, Uid},
@@ -17,8 +20,8 @@ pub(in crate::dispatch) struct TermState {
     pub idle_timers: IdleTimers,
     pub notices: Notices,
     pub distant_risks: Option<DistantRisks>,
-    /// What the last cycle reported, by booking.
-    pub risks: BTreeMap<Uid, PodRisk>,
+    pub suspicions: SuspicionTimers,
+    pub refused_nodes: RefusedNodes,
 }
 
 /// What was in the way of bookings beyond the lead time, when a cycle last looked that far.

@@ -108,10 +108,8 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     assert_eq!(world.risks(), [RiskReason::ForeignPods]);
 
     world.bookings[0].waves[0].nodes[1].0 = "n2".into();
-    world.run_until(4);
-    world.join("p3", "train", 8);
     world.run_until(6);
-    assert_eq!((world.victims(), world.node_of("p3")), (vec!["p2"], Some("n2")));
+    assert_eq!((world.victims(), world.node_of("p2")), (vec![], Some("n2")));
 
     // A pod on a dead node never finishes terminating.
     std::sync::Arc::make_mut(&mut world.root.nodes).remove("n1");
@@ -121,6 +119,23 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     world.join("p4", "train", 8);
     world.run_until(7);
     assert_eq!(world.node_of("p4"), Some("n0"));
+}
+
+#[test]
+fn a_pod_whose_node_is_lost_before_it_is_bound_is_evicted_only_if_it_will_be_made_again() {
+    let mut world = World::new(4, true);
+    world.book("train", (0, 500), (2, 8), &["n0", "n1"]);
+    for name in ["bare", "owned"] {
+        world.join(name, "train", 8);
+        world.unschedulable.push(name.into());
+    }
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "j", "uid": "j", "controller": true});
+    world.edit("owned", |pod| pod["metadata"]["ownerReferences"] = json!([owner]));
+    world.run_until(1);
+    std::sync::Arc::make_mut(&mut world.root.nodes).retain(|name, _| **name > *"n1");
+    world.bookings[0].waves[0].nodes = vec![("n2".into(), 1), ("n3".into(), 1)];
+    world.run_until(20);
+    assert_eq!((world.victims(), world.risks()), (vec!["owned"], vec![RiskReason::PodsLate]));
 }
 
 #[test]

@@ -32,6 +32,7 @@ impl Job {
         let request = BorrowRequest { duration, longest_run: 0, start: wave.span.start };
         let (pod_size, grace) = (wave.pod.get(GPU), 10);
         let group = PodGroup {
+            claims: None,
             name: wave.request.clone(),
             count: wave.count,
             cost: Resources::from_iter([(GPU, pod_size), ("cpu", 1000), ("pods", 1)]),

@@ -215,9 +215,10 @@ fn a_risk_lasts_until_the_pods_that_it_made_late_have_their_room() {
     world.book("train", (100, 500), (1, 8), &["n0"]);
     world.join("worker", "train", 8);
     world.run_until(120);
+    assert_eq!(world.risks(), [RiskReason::DisruptionBudget]);
     world.protected.clear();
     while world.pods.contains_key("victim") {
-        assert_eq!(world.risks(), [RiskReason::DisruptionBudget], "at {}", world.now);
+        assert_eq!(world.risks().len(), 1, "at {}", world.now);
         world.now += 1;
         world.step();
     }

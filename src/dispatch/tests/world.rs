@@ -15,7 +15,7 @@ use crate::{
     dispatch::{ActionKind, ActionResult, ApiRefusal, Dispatcher, RefusedBy, dispatcher::Plan},
     engine::{
         Account, Allocation, Capacity, CapacitySpec, Charge, Ledger, NEVER, NodeName, QueueInput,
-        QueueName, QueueTree, Resources, Span, Time,
+        QueueName, QueueTree, Resources, Span, Steps, Time,
     },
     model::{
         Calendar, CalendarRequest, Event, NodeInfo, PodInfo, SchedulingConstraints, Usage,
@@ -103,9 +103,18 @@ impl World {
                         labels,
                         taints: Vec::new(),
                         allocatable: room.clone(),
+                        is_ready: true,
                         usable: true,
                     };
-                    (name, PoolNode { info: info.into(), room: room.clone() })
+                    (
+                        name,
+                        PoolNode {
+                            info: info.into(),
+                            room: room.clone(),
+                            own_taints: Vec::new(),
+                            maintenance: Vec::new(),
+                        },
+                    )
                 }))
                 .into(),
                 names_nodes,
@@ -289,23 +298,26 @@ impl World {
             CapacitySpec::default(),
             self.root.nodes.values().map(|node| &node.room).sum::<Resources>(),
         );
-        let pool = pool
-            .iter()
-            .filter(|(name, _)| ***name != *"pods")
-            .map(|(name, n)| (name.clone(), n))
-            .collect();
         let children = self.queues.iter();
         let mut branches: BTreeMap<_, _> = children
             .map(|(name, shares)| {
                 (
                     name.clone(),
-                    QueueInput { parent: Some("pool".into()), shares: Some(shares), pool: None },
+                    QueueInput {
+                        parent: Some("pool".into()),
+                        shares: Some(shares),
+                        ..QueueInput::default()
+                    },
                 )
             })
             .collect();
         branches.insert(
             "pool".into(),
-            QueueInput { parent: None, shares: Some(&top), pool: Some(pool) },
+            QueueInput {
+                shares: Some(&top),
+                pool: Some(Steps::constant(pool)),
+                ..QueueInput::default()
+            },
         );
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
         let mut near = self.bookings.clone();

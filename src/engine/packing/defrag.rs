@@ -12,15 +12,30 @@ use crate::engine::{Allocation, HOUR, NodeName, Resources, Span, Time};
 /// For one request. Each is a write that the request must wait for.
 const MAX_MOVES: usize = 64;
 const MAX_DEPTH: u8 = 5;
-/// How many nodes are tried for one pod.
-const BREADTH: usize = 16;
+/// How many nodes are tried for one pod. Many short chains find more than a few long ones.
+const BREADTH: usize = 64;
 /// In a larger pool, pods move among this many of the nodes with the most room.
-const MAX_CANDIDATES: usize = 128;
+const MAX_CANDIDATES: usize = 256;
 
-/// For one request, from about 8 ms down to 1. The more nodes there are, the more there is to choose
-/// from, and the less a long search adds.
-fn max_steps(nodes: usize) -> u64 {
-    (4_000_000 / nodes.max(1) as u64).clamp(8000, 125_000)
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// From about 30 ms down to 1. The more nodes there are, the more there is to choose from, and
+    /// the less a long search adds.
+    Full,
+    /// About 1 ms, for a request that has been refused before.
+    Brief,
+}
+
+impl Effort {
+    fn max_steps(self, nodes: usize) -> u64 {
+        const FEWEST: u64 = 8000;
+        const MOST: u64 = 300_000;
+        match self {
+            Self::Full => (MOST * MAX_CANDIDATES.pow(2) as u64 / nodes.max(1).pow(2) as u64)
+                .clamp(FEWEST, MOST),
+            Self::Brief => FEWEST,
+        }
+    }
 }
 
 /// The pods of one wave on one node, which may be moved.
@@ -88,10 +103,11 @@ pub(super) struct Defrag<'a, K, F> {
     movable: BTreeMap<usize, MovablePods>,
     log: Vec<LoggedMove>,
     steps: u64,
+    max_steps: u64,
 }
 
 impl<'a, K: Clone, F: FnMut(&NodeName, Span) -> Vec<Occupant<K>>> Defrag<'a, K, F> {
-    pub fn new(nodes: &'a [Node], loads: &'a mut NodeLoads, occupants: F) -> Self {
+    pub fn new(nodes: &'a [Node], loads: &'a mut NodeLoads, occupants: F, effort: Effort) -> Self {
         Self {
             nodes,
             loads,
@@ -101,6 +117,7 @@ impl<'a, K: Clone, F: FnMut(&NodeName, Span) -> Vec<Occupant<K>>> Defrag<'a, K, 
             movable: BTreeMap::new(),
             log: Vec::new(),
             steps: 0,
+            max_steps: effort.max_steps(nodes.len()),
         }
     }
 
@@ -201,9 +218,12 @@ impl<'a, K: Clone, F: FnMut(&NodeName, Span) -> Vec<Occupant<K>>> Defrag<'a, K, 
     }
 
     fn node_with_room(&mut self, pod: usize) -> Option<usize> {
-        self.steps += self.candidates.len() as u64;
         let (Pod { needs, span, .. }, nodes) = (&self.pods[pod], &self.nodes);
+        let busy = self.loads.busy_bits(needs, 0, span.start);
+        self.steps += self.candidates.len() as u64 / if busy.rules_out_any() { 8 } else { 1 };
+        let may_be_free = busy.free_until(span.end);
         self.other_nodes(pod)
+            .filter(|node| may_be_free(nodes[*node].row))
             .filter(|node| self.loads.has_room(&nodes[*node], needs, *span))
             .min_by_key(|node| self.loads.free_area_around(&nodes[*node], needs, *span))
     }
@@ -317,9 +337,8 @@ impl<'a, K: Clone, F: FnMut(&NodeName, Span) -> Vec<Occupant<K>>> Defrag<'a, K, 
 
     /// Fails if that is more steps than are left, and from then on.
     fn spend(&mut self, steps: usize) -> Option<()> {
-        let most = max_steps(self.nodes.len());
-        self.steps = (self.steps + steps as u64).min(most);
-        (self.steps < most).then_some(())
+        self.steps = (self.steps + steps as u64).min(self.max_steps);
+        (self.steps < self.max_steps).then_some(())
     }
 
     /// Learns of the pods on `node` that overlap `span`.

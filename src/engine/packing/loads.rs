@@ -11,12 +11,14 @@ use super::{
     prefilter::{BusyBits, Prefilter},
 };
 use crate::engine::{
-    ALWAYS, Amount, Name, NodeName, Resources, Seconds, Span, Time, Timeline, Unit,
-    resources::POD_SLOTS,
+    ALWAYS, Amount, HOUR, Name, NodeName, Resources, Seconds, Span, Time, Timeline, Unit,
+    resources::POD_SLOTS, timeline::Part,
 };
 
 /// How many changes of load on one node are looked past when asking when it has room.
 const LOOKAHEAD: usize = 64;
+/// Few requests fit a gap between two bookings that is shorter than this.
+const SHORT_GAP: Seconds = 2 * HOUR;
 
 #[derive(Clone, Debug, Default)]
 pub struct NodeLoads {
@@ -25,6 +27,8 @@ pub struct NodeLoads {
     /// One for each resource, with a cell for every row.
     columns: Vec<(Name, Vec<Cell>)>,
     prefilter: Prefilter,
+    /// By node: when it holds nothing, and the pod slots that are charged for that.
+    closed: HashMap<NodeName, (Vec<Span>, Amount)>,
 }
 
 /// What one pod takes from a node, as columns and amounts. Devices are first: they most often rule
@@ -69,12 +73,39 @@ impl NodeLoads {
                 self.prefilter.update(column, row, cell, ALWAYS);
             }
         }
-        Node { name: name.clone(), index, room, row }
+        Node { name: name.clone(), index, room, is_tainted: false, scarcity: 0, row }
+    }
+
+    /// From now on, `node` holds nothing during `spans`, which must not overlap.
+    pub fn close(&mut self, node: &Node, spans: &[Span]) {
+        self.reopen(&node.name);
+        if spans.is_empty() {
+            return;
+        }
+        // Every pod takes a slot, so with all of them taken no search needs a rule of its own.
+        let column = self.column(&POD_SLOTS);
+        let slots = self.cell(node, column).room;
+        for span in spans {
+            self.add(&node.name, &POD_SLOTS, &[(*span, slots.into())]);
+        }
+        self.closed.insert(node.name.clone(), (spans.to_vec(), slots));
+    }
+
+    fn reopen(&mut self, node: &NodeName) {
+        let Some((spans, slots)) = self.closed.remove(node) else { return };
+        for span in spans {
+            self.add(node, &POD_SLOTS, &[(span, -i128::from(slots))]);
+        }
     }
 
     /// Forgets each node that has no booking and that `is_wanted` does not keep. Any [`Node`] made
     /// for it must not be used again.
     pub fn retain(&mut self, is_wanted: impl Fn(&NodeName) -> bool) {
+        let unwanted: Vec<_> =
+            self.closed.keys().filter(|name| !is_wanted(name)).cloned().collect();
+        for node in &unwanted {
+            self.reopen(node);
+        }
         let is_idle = |row: usize| self.columns.iter().all(|(_, cells)| cells[row].load.is_empty());
         let forgotten = self.rows.extract_if(|name, row| !is_wanted(name) && is_idle(*row));
         self.spare_rows.extend(forgotten.map(|(_, row)| row));
@@ -111,17 +142,14 @@ impl NodeLoads {
         cells.filter(|(.., load)| !load.is_empty())
     }
 
-    pub(in crate::engine) fn add(
-        &mut self,
-        node: &NodeName,
-        resource: &Name,
-        span: Span,
-        amount: i128,
-    ) {
+    pub(in crate::engine) fn add(&mut self, node: &NodeName, resource: &Name, parts: &[Part]) {
+        let Some(span) = parts.iter().map(|(span, _)| *span).reduce(Span::hull) else { return };
         let (row, column) = (self.row(node), self.column(resource));
-        self.add_at(column, row, span, amount);
         let cell = &mut self.columns[column].1[row];
-        cell.may_overflow = cell.may_overflow || (amount > 0 && cell.overflows(span));
+        cell.load.add_all(parts);
+        self.prefilter.update(column, row, cell, span);
+        let adds_any = parts.iter().any(|(_, amount)| *amount > 0);
+        cell.may_overflow = cell.may_overflow || (adds_any && cell.overflows(span));
     }
 
     fn add_at(&mut self, column: usize, row: usize, span: Span, amount: i128) {
@@ -167,29 +195,59 @@ impl NodeLoads {
         if !self.has_room(node, needs, span) {
             return 0;
         }
-        self.count(node, needs, |cell| cell.load.peak(span))
+        self.count(node, needs, |cell, _| cell.load.peak(span))
+    }
+
+    /// The same, with `taken` of each resource gone too.
+    pub(super) fn free_slots_beside(
+        &self,
+        node: &Node,
+        needs: &Needs,
+        span: Span,
+        taken: impl Fn(&Name) -> i128,
+    ) -> u32 {
+        self.count(node, needs, |cell, resource| cell.load.peak(span) + taken(resource))
+    }
+
+    /// The first instant in `span` at which `node` does not hold `pods` more.
+    pub(super) fn first_full(
+        &self,
+        node: &Node,
+        needs: &Needs,
+        pods: u32,
+        span: Span,
+    ) -> Option<Time> {
+        let full = self.cells(node, needs).filter_map(|(cell, each)| {
+            cell.load.first_above(span, i128::from(cell.room) - each * i128::from(pods))
+        });
+        full.min()
     }
 
     /// How many it holds when nothing is booked.
     pub(super) fn slots_when_idle(&self, node: &Node, needs: &Needs) -> u32 {
-        self.count(node, needs, |_| 0)
+        self.count(node, needs, |_, _| 0)
     }
 
-    fn count(&self, node: &Node, needs: &Needs, taken: impl Fn(&Cell) -> i128) -> u32 {
-        let each = self.cells(node, needs).map(|(cell, each)| {
+    fn count(&self, node: &Node, needs: &Needs, taken: impl Fn(&Cell, &Name) -> i128) -> u32 {
+        let each = needs.0.iter().map(|&(column, each)| {
+            let (cell, resource) = (self.cell(node, column), &self.columns[column].0);
             // Dividing 128-bit numbers is slow, and these fit in 64.
-            (i128::from(cell.room) - taken(cell)).max(0) as u64 / each as u64
+            (i128::from(cell.room) - taken(cell, resource)).max(0) as u64 / each as u64
         });
         u32::try_from(each.min().unwrap_or(0)).unwrap_or(u32::MAX)
     }
 
-    /// The room on `node` around `span`, in the pod's leading resource times seconds. It looks past
-    /// both ends, so that a pod goes where it leaves no short gap.
-    pub(super) fn free_area_around(&self, node: &Node, needs: &Needs, span: Span) -> i128 {
-        let span = Span::new(span.start - span.length() / 2, span.end + span.length() / 2);
+    /// The room on `node` just before and after `span`, and then within it, in the pod's leading
+    /// resource times seconds. A pod that goes where these are least leaves the fewest short gaps.
+    pub(super) fn free_area_around(&self, node: &Node, needs: &Needs, span: Span) -> [i128; 2] {
         let cell = self.cell(node, needs.leading().0);
-        (i128::from(cell.room) * i128::from(span.length()))
-            .wrapping_sub(cell.load.area_above(span, 0))
+        let free = |span: Span| {
+            (i128::from(cell.room) * i128::from(span.length()))
+                .wrapping_sub(cell.load.area_above(span, 0))
+        };
+        let margin = SHORT_GAP.min(2 * span.length());
+        let within = free(span);
+        [free(Span::new(span.start - margin, span.end + margin)).wrapping_sub(within), within]
     }
 
     /// `from` if `node` holds `pods` more for `length` from then. If not, a later time that is no

@@ -62,7 +62,7 @@ impl NextFree {
                 if next <= start {
                     slots = loads.free_slots(node, &needs, wave.span);
                     missing = missing.saturating_sub(slots);
-                    if missing == 0 && waves.len() == 1 {
+                    if missing == 0 && waves.len() == 1 && pool.colocation.is_none() {
                         return Delays { each_alone: 0, any_gain: 1 };
                     }
                     next = loads.next_free(node, &needs, slots.saturating_add(1), start, length);

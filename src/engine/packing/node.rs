@@ -11,6 +11,10 @@ pub struct Node {
     /// Its position in its pool, by which a [`NodeFilter`] can look up what else is known of it.
     pub index: usize,
     pub room: Resources,
+    /// It has a taint that is not its pool's.
+    pub is_tainted: bool,
+    /// How many kinds of node its pool has more of.
+    pub scarcity: usize,
     /// Its position in the loads, which all pools share.
     pub(super) row: usize,
 }

@@ -100,6 +100,21 @@ impl BusyBits {
         first[row] >> skipped | second[row].unbounded_shl(u128::BITS - skipped)
     }
 
+    pub const fn rules_out_any(&self) -> bool {
+        self.pages.is_some()
+    }
+
+    /// Says of a node's row whether it may have the amount at all times before `until`.
+    pub fn free_until(&self, until: Time) -> impl Fn(usize) -> bool {
+        let first = tick(self.from).div_euclid(BITS);
+        let masks = [first, first + 1].map(|page| bits_within(page, Span::new(self.from, until)));
+        move |row| {
+            self.pages
+                .as_ref()
+                .is_none_or(|[first, second]| first[row] & masks[0] | second[row] & masks[1] == 0)
+        }
+    }
+
     /// At how many half hours before `until` the node lacks the amount.
     #[inline]
     pub fn busy_count(&self, row: usize, until: Time) -> u32 {

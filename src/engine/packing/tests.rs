@@ -213,7 +213,8 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
             }))
         };
         let waves = [pod_set.wave(start, 1)];
-        let moves = case.pool.make_room(&mut ledger.nodes, &waves, occupants, &mut 0);
+        let moves =
+            make_room(&case.pool, &mut ledger.nodes, &waves, occupants, Effort::Full, &mut 0);
         assert_eq!(ledger.contents(), before);
         let Some(moves) = moves else { continue };
         helped += u32::from(!moves.is_empty());
@@ -304,7 +305,14 @@ fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
             selector: None,
         }))
     };
-    let moves = pool.make_room(&mut ledger.nodes, &[wave(gpus(8), 0, 10_000)], occupants, &mut 0);
+    let moves = make_room(
+        &pool,
+        &mut ledger.nodes,
+        &[wave(gpus(8), 0, 10_000)],
+        occupants,
+        Effort::Full,
+        &mut 0,
+    );
     assert_eq!((moves, asked), (None, 1));
 }
 
@@ -315,7 +323,11 @@ fn pods_go_only_to_the_nodes_that_their_filter_admits() {
     let nodes =
         (0..4).map(|index| ledger.nodes.register(&format!("n{index}").into(), index, gpus.clone()));
     let odd = NodeFilter::new(|node| node.index % 2 == 1);
-    let pool = NodePool { nodes: nodes.collect(), selectors: [("r".into(), odd)].into() };
+    let pool = NodePool {
+        nodes: nodes.collect(),
+        selectors: [("r".into(), odd)].into(),
+        ..NodePool::default()
+    };
     let mut nodes_for = |gang_size| {
         let pod_set =
             PodSet { name: "r".into(), pod: gpus.clone(), gang_size, gangs: 1, duration: 5 };

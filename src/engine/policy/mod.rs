@@ -5,11 +5,13 @@
 
 mod no_overcommit;
 mod over_time;
+mod placed;
 
 use std::collections::BTreeMap;
 
 pub(super) use no_overcommit::NoOvercommit;
 pub(super) use over_time::OverTime;
+pub(super) use placed::Placed;
 
 use super::{Allocation, Amount, Name, QueueName, Seconds, Span, Time};
 

@@ -1,16 +1,23 @@
 //! Limits on one namespace's part of a queue: a peak, and an exact sliding-window average.
 //!
 //! The integral of a step function over a sliding window is linear between the positions at which
-//! either edge of the window meets a step, so those positions are the only ones to examine.
+//! either edge of the window meets a step, so those positions are the only ones to examine. Most
+//! are ruled out by the range: no window holds more than all the windows of a range cover together.
 
-use super::{Limit, NoOvercommit, SharingPolicy, Shortfall, Slice, narrow};
-use crate::engine::{Load, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, Time};
+use super::{Limit, NoOvercommit, Placed, SharingPolicy, Shortfall, Slice, narrow};
+use crate::engine::{
+    Account, Ledger, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, Time, integral::Integral,
+};
+
+/// A range of positions in which an edge of the window meets more steps than this is halved.
+const FEW_STEPS: usize = if cfg!(test) { 1 } else { 4 };
 
 pub(in crate::engine) struct OverTime<'a> {
     pub queue: &'a QueueCapacity,
     pub sharing: Sharing,
-    /// The namespace's own.
-    pub load: &'a Load,
+    pub ledger: &'a Ledger,
+    pub tenant: &'a Account,
+    pub placed: &'a Placed,
 }
 
 /// A window in which a demand would take the namespace past its average.
@@ -21,45 +28,120 @@ struct Excess {
     left: i128,
 }
 
+impl Excess {
+    const fn size(&self) -> i128 {
+        self.wanted - self.left
+    }
+}
+
+/// The positions of the window over a demand that is all of one resource.
+#[derive(Clone, Copy)]
+struct Windows<'a> {
+    demand: &'a [Slice],
+    /// What the namespace holds, and what the search has placed so far.
+    booked: [Integral<'a>; 2],
+    width: Seconds,
+    /// In amount-seconds.
+    allowance: i128,
+}
+
+impl Windows<'_> {
+    /// The starts of those that overlap the demand.
+    fn starts(self) -> Span {
+        let whole = self.demand.iter().map(|slice| slice.span).reduce(Span::hull);
+        whole.map_or(Span::new(0, 0), |span| Span::new(span.start - self.width + 1, span.end))
+    }
+
+    fn last_excess(self, starts: Span, steps: &mut u64) -> Option<Excess> {
+        self.excess_over_all(starts, steps)?;
+        if let Some(mut excesses) = self.few_excesses(starts, steps) {
+            return excesses.pop();
+        }
+        halves(starts).into_iter().rev().find_map(|half| self.last_excess(half, steps))
+    }
+
+    /// Raises `worst` to the largest excess; of equals, to the first.
+    fn find_worst(self, starts: Span, worst: &mut Option<Excess>, steps: &mut u64) {
+        let outranks = |one: &Excess, worst: &Option<Excess>| {
+            let rank = |excess: &Excess| (excess.size(), -excess.window.start);
+            worst.as_ref().is_none_or(|worst| rank(one) > rank(worst))
+        };
+        if !self.excess_over_all(starts, steps).is_some_and(|bound| outranks(&bound, worst)) {
+            return;
+        }
+        if let Some(excesses) = self.few_excesses(starts, steps) {
+            for excess in excesses {
+                if outranks(&excess, worst) {
+                    *worst = Some(excess);
+                }
+            }
+            return;
+        }
+        // The worse half first, as it may rule out the other.
+        let mut halves = halves(starts);
+        halves.sort_by_cached_key(|half| self.excess_over_all(*half, steps).map(|it| -it.size()));
+        for half in halves {
+            self.find_worst(half, worst, steps);
+        }
+    }
+
+    /// That of one window as wide as all of `starts` together, which none of them can exceed.
+    fn excess_over_all(self, starts: Span, steps: &mut u64) -> Option<Excess> {
+        self.excess_in(Span::new(starts.start, starts.end - 1 + self.width), steps)
+    }
+
+    fn excess_in(self, window: Span, steps: &mut u64) -> Option<Excess> {
+        *steps += 4 + self.demand.len() as u64 / 8;
+        let wanted = overlap(self.demand, 0, window);
+        let left = self.allowance - self.booked.iter().map(|it| it.within(window)).sum::<i128>();
+        (wanted > left.max(0)).then_some(Excess { window, wanted, left })
+    }
+
+    /// In order. `None` if there are many positions to examine.
+    fn few_excesses(self, starts: Span, steps: &mut u64) -> Option<Vec<Excess>> {
+        *steps += 2;
+        let (width, reach) = (self.width, Span::new(starts.start - 1, starts.end));
+        let mut positions = Vec::new();
+        for booked in self.booked {
+            positions.extend(booked.levels.few_changes(reach, FEW_STEPS)?);
+            let at_end = booked.levels.few_changes(reach.shifted(width), FEW_STEPS)?;
+            positions.extend(at_end.into_iter().map(|edge| edge - width));
+        }
+        // A window that overlaps the demand by one second is the nearest that concerns it.
+        let own = self.demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
+        positions.extend(own.flat_map(|edge| [edge, edge - 1, edge - width, edge - width + 1]));
+        positions.retain(|start| starts.contains(*start));
+        positions.sort_unstable();
+        positions.dedup();
+        let windows = positions.into_iter().map(|start| Span::new(start, start + width));
+        Some(windows.filter_map(|window| self.excess_in(window, steps)).collect())
+    }
+}
+
+fn halves(span: Span) -> [Span; 2] {
+    let middle: Time = span.start.midpoint(span.end);
+    [Span::new(span.start, middle), Span::new(middle, span.end)]
+}
+
 impl OverTime<'_> {
     fn peak(&self) -> Option<NoOvercommit<'_>> {
         let portion = self.sharing.peak?;
-        Some(NoOvercommit { queue: self.queue, load: self.load, portion })
+        let (load, placed) = (self.ledger.load(self.tenant), self.placed.load());
+        Some(NoOvercommit { queue: self.queue, load, placed, portion })
     }
 
-    /// The windows that `demand`, all of one resource, overfills; in order.
-    fn excesses(&self, demand: &[Slice], steps: &mut u64) -> Vec<Excess> {
-        let (Some(average), Some(first), Some(last)) =
-            (self.sharing.average, demand.first(), demand.last())
-        else {
-            return Vec::new();
-        };
-        let width = self.sharing.window;
-        // Of the usual capacity: a maintenance window does not shrink a month's allowance.
-        let capacity = self.queue.bookable(self.queue.allotment.first()).get(&first.resource);
-        let allowance = average.percent_of_wide(i128::from(capacity) * i128::from(width));
-
-        let reach = Span::new(first.span.start - width, last.span.end + width);
-        let booked =
-            self.load.get(&first.resource).map(|line| line.steps(reach)).unwrap_or_default();
-        let own = demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
-        let edges = booked.iter().map(|(time, _)| *time).chain(own.clone());
-        // A window that overlaps the demand by one second is the nearest that concerns it.
-        let touching = own.flat_map(|edge| [edge - 1, edge - width + 1]);
-        let mut starts: Vec<_> =
-            edges.flat_map(|edge| [edge, edge - width]).chain(touching).collect();
-        starts.sort_unstable();
-        starts.dedup();
-        *steps += starts.len() as u64 / 4;
-
-        let booked = Integral::of(booked);
-        let windows = starts.into_iter().map(|start| Span::new(start, start + width));
-        let judged = windows.map(|window| Excess {
-            window,
-            wanted: overlap(demand, 0, window),
-            left: allowance - (booked.until(window.end) - booked.until(window.start)),
-        });
-        judged.filter(|excess| excess.wanted > excess.left.max(0)).collect()
+    /// For each resource of `demand`, if the average is limited.
+    fn windows<'a>(&'a self, demand: &'a [Slice]) -> impl Iterator<Item = Windows<'a>> {
+        demand.chunk_by(|a, b| a.resource == b.resource).filter_map(|demand| {
+            let (resource, width) = (&demand.first()?.resource, self.sharing.window);
+            // Of the usual capacity: a maintenance window does not shrink a month's allowance.
+            let capacity = self.queue.bookable(self.queue.allotment.first()).get(resource);
+            let whole = i128::from(capacity) * i128::from(width);
+            let allowance = self.sharing.average?.percent_of_wide(whole);
+            let booked =
+                [self.ledger.integral(self.tenant, resource), self.placed.integral(resource)];
+            Some(Windows { demand, booked, width, allowance })
+        })
     }
 }
 
@@ -69,12 +151,11 @@ impl SharingPolicy for OverTime<'_> {
         if peak > 0 {
             return peak;
         }
-        let alone = Load::default();
-        let alone = OverTime { load: &alone, ..*self };
-        let delays = by_resource(demand).filter_map(|demand| {
-            let last = self.excesses(demand, steps).pop()?;
-            let never_fits = !alone.excesses(demand, steps).is_empty();
-            Some(if never_fits { NEVER } else { delay_to_fit(demand, &last) })
+        let delays = self.windows(demand).filter_map(|windows| {
+            let last = windows.last_excess(windows.starts(), steps)?;
+            let alone = Windows { booked: [Integral::new(None, None); 2], ..windows };
+            let never_fits = alone.last_excess(alone.starts(), steps).is_some();
+            Some(if never_fits { NEVER } else { delay_to_fit(windows.demand, &last) })
         });
         delays.max().unwrap_or(0)
     }
@@ -84,10 +165,10 @@ impl SharingPolicy for OverTime<'_> {
             return Some(Shortfall { limit: Limit::Peak, ..shortfall });
         }
         let width = i128::from(self.sharing.window);
-        by_resource(demand).find_map(|demand| {
-            let excesses = self.excesses(demand, steps).into_iter();
-            let worst = excesses.min_by_key(|excess| excess.left - excess.wanted)?;
-            let first = demand.first()?;
+        self.windows(demand).find_map(|windows| {
+            let mut worst = None;
+            windows.find_worst(windows.starts(), &mut worst, steps);
+            let (worst, first) = worst.zip(windows.demand.first())?;
             let at = worst.window.start.max(first.span.start);
             Some(Shortfall {
                 limit: Limit::Average(self.sharing.window),
@@ -101,10 +182,6 @@ impl SharingPolicy for OverTime<'_> {
             })
         })
     }
-}
-
-fn by_resource(demand: &[Slice]) -> impl Iterator<Item = &[Slice]> {
-    demand.chunk_by(|a, b| a.resource == b.resource)
 }
 
 /// The amount-seconds of `demand` that lie in `window` once it is delayed by `delay`.
@@ -126,36 +203,4 @@ fn delay_to_fit(demand: &[Slice], excess: &Excess) -> Seconds {
         if fits(middle) { enough = middle } else { too_short = middle }
     }
     enough
-}
-
-/// The running integral of a step function.
-struct Integral(Vec<IntegralStep>);
-
-struct IntegralStep {
-    start: Time,
-    level: i128,
-    /// The integral up to `start`.
-    before: i128,
-}
-
-impl IntegralStep {
-    fn integral_until(&self, time: Time) -> i128 {
-        self.before + self.level * i128::from(time - self.start)
-    }
-}
-
-impl Integral {
-    fn of(steps: Vec<(Time, i128)>) -> Self {
-        let mut integral = Self(Vec::with_capacity(steps.len()));
-        for (start, level) in steps {
-            let before = integral.0.last().map_or(0, |step| step.integral_until(start));
-            integral.0.push(IntegralStep { start, level, before });
-        }
-        integral
-    }
-
-    fn until(&self, time: Time) -> i128 {
-        let begun = &self.0[..self.0.partition_point(|step| step.start <= time)];
-        begun.last().map_or(0, |step| step.integral_until(time))
-    }
 }

@@ -51,6 +51,15 @@ impl<'a> Search<'a> {
         self.run(|placer| arrange::arrange(placer, demand, window))
     }
 
+    /// As [`Self::place`], for the occurrences of a series, which must come in order. Gives the
+    /// [size](Allocation::size) of what it placed.
+    pub fn place_next(&mut self, demand: &Demand, window: Window) -> Result<usize, SearchError> {
+        self.0.advance_to(window.from);
+        let mark = self.0.placed.len();
+        self.place(demand, window)?;
+        Ok(self.0.placed[mark..].iter().map(Allocation::size).sum())
+    }
+
     /// Places `demand` to end by `until`, carrying on from the allocations `old`.
     pub fn resume(
         &mut self,
@@ -99,6 +108,7 @@ impl<'a> Search<'a> {
         all.sort_by(|a, b| (&a.request, a.origin, a.span).cmp(&(&b.request, b.origin, b.span)));
         all.dedup_by(|next, last| {
             let continues = last.span.end == next.span.start
+                && last.origin == next.origin
                 && *last == Allocation { span: last.span, ..next.clone() };
             if continues {
                 last.span.end = next.span.end;
@@ -116,6 +126,7 @@ impl<'a> Search<'a> {
     ) -> Result<(), SearchError> {
         let placer = &mut self.0;
         placer.first_shortfall = None;
+        placer.occurrence_from = placer.placed.len();
         if placer.attempt(place).is_some() {
             return Ok(());
         }

@@ -1,33 +1,44 @@
 //! Sliding one rigid shape to where it fits, and keeping what has been placed.
 //!
 //! Each policy says how far the shape must at least move, so the search jumps from one shortfall to
-//! the next and skips no start that fits. The latest start is found by bisecting over that. What has
-//! been placed is charged to the ledger, so that later parts see it, and is released on drop.
+//! the next and skips no start that fits. The latest start is found by bisecting over that. Later parts see
+//! what has been placed: its sums are kept here, and its nodes are charged to the ledger until drop.
 
 use std::collections::BTreeMap;
 
 use crate::engine::{
-    Account, Allocation, Charge, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference,
-    QueuePath, Seconds, Share, Shortfall, Span, Time, Window, extent,
-    packing::{NextFree, leading},
-    policy::{NoOvercommit, OverTime, SharingPolicy, Slice, narrow, slices},
+    Account, Allocation, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference, QueuePath,
+    Seconds, Share, Shortfall, Span, Time, Window, extent, on_nodes,
+    packing::{NextFree, STEPS_PER_NODE_CHARGED, assign_all, first_clash, leading},
+    policy::{NoOvercommit, OverTime, Placed, SharingPolicy, Slice, narrow, slices},
+    resources::POD_SLOTS,
 };
 
 /// A step is about one walk down one timeline. This many take a fraction of a second.
 const MAX_STEPS: u64 = 1_000_000;
+/// On top of that, as a long series needs more.
+const STEPS_PER_OCCURRENCE: u64 = 500;
 /// A policy answers [`NEVER`] for what cannot fit, so a start this late stands for none.
 const LAST_START: Time = NEVER / 2;
 
 pub(super) struct Placer<'a> {
     ledger: &'a mut Ledger,
     path: &'a QueuePath,
-    namespace: Name,
-    accounts: Vec<Account>,
+    /// The namespace's account in each queue that limits sharing, from the queue up.
+    tenants: Vec<Account>,
     pub now: Time,
     steps: u64,
+    max_steps: u64,
     pub placed: Vec<Allocation>,
-    /// How many of `placed` are in the ledger. The last to be placed never need to be.
-    charged: usize,
+    /// What has been placed and is over before anything that is still to be.
+    behind: Vec<Allocation>,
+    in_sum: Placed,
+    /// Where in `placed` the demand that is being placed begins. All its parts go in one domain.
+    pub occurrence_from: usize,
+    /// How many of `placed` are in `in_sum`, and how many on their nodes in the ledger. Those that
+    /// nothing later overlaps never need to be.
+    charged_in_sum: usize,
+    charged_on_nodes: usize,
     /// What stood in the way of the first start that was tried.
     pub first_shortfall: Option<Shortfall>,
     pub pool: Option<&'a NodePool>,
@@ -43,15 +54,21 @@ pub(super) struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     pub fn new(ledger: &'a mut Ledger, path: &'a QueuePath, namespace: &Name, now: Time) -> Self {
+        let mut tenants = path.accounts(namespace);
+        tenants.retain(|account| matches!(account, Account::Tenant { .. }));
         Self {
-            accounts: path.accounts(namespace),
-            namespace: namespace.clone(),
+            tenants,
             ledger,
             path,
             now,
             steps: 0,
+            max_steps: MAX_STEPS,
             placed: Vec::new(),
-            charged: 0,
+            behind: Vec::new(),
+            in_sum: nothing_placed(path),
+            occurrence_from: 0,
+            charged_in_sum: 0,
+            charged_on_nodes: 0,
             first_shortfall: None,
             pool: None,
             preferred: BTreeMap::new(),
@@ -63,11 +80,16 @@ impl<'a> Placer<'a> {
 
     pub fn prefer_nodes_of(&mut self, waves: &[Allocation]) {
         let assigned = waves.iter().filter(|wave| !wave.nodes.is_empty());
-        self.preferred.extend(assigned.map(|wave| (wave.request.clone(), wave.nodes.clone())));
+        let last: BTreeMap<_, _> = assigned.map(|wave| (&wave.request, &wave.nodes)).collect();
+        for (request, nodes) in last {
+            if self.preferred.get(request) != Some(nodes) {
+                self.preferred.insert(request.clone(), nodes.clone());
+            }
+        }
     }
 
     pub const fn is_out_of_steps(&self) -> bool {
-        self.steps > MAX_STEPS
+        self.steps > self.max_steps
     }
 
     pub const fn steps(&self) -> u64 {
@@ -76,8 +98,28 @@ impl<'a> Placer<'a> {
 
     /// All that was placed, which is no longer charged.
     pub fn finish(mut self) -> Vec<Allocation> {
-        self.release_from(0);
-        std::mem::take(&mut self.placed)
+        self.release_nodes_from(0);
+        let mut all = std::mem::take(&mut self.behind);
+        all.append(&mut self.placed);
+        all
+    }
+
+    /// Nothing that begins before `time` will be placed any more.
+    pub fn advance_to(&mut self, time: Time) {
+        if !self.is_out_of_steps() {
+            self.max_steps += STEPS_PER_OCCURRENCE;
+        }
+        if self.placed.iter().any(|wave| wave.span.end > time) {
+            return;
+        }
+        self.release_nodes_from(0);
+        if self.in_sum.looks_back() {
+            self.charge_in_sum(time);
+        } else if self.charged_in_sum > 0 {
+            self.in_sum = nothing_placed(self.path);
+        }
+        self.charged_in_sum = 0;
+        self.behind.append(&mut self.placed);
     }
 
     /// Takes back whatever `place` placed, if it fails.
@@ -94,23 +136,39 @@ impl<'a> Placer<'a> {
 
     /// Takes back, and gives, all but the first `mark` of what was placed.
     pub fn undo_to(&mut self, mark: usize) -> Vec<Allocation> {
-        self.release_from(mark);
+        self.release_nodes_from(mark);
+        for wave in self.placed.get(mark..self.charged_in_sum).unwrap_or_default() {
+            self.in_sum.add(wave, -1, &mut self.steps);
+        }
+        self.charged_in_sum = self.charged_in_sum.min(mark);
         self.placed.split_off(mark)
     }
 
-    fn release_from(&mut self, mark: usize) {
-        let allocations = self.placed.get(mark..self.charged).unwrap_or_default();
-        self.ledger.release(Charge { accounts: &self.accounts, allocations });
-        self.charged = self.charged.min(mark);
+    /// Makes the policies see all that has been placed, if any of it matters from `time` on.
+    fn charge_in_sum(&mut self, time: Time) {
+        let waves = &self.placed[self.charged_in_sum..];
+        if self.in_sum.looks_back() || waves.iter().rev().any(|wave| wave.span.end > time) {
+            waves.iter().for_each(|wave| self.in_sum.add(wave, 1, &mut self.steps));
+            self.charged_in_sum = self.placed.len();
+        }
     }
 
-    fn charge_placed(&mut self) {
-        if self.charged < self.placed.len() {
-            self.last_assigned = None;
+    /// The same for the nodes.
+    fn charge_nodes(&mut self, time: Time) {
+        let waves = &self.placed[self.charged_on_nodes..];
+        if waves.iter().rev().any(|wave| wave.span.end > time) {
+            self.steps +=
+                STEPS_PER_NODE_CHARGED * waves.iter().map(|it| it.nodes.len() as u64).sum::<u64>();
+            self.ledger.charge(on_nodes(waves));
+            (self.charged_on_nodes, self.last_assigned) = (self.placed.len(), None);
         }
-        let allocations = self.placed.get(self.charged..).unwrap_or_default();
-        self.ledger.charge(Charge { accounts: &self.accounts, allocations });
-        self.charged = self.placed.len();
+    }
+
+    fn release_nodes_from(&mut self, mark: usize) {
+        if mark < self.charged_on_nodes {
+            self.ledger.release(on_nodes(&self.placed[mark..self.charged_on_nodes]));
+            self.charged_on_nodes = mark;
+        }
     }
 
     /// `shape`, whose times count from 0, begun at `start`; less what has already passed.
@@ -135,12 +193,18 @@ impl<'a> Placer<'a> {
         let Some(pool) = self.pool else {
             return Ok(waves);
         };
-        self.charge_placed();
+        self.charge_nodes(extent(&waves).map_or(NEVER, |span| span.start));
         if let Some((_, assigned)) = self.last_assigned.as_ref().filter(|(last, _)| *last == waves)
         {
             return Ok(assigned.clone());
         }
-        let assigned = pool.assign_all(
+        let earlier = self.placed.get(self.occurrence_from..).unwrap_or_default();
+        let narrowed = pool.colocation.is_some().then(|| {
+            self.steps += earlier.iter().map(Allocation::size).sum::<usize>() as u64 / 2;
+            pool.beside(earlier)
+        });
+        let assigned = assign_all(
+            narrowed.as_ref().unwrap_or(pool),
             &mut self.ledger.nodes,
             waves.clone(),
             &self.preferred,
@@ -158,7 +222,8 @@ impl<'a> Placer<'a> {
         start: Time,
         next_free: Option<&mut NextFree>,
     ) -> Seconds {
-        let Some(pool) = self.pool else { return 0 };
+        let Some(pool) = self.pool else { return self.delay_for_pod_slots(shape, start) };
+        self.charge_nodes(start);
         let waves = self.moved_to(shape, start);
         // Once it is known, `next_free` rules out a start sooner than assigning nodes does.
         let was_tried = !next_free.as_ref().is_some_and(|next_free| next_free.is_begun());
@@ -176,17 +241,41 @@ impl<'a> Placer<'a> {
         }
     }
 
+    /// Where no nodes are named, their pod slots count in sum.
+    fn delay_for_pod_slots(&mut self, shape: &[Allocation], start: Time) -> Seconds {
+        let slots = self.path.root().pod_slots.as_deref().zip(self.in_sum.pod_slots());
+        let Some((queue, placed)) = slots else { return 0 };
+        let mut waves = self.moved_to(shape, start);
+        for wave in &mut waves {
+            wave.pod = [(POD_SLOTS.clone(), 1)].into_iter().collect();
+        }
+        let (demand, load) =
+            (slices(&waves), self.ledger.load(&Account::PodSlots(queue.name.clone())));
+        let policy = NoOvercommit { queue, load, placed, portion: Share::HUNDRED };
+        let Some(short) = policy.validate(&demand, &mut self.steps) else { return 0 };
+        let [pods, seated] =
+            [short.wanted, short.free].map(|it| u32::try_from(it).unwrap_or(u32::MAX));
+        self.fragmented.get_or_insert(Shortfall { limit: Limit::Nodes { pods, seated }, ..short });
+        policy.delay(&demand, &mut self.steps)
+    }
+
     fn fits_on_nodes(&mut self, waves: &[Allocation]) -> bool {
         let Err(wave) = self.assign_nodes(waves.to_vec()) else {
             return true;
         };
         let (resource, each) = leading(&wave.pod);
         let each = i128::from(each);
+        // One that is running has its nodes until another booking takes them.
+        let asked = waves.iter().find(|it| (&it.request, it.span) == (&wave.request, wave.span));
+        let clash = self
+            .pool
+            .zip(asked)
+            .and_then(|(pool, asked)| first_clash(pool, &mut self.ledger.nodes, asked));
         self.fragmented.get_or_insert(Shortfall {
             limit: Limit::Nodes { pods: wave.count, seated: wave.pods_with_nodes() },
             queue: self.path.root().name.clone(),
             resource: resource.clone(),
-            at: wave.span.start,
+            at: clash.unwrap_or(wave.span.start),
             wanted: narrow(each * i128::from(wave.count)),
             free: narrow(each * i128::from(wave.pods_with_nodes())),
             until: wave.span.end,
@@ -220,6 +309,7 @@ impl<'a> Placer<'a> {
             Preference::Latest => latest(first, last, |from, to| self.earliest(shape, from, to)),
         };
         if start.is_none() && first <= last && self.first_shortfall.is_none() {
+            self.charge_in_sum(first);
             self.first_shortfall =
                 self.fragmented.take().or_else(|| self.shortfall(&self.moved_to(shape, first)));
         }
@@ -231,7 +321,7 @@ impl<'a> Placer<'a> {
         if self.is_out_of_steps() || start > LAST_START {
             return None;
         }
-        self.charge_placed();
+        self.charge_in_sum(start);
         let in_sum = self.shortfall(&self.moved_to(shape, start));
         if in_sum.is_none() && self.delay_on_nodes(shape, start, None) == 0 {
             return Some(start);
@@ -242,7 +332,7 @@ impl<'a> Placer<'a> {
 
     /// The first start from `first` to `last`, both included, at which `shape` fits.
     fn earliest(&mut self, shape: &[Allocation], first: Time, last: Time) -> Option<Time> {
-        self.charge_placed();
+        self.charge_in_sum(first);
         let mut demand = slices(&self.moved_to(shape, first));
         let (mut start, last, mut next_free) = (first, last.min(LAST_START), NextFree::default());
         loop {
@@ -261,7 +351,7 @@ impl<'a> Placer<'a> {
     fn delay_in_sum(&mut self, demand: &mut [Slice], most: Seconds) -> Option<Seconds> {
         let (policies, mut steps, mut total) = (self.policies(), self.steps, 0);
         let found = loop {
-            if total > most || steps > MAX_STEPS {
+            if total > most || steps > self.max_steps {
                 break None;
             }
             steps += 1;
@@ -285,18 +375,20 @@ impl<'a> Placer<'a> {
 
     fn policies(&self) -> Vec<Box<dyn SharingPolicy + '_>> {
         let mut policies = Vec::<Box<dyn SharingPolicy>>::new();
+        let (ledger, mut tenants) = (&*self.ledger, self.tenants.iter());
         for queue in self.path.queues() {
-            let load = self.ledger.load(&Account::Queue(queue.name.clone()));
-            policies.push(Box::new(NoOvercommit { queue, load, portion: Share::HUNDRED }));
-            if let Some(sharing) = queue.sharing {
-                let tenant = Account::Tenant {
-                    queue: queue.name.clone(),
-                    namespace: self.namespace.clone(),
-                };
+            let load = ledger.load(&Account::Queue(queue.name.clone()));
+            let placed = self.in_sum.load();
+            policies.push(Box::new(NoOvercommit { queue, load, placed, portion: Share::HUNDRED }));
+            if let Some(sharing) = queue.sharing
+                && let Some(tenant) = tenants.next()
+            {
                 policies.push(Box::new(OverTime {
                     queue,
                     sharing,
-                    load: self.ledger.load(&tenant),
+                    ledger,
+                    tenant,
+                    placed: &self.in_sum,
                 }));
             }
         }
@@ -306,8 +398,14 @@ impl<'a> Placer<'a> {
 
 impl Drop for Placer<'_> {
     fn drop(&mut self) {
-        self.release_from(0);
+        self.release_nodes_from(0);
     }
+}
+
+fn nothing_placed(path: &QueuePath) -> Placed {
+    let has_average =
+        path.queues().any(|queue| queue.sharing.is_some_and(|it| it.average.is_some()));
+    Placed::new(path.root().pod_slots.is_some(), has_average)
 }
 
 fn postpone(demand: &mut [Slice], delay: Seconds) {

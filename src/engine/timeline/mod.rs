@@ -62,6 +62,22 @@ impl Timeline {
         }
     }
 
+    /// As [`Self::add`] for each of `parts`, but in one pass if they are many.
+    pub(super) fn add_all(&mut self, parts: &[Part]) {
+        if parts.len() < WIDTH || parts.len() * 16 < self.root.count_steps() {
+            parts.iter().for_each(|(span, amount)| self.add(*span, *amount));
+            return;
+        }
+        let (mut changes, mut before) = (Vec::with_capacity(2 * parts.len()), 0);
+        self.walk(Span::new(Time::MIN, Time::MAX), |time, level| {
+            changes.push((time, level - std::mem::replace(&mut before, level)));
+            None::<()>
+        });
+        changes.extend(edges(parts));
+        let steps = levels(changes).into_iter().map(|(time, level)| Step { time, level });
+        self.root = Tree::of(&steps.collect::<Vec<_>>(), 0);
+    }
+
     /// Whether the level is 0 at all times.
     pub const fn is_empty(&self) -> bool {
         self.root.len() == 0
@@ -114,6 +130,16 @@ impl Timeline {
             None::<()>
         });
         steps
+    }
+
+    /// The changes of level within `span`, unless there are more than `most`.
+    pub(super) fn few_changes(&self, span: Span, most: usize) -> Option<Vec<Time>> {
+        let mut times = Vec::new();
+        let too_many = self.walk(span, |time, _| {
+            times.extend((time > span.start).then_some(time));
+            (times.len() > most).then_some(())
+        });
+        too_many.is_none().then_some(times)
     }
 
     /// By how much the level is above `threshold`, summed over the seconds of `span`.
@@ -173,6 +199,32 @@ impl Timeline {
     }
 }
 
+/// An amount throughout a span.
+pub(super) type Part = (Span, i128);
+
+/// By how much `parts` change a level, and when.
+pub(super) fn edges(parts: &[Part]) -> impl Iterator<Item = (Time, i128)> {
+    let parts = parts.iter().filter(|(span, _)| !span.is_empty());
+    parts.flat_map(|(span, amount)| [(span.start, *amount), (span.end, -amount)])
+}
+
+/// Each new level that `changes` lead to, in order of time.
+pub(super) fn levels(mut changes: Vec<(Time, i128)>) -> Vec<(Time, i128)> {
+    changes.sort_by_key(|(time, _)| *time);
+    changes.dedup_by(|next, last| {
+        if next.0 == last.0 {
+            last.1 += next.1;
+        }
+        next.0 == last.0
+    });
+    let mut level = 0;
+    changes.retain_mut(|(_, change)| {
+        level += *change;
+        std::mem::replace(change, level) != 0
+    });
+    changes
+}
+
 /// How many steps have been taken at `time`.
 fn reached(steps: &[Step], time: Time) -> usize {
     steps.partition_point(|step| step.time <= time)
@@ -210,6 +262,32 @@ impl Default for Tree {
 }
 
 impl Tree {
+    /// With the levels of `steps`, less `base`.
+    fn of(steps: &[Step], base: i128) -> Self {
+        if steps.len() <= WIDTH {
+            let from_base = |step: &Step| Step { level: step.level - base, ..*step };
+            return Self::Leaf(steps.iter().map(from_base).collect());
+        }
+        let mut each = WIDTH;
+        while each * WIDTH < steps.len() {
+            each *= WIDTH;
+        }
+        let mut before = base;
+        let children = steps.chunks(each).map(|steps| {
+            let child = Child::new(before - base, Self::of(steps, before));
+            before = level_before(steps, steps.len());
+            child
+        });
+        Self::Branch(children.collect())
+    }
+
+    fn count_steps(&self) -> usize {
+        match self {
+            Self::Leaf(steps) => steps.len(),
+            Self::Branch(children) => children.iter().map(|it| it.tree.count_steps()).sum(),
+        }
+    }
+
     const fn len(&self) -> usize {
         match self {
             Self::Leaf(steps) => steps.len(),

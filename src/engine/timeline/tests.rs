@@ -57,6 +57,24 @@ fn agrees_with_an_array_of_every_second() {
 }
 
 #[test]
+fn adding_many_at_once_is_as_adding_each() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let (mut at_once, mut each, mut held) = (Timeline::default(), Timeline::default(), Vec::new());
+    for _ in 0..200 {
+        let mut parts: Vec<_> = (0..rng.usize(..40))
+            .map(|_| (Span::new(rng.i64(0..300), rng.i64(0..300)), rng.i128(1..5)))
+            .collect();
+        let released = std::mem::replace(&mut held, parts.clone());
+        parts.extend(released.into_iter().map(|(span, amount): Part| (span, -amount)));
+        at_once.add_all(&parts);
+        parts.iter().for_each(|(span, amount)| each.add(*span, *amount));
+        let span = Span::new(rng.i64(-5..150), rng.i64(150..305));
+        assert_eq!(at_once.steps(span), each.steps(span));
+        assert_eq!((at_once.peak(span), at_once.is_empty()), (each.peak(span), each.is_empty()));
+    }
+}
+
+#[test]
 fn stays_balanced_when_filled_in_order() {
     let mut timeline = Timeline::default();
     for n in 0..4096 {

@@ -20,7 +20,17 @@ pub fn try_admit(
     spec: &Arc<PackedSpec>,
     old: Option<&ChargedBooking>,
 ) -> Result<Booking, Refusal> {
-    judge(cx, namespace, spec, old, Constraint::QueuesAndNodes)
+    try_admit_in_place_of(&mut cx.without(old), namespace, spec, old.map(|old| &*old.booking))
+}
+
+/// As [`try_admit`], where `cx` leaves `earlier` out already.
+pub fn try_admit_in_place_of(
+    cx: &mut Context<'_>,
+    namespace: &Name,
+    spec: &Arc<PackedSpec>,
+    earlier: Option<&Booking>,
+) -> Result<Booking, Refusal> {
+    judge(cx, namespace, spec, earlier, Constraint::QueuesAndNodes)
 }
 
 /// As [`try_admit`], but heeding only the queues' sums. The booking names no nodes.
@@ -30,7 +40,8 @@ pub fn try_admit_in_sum(
     spec: &Arc<PackedSpec>,
     old: Option<&ChargedBooking>,
 ) -> Result<Booking, Refusal> {
-    judge(cx, namespace, spec, old, Constraint::QueuesOnly)
+    let earlier = old.map(|old| &*old.booking);
+    judge(&mut cx.without(old), namespace, spec, earlier, Constraint::QueuesOnly)
 }
 
 /// What a booking must fit.
@@ -44,12 +55,11 @@ fn judge(
     cx: &mut Context<'_>,
     namespace: &Name,
     packed: &Arc<PackedSpec>,
-    old: Option<&ChargedBooking>,
+    earlier: Option<&Booking>,
     constraint: Constraint,
 ) -> Result<Booking, Refusal> {
     let spec = packed.decode();
     let parsed = ParsedReservation::parse(&spec).map_err(Refusal::invalid)?;
-    let earlier = old.map(|old| &*old.booking);
     let expires_at = match earlier.filter(|earlier| earlier.has_begun(cx.now)) {
         Some(begun) => {
             check_continues(begun, &spec, &parsed)?;
@@ -67,12 +77,12 @@ fn judge(
             earlier.is_some_and(|earlier| earlier.spec.queue_name == packed.queue_name);
         let applicant = if is_booked_here { Applicant::AlreadyBooked } else { Applicant::New };
         scope.check_access(cx, applicant)?;
-        scope.check_length(cx, packed, parsed.demand.longest())?;
+        scope.check_length(cx, parsed.demand.longest())?;
         let demand = scope.schedulable(cx, &parsed.demand)?;
         if constraint == Constraint::QueuesOnly {
             scope.nodes = None;
         }
-        book(&mut cx.without(old), &scope, packed, &demand, &parsed.timing, earlier)
+        book(cx, &scope, packed, &demand, &parsed.timing, earlier)
     });
     booked.map_err(|mut refusal| {
         refusal.retry_by(expires_at);
@@ -102,7 +112,12 @@ fn book(
         earlier.has_begun(cx.now) && booking.series.is_none() && booking.length() > earlier.length()
     };
     if earlier.is_some_and(is_extension) {
-        scope.check_length(cx, spec, booking.length())?;
+        scope.check_length(cx, booking.length())?;
+    }
+    // An extension may split each wave that has begun, and pods must not be stopped for that.
+    let split = earlier.filter(|earlier| earlier.has_begun(cx.now)).map_or(0, Booking::size);
+    if booking.size() > scope.wave_allowance(cx, earlier) + split {
+        return Err(scope.past_wave_limit(cx));
     }
     if !booking.fits_a_status() {
         let limit = if booking.waves.len() > limits::STORED_WAVES {
@@ -131,9 +146,12 @@ fn expiry(parsed: &ParsedReservation, now: Time) -> Time {
 
 fn check_selectors(scope: &Scope, spec: &ReservationSpec) -> Result<(), Refusal> {
     let mut requests = spec.requests.iter().enumerate();
-    match requests.find_map(|(index, request)| Some((index, request.selecting_field()?))) {
-        Some((index, field)) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
-            "spec.requests[{index}].{field} cannot be promised: pool {} does not have `placement: Nodes`",
+    let selecting = requests
+        .find_map(|(index, it)| Some(format!("requests[{index}].{}", it.selecting_field()?)));
+    let colocating = spec.colocate_by.iter().flatten().next().map(|_| "colocateBy".into());
+    match selecting.or(colocating) {
+        Some(field) if scope.nodes.is_none() => Err(Refusal::invalid(format!(
+            "spec.{field} cannot be promised: pool {} does not have `placement: Nodes`",
             scope.path.root().name
         ))),
         _ => Ok(()),

@@ -1,10 +1,11 @@
 //! A yes or a no for one spec. Nothing here changes what is booked.
 
 mod judge;
+mod node_fit;
 mod one_off;
 mod scope;
 mod series;
 
-pub(super) use judge::{try_admit, try_admit_in_sum};
+pub(super) use judge::{try_admit, try_admit_in_place_of, try_admit_in_sum};
 pub(super) use scope::{Scope, ready_path};
 pub(super) use series::{book_occurrences, is_due_for_extension, next_extension_at};

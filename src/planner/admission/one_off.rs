@@ -80,7 +80,9 @@ impl OneOff<'_> {
                 Refusal::search_limit()
             }
             (_, Err(SearchError::Short(short))) => {
-                let mut refusal = self.scope.too_large(cx, self.demand, &short);
+                let mut refusal = self
+                    .scope
+                    .too_large(cx, self.demand, &short, |search| self.place(search, Time::MAX));
                 if self.has_fixed_start() {
                     refusal.retry_by(short.until.max(cx.now + 1));
                 }
@@ -100,6 +102,13 @@ impl OneOff<'_> {
 
     fn no_room(&self, cx: &Context<'_>, short: &Shortfall) -> Refusal {
         let mut refusal = Refusal::no_room(short);
+        let pool = cx.queues.pool(&self.scope.path.root().name);
+        let mut nodes = pool.into_iter().flat_map(|pool| pool.absent());
+        if let Some(node) =
+            nodes.find(|node| node.has_maintenance_in(Span::new(short.at, short.at + 1)))
+        {
+            refusal.message += &format!("; node {} has maintenance then", node.info.name);
+        }
         if self.has_fixed_start() {
             refusal.retry_by(short.until.max(cx.now + 1));
             if refusal.reason == RefusalReason::Fragmented {

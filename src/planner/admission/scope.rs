@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
+use super::node_fit;
 use crate::{
     api::{limits, reason::RefusalReason},
     engine::{
-        Allocation, Arrangement, Demand, Ledger, MAX_WAVES, NEVER, Name, NodePool, PodSet,
-        QueueName, QueuePath, Search, SearchError, Seconds, Shortfall, Span, Window, extent,
-        format_duration,
+        Allocation, Demand, Ledger, MAX_WAVES, NEVER, Name, NodePool, PodSet, QueueName, QueuePath,
+        Search, SearchError, Seconds, Shortfall, Span, Window, extent, format_duration,
     },
     model::access::{Applicant, Denial},
     planner::{
         context::Context,
-        state::{PackedSpec, Refusal},
+        state::{Booking, PackedSpec, Refusal, RetryTriggers},
     },
 };
 
 #[derive(Clone)]
 pub struct Scope {
     pub path: Arc<QueuePath>,
+    spec: Arc<PackedSpec>,
     pub namespace: Name,
     pub horizon: Seconds,
     /// The nodes that the spec may use, under `placement: Nodes`.
@@ -27,7 +28,7 @@ pub struct Scope {
 
 impl Scope {
     /// Fails if nothing can be booked in the spec's queue.
-    pub fn of(cx: &Context<'_>, spec: &PackedSpec, namespace: &Name) -> Result<Self, Refusal> {
+    pub fn of(cx: &Context<'_>, spec: &Arc<PackedSpec>, namespace: &Name) -> Result<Self, Refusal> {
         let path = ready_path(cx, &spec.queue_name)?;
         let root = &path.root().name;
         if cx.has_unknown_room(root) {
@@ -39,9 +40,10 @@ impl Scope {
         }
         Ok(Self {
             path: path.clone(),
+            spec: spec.clone(),
             namespace: namespace.clone(),
             horizon: cx.queues.horizon(path),
-            nodes: cx.queues.nodes_for(spec),
+            nodes: cx.nodes_for(spec),
         })
     }
 
@@ -68,15 +70,11 @@ impl Scope {
         })
     }
 
-    /// Whether the queue's `maxDuration` allows a booking of `spec` that lasts for `length`.
-    pub fn check_length(
-        &self,
-        cx: &Context<'_>,
-        spec: &PackedSpec,
-        length: Seconds,
-    ) -> Result<(), Refusal> {
+    /// Whether the queue's `maxDuration` allows a booking that lasts for `length`.
+    pub fn check_length(&self, cx: &Context<'_>, length: Seconds) -> Result<(), Refusal> {
         let Some(most) = cx.queues.max_duration(&self.path) else { return Ok(()) };
-        let is_workload = spec.application.as_ref().is_some_and(|link| link.workload.is_some());
+        let is_workload =
+            self.spec.application.as_ref().is_some_and(|link| link.workload.is_some());
         let shutdown = if is_workload { cx.queues.lead_time(&self.path.root().name) } else { 0 };
         let to_fail = if is_workload { limits::TIME_TO_FAIL } else { 0 };
         if length - shutdown - to_fail <= most {
@@ -89,6 +87,27 @@ impl Scope {
             format_duration(most)
         );
         Err(Refusal::new(RefusalReason::ExceedsMaxDuration, message))
+    }
+
+    /// The largest [size](Booking::size) that a booking may have in place of `earlier`. A limit that
+    /// has been lowered takes nothing back.
+    pub fn wave_allowance(&self, cx: &Context<'_>, earlier: Option<&Booking>) -> usize {
+        let root = &self.path.root().name;
+        let held = cx.reservations.sizes().of(root, &self.namespace);
+        let is_here = |earlier: &&Booking| cx.queues.queues_of(earlier).first() == Some(root);
+        cx.queues.max_waves(root).saturating_sub(held)
+            + earlier.filter(is_here).map_or(0, Booking::size)
+    }
+
+    pub fn past_wave_limit(&self, cx: &Context<'_>) -> Refusal {
+        let (root, namespace) = (&self.path.root().name, &self.namespace);
+        let message = format!(
+            "it would take namespace {namespace} past the {} waves that maxWavesPerNamespace of pool \
+             {root} allows; ask for fewer occurrences, or delete Reservations that are not needed",
+            cx.queues.max_waves(root)
+        );
+        let triggers = RetryTriggers::ANY_CHANGE;
+        Refusal { triggers, ..Refusal::new(RefusalReason::WaveLimit, message) }
     }
 
     /// Gives what `place` returns, and the waves that it placed or kept.
@@ -120,41 +139,14 @@ impl Scope {
         unshared.span_of(&mut cx.with_ledger(&mut Ledger::default()), place)
     }
 
-    /// `demand`, less any alternatives whose pods no node could hold even if it were empty.
+    /// `demand`, less any alternatives whose pods the nodes could not hold even if they were empty.
     pub fn schedulable(&self, cx: &Context<'_>, demand: &Demand) -> Result<Demand, Refusal> {
-        let root = self.path.root();
-        let mut schedulable = demand.clone();
-        let Some(pool) = cx.queues.pool(&root.name) else { return Ok(schedulable) };
-        let has_node = |pod_set: &PodSet| match self.filtered_nodes(pod_set) {
-            Some(nodes) => nodes
-                .eligible(&pod_set.name)
-                .any(|node| pool.room_of(&node.name).is_some_and(|room| pod_set.pod.fits_in(room))),
-            None => pool.has_node_for(&pod_set.pod),
-        };
-        if demand.arrangement == Arrangement::Any && demand.pod_sets.iter().any(has_node) {
-            schedulable.pod_sets.retain(has_node);
-            return Ok(schedulable);
+        let root =
+            cx.queues.path_with_all_nodes(&self.path.queue.name).unwrap_or(&self.path).root();
+        match cx.queues.pool(&root.name) {
+            Some(pool) => node_fit::schedulable(root, pool, &self.spec, demand),
+            None => Ok(demand.clone()),
         }
-        // A pod that outgrows the whole pool is left to the search, which says by how much.
-        let total = &root.allotment.first().maximum;
-        let is_unschedulable = |pod_set: &&PodSet| !has_node(pod_set) && pod_set.pod.fits_in(total);
-        let Some(pod_set) = demand.pod_sets.iter().find(is_unschedulable) else {
-            return Ok(schedulable);
-        };
-        let which = match self.filtered_nodes(pod_set) {
-            Some(_) => " that matches its nodeSelector",
-            None => "",
-        };
-        let message = format!(
-            "a pod of request {:?} needs {}, and no node of pool {}{which} can hold that",
-            pod_set.name, pod_set.pod, root.name
-        );
-        Err(Refusal::new(RefusalReason::NoNodeFits, message))
-    }
-
-    /// The nodes, if `pod_set` may use only some of them.
-    fn filtered_nodes(&self, pod_set: &PodSet) -> Option<&NodePool> {
-        self.nodes.as_ref().filter(|nodes| nodes.selectors.contains_key(&pod_set.name))
     }
 
     pub fn beyond_horizon(&self) -> Refusal {
@@ -165,9 +157,24 @@ impl Scope {
         Refusal::new(RefusalReason::BeyondHorizon, message)
     }
 
-    /// The refusal for a demand that would not fit even an empty queue, by `short`.
-    pub fn too_large(&self, cx: &mut Context<'_>, demand: &Demand, short: &Shortfall) -> Refusal {
+    /// The refusal for a demand that `place` would not fit even into an empty queue, by `short`.
+    pub fn too_large(
+        &self,
+        cx: &mut Context<'_>,
+        demand: &Demand,
+        short: &Shortfall,
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), SearchError>,
+    ) -> Refusal {
         let mut refusal = Refusal::too_large(short, &self.path);
+        let queues = cx.queues;
+        if let Some((path, pool)) =
+            queues.path_with_all_nodes(&self.path.queue.name).zip(queues.pool_of(&self.spec))
+            && (Self { path: path.clone(), ..self.clone() }).span_in_empty_queue(cx, place).is_ok()
+        {
+            let in_the_way =
+                pool.nodes().values().filter(|node| node.has_maintenance_in(Span::since(short.at)));
+            return refusal.until_nodes_return(pool.away().values().chain(in_the_way));
+        }
         if demand.pod_sets.iter().all(|pod_set| pod_set.gangs <= MAX_WAVES) {
             return refusal;
         }

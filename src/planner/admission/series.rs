@@ -3,14 +3,14 @@
 //! A series is booked through the first midnight (UTC) at or past the horizon. So it is written once
 //! a day, and always has the new day before any one-off can reach it.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::scope::Scope;
 use crate::{
     api::{Timestamp, limits, reason::RefusalReason},
     engine::{
-        ALWAYS, Allocation, DAY, Demand, Occurrence, Recurrence, SearchError, Seconds, Span, Time,
-        format_duration,
+        ALWAYS, Allocation, Arrangement, DAY, Demand, Occurrence, Recurrence, SearchError, Seconds,
+        Span, Time, format_duration,
     },
     planner::{
         context::Context,
@@ -44,6 +44,8 @@ pub struct BookedOccurrences {
     pub waves: Vec<Allocation>,
     through: Time,
     skipped: Vec<(Occurrence, SearchError)>,
+    /// Some were not tried, as the booking was as large as its namespace's limit allows.
+    is_at_limit: bool,
 }
 
 impl BookedOccurrences {
@@ -76,7 +78,27 @@ pub fn book(
         refusal.retry_at = recurrence.since(now).next().map(|first| first.tick - scope.horizon + 1);
         return Err(refusal);
     }
-    let booked = book_occurrences(cx, scope, Some(demand), recurrence, kept, from);
+    let allowance = scope.wave_allowance(cx, earlier);
+    let past_limit = |cx: &Context<'_>| {
+        let mut refusal = scope.past_wave_limit(cx);
+        // With each tick that passes, it asks for less.
+        refusal.retry_at = ticks.first().map(|tick| tick + 1);
+        refusal
+    };
+    // What is sure to be past the limit needs no search.
+    let size = fewest_waves(demand) * if scope.nodes.is_some() { 2 } else { 1 };
+    if !skip_conflicts && size * ticks.iter().filter(|tick| **tick >= from).count() > allowance {
+        return Err(past_limit(cx));
+    }
+    let cx = &mut cx.nested();
+    if let Some(earlier) = earlier {
+        let begun = Arc::new(earlier.with_waves(kept.clone()));
+        cx.trial.charge(cx.queues.charged(begun, &scope.namespace));
+    }
+    let booked = book_occurrences(cx, scope, Some(demand), recurrence, kept, from, allowance);
+    if booked.is_at_limit || booked.waves.iter().map(Allocation::size).sum::<usize>() > allowance {
+        return Err(past_limit(cx));
+    }
     // A night that the clocks make too short is skipped rather than held against the series.
     let is_conflict = |(occurrence, error): &&(Occurrence, SearchError)| {
         occurrence.tick < horizon.end && *error != SearchError::NoTime
@@ -96,6 +118,10 @@ pub fn book(
     Err(refusal)
 }
 
+fn fewest_waves(demand: &Demand) -> usize {
+    if demand.arrangement == Arrangement::Any { 1 } else { demand.pod_sets.len() }
+}
+
 fn why_not(
     cx: &mut Context<'_>,
     scope: &Scope,
@@ -106,7 +132,9 @@ fn why_not(
     let window = occurrence.window(demand.longest());
     let alone = scope.span_in_empty_queue(cx, |search| search.place(demand, window));
     let mut refusal = match (error, alone) {
-        (_, Err(SearchError::Short(short))) => scope.too_large(cx, demand, &short),
+        (_, Err(SearchError::Short(short))) => {
+            scope.too_large(cx, demand, &short, |search| search.place(demand, window))
+        }
         (SearchError::Short(short), _) => Refusal::no_room(short),
         _ => Refusal::search_limit(),
     };
@@ -119,21 +147,24 @@ fn why_not(
     refusal
 }
 
-/// Tries each occurrence from `from` on that has no wave in `kept`. With no demand, all are skipped.
+/// Tries each occurrence from `from` on that has no wave in `kept`, which `cx` must hold. With no
+/// demand, or once the size of the booking has reached `allowance`, they are skipped.
 pub fn book_occurrences(
     cx: &mut Context<'_>,
     scope: &Scope,
     demand: Option<&Demand>,
     recurrence: &Recurrence,
-    kept: Vec<Allocation>,
+    mut kept: Vec<Allocation>,
     from: Time,
+    allowance: usize,
 ) -> BookedOccurrences {
     let mut through = due_through(scope.horizon, cx.now);
     let origins: BTreeSet<_> = kept.iter().map(|wave| wave.origin).collect();
-    let (skipped, waves) = scope.search(cx, |search| {
+    let mut size: usize = kept.iter().map(Allocation::size).sum();
+    let (mut skipped, mut is_at_limit) = (Vec::new(), false);
+    cx.trial.count_work_on(&kept);
+    let ((), mut placed) = scope.search(cx, |search| {
         search.prefer_nodes_of(&kept);
-        search.keep(kept);
-        let mut skipped = Vec::new();
         for (index, occurrence) in recurrence.since(from).enumerate() {
             // The limit is checked on admission, but a horizon can be lengthened afterwards.
             if occurrence.tick >= through || index == 2 * limits::OCCURRENCES {
@@ -143,17 +174,21 @@ pub fn book_occurrences(
             if origins.range(occurrence.tick..occurrence.next).next().is_some() {
                 continue;
             }
-            let placed = match demand {
-                Some(demand) => search.place(demand, occurrence.window(demand.longest())),
+            is_at_limit |= size >= allowance;
+            let placed = match demand.filter(|_| !is_at_limit) {
+                Some(demand) => search.place_next(demand, occurrence.window(demand.longest())),
                 None => Err(SearchError::NoTime),
             };
-            if let Err(error) = placed {
-                skipped.push((occurrence, error));
+            match placed {
+                Ok(more) => size += more,
+                Err(error) => skipped.push((occurrence, error)),
             }
         }
-        skipped
     });
-    BookedOccurrences { waves, through, skipped }
+    kept.append(&mut placed);
+    kept.sort();
+    kept.shrink_to_fit();
+    BookedOccurrences { waves: kept, through, skipped, is_at_limit }
 }
 
 /// The ticks within `horizon`, if the schedule keeps the limits there.

@@ -13,6 +13,8 @@ use crate::engine::{Account, Name, NodeName, QueueError, QueueName, QueuePath, Q
 pub struct Capacity {
     pub tree: QueueTree,
     pub pools: BTreeMap<QueueName, Pool>,
+    /// The tree as it would be with no node away or in maintenance, if that is another.
+    pub with_all_nodes: Option<QueueTree>,
 }
 
 #[derive(Default)]
@@ -38,7 +40,7 @@ pub struct RootDiff {
     /// A queue under it was edited or moved. Otherwise only its nodes have changed.
     pub is_edited: bool,
     pub has_gained_room: bool,
-    /// It has begun or ceased to name nodes.
+    /// It has begun or ceased to name nodes, or has another `colocateBy`.
     pub placement_changed: bool,
     /// The named nodes that may no longer hold what is booked on them.
     pub changed_nodes: Vec<NodeName>,
@@ -89,15 +91,14 @@ impl TreeDiff {
 
 impl RootDiff {
     fn of(old: Option<&Pool>, new: Option<&Pool>) -> Self {
-        let placement_changed =
-            old.is_some_and(Pool::names_nodes) != new.is_some_and(Pool::names_nodes);
         let Some((old, new)) = old.zip(new) else {
+            let placement_changed = old.or(new).is_some_and(Pool::names_nodes);
             return Self { is_edited: true, placement_changed, ..Self::default() };
         };
         Self {
             is_edited: false,
             has_gained_room: new.has_gained_on(old),
-            placement_changed,
+            placement_changed: new.places_otherwise_than(old),
             changed_nodes: new.changed_nodes(old),
         }
     }

@@ -5,36 +5,40 @@ use std::{
     sync::Arc,
 };
 
+use super::{
+    members::Members,
+    named_nodes::{NamedNodes, RegisterNode},
+};
 use crate::{
-    engine::{Name, Node, NodeFilter, NodeName, NodePool, Resources},
-    model::{NodeInfo, POD_SLOTS, SchedulingConstraints, calendar::PoolNode},
+    api::ParsedPool,
+    engine::{Amount, Name, NodeName, NodePool, Resources, Steps, Time},
+    model::{POD_SLOTS, calendar::PoolNode},
+    planner::state::PackedSpec,
 };
 
-#[derive(Default)]
 pub struct Pool {
     nodes: Arc<BTreeMap<NodeName, PoolNode>>,
+    away: BTreeMap<NodeName, PoolNode>,
     /// The different sizes of its nodes.
     sizes: BTreeSet<Resources>,
+    /// Under `placement: Nodes`.
     named: Option<NamedNodes>,
-}
-
-/// The nodes of a root with `placement: Nodes`, in order of name.
-struct NamedNodes {
-    /// Each with the room that unmanaged pods leave.
-    nodes: Arc<[Node]>,
-    infos: Arc<[Arc<NodeInfo>]>,
+    colocate_by: Vec<String>,
 }
 
 impl Pool {
-    /// `named` has the same nodes as the ledger knows them, under `placement: Nodes`.
-    pub fn new(nodes: BTreeMap<NodeName, PoolNode>, named: Option<Vec<Node>>) -> Self {
+    pub fn new(
+        spec: &ParsedPool,
+        names_nodes: bool,
+        members: Members,
+        register: RegisterNode<'_>,
+    ) -> Self {
         Self {
-            sizes: nodes.values().map(|node| node.room.clone()).collect(),
-            named: named.map(|named| NamedNodes {
-                nodes: named.into(),
-                infos: nodes.values().map(|node| node.info.clone()).collect(),
-            }),
-            nodes: Arc::new(nodes),
+            sizes: members.present.values().map(|node| node.room.clone()).collect(),
+            named: names_nodes.then(|| NamedNodes::new(&members, register)),
+            colocate_by: spec.colocate_by.clone(),
+            nodes: Arc::new(members.present),
+            away: members.away,
         }
     }
 
@@ -42,15 +46,52 @@ impl Pool {
         &self.nodes
     }
 
+    /// Those that it selects, but that are not ready or are cordoned.
+    pub const fn away(&self) -> &BTreeMap<NodeName, PoolNode> {
+        &self.away
+    }
+
+    /// Those that are away, and then those that have maintenance.
+    pub fn absent(&self) -> impl Iterator<Item = &PoolNode> {
+        self.away.values().chain(self.nodes.values().filter(|node| !node.maintenance.is_empty()))
+    }
+
+    pub const fn named(&self) -> Option<&NamedNodes> {
+        self.named.as_ref()
+    }
+
     pub const fn names_nodes(&self) -> bool {
         self.named.is_some()
     }
 
-    /// Without pod slots, which are no resource that a queue could be given.
-    pub fn total(&self) -> Resources {
-        let amounts = self.nodes.values().flat_map(|node| node.room.iter());
-        let amounts = amounts.filter(|(resource, _)| ***resource != *POD_SLOTS);
-        amounts.map(|(resource, amount)| (resource.clone(), amount)).collect()
+    /// Whether pod slots count in sum. Where nodes are named, they count on each.
+    pub fn counts_pod_slots(&self) -> bool {
+        let mut all = self.nodes.values().chain(self.away.values());
+        !self.names_nodes() && all.all(|node| node.info.allocatable.get(POD_SLOTS) > 0)
+    }
+
+    /// What its nodes hold at each time.
+    pub fn total(&self) -> Steps<Resources> {
+        let mut total: Resources = self.nodes.values().map(|node| &node.room).sum();
+        let mut changes = BTreeMap::<Time, [Vec<&Resources>; 2]>::new();
+        for node in self.nodes.values() {
+            for span in &node.maintenance {
+                changes.entry(span.start).or_default()[0].push(&node.room);
+                changes.entry(span.end).or_default()[1].push(&node.room);
+            }
+        }
+        let mut steps = Steps::constant(total.clone());
+        for (time, [going, returning]) in changes {
+            let with_returning: Resources = returning.into_iter().chain([&total]).sum();
+            total = with_returning.less(&going.into_iter().sum());
+            steps.change(time, total.clone());
+        }
+        steps
+    }
+
+    /// What they would hold if none were absent.
+    pub fn whole(&self) -> Resources {
+        self.nodes.values().chain(self.away.values()).map(|node| &node.room).sum()
     }
 
     /// What `node` has when only its node agents run there.
@@ -62,60 +103,76 @@ impl Pool {
         self.sizes.iter().any(|size| pod.fits_in(size))
     }
 
-    /// Under `placement: Nodes`, the nodes as requests with these constraints may use them.
-    pub fn nodes_for(
-        &self,
-        constraints: &BTreeMap<Name, Arc<SchedulingConstraints>>,
-    ) -> Option<NodePool> {
-        let nodes = self.named.as_ref()?.nodes.clone();
-        let selectors = constraints.iter().filter_map(|(request, constraints)| {
-            Some((request.clone(), self.filter(constraints)?))
-        });
-        Some(NodePool { nodes, selectors: selectors.collect() })
+    /// The labels on which the nodes of `request` must agree.
+    pub fn colocation_of<'a>(&'a self, spec: &'a PackedSpec, request: &Name) -> &'a [String] {
+        if spec.requests_without_devices.contains(request) { &[] } else { self.colocation(spec) }
     }
 
-    /// Under `placement: Nodes`, admits the nodes that `constraints` allow.
-    pub fn filter(&self, constraints: &Arc<SchedulingConstraints>) -> Option<NodeFilter> {
-        let (infos, constraints) = (self.named.as_ref()?.infos.clone(), constraints.clone());
-        Some(NodeFilter::new(move |node| constraints.allows(&infos[node.index])))
+    pub fn colocation<'a>(&'a self, spec: &'a PackedSpec) -> &'a [String] {
+        spec.colocate_by.as_deref().unwrap_or(&self.colocate_by)
     }
 
-    /// Whether it has any room, or any labels on a named node, that `old` did not.
+    /// Under `placement: Nodes`, the nodes as `spec` may use them.
+    pub fn nodes_for(&self, spec: &PackedSpec) -> Option<NodePool> {
+        Some(self.named.as_ref()?.for_spec(spec, self.colocation(spec)))
+    }
+
+    /// Whether every booking may have to go on other nodes, or on none, than under `old`.
+    pub fn places_otherwise_than(&self, old: &Self) -> bool {
+        self.names_nodes() != old.names_nodes() || self.colocate_by != old.colocate_by
+    }
+
+    /// Whether any node may hold something that it could not in `old`.
     pub fn has_gained_on(&self, old: &Self) -> bool {
-        let is_within_old = |(name, node): (&NodeName, &PoolNode)| {
-            old.room_of(name).is_some_and(|room| node.room.fits_in(room))
-        };
-        let named_is_within_old = |(node, info): (&Node, &NodeInfo)| {
-            old.named_node(&node.name).is_some_and(|(before, its)| {
-                node.room.fits_in(&before.room) && info.labels == its.labels
-            })
-        };
-        !(self.nodes.iter().all(is_within_old) && self.named_nodes().all(named_is_within_old))
+        self.nodes.keys().any(|name| !self.is_within(old, name))
     }
 
-    /// Whether a booking could tell the two apart.
+    /// Whether a booking, or one that waits, could tell the two apart.
     pub fn differs_from(&self, old: &Self) -> bool {
-        self.names_nodes() != old.names_nodes()
+        self.places_otherwise_than(old)
             || self.has_gained_on(old)
             || old.has_gained_on(self)
+            || !self.away_states().eq(old.away_states())
     }
 
-    /// The named nodes of `old` that have gone, or whose room or labels have changed.
+    /// The named nodes of `old` that have gone or changed.
     pub fn changed_nodes(&self, old: &Self) -> Vec<NodeName> {
-        let changed = old.named_nodes().filter(|(before, its)| {
-            self.named_node(&before.name)
-                .is_none_or(|(node, info)| node.room != before.room || info.labels != its.labels)
+        if !old.names_nodes() {
+            return Vec::new();
+        }
+        let present = old
+            .nodes
+            .keys()
+            .filter(|name| !old.is_within(self, name) || !self.is_within(old, name));
+        let away = old.away_states().filter(|(name, was_ready)| {
+            self.away.get(*name).is_none_or(|node| node.info.is_ready != *was_ready)
         });
-        changed.map(|(node, _)| node.name.clone()).collect()
+        present.chain(away.map(|(name, _)| name)).cloned().collect()
     }
 
-    fn named_nodes(&self) -> impl Iterator<Item = (&Node, &NodeInfo)> {
-        self.named.iter().flat_map(|all| all.nodes.iter().zip(all.infos.iter().map(Arc::as_ref)))
+    fn away_states(&self) -> impl Iterator<Item = (&NodeName, bool)> {
+        self.away.iter().map(|(name, node)| (name, node.info.is_ready))
     }
 
-    fn named_node(&self, name: &NodeName) -> Option<(&Node, &NodeInfo)> {
-        let NamedNodes { nodes, infos } = self.named.as_ref()?;
-        let index = nodes.binary_search_by(|node| node.name.cmp(name)).ok()?;
-        Some((&nodes[index], &infos[index]))
+    /// Whether `other` has the node too, and it holds there all that it holds here.
+    fn is_within(&self, other: &Self, name: &NodeName) -> bool {
+        let Some((here, there)) = self.nodes.get(name).zip(other.nodes.get(name)) else {
+            return false;
+        };
+        let is_within_when_named = |own: &NamedNodes| {
+            let both = own.get(name).zip(other.named.as_ref().and_then(|named| named.get(name)));
+            both.is_some_and(|(here, there)| here.room.fits_in(&there.room))
+                && here.info.labels == there.info.labels
+                && here.own_taints == there.own_taints
+        };
+        here.room.fits_in(&there.room)
+            && here.maintenance == there.maintenance
+            && self.named.as_ref().is_none_or(is_within_when_named)
     }
+}
+
+/// How many such pods `room` holds.
+pub fn pods_in(room: &Resources, pod: &Resources) -> Amount {
+    let needed = pod.iter().filter(|(_, each)| *each > 0);
+    needed.map(|(resource, each)| room.get(resource) / each).min().unwrap_or(Amount::MAX)
 }

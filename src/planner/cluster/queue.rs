@@ -2,7 +2,7 @@
 
 use crate::{
     api::{
-        FieldError, ParsedQueue, Queue, QueueSpec, QueueStatus, Selector, Stored,
+        FieldError, ParsedPool, ParsedQueue, Queue, QueueSpec, QueueStatus, Selector, Stored,
         reason::QueueReason,
     },
     engine::QueueName,
@@ -16,6 +16,8 @@ pub struct QueueState {
     pub parent: Option<QueueName>,
     /// Apart from `spec`, so that a root keeps its nodes while another field is invalid.
     pub node_selector: Option<Selector>,
+    /// Likewise.
+    pub pool: ParsedPool,
     pub spec: Result<ParsedQueue, InvalidQueue>,
     pub status: QueueStatus,
     /// A status that is being written.
@@ -43,6 +45,7 @@ impl From<Stored<Queue>> for QueueState {
             generation: queue.metadata.generation.unwrap_or(0),
             parent: readable.and_then(|spec| spec.parent_name.as_deref()).map(QueueName::from),
             node_selector: Selector::parse("", selector).ok().flatten(),
+            pool: readable.and_then(|spec| ParsedPool::parse(spec).ok()).unwrap_or_default(),
             spec,
             status: queue.status.unwrap_or_default(),
             pending: None,

@@ -7,15 +7,16 @@ use std::{
 
 use super::{
     diff::{Capacity, TreeDiff},
-    nodes::{NodeRoot, Nodes, RegisterNode},
+    named_nodes::RegisterNode,
+    nodes::{NodeRoot, Nodes},
     pool::Pool,
     queue::QueueState,
 };
 use crate::{
     api::{ParsedQueue, Queue, QueueStatus, Stored, reason::QueueReason},
     engine::{
-        Account, MAX_DEPTH, Name, NodePool, QueueError, QueueInput, QueueName, QueuePath,
-        QueueTree, Seconds, Time,
+        Account, MAX_DEPTH, Name, NodeName, QueueError, QueueInput, QueueName, QueuePath,
+        QueueTree, Resources, Seconds, Steps, Time,
     },
     model::{Namespaces, Uid, access::AccessRules},
     planner::{
@@ -42,6 +43,7 @@ pub struct Queues {
 struct RootSettings {
     horizon: Seconds,
     lead_time: Seconds,
+    max_waves: usize,
 }
 
 impl Queues {
@@ -57,6 +59,16 @@ impl Queues {
         &self.capacity.tree
     }
 
+    /// The path of `queue` as it would be with no node away or in maintenance, if any is.
+    pub fn path_with_all_nodes(&self, queue: &QueueName) -> Option<&Arc<QueuePath>> {
+        self.capacity.with_all_nodes.as_ref()?.path(queue)
+    }
+
+    /// Whether any root counts the devices of ResourceSlices.
+    pub fn counts_devices(&self) -> bool {
+        self.by_name.values().any(|queue| !queue.pool.devices.is_empty())
+    }
+
     /// How often the tree has been built.
     pub const fn tree_revision(&self) -> u64 {
         self.tree_revision
@@ -68,6 +80,13 @@ impl Queues {
 
     pub fn pool(&self, root: &QueueName) -> Option<&Pool> {
         self.capacity.pools.get(root)
+    }
+
+    /// The root whose pool has `node`, if it is ready.
+    pub fn root_with(&self, node: &NodeName) -> Option<&QueueName> {
+        let (root, _) =
+            self.capacity.pools.iter().find(|(_, pool)| pool.nodes().contains_key(node))?;
+        self.root_of(root)
     }
 
     /// `None` unless `queue` is ready.
@@ -115,6 +134,11 @@ impl Queues {
         self.root_settings[root].lead_time
     }
 
+    /// Its `maxWavesPerNamespace`. `root` must be in the tree.
+    pub fn max_waves(&self, root: &QueueName) -> usize {
+        self.root_settings[root].max_waves
+    }
+
     /// What `spec` asks for, up to the nearest `maxPriority`.
     pub fn priority(&self, spec: &PackedSpec) -> i32 {
         let path = self.tree().path(&spec.queue_name);
@@ -132,9 +156,9 @@ impl Queues {
         &self.default_durations
     }
 
-    /// The nodes that `spec` may use, if its root has `placement: Nodes`.
-    pub fn nodes_for(&self, spec: &PackedSpec) -> Option<NodePool> {
-        self.pool(self.root_of(&spec.queue_name)?)?.nodes_for(&spec.constraints)
+    /// That of the root that `spec` is under.
+    pub fn pool_of(&self, spec: &PackedSpec) -> Option<&Pool> {
+        self.pool(self.root_of(&spec.queue_name)?)
     }
 
     /// The queues that `booking` is under, from the root down. If its queue is not in the tree, those
@@ -227,15 +251,15 @@ impl Queues {
         now: Time,
     ) -> TreeDiff {
         let pools = nodes.make_pools(&self.node_roots(), namespaces, register, now);
-        let inputs = self.by_name.iter().map(|(name, queue)| {
-            let input = QueueInput {
-                parent: queue.parent.clone(),
-                shares: queue.spec.as_ref().ok().map(|spec| &spec.shares),
-                pool: pools.get(name).map(Pool::total),
-            };
-            (name.clone(), input)
-        });
-        let new = Capacity { tree: QueueTree::build(&inputs.collect()), pools };
+        let lacks_nodes = pools.values().any(|pool| pool.absent().next().is_some());
+        let new = Capacity {
+            with_all_nodes: lacks_nodes.then(|| {
+                let old = self.capacity.with_all_nodes.as_ref().unwrap_or(self.tree());
+                self.update_tree(old, &pools, |pool| Steps::constant(pool.whole()))
+            }),
+            tree: self.update_tree(self.tree(), &pools, Pool::total),
+            pools,
+        };
         let diff = TreeDiff::between(&self.capacity, &new, self.by_name.keys(), &self.edited);
         let valid = self.iter().filter_map(|(name, queue)| Some((name, queue.spec.as_ref().ok()?)));
         let valid: Vec<_> = valid.collect();
@@ -243,7 +267,11 @@ impl Queues {
         let settings = roots.map(|(name, spec)| {
             (
                 QueueName::clone(name),
-                RootSettings { horizon: spec.horizon, lead_time: spec.lead_time },
+                RootSettings {
+                    horizon: spec.horizon,
+                    lead_time: spec.lead_time,
+                    max_waves: spec.max_waves,
+                },
             )
         });
         (self.root_settings, self.access) = (settings.collect(), AccessRules::new(valid));
@@ -259,13 +287,36 @@ impl Queues {
         diff
     }
 
+    fn update_tree(
+        &self,
+        old: &QueueTree,
+        pools: &BTreeMap<QueueName, Pool>,
+        size: fn(&Pool) -> Steps<Resources>,
+    ) -> QueueTree {
+        let inputs = self.by_name.iter().map(|(name, queue)| {
+            let input = QueueInput {
+                parent: queue.parent.clone(),
+                shares: queue.spec.as_ref().ok().map(|spec| &spec.shares),
+                pool: pools.get(name).map(size),
+                counts_pod_slots: pools.get(name).is_some_and(Pool::counts_pod_slots),
+            };
+            (name.clone(), input)
+        });
+        old.updated(&inputs.collect(), &self.edited)
+    }
+
     /// The oldest first: a node that two select belongs to the older.
     fn node_roots(&self) -> Vec<NodeRoot<'_>> {
         let mut roots: Vec<_> = self.iter().filter(|(_, queue)| queue.parent.is_none()).collect();
         roots.sort_by_key(|(_, queue)| &queue.id);
         let roots = roots.into_iter().filter_map(|(name, queue)| {
             let names_nodes = queue.spec.as_ref().is_ok_and(|spec| spec.names_nodes);
-            Some(NodeRoot { name, selector: queue.node_selector.as_ref()?, names_nodes })
+            Some(NodeRoot {
+                name,
+                selector: queue.node_selector.as_ref()?,
+                spec: &queue.pool,
+                names_nodes,
+            })
         });
         roots.collect()
     }

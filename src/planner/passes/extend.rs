@@ -35,7 +35,7 @@ fn extended(
     cx: &mut Context<'_>,
     scope: &Scope,
     reservation: &ReservationState,
-    booking: &Booking,
+    booking: &Arc<Booking>,
 ) -> Option<Booking> {
     let (recurrence, before) = booking.spec.recurrence.as_ref().zip(booking.series.as_ref())?;
     let is_due = is_due_for_extension(cx, booking);
@@ -53,15 +53,23 @@ fn extended(
     let parsed = booking.spec.parse().ok()?;
     let allowed = scope.check_access(cx, Applicant::AlreadyBooked);
     let demand = allowed.and_then(|()| scope.schedulable(cx, &parsed.demand)).ok();
-    let cx = &mut cx.without(reservation.charged.as_ref());
-    let booked = book_occurrences(cx, scope, demand.as_ref(), recurrence, kept, now);
+    let cx = &mut cx.nested();
+    if let Some(stored) = &reservation.charged
+        && !Arc::ptr_eq(&stored.booking, booking)
+    {
+        // An earlier pass has changed it.
+        cx.trial.release(stored);
+        cx.trial.charge(cx.queues.charged(booking.clone(), &scope.namespace));
+    }
+    let allowance = scope.wave_allowance(cx, Some(booking));
+    let booked = book_occurrences(cx, scope, demand.as_ref(), recurrence, kept, now, allowance);
     let mut progress = booked.progress();
     // A horizon that was shortened takes nothing back.
     progress.through = progress.through.max(before.through);
     let is_news =
         is_due || progress.skipped_count > before.skipped_count || booked.waves != booking.waves;
     let extended = Booking { series: Some(Box::new(progress)), ..booking.with_waves(booked.waves) };
-    (is_news && extended != *booking && extended.fits_a_status()).then_some(extended)
+    (is_news && extended != **booking && extended.fits_a_status()).then_some(extended)
 }
 
 /// Records the queues that the booking is now under, so that they stay charged if one is deleted.

@@ -1,14 +1,17 @@
 //! Keeping the bookings of a root with `placement: Nodes` on nodes that can hold them.
 //!
-//! Nothing here changes a time. Pods move only to room that is free beside everything stored, their
-//! own old room included, so it does not matter in which order the writes land.
+//! Nothing here changes a time, or moves a place that a pod holds. Places move only to room that is
+//! free beside everything stored, so it does not matter in which order the writes land.
+
+use std::collections::BTreeMap;
 
 use super::draft::{Amendment, Draft};
 use crate::{
-    engine::{ALWAYS, Allocation, NodeName, NodePool, PodsPerNode, QueueName, Span},
+    engine::{Allocation, NodeName, NodePool, PodsPerNode, QueueName, Span},
     planner::{
         context::Context,
-        node_check::{lacks_nodes, with_valid_nodes},
+        held::Held,
+        node_check::{has_maintenance, lacks_nodes, with_valid_nodes},
         state::{Booking, ReservationState, Risk, RiskCause},
     },
 };
@@ -22,34 +25,34 @@ pub fn replace_lost_nodes(
     let Some(booking) = draft.unamended_booking() else { return draft };
     let queue = &booking.spec.queue_name;
     let Some(root) = cx.queues.root_of(queue) else { return draft };
-    let Some(nodes) = cx.queues.nodes_for(&booking.spec) else {
+    let Some(nodes) = cx.nodes_for(&booking.spec) else {
         return drop_node_names(&booking, draft);
     };
     if !lacks_nodes(cx, reservation, &booking.waves) {
         return draft;
     }
-    let valid = booking.waves.iter().map(|wave| with_valid_nodes(cx, reservation, &nodes, wave));
-    let valid: Vec<_> = valid.collect();
-    let repair = reassign(&mut cx.nested(), &nodes, &booking, &valid);
-    let risk_to =
-        |wave: &Allocation, cause| Risk::new(cause, vec![booking.period_containing(wave.origin)]);
-    let mut risks: Vec<_> = repair
-        .without_nodes
-        .iter()
-        .map(|wave| risk_to(wave, cause(cx, root, &nodes, wave)))
-        .collect();
-    if !repair.moved.is_empty() {
-        let moved = booking.with_waves(repair.waves);
-        match why_not_written(cx, root, &moved) {
-            None => draft = draft.amended(moved, Amendment::MovedToOtherNodes),
-            Some(hindrance) => {
-                for wave in repair.moved {
-                    // What could not cost the booking its time before does not now.
-                    let is_revocable = risk_to(wave, cause(cx, root, &nodes, wave)).is_revocable;
-                    risks.push(Risk { is_revocable, ..risk_to(wave, hindrance.clone()) });
-                }
-            }
+    let check = Check { reservation, root, nodes: &nodes };
+    let held = Held::of(cx, reservation, &booking);
+    let live = booking.waves.iter().enumerate().filter(|(_, wave)| wave.span.end > cx.now);
+    let checked: Vec<_> = live.map(|(index, wave)| check.wave(cx, index, wave, &held)).collect();
+    let moves = reassign(&mut cx.nested(), &nodes, &booking, &checked);
+    let moved = booking.with_moves(&moves, cx.now);
+    let hindrance = if moves.is_empty() { None } else { why_not_written(cx, root, &moved) };
+
+    let mut risks = Vec::new();
+    for Checked { index, kept, why_lacking, risk_to_pods } in checked {
+        let risk = |cause| Risk::new(cause, vec![booking.period_containing(kept.origin)]);
+        risks.extend(risk_to_pods.map(risk));
+        let Some(lacking) = why_lacking.map(risk) else { continue };
+        if !moves.contains_key(&index) {
+            risks.push(lacking);
+        } else if let Some(hindrance) = &hindrance {
+            // What could not cost the booking its time before does not now.
+            risks.push(Risk { cause: hindrance.clone(), ..lacking });
         }
+    }
+    if !moves.is_empty() && hindrance.is_none() {
+        draft = draft.amended(moved, Amendment::MovedToOtherNodes);
     }
     draft.risk = risks.into_iter().reduce(Risk::join);
     if let (Some(_), Some(start)) = (&draft.risk, booking.next_start(cx.now)) {
@@ -58,7 +61,12 @@ pub fn replace_lost_nodes(
     draft
 }
 
-fn why_not_written(cx: &Context<'_>, root: &QueueName, moved: &Booking) -> Option<RiskCause> {
+/// Why a booking under `root` cannot be given the nodes of `moved`.
+pub(super) fn why_not_written(
+    cx: &Context<'_>,
+    root: &QueueName,
+    moved: &Booking,
+) -> Option<RiskCause> {
     if cx.has_unknown_room(root) {
         Some(RiskCause::PoolUnreadable { root: root.clone() })
     } else if !moved.fits_a_status() {
@@ -77,66 +85,120 @@ fn drop_node_names(booking: &Booking, draft: Draft) -> Draft {
     draft.amended(booking.with_waves(waves.collect()), Amendment::MovedToOtherNodes)
 }
 
-#[derive(Default)]
-struct Repair<'a> {
-    waves: Vec<Allocation>,
-    /// The stored waves for which other nodes were found.
-    moved: Vec<&'a Allocation>,
-    /// The stored waves for which there are no other nodes. They stay as they are.
-    without_nodes: Vec<&'a Allocation>,
+struct Check<'a> {
+    reservation: &'a ReservationState,
+    root: &'a QueueName,
+    nodes: &'a NodePool,
 }
 
-/// `valid` has each wave of `booking` with only those of its nodes that still hold it.
-fn reassign<'a>(
-    cx: &mut Context<'_>,
-    nodes: &NodePool,
-    booking: &'a Booking,
-    valid: &[Allocation],
-) -> Repair<'a> {
-    let mut repair = Repair::default();
-    // The occurrences of a series go to the same nodes, which keeps its status small.
-    let mut preferred = PodsPerNode::new();
-    for (wave, valid) in booking.waves.iter().zip(valid) {
-        let Some(rest) = valid.within(Span::since(cx.now)).filter(|rest| !rest.has_all_nodes())
-        else {
-            repair.waves.push(wave.clone());
-            continue;
-        };
-        let lacking =
-            Allocation { count: rest.count - rest.pods_with_nodes(), ..rest.with_nodes([]) };
-        let found = cx.trial.assign_nodes(nodes, &lacking, &preferred);
-        if found.has_all_nodes() {
-            // What is past stays on the nodes that it ran on.
-            repair.waves.extend(wave.within(Span::new(ALWAYS.start, cx.now)));
-            repair.waves.push(rest.with_nodes(rest.nodes.iter().chain(&found.nodes).cloned()));
-            repair.moved.push(wave);
-            preferred.clone_from(&found.nodes);
-            cx.trial.charge_nodes(found);
-        } else {
-            repair.waves.push(wave.clone());
-            repair.without_nodes.push(wave);
+/// One wave that is not over.
+struct Checked {
+    index: usize,
+    /// What is left of it, with only the nodes that stay.
+    kept: Allocation,
+    /// Set if those are too few.
+    why_lacking: Option<RiskCause>,
+    risk_to_pods: Option<RiskCause>,
+}
+
+impl Check<'_> {
+    fn wave(&self, cx: &Context<'_>, index: usize, wave: &Allocation, held: &Held) -> Checked {
+        let valid = with_valid_nodes(cx, self.reservation, self.nodes, wave);
+        let span = wave.span.intersection(Span::since(cx.now));
+        let (mut staying, mut why_lacking, mut risk_to_pods) = (valid.nodes.clone(), None, None);
+        if !wave.has_all_nodes() {
+            why_lacking = Some(RiskCause::NeverHadNodes { root: self.root.clone() });
+        }
+        for (node, pods) in wave.nodes.iter().filter(|(node, _)| valid.pods_on(node) == 0) {
+            let cause = self.cause(cx, wave, node, span);
+            let may_stay = wave.span.start <= cx.now && self.is_selected(cx, node);
+            let held = if may_stay { held.on(index, node).min(*pods) } else { 0 };
+            if held > 0 {
+                staying.push((node.clone(), held));
+                risk_to_pods = risk_to_pods.or_else(|| self.risk_to_pods(cx, node, &cause));
+            }
+            // A lost node counts for more than foreign pods on another.
+            if held < *pods && matches!(why_lacking, None | Some(RiskCause::ForeignPods(_))) {
+                why_lacking = Some(cause);
+            }
+        }
+        Checked {
+            index,
+            kept: Allocation { span, ..wave.with_nodes(staying) },
+            why_lacking,
+            risk_to_pods,
         }
     }
-    repair
+
+    fn is_selected(&self, cx: &Context<'_>, node: &NodeName) -> bool {
+        let pool = cx.queues.pool(self.root);
+        pool.is_some_and(|pool| pool.nodes().contains_key(node) || pool.away().contains_key(node))
+    }
+
+    /// Why `node` does not hold `wave` during `span`.
+    fn cause(&self, cx: &Context<'_>, wave: &Allocation, node: &NodeName, span: Span) -> RiskCause {
+        let (root, name) = (self.root.clone(), node.clone());
+        let Some(named) = self.nodes.node(node).filter(|it| self.nodes.selects(&wave.request, it))
+        else {
+            return RiskCause::NodeLost { root, node: name };
+        };
+        if has_maintenance(cx, self.reservation, node, span) {
+            RiskCause::Maintenance(name)
+        } else if cx.queues.pool(self.root).and_then(|pool| pool.room_of(node)) != Some(&named.room)
+        {
+            RiskCause::ForeignPods(name)
+        } else {
+            RiskCause::NodeShrunk { root }
+        }
+    }
+
+    /// Neither a cordon nor others' pods disturb a pod that is on the node already.
+    fn risk_to_pods(
+        &self,
+        cx: &Context<'_>,
+        node: &NodeName,
+        cause: &RiskCause,
+    ) -> Option<RiskCause> {
+        match cause {
+            RiskCause::NodeLost { .. } => {
+                let away = cx.queues.pool(self.root)?.away().get(node)?;
+                (!away.info.is_ready).then(|| RiskCause::NodeNotReady(node.clone()))
+            }
+            RiskCause::Maintenance(_) => Some(RiskCause::MaintenanceUnderPods(node.clone())),
+            RiskCause::ForeignPods(_) => None,
+            other => Some(other.clone()),
+        }
+    }
 }
 
-/// Why the nodes that `wave` names no longer hold it.
-fn cause(cx: &Context<'_>, root: &QueueName, nodes: &NodePool, wave: &Allocation) -> RiskCause {
-    let is_lost =
-        |name: &&NodeName| nodes.node(name).is_none_or(|node| !nodes.admits(&wave.request, node));
-    let has_foreign_pods = |name: &&NodeName| {
-        let whole = cx.queues.pool(root).and_then(|pool| pool.room_of(name));
-        nodes.node(name).is_some_and(|node| whole != Some(&node.room))
-    };
-    let names = || wave.nodes.iter().map(|(name, _)| name);
-    let root = root.clone();
-    if !wave.has_all_nodes() {
-        RiskCause::NeverHadNodes { root }
-    } else if let Some(node) = names().find(is_lost) {
-        RiskCause::NodeLost { root, node: node.clone() }
-    } else if let Some(node) = names().find(has_foreign_pods) {
-        RiskCause::ForeignPods(node.clone())
-    } else {
-        RiskCause::NodeShrunk { root }
+/// The new nodes of each wave that lacks some, if there are enough.
+fn reassign(
+    cx: &mut Context<'_>,
+    nodes: &NodePool,
+    booking: &Booking,
+    checked: &[Checked],
+) -> BTreeMap<usize, PodsPerNode> {
+    let mut moves = BTreeMap::new();
+    // The occurrences of a series go to the same nodes, which keeps its status small.
+    let mut preferred = PodsPerNode::new();
+    for Checked { index, kept, .. } in checked.iter().filter(|wave| wave.why_lacking.is_some()) {
+        let lacking =
+            Allocation { count: kept.count - kept.pods_with_nodes(), ..kept.with_nodes([]) };
+        let found = if nodes.colocation.as_ref().is_some_and(|it| it.applies_to(&kept.request)) {
+            let beside = nodes.beside(booking.waves_in(booking.period_containing(kept.origin)));
+            // With no domain left to join, all its waves are given one together, by `choose_nodes`.
+            if beside.colocation.as_ref().is_some_and(|it| it.domain.is_none()) {
+                continue;
+            }
+            cx.trial.assign_nodes(&beside, &lacking, &preferred)
+        } else {
+            cx.trial.assign_nodes(nodes, &lacking, &preferred)
+        };
+        if found.has_all_nodes() {
+            moves.insert(*index, kept.nodes.iter().chain(&found.nodes).cloned().collect());
+            preferred.clone_from(&found.nodes);
+            cx.trial.charge_nodes(found);
+        }
     }
+    moves
 }

@@ -52,6 +52,9 @@ fn root(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Root {
         has_unknown_room: cx.has_unknown_room(name),
         selector: queue.node_selector.clone(),
         nodes: cx.queues.pool(name).map(|pool| pool.nodes().clone()).unwrap_or_default(),
+        tolerations: queue.pool.tolerations.clone().unwrap_or_default(),
+        devices: queue.pool.devices.clone(),
+        colocates: !queue.pool.colocate_by.is_empty(),
     }
 }
 
@@ -68,6 +71,10 @@ fn upcoming_booking(cx: &Context<'_>, uid: &Uid, named: &Arc<[Name]>) -> Option<
         created: reservation.id.created.as_second(),
         queues: cx.queues.queues_of(booking),
         named: named.clone(),
+        is_colocated: cx
+            .queues
+            .pool_of(&booking.spec)
+            .is_some_and(|pool| !pool.colocation(&booking.spec).is_empty()),
         idle_timeout: booking.spec.idle_timeout,
         at_end: at_end(cx, booking),
         waves,

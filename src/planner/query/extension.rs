@@ -2,21 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::{Largest, largest};
 use crate::{
     api::{RequestPolicy, ReservationSpec, Timestamp, limits},
     engine::{MINUTE, Seconds, Span, Time, format_duration, parse_duration},
     planner::{
-        admission::try_admit,
+        admission::try_admit_in_place_of,
         context::Context,
         state::{PackedSpec, ReservationState},
     },
 };
 
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct MaxExtension {
     /// In whole minutes.
     pub seconds: Seconds,
     pub end: Timestamp,
+    /// The search ran out of steps, and more may fit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub at_least: bool,
 }
 
 /// `None` if it holds no booking.
@@ -28,29 +33,15 @@ pub fn max_extension(cx: &mut Context<'_>, reservation: &ReservationState) -> Op
         _ => 0,
     };
     let booked = charged.booking.spec.decode();
-    let minutes = largest(most / MINUTE, |minutes| {
+    let cx = &mut cx.without(Some(charged));
+    let Largest { known: minutes, is_exact } = largest(cx, most / MINUTE, |cx, minutes| {
         extended(&booked, span, minutes * MINUTE, cx.now).is_some_and(|spec| {
-            try_admit(cx, &reservation.id.namespace, &PackedSpec::new(&spec), Some(charged)).is_ok()
+            let (namespace, spec) = (&reservation.id.namespace, PackedSpec::new(&spec));
+            try_admit_in_place_of(cx, namespace, &spec, Some(&charged.booking)).is_ok()
         })
     });
-    Some(MaxExtension { seconds: minutes * MINUTE, end: Timestamp(span.end + minutes * MINUTE) })
-}
-
-/// The largest number up to `most` that `fits`, given that 0 does and that smaller ones fit sooner.
-pub fn largest(most: i64, mut fits: impl FnMut(i64) -> bool) -> i64 {
-    if most <= 0 || fits(most) {
-        return most.max(0);
-    }
-    let (mut good, mut bad) = (0, most);
-    while bad - good > 1 {
-        let middle = good.midpoint(bad);
-        if fits(middle) {
-            good = middle;
-        } else {
-            bad = middle;
-        }
-    }
-    good
+    let seconds = minutes * MINUTE;
+    Some(MaxExtension { seconds, end: Timestamp(span.end + seconds), at_least: !is_exact })
 }
 
 /// Every request runs for longer; of stages, only the last.

@@ -3,7 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::extension::{largest, lengthened};
+use super::{
+    budget::{is_spent, largest},
+    extension::lengthened,
+};
 use crate::{
     api::{ParsedReservation, ReservationSpec, Shortfall, Timestamp},
     engine::{Name, Span, Time, Window, extent},
@@ -36,7 +39,8 @@ pub(crate) struct Fit {
 pub(crate) struct Opening {
     pub start: Timestamp,
     pub end: Timestamp,
-    /// How long the room lasts from that start. None if to the horizon.
+    /// How long the room lasts from that start; at least, if the search ran out of steps. None if to
+    /// the horizon.
     pub free_until: Option<Timestamp>,
 }
 
@@ -78,7 +82,7 @@ fn openings(
             free_until: free_until.map(Timestamp),
         });
         next = match free_until {
-            Some(time) if openings.len() < OPENINGS => {
+            Some(time) if openings.len() < OPENINGS && !is_spent(cx) => {
                 would_book(cx, namespace, &not_before(spec, time, deadline)).ok().flatten()
             }
             _ => None,
@@ -120,11 +124,11 @@ fn free_until(
     let scope = Scope::of(cx, &PackedSpec::new(spec), namespace).ok()?;
     let horizon_end = cx.now + scope.horizon;
     let window = Window::pinned(span.start, horizon_end);
-    let longer_by = largest(horizon_end - span.end, |by| {
+    let longer_by = largest(cx, horizon_end - span.end, |cx, by| {
         let parsed = lengthened(spec, by).and_then(|spec| ParsedReservation::parse(&spec).ok());
         let demand = parsed.and_then(|parsed| scope.schedulable(cx, &parsed.demand).ok());
         demand
             .is_some_and(|demand| scope.span_of(cx, |search| search.place(&demand, window)).is_ok())
     });
-    Some(span.end + longer_by).filter(|time| *time < horizon_end)
+    Some(span.end + longer_by.known).filter(|time| *time < horizon_end)
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod applications;
+mod budget;
 mod calendar;
 mod counts;
 mod extension;

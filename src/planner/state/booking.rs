@@ -1,11 +1,13 @@
 //! A booking: what a Reservation has been promised.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::spec::PackedSpec;
 use crate::{
     api::{self, FieldError, ParsedReservation, Timestamp, allocations, limits},
-    engine::{ALWAYS, Account, Allocation, Charge, QueueName, Seconds, Span, Time, extent},
+    engine::{
+        ALWAYS, Account, Allocation, Charge, PodsPerNode, QueueName, Seconds, Span, Time, extent,
+    },
 };
 
 /// How many skipped occurrences a status lists.
@@ -83,6 +85,21 @@ impl Booking {
         }
     }
 
+    /// With other nodes for the waves at some positions. What is past stays on the nodes that it ran on.
+    pub fn with_moves(&self, moves: &BTreeMap<usize, PodsPerNode>, now: Time) -> Self {
+        let mut waves = Vec::new();
+        for (index, wave) in self.waves.iter().enumerate() {
+            match moves.get(&index).map(|nodes| wave.with_nodes(nodes.iter().cloned())) {
+                Some(moved) if moved != *wave => {
+                    waves.extend(wave.within(Span::new(ALWAYS.start, now)));
+                    waves.extend(moved.within(Span::since(now)));
+                }
+                _ => waves.push(wave.clone()),
+            }
+        }
+        self.with_waves(waves)
+    }
+
     pub fn has_begun(&self, now: Time) -> bool {
         self.waves.first().is_some_and(|wave| wave.span.start <= now)
     }
@@ -90,6 +107,11 @@ impl Booking {
     /// From its first start to its last end.
     pub fn length(&self) -> Seconds {
         extent(&self.waves).map_or(0, Span::length)
+    }
+
+    /// What it counts for against `maxWavesPerNamespace`.
+    pub fn size(&self) -> usize {
+        self.waves.iter().map(Allocation::size).sum()
     }
 
     pub fn has_skipped(&self) -> bool {
@@ -153,7 +175,7 @@ impl ChargedBooking {
     pub fn queues(&self) -> impl Iterator<Item = &QueueName> {
         self.accounts.iter().filter_map(|account| match account {
             Account::Queue(name) => Some(name),
-            Account::Tenant { .. } | Account::Node(_) => None,
+            Account::Tenant { .. } | Account::Node(_) | Account::PodSlots(_) => None,
         })
     }
 }

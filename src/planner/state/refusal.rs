@@ -6,6 +6,7 @@ use super::retry::RetryTriggers;
 use crate::{
     api::{self, Quantity, Timestamp, reason::RefusalReason},
     engine::{Limit, QueuePath, Shortfall, Time, Unit, format_duration},
+    model::calendar::PoolNode,
 };
 
 #[derive(Clone, Debug)]
@@ -98,6 +99,24 @@ impl Refusal {
             PrintedShortfall::of(short);
         let (wanted, free) = (Quantity(wanted), Quantity(free));
         Self { shortfall: Some(api::Shortfall { queue, resource, at, wanted, free }), ..self }
+    }
+
+    /// The same refusal, when only the `absent` nodes are missing for a yes.
+    pub fn until_nodes_return<'a>(self, mut absent: impl Iterator<Item = &'a PoolNode>) -> Self {
+        let Some(first) = absent.next() else { return self };
+        let (name, state) = (
+            &first.info.name,
+            if first.maintenance.is_empty() { "is away" } else { "has maintenance" },
+        );
+        let others = match absent.count() {
+            0 => String::new(),
+            others => format!(", like {others} more"),
+        };
+        Self {
+            reason: RefusalReason::NodesAway,
+            message: format!("node {name} {state}{others}: {}", self.message),
+            ..self
+        }
     }
 
     pub fn fits_from(&mut self, start: Time) {

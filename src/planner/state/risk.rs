@@ -28,6 +28,16 @@ pub enum RiskCause {
     QueueDeleted(QueueName),
     #[error("node {node} is out of pool {root}, and no other has room")]
     NodeLost { root: QueueName, node: NodeName },
+    #[error("node {0}, which its pods are on, is not ready")]
+    NodeNotReady(NodeName),
+    #[error("node {0} has maintenance, and no other has room")]
+    Maintenance(NodeName),
+    #[error("node {0}, which its pods are on, has maintenance before they end")]
+    MaintenanceUnderPods(NodeName),
+    #[error("node {node} has the taint {taint}, which it does not tolerate, and no other has room")]
+    Tainted { node: NodeName, taint: String },
+    #[error("its nodes do not agree on {0}, and none that do have room")]
+    NotColocated(String),
     #[error("a node of pool {root} has shrunk, and no other has room")]
     NodeShrunk { root: QueueName },
     #[error(
@@ -48,20 +58,28 @@ impl RiskCause {
             Self::CapacityLost { .. } => RiskReason::CapacityLost,
             Self::QueueDeleted(_) => RiskReason::QueueNotFound,
             Self::NodeLost { .. }
+            | Self::NodeNotReady(_)
             | Self::NodeShrunk { .. }
             | Self::PoolUnreadable { .. }
             | Self::StatusTooLarge => RiskReason::NodeLost,
             Self::ForeignPods(_) => RiskReason::ForeignPods,
-            Self::NeverHadNodes { .. } => RiskReason::Fragmented,
+            Self::Maintenance(_) | Self::MaintenanceUnderPods(_) => RiskReason::Maintenance,
+            Self::Tainted { .. } => RiskReason::Tainted,
+            Self::NeverHadNodes { .. } | Self::NotColocated(_) => RiskReason::Fragmented,
         }
     }
 }
 
 impl Risk {
     pub const fn new(cause: RiskCause, periods: Vec<Span>) -> Self {
-        // Neither a change of placement nor someone else's pods are a reason to take a booking away.
-        let is_revocable =
-            !matches!(cause, RiskCause::ForeignPods(_) | RiskCause::NeverHadNodes { .. });
+        // Only a real shortage is a reason to take a booking away.
+        let is_revocable = !matches!(
+            cause,
+            RiskCause::ForeignPods(_)
+                | RiskCause::NeverHadNodes { .. }
+                | RiskCause::Tainted { .. }
+                | RiskCause::NotColocated(_)
+        );
         Self { cause, is_revocable, periods }
     }
 

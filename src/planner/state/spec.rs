@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    api::{ApplicationRef, AtEnd, FieldError, ParsedReservation, ReservationSpec},
-    engine::{ALWAYS, Name, QueueName, Recurrence, Seconds, Time, parse_duration},
+    api::{ApplicationRef, AtEnd, FieldError, ParsedReservation, Request, ReservationSpec},
+    engine::{ALWAYS, Name, QueueName, Recurrence, Rounding, Seconds, Time, Unit, parse_duration},
     model::SchedulingConstraints,
 };
 
@@ -21,8 +21,10 @@ pub struct PackedSpec {
     /// Set if the spec is a valid series.
     pub recurrence: Option<Box<Recurrence>>,
     pub application: Option<Box<ApplicationRef>>,
-    /// For each request that cannot use every node.
+    /// For each request that selects nodes or tolerates taints.
     pub constraints: BTreeMap<Name, Arc<SchedulingConstraints>>,
+    pub colocate_by: Option<Box<[String]>>,
+    pub requests_without_devices: Box<[Name]>,
 }
 
 impl PartialEq for PackedSpec {
@@ -37,10 +39,15 @@ impl PackedSpec {
         let json = serde_json::to_vec(spec).expect("a spec can be serialized");
         let series = spec.recurrence.as_ref().and_then(|_| ParsedReservation::parse(spec).ok());
         let mut constraints = BTreeMap::new();
-        for request in spec.requests.iter().filter(|request| request.selecting_field().is_some()) {
+        for request in spec
+            .requests
+            .iter()
+            .filter(|it| it.selecting_field().is_some() || !it.tolerations.is_empty())
+        {
             let of_request = SchedulingConstraints::for_request(request);
             constraints.insert(request.name.as_str().into(), Arc::new(of_request));
         }
+        let without_devices = spec.requests.iter().filter(|request| !asks_for_a_device(request));
         let starts_early = spec.start_early == Some(true) && spec.recurrence.is_none();
         Arc::new(Self {
             // Copied, because shrinking the buffer would leave a hole in the heap beside each.
@@ -55,6 +62,8 @@ impl PackedSpec {
             recurrence: series.and_then(|series| series.recurrence().cloned()).map(Box::new),
             application: spec.application.clone().map(Box::new),
             constraints,
+            colocate_by: spec.colocate_by.as_deref().map(Box::from),
+            requests_without_devices: without_devices.map(|it| it.name.as_str().into()).collect(),
         })
     }
 
@@ -67,6 +76,13 @@ impl PackedSpec {
     pub fn parse(&self) -> Result<ParsedReservation, FieldError> {
         ParsedReservation::parse(&self.decode())
     }
+}
+
+fn asks_for_a_device(request: &Request) -> bool {
+    request.resources.iter().any(|(name, quantity)| {
+        Unit::of(name) == Unit::Devices
+            && Unit::Devices.parse(&quantity.0, Rounding::Up).is_ok_and(|it| it > 0)
+    })
 }
 
 #[cfg(test)]

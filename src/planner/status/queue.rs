@@ -56,7 +56,13 @@ pub fn build(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Option<N
         Ok(path) => {
             set_figures(&mut status, path, load, now);
             changes_at = changes_at.min(path.queue.allotment.next_change(now));
-            vec![ready(queue), oversubscribed(&path.queue, load, now)]
+            vec![
+                ready(
+                    queue,
+                    lack_of_basics(path, now).or_else(|| unknown_to_pool(cx, name, queue)),
+                ),
+                oversubscribed(&path.queue, load, now),
+            ]
         }
         Err(error) => {
             let (reason, message) = cx.queues.why_not_ready(name, error);
@@ -90,15 +96,42 @@ fn set_figures(status: &mut QueueStatus, path: &QueuePath, load: &Load, now: Tim
     status.booked = quantities(&booked);
 }
 
-fn ready(queue: &QueueState) -> Finding {
+/// A resource that a queue's `capacity` leaves out is one of which it is guaranteed none.
+fn lack_of_basics(path: &QueuePath, now: Time) -> Option<String> {
+    let (own, root) =
+        (path.queue.bookable(path.queue.allotment.at(now)), &path.root().allotment.at(now).maximum);
+    let lacking: Vec<_> =
+        ["cpu", "memory"].into_iter().filter(|it| own.get(it) == 0 && root.get(it) > 0).collect();
+    (path.queue.is_leaf && !own.is_zero() && !lacking.is_empty()).then(|| {
+        format!(
+            "no {} can be booked in it; to share that out too, name it under capacity",
+            lacking.join(" or ")
+        )
+    })
+}
+
+/// A name in a root's spec that none of its nodes answers to, and that may be a typo.
+fn unknown_to_pool(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Option<String> {
+    let pool = cx.queues.pool(name).filter(|pool| !pool.nodes().is_empty())?;
+    let is_known = |node: &str| pool.nodes().contains_key(node) || pool.away().contains_key(node);
+    if let Some(node) = queue.pool.named_nodes(cx.now).find(|node| !is_known(node)) {
+        return Some(format!("spec.maintenance names {node:?}, which is none of its nodes"));
+    }
+    let is_used =
+        |label: &String| pool.nodes().values().any(|node| node.info.labels.contains_key(label));
+    let label = queue.pool.colocate_by.iter().find(|label| !is_used(label))?;
+    Some(format!("spec.colocateBy has {label:?}, which none of its nodes has as a label"))
+}
+
+fn ready(queue: &QueueState, lack: Option<String>) -> Finding {
     let spec = queue.spec.as_ref().ok();
     let is_closed = spec.is_some_and(|spec| spec.closed);
-    let warning = spec.and_then(|spec| spec.warning.as_ref());
+    let warning = spec.and_then(|spec| spec.warning.clone()).or(lack);
     Finding {
         type_: READY,
         is_true: true,
         reason: if is_closed { QueueReason::Closed } else { QueueReason::Open },
-        message: warning.map(|warning| format!("Warning: {warning}")).unwrap_or_default(),
+        message: warning.as_ref().map(|warning| format!("Warning: {warning}")).unwrap_or_default(),
         is_warning: warning.is_some(),
     }
 }

@@ -12,7 +12,9 @@ use std::{
 use super::{reservations::Reservations, trial::Trial, upcoming::UpcomingUpdate};
 use crate::{
     api::{Reservation, Stored},
-    engine::{Account, ChargeDelta, Ledger, Node, NodeName, QueueName, Resources, Time, extent},
+    engine::{
+        Account, ChargeDelta, Ledger, Node, NodeName, QueueName, Resources, Span, Time, extent,
+    },
     model::Uid,
     planner::{
         change::Change,
@@ -104,7 +106,7 @@ impl Store {
         now: Time,
     ) -> bool {
         #[expect(clippy::expect_used, reason = "a write is proposed only for what was just read")]
-        let reservation = self.reservations.get_mut(uid).expect("the Reservation is in the store");
+        let reservation = self.reservations.get(uid).expect("the Reservation is in the store");
         let stored = reservation.charged.as_ref();
         let (charged, delta) =
             if reservation.booking().map(Arc::as_ptr) == booking.as_ref().map(Arc::as_ptr) {
@@ -119,14 +121,15 @@ impl Store {
         let taken = delta.taken();
         self.changes
             .extend(charged.clone().zip(taken).map(|(charged, span)| Change::Taken(charged, span)));
-        reservation.pending = Some(Box::new(PendingWrite {
+        let pending = PendingWrite {
             status,
             charged,
             delta,
             proposed_at: now,
             final_at_revision,
             is_move: false,
-        }));
+        };
+        self.reservations.set_pending(uid, Some(Box::new(pending)));
         taken.is_some()
     }
 
@@ -203,8 +206,8 @@ impl Store {
             both.any(|charged| charged.queues().any(|queue| moved.contains(queue)))
         });
         for uid in below {
-            let Some(reservation) = self.reservations.get_mut(&uid) else { continue };
-            let pending = reservation.pending.take();
+            let pending = self.take_pending(&uid);
+            let Some(reservation) = self.reservations.get(&uid) else { continue };
             if let Some(pending) = &pending {
                 self.ledger.release_growth(&pending.delta);
             }
@@ -223,8 +226,16 @@ impl Store {
     }
 
     /// Tells the ledger what room a node has, and gives the handle by which searches know it.
-    pub fn register_node(&mut self, name: &NodeName, index: usize, room: Resources) -> Node {
-        self.ledger.nodes.register(name, index, room)
+    pub fn register_node(
+        &mut self,
+        name: &NodeName,
+        index: usize,
+        room: Resources,
+        maintenance: &[Span],
+    ) -> Node {
+        let node = self.ledger.nodes.register(name, index, room);
+        self.ledger.nodes.close(&node, maintenance);
+        node
     }
 
     /// Frees the ledger's memory for each node that has no booking and that `keep` does not want.
@@ -281,7 +292,7 @@ impl Store {
     }
 
     fn take_pending(&mut self, uid: &Uid) -> Option<Box<PendingWrite>> {
-        self.reservations.get_mut(uid)?.pending.take()
+        self.reservations.set_pending(uid, None)
     }
 
     /// The stored booking is not one that this planner proposed.

@@ -4,6 +4,7 @@ mod by_node;
 mod counts;
 mod ledger;
 mod reservations;
+mod sizes;
 mod trial;
 mod upcoming;
 

@@ -8,6 +8,7 @@ use std::{
 use super::{
     by_node::BookingsByNode,
     counts::StatusCounts,
+    sizes::Sizes,
     upcoming::{Upcoming, UpcomingUpdate},
 };
 use crate::{
@@ -15,7 +16,8 @@ use crate::{
     engine::{Name, Time},
     model::Uid,
     planner::state::{
-        ChargedBooking, ObjectId, PackedSpec, PackedStatus, ReservationState, Unreadable,
+        ChargedBooking, ObjectId, PackedSpec, PackedStatus, PendingWrite, ReservationState,
+        Unreadable,
     },
 };
 
@@ -29,6 +31,7 @@ pub struct Reservations {
     with_application: BTreeSet<Uid>,
     unreadable: BTreeSet<Uid>,
     counts: StatusCounts,
+    sizes: Sizes,
 }
 
 impl Reservations {
@@ -65,6 +68,10 @@ impl Reservations {
         &self.counts
     }
 
+    pub const fn sizes(&self) -> &Sizes {
+        &self.sizes
+    }
+
     /// Those whose booking links to an application that has to be looked up.
     pub fn with_application(&self) -> impl Iterator<Item = &ReservationState> {
         self.with_application.iter().filter_map(|uid| self.get(uid))
@@ -75,7 +82,7 @@ impl Reservations {
         self.unreadable.iter().filter_map(|uid| self.get(uid))
     }
 
-    /// Not for the status or the booking, which the indexes follow.
+    /// Not for the status, the booking or whether a write is pending, which the indexes follow.
     pub(super) fn get_mut(&mut self, uid: &Uid) -> Option<&mut ReservationState> {
         self.by_uid.get_mut(uid).map(Box::as_mut)
     }
@@ -144,7 +151,9 @@ impl Reservations {
         new: Option<ChargedBooking>,
     ) -> Option<ChargedBooking> {
         let reservation = self.by_uid.get_mut(uid)?;
+        self.sizes.remove(reservation);
         let old = std::mem::replace(&mut reservation.charged, new);
+        self.sizes.add(reservation);
         let (before, after) = (old.as_ref().map(|old| &old.booking), reservation.booking());
         if before.map(Arc::as_ptr) == after.map(Arc::as_ptr) {
             return old;
@@ -162,6 +171,22 @@ impl Reservations {
             }
         }
         self.upcoming.invalidate(uid);
+        old
+    }
+
+    /// Gives the write that was pending.
+    pub(super) fn set_pending(
+        &mut self,
+        uid: &Uid,
+        new: Option<Box<PendingWrite>>,
+    ) -> Option<Box<PendingWrite>> {
+        let reservation = self.by_uid.get_mut(uid)?;
+        if reservation.pending.is_none() && new.is_none() {
+            return None;
+        }
+        self.sizes.remove(reservation);
+        let old = std::mem::replace(&mut reservation.pending, new);
+        self.sizes.add(reservation);
         old
     }
 

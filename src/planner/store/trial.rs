@@ -1,24 +1,38 @@
 //! Trying things out on the ledger. Whatever a [`Trial`] changes is undone when it is dropped.
 
+use std::collections::BTreeMap;
+
 use crate::{
     engine::{
-        Allocation, Ledger, Move, Name, NodeName, NodePool, Occupant, QueuePath, Search, Span,
-        Time, on_nodes,
+        Allocation, Effort, Improvement, Ledger, Move, Name, NodeName, NodePool, Occupant,
+        QueuePath, Search, Span, Time, assign_all, assign_nodes, improve, make_room, on_nodes,
     },
     planner::state::{ChargedBooking, WaveId, charge_of},
 };
+
+/// What it costs, in steps, to copy, charge and store a wave, for each of its [size](Allocation::size).
+const STEPS_PER_SIZE: u64 = 10;
 
 pub struct Trial<'a> {
     ledger: &'a mut Ledger,
     /// Counts the work of searches, so that the planner knows when to return to its caller.
     steps: &'a mut u64,
     released: Vec<ChargedBooking>,
+    charged: Vec<ChargedBooking>,
     charged_to_nodes: Vec<Allocation>,
+    released_from_nodes: Vec<Allocation>,
 }
 
 impl<'a> Trial<'a> {
     pub fn new(ledger: &'a mut Ledger, steps: &'a mut u64) -> Self {
-        Self { ledger, steps, released: Vec::new(), charged_to_nodes: Vec::new() }
+        Self {
+            ledger,
+            steps,
+            released: Vec::new(),
+            charged: Vec::new(),
+            charged_to_nodes: Vec::new(),
+            released_from_nodes: Vec::new(),
+        }
     }
 
     /// A trial that sees this one's changes, and undoes only its own.
@@ -35,7 +49,24 @@ impl<'a> Trial<'a> {
         self.ledger
     }
 
+    /// The work done so far in this call of the planner.
+    pub const fn steps(&self) -> u64 {
+        *self.steps
+    }
+
+    /// Counts the work of going through `waves`.
+    pub fn count_work_on(&mut self, waves: &[Allocation]) {
+        *self.steps += STEPS_PER_SIZE * waves.iter().map(Allocation::size).sum::<usize>() as u64;
+    }
+
+    pub fn charge(&mut self, charged: ChargedBooking) {
+        self.count_work_on(&charged.booking.waves);
+        self.ledger.charge(charge_of(Some(&charged)));
+        self.charged.push(charged);
+    }
+
     pub fn release(&mut self, charged: &ChargedBooking) {
+        self.count_work_on(&charged.booking.waves);
         self.ledger.release(charge_of(Some(charged)));
         self.released.push(charged.clone());
     }
@@ -44,6 +75,12 @@ impl<'a> Trial<'a> {
     pub fn charge_nodes(&mut self, wave: Allocation) {
         self.ledger.charge(on_nodes(std::slice::from_ref(&wave)));
         self.charged_to_nodes.push(wave);
+    }
+
+    /// Frees the nodes that `wave` names, which it must be charged to.
+    pub fn release_nodes(&mut self, wave: Allocation) {
+        self.ledger.release(on_nodes(std::slice::from_ref(&wave)));
+        self.released_from_nodes.push(wave);
     }
 
     /// Gives what `place` returns, and the waves that it placed or kept.
@@ -62,7 +99,7 @@ impl<'a> Trial<'a> {
         let outcome = place(&mut search);
         *self.steps += search.steps();
         let waves = search.finish();
-        *self.steps += waves.len() as u64;
+        self.count_work_on(&waves);
         (outcome, waves)
     }
 
@@ -73,7 +110,21 @@ impl<'a> Trial<'a> {
         wave: &Allocation,
         preferred: &[(NodeName, u32)],
     ) -> Allocation {
-        nodes.assign_nodes(&mut self.ledger.nodes, wave, preferred, self.steps)
+        assign_nodes(nodes, &mut self.ledger.nodes, wave, preferred, self.steps)
+    }
+
+    /// `waves`, if all their pods can have nodes. Nothing is charged.
+    pub fn assign_all(
+        &mut self,
+        nodes: &NodePool,
+        waves: &[Allocation],
+    ) -> Option<Vec<Allocation>> {
+        assign_all(nodes, &mut self.ledger.nodes, waves.to_vec(), &BTreeMap::new(), self.steps).ok()
+    }
+
+    /// Looks for better nodes for `waves`, which must not be charged.
+    pub fn improve(&mut self, nodes: &NodePool, waves: &[Allocation]) -> Improvement {
+        improve(nodes, &mut self.ledger.nodes, waves, self.steps)
     }
 
     /// The moves of `movable` pods, in order, after which the nodes have room for `waves`.
@@ -82,14 +133,19 @@ impl<'a> Trial<'a> {
         nodes: &NodePool,
         waves: &[Allocation],
         movable: impl FnMut(&NodeName, Span) -> Vec<Occupant<WaveId>>,
+        effort: Effort,
     ) -> Option<Vec<Move<WaveId>>> {
-        nodes.make_room(&mut self.ledger.nodes, waves, movable, self.steps)
+        make_room(nodes, &mut self.ledger.nodes, waves, movable, effort, self.steps)
     }
 }
 
 impl Drop for Trial<'_> {
     fn drop(&mut self) {
         self.ledger.release(on_nodes(&self.charged_to_nodes));
+        self.ledger.charge(on_nodes(&self.released_from_nodes));
+        for charged in &self.charged {
+            self.ledger.release(charge_of(Some(charged)));
+        }
         for charged in &self.released {
             self.ledger.charge(charge_of(Some(charged)));
         }

@@ -1,6 +1,7 @@
 //! The planner against a store that takes every write at once, on a clock that the test moves.
 
 mod admission;
+mod bounds;
 mod early;
 mod edits;
 mod limits;

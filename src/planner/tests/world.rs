@@ -176,6 +176,7 @@ impl World {
                 .into(),
             allocatable: Resources::from_iter([("gpu", gpus), ("cpu", 64_000), ("pods", 16)]),
             taints: Vec::new(),
+            is_ready: gpus > 0,
             usable: gpus > 0,
         };
         self.nodes.insert(name.into(), node.clone());

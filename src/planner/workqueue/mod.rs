@@ -3,7 +3,9 @@
 //! Nothing is reconciled without cause. `triggers` says which work each change leads to, and
 //! `order` where that work stands among the rest.
 
+mod by_namespace;
 mod by_root;
+mod item;
 mod order;
 mod queue_statuses;
 mod round_robin;

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use super::{
-    by_root::{Precedence, WorkItem, WorkKind},
+    item::{Precedence, WorkItem, WorkKind},
     work::WorkQueue,
 };
 use crate::{

@@ -2,9 +2,11 @@
 //!
 //! A root's are gone through together, and one is chosen at a time: the highest priority that fits
 //! now, then the shortest, then the oldest. Those that do not fit cost no reconcile and no write.
+//! Where they are too many for one check, that order holds among those that the check reaches.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    ops::Bound,
     sync::Arc,
 };
 
@@ -17,6 +19,9 @@ use crate::{
         state::ObjectId,
     },
 };
+
+/// For going through one root's. What that leaves waits for the next second.
+const STEPS_PER_CHECK: u64 = if cfg!(test) { 50_000 } else { 500_000 };
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EarlyStarter {
@@ -34,12 +39,24 @@ pub struct EarlyStarts {
     delayed_checks: Timers<QueueName>,
     /// Taken out of their root's order, until they have been reconciled.
     chosen: HashSet<Uid>,
+    unfinished: HashMap<QueueName, UnfinishedCheck>,
+}
+
+/// A check that ran out of steps.
+struct UnfinishedCheck {
+    /// The first that it did not get to.
+    next: EarlyStarter,
+    /// When one of those before may fit.
+    next_check: Time,
 }
 
 impl EarlyStarts {
     pub fn insert(&mut self, root: QueueName, starter: EarlyStarter, now: Time) {
         self.remove(&starter.id.uid);
         self.delayed_checks.set_by(&root, now + 1);
+        if let Some(unfinished) = self.unfinished.get_mut(&root) {
+            unfinished.next_check = now;
+        }
         self.by_root.entry(root.clone()).or_default().insert(starter.clone());
         self.places.insert(starter.id.uid.clone(), (root, starter));
     }
@@ -51,6 +68,7 @@ impl EarlyStarts {
             starters.remove(&starter);
             if starters.is_empty() {
                 self.by_root.remove(&root);
+                self.unfinished.remove(&root);
             }
         }
     }
@@ -58,13 +76,15 @@ impl EarlyStarts {
     /// Room under `root` may have come free.
     pub fn check(&mut self, root: &QueueName, now: Time) {
         if self.by_root.contains_key(root) {
+            // The first in the order have the first claim on it.
+            self.unfinished.remove(root);
             self.checks.set_by(root, now);
         }
     }
 
     pub fn check_all(&mut self, now: Time) {
-        for root in self.by_root.keys() {
-            self.checks.set_by(root, now);
+        for root in Vec::from_iter(self.by_root.keys().cloned()) {
+            self.check(&root, now);
         }
     }
 
@@ -100,11 +120,25 @@ impl EarlyStarts {
 
     fn choose_under(&mut self, root: &QueueName, cx: &mut Context<'_>) -> Option<Uid> {
         let mut best = None::<(i32, &Uid)>;
-        let mut next_check = NEVER;
-        for EarlyStarter { id, .. } in self.by_root.get(root)? {
+        let (from, mut next_check) = match self.unfinished.remove(root) {
+            Some(check) => (Bound::Included(check.next), check.next_check),
+            None => (Bound::Unbounded, NEVER),
+        };
+        let (began, mut has_pending) = (cx.trial.steps(), false);
+        for starter in self.by_root.get(root)?.range((from, Bound::Unbounded)) {
+            let id = &starter.id;
+            if cx.trial.steps() > began + STEPS_PER_CHECK {
+                let next_check_before = if has_pending { cx.now } else { next_check };
+                let check =
+                    UnfinishedCheck { next: starter.clone(), next_check: next_check_before };
+                self.unfinished.insert(root.clone(), check);
+                next_check = cx.now;
+                break;
+            }
             let Some(reservation) = cx.reservations.get(&id.uid) else { continue };
             if reservation.pending.is_some() {
                 self.delayed_checks.set_by(root, cx.now + 1);
+                has_pending = true;
                 continue;
             }
             if cx.now < reservation.backoff_until() {

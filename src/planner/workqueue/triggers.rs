@@ -2,7 +2,8 @@
 
 use super::{by_root::RootKey, work::WorkQueue};
 use crate::{
-    engine::QueueName,
+    engine::{NodeName, QueueName, Span},
+    model::Uid,
     planner::{
         change::Change,
         cluster::{QueueDiff, RootDiff, TreeDiff},
@@ -22,6 +23,7 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
             }
         }
         Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
+        Change::UnbookedUse(node) => work.unsorted.extend(about_to_use(cx, &node).cloned()),
         Change::Taken(charged, span) | Change::Moved(charged, span) => {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
@@ -51,6 +53,15 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
         Change::NamespaceLabels(name) => work.unsorted.extend(work.waitlist.in_namespace(&name)),
         Change::FirstUsage => refresh_stored_usage(work, cx),
     }
+}
+
+/// The bookings on `node` that are under way, or are choosing their nodes.
+fn about_to_use<'a>(cx: &Context<'a>, node: &NodeName) -> impl Iterator<Item = &'a Uid> {
+    let lead = cx.queues.root_with(node).map_or(0, |root| cx.choice_lead(root));
+    cx.reservations
+        .by_node()
+        .within(node, Span::new(cx.now, cx.now + lead + 1))
+        .map(|wave| &wave.uid)
 }
 
 fn refresh_queues_of(work: &mut WorkQueue, charged: &ChargedBooking) {

@@ -89,6 +89,11 @@ impl WorkQueue {
         }
     }
 
+    /// The Reservation that was last taken off the queue has cost so many steps.
+    pub fn charge_last_turn(&mut self, steps: u64) {
+        self.by_root.charge_last_served(steps);
+    }
+
     pub(super) fn forget(&mut self, uid: &Uid) {
         self.unsorted.remove(uid);
         self.by_root.remove(uid);

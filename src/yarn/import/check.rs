@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{ImportError, capacity::entries, settings::Settings};
 use crate::{
     api::{ParsedQueue, Queue},
-    engine::{Capacity, CapacityVector, QueueInput, QueueName, QueueTree, Resources, Unit},
+    engine::{Capacity, CapacityVector, QueueInput, QueueName, QueueTree, Resources, Steps, Unit},
 };
 
 /// Stands in for nodes that are not known yet, so that shares past 100% can still be found.
@@ -36,9 +36,10 @@ pub(super) fn check_imported(settings: &mut Settings, queues: &[Queue]) -> Resul
     let plenty: Resources = named.into_iter().map(|name| (name, PLENTY)).collect();
     let inputs = all.iter().map(|(name, parent, rules)| {
         let input = QueueInput {
+            counts_pod_slots: false,
             parent: parent.map(QueueName::from),
             shares: Some(&rules.shares),
-            pool: rules.nodes.as_ref().map(|_| plenty.clone()),
+            pool: rules.nodes.as_ref().map(|_| Steps::constant(plenty.clone())),
         };
         (name.clone(), input)
     });

@@ -77,3 +77,20 @@ async fn amounts_are_exact_and_do_not_wrap() {
     cluster.apply(ask("huge", 2, json!({GPU: i64::MAX.to_string()}))).await;
     cluster.wait_for_phase("huge", "Rejected").await;
 }
+
+#[tokio::test]
+async fn a_series_past_the_limit_on_waves_waits_until_an_admin_raises_it() {
+    let cluster = Cluster::any().await;
+    cluster.apply(queue("pool", json!({"capacity": {GPU: 8}, "maxWavesPerNamespace": 100}))).await;
+    let requests = json!([{"name": "main", "resources": {GPU: 1}, "duration": "10m"}]);
+    let spec =
+        json!({"queueName": "pool", "recurrence": {"schedule": "0 * * * *"}, "requests": requests});
+    cluster.create(RESERVATION, reservation("hourly", spec)).await;
+    let refused = cluster.wait_for_phase("hourly", "Waitlisted").await;
+    assert_eq!(condition(&refused, "Admitted")["reason"], "WaveLimit");
+
+    let child = queue("child", json!({"parentName": "pool", "maxWavesPerNamespace": 5000}));
+    assert!(cluster.try_apply(child).await.unwrap_err().contains("for roots only"));
+    cluster.patch(QUEUE, "pool", json!({"spec": {"maxWavesPerNamespace": 5000}})).await;
+    cluster.wait_for_condition(RESERVATION, "hourly", "Admitted", "True").await;
+}

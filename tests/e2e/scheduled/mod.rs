@@ -1,3 +1,4 @@
+mod nodes;
 mod pods;
 mod rbac;
 mod workloads;

@@ -123,6 +123,13 @@ spec:
                 - null
                 nullable: true
                 type: string
+              colocateBy:
+                description: "Node labels, such as a rack or a GPU model. The pods that ask for a device go on nodes that agree on each. It needs a root with `placement: Nodes`, and defaults to that root's."
+                items:
+                  type: string
+                maxItems: 8
+                nullable: true
+                type: array
               deadline:
                 description: "Instead of `start`: finish no later than this."
                 format: date-time
@@ -337,6 +344,48 @@ spec:
                       maxProperties: 16
                       minProperties: 1
                       type: object
+                    tolerations:
+                      description: "The taints that its pods tolerate, as on a pod. If there are any, it is not booked on a node that has another. They count under `placement: Nodes`."
+                      items:
+                        description: >-
+                          The pod this Toleration is attached to tolerates any taint that matches the
+                          triple <key,value,effect> using the matching operator <operator>.
+                        properties:
+                          effect:
+                            description: >-
+                              Effect indicates the taint effect to match. Empty means match all taint
+                              effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: >-
+                              Key is the taint key that the toleration applies to. Empty means match all
+                              taint keys. If the key is empty, operator must be Exists; this combination means to
+                              match all values and all keys.
+                            type: string
+                          operator:
+                            description: >-
+                              Operator represents a key's relationship to the value. Valid operators are
+                              Exists, Equal, Lt, and Gt. Defaults to Equal. Exists is equivalent to wildcard for
+                              value, so that a pod can tolerate all taints of a particular category. Lt and Gt
+                              perform numeric comparisons (requires feature gate
+                              TaintTolerationComparisonOperators).
+                            type: string
+                          tolerationSeconds:
+                            description: >-
+                              TolerationSeconds represents the period of time the toleration (which must be
+                              of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                              default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                              and negative values will be treated as 0 (evict immediately) by the system.
+                            format: int64
+                            type: integer
+                          value:
+                            description: >-
+                              Value is the taint value the toleration matches to. If the operator is Exists,
+                              the value should be empty, otherwise just a regular string.
+                            type: string
+                        type: object
+                      maxItems: 32
+                      type: array
                   required:
                   - duration
                   - name

@@ -36,6 +36,10 @@ pub(super) struct BookingFlags {
     #[arg(long, value_name = "NUMBER", allow_negative_numbers = true)]
     priority: Option<i32>,
 
+    /// Put its GPUs on nodes that have the same value of this label, such as a rack
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    same: Vec<String>,
+
     /// It may be stopped and started again at no harm, so let it borrow while it waits
     #[arg(long)]
     restartable: bool,
@@ -70,6 +74,9 @@ impl BookingFlags {
         }
         if let Some(priority) = self.priority {
             annotate(annotation::PRIORITY, priority.to_string());
+        }
+        if !self.same.is_empty() {
+            annotate(annotation::COLOCATE_BY, self.same.join(","));
         }
         if self.restartable {
             annotate(annotation::RESTARTABLE, "true".into());

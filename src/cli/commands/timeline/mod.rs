@@ -1,6 +1,7 @@
 //! `laycan timeline`: the calendar, in a terminal.
 
 mod drawing;
+mod running;
 
 use std::process::ExitCode;
 
@@ -47,7 +48,7 @@ pub(crate) struct Args {
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_length)]
     length: Option<Seconds>,
 
-    /// Only what is booked on this node, in a pool with `placement: Nodes`
+    /// Only what runs on this node, and what is booked there under `placement: Nodes`
     #[arg(long, value_name = "NAME", conflicts_with_all = ["queue", "namespace"])]
     node: Option<String>,
 
@@ -150,8 +151,9 @@ async fn on_node(
         nodes.get(node).await.map_err(explain_api_error)?;
     }
     let waves = || listings.iter().flat_map(|listing| &listing.waves);
-    let data = json!({"node": node, "reservations": listings});
-    args.output.print(&data, || {
+    let pods = running::pods_on(calendar.client.clone(), node).await?;
+    let data = json!({"node": node, "reservations": listings, "pods": pods});
+    let booked = || {
         let Some(end) = waves().map(|wave| wave.end).max() else {
             return format!(
                 "No booking names node {}. Only pools with `placement: Nodes` name their nodes.\n",
@@ -167,6 +169,7 @@ async fn on_node(
             + &draw(&rows(&[], &listings, Some(resource)), span, clock)
             + &remarks(&listings, clock)
             + &format!("\nThe last of these ends at {}.\n", clock.show(end))
-    })?;
+    };
+    args.output.print(&data, || booked() + &running::text(pods.as_deref()))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const NODES: usize = 32;
+pub const NODES: usize = 32;
 pub const GPUS: i64 = 8 * NODES as i64;
 
 pub async fn pool(placement: &str, lead_time: &str) -> (Cluster, Operator) {

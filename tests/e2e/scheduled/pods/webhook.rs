@@ -63,6 +63,16 @@ async fn only_pods_that_opt_in_depend_on_laycan() {
     wait_until_gated(&cluster, "team", &plain).await;
     assert!(!is_gated(&admit(&cluster, "default", &plain).await.unwrap()));
 
+    let opted_out = |gpus| {
+        let mut pod = labelled_pod("launcher", ("opt-out", "true"), gpus);
+        if gpus == 0 {
+            pod["spec"]["containers"][0]["resources"] = json!({"limits": {"cpu": "1"}});
+        }
+        pod
+    };
+    assert!(!is_gated(&admit(&cluster, "team", &opted_out(0)).await.unwrap()));
+    assert!(is_gated(&admit(&cluster, "team", &opted_out(1)).await.unwrap()));
+
     cluster.create(POD, borrower.clone()).await;
     cluster.create(POD, waiter).await;
     cluster.run_pod("borrower").await;

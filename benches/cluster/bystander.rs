@@ -1,0 +1,169 @@
+//! One namespace stores each of the costliest inputs, while another books and runs pods.
+
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use laycan::engine::DAY;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::{
+    costly::{Case, INPUTS, LEAF, NODES_PER_RACK, Then, title},
+    harness::{
+        Cluster, GPU, LEASE, OPERATOR_NAMESPACE, Operator, POD, QUEUE, RESERVATION, gated_pod,
+        gpu_queue, in_seconds, is_gated, queue, reservation,
+    },
+    meters::{Milestones, Usage},
+    report::{header, is_wanted, row},
+    subject::{GPUS, IN_FLIGHT, QUIET},
+};
+
+const NAMESPACE: &str = "research";
+const PAUSE: Duration = Duration::from_millis(200);
+
+/// The longest that the bystander waited.
+#[derive(Default)]
+struct Waits {
+    other_root: Duration,
+    same_root: Duration,
+    pod: Duration,
+}
+
+/// `costly-3` runs only the third input.
+pub async fn measure() {
+    let inputs = INPUTS.iter().zip(1..);
+    let inputs =
+        inputs.filter(|(_, number)| is_wanted("costly") || is_wanted(&format!("costly-{number}")));
+    for (index, (input, _)) in inputs.enumerate() {
+        if index == 0 {
+            header(&["Input", "Another root", "The same root", "A booked pod", "Peak MiB"]);
+        }
+        let midnight = (Timestamp::now().as_second() / DAY + 2) * DAY;
+        let (waits, peak) = run(input.2(input.1, midnight)).await;
+        let seconds = |wait: Duration| format!("{:.2} s", wait.as_secs_f64());
+        let waits = [waits.other_root, waits.same_root, waits.pod].map(seconds);
+        row(&[&title(input, input.1), &waits[0], &waits[1], &waits[2], &format!("{peak:.0}")]);
+    }
+}
+
+async fn run(case: Case) -> (Waits, f64) {
+    let cluster = &Cluster::local().await;
+    let tenant = cluster.tenant(NAMESPACE).await;
+    let account =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}});
+    cluster.apply(account).await;
+    cluster.apply(gpu_queue(QUIET, GPUS)).await;
+    stream::iter(0..case.nodes).for_each_concurrent(IN_FLIGHT, |it| add_node(cluster, it)).await;
+    let operator = cluster.start_operator(&[]).await;
+    let (shared, others) = case.queues.split_at(2);
+    let add_queue =
+        |(name, spec): &(String, Value)| cluster.create(QUEUE, queue(name, spec.clone()));
+    stream::iter(shared).for_each(add_queue).await;
+    cluster.wait_for_condition(QUEUE, LEAF, "Ready", "True").await;
+    let term = lease_term(cluster).await;
+
+    let is_done = Cell::new(false);
+    let costly = async {
+        stream::iter(others).for_each_concurrent(IN_FLIGHT, add_queue).await;
+        let api = cluster.api_in(RESERVATION, NAMESPACE);
+        let create = async |(index, spec): (usize, &Value)| {
+            let object = serde_json::from_value(reservation(&format!("job-{index}"), spec.clone()));
+            api.create(&Default::default(), &object.unwrap()).await.unwrap();
+        };
+        // The first two may be there to stand in the way of the rest.
+        let requests = || stream::iter(case.requests.iter().enumerate());
+        requests().take(2).for_each(create).await;
+        requests().skip(2).for_each_concurrent(IN_FLIGHT, create).await;
+        until_it_is_calm(&operator).await;
+        match &case.then {
+            Then::Nothing => {}
+            Then::NodesJoin => {
+                cluster.add_node("unrelated", json!({}), json!({GPU: "8"})).await;
+                until_it_is_calm(&operator).await;
+                add_node(cluster, case.nodes).await;
+            }
+            Then::DeleteTheFirst => drop(api.delete("job-0", &Default::default()).await.unwrap()),
+            Then::AskForSlack => {
+                let tenant = tenant.through(&operator.address.to_string());
+                tenant.run("extend job-0 2h").await.expect(3, &["It could run until"]);
+            }
+            Then::EditTheRoot(spec) => cluster.patch(QUEUE, "pool", json!({"spec": spec})).await,
+        }
+        until_it_is_calm(&operator).await;
+        is_done.set(true);
+    };
+    let ((), decisions, pod) =
+        tokio::join!(costly, book_until(cluster, &is_done), run_pods_until(cluster, &is_done));
+    assert!(operator.is_leader().await && lease_term(cluster).await == term, "{}", operator.log());
+    (Waits { pod, ..decisions }, Usage::of(operator.pid()).peak_mebibytes)
+}
+
+async fn add_node(cluster: &Cluster, index: usize) {
+    let labels = json!({"rack": format!("r{}", index / NODES_PER_RACK)});
+    let room = json!({GPU: "8", "cpu": "96", "memory": "1Ti"});
+    cluster.add_node(&format!("node-{index:04}"), labels, room).await;
+}
+
+async fn lease_term(cluster: &Cluster) -> Value {
+    let leases = cluster.api_in(LEASE, OPERATOR_NAMESPACE).list(&Default::default()).await.unwrap();
+    leases.iter().map(|lease| lease.data["spec"]["acquireTime"].clone()).collect()
+}
+
+/// Until a second in which it used little CPU and wrote little more than the bystander needs.
+async fn until_it_is_calm(operator: &Operator) {
+    let read = async || {
+        let writes = operator.metric("laycan_writes_total", &[]).await.unwrap_or(0.0);
+        (Usage::of(operator.pid()).cpu_seconds, writes)
+    };
+    loop {
+        let before = read().await;
+        sleep(Duration::from_secs(1)).await;
+        let after = read().await;
+        if after.0 - before.0 < 0.3 && after.1 - before.1 < 45.0 {
+            break;
+        }
+    }
+}
+
+fn one_gpu(name: &str, queue: &str, start: Timestamp) -> Value {
+    let requests = json!([{"name": "main", "resources": {GPU: 1}, "duration": "20s"}]);
+    reservation(name, json!({"queueName": queue, "start": start, "requests": requests}))
+}
+
+/// From creating each request to its answer, be that yes or no.
+async fn book_until(cluster: &Cluster, is_done: &Cell<bool>) -> Waits {
+    let mut answers = Milestones::watch(cluster, RESERVATION, |object| {
+        Vec::from_iter(object.data["status"]["phase"].is_string().then_some(()))
+    });
+    let mut waits = Waits::default();
+    for round in (0..).take_while(|_| !is_done.get()) {
+        for (queue, longest) in [(QUIET, &mut waits.other_root), (LEAF, &mut waits.same_root)] {
+            let (name, started) = (format!("{queue}-{round}"), Instant::now());
+            cluster
+                .create(RESERVATION, one_gpu(&name, queue, in_seconds(88 * DAY + 60 * round)))
+                .await;
+            *longest = (answers.of(&name, ()).await - started).max(*longest);
+            sleep(PAUSE).await;
+        }
+    }
+    waits
+}
+
+/// From the start of each booking under the other root to its pod's release.
+async fn run_pods_until(cluster: &Cluster, is_done: &Cell<bool>) -> Duration {
+    let mut released =
+        Milestones::watch(cluster, POD, |pod| Vec::from_iter((!is_gated(&pod.data)).then_some(())));
+    let mut latest = Duration::ZERO;
+    for round in (0..).take_while(|_| !is_done.get()) {
+        let (name, start) = (format!("pod-{round}"), in_seconds(3));
+        let due = Instant::now() + Timestamp::now().duration_until(start).unsigned_abs();
+        cluster.create(RESERVATION, one_gpu(&name, QUIET, start)).await;
+        cluster.create(POD, gated_pod(&name, ("reservation", &name), 1)).await;
+        latest = latest.max(released.of(&name, ()).await.saturating_duration_since(due));
+    }
+    latest
+}

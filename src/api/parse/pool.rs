@@ -1,0 +1,135 @@
+//! What a spec says of nodes, checked: tolerations, labels, maintenance and devices.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Toleration;
+
+use super::{FieldError, resource_name, selector::Selector};
+use crate::{
+    api::{
+        Devices, Maintenance, QueueSpec,
+        names::{is_label_value, is_qualified_name},
+    },
+    engine::{Span, Time, Unit},
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ParsedPool {
+    pub tolerations: Option<Vec<Toleration>>,
+    pub colocate_by: Vec<String>,
+    pub devices: Vec<Devices>,
+    maintenance: Vec<ParsedMaintenance>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct ParsedMaintenance {
+    span: Span,
+    names: BTreeSet<String>,
+    selector: Option<Selector>,
+}
+
+impl ParsedPool {
+    pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
+        check_tolerations("spec.tolerations", spec.tolerations.as_deref().unwrap_or_default())?;
+        check_label_keys("spec.colocateBy", &spec.colocate_by)?;
+        check_devices(&spec.devices)?;
+        let entries = spec.maintenance.iter().enumerate().map(maintenance);
+        Ok(Self {
+            tolerations: spec.tolerations.clone(),
+            colocate_by: spec.colocate_by.clone(),
+            devices: spec.devices.clone(),
+            maintenance: entries.collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// The nodes that are named for maintenance which ends after `time`.
+    pub fn named_nodes(&self, time: Time) -> impl Iterator<Item = &String> {
+        self.maintenance
+            .iter()
+            .filter(move |entry| entry.span.end > time)
+            .flat_map(|entry| &entry.names)
+    }
+
+    /// When the node holds nothing. The spans are in order, and do not touch.
+    pub fn maintenance_of(&self, node: &str, labels: &BTreeMap<String, String>) -> Vec<Span> {
+        let own = self.maintenance.iter().filter(|entry| {
+            entry.names.contains(node)
+                || entry.selector.as_ref().is_some_and(|it| it.matches(labels))
+        });
+        let mut spans: Vec<_> = own.map(|entry| entry.span).collect();
+        spans.sort();
+        spans.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            if touches {
+                *last = last.hull(*next);
+            }
+            touches
+        });
+        spans
+    }
+}
+
+fn maintenance((index, entry): (usize, &Maintenance)) -> Result<ParsedMaintenance, FieldError> {
+    let field = format!("spec.maintenance[{index}]");
+    let span = Span::new(entry.start.0, entry.end.0);
+    if span.is_empty() {
+        return Err(FieldError::new(format!("{field}.end"), "must be after its start"));
+    }
+    Ok(ParsedMaintenance {
+        span,
+        names: entry.node_names.iter().cloned().collect(),
+        selector: Selector::parse(&format!("{field}.nodeSelector"), entry.node_selector.as_ref())?,
+    })
+}
+
+fn check_devices(all: &[Devices]) -> Result<(), FieldError> {
+    for (index, devices) in all.iter().enumerate() {
+        let field = format!("spec.devices[{index}].resource");
+        let resource = resource_name(&field, &devices.resource)?;
+        if Unit::of(&resource) != Unit::Devices || !resource.contains('/') {
+            let problem = "is not the name of a device, like nvidia.com/gpu";
+            return Err(FieldError::quoting(field, &resource, problem));
+        }
+        if all[..index].iter().any(|other| other.device_class_name == devices.device_class_name) {
+            let field = format!("spec.devices[{index}].deviceClassName");
+            return Err(FieldError::quoting(field, &devices.device_class_name, "is used twice"));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_label_keys(field: &str, keys: &[String]) -> Result<(), FieldError> {
+    match keys.iter().find(|key| !is_qualified_name(key)) {
+        Some(key) => {
+            let problem = "is not the key of a label, like topology.kubernetes.io/zone";
+            Err(FieldError::quoting(field, key, problem))
+        }
+        None => Ok(()),
+    }
+}
+
+/// By the API server's rules for pods, or it would refuse every release.
+pub(super) fn check_tolerations(field: &str, all: &[Toleration]) -> Result<(), FieldError> {
+    for (index, toleration) in all.iter().enumerate() {
+        let Toleration { key, operator, value, effect, toleration_seconds } = toleration;
+        let [key, operator, value, effect] =
+            [key, operator, value, effect].map(|text| text.as_deref().unwrap_or_default());
+        let (name, problem) = if !["", "Equal", "Exists"].contains(&operator) {
+            ("operator", "must be Equal or Exists")
+        } else if key.is_empty() && operator != "Exists" {
+            ("operator", "must be Exists if there is no key")
+        } else if !key.is_empty() && !is_qualified_name(key) {
+            ("key", "is not the key of a taint, like nvidia.com/gpu")
+        } else if !value.is_empty() && (operator == "Exists" || !is_label_value(value)) {
+            ("value", "must be a label's value, or empty with the operator Exists")
+        } else if !["", "NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect) {
+            ("effect", "must be NoSchedule, PreferNoSchedule or NoExecute")
+        } else if toleration_seconds.is_some() && effect != "NoExecute" {
+            ("tolerationSeconds", "needs the effect NoExecute")
+        } else {
+            continue;
+        };
+        return Err(FieldError::new(format!("{field}[{index}].{name}"), problem));
+    }
+    Ok(())
+}

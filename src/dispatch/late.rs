@@ -1,0 +1,120 @@
+//! The risks of bookings whose pods should be running and are not, or will be cut short.
+
+use std::{
+    cell::LazyCell,
+    collections::{HashMap, HashSet},
+};
+
+use super::{
+    context::Context,
+    decisions::Decisions,
+    ids::PodIx,
+    snapshot::{Pod, TIME_TO_MOVE, Termination},
+};
+use crate::{
+    api::reason::{PodReason, RiskReason},
+    engine::{Seconds, Span, Time},
+    model::{Event, Obstacle, PodRisk, Uid},
+};
+
+/// For the scheduler to bind a pod, or to say that it cannot.
+const TIME_TO_SCHEDULE: Seconds = 10;
+/// For a kubelet to pull its images and mount its volumes.
+const TIME_TO_START: Seconds = 60;
+
+/// A booking that is at risk already keeps its reason, and gains the scheduler's words.
+pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
+    let root = cx.root;
+    let told = LazyCell::new(|| -> HashMap<&Uid, &Event> {
+        decisions.events.iter().map(|(pod, event)| (&pod.uid, event)).collect()
+    });
+    let released = LazyCell::new(|| -> HashSet<&Uid> {
+        decisions.releases.iter().map(|release| &release.action.pod.uid).collect()
+    });
+    let mut found = HashMap::new();
+    for (index, pod) in
+        root.pods.iter_enumerated().filter(|(_, pod)| pod.termination == Termination::Running)
+    {
+        let Some(booking) = pod.booking().map(|booking| &root.bookings[booking]) else { continue };
+        let Some(start) = booking.waves_at(root.now).map(|wave| wave.span.start).max() else {
+            continue;
+        };
+        if found.contains_key(&booking.info.uid) || !is_booked(cx, index) {
+            continue;
+        }
+        let uid = &pod.info.id.uid;
+        let risk = if !pod.is_gated() {
+            not_running(pod, root.now).or_else(|| cut_short(cx, index))
+        } else if root.now >= start.max(pod.info.created) + TIME_TO_MOVE
+            && !(*released).contains(uid)
+        {
+            (*told).get(uid).and_then(|event| still_held(pod, event))
+        } else {
+            None
+        };
+        found.extend(risk.map(|risk| (&booking.info.uid, risk)));
+    }
+    for (booking, risk) in found {
+        match decisions.risks.get_mut(booking) {
+            Some(known) if risk.reason == RiskReason::Unschedulable => {
+                known.cause += &format!("; {}", risk.cause)
+            }
+            _ => decisions.add_risk(booking.clone(), risk),
+        }
+    }
+}
+
+/// Whether its booking has room for it now, on whatever node.
+fn is_booked(cx: Context<'_>, index: PodIx) -> bool {
+    let pod = &cx.root.pods[index];
+    cx.is_covered_at(index, cx.root.now)
+        || cx.coverage.unsuited.binary_search(&index).is_ok()
+        || (pod.was_released_as_booked() && !pod.is_bound())
+}
+
+fn still_held(pod: &Pod<'_>, told: &Event) -> Option<PodRisk> {
+    (told.reason != PodReason::BookingEnding.into()).then(|| PodRisk {
+        reason: RiskReason::PodsLate,
+        cause: format!("pod {} is still gated ({})", pod.info.id.name, told.message),
+    })
+}
+
+fn not_running(pod: &Pod<'_>, now: Time) -> Option<PodRisk> {
+    let (name, waited) = (&pod.info.id.name, now - pod.released_at().unwrap_or(pod.info.created));
+    let (reason, cause) = match pod.info.obstacle.as_deref() {
+        Some(Obstacle::Unschedulable(words)) if waited >= TIME_TO_MOVE => {
+            (RiskReason::Unschedulable, format!("the scheduler cannot bind pod {name} ({words})"))
+        }
+        Some(Obstacle::CannotStart(container)) => (
+            RiskReason::PodsLate,
+            format!(
+                "container {container} of pod {name} cannot start (`kubectl describe pod {name}` says why)"
+            ),
+        ),
+        Some(Obstacle::Creating) if waited >= TIME_TO_START => (
+            RiskReason::PodsLate,
+            format!(
+                "the containers of pod {name} are still being created (`kubectl describe pod {name}` says why)"
+            ),
+        ),
+        None if !pod.is_bound() && waited >= TIME_TO_SCHEDULE => (
+            RiskReason::PodsLate,
+            format!("pod {name} has been released, and no scheduler has bound it"),
+        ),
+        _ => return None,
+    };
+    Some(PodRisk { reason, cause })
+}
+
+/// Where nodes are named, the planner knows of this.
+fn cut_short(cx: Context<'_>, index: PodIx) -> Option<PodRisk> {
+    let (root, pod) = (cx.root, &cx.root.pods[index]);
+    let node = &root.nodes[pod.node.filter(|_| pod.is_bound() && !root.spec.names_nodes)?];
+    node.has_maintenance_in(Span::new(root.now, cx.covered_until(index)?)).then(|| PodRisk {
+        reason: RiskReason::Maintenance,
+        cause: format!(
+            "node {}, which pod {} is on, has maintenance before the booking ends",
+            node.info.name, pod.info.id.name
+        ),
+    })
+}

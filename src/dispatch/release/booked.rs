@@ -1,0 +1,162 @@
+//! Where a covered pod goes, and whether it can go there yet.
+//!
+//! Under `placement: Nodes` it stays gated until its node really has room. A pod that is released
+//! cannot be steered again, and one that the scheduler has refused waits out a backoff.
+
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use typed_index_collections::TiVec;
+
+use super::{placement::CHOICE_OF_NODES, short_notice::ShortNotice};
+use crate::{
+    dispatch::{
+        amounts::Amounts,
+        context::Context,
+        forecast::{FreeCapacity, Terminations},
+        gate_reason::GateReason,
+        ids::{BookingIx, NodeIx, PodIx, QueueIx},
+        neighbours::Neighbours,
+        patch::{Admitted, NodeChoice},
+    },
+    engine::Span,
+};
+
+/// Gives the pods to release, and the others with why they wait.
+pub(super) fn admit_booked(
+    cx: Context<'_>,
+    terminations: &Terminations,
+    free: &[FreeCapacity],
+    pods: Vec<PodIx>,
+) -> (Vec<Admitted>, Vec<(PodIx, GateReason)>) {
+    let (mut admitted, mut waiting) = (Vec::new(), Vec::new());
+    if pods.is_empty() {
+        return (admitted, waiting);
+    }
+    let short_notice = ShortNotice::new(cx, terminations, free);
+    let mut nodes = cx.root.spec.names_nodes.then(|| NodeRoom::new(cx));
+    let replaced = LazyCell::new(|| replaced_pods(cx));
+    for pod in pods {
+        // What is free beyond that may be another booking's.
+        let overdraft = || &cx.root.resources.zero() - &free[0].queues[QueueIx::ROOT];
+        let awaits_replaced = || {
+            overdraft().overlaps(&cx.root.pods[pod].cost)
+                && replaced.contains(&cx.root.pods[pod].booking())
+        };
+        let choice = match &mut nodes {
+            _ if short_notice.must_wait(pod) => Err(GateReason::RoomNotYetClear),
+            Some(nodes) => nodes.take(pod),
+            None if awaits_replaced() => Err(GateReason::RoomNotYetClear),
+            None => Ok(NodeChoice::default()),
+        };
+        match choice {
+            Ok(choice) => admitted.push(Admitted { pod, choice, gang: None }),
+            Err(reason) => waiting.push((pod, reason)),
+        }
+    }
+    (admitted, waiting)
+}
+
+/// The bookings that have a terminating pod whose place another has taken.
+fn replaced_pods(cx: Context<'_>) -> BTreeSet<Option<BookingIx>> {
+    let pods = cx.root.pods.iter_enumerated();
+    let replaced = pods.filter(|(index, pod)| {
+        pod.was_released_as_booked()
+            && pod.info.deleted_by.is_some()
+            && !cx.is_covered_at(*index, cx.root.now)
+    });
+    replaced.map(|(_, pod)| pod.booking()).collect()
+}
+
+struct NodeRoom<'a> {
+    cx: Context<'a>,
+    neighbours: Neighbours,
+    real: TiVec<NodeIx, Amounts>,
+    /// What waves have booked on each, and what their pods take there besides.
+    promised: BTreeMap<NodeIx, Vec<(Span, Amounts)>>,
+}
+
+impl<'a> NodeRoom<'a> {
+    fn new(cx: Context<'a>) -> Self {
+        let root = cx.root;
+        let mut room = Self {
+            cx,
+            neighbours: cx.neighbours.clone(),
+            real: root.real_room(),
+            promised: BTreeMap::new(),
+        };
+        for wave in root.bookings.iter().flat_map(|booking| &booking.info.waves) {
+            let shape = root.resources.amounts(&wave.pod);
+            for (node, count) in
+                wave.nodes.iter().filter_map(|(name, count)| Some((root.node(name)?, count)))
+            {
+                room.promised.entry(node).or_default().push((wave.span, shape.times(*count)));
+            }
+        }
+        for (index, pod) in root.pods.iter_enumerated() {
+            if let Some(node) = pod.node.filter(|_| cx.is_protected_at(index, root.now)) {
+                room.promise_unnamed(index, node);
+            }
+        }
+        room
+    }
+
+    fn take(&mut self, index: PodIx) -> Result<NodeChoice, GateReason> {
+        let (root, pod) = (self.cx.root, &self.cx.root.pods[index]);
+        let nodes = match self.cx.node_of(index) {
+            Some(node) => self.check(index, node).map(|()| vec![node])?,
+            None => {
+                let until = Span::new(root.now, root.end_of_lead_time());
+                let suits = |node: &NodeIx| {
+                    let own = &root.nodes[*node];
+                    pod.allows(own.info)
+                        && !own.has_maintenance_in(until)
+                        && self.check(index, *node).is_ok()
+                };
+                root.nodes.keys().filter(suits).take(CHOICE_OF_NODES).collect()
+            }
+        };
+        let &best = nodes.first().ok_or(GateReason::NoRoomForUnbooked)?;
+        self.neighbours.add_booked(pod.info, best);
+        self.real[best] -= &pod.cost;
+        self.promise_unnamed(index, best);
+        Ok(NodeChoice { nodes, required: true })
+    }
+
+    fn check(&self, index: PodIx, node: NodeIx) -> Result<(), GateReason> {
+        if self.neighbours.exclude(self.cx.root.pods[index].info, node) {
+            Err(GateReason::ConflictsOnNode)
+        } else if !self.leaves_what_is_promised(index, node) {
+            Err(GateReason::NoRoomForUnbooked)
+        } else if self.cx.root.pods[index].cost.fits(&self.real[node]) {
+            Ok(())
+        } else {
+            Err(GateReason::RoomNotYetClear)
+        }
+    }
+
+    /// Whether the node has what the pod asks for beyond its booking, for as long as that covers it.
+    fn leaves_what_is_promised(&self, index: PodIx, node: NodeIx) -> bool {
+        let claim = self.cx.root.pods[index].claim.as_ref().filter(|claim| claim.has_unnamed);
+        let Some((claim, covered)) = claim.zip(self.cx.covered(index)) else { return true };
+        let promised = self.promised.get(&node).map(Vec::as_slice).unwrap_or_default();
+        let starts =
+            promised.iter().map(|(span, _)| span.start).filter(|start| covered.contains(*start));
+        starts.chain([covered.start]).collect::<BTreeSet<_>>().into_iter().all(|time| {
+            let mut left = self.cx.root.nodes[node].room.clone();
+            for (_, amounts) in promised.iter().filter(|(span, _)| span.contains(time)) {
+                left -= amounts;
+            }
+            claim.unnamed.fits(&left)
+        })
+    }
+
+    fn promise_unnamed(&mut self, index: PodIx, node: NodeIx) {
+        let claim = self.cx.root.pods[index].claim.as_ref().filter(|claim| claim.has_unnamed);
+        if let Some((claim, covered)) = claim.zip(self.cx.covered(index)) {
+            self.promised.entry(node).or_default().push((covered, claim.unnamed.clone()));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What bookings take from the ledger, gathered by the timeline that it goes to.
+
+use std::{collections::HashMap, ops::Range};
+
+use super::{
+    Account, Allocation, Name, NodeName, Span,
+    resources::POD_SLOTS,
+    timeline::{Part, edges, levels},
+};
+
+/// Some allocations, and where they are charged besides the nodes that they name.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Charge<'a> {
+    pub accounts: &'a [Account],
+    pub allocations: &'a [Allocation],
+}
+
+/// What `waves` take from their nodes, and from no queue.
+pub const fn on_nodes(waves: &[Allocation]) -> Charge<'_> {
+    Charge { accounts: &[], allocations: waves }
+}
+
+/// So many pods of an allocation; fewer than none where they are released.
+type Pods<'a> = (&'a Allocation, i128);
+
+/// What one pod of `allocation` takes from `account`.
+fn each_pod<'a>(
+    account: &Account,
+    allocation: &'a Allocation,
+) -> impl Iterator<Item = (&'a Name, i128)> + use<'a> {
+    let counts_resources = !matches!(account, Account::PodSlots(_));
+    let counts_slots = matches!(account, Account::PodSlots(_) | Account::Node(_));
+    let resources = allocation.pod.iter().filter(move |(_, each)| counts_resources && *each > 0);
+    resources.chain(counts_slots.then(|| (&*POD_SLOTS, 1))).map(|(name, each)| (name, each.into()))
+}
+
+/// Calls `line` once for each account and resource that `charges`, each with its sign, concern.
+pub(super) fn for_each_line(
+    charges: &[(Charge<'_>, i128)],
+    mut line: impl FnMut(&Account, &Name, &[Part]),
+) {
+    if charges.iter().all(|(charge, _)| charge.allocations.is_empty()) {
+        return;
+    }
+    // The usual case, in which there is nothing to gather.
+    if let [(Charge { accounts, allocations: [only] }, sign)] = charges {
+        let mut emit = |account: &Account, pods: u32| {
+            for (resource, each) in each_pod(account, only) {
+                line(account, resource, &[(only.span, sign * i128::from(pods) * each)]);
+            }
+        };
+        accounts.iter().for_each(|account| emit(account, only.count));
+        only.nodes.iter().for_each(|(node, pods)| emit(&Account::Node(node.clone()), *pods));
+        return;
+    }
+    for (account, all) in pods_by_account(charges) {
+        let mut by_resource = Vec::<(&Name, Vec<Part>)>::new();
+        for (allocation, pods) in &all {
+            for (resource, each) in each_pod(&account, allocation) {
+                let part = (allocation.span, pods * each);
+                match by_resource.iter_mut().find(|(name, _)| *name == resource) {
+                    Some((_, parts)) => parts.push(part),
+                    None => by_resource.push((resource, vec![part])),
+                }
+            }
+        }
+        by_resource.iter().for_each(|(resource, parts)| line(&account, resource, parts));
+    }
+}
+
+fn pods_by_account<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Account, Vec<Pods<'a>>)> {
+    let mut by_account = HashMap::<&Account, Vec<Pods<'_>>>::new();
+    let mut by_node = HashMap::<&NodeName, Vec<Pods<'_>>>::new();
+    for (Charge { accounts, allocations }, sign) in charges {
+        for account in *accounts {
+            let all = allocations.iter().map(|it| (it, sign * i128::from(it.count)));
+            by_account.entry(account).or_default().extend(all);
+        }
+        for allocation in *allocations {
+            for (node, pods) in &allocation.nodes {
+                by_node.entry(node).or_default().push((allocation, sign * i128::from(*pods)));
+            }
+        }
+    }
+    let others = by_account.into_iter().map(|(account, pods)| (account.clone(), pods));
+    let nodes = by_node.into_iter().map(|(node, pods)| (Account::Node(node.clone()), pods));
+    others.chain(nodes).collect()
+}
+
+/// Where one charge differs from another.
+#[derive(Clone, Debug, Default)]
+pub struct ChargeDelta {
+    lines: Vec<(Account, Name, Range<usize>)>,
+    /// Negative where the new charge is the smaller.
+    parts: Vec<Part>,
+}
+
+impl ChargeDelta {
+    pub fn between(old: Charge<'_>, new: Charge<'_>) -> Self {
+        let mut delta = Self::default();
+        // The usual case, which has nothing to cancel out.
+        if old.allocations.is_empty() {
+            for_each_line(&[(new, 1)], |account, resource, parts| {
+                delta.push(account, resource, parts.iter().copied());
+            });
+            return delta;
+        }
+        let (only_old, only_new);
+        let (mut old, mut new) = (old, new);
+        if old.accounts == new.accounts {
+            (only_old, only_new) = without_common(old.allocations, new.allocations);
+            (old.allocations, new.allocations) = (&only_old, &only_new);
+        }
+        for_each_line(&[(old, -1), (new, 1)], |account, resource, parts| {
+            let levels = levels(edges(parts).collect());
+            let parts = levels.windows(2).map(|pair| (Span::new(pair[0].0, pair[1].0), pair[0].1));
+            delta.push(account, resource, parts.filter(|(_, amount)| *amount != 0));
+        });
+        delta
+    }
+
+    /// When the new charge holds more of something, from the first such second to the last.
+    pub fn taken(&self) -> Option<Span> {
+        self.parts.iter().filter(|part| part.1 > 0).map(|part| part.0).reduce(Span::hull)
+    }
+
+    /// When the new charge holds less of something, from the first such second to the last.
+    pub fn freed(&self) -> Option<Span> {
+        self.parts.iter().filter(|part| part.1 < 0).map(|part| part.0).reduce(Span::hull)
+    }
+
+    /// In how many spans of how many timelines they differ.
+    pub const fn size(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub(super) fn lines(&self) -> impl Iterator<Item = (&Account, &Name, &[Part])> {
+        let lines = self.lines.iter();
+        lines.map(|(account, resource, range)| (account, resource, &self.parts[range.clone()]))
+    }
+
+    fn push(&mut self, account: &Account, resource: &Name, parts: impl Iterator<Item = Part>) {
+        let first = self.parts.len();
+        self.parts.extend(parts);
+        self.lines.push((account.clone(), resource.clone(), first..self.parts.len()));
+    }
+}
+
+/// What is only in `old`, and what only in `new`. Unless both are sorted, some that both have remain.
+fn without_common(old: &[Allocation], new: &[Allocation]) -> (Vec<Allocation>, Vec<Allocation>) {
+    let (mut only_old, mut only_new) = (Vec::new(), Vec::new());
+    let mut new = new.iter().peekable();
+    for one in old {
+        only_new.extend(std::iter::from_fn(|| new.next_if(|next| *next < one)).cloned());
+        if new.next_if_eq(&one).is_none() {
+            only_old.push(one.clone());
+        }
+    }
+    only_new.extend(new.cloned());
+    (only_old, only_new)
+}

@@ -1,0 +1,98 @@
+//! Which of a booking's places its pods *hold*: they are on that node, or about to be bound to it.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::{
+    context::Context,
+    state::{Booking, ReservationState},
+};
+use crate::engine::{Allocation, NodeName, Resources, Unit, leading};
+
+/// By the position of the wave in its booking. A node need not be one that the wave names.
+#[derive(Default)]
+pub struct Held(BTreeMap<usize, BTreeMap<NodeName, u32>>);
+
+impl Held {
+    pub fn of(cx: &Context<'_>, reservation: &ReservationState, booking: &Booking) -> Self {
+        let (uid, mut held) = (&reservation.id.uid, Self::default());
+        let placed = match cx.usage {
+            Some(usage) => usage.pods.get(uid).map(|pods| &pods.placed),
+            None => cx.other_pods.of_reservation(uid),
+        };
+        let Some(mut left) = placed.cloned() else { return held };
+        let mut waves = current_waves(cx, booking);
+        // The largest first, or a launcher's place would seem to be taken by the workers.
+        waves.sort_by_key(|(_, wave)| {
+            let (resource, each) = leading(&wave.pod);
+            Reverse((Unit::of(resource) == Unit::Devices, each))
+        });
+        // Only sums are known, so the surest matches go first.
+        for (is_named, is_whole) in [(true, true), (true, false), (false, true), (false, false)] {
+            for &(index, wave) in &waves {
+                let own = held.0.entry(index).or_default();
+                let mut wanted = wave.count - own.values().sum::<u32>();
+                for (node, there) in &mut left {
+                    let has = own.get(node).copied().unwrap_or(0);
+                    let most =
+                        if is_named { wave.pods_on(node).saturating_sub(has) } else { wanted };
+                    let pods = places_for(there, wave, is_whole).min(most).min(wanted);
+                    if pods > 0 {
+                        *there = wave
+                            .pod
+                            .times(pods)
+                            .map(|taken| there.less(&taken))
+                            .unwrap_or_default();
+                        own.insert(node.clone(), has + pods);
+                        wanted -= pods;
+                    }
+                }
+            }
+        }
+        held
+    }
+
+    pub fn by(&self, wave: usize) -> impl Iterator<Item = (&NodeName, &u32)> {
+        self.0.get(&wave).into_iter().flatten()
+    }
+
+    pub fn on(&self, wave: usize, node: &NodeName) -> u32 {
+        self.0.get(&wave).and_then(|nodes| nodes.get(node)).copied().unwrap_or(0)
+    }
+
+    /// `wave`, which is at `index`, as two: its places that are held, and the others.
+    pub fn split(&self, index: usize, wave: &Allocation) -> [Allocation; 2] {
+        let here = |node: &NodeName, pods: u32| self.on(index, node).min(pods);
+        let held = wave
+            .with_nodes(wave.nodes.iter().map(|(node, pods)| (node.clone(), here(node, *pods))));
+        let free = wave.with_nodes(
+            wave.nodes.iter().map(|(node, pods)| (node.clone(), pods - here(node, *pods))),
+        );
+        let count = held.pods_with_nodes();
+        [
+            Allocation { count, ..held },
+            Allocation { count: wave.count.saturating_sub(count), ..free },
+        ]
+    }
+}
+
+/// The waves that the booking's pods are for, with their positions: those that are under way, or else
+/// the next if they are choosing their nodes.
+pub fn current_waves<'a>(cx: &Context<'_>, booking: &'a Booking) -> Vec<(usize, &'a Allocation)> {
+    let lead = cx.queues.root_of(&booking.spec.queue_name).map_or(0, |root| cx.choice_lead(root));
+    let Some(start) = booking.next_start(cx.now).filter(|start| *start <= cx.now + lead) else {
+        return Vec::new();
+    };
+    booking
+        .waves
+        .iter()
+        .enumerate()
+        .filter(|(_, wave)| wave.span.contains(start.max(cx.now)))
+        .collect()
+}
+
+/// How many of the wave's places `used` takes. Unless `is_whole`, one that is partly used counts.
+fn places_for(used: &Resources, wave: &Allocation, is_whole: bool) -> u32 {
+    let (resource, each) = leading(&wave.pod);
+    let (used, each) = (used.get(resource).unsigned_abs(), each.unsigned_abs());
+    u32::try_from(if is_whole { used / each } else { used.div_ceil(each) }).unwrap_or(u32::MAX)
+}
