@@ -48,7 +48,7 @@ pub(super) struct UnusedSlot {
     pub count: u32,
 }
 
-/// What is left over on a named node by pods that are smaller than booked, or that borrow another
+/// What is left over on a named node by pods that are smaller than booked, or that are on another
 /// node. It is not lent, but nothing is evicted for it.
 pub(super) struct Leftover {
     pub span: Span,
@@ -67,9 +67,11 @@ struct Slot {
 /// What a booking has left in one interval, as its pods are matched to it.
 struct BookedRoom {
     total: Amounts,
-    /// What has been taken from `total`, but from no slot, by pods that borrow their nodes.
+    /// What has been taken from `total`, but from no slot, by pods that are on other nodes.
     elsewhere: Amounts,
     slots: Vec<Slot>,
+    /// When the oldest of its waves began.
+    began: Time,
 }
 
 pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
@@ -90,7 +92,7 @@ pub(super) fn cover(root: &RootSnapshot<'_>) -> Coverage {
                     continue;
                 }
                 let earlier_node = earlier.and_then(|cover| cover.node);
-                let Some(taken) = take_room(root, &root.pods[pod], earlier_node, &mut room) else {
+                let Some(taken) = take_room(root, &root.pods[pod], earlier, &mut room) else {
                     continue;
                 };
                 let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
@@ -151,10 +153,12 @@ fn intervals(root: &RootSnapshot<'_>, booking: &Booking<'_>) -> Vec<Span> {
 
 fn booked_room(root: &RootSnapshot<'_>, booking: &Booking<'_>, time: Time) -> BookedRoom {
     let zero = root.resources.zero();
-    let mut room = BookedRoom { total: zero.clone(), elsewhere: zero, slots: Vec::new() };
+    let mut room =
+        BookedRoom { total: zero.clone(), elsewhere: zero, slots: Vec::new(), began: time };
     for wave in booking.info.waves.iter().filter(|wave| wave.span.contains(time)) {
         let shape = root.resources.amounts(&wave.pod);
         room.total += &shape.times(wave.count);
+        room.began = room.began.min(wave.origin);
         let slot =
             |node, count| Slot { room: shape.times(count), shape: shape.clone(), node, count };
         if wave.nodes.is_empty() || !root.spec.names_nodes {
@@ -176,11 +180,11 @@ struct Taken {
     borrows_node: bool,
 }
 
-/// `None` if there is no room for the pod. It stays on `earlier_node`, from an earlier interval.
+/// `None` if there is no room for the pod. `earlier` is its cover up to this interval.
 fn take_room(
     root: &RootSnapshot<'_>,
     pod: &Pod<'_>,
-    earlier_node: Option<NodeIx>,
+    earlier: Option<Cover>,
     room: &mut BookedRoom,
 ) -> Option<Taken> {
     let need = &pod.claim.as_ref()?.named;
@@ -191,6 +195,7 @@ fn take_room(
         // Such as a launcher that asks for no GPU. It needs none of the booked nodes.
         return Some(Taken { node: None, borrows_node: false });
     }
+    let earlier_node = earlier.and_then(|cover| cover.node);
     let suits = |slot: &Slot| match (slot.node, pod.node.or(earlier_node)) {
         (Some(booked), Some(placed)) => booked == placed,
         (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
@@ -202,13 +207,26 @@ fn take_room(
             |slot| (!need.fits(&slot.shape), root.size(&slot.shape), root.size(&slot.room)),
         );
     // It keeps its cover if its booking has moved to other nodes, which will follow it back.
-    let is_placed = pod.was_released_as_booked() && (pod.is_bound() || pod.node.is_some());
+    // One that is left over from an earlier wave has no such right to its node.
+    let is_placed = pod.was_released_as_booked()
+        && (pod.is_bound() || pod.node.is_some())
+        && pod.released_at().is_none_or(|time| time >= room.began);
     let taken = match best {
         Some(slot) => {
             slot.room -= need;
             Taken { node: slot.node, borrows_node: false }
         }
-        None if is_placed || !root.spec.names_nodes => Taken { node: None, borrows_node: false },
+        None if !root.spec.names_nodes => Taken { node: None, borrows_node: false },
+        None if is_placed => {
+            room.elsewhere += need;
+            Taken { node: None, borrows_node: false }
+        }
+        // Or it would count as borrowing its node for the whole of its cover.
+        None if earlier.is_some_and(|cover| !cover.borrows_node)
+            && pod.was_released_as_booked() =>
+        {
+            return None;
+        }
         None if pod.node.is_some() => {
             room.elsewhere += need;
             Taken { node: None, borrows_node: true }
@@ -243,7 +261,10 @@ fn take_unused_slots(booking: BookingIx, span: Span, room: &mut BookedRoom) -> V
     unused
 }
 
-fn leftovers(span: Span, BookedRoom { mut total, elsewhere, slots }: BookedRoom) -> Vec<Leftover> {
+fn leftovers(
+    span: Span,
+    BookedRoom { mut total, elsewhere, slots, .. }: BookedRoom,
+) -> Vec<Leftover> {
     total += &elsewhere;
     let mut leftovers = Vec::new();
     for slot in slots {

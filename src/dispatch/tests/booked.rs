@@ -222,3 +222,39 @@ fn a_pod_with_a_long_grace_puts_no_booking_at_risk_that_starts_after_it() {
     world.run_until(20);
     assert_eq!(world.risks(), [RiskReason::StuckPods]);
 }
+
+/// `train` has a wave on `n0` until 100, and another on `n1` from `second`. Its first pod runs on.
+fn with_a_pod_left_over(second: i64) -> World {
+    let mut world = World::new(2, true);
+    world.book("train", (second, 500), (1, 8), &["n1"]);
+    let later = world.bookings.pop().unwrap().waves;
+    world.book("train", (0, 100), (1, 8), &["n0"]);
+    world.bookings[0].waves.extend(later);
+    world.join("old", "train", 8);
+    world
+}
+
+#[test]
+fn the_node_of_a_wave_is_not_lent_while_a_pod_of_an_earlier_wave_runs_elsewhere() {
+    let mut world = with_a_pod_left_over(130);
+    world.run_until(110);
+    world.borrow("borrower", "b", 8);
+    world.run_until(140);
+    assert_eq!(world.held(), ["borrower"]);
+
+    world.remove("old");
+    world.join("new", "train", 8);
+    world.run_until(141);
+    assert_eq!((world.node_of("new"), world.victims()), (Some("n1"), vec![]));
+}
+
+#[test]
+fn a_pod_of_an_earlier_wave_gives_its_node_to_the_booking_that_has_it_next() {
+    for (second, next) in [(100, 100), (130, 200)] {
+        let mut world = with_a_pod_left_over(second);
+        world.book("next", (next, 500), (1, 8), &["n0"]);
+        world.join("late", "next", 8);
+        world.run_until(next);
+        assert_eq!((world.victims(), world.node_of("late")), (vec!["old"], Some("n0")));
+    }
+}
