@@ -34,7 +34,7 @@ pub enum Then {
 /// What it is, the size that it is shown at, and how to make it at any size from the first midnight.
 pub type Input = (&'static str, usize, fn(usize, Time) -> Case);
 
-pub const INPUTS: [Input; 17] = [
+pub const INPUTS: [Input; 19] = [
     ("An hourly series of whole nodes, on all of # named nodes", 256, series_on_all_nodes),
     ("# sibling Queues with 32 capacity windows each, and nodes join", 200, |size, day| {
         siblings(size, 32, day)
@@ -50,6 +50,12 @@ pub const INPUTS: [Input; 17] = [
         in_sum(1000, json!({}), vec![hourly_stages(16); size])
     }),
     ("An hourly `Skip` series of # waves", 256, series_of_waves),
+    ("The same with # waves, the most that one booking may have", 22, series_of_waves),
+    (
+        "An hourly series with a launcher, on # named nodes that have other bookings",
+        256,
+        series_among_others,
+    ),
     ("# hourly series under `sharing`", 10, |size, _| {
         in_sum(64, sharing(), vec![hourly(vec![pods("w", 1, 1, "10m")]); size])
     }),
@@ -123,6 +129,16 @@ fn named_root() -> Value {
 
 fn series_on_all_nodes(nodes: usize, _: Time) -> Case {
     case(nodes, named_root(), vec![hourly(vec![pods("w", nodes, 8, "10m")])])
+}
+
+fn series_among_others(nodes: usize, day: Time) -> Case {
+    let other = |index: usize| {
+        let start = Timestamp(day + index as i64 * HOUR + 20 * MINUTE);
+        booking(vec![pods("w", 1 + index % 7, 8, "30m")], json!({"start": start}))
+    };
+    let mut requests: Vec<_> = (0..4 * nodes).map(other).collect();
+    requests.push(hourly(vec![pods("w", nodes, 7, "10m"), pods("launcher", 1, 1, "10m")]));
+    case(nodes, named_root(), requests)
 }
 
 fn siblings(count: usize, windows: i64, day: Time) -> Case {

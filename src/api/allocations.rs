@@ -117,7 +117,7 @@ impl Booking {
                 origin: stored.began.unwrap_or(stored.start).0,
                 count: parse::count(&field("count"), stored.count)?,
                 pod,
-                nodes: Vec::new(),
+                nodes: Default::default(),
             };
             if !stored.nodes.is_empty() {
                 let seats = stored.nodes.iter().map(|node| {

@@ -16,6 +16,9 @@ pub const LONGEST_LEAD: Seconds = HOUR;
 pub const TIME_TO_FAIL: Seconds = 10;
 /// The default `maxWavesPerNamespace`. That many on named nodes take about half of the chart's memory limit.
 pub const DEFAULT_WAVES_PER_NAMESPACE: usize = 1_000_000;
+/// One booking is judged and charged in one step of the planner. So it has at most this many waves, or
+/// as many times more as `maxWavesPerNamespace` is above its default.
+pub const DEFAULT_WAVES_PER_BOOKING: usize = 50_000;
 pub const CAPACITY_WINDOWS: usize = 32;
 pub const MAINTENANCE_ENTRIES: usize = 64;
 pub const MAINTENANCE_NODES: usize = 1000;

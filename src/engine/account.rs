@@ -1,5 +1,7 @@
 //! What the ledger keeps a sum for.
 
+use std::sync::Arc;
+
 use super::{Name, NodeName, QueueName};
 
 /// Something that bookings are counted against.
@@ -13,6 +15,8 @@ pub enum Account {
         namespace: Name,
     },
     Node(NodeName),
+    /// Nodes on each of which a series holds the same. It is read as part of each [`Account::Node`].
+    AlikeNodes(Arc<[NodeName]>),
     /// The number of pods under a root that follows nodes, but names none.
     PodSlots(QueueName),
 }

@@ -13,11 +13,13 @@ use super::{
 pub struct Charge<'a> {
     pub accounts: &'a [Account],
     pub allocations: &'a [Allocation],
+    /// Its nodes then share their timelines. It must be released as it was charged.
+    pub is_series: bool,
 }
 
 /// What `waves` take from their nodes, and from no queue.
 pub const fn on_nodes(waves: &[Allocation]) -> Charge<'_> {
-    Charge { accounts: &[], allocations: waves }
+    Charge { accounts: &[], allocations: waves, is_series: false }
 }
 
 /// So many pods of an allocation; fewer than none where they are released.
@@ -29,7 +31,8 @@ fn each_pod<'a>(
     allocation: &'a Allocation,
 ) -> impl Iterator<Item = (&'a Name, i128)> + use<'a> {
     let counts_resources = !matches!(account, Account::PodSlots(_));
-    let counts_slots = matches!(account, Account::PodSlots(_) | Account::Node(_));
+    let counts_slots =
+        matches!(account, Account::PodSlots(_) | Account::Node(_) | Account::AlikeNodes(_));
     let resources = allocation.pod.iter().filter(move |(_, each)| counts_resources && *each > 0);
     resources.chain(counts_slots.then(|| (&*POD_SLOTS, 1))).map(|(name, each)| (name, each.into()))
 }
@@ -43,7 +46,7 @@ pub(super) fn for_each_line(
         return;
     }
     // The usual case, in which there is nothing to gather.
-    if let [(Charge { accounts, allocations: [only] }, sign)] = charges {
+    if let [(Charge { accounts, allocations: [only], is_series: false }, sign)] = charges {
         let mut emit = |account: &Account, pods: u32| {
             for (resource, each) in each_pod(account, only) {
                 line(account, resource, &[(only.span, sign * i128::from(pods) * each)]);
@@ -71,12 +74,17 @@ pub(super) fn for_each_line(
 fn pods_by_account<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Account, Vec<Pods<'a>>)> {
     let mut by_account = HashMap::<&Account, Vec<Pods<'_>>>::new();
     let mut by_node = HashMap::<&NodeName, Vec<Pods<'_>>>::new();
-    for (Charge { accounts, allocations }, sign) in charges {
+    let mut of_series = Vec::new();
+    for (Charge { accounts, allocations, is_series }, sign) in charges {
         for account in *accounts {
             let all = allocations.iter().map(|it| (it, sign * i128::from(it.count)));
             by_account.entry(account).or_default().extend(all);
         }
-        for allocation in *allocations {
+        for allocation in allocations.iter().filter(|it| !it.nodes.is_empty()) {
+            if *is_series {
+                of_series.push((allocation, *sign));
+                continue;
+            }
             for (node, pods) in &allocation.nodes {
                 by_node.entry(node).or_default().push((allocation, sign * i128::from(*pods)));
             }
@@ -84,7 +92,46 @@ fn pods_by_account<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Account, Vec<Pods
     }
     let others = by_account.into_iter().map(|(account, pods)| (account.clone(), pods));
     let nodes = by_node.into_iter().map(|(node, pods)| (Account::Node(node.clone()), pods));
-    others.chain(nodes).collect()
+    let alike = alike_nodes(of_series.iter().map(|(wave, _)| *wave)).map(|(nodes, waves)| {
+        let pods = waves.into_iter().map(|(index, pods)| {
+            let (wave, sign) = of_series[index];
+            (wave, sign * i128::from(pods))
+        });
+        (Account::AlikeNodes(nodes.into()), pods.collect())
+    });
+    others.chain(nodes).chain(alike).collect()
+}
+
+/// The nodes of `waves`, in groups on each node of which they have the same pods. With each group
+/// come the positions of the waves that are there, in order, and how many pods each has on one node.
+pub fn alike_nodes<'a>(
+    waves: impl Iterator<Item = &'a Allocation>,
+) -> impl Iterator<Item = (Vec<NodeName>, Vec<(usize, u32)>)> {
+    // Each list of nodes is gone through once, however many waves share it.
+    let (mut lists, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    let mut by_node = HashMap::<&NodeName, Vec<(usize, u32)>>::new();
+    for (index, wave) in waves.enumerate().filter(|(_, wave)| !wave.nodes.is_empty()) {
+        let list = *known.entry(wave.nodes.identity()).or_insert(lists.len());
+        if list == lists.len() {
+            lists.push(Vec::new());
+            wave.nodes
+                .iter()
+                .for_each(|(node, pods)| by_node.entry(node).or_default().push((list, *pods)));
+        }
+        lists[list].push(index);
+    }
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for (node, in_lists) in by_node {
+        groups.entry(in_lists).or_default().push(node.clone());
+    }
+    groups.into_iter().map(move |(in_lists, nodes)| {
+        let waves = in_lists
+            .into_iter()
+            .flat_map(|(list, pods)| lists[list].iter().map(move |wave| (*wave, pods)));
+        let mut waves: Vec<_> = waves.collect();
+        waves.sort();
+        (nodes, waves)
+    })
 }
 
 /// Where one charge differs from another.
@@ -107,7 +154,7 @@ impl ChargeDelta {
         }
         let (only_old, only_new);
         let (mut old, mut new) = (old, new);
-        if old.accounts == new.accounts {
+        if (old.accounts, old.is_series) == (new.accounts, new.is_series) {
             (only_old, only_new) = without_common(old.allocations, new.allocations);
             (old.allocations, new.allocations) = (&only_old, &only_new);
         }

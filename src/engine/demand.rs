@@ -1,9 +1,6 @@
 //! What is asked for, and what is granted.
 
-use super::{Name, NodeName, Resources, Seconds, Span, Time};
-
-/// How many pods are on each node, in order of name.
-pub type PodsPerNode = Vec<(NodeName, u32)>;
+use super::{Name, NodeName, PodsPerNode, Resources, Seconds, Span, Time};
 
 /// Some identical pods.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +23,7 @@ impl PodSet {
             span: Span::new(start, start + self.duration),
             pod: self.pod.clone(),
             count: gangs * self.gang_size,
-            nodes: PodsPerNode::new(),
+            nodes: PodsPerNode::default(),
         }
     }
 }
@@ -158,20 +155,12 @@ impl Allocation {
 
     #[must_use]
     pub fn with_nodes(&self, assigned: impl IntoIterator<Item = (NodeName, u32)>) -> Self {
-        let mut nodes: PodsPerNode = assigned.into_iter().filter(|(_, pods)| *pods > 0).collect();
-        nodes.sort_by(|a, b| a.0.cmp(&b.0));
-        nodes.dedup_by(|next, last| {
-            if next.0 == last.0 {
-                last.1 = last.1.saturating_add(next.1);
-            }
-            next.0 == last.0
-        });
-        nodes.shrink_to_fit();
+        let nodes = assigned.into_iter().collect();
         Self { nodes, request: self.request.clone(), pod: self.pod.clone(), ..*self }
     }
 
     /// What it costs to keep: 1, and 1 for each node that it names.
-    pub const fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         1 + self.nodes.len()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Time, Timeline,
+    Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Stacked, Time, Timeline,
     charge::for_each_line, integral::Integral, timeline::Part,
 };
 
@@ -54,18 +54,18 @@ impl Ledger {
         self.loads.get(account).unwrap_or(&NOTHING)
     }
 
-    pub fn timeline(&self, account: &Account, resource: &str) -> Option<&Timeline> {
+    pub fn timeline(&self, account: &Account, resource: &str) -> Option<Stacked<'_>> {
         match account {
             Account::Node(node) => self.nodes.timeline(node, resource),
-            _ => self.load(account).get(resource),
+            _ => self.load(account).get(resource).map(Stacked::from),
         }
     }
 
     /// Each resource of which `account` holds any.
-    pub fn timelines(&self, account: &Account) -> Vec<(&Name, &Timeline)> {
+    pub fn timelines(&self, account: &Account) -> Vec<(&Name, Stacked<'_>)> {
         match account {
             Account::Node(node) => self.nodes.timelines_of(node).collect(),
-            _ => self.load(account).iter().collect(),
+            _ => self.load(account).iter().map(|(name, it)| (name, it.into())).collect(),
         }
     }
 
@@ -116,6 +116,7 @@ impl Ledger {
         match account {
             _ if parts.is_empty() => {}
             Account::Node(node) => self.nodes.add(node, resource, parts),
+            Account::AlikeNodes(nodes) => self.nodes.add_series(nodes, resource, parts),
             Account::Tenant { .. } => {
                 add_to(&mut self.loads, account, resource, parts);
                 add_to(&mut self.offsets, account, resource, &Integral::offsets(parts));

@@ -5,6 +5,7 @@
 //! among the [`CapacityVector`]s of its children.
 
 mod account;
+mod allotments;
 mod capacity_spec;
 mod charge;
 mod demand;
@@ -12,6 +13,7 @@ mod integral;
 mod ledger;
 mod names;
 mod packing;
+mod pods_per_node;
 mod policy;
 mod quantity;
 mod recurrence;
@@ -19,7 +21,7 @@ mod resources;
 mod search;
 mod sharing;
 mod split;
-mod split_over_time;
+mod stacked;
 mod time;
 mod timeline;
 mod tree;
@@ -38,19 +40,22 @@ pub use yarn_syntax::BracketError;
 #[doc(hidden)]
 pub use {
     account::Account,
+    allotments::Allotments,
     capacity_spec::{BookUpTo, CapacitySpec},
-    charge::{Charge, ChargeDelta, on_nodes},
-    demand::{Allocation, Arrangement, Demand, PodSet, PodsPerNode, Preference, Window, extent},
+    charge::{Charge, ChargeDelta, alike_nodes, on_nodes},
+    demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window, extent},
     ledger::{Ledger, Load},
     names::{NodeName, QueueName},
     packing::{
         Colocation, Crowding, Domains, Effort, Improvement, Move, Node, NodeFilter, NodeLoads,
         NodePool, Occupant, UnbookedUse, assign_all, assign_nodes, improve, leading, make_room,
     },
+    pods_per_node::PodsPerNode,
     policy::{Limit, Shortfall},
     recurrence::{Occurrence, Recurrence, ScheduleError},
     search::{MAX_WAVES, Search, SearchError},
     sharing::Sharing,
+    stacked::Stacked,
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
     tree::{MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath, QueueTree},
 };

@@ -37,13 +37,11 @@ pub fn split(parent: &Allotment, children: &[(&CapacityVector, &CapacityVector)]
             .iter()
             .map(|(capacity, maximum)| ChildSpec::of(resource, capacity, maximum, ceiling))
             .collect();
-        let grants = divide(parent.guaranteed.get(resource), &specs);
-        for (index, ((spec, grant), column)) in
-            specs.iter().zip(grants).zip(&mut columns).enumerate()
-        {
-            column.0.push((resource.clone(), grant.amount));
+        let division = Division::new(parent.guaranteed.get(resource), &specs);
+        for (index, (spec, column)) in specs.iter().zip(&mut columns).enumerate() {
+            column.0.push((resource.clone(), division.amount(index, spec)));
             column.1.push((resource.clone(), spec.maximum));
-            if grant.scaled_down {
+            if division.scales_down(spec) {
                 scaled_down.push((index, resource.clone()));
             }
         }
@@ -74,9 +72,10 @@ pub(super) fn limit(capacity: Option<Capacity>, whole: Amount) -> Amount {
 }
 
 /// What one child asks for, of one resource.
-#[derive(PartialEq)]
 pub(super) struct ChildSpec {
-    capacity: Capacity,
+    /// Its place in a [`Division`].
+    kind: usize,
+    ask: i128,
     pub maximum: Amount,
 }
 
@@ -88,54 +87,94 @@ impl ChildSpec {
         maximum: &CapacityVector,
         ceiling: Amount,
     ) -> Self {
-        Self {
-            capacity: capacity.get(resource).unwrap_or(Capacity::Absolute(0)),
-            maximum: limit(maximum.get(resource), ceiling),
-        }
+        let (kind, ask) = match capacity.get(resource).unwrap_or(Capacity::Absolute(0)) {
+            Capacity::Absolute(amount) => (0, amount.max(0).into()),
+            Capacity::Percent(share) => (1, share.units()),
+            Capacity::Weight(share) => (2, share.units()),
+        };
+        Self { kind, ask, maximum: limit(maximum.get(resource), ceiling) }
     }
 }
 
+/// How one resource of a parent is divided. With it, a child's part follows from its own spec.
+pub(super) struct Division([Part; 3]);
+
+/// What the children of one kind share: those with amounts, with percentages, or with weights.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Grant {
-    pub amount: Amount,
-    scaled_down: bool,
+struct Part {
+    total: i128,
+    divisor: i128,
+    is_scaled_down: bool,
+    /// Weights that rank no later get one of the units that rounding down has left over.
+    last_with_odd_unit: Option<Rank>,
 }
 
-pub(super) fn divide(total: Amount, specs: &[ChildSpec]) -> Vec<Grant> {
-    let mut kinds = [Vec::new(), Vec::new(), Vec::new()];
-    for (index, spec) in specs.iter().enumerate() {
-        match spec.capacity {
-            Capacity::Absolute(amount) => kinds[0].push((index, i128::from(amount.max(0)))),
-            Capacity::Percent(share) => kinds[1].push((index, share.units())),
-            Capacity::Weight(share) => kinds[2].push((index, share.units())),
-        }
-    }
-    let mut grants = vec![Grant::default(); specs.len()];
-    let mut left = i128::from(total);
-    // What each kind may add up to before it is scaled down. Weights are always scaled.
-    let wholes = [Some(left), Some(Share::HUNDRED.units()), None];
-    for (asks, whole) in kinds.iter().zip(wholes) {
-        let sum: i128 = asks.iter().map(|(_, ask)| ask).sum();
-        let divisor = sum.max(whole.unwrap_or(0)).max(1);
-        let mut parts: Vec<_> = asks.iter().map(|(_, ask)| left * ask / divisor).collect();
-        let odd_units = usize::try_from(left - parts.iter().sum::<i128>()).unwrap_or(0);
-        if whole.is_none() && sum > 0 && odd_units > 0 {
-            let remainder = |index: usize| left * asks[index].1 - parts[index] * divisor;
-            let mut ranked: Vec<_> =
-                (0..asks.len()).map(|index| (Reverse(remainder(index)), index)).collect();
-            ranked.select_nth_unstable(odd_units - 1);
-            for (_, index) in &ranked[..odd_units] {
-                parts[*index] += 1;
+/// The largest remainder first, and then by position.
+type Rank = (Reverse<i128>, usize);
+
+impl Division {
+    pub fn new(total: Amount, specs: &[ChildSpec]) -> Self {
+        let (mut division, mut left) = (Self(Default::default()), i128::from(total));
+        // What each kind may add up to before it is scaled down. Weights are always scaled.
+        for (kind, whole) in
+            [Some(left), Some(Share::HUNDRED.units()), None].into_iter().enumerate()
+        {
+            let own = || specs.iter().enumerate().filter(|(_, spec)| spec.kind == kind);
+            let sum: i128 = own().map(|(_, spec)| spec.ask).sum();
+            let divisor = sum.max(whole.unwrap_or(0)).max(1);
+            let is_scaled_down = whole.is_some_and(|whole| sum > whole);
+            let mut part = Part { total: left, divisor, is_scaled_down, last_with_odd_unit: None };
+            if whole.is_some() {
+                left -=
+                    own().map(|(index, spec)| i128::from(part.amount(index, spec))).sum::<i128>();
+            } else {
+                part.last_with_odd_unit = part.last_with_odd_unit(own());
             }
+            division.0[kind] = part;
         }
-        for (&(index, ask), part) in asks.iter().zip(parts) {
-            let amount = Amount::try_from(part).unwrap_or(Amount::MAX).min(specs[index].maximum);
-            let scaled_down = ask > 0 && whole.is_some_and(|whole| sum > whole);
-            grants[index] = Grant { amount, scaled_down };
-            left -= i128::from(amount);
-        }
+        division
     }
-    grants
+
+    /// For the child at `index`.
+    pub fn amount(&self, index: usize, spec: &ChildSpec) -> Amount {
+        self.0[spec.kind].amount(index, spec)
+    }
+
+    fn scales_down(&self, spec: &ChildSpec) -> bool {
+        spec.ask > 0 && self.0[spec.kind].is_scaled_down
+    }
+}
+
+impl Part {
+    fn amount(&self, index: usize, spec: &ChildSpec) -> Amount {
+        let has_odd_unit =
+            self.last_with_odd_unit.is_some_and(|last| (self.remainder(spec.ask), index) <= last);
+        let amount = self.total * spec.ask / self.divisor + i128::from(has_odd_unit);
+        Amount::try_from(amount).unwrap_or(Amount::MAX).min(spec.maximum)
+    }
+
+    const fn remainder(&self, ask: i128) -> Reverse<i128> {
+        Reverse(self.total * ask % self.divisor)
+    }
+
+    fn last_with_odd_unit<'a>(
+        &self,
+        children: impl Iterator<Item = (usize, &'a ChildSpec)>,
+    ) -> Option<Rank> {
+        // Dividing is slow, and neighbours often have the same weight.
+        let mut last = (0, Reverse(0));
+        let mut ranks: Vec<Rank> = children
+            .map(|(index, spec)| {
+                if spec.ask != last.0 {
+                    last = (spec.ask, self.remainder(spec.ask));
+                }
+                (last.1, index)
+            })
+            .collect();
+        let odd_units = ranks.iter().map(|(remainder, _)| remainder.0).sum::<i128>() / self.divisor;
+        let last = usize::try_from(odd_units).ok()?.checked_sub(1)?;
+        Some(*ranks.select_nth_unstable(last).1)
+    }
 }
 
 #[cfg(test)]
@@ -180,12 +219,14 @@ mod tests {
                         Capacity::Weight(share),
                     ];
                     let maximum = if rng.bool() { total } else { rng.i64(0..=total) };
-                    ChildSpec { capacity: kinds[rng.usize(..3)], maximum }
+                    let only = |default| CapacityVector { default, ..CapacityVector::default() };
+                    ChildSpec::of("a", &only(Some(kinds[rng.usize(..3)])), &only(None), maximum)
                 })
                 .collect();
-            let grants = divide(total, &specs);
-            assert!(grants.iter().map(|g| i128::from(g.amount)).sum::<i128>() <= total.into());
-            assert!(grants.iter().zip(&specs).all(|(g, c)| (0..=c.maximum).contains(&g.amount)));
+            let division = Division::new(total, &specs);
+            let grants: Vec<_> = (0..).zip(&specs).map(|(i, c)| division.amount(i, c)).collect();
+            assert!(grants.iter().map(|g| i128::from(*g)).sum::<i128>() <= total.into());
+            assert!(grants.iter().zip(&specs).all(|(g, c)| (0..=c.maximum).contains(g)));
         }
     }
 }

@@ -9,9 +9,8 @@ use std::{
 };
 
 use super::{
-    ALWAYS, Account, Allotment, BookUpTo, Capacity, CapacitySpec, CapacityVector, Name, QueueName,
-    Resources, Seconds, Sharing, Steps, Time, resources::POD_SLOTS, split, split::limit,
-    split_over_time::split_over_time,
+    ALWAYS, Account, Allotment, Allotments, BookUpTo, Capacity, CapacitySpec, CapacityVector, Name,
+    QueueName, Resources, Seconds, Sharing, Steps, Time, resources::POD_SLOTS, split, split::limit,
 };
 
 /// A root is at depth 1.
@@ -44,7 +43,7 @@ pub enum QueueError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueueCapacity {
     pub name: QueueName,
-    pub allotment: Steps<Allotment>,
+    pub allotment: Allotments,
     pub book_up_to: BookUpTo,
     pub sharing: Option<Sharing>,
     pub is_leaf: bool,
@@ -168,7 +167,7 @@ impl QueueTree {
                 let (allotment, scaled_down) = root_allotment(shares, input.pool.as_ref());
                 let slots = input.pool.as_ref().filter(|_| input.counts_pod_slots);
                 builder.pod_slots.extend(slots.map(|pool| (name, pod_slots(name, pool))));
-                builder.add_subtree(name, shares, allotment, scaled_down, Vec::new());
+                builder.add_subtree(name, shares, allotment.into(), scaled_down, Vec::new());
             }
         }
         Self { paths: builder.paths.into(), roots: roots.into() }
@@ -246,15 +245,18 @@ impl Builder<'_> {
         &mut self,
         name: &QueueName,
         shares: &CapacitySpec,
-        allotment: Steps<Allotment>,
+        allotment: Allotments,
         scaled_down: BTreeSet<Name>,
         ancestors: Vec<Arc<QueueCapacity>>,
     ) {
         let children = self.children.remove(name).unwrap_or_default();
         let specs: Vec<_> = children.iter().map(|(_, shares)| *shares).collect();
         let vectors: Vec<_> = specs.iter().map(|spec| (&spec.capacity, &spec.maximum)).collect();
-        let usual = split(allotment.first(), &vectors);
-        let allotments = split_over_time(&allotment, &specs);
+        let (usual, allotments) = if children.is_empty() {
+            Default::default()
+        } else {
+            (split(allotment.first(), &vectors), allotment.split(&specs))
+        };
         let mut shortfalls = vec![BTreeSet::new(); children.len()];
         for (child, resource) in &usual.scaled_down {
             shortfalls[*child].insert(resource.clone());
@@ -291,7 +293,7 @@ fn pod_slots(root: &QueueName, pool: &Steps<Resources>) -> Arc<QueueCapacity> {
     }
     Arc::new(QueueCapacity {
         name: root.clone(),
-        allotment,
+        allotment: allotment.into(),
         book_up_to: BookUpTo::Maximum,
         sharing: None,
         is_leaf: false,

@@ -16,7 +16,7 @@ use crate::{
     api::{Devices, Phase, Selector, limits::LONGEST_LEAD},
     engine::{
         Account, Allocation, Ledger, MINUTE, Name, NodeName, QueueName, QueueTree, Resources,
-        Seconds, Span, Time, Timeline,
+        Seconds, Span, Stacked, Time,
     },
 };
 
@@ -238,7 +238,7 @@ impl BookedLoad {
 
 /// Past `max_exact` steps, each stands for the peak of a stretch that is an eighth as long as it is
 /// far off. So a century takes fewer than 200 more.
-fn copy_steps(timeline: &Timeline, span: Span, max_exact: usize) -> Vec<(Time, i128)> {
+fn copy_steps(timeline: Stacked<'_>, span: Span, max_exact: usize) -> Vec<(Time, i128)> {
     let mut steps = Vec::new();
     let mut start = span.start;
     while start < span.end {
@@ -255,6 +255,7 @@ fn copy_steps(timeline: &Timeline, span: Span, max_exact: usize) -> Vec<(Time, i
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Timeline;
 
     #[test]
     fn a_copy_of_many_steps_is_short_and_never_shows_less_than_is_booked() {
@@ -262,7 +263,7 @@ mod tests {
         for start in (0..20_000).step_by(2) {
             timeline.add(Span::new(start, start + 1), (1 + start % 997).into());
         }
-        let steps = copy_steps(&timeline, Span::new(0, 1 << 40), 100);
+        let steps = copy_steps((&timeline).into(), Span::new(0, 1 << 40), 100);
         assert!(steps.len() < 300, "{}", steps.len());
         assert_eq!(steps[..100], timeline.steps(Span::new(0, 100)));
         for time in 0..20_000 {

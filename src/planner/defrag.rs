@@ -190,7 +190,7 @@ fn try_move(
     }
     // A pod that comes with a node is given no other.
     let pod = Allocation { count: 1, ..wave.with_nodes([(to.clone(), 1)]) };
-    if cx.trial.assign_nodes(&cx.nodes_for(&stored.spec)?, &pod, &[]) != pod {
+    if cx.trial.assign_nodes(&cx.nodes_for(&stored.spec)?, &pod, &Default::default()) != pod {
         return None;
     }
     cx.trial.charge_nodes(pod);

@@ -268,11 +268,11 @@ impl Planner {
         }
         while writes.len() < room
             && self.steps < STEPS_PER_CALL
-            && let Some(Turn { uid, may_start_early }) = self.next_in_order()
+            && let Some(Turn { uid, may_start_early, unextended_from }) = self.next_in_order()
         {
             let mode = if may_start_early { Mode::StartEarly } else { Mode::Decide };
             let (steps, written) = (self.steps, writes.len());
-            writes.extend(self.reconcile(&uid, mode));
+            writes.extend(self.reconcile(&uid, mode, unextended_from));
             let written = (writes.len() - written) as u64;
             self.term.work.charge_last_turn(self.steps - steps + written * STEPS_PER_WRITE);
         }
@@ -345,15 +345,19 @@ impl Planner {
         workqueue::next_in_order(work, &mut cx)
     }
 
-    fn reconcile(&mut self, uid: &Uid, mode: Mode) -> Vec<Write> {
+    fn reconcile(&mut self, uid: &Uid, mode: Mode, unextended_from: Option<Time>) -> Vec<Write> {
         self.steps += STEPS_PER_RECONCILE;
         let (mut cx, work) = self.context_and_work();
         let Some(reservation) = cx.reservations.get(uid) else { return Vec::new() };
         if let Some(booking) = reservation.booking() {
             cx.trial.count_work_on(&booking.waves);
         }
-        let Reconciled { action, requeue, defrag } =
-            reconcile::reconcile(&mut cx, reservation, mode);
+        let Reconciled { action, requeue, defrag } = reconcile::reconcile(
+            &mut cx,
+            reservation,
+            mode,
+        )
+        .unless_it_books_from(unextended_from, reservation, cx.now);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
         let waits_for_moves = matches!(requeue, Requeue::AfterMoves);
         work.requeue(&reservation.id, requeue, cx.now);
@@ -409,7 +413,7 @@ impl Planner {
             && self.steps < 2 * STEPS_PER_CALL
             && let Some(uid) = self.term.work.pop_refresh()
         {
-            writes.extend(self.reconcile(&uid, Mode::Refresh));
+            writes.extend(self.reconcile(&uid, Mode::Refresh, None));
         }
         writes
     }

@@ -1,5 +1,7 @@
 //! Whether the nodes that a booking names can still hold its pods.
 
+use std::collections::HashMap;
+
 use super::{
     context::Context,
     state::{Rank, ReservationState},
@@ -12,7 +14,22 @@ pub fn lacks_nodes(cx: &Context<'_>, reservation: &ReservationState, waves: &[Al
         return false;
     };
     let mut live = waves.iter().filter(|wave| wave.span.end > cx.now);
-    live.any(|wave| !with_valid_nodes(cx, reservation, &nodes, wave).has_all_nodes())
+    // The occurrences of a series share their lists of nodes, and most nodes are good for them all.
+    let mut is_always_valid = HashMap::new();
+    let is_sound = |request, name| {
+        nodes.node(name).is_some_and(|node| {
+            nodes.selects(request, node)
+                && !cx.ledger().nodes.is_overbooked(node, Span::since(cx.now))
+        })
+    };
+    live.any(|wave| {
+        let known = is_always_valid.entry((&wave.request, wave.count, wave.nodes.identity()));
+        let check = || {
+            wave.has_all_nodes() && wave.nodes.iter().all(|(name, _)| is_sound(&wave.request, name))
+        };
+        !*known.or_insert_with(check)
+            && !with_valid_nodes(cx, reservation, &nodes, wave).has_all_nodes()
+    })
 }
 
 /// `wave`, one of `reservation`'s, with only those of its nodes that can still hold its pods.
@@ -29,8 +46,13 @@ pub fn with_valid_nodes(
                 && (has_maintenance(cx, reservation, &node.name, rest)
                     || gives_way(cx, reservation, node, wave)))
     };
-    let valid = wave.nodes.iter().filter(|(name, _)| nodes.node(name).is_some_and(is_valid));
-    wave.with_nodes(valid.cloned())
+    let valid: Vec<_> =
+        wave.nodes.iter().filter(|(name, _)| nodes.node(name).is_some_and(is_valid)).collect();
+    if valid.len() == wave.nodes.len() {
+        wave.clone()
+    } else {
+        wave.with_nodes(valid.into_iter().cloned())
+    }
 }
 
 pub fn has_maintenance(

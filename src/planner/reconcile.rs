@@ -68,6 +68,21 @@ impl Reconciled {
     const fn skip(requeue: Requeue) -> Self {
         Self { action: Action::Nothing, requeue, defrag: None }
     }
+
+    /// Puts it off for a second, if it would take any of the time from `from` on.
+    pub fn unless_it_books_from(
+        self,
+        from: Option<Time>,
+        reservation: &ReservationState,
+        now: Time,
+    ) -> Self {
+        let (Some(from), Action::WriteStatus(update)) = (from, &self.action) else { return self };
+        let new = update.booking.as_ref().filter(|new| Some(*new) != reservation.booking());
+        if new.is_some_and(|new| new.waves.iter().any(|wave| wave.span.end > from)) {
+            return Self::skip(Requeue::AfterBackoff(now + 1));
+        }
+        self
+    }
 }
 
 pub enum Action {

@@ -6,13 +6,13 @@ use crate::{
         ids::QueueIx,
         resource_names::ResourceNames,
     },
-    engine::{Allotment, QueueName, Steps, Time},
+    engine::{Allotments, QueueName, Time},
 };
 
 pub(in crate::dispatch) struct Queue<'a> {
     pub name: &'a QueueName,
     /// `None` for a root whose spec is invalid, which guarantees nothing and limits nothing.
-    pub allotment: Option<&'a Steps<Allotment>>,
+    pub allotment: Option<&'a Allotments>,
     /// From itself up to the root.
     pub path: Vec<QueueIx>,
 }

@@ -107,13 +107,13 @@ fn pods_go_to_their_nodes_and_follow_a_move() {
     assert_eq!((world.node_of("p1"), world.node_of("p2")), (Some("n1"), None));
     assert_eq!(world.risks(), [RiskReason::ForeignPods]);
 
-    world.bookings[0].waves[0].nodes[1].0 = "n2".into();
+    world.bookings[0].waves[0].nodes = [("n1".into(), 1), ("n2".into(), 1)].into_iter().collect();
     world.run_until(6);
     assert_eq!((world.victims(), world.node_of("p2")), (vec![], Some("n2")));
 
     // A pod on a dead node never finishes terminating.
     std::sync::Arc::make_mut(&mut world.root.nodes).remove("n1");
-    world.bookings[0].waves[0].nodes[0].0 = "n0".into();
+    world.bookings[0].waves[0].nodes = [("n0".into(), 1), ("n2".into(), 1)].into_iter().collect();
     world.sticky.push("p1".into());
     world.edit("p1", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:00:06Z"));
     world.join("p4", "train", 8);
@@ -133,7 +133,7 @@ fn a_pod_whose_node_is_lost_before_it_is_bound_is_evicted_only_if_it_will_be_mad
     world.edit("owned", |pod| pod["metadata"]["ownerReferences"] = json!([owner]));
     world.run_until(1);
     std::sync::Arc::make_mut(&mut world.root.nodes).retain(|name, _| **name > *"n1");
-    world.bookings[0].waves[0].nodes = vec![("n2".into(), 1), ("n3".into(), 1)];
+    world.bookings[0].waves[0].nodes = [("n2".into(), 1), ("n3".into(), 1)].into_iter().collect();
     world.run_until(20);
     assert_eq!((world.victims(), world.risks()), (vec!["owned"], vec![RiskReason::PodsLate]));
 }

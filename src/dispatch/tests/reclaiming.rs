@@ -148,7 +148,7 @@ fn a_node_is_cleared_for_the_last_of_many_waves_within_the_lead_time() {
     let first = world.bookings[0].waves[0].clone();
     let waves = (1..=50).map(|start| Allocation {
         span: Span::new(start, start + 1),
-        nodes: vec![(if start == 50 { "n1" } else { "n0" }.into(), 1)],
+        nodes: [(if start == 50 { "n1" } else { "n0" }.into(), 1)].into_iter().collect(),
         ..first.clone()
     });
     world.bookings[0].waves = waves.collect();
@@ -165,7 +165,7 @@ fn book_a_wave_a_second(world: &mut World) {
     let waves = (1..=600).map(|start| Allocation {
         span: Span::new(start, start + 1),
         pod: super::world::gpus(if start == 301 { 8 } else { 1 }),
-        nodes: vec![(if start == 301 { "n1" } else { "n0" }.into(), 1)],
+        nodes: [(if start == 301 { "n1" } else { "n0" }.into(), 1)].into_iter().collect(),
         ..first.clone()
     });
     world.bookings[0].waves = waves.collect();

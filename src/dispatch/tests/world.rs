@@ -328,7 +328,11 @@ impl World {
         let mut ledger = Ledger::default();
         for booking in &self.bookings {
             let accounts: Vec<_> = booking.queues.iter().cloned().map(Account::Queue).collect();
-            ledger.charge(Charge { accounts: &accounts, allocations: &booking.waves });
+            ledger.charge(Charge {
+                accounts: &accounts,
+                allocations: &booking.waves,
+                is_series: false,
+            });
         }
         let nodes = self.root.nodes.keys().cloned().map(Account::Node);
         let accounts = branches.keys().cloned().map(Account::Queue).chain(nodes).collect();

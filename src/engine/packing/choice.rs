@@ -1,6 +1,9 @@
 //! Choosing a domain, and nodes in it, for some waves.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{Node, NodeLoads, NodePool, crowding::Slots, leading};
 use crate::engine::{Allocation, Name, NodeName, PodsPerNode, Time, Unit};
@@ -110,6 +113,9 @@ fn assign_in_some_order(
     preferred: &BTreeMap<Name, PodsPerNode>,
     steps: &mut u64,
 ) -> Result<Vec<Allocation>, Allocation> {
+    if let Some(assigned) = as_preferred(pool, loads, &waves, preferred, steps) {
+        return Ok(assigned);
+    }
     let mut stuck = None;
     for _ in 0..waves.len() {
         let mut assigned = assign_in_order(pool, loads, &waves, preferred, steps);
@@ -125,6 +131,41 @@ fn assign_in_some_order(
     stuck.map_or(Ok(waves), Err)
 }
 
+/// Several `waves` on just the nodes that they prefer, as most occurrences of a series can be. Only
+/// the nodes that two of them have in common need to be charged for that.
+fn as_preferred(
+    pool: &NodePool,
+    loads: &mut NodeLoads,
+    waves: &[Allocation],
+    preferred: &BTreeMap<Name, PodsPerNode>,
+    steps: &mut u64,
+) -> Option<Vec<Allocation>> {
+    if waves.len() == 1 || waves.iter().any(|wave| !wave.nodes.is_empty()) {
+        return None;
+    }
+    let with_nodes = |wave: &Allocation| {
+        Some(Allocation { nodes: preferred.get(&wave.request)?.clone(), ..wave.clone() })
+    };
+    let assigned: Vec<_> = waves.iter().map(with_nodes).collect::<Option<_>>()?;
+    let mut charged = Vec::new();
+    let all_fit = assigned.iter().enumerate().all(|(index, wave)| {
+        *steps += wave.nodes.len() as u64;
+        if !all_have_room(pool, loads, wave, &wave.nodes) {
+            return false;
+        }
+        let later = assigned[index + 1..].iter().filter(|later| later.span.overlaps(wave.span));
+        let names: BTreeSet<_> =
+            later.flat_map(|later| &later.nodes).map(|(name, _)| name).collect();
+        let in_common =
+            wave.with_nodes(names.iter().map(|name| (NodeName::clone(name), wave.pods_on(name))));
+        *steps += names.len() as u64 + STEPS_PER_NODE_CHARGED * in_common.nodes.len() as u64;
+        pool.charge(loads, charged.push_mut(in_common), 1);
+        true
+    });
+    charged.iter().for_each(|wave| pool.charge(loads, wave, -1));
+    all_fit.then_some(assigned)
+}
+
 /// `waves` with their nodes, up to and including the first that finds too few.
 fn assign_in_order(
     pool: &NodePool,
@@ -135,8 +176,8 @@ fn assign_in_order(
 ) -> Vec<Allocation> {
     let (mut assigned, mut charged) = (Vec::<Allocation>::new(), Vec::new());
     for (index, wave) in waves.iter().enumerate() {
-        let preferred = preferred.get(&wave.request).map(Vec::as_slice).unwrap_or_default();
-        let wave = assign_nodes(pool, loads, wave, preferred, steps);
+        let preferred = preferred.get(&wave.request).cloned().unwrap_or_default();
+        let wave = assign_nodes(pool, loads, wave, &preferred, steps);
         let is_whole = wave.has_all_nodes();
         // A wave is charged only for the sake of those after it.
         if is_whole && waves[index + 1..].iter().any(|later| later.span.overlaps(wave.span)) {
@@ -160,7 +201,7 @@ pub fn assign_nodes(
     pool: &NodePool,
     loads: &mut NodeLoads,
     wave: &Allocation,
-    preferred: &[(NodeName, u32)],
+    preferred: &PodsPerNode,
     steps: &mut u64,
 ) -> Allocation {
     let (needs, request) = (loads.needs(&wave.pod), &wave.request);
@@ -182,7 +223,7 @@ pub fn assign_nodes(
         |node: &&Node| pool.admits(request, node) && !pool.avoids(request, node);
     *steps += preferred.len() as u64;
     if wave.nodes.is_empty() && all_have_room(pool, loads, wave, preferred) {
-        return wave.with_nodes(preferred.iter().cloned());
+        return Allocation { nodes: preferred.clone(), ..wave.clone() };
     }
     *steps += 3 * preferred.len() as u64;
     for (name, pods) in preferred {
@@ -221,7 +262,7 @@ fn all_have_room(
             next = node.index + 1;
             pool.admits(request, node)
                 && !pool.avoids(request, node)
-                && pool.slots(loads, node, &needs, wave).undisturbed >= *pods
+                && pool.holds_undisturbed(loads, node, &needs, wave, *pods)
         })
     };
     nodes.iter().map(|(_, pods)| u64::from(*pods)).sum::<u64>() == u64::from(wave.count)
@@ -255,7 +296,7 @@ fn offers(
     pool: &NodePool,
     loads: &mut NodeLoads,
     wave: &Allocation,
-    preferred: &[(NodeName, u32)],
+    preferred: &PodsPerNode,
     assigned: &BTreeMap<NodeName, u32>,
     steps: &mut u64,
 ) -> Vec<Offer> {

@@ -236,7 +236,7 @@ impl<'a, K: Clone, F: FnMut(&NodeName, Span) -> Vec<Occupant<K>>> Defrag<'a, K, 
             let (column, each) = needs.leading();
             let cell = self.loads.cell(&self.nodes[node], column);
             let limit = i128::from(cell.room) - each;
-            (limit >= 0).then(|| (cell.load.area_above(*span, limit), node))
+            (limit >= 0).then(|| (cell.load().area_above(*span, limit), node))
         });
         let mut overflows: Vec<_> = overflows.collect();
         overflows.sort_unstable();
@@ -292,11 +292,11 @@ impl<'a, K: Clone, F: FnMut(&NodeName, Span) -> Vec<Occupant<K>>> Defrag<'a, K, 
         for (column, each) in &*self.pods[pod].needs.0 {
             let cell = self.loads.cell(&self.nodes[node], *column);
             let limit = i128::from(cell.room) - more * each;
-            if cell.load.first_above(span, limit).is_some() {
+            if cell.load().first_above(span, limit).is_some() {
                 let ends: BTreeSet<_> =
                     movable.iter().map(|other| self.pods[*other].span.end).collect();
-                let ends = ends.range(..span.end).map(|end| (*end, cell.load.at(*end)));
-                let levels = cell.load.steps(span).into_iter().chain(ends);
+                let ends = ends.range(..span.end).map(|end| (*end, cell.load().at(*end)));
+                let levels = cell.load().steps(span).into_iter().chain(ends);
                 let over = levels.filter(|(_, level)| *level > limit);
                 shortages.extend(over.map(|(time, level)| Shortage {
                     column: *column,

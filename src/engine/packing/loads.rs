@@ -11,7 +11,7 @@ use super::{
     prefilter::{BusyBits, Prefilter},
 };
 use crate::engine::{
-    ALWAYS, Amount, HOUR, Name, NodeName, Resources, Seconds, Span, Time, Timeline, Unit,
+    ALWAYS, Amount, HOUR, Name, NodeName, Resources, Seconds, Span, Stacked, Time, Timeline, Unit,
     resources::POD_SLOTS, timeline::Part,
 };
 
@@ -106,7 +106,8 @@ impl NodeLoads {
         for node in &unwanted {
             self.reopen(node);
         }
-        let is_idle = |row: usize| self.columns.iter().all(|(_, cells)| cells[row].load.is_empty());
+        let is_idle =
+            |row: usize| self.columns.iter().all(|(_, cells)| cells[row].load().is_empty());
         let forgotten = self.rows.extract_if(|name, row| !is_wanted(name) && is_idle(*row));
         self.spare_rows.extend(forgotten.map(|(_, row)| row));
     }
@@ -117,17 +118,17 @@ impl NodeLoads {
         cells.any(|cell| cell.may_overflow && cell.overflows(span))
     }
 
-    pub(in crate::engine) fn timeline(&self, node: &str, resource: &str) -> Option<&Timeline> {
+    pub(in crate::engine) fn timeline(&self, node: &str, resource: &str) -> Option<Stacked<'_>> {
         let (_, cells) = self.columns.iter().find(|(name, _)| **name == *resource)?;
-        Some(&cells[*self.rows.get(node)?].load)
+        Some(cells[*self.rows.get(node)?].load())
     }
 
     pub(in crate::engine) fn timelines_of(
         &self,
         node: &NodeName,
-    ) -> impl Iterator<Item = (&Name, &Timeline)> {
+    ) -> impl Iterator<Item = (&Name, Stacked<'_>)> {
         let cells = self.rows.get(node).into_iter().flat_map(|row| {
-            self.columns.iter().map(|(resource, cells)| (resource, &cells[*row].load))
+            self.columns.iter().map(|(resource, cells)| (resource, cells[*row].load()))
         });
         cells.filter(|(_, load)| !load.is_empty())
     }
@@ -135,9 +136,9 @@ impl NodeLoads {
     #[cfg(test)]
     pub(in crate::engine) fn timelines(
         &self,
-    ) -> impl Iterator<Item = (&NodeName, &Name, &Timeline)> {
+    ) -> impl Iterator<Item = (&NodeName, &Name, Stacked<'_>)> {
         let cells = self.rows.iter().flat_map(|(node, row)| {
-            self.columns.iter().map(move |(resource, cells)| (node, resource, &cells[*row].load))
+            self.columns.iter().map(move |(resource, cells)| (node, resource, cells[*row].load()))
         });
         cells.filter(|(.., load)| !load.is_empty())
     }
@@ -145,16 +146,53 @@ impl NodeLoads {
     pub(in crate::engine) fn add(&mut self, node: &NodeName, resource: &Name, parts: &[Part]) {
         let Some(span) = parts.iter().map(|(span, _)| *span).reduce(Span::hull) else { return };
         let (row, column) = (self.row(node), self.column(resource));
-        let cell = &mut self.columns[column].1[row];
-        cell.load.add_all(parts);
-        self.prefilter.update(column, row, cell, span);
+        self.columns[column].1[row].own.add_all(parts);
+        self.note_change(column, row, span, parts.iter().any(|(_, amount)| *amount > 0));
+    }
+
+    /// As [`Self::add`] for each of `nodes`, for what series hold.
+    pub(in crate::engine) fn add_series(
+        &mut self,
+        nodes: &[NodeName],
+        resource: &Name,
+        parts: &[Part],
+    ) {
+        let Some(span) = parts.iter().map(|(span, _)| *span).reduce(Span::hull) else { return };
         let adds_any = parts.iter().any(|(_, amount)| *amount > 0);
+        let (column, mut sharing) = (self.column(resource), HashMap::new());
+        // All let go of their timeline first, so that it is copied only if other nodes have it too.
+        for node in nodes {
+            let row = self.row(node);
+            let old = self.columns[column].1[row].series.take();
+            sharing.entry(old.as_ref().map(Arc::as_ptr)).or_insert((old, Vec::new())).1.push(row);
+        }
+        for (old, rows) in sharing.into_values() {
+            let mut new: Arc<Timeline> = old.unwrap_or_default();
+            Arc::make_mut(&mut new).add_all(parts);
+            for row in rows {
+                self.columns[column].1[row].series = (!new.is_empty()).then(|| new.clone());
+                self.note_change(column, row, span, adds_any);
+            }
+        }
+    }
+
+    /// How many timelines of series there are, however many nodes have each.
+    #[cfg(test)]
+    pub(crate) fn count_series_timelines(&self) -> usize {
+        let cells = self.columns.iter().flat_map(|(_, cells)| cells);
+        let all = cells.filter_map(|cell| cell.series.as_ref().map(Arc::as_ptr));
+        all.collect::<std::collections::HashSet<_>>().len()
+    }
+
+    fn note_change(&mut self, column: usize, row: usize, span: Span, adds_any: bool) {
+        let cell = &mut self.columns[column].1[row];
+        self.prefilter.update(column, row, cell, span);
         cell.may_overflow = cell.may_overflow || (adds_any && cell.overflows(span));
     }
 
     fn add_at(&mut self, column: usize, row: usize, span: Span, amount: i128) {
         let cell = &mut self.columns[column].1[row];
-        cell.load.add(span, amount);
+        cell.own.add(span, amount);
         self.prefilter.update(column, row, cell, span);
     }
 
@@ -186,8 +224,9 @@ impl NodeLoads {
 
     /// Whether `node` holds one more pod throughout `span`.
     pub(super) fn has_room(&self, node: &Node, needs: &Needs, span: Span) -> bool {
-        self.cells(node, needs)
-            .all(|(cell, each)| cell.load.first_above(span, i128::from(cell.room) - each).is_none())
+        self.cells(node, needs).all(|(cell, each)| {
+            cell.load().first_above(span, i128::from(cell.room) - each).is_none()
+        })
     }
 
     /// How many more pods it holds throughout `span`.
@@ -195,7 +234,7 @@ impl NodeLoads {
         if !self.has_room(node, needs, span) {
             return 0;
         }
-        self.count(node, needs, |cell, _| cell.load.peak(span))
+        self.count(node, needs, |cell, _| cell.load().peak(span))
     }
 
     /// The same, with `taken` of each resource gone too.
@@ -206,7 +245,7 @@ impl NodeLoads {
         span: Span,
         taken: impl Fn(&Name) -> i128,
     ) -> u32 {
-        self.count(node, needs, |cell, resource| cell.load.peak(span) + taken(resource))
+        self.count(node, needs, |cell, resource| cell.load().peak(span) + taken(resource))
     }
 
     /// The first instant in `span` at which `node` does not hold `pods` more.
@@ -218,7 +257,7 @@ impl NodeLoads {
         span: Span,
     ) -> Option<Time> {
         let full = self.cells(node, needs).filter_map(|(cell, each)| {
-            cell.load.first_above(span, i128::from(cell.room) - each * i128::from(pods))
+            cell.load().first_above(span, i128::from(cell.room) - each * i128::from(pods))
         });
         full.min()
     }
@@ -243,7 +282,7 @@ impl NodeLoads {
         let cell = self.cell(node, needs.leading().0);
         let free = |span: Span| {
             (i128::from(cell.room) * i128::from(span.length()))
-                .wrapping_sub(cell.load.area_above(span, 0))
+                .wrapping_sub(cell.load().area_above(span, 0))
         };
         let margin = SHORT_GAP.min(2 * span.length());
         let within = free(span);
@@ -262,7 +301,7 @@ impl NodeLoads {
     ) -> Time {
         let mut stretches = self.cells(node, needs).map(|(cell, each)| {
             let limit = i128::from(cell.room) - each * i128::from(pods);
-            cell.load.first_stretch_at_most(from, length, limit, LOOKAHEAD)
+            cell.load().first_stretch_at_most(from, length, limit, LOOKAHEAD)
         });
         stretches.find(|start| *start > from).unwrap_or(from)
     }

@@ -66,6 +66,21 @@ impl NodePool {
         self.crowding.slots(loads, node, needs, wave, most)
     }
 
+    /// As [`Self::slots`] would say, but sooner.
+    pub(super) fn holds_undisturbed(
+        &self,
+        loads: &NodeLoads,
+        node: &Node,
+        needs: &Needs,
+        wave: &Allocation,
+        pods: u32,
+    ) -> bool {
+        if wave.span.start < self.crowding.until || !self.one_per_node.is_empty() {
+            return self.slots(loads, node, needs, wave).undisturbed >= pods;
+        }
+        loads.first_full(node, needs, pods, wave.span).is_none()
+    }
+
     /// Includes all that it admits, and is quick to walk.
     pub(super) fn candidates(&self, request: &Name) -> impl Iterator<Item = &Node> {
         let colocation = self.colocation.as_ref().filter(|it| it.applies_to(request));

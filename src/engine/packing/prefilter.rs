@@ -45,7 +45,7 @@ fn bits_within(page: i64, span: Span) -> u128 {
 fn bits_lacking(cell: &Cell, amount: i128, page: i64, span: Span) -> u128 {
     let span = span.intersection(Span::new(page * BITS * GRAIN, (page + 1) * BITS * GRAIN));
     let mut bits = 0;
-    for (time, level) in cell.load.steps(span) {
+    for (time, level) in cell.load().steps(span) {
         let later = bits_within(page, Span::new(time, span.end));
         bits = if level + amount > cell.room.into() { bits | later } else { bits & !later };
     }

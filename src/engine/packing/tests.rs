@@ -43,7 +43,7 @@ impl Case {
                 origin: start,
                 pod: pod(rng),
                 count: 1,
-                nodes: vec![(node, 1)],
+                nodes: [(node, 1)].into_iter().collect(),
             });
         }
         case
@@ -219,8 +219,8 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
         let Some(moves) = moves else { continue };
         helped += u32::from(!moves.is_empty());
         for Move { key, from, to } in moves {
-            assert_eq!(case.booked[key].nodes, [(from, 1)], "seed {seed}");
-            case.booked[key].nodes = vec![(to, 1)];
+            assert_eq!(*case.booked[key].nodes, [(from, 1)], "seed {seed}");
+            case.booked[key].nodes = [(to, 1)].into_iter().collect();
             assert!(case.is_within_capacity(), "seed {seed}");
         }
         assert!(case.fits(&[pod_set], start), "seed {seed}");
@@ -332,7 +332,7 @@ fn pods_go_only_to_the_nodes_that_their_filter_admits() {
         let pod_set =
             PodSet { name: "r".into(), pod: gpus.clone(), gang_size, gangs: 1, duration: 5 };
         let waves = place(&mut ledger, &tree(), &pool, &[pod_set], Window::free(0, NEVER))?;
-        Some(waves[0].nodes.clone())
+        Some(waves[0].nodes.to_vec())
     };
     assert_eq!(nodes_for(2), Some(vec![("n1".into(), 1), ("n3".into(), 1)]));
     assert_eq!(nodes_for(3), None);

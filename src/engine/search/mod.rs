@@ -51,13 +51,17 @@ impl<'a> Search<'a> {
         self.run(|placer| arrange::arrange(placer, demand, window))
     }
 
-    /// As [`Self::place`], for the occurrences of a series, which must come in order. Gives the
-    /// [size](Allocation::size) of what it placed.
-    pub fn place_next(&mut self, demand: &Demand, window: Window) -> Result<usize, SearchError> {
+    /// As [`Self::place`], for the occurrences of a series, which must come in order. Gives what it
+    /// placed.
+    pub fn place_next(
+        &mut self,
+        demand: &Demand,
+        window: Window,
+    ) -> Result<&[Allocation], SearchError> {
         self.0.advance_to(window.from);
         let mark = self.0.placed.len();
         self.place(demand, window)?;
-        Ok(self.0.placed[mark..].iter().map(Allocation::size).sum())
+        Ok(&self.0.placed[mark..])
     }
 
     /// Places `demand` to end by `until`, carrying on from the allocations `old`.

@@ -43,7 +43,7 @@ pub(super) fn resume(
             left -= gangs;
             let carries_on = ended == EndedWaves::CarryOn && wave.origin + pod_set.duration > now;
             if (wave.span.end > now || carries_on) && gangs > 0 {
-                let nodes = if placer.pool.is_some() { wave.nodes.clone() } else { Vec::new() };
+                let nodes = if placer.pool.is_some() { wave.nodes.to_vec() } else { Vec::new() };
                 running.push(pod_set.wave(wave.origin, gangs).with_nodes(nodes));
             }
         }

@@ -5,7 +5,7 @@
 //! skips all that cannot matter and costs O(log n). A short timeline, such as a node's, is one flat
 //! array. Levels are 128 bits wide, so that no sum of amounts can overflow.
 
-use super::{NEVER, Seconds, Span, Time};
+use super::{Span, Time};
 
 /// The most steps in a leaf, and children in a branch. The tests' is small, to give them deep trees.
 const WIDTH: usize = if cfg!(test) { 4 } else { 64 };
@@ -155,26 +155,12 @@ impl Timeline {
         area
     }
 
-    /// The first time from `from` on at which the level stays at `limit` or less for `length`.
-    /// Having looked at `max_steps` steps, it gives a time that is no later than that.
-    pub(super) fn first_stretch_at_most(
+    /// Visits the level at the start of `span` and each new one within it, until `visit` gives something.
+    pub(super) fn walk<T>(
         &self,
-        from: Time,
-        length: Seconds,
-        limit: i128,
-        mut max_steps: usize,
-    ) -> Time {
-        let mut low_since = None;
-        let found = self.walk(Span::since(from), |time, level| {
-            let start = low_since.unwrap_or(time);
-            low_since = (level <= limit).then_some(start);
-            max_steps = max_steps.saturating_sub(1);
-            (time - start >= length || (max_steps == 0 && start > from)).then_some(start)
-        });
-        found.or(low_since).unwrap_or(NEVER)
-    }
-
-    fn walk<T>(&self, span: Span, mut visit: impl FnMut(Time, i128) -> Option<T>) -> Option<T> {
+        span: Span,
+        mut visit: impl FnMut(Time, i128) -> Option<T>,
+    ) -> Option<T> {
         self.root.walk(0, span, &|_, _| true, &mut visit)
     }
 

@@ -1,6 +1,7 @@
 //! The timeline against an array of every second.
 
 use super::*;
+use crate::engine::{NEVER, Stacked};
 
 #[test]
 fn agrees_with_an_array_of_every_second() {
@@ -44,7 +45,12 @@ fn agrees_with_an_array_of_every_second() {
                 |from: &Time| (*from..from + span.length()).all(|t| level(&t.min(64)) <= limit);
             let stretch = (span.start..65).find(stays_low).unwrap_or(NEVER);
             let guess = |max_steps| {
-                timeline.first_stretch_at_most(span.start, span.length(), limit, max_steps)
+                Stacked::from(&timeline).first_stretch_at_most(
+                    span.start,
+                    span.length(),
+                    limit,
+                    max_steps,
+                )
             };
             assert_eq!(guess(usize::MAX), stretch);
             assert!(guess(3) <= stretch && (guess(3) > span.start || stretch == span.start));

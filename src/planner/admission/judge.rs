@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{one_off, scope::Scope, series};
+use super::{one_off, scope::Scope, series, size::Size};
 use crate::{
     api::{ParsedReservation, ReservationSpec, Timestamp, Timing, limits, reason::RefusalReason},
     engine::{Demand, NEVER, Name, Time, Window},
@@ -115,9 +115,10 @@ fn book(
         scope.check_length(cx, booking.length())?;
     }
     // An extension may split each wave that has begun, and pods must not be stopped for that.
-    let split = earlier.filter(|earlier| earlier.has_begun(cx.now)).map_or(0, Booking::size);
-    if booking.size() > scope.wave_allowance(cx, earlier) + split {
-        return Err(scope.past_wave_limit(cx));
+    let split = earlier.filter(|earlier| earlier.has_begun(cx.now)).map(|it| Size::of(&it.waves));
+    let size = Size::of(&booking.waves);
+    if size.exceeds(scope.wave_allowance(cx, earlier) + split.unwrap_or_default()) {
+        return Err(scope.past_wave_limit(cx, size));
     }
     if !booking.fits_a_status() {
         let limit = if booking.waves.len() > limits::STORED_WAVES {

@@ -5,6 +5,7 @@ mod node_fit;
 mod one_off;
 mod scope;
 mod series;
+mod size;
 
 pub(super) use judge::{try_admit, try_admit_in_place_of, try_admit_in_sum};
 pub(super) use scope::{Scope, ready_path};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::node_fit;
+use super::{node_fit, size::Size};
 use crate::{
     api::{limits, reason::RefusalReason},
     engine::{
@@ -89,18 +89,34 @@ impl Scope {
         Err(Refusal::new(RefusalReason::ExceedsMaxDuration, message))
     }
 
-    /// The largest [size](Booking::size) that a booking may have in place of `earlier`. A limit that
-    /// has been lowered takes nothing back.
-    pub fn wave_allowance(&self, cx: &Context<'_>, earlier: Option<&Booking>) -> usize {
+    /// How large a booking may be in place of `earlier`. A limit that has been lowered takes nothing back.
+    pub fn wave_allowance(&self, cx: &Context<'_>, earlier: Option<&Booking>) -> Size {
         let root = &self.path.root().name;
         let held = cx.reservations.sizes().of(root, &self.namespace);
         let is_here = |earlier: &&Booking| cx.queues.queues_of(earlier).first() == Some(root);
-        cx.queues.max_waves(root).saturating_sub(held)
-            + earlier.filter(is_here).map_or(0, Booking::size)
+        let own = earlier.filter(is_here).map(|it| Size::of(&it.waves)).unwrap_or_default();
+        Size {
+            waves: self.waves_per_booking(cx).max(own.waves),
+            with_nodes: cx.queues.max_waves(root).saturating_sub(held) + own.with_nodes,
+        }
     }
 
-    pub fn past_wave_limit(&self, cx: &Context<'_>) -> Refusal {
+    fn waves_per_booking(&self, cx: &Context<'_>) -> usize {
+        let part = limits::DEFAULT_WAVES_PER_NAMESPACE / limits::DEFAULT_WAVES_PER_BOOKING;
+        (cx.queues.max_waves(&self.path.root().name) / part).max(limits::DEFAULT_WAVES_PER_BOOKING)
+    }
+
+    /// For a booking of `size`, or more.
+    pub fn past_wave_limit(&self, cx: &Context<'_>, size: Size) -> Refusal {
         let (root, namespace) = (&self.path.root().name, &self.namespace);
+        let most = self.waves_per_booking(cx);
+        if size.waves > most {
+            let message = format!(
+                "it would have more than the {most} waves that maxWavesPerNamespace of pool {root} \
+                 allows in one booking; ask for fewer occurrences, or larger gangs"
+            );
+            return Refusal::new(RefusalReason::WaveLimit, message);
+        }
         let message = format!(
             "it would take namespace {namespace} past the {} waves that maxWavesPerNamespace of pool \
              {root} allows; ask for fewer occurrences, or delete Reservations that are not needed",

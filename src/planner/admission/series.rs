@@ -5,18 +5,20 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::scope::Scope;
+use super::{scope::Scope, size::Size};
 use crate::{
     api::{Timestamp, limits, reason::RefusalReason},
     engine::{
-        ALWAYS, Allocation, Arrangement, DAY, Demand, Occurrence, Recurrence, SearchError, Seconds,
-        Span, Time, format_duration,
+        ALWAYS, Allocation, DAY, Demand, Occurrence, Recurrence, SearchError, Seconds, Span, Time,
+        format_duration,
     },
     planner::{
         context::Context,
         state::{Booking, Refusal, RetryTriggers, SKIPS_LISTED, SeriesProgress},
     },
 };
+
+const ONE_WAVE: Size = Size { waves: 1, with_nodes: 1 };
 
 /// How far a series should be booked at `now`.
 fn due_through(horizon: Seconds, now: Time) -> Time {
@@ -79,16 +81,17 @@ pub fn book(
         return Err(refusal);
     }
     let allowance = scope.wave_allowance(cx, earlier);
-    let past_limit = |cx: &Context<'_>| {
-        let mut refusal = scope.past_wave_limit(cx);
+    let past_limit = |cx: &Context<'_>, size| {
+        let mut refusal = scope.past_wave_limit(cx, size);
         // With each tick that passes, it asks for less.
         refusal.retry_at = ticks.first().map(|tick| tick + 1);
         refusal
     };
     // What is sure to be past the limit needs no search.
-    let size = fewest_waves(demand) * if scope.nodes.is_some() { 2 } else { 1 };
-    if !skip_conflicts && size * ticks.iter().filter(|tick| **tick >= from).count() > allowance {
-        return Err(past_limit(cx));
+    let to_book = ticks.iter().filter(|tick| **tick >= from).count();
+    let least = Size::least(demand, to_book, &scope.path, horizon, scope.nodes.is_some());
+    if least.exceeds(allowance) {
+        return Err(past_limit(cx, least));
     }
     let cx = &mut cx.nested();
     if let Some(earlier) = earlier {
@@ -96,8 +99,10 @@ pub fn book(
         cx.trial.charge(cx.queues.charged(begun, &scope.namespace));
     }
     let booked = book_occurrences(cx, scope, Some(demand), recurrence, kept, from, allowance);
-    if booked.is_at_limit || booked.waves.iter().map(Allocation::size).sum::<usize>() > allowance {
-        return Err(past_limit(cx));
+    let size =
+        Size::of(&booked.waves) + if booked.is_at_limit { ONE_WAVE } else { Size::default() };
+    if size.exceeds(allowance) {
+        return Err(past_limit(cx, size));
     }
     // A night that the clocks make too short is skipped rather than held against the series.
     let is_conflict = |(occurrence, error): &&(Occurrence, SearchError)| {
@@ -116,10 +121,6 @@ pub fn book(
     }
     refusal.retry_by((last.tick + 1).max(now + 1).min(next_extension_at(scope.horizon, now)));
     Err(refusal)
-}
-
-fn fewest_waves(demand: &Demand) -> usize {
-    if demand.arrangement == Arrangement::Any { 1 } else { demand.pod_sets.len() }
 }
 
 fn why_not(
@@ -156,11 +157,11 @@ pub fn book_occurrences(
     recurrence: &Recurrence,
     mut kept: Vec<Allocation>,
     from: Time,
-    allowance: usize,
+    allowance: Size,
 ) -> BookedOccurrences {
     let mut through = due_through(scope.horizon, cx.now);
     let origins: BTreeSet<_> = kept.iter().map(|wave| wave.origin).collect();
-    let mut size: usize = kept.iter().map(Allocation::size).sum();
+    let mut size = Size::of(&kept);
     let (mut skipped, mut is_at_limit) = (Vec::new(), false);
     cx.trial.count_work_on(&kept);
     let ((), mut placed) = scope.search(cx, |search| {
@@ -174,13 +175,15 @@ pub fn book_occurrences(
             if origins.range(occurrence.tick..occurrence.next).next().is_some() {
                 continue;
             }
-            is_at_limit |= size >= allowance;
+            is_at_limit |= (size + ONE_WAVE).exceeds(allowance);
             let placed = match demand.filter(|_| !is_at_limit) {
-                Some(demand) => search.place_next(demand, occurrence.window(demand.longest())),
+                Some(demand) => {
+                    search.place_next(demand, occurrence.window(demand.longest())).map(Size::of)
+                }
                 None => Err(SearchError::NoTime),
             };
             match placed {
-                Ok(more) => size += more,
+                Ok(more) => size = size + more,
                 Err(error) => skipped.push((occurrence, error)),
             }
         }

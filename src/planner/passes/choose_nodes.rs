@@ -13,7 +13,7 @@ use crate::{
     planner::{
         context::Context,
         held::{Held, current_waves},
-        state::{Booking, ReservationState},
+        state::{Booking, ReservationState, have_same_nodes},
     },
 };
 
@@ -31,13 +31,22 @@ pub fn choose_nodes(
     };
     let held = Held::of(cx, reservation, &booking);
     let (mut moves, mut mended) = (BTreeMap::new(), Vec::new());
+    let mut without_drawbacks = &[][..];
     for (period, waves) in occurrences_to_check(cx, &booking, &nodes, draft.risk.is_some()) {
+        let own = &booking.waves[waves[0]..=waves[waves.len() - 1]];
+        let lacks_nodes =
+            draft.risk.as_ref().is_some_and(|risk| risk.periods.binary_search(&period).is_ok());
+        let is_far_off = own[0].span.start >= nodes.crowding.until;
+        if is_far_off && !lacks_nodes && have_same_nodes(own, without_drawbacks) {
+            continue;
+        }
         let mut occurrence = Occurrence::new(cx, &booking, &nodes, &waves, &held);
         occurrence.note_waiting_pods(cx, reservation, &booking);
         let is_urgent = occurrence.is_crowded() || occurrence.has_waiting_pods;
-        let lacks_nodes =
-            draft.risk.as_ref().is_some_and(|risk| risk.periods.binary_search(&period).is_ok());
         if !is_urgent && !lacks_nodes && !occurrence.has_drawbacks() {
+            if is_far_off {
+                without_drawbacks = own;
+            }
             continue;
         }
         let improvement = occurrence.improve(&mut cx.nested());
@@ -167,11 +176,14 @@ impl Occurrence {
     /// `moved` has the places of its parts, in any order.
     fn nodes_by_wave(&self, mut moved: Vec<Allocation>) -> BTreeMap<usize, PodsPerNode> {
         let mut nodes: BTreeMap<_, _> =
-            self.waves.iter().map(|(wave, [held, _])| (*wave, held.nodes.clone())).collect();
+            self.waves.iter().map(|(wave, [held, _])| (*wave, held.nodes.to_vec())).collect();
         for Part { wave, places } in &self.parts {
             let own = moved.extract_if(.., |it| it.with_nodes([]) == places.with_nodes([])).next();
-            nodes.entry(*wave).or_default().extend(own.unwrap_or_else(|| places.clone()).nodes);
+            nodes
+                .entry(*wave)
+                .or_default()
+                .extend_from_slice(&own.as_ref().unwrap_or(places).nodes);
         }
-        nodes
+        nodes.into_iter().map(|(wave, nodes)| (wave, nodes.into_iter().collect())).collect()
     }
 }

@@ -49,14 +49,14 @@ pub fn follow_pods(
         if !taken.nodes.is_empty() {
             let [own, free] = held.split(index, wave);
             let mut left = free.count.saturating_sub(taken.pods_with_nodes());
-            let still_free = free.nodes.into_iter().map(|(node, pods)| {
+            let still_free = free.nodes.iter().cloned().map(|(node, pods)| {
                 let pods = pods.min(left);
                 left -= pods;
                 (node, pods)
             });
             moves.insert(
                 index,
-                own.nodes.into_iter().chain(taken.nodes).chain(still_free).collect(),
+                own.nodes.iter().chain(&taken.nodes).cloned().chain(still_free).collect(),
             );
         }
     }
@@ -82,7 +82,7 @@ fn take_places(
         let here = Allocation { count: *pods, ..wanted.with_nodes([(name.clone(), *pods)]) };
         let granted = match (nodes.node(name), pool.away().get(name)) {
             (Some(node), _) if nodes.selects(&wanted.request, node) => {
-                cx.trial.assign_nodes(nodes, &here, &[])
+                cx.trial.assign_nodes(nodes, &here, &Default::default())
             }
             (None, Some(away)) if here.span.start <= cx.now && has_room(cx, away, &here) => here,
             _ => continue,

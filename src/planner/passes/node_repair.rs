@@ -54,7 +54,7 @@ pub fn replace_lost_nodes(
     if !moves.is_empty() && hindrance.is_none() {
         draft = draft.amended(moved, Amendment::MovedToOtherNodes);
     }
-    draft.risk = risks.into_iter().reduce(Risk::join);
+    draft.risk = Risk::join_all(risks);
     if let (Some(_), Some(start)) = (&draft.risk, booking.next_start(cx.now)) {
         draft.requeue_by(cx.next_chance_on_nodes(queue, start.max(cx.now)));
     }
@@ -105,7 +105,7 @@ impl Check<'_> {
     fn wave(&self, cx: &Context<'_>, index: usize, wave: &Allocation, held: &Held) -> Checked {
         let valid = with_valid_nodes(cx, self.reservation, self.nodes, wave);
         let span = wave.span.intersection(Span::since(cx.now));
-        let (mut staying, mut why_lacking, mut risk_to_pods) = (valid.nodes.clone(), None, None);
+        let (mut staying, mut why_lacking, mut risk_to_pods) = (valid.nodes.to_vec(), None, None);
         if !wave.has_all_nodes() {
             why_lacking = Some(RiskCause::NeverHadNodes { root: self.root.clone() });
         }
@@ -178,9 +178,9 @@ fn reassign(
     booking: &Booking,
     checked: &[Checked],
 ) -> BTreeMap<usize, PodsPerNode> {
-    let mut moves = BTreeMap::new();
+    let mut moves = BTreeMap::<_, PodsPerNode>::new();
     // The occurrences of a series go to the same nodes, which keeps its status small.
-    let mut preferred = PodsPerNode::new();
+    let mut preferred = PodsPerNode::default();
     for Checked { index, kept, .. } in checked.iter().filter(|wave| wave.why_lacking.is_some()) {
         let lacking =
             Allocation { count: kept.count - kept.pods_with_nodes(), ..kept.with_nodes([]) };
@@ -195,7 +195,11 @@ fn reassign(
             cx.trial.assign_nodes(nodes, &lacking, &preferred)
         };
         if found.has_all_nodes() {
-            moves.insert(*index, kept.nodes.iter().chain(&found.nodes).cloned().collect());
+            let all: PodsPerNode = kept.nodes.iter().chain(&found.nodes).cloned().collect();
+            // Equal lists are kept once.
+            let last =
+                moves.last_key_value().map(|(_, last)| last).filter(|last| **last == all).cloned();
+            moves.insert(*index, last.unwrap_or(all));
             preferred.clone_from(&found.nodes);
             cx.trial.charge_nodes(found);
         }

@@ -7,7 +7,7 @@ use crate::{
         cluster::Pool,
         context::Context,
         held::Held,
-        state::{Booking, ReservationState, Risk, RiskCause},
+        state::{Booking, ReservationState, Risk, RiskCause, have_same_nodes},
     },
 };
 
@@ -29,14 +29,26 @@ pub fn note_node_risks(
         return draft;
     }
     let held = Held::of(cx, reservation, &booking);
-    let live = booking.waves.iter().enumerate().filter(|(_, wave)| wave.span.end > cx.now);
-    let risks = live.filter_map(|(index, wave)| {
-        let [_, free] = held.split(index, wave);
-        let cause =
-            taint(pool, &nodes, &free).or_else(|| mixture(cx, pool, &nodes, &booking, wave))?;
-        Some(Risk::new(cause, vec![booking.period_containing(wave.origin)]))
-    });
-    draft.risk = risks.reduce(Risk::join);
+    let (mut risks, mut last) = (Vec::new(), (&[][..], None));
+    for (period, waves) in booking.occurrences(Span::since(cx.now)) {
+        // Those of a series are mostly on the same nodes, and only the nearest has pods.
+        if last.0.first().is_none_or(|wave: &Allocation| wave.span.start < nodes.crowding.until)
+            || !have_same_nodes(last.0, waves)
+        {
+            let first = booking.waves.partition_point(|wave| *wave < waves[0]);
+            let live = (first..).zip(waves).filter(|(_, wave)| wave.span.end > cx.now);
+            let tainted = live
+                .clone()
+                .find_map(|(index, wave)| taint(pool, &nodes, &held.split(index, wave)[1]));
+            last = (
+                waves,
+                tainted.or_else(|| mixture(pool, &nodes, &booking, live.map(|(_, wave)| wave))),
+            );
+        }
+        risks.extend(last.1.clone().map(|cause| (cause, period)));
+    }
+    let periods = risks.iter().map(|(_, period)| *period).collect();
+    draft.risk = risks.into_iter().next().map(|(cause, _)| Risk::new(cause, periods));
     if let (Some(_), Some(start)) = (&draft.risk, booking.next_start(cx.now)) {
         draft.requeue_by(cx.next_chance_on_nodes(&booking.spec.queue_name, start.max(cx.now)));
     }
@@ -51,21 +63,13 @@ fn taint(pool: &Pool, nodes: &NodePool, places: &Allocation) -> Option<RiskCause
     Some(RiskCause::Tainted { taint: keys.join(" or "), node })
 }
 
-fn mixture(
-    cx: &Context<'_>,
+fn mixture<'a>(
     pool: &Pool,
     nodes: &NodePool,
     booking: &Booking,
-    wave: &Allocation,
+    occurrence: impl Iterator<Item = &'a Allocation>,
 ) -> Option<RiskCause> {
-    nodes.colocation.as_ref()?;
-    // The waves are in order of time, and so those of one occurrence stand together.
-    let period = booking.period_containing(wave.origin);
-    let first = booking.waves.partition_point(|other| other.span.start < period.start);
-    let occurrence =
-        booking.waves[first..].iter().take_while(|other| other.span.start < period.end);
-    let domains =
-        nodes.domains_of(occurrence.filter(|other| other.span.overlaps(Span::since(cx.now))));
+    let domains = nodes.domains_of(occurrence);
     let is_mixed = domains.len() > 1 || domains.contains(&None);
     is_mixed.then(|| RiskCause::NotColocated(pool.colocation(&booking.spec).join(" and ")))
 }

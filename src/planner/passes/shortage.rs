@@ -34,7 +34,7 @@ pub fn note_shortage(cx: &Context<'_>, reservation: &ReservationState, mut draft
         return draft;
     }
     let risks = draft.risk.take().into_iter().chain(shortage_risk(cx, reservation));
-    draft.risk = risks.reduce(Risk::join);
+    draft.risk = Risk::join_all(risks.collect());
     // No move can be tried there, and a booking that might have moved must not be revoked for that.
     if let Some(risk) = &mut draft.risk
         && reservation.root().is_some_and(|root| cx.has_unknown_room(root))

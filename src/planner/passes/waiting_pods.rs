@@ -71,7 +71,7 @@ fn as_places(waiting: &WaitingPods, wave: &Allocation) -> (Resources, u32) {
 
 /// Takes `count` places out of `from`, first those on nodes that `suits` admits.
 fn take(from: &mut Allocation, count: u32, nodes: &NodePool, suits: &NodeFilter) -> Allocation {
-    let mut all = from.nodes.clone();
+    let mut all = from.nodes.to_vec();
     all.sort_by_key(|(name, _)| !nodes.node(name).is_some_and(|node| suits.admits(node)));
     let (mut taken, mut left) = (Vec::new(), count);
     for (name, pods) in &mut all {

@@ -89,7 +89,8 @@ impl Booking {
     pub fn with_moves(&self, moves: &BTreeMap<usize, PodsPerNode>, now: Time) -> Self {
         let mut waves = Vec::new();
         for (index, wave) in self.waves.iter().enumerate() {
-            match moves.get(&index).map(|nodes| wave.with_nodes(nodes.iter().cloned())) {
+            match moves.get(&index).map(|nodes| Allocation { nodes: nodes.clone(), ..wave.clone() })
+            {
                 Some(moved) if moved != *wave => {
                     waves.extend(wave.within(Span::new(ALWAYS.start, now)));
                     waves.extend(moved.within(Span::since(now)));
@@ -159,6 +160,14 @@ impl Booking {
     }
 }
 
+/// Whether two occurrences have the same requests on the same nodes.
+pub fn have_same_nodes(a: &[Allocation], b: &[Allocation]) -> bool {
+    let is_same = |(a, b): (&Allocation, &Allocation)| {
+        (&a.request, a.count, &a.nodes) == (&b.request, b.count, &b.nodes)
+    };
+    a.len() == b.len() && a.iter().zip(b).all(is_same)
+}
+
 /// A booking, and the accounts of the ledger that it is charged to.
 #[derive(Clone)]
 pub struct ChargedBooking {
@@ -175,7 +184,7 @@ impl ChargedBooking {
     pub fn queues(&self) -> impl Iterator<Item = &QueueName> {
         self.accounts.iter().filter_map(|account| match account {
             Account::Queue(name) => Some(name),
-            Account::Tenant { .. } | Account::Node(_) | Account::PodSlots(_) => None,
+            _ => None,
         })
     }
 }
@@ -185,5 +194,6 @@ pub fn charge_of(charged: Option<&ChargedBooking>) -> Charge<'_> {
     charged.map_or_else(Charge::default, |charged| Charge {
         accounts: &charged.accounts,
         allocations: &charged.booking.waves,
+        is_series: charged.booking.series.is_some(),
     })
 }

@@ -14,7 +14,9 @@ mod spec;
 mod status;
 mod unreadable;
 
-pub(super) use booking::{Booking, ChargedBooking, SKIPS_LISTED, SeriesProgress, charge_of};
+pub(super) use booking::{
+    Booking, ChargedBooking, SKIPS_LISTED, SeriesProgress, charge_of, have_same_nodes,
+};
 pub(super) use defrag::{DefragPlan, WaveId};
 pub(super) use id::ObjectId;
 pub(super) use lifecycle::Lifecycle;

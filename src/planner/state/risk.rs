@@ -1,6 +1,6 @@
 //! Why a booking may not be honoured, as far as capacity goes. Risks from pods are the dispatcher's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     api::reason::RiskReason,
@@ -83,15 +83,13 @@ impl Risk {
         Self { cause, is_revocable, periods }
     }
 
-    /// The two as one, with the cause of the first. If only one is revocable, it is that one.
-    pub fn join(mut self, other: Self) -> Self {
-        if self.is_revocable != other.is_revocable {
-            return if self.is_revocable { self } else { other };
+    /// All as one, with the cause of the first. If any is revocable, only those that are count.
+    pub fn join_all(mut risks: Vec<Self>) -> Option<Self> {
+        if risks.iter().any(|risk| risk.is_revocable) {
+            risks.retain(|risk| risk.is_revocable);
         }
-        self.periods.extend(other.periods);
-        self.periods.sort();
-        self.periods.dedup();
-        self
+        let periods: BTreeSet<_> = risks.iter().flat_map(|risk| &risk.periods).copied().collect();
+        Some(Self { periods: periods.into_iter().collect(), ..risks.into_iter().next()? })
     }
 }
 

@@ -1,6 +1,6 @@
 //! A Queue's status, and its Events.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, iter::successors};
 
 use super::summary;
 use crate::{
@@ -162,8 +162,13 @@ fn oversubscribed(queue: &QueueCapacity, load: &Load, now: Time) -> Finding {
 
 fn overbooked_resources(queue: &QueueCapacity, load: &Load, now: Time) -> BTreeSet<Name> {
     let overbooked = load.iter().filter(|(resource, timeline)| {
-        queue.allotment.within(Span::since(now)).any(|(span, allotment)| {
-            timeline.peak(span) > queue.bookable(allotment).get(resource).into()
+        // The queue's capacity is worked out only for the times at which it is asked for.
+        let next_booked = |from| timeline.first_above(Span::since(from), 0);
+        let starts =
+            successors(next_booked(now), |start| next_booked(queue.allotment.next_change(*start)));
+        starts.map(|start| Span::new(start, queue.allotment.next_change(start))).any(|span| {
+            timeline.peak(span)
+                > queue.bookable(queue.allotment.at(span.start)).get(resource).into()
         })
     });
     overbooked.map(|(resource, _)| resource.clone()).collect()

@@ -1,9 +1,12 @@
 //! Which stored bookings name each node, and when.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use crate::{
-    engine::{NodeName, Seconds, Span, Time},
+    engine::{NodeName, Seconds, Span, Time, alike_nodes},
     model::Uid,
     planner::state::{Booking, WaveId},
 };
@@ -15,51 +18,47 @@ pub struct BookingsByNode(HashMap<NodeName, NodeWaves>);
 struct NodeWaves {
     /// The end of each wave, by its start.
     ends: BTreeMap<(Time, WaveId), Time>,
-    /// For each booking with many waves, those that are here, in order. A list is far quicker to make.
-    lists: BTreeMap<Uid, Vec<(Span, WaveId)>>,
+    /// For each booking with many waves, those that are here, in order. Alike nodes share a list.
+    lists: BTreeMap<Uid, Arc<[(Span, WaveId)]>>,
     /// No wave is longer, which bounds how far back a search must look.
     longest: Seconds,
 }
 
-const MANY_WAVES: usize = if cfg!(test) { 3 } else { 200 };
+const MANY_WAVES: usize = if cfg!(test) { 3 } else { 50 };
 
 impl BookingsByNode {
     pub(super) fn insert(&mut self, uid: &Uid, booking: &Booking) {
-        let mut by_node = HashMap::<&NodeName, Vec<_>>::new();
-        for (index, wave) in booking.waves.iter().enumerate() {
-            for (node, _) in &wave.nodes {
-                by_node
-                    .entry(node)
-                    .or_default()
-                    .push((wave.span, WaveId { uid: uid.clone(), index }));
-            }
-        }
-        for (node, mut list) in by_node {
-            let waves = self.0.entry(node.clone()).or_default();
-            waves.longest =
-                list.iter().map(|(span, _)| span.length()).fold(waves.longest, Seconds::max);
-            if booking.waves.len() >= MANY_WAVES {
-                list.shrink_to_fit();
-                waves.lists.insert(uid.clone(), list);
-            } else {
-                waves.ends.extend(list.into_iter().map(|(span, id)| ((span.start, id), span.end)));
+        for (nodes, list) in alike_nodes(booking.waves.iter()) {
+            let entry = |(index, _): (usize, u32)| {
+                (booking.waves[index].span, WaveId { uid: uid.clone(), index })
+            };
+            let list: Arc<[_]> = list.into_iter().map(entry).collect();
+            let longest = list.iter().map(|(span, _)| span.length()).max().unwrap_or(0);
+            for node in nodes {
+                let waves = self.0.entry(node).or_default();
+                waves.longest = waves.longest.max(longest);
+                if booking.waves.len() >= MANY_WAVES {
+                    waves.lists.insert(uid.clone(), list.clone());
+                } else {
+                    waves
+                        .ends
+                        .extend(list.iter().map(|(span, id)| ((span.start, id.clone()), span.end)));
+                }
             }
         }
     }
 
     pub(super) fn remove(&mut self, uid: &Uid, booking: &Booking) {
-        let has_lists = booking.waves.len() >= MANY_WAVES;
-        let mut before = None;
-        for (index, wave) in booking.waves.iter().enumerate() {
-            if before.replace(&wave.nodes) == Some(&wave.nodes) && has_lists {
-                continue;
-            }
-            for (node, _) in &wave.nodes {
+        for (nodes, list) in alike_nodes(booking.waves.iter()) {
+            for node in &nodes {
                 let Some(waves) = self.0.get_mut(node) else { continue };
-                if has_lists {
-                    waves.lists.remove(uid);
-                } else {
-                    waves.ends.remove(&(wave.span.start, WaveId { uid: uid.clone(), index }));
+                if waves.lists.remove(uid).is_none() {
+                    for &(index, _) in &list {
+                        waves.ends.remove(&(
+                            booking.waves[index].span.start,
+                            WaveId { uid: uid.clone(), index },
+                        ));
+                    }
                 }
                 if waves.ends.is_empty() && waves.lists.is_empty() {
                     self.0.remove(node);

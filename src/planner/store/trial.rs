@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::{
     engine::{
         Allocation, Effort, Improvement, Ledger, Move, Name, NodeName, NodePool, Occupant,
-        QueuePath, Search, Span, Time, assign_all, assign_nodes, improve, make_room, on_nodes,
+        PodsPerNode, QueuePath, Search, Span, Time, assign_all, assign_nodes, improve, make_room,
+        on_nodes,
     },
     planner::state::{ChargedBooking, WaveId, charge_of},
 };
@@ -108,7 +109,7 @@ impl<'a> Trial<'a> {
         &mut self,
         nodes: &NodePool,
         wave: &Allocation,
-        preferred: &[(NodeName, u32)],
+        preferred: &PodsPerNode,
     ) -> Allocation {
         assign_nodes(nodes, &mut self.ledger.nodes, wave, preferred, self.steps)
     }

@@ -216,7 +216,7 @@ fn a_backlog_is_served_between_roots_that_have_one_request_at_a_time() {
 }
 
 #[test]
-fn no_request_overtakes_the_extension_of_a_series() {
+fn a_request_overtakes_extensions_only_if_it_takes_none_of_their_new_time() {
     let mut world = World::new("capacity: {gpu: 130}, horizon: 1d");
     let daily = |count| {
         format!("recurrence: {{schedule: '0 12 * * *', onConflict: Skip}}, {}", gpus(count, "1h"))
@@ -225,7 +225,9 @@ fn no_request_overtakes_the_extension_of_a_series() {
     world.pass(0);
     world.now += 13 * 3600;
     world.submit("b/new", &daily(5));
-    world.pass(0);
+    world.submit("b/soon", &gpus(1, "1m"));
+    assert_eq!(world.cost_until_answer("b/soon").1, 125);
+    world.pass(1);
     assert_eq!(world.state("b/new"), "Waitlisted/Overcommit");
 }
 
@@ -297,4 +299,32 @@ fn an_early_start_is_found_behind_more_than_one_check_can_go_through() {
     assert_eq!(world.state("b/long"), "Admitted");
     world.pass(10);
     assert_eq!(world.state("b/long"), "Active");
+}
+
+#[test]
+fn a_series_of_too_many_waves_is_refused_without_a_search() {
+    let mut world = World::new("capacity: {gpu: 1}");
+    let waves =
+        "requests: [{name: w, count: 256, gangSize: 1, resources: {gpu: 1}, duration: 10s}]";
+    world.submit("series", &hourly("onConflict: Skip", waves));
+    assert!(world.work() < 1000);
+    assert_eq!(world.state("series"), "Waitlisted/WaveLimit");
+    assert!(world.message("series").contains("more than the 50000 waves"));
+}
+
+#[test]
+fn the_nodes_of_a_series_share_their_timelines_beside_other_bookings() {
+    let mut world = World::with_nodes(80, "placement: Nodes");
+    let pods = |name, count, gpus| {
+        format!("{{name: {name}, count: {count}, resources: {{gpu: {gpus}}}, duration: 10m}}")
+    };
+    world.book_at("before", 3, &format!("requests: [{}]", pods("w", 1, 1)));
+    let both = format!("requests: [{}, {}]", pods("workers", 80, 6), pods("launcher", 1, 1));
+    assert_eq!(world.book("series", &hourly("", &both)), "Admitted");
+    // GPUs and pod slots, on the launcher's node and on all others.
+    let count = |world: &World| world.planner.term.store.ledger().nodes.count_series_timelines();
+    assert_eq!(count(&world), 4);
+
+    world.delete("series");
+    assert_eq!(count(&world), 0);
 }

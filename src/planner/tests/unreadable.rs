@@ -91,7 +91,7 @@ fn a_series_of_very_many_waves_reads_back() {
         origin: T0,
         pod: Resources::from_iter([("gpu", 16)]),
         count: 1,
-        nodes: Vec::new(),
+        nodes: Default::default(),
     };
     let offsets = (0..2106).flat_map(|tick| (0..160).map(move |index| tick * HOUR + index * 20));
     let booking = Booking {

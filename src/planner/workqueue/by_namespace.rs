@@ -7,13 +7,22 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::item::{WorkItem, WorkKind};
-use crate::{engine::Name, model::Uid};
+use crate::{
+    engine::{NEVER, Name, Time},
+    model::Uid,
+};
 
 /// About a quarter of a second of searching, or 125 writes.
 const STEPS_PER_ROUND: u64 = 2_500_000;
 
-/// A namespace, or `None` for extensions and repairs. They keep promises, so no request may overtake them.
-type Owner = Option<Name>;
+#[derive(PartialEq, Eq, Hash)]
+enum Owner {
+    /// They keep promises, so they wait for no round.
+    Repairs,
+    /// Of all namespaces together, so that they stay in order of age.
+    Extensions,
+    Namespace(Name),
+}
 
 #[derive(Default)]
 pub struct WorkByNamespace {
@@ -21,6 +30,8 @@ pub struct WorkByNamespace {
     /// The first item of each, by its round.
     firsts: BTreeSet<(u64, WorkItem)>,
     round: u64,
+    /// While extensions wait: the first time that one of them has yet to book.
+    unextended_from: Option<Time>,
 }
 
 #[derive(Default)]
@@ -42,7 +53,11 @@ impl OwnWork {
 }
 
 fn owner(item: &WorkItem) -> Owner {
-    (item.kind == WorkKind::Admit).then(|| item.id.namespace.clone())
+    match item.kind {
+        WorkKind::Repair => Owner::Repairs,
+        WorkKind::Extend => Owner::Extensions,
+        WorkKind::Admit => Owner::Namespace(item.id.namespace.clone()),
+    }
 }
 
 impl WorkByNamespace {
@@ -54,10 +69,19 @@ impl WorkByNamespace {
         self.by_owner.values().flat_map(|own| &own.items).map(|item| item.id.uid.clone())
     }
 
+    pub fn unextended_from(&self) -> Option<Time> {
+        let waiting = self.by_owner.get(&Owner::Extensions).filter(|own| !own.items.is_empty());
+        waiting.and(self.unextended_from)
+    }
+
     pub fn insert(&mut self, item: WorkItem) {
         let owner = owner(&item);
         // Rounds in which it had nothing to decide cannot be made up for.
-        let least = if owner.is_some() { self.round * STEPS_PER_ROUND } else { 0 };
+        let least = if owner == Owner::Repairs { 0 } else { self.round * STEPS_PER_ROUND };
+        if owner == Owner::Extensions {
+            let from = self.unextended_from().unwrap_or(NEVER);
+            self.unextended_from = Some(from.min(item.booked_through));
+        }
         self.edit(owner, |own| {
             own.steps = own.steps.max(least);
             own.items.insert(item);
@@ -76,8 +100,10 @@ impl WorkByNamespace {
 
     /// One that `keeps_its_place` waits for room that is being made for it, which no other may take.
     pub fn charge(&mut self, item: &WorkItem, steps: u64, keeps_its_place: bool) {
-        let Some(namespace) = owner(item) else { return };
-        self.edit(Some(namespace), |own| {
+        if item.kind == WorkKind::Repair {
+            return;
+        }
+        self.edit(owner(item), |own| {
             own.steps_to_come += steps;
             if !keeps_its_place {
                 own.steps += std::mem::take(&mut own.steps_to_come);

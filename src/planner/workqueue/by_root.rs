@@ -5,8 +5,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{by_namespace::WorkByNamespace, item::WorkItem};
-use crate::{engine::QueueName, model::Uid};
+use super::{
+    by_namespace::WorkByNamespace,
+    item::{WorkItem, WorkKind},
+};
+use crate::{
+    engine::{QueueName, Time},
+    model::Uid,
+};
 
 /// A root's name, or `None` for all that is under no root.
 pub type RootKey = Option<QueueName>;
@@ -60,6 +66,12 @@ impl WorkByRoot {
             // Those under no root compete for nothing, so they need keep no order.
             (root.is_none() || !must_wait(uid)).then(|| uid.clone())
         })
+    }
+
+    /// For a request that would overtake extensions: the first time that they have yet to book.
+    pub fn unextended_from(&self, uid: &Uid) -> Option<Time> {
+        let (root, _) = self.items.get(uid).filter(|(_, item)| item.kind == WorkKind::Admit)?;
+        self.roots.get(root)?.1.unextended_from()
     }
 
     /// Removes what [`Self::peek`] gave. Gives the root that it was under.

@@ -2,7 +2,10 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use crate::{engine::Seconds, planner::state::ObjectId};
+use crate::{
+    engine::{Seconds, Time},
+    planner::state::ObjectId,
+};
 
 /// Sorts in the order in which they get capacity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,11 +22,13 @@ pub enum Precedence {
     Other,
 }
 
-/// Sorts by its fields, of which the last is its age.
+/// Sorts by its fields, of which `id` is its age.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkItem {
     pub kind: WorkKind,
     pub priority: Reverse<i32>,
     pub precedence: Precedence,
     pub id: Arc<ObjectId>,
+    /// For an extension: how far its series is booked.
+    pub booked_through: Time,
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Timing, reason::RefusalReason},
-    engine::{ALWAYS, Rounding, Seconds, Time, Unit},
+    engine::{ALWAYS, NEVER, Rounding, Seconds, Time, Unit},
     model::Uid,
     planner::{
         admission::is_due_for_extension,
@@ -56,7 +56,9 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
         // Series are extended by age alone.
         let priority = if kind == WorkKind::Extend { 0 } else { cx.queues.priority(spec) };
         let (priority, id) = (Reverse(priority), reservation.id.clone());
-        let item = WorkItem { kind, priority, precedence: Precedence::Other, id };
+        let series = reservation.booking().and_then(|booking| booking.series.as_ref());
+        let booked_through = series.map_or(NEVER, |series| series.through);
+        let item = WorkItem { kind, priority, precedence: Precedence::Other, id, booked_through };
         work.background.remove(&uid);
         work.by_root.insert(root, item);
     }
@@ -70,6 +72,8 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
 pub struct Turn {
     pub uid: Uid,
     pub may_start_early: bool,
+    /// Series have the first claim on the time from then on, and have yet to book it.
+    pub unextended_from: Option<Time>,
 }
 
 /// Takes the next Reservation to reconcile off the queue.
@@ -82,15 +86,20 @@ pub fn next_in_order(work: &mut WorkQueue, cx: &mut Context<'_>) -> Option<Turn>
         work.by_root.peek(|uid| must_wait(cx.reservations, uid, cx.now))
     };
     let Some(uid) = next else {
-        return work.background.pop().map(|uid| Turn { uid, may_start_early: false });
+        return work.background.pop().map(|uid| Turn {
+            uid,
+            may_start_early: false,
+            unextended_from: None,
+        });
     };
+    let unextended_from = work.by_root.unextended_from(&uid);
     let root = work.by_root.serve(&uid);
     let may_start_early = work.early_starts.take_chosen(&uid);
     if may_start_early && let Some(root) = root {
         // Another may fit beside it.
         work.early_starts.check(root, cx.now);
     }
-    Some(Turn { uid, may_start_early })
+    Some(Turn { uid, may_start_early, unextended_from })
 }
 
 fn sort_early_starts(work: &mut WorkQueue, cx: &mut Context<'_>) {
@@ -102,6 +111,7 @@ fn sort_early_starts(work: &mut WorkQueue, cx: &mut Context<'_>) {
             priority: Reverse(cx.queues.priority(&booking.spec)),
             precedence: Precedence::EarlyStart { length: booking.length() },
             id: reservation.id.clone(),
+            booked_through: NEVER,
         };
         work.background.remove(&uid);
         work.by_root.insert(reservation.root().cloned(), item);

@@ -64,11 +64,11 @@ impl Laycan {
     }
 
     pub fn charge(&mut self, allocations: &[Allocation]) {
-        self.ledger.charge(Charge { accounts: &self.accounts, allocations });
+        self.ledger.charge(Charge { accounts: &self.accounts, allocations, is_series: false });
     }
 
     pub fn release(&mut self, allocations: &[Allocation]) {
-        self.ledger.release(Charge { accounts: &self.accounts, allocations });
+        self.ledger.release(Charge { accounts: &self.accounts, allocations, is_series: false });
     }
 }
 
@@ -181,7 +181,7 @@ impl Drop for Hadoop {
 fn pieces(text: &str) -> Vec<Allocation> {
     let numbers: Vec<i64> = (text.split_whitespace().map(|word| word.parse().unwrap())).collect();
     let piece = |&[start, end, mebibytes, cores]: &[i64; 4]| Allocation {
-        nodes: Vec::new(),
+        nodes: Default::default(),
         span: Span::new(start, end),
         request: "hadoop".into(),
         origin: start,

@@ -71,6 +71,7 @@ impl World {
             let namespace = ["us", "them"][rng.usize(..2)];
             let (pod_set, start) = (pod_set(rng, 0, 1), rng.i64(0..END - 6));
             ledger.charge(Charge {
+                is_series: false,
                 accounts: &tree.path(queue).unwrap().accounts(&namespace.into()),
                 allocations: &[pod_set.wave(start, 1)],
             });
