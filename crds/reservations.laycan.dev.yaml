@@ -21,6 +21,9 @@ spec:
     - jsonPath: .status.summary
       name: Wants
       type: string
+    - jsonPath: .status.usedSummary
+      name: Uses
+      type: string
     - jsonPath: .status.phase
       name: Phase
       type: string
@@ -165,6 +168,15 @@ spec:
                 description: Books the requests again and again, on a schedule.
                 nullable: true
                 properties:
+                  except:
+                    description: >-
+                      Ticks to leave out. Adding one frees that occurrence, unless it has begun, and
+                      moves no other.
+                    items:
+                      format: date-time
+                      type: string
+                    maxItems: 256
+                    type: array
                   finishBy:
                     description: >-
                       A local time such as "06:00". An occurrence may then go anywhere from its tick
@@ -205,6 +217,15 @@ spec:
                 required:
                 - schedule
                 type: object
+              remindBefore:
+                description: >-
+                  The Events `StartsSoon` and `EndsSoon` come this long ahead. By default there
+                  are none.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                type: string
               requestPolicy:
                 description: "How the requests relate in time. `Together` (the default): their first waves share one start. `Independent`: all, in any arrangement. `Any`: the first listed that fits anywhere in the window. `Ordered`: each ends before the next begins. `OrderedNoGap`: the same, with no idle time."
                 enum:
@@ -567,6 +588,29 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  idle:
+                    description: The `idle` of its queue when it was admitted.
+                    nullable: true
+                    properties:
+                      lendAfter:
+                        description: >-
+                          Room that a booking's pods have not held for this long is lent. They take it
+                          back within the root's `leadTime`. By default it is not lent.
+                        maxLength: 32
+                        minLength: 2
+                        nullable: true
+                        pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                        type: string
+                      releaseAfter:
+                        description: >-
+                          A booking whose pods have held none of its devices for this long is ended,
+                          after a warning. With no device booked, any pod counts. By default it is kept.
+                        maxLength: 32
+                        minLength: 2
+                        nullable: true
+                        pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                        type: string
+                    type: object
                   queues:
                     description: >-
                       The queues that it is charged to, from the root down. They stay charged if one
@@ -662,6 +706,11 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              lent:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: "While it is active: how much of the booking is offered to borrowers, for being idle."
+                type: object
               observedGeneration:
                 description: The generation of the spec that this status is for.
                 format: int64
@@ -688,6 +737,16 @@ spec:
                 type: string
               reason:
                 description: "What needs attention, in a word: why the spec is not booked, or `AtRisk`. The conditions say more."
+                nullable: true
+                type: string
+              releaseAt:
+                description: When it is ended for being idle, unless a pod uses it before then.
+                format: date-time
+                nullable: true
+                type: string
+              remindedOf:
+                description: The start or the end that the last reminder was of.
+                format: date-time
                 nullable: true
                 type: string
               risk:
@@ -743,7 +802,7 @@ spec:
                   wanted:
                     description: >-
                       How much was wanted then. Against a limit on the average, an average over its
-                      window.
+                      window. Against a budget, hours in its period.
                     x-kubernetes-int-or-string: true
                 required:
                 - at
@@ -766,6 +825,10 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: "While it is active: how much of the booking its released pods request. It may lag by a few seconds."
                 type: object
+              usedSummary:
+                description: "`used`, on one line."
+                nullable: true
+                type: string
               voidedVersion:
                 description: >-
                   The last resourceVersion that a new leader retired, so that its predecessor's

@@ -104,6 +104,46 @@ spec:
                 - null
                 nullable: true
                 type: string
+              budget:
+                description: "How many hours the queue, with all below it, may spend in a period: booked, used or not, and borrowed. Past it nothing new is booked or lent, and nothing is stopped."
+                nullable: true
+                properties:
+                  hours:
+                    additionalProperties:
+                      allOf:
+                      - minProperties: 1
+                      - maxProperties: 0
+                      - minItems: 1
+                      - maxItems: 0
+                      maxLength: 32
+                      minimum: 0.0
+                      not:
+                        enum:
+                        - true
+                        - false
+                      pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})? *$|^$ hint: write 2, 500m or 10Gi, with no B, space or minus"
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: "For each resource that is limited: its quantity times hours. 8 GPUs for 12 hours are 96."
+                    maxProperties: 16
+                    minProperties: 1
+                    type: object
+                  period:
+                    description: "It renews at midnight: each `Day`, each `Week` on Monday, or on the first of each `Month`."
+                    enum:
+                    - Day
+                    - Week
+                    - Month
+                    type: string
+                  timeZone:
+                    description: The IANA time zone of that midnight, such as Europe/Berlin. Defaults to UTC.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
+                required:
+                - hours
+                - period
+                type: object
               capacity:
                 additionalProperties:
                   allOf:
@@ -231,6 +271,31 @@ spec:
                 nullable: true
                 pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
+              idle:
+                description: >-
+                  What becomes of booked room that no pod uses. Inherited as a whole. A booking
+                  keeps the rule that it was admitted under.
+                nullable: true
+                properties:
+                  lendAfter:
+                    description: >-
+                      Room that a booking's pods have not held for this long is lent. They take it
+                      back within the root's `leadTime`. By default it is not lent.
+                    maxLength: 32
+                    minLength: 2
+                    nullable: true
+                    pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                    type: string
+                  releaseAfter:
+                    description: >-
+                      A booking whose pods have held none of its devices for this long is ended,
+                      after a warning. With no device booked, any pod counts. By default it is kept.
+                    maxLength: 32
+                    minLength: 2
+                    nullable: true
+                    pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                    type: string
+                type: object
               leadTime:
                 description: >-
                   Roots only. How long before a booking starts the pods in its way are evicted,
@@ -365,6 +430,7 @@ spec:
                 description: >-
                   Roots only. How many waves the bookings of one namespace may hold in all. A
                   wave counts once, and once more for each node that it names. Defaults to 1000000.
+                  One booking may have a twentieth as many, not counting nodes, and always 50000.
                 format: int32
                 maximum: 2147483647.0
                 minimum: 1.0
@@ -587,6 +653,40 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: What is booked now, here and in every queue below.
                 type: object
+              borrowed:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: How much of `used` is outside any booking.
+                type: object
+              budget:
+                description: How `spec.budget` stands in this period. It may lag by a minute.
+                nullable: true
+                properties:
+                  booked:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: The hours that are booked for the rest of the period.
+                    type: object
+                  left:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: The hours that can still be booked or borrowed.
+                    type: object
+                  renews:
+                    description: When the next period begins.
+                    format: date-time
+                    type: string
+                  spent:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: The hours that have been booked or borrowed so far.
+                    type: object
+                required:
+                - booked
+                - left
+                - renews
+                - spent
+                type: object
               capacityVector:
                 description: "`spec.capacity` in YARN's bracket spelling."
                 nullable: true
@@ -711,6 +811,9 @@ spec:
       type: string
     - jsonPath: .status.summary
       name: Wants
+      type: string
+    - jsonPath: .status.usedSummary
+      name: Uses
       type: string
     - jsonPath: .status.phase
       name: Phase
@@ -856,6 +959,15 @@ spec:
                 description: Books the requests again and again, on a schedule.
                 nullable: true
                 properties:
+                  except:
+                    description: >-
+                      Ticks to leave out. Adding one frees that occurrence, unless it has begun, and
+                      moves no other.
+                    items:
+                      format: date-time
+                      type: string
+                    maxItems: 256
+                    type: array
                   finishBy:
                     description: >-
                       A local time such as "06:00". An occurrence may then go anywhere from its tick
@@ -896,6 +1008,15 @@ spec:
                 required:
                 - schedule
                 type: object
+              remindBefore:
+                description: >-
+                  The Events `StartsSoon` and `EndsSoon` come this long ahead. By default there
+                  are none.
+                maxLength: 32
+                minLength: 2
+                nullable: true
+                pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                type: string
               requestPolicy:
                 description: "How the requests relate in time. `Together` (the default): their first waves share one start. `Independent`: all, in any arrangement. `Any`: the first listed that fits anywhere in the window. `Ordered`: each ends before the next begins. `OrderedNoGap`: the same, with no idle time."
                 enum:
@@ -1258,6 +1379,29 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  idle:
+                    description: The `idle` of its queue when it was admitted.
+                    nullable: true
+                    properties:
+                      lendAfter:
+                        description: >-
+                          Room that a booking's pods have not held for this long is lent. They take it
+                          back within the root's `leadTime`. By default it is not lent.
+                        maxLength: 32
+                        minLength: 2
+                        nullable: true
+                        pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                        type: string
+                      releaseAfter:
+                        description: >-
+                          A booking whose pods have held none of its devices for this long is ended,
+                          after a warning. With no device booked, any pod counts. By default it is kept.
+                        maxLength: 32
+                        minLength: 2
+                        nullable: true
+                        pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                        type: string
+                    type: object
                   queues:
                     description: >-
                       The queues that it is charged to, from the root down. They stay charged if one
@@ -1353,6 +1497,11 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              lent:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: "While it is active: how much of the booking is offered to borrowers, for being idle."
+                type: object
               observedGeneration:
                 description: The generation of the spec that this status is for.
                 format: int64
@@ -1379,6 +1528,16 @@ spec:
                 type: string
               reason:
                 description: "What needs attention, in a word: why the spec is not booked, or `AtRisk`. The conditions say more."
+                nullable: true
+                type: string
+              releaseAt:
+                description: When it is ended for being idle, unless a pod uses it before then.
+                format: date-time
+                nullable: true
+                type: string
+              remindedOf:
+                description: The start or the end that the last reminder was of.
+                format: date-time
                 nullable: true
                 type: string
               risk:
@@ -1434,7 +1593,7 @@ spec:
                   wanted:
                     description: >-
                       How much was wanted then. Against a limit on the average, an average over its
-                      window.
+                      window. Against a budget, hours in its period.
                     x-kubernetes-int-or-string: true
                 required:
                 - at
@@ -1457,6 +1616,10 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: "While it is active: how much of the booking its released pods request. It may lag by a few seconds."
                 type: object
+              usedSummary:
+                description: "`used`, on one line."
+                nullable: true
+                type: string
               voidedVersion:
                 description: >-
                   The last resourceVersion that a new leader retired, so that its predecessor's
@@ -1478,6 +1641,89 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: usagerecords.laycan.dev
+spec:
+  group: laycan.dev
+  names:
+    kind: UsageRecord
+    plural: usagerecords
+    singular: usagerecord
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.start
+      name: Start
+      type: string
+    - jsonPath: .spec.end
+      name: End
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          What was booked, used and borrowed in a span of time. Where two overlap, only
+          the longer counts.
+        properties:
+          spec:
+            description: What was booked, used and borrowed in a span of time. laycan writes it.
+            properties:
+              end:
+                description: The first second that it does not.
+                format: date-time
+                type: string
+              resources:
+                description: The resources that the numbers in each row are of, in order.
+                items:
+                  type: string
+                type: array
+              rows:
+                description: One for each queue, namespace and user.
+                items:
+                  properties:
+                    booked:
+                      description: "What was booked, used or not. A number for each resource, with spaces between: millicores, bytes or devices, times seconds."
+                      type: string
+                    borrowed:
+                      description: What pods held outside any booking, in the same form.
+                      type: string
+                    namespace:
+                      description: Absent only where a record had too many rows to tell namespaces apart.
+                      type: string
+                    queue:
+                      description: The names from the root down to the queue, joined by slashes.
+                      type: string
+                    used:
+                      description: How much of that pods held, in the same form.
+                      type: string
+                    user:
+                      description: Who booked, if that is known.
+                      type: string
+                  required:
+                  - queue
+                  type: object
+                type: array
+              start:
+                description: The first second that it counts.
+                format: date-time
+                type: string
+            required:
+            - end
+            - resources
+            - rows
+            - start
+            type: object
+        required:
+        - spec
+        title: UsageRecord
+        type: object
+    served: true
+    storage: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1866,6 +2112,9 @@ rules:
   - apiGroups: [laycan.dev]
     resources: [queues/status, reservations/status, yarnclusters/status]
     verbs: [update, patch]
+  - apiGroups: [laycan.dev]
+    resources: [usagerecords]
+    verbs: [list, watch, create, delete]
   # For ttlSecondsAfterFinished.
   - apiGroups: [laycan.dev]
     resources: [reservations]
@@ -1928,7 +2177,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [laycan.dev]
-    resources: [queues, reservations, yarnclusters]
+    resources: [queues, reservations, usagerecords, yarnclusters]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2399,6 +2648,56 @@ webhooks:
           request.kind.group == 'kubeflow.org' && request.kind.kind == 'PyTorchJob' ? dyn(object)[?'spec'][?'runPolicy'][?'suspend'].orValue(false) != true :
           request.kind.group == 'ray.io' && request.kind.kind == 'RayJob' ? dyn(object)[?'spec'][?'suspend'].orValue(false) != true :
           true
+  # Nothing waits for it: what is booked while no replica answers has no name.
+  - name: sign.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    clientConfig:
+      service:
+        name: laycan
+        namespace: laycan-system
+        port: 9443
+        path: /sign
+    rules:
+      - apiGroups: [laycan.dev]
+        apiVersions: [v1alpha1]
+        resources: [reservations]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        resources: [pytorchjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        resources: [rayjobs]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: books
+        expression: |-
+          (request.kind.group == 'laycan.dev' || object.metadata.?labels[?'laycan.dev/book'].hasValue())
+      - name: is-new-or-renamed
+        expression: |-
+          oldObject == null || !(request.kind.group == 'laycan.dev' || oldObject.metadata.?labels[?'laycan.dev/book'].hasValue()) ||
+          object.metadata.?annotations[?'laycan.dev/booked-by'] != oldObject.metadata.?annotations[?'laycan.dev/booked-by']
+      # As laycan does for a workload, and as a restore from a backup does.
+      - name: is-not-made-for-another
+        expression: |-
+          !((object.metadata.?annotations[?'laycan.dev/booked-by'].hasValue() || object.metadata.?labels[?'laycan.dev/workload'].hasValue()) &&
+            authorizer.group('laycan.dev').resource('reservations').subresource('status').namespace(request.namespace).check('update').allowed())
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -2544,6 +2843,64 @@ spec:
         ' lacks the permission to create reservations.laycan.dev in the namespace ' + request.namespace
       reason: Forbidden
 ---
+# It holds with the webhook off or down too, so a name is true or absent.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: laycan-booked-by
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [laycan.dev]
+        apiVersions: [v1alpha1]
+        resources: [reservations]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: [v1alpha2]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v2beta1]
+        resources: [mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: [v1]
+        resources: [pytorchjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["ray.io"]
+        apiVersions: [v1]
+        resources: [rayjobs]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: books
+      expression: |-
+        (request.kind.group == 'laycan.dev' || object.metadata.?labels[?'laycan.dev/book'].hasValue())
+  variables:
+    - name: user
+      expression: |-
+        object.metadata.?annotations[?'laycan.dev/booked-by'].orValue('')
+    # Nobody checks what a workload says before it has the label.
+    - name: earlierUser
+      expression: |-
+        oldObject != null && (request.kind.group == 'laycan.dev' || oldObject.metadata.?labels[?'laycan.dev/book'].hasValue()) ?
+          oldObject.metadata.?annotations[?'laycan.dev/booked-by'].orValue('') : ''
+  validations:
+    - expression: |-
+        variables.user == variables.earlierUser ||
+        (variables.earlierUser == '' && variables.user == request.userInfo.username) ||
+        authorizer.group('laycan.dev').resource('reservations').subresource('status').namespace(request.namespace).check('update').allowed()
+      messageExpression: |-
+        'the annotation laycan.dev/booked-by says who booked, so here it must be ' +
+        (variables.earlierUser == '' ? request.userInfo.username + ' or absent' : variables.earlierUser)
+      reason: Forbidden
+---
 # Warns of laycan.dev/ keys that would do nothing. It never refuses a request.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -2663,7 +3020,7 @@ spec:
     - name: unknown
       expression: |-
         (variables.labels + variables.annotations).filter(key, !(key in
-          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/opt-out', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
+          ['laycan.dev/book', 'laycan.dev/queue', 'laycan.dev/reservation', 'laycan.dev/gang', 'laycan.dev/opt-out', 'laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/booked-by', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released']))
     - name: shouldBeLabels
       expression: |-
         variables.annotations.filter(key, key in
@@ -2671,7 +3028,7 @@ spec:
     - name: shouldBeAnnotations
       expression: |-
         variables.labels.filter(key, key in
-          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
+          ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable', 'laycan.dev/gang-size', 'laycan.dev/booked-by', 'laycan.dev/promised-start', 'laycan.dev/state', 'laycan.dev/released'])
     # Such a key may be on some pod templates and not on others, but not if it is also above them.
     - name: notOnPods
       expression: |-
@@ -2749,6 +3106,17 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: laycan-book
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: laycan-booked-by
+  labels:
+    app.kubernetes.io/name: laycan
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: laycan-booked-by
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -47,7 +47,7 @@ on_local() {
   fi
   suite=$(build_suite)
   if [[ ${modules[*]} == *scheduled ]]; then
-    need helm
+    need helm prometheus
     # Built now, so that the build does not starve the tests that run beside it.
     [[ $("$suite" --list "${FILTER:-}") != *kinds::a_jobset* ]] || need jobset
   fi

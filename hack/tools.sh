@@ -7,7 +7,7 @@
 # Prints a PATH that holds them all. A program in $KUBEBUILDER_ASSETS or on PATH is used as
 # it is. Otherwise a pinned version comes from conda-forge if micromamba, mamba or conda is
 # there; failing that, etcd, kube-apiserver and kubectl come from the envtest archive.
-# A container runtime and promtool come from Debian's packages, unpacked and not installed.
+# A container runtime, Prometheus and promtool come from Debian's packages, unpacked and not installed.
 # The controllers jobset and kueue are built from their Go modules. With --manifests, it prints
 # a directory that holds the `crds` of jobset, kueue, training-operator, mpi-operator or kuberay.
 # Downloads are kept in $LAYCAN_CACHE (default ~/.cache/laycan).
@@ -137,6 +137,9 @@ fetch() {
       return ;;
     busybox)
       cached busybox from_debian busybox-static
+      return ;;
+    prometheus)
+      cached prometheus from_debian prometheus
       return ;;
     promtool) # a package of its own from Debian 13 on
       cached promtool from_debian promtool 2>/dev/null || cached promtool from_debian prometheus

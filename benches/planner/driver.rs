@@ -66,6 +66,7 @@ impl Driver {
         let mut planner = Planner::default();
         planner.observe(Input::Queue(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())), T0);
+        planner.observe(Input::Record(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Node(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())), T0);
         planner.observe(Input::OtherPods(Default::default()), T0);

@@ -13,7 +13,8 @@ pods:
   # off for a calendar that touches no pod.
   enabled: true
   # Add the scheduling gate to pods that opt in, and suspend new workloads that book themselves.
-  # Without it, those templates must carry the gate, and those workloads be created suspended.
+  # Without it, those templates must carry the gate, those workloads be created suspended, and
+  # nobody is recorded as having booked.
   webhook: true
 
 workloads:
@@ -49,7 +50,7 @@ installCRDs: true
 renderNamespace: false
 
 monitoring:
-  # A PodMonitor and the alert rules, for the Prometheus operator.
+  # A PodMonitor and the alert rules, for the Prometheus operator, and a dashboard for Grafana.
   enabled: false
   # Labels by which your Prometheus selects them.
   labels: {}

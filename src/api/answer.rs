@@ -91,6 +91,7 @@ pub struct Shortfall {
     pub at: Timestamp,
 
     /// How much was wanted then. Against a limit on the average, an average over its window.
+    /// Against a budget, hours in its period.
     pub wanted: Quantity,
 
     /// How much was free then, in the same terms.

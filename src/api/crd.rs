@@ -5,11 +5,11 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::CustomResourceExt;
 
-use super::{Queue, Reservation, YarnCluster};
+use super::{Queue, Reservation, UsageRecord, YarnCluster};
 
 /// Every CustomResourceDefinition that laycan needs.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    let mut crds = vec![Queue::crd(), Reservation::crd(), YarnCluster::crd()];
+    let mut crds = vec![Queue::crd(), Reservation::crd(), UsageRecord::crd(), YarnCluster::crd()];
     for version in crds.iter_mut().flat_map(|crd| &mut crd.spec.versions) {
         if let Some(validation) = &mut version.schema
             && let Some(schema) = &mut validation.open_api_v3_schema

@@ -9,6 +9,8 @@ pub const COUNT: u32 = 100_000;
 pub const DURATION: Seconds = 366 * DAY;
 /// Of a series, within the horizon.
 pub const OCCURRENCES: usize = 2500;
+/// In `recurrence.except`.
+pub const EXCEPTIONS: usize = 256;
 pub const DEFAULT_LEAD: Seconds = 2 * MINUTE;
 pub const LONGEST_LEAD: Seconds = HOUR;
 /// Booked on top of a workload's own time limit, for its controller to fail it in. A suspension

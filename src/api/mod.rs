@@ -3,8 +3,11 @@
 pub(crate) mod allocations;
 mod answer;
 mod application;
+pub(crate) mod booked_by;
+mod budget;
 pub mod condition;
 mod crd;
+mod idle;
 pub(crate) mod input;
 pub(crate) mod json;
 mod lenient;
@@ -19,6 +22,7 @@ mod request;
 mod reservation;
 mod stored;
 pub(crate) mod text;
+mod usage_record;
 mod validate;
 mod value;
 pub(crate) mod workload_keys;
@@ -29,11 +33,13 @@ pub use application::{
     ApplicationMaster, ApplicationRef, ApplicationStatus, SparkApplicationRef, WorkloadRef,
     YarnApplicationRef,
 };
+pub use budget::{Budget, BudgetPeriod, BudgetStatus};
 pub use crd::crds;
+pub use idle::Idle;
 pub(crate) use lenient::{Lenient, Unreadable};
 pub(crate) use parse::{
-    FieldError, ParsedPool, ParsedQueue, ParsedReservation, Selector, Timing, check_label_keys,
-    duration as parse_booked_duration,
+    FieldError, IdleRule, ParsedPool, ParsedQueue, ParsedReservation, Selector, Timing,
+    amounts as parse_amounts, check_label_keys, duration as parse_booked_duration,
 };
 pub use pool::{Devices, Maintenance};
 pub use queue::{
@@ -45,6 +51,7 @@ pub use reservation::{Booking, Reservation, ReservationSpec, ReservationStatus};
 // The planner's inputs, which its tests and benchmarks also make. They may change.
 #[doc(hidden)]
 pub use stored::Stored;
+pub use usage_record::{AmountSeconds, UsageRecord, UsageRecordSpec, UsageRow};
 pub(crate) use validate::Validator;
 pub(crate) use value::quantities;
 pub use value::{Quantities, Quantity, Timestamp};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Devices, Maintenance, Quantities, Timestamp,
+    Budget, BudgetStatus, Devices, Idle, Maintenance, Quantities, Timestamp,
     condition::Condition,
     limits,
     value::{DURATION, PERCENTAGE, capacity_schema, maximum_schema, short_name_rule},
@@ -166,7 +166,8 @@ pub struct QueueSpec {
     pub disruption_budgets: Option<DisruptionBudgets>,
 
     /// Roots only. How many waves the bookings of one namespace may hold in all. A wave counts
-    /// once, and once more for each node that it names. Defaults to 1000000.
+    /// once, and once more for each node that it names. Defaults to 1000000. One booking may have
+    /// a twentieth as many, not counting nodes, and always 50000.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_waves_per_namespace: Option<i32>,
@@ -191,6 +192,14 @@ pub struct QueueSpec {
     /// Limits on how much of the queue, with all below it, any one namespace may book.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sharing: Option<Sharing>,
+    /// What becomes of booked room that no pod uses. Inherited as a whole. A booking keeps the rule
+    /// that it was admitted under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<Idle>,
+    /// How many hours the queue, with all below it, may spend in a period: booked, used or not, and
+    /// borrowed. Past it nothing new is booked or lent, and nothing is stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
 
     /// Another capacity for a time, such as for maintenance or a loan. Windows may not overlap.
     /// The queue's children are split anew inside each.
@@ -293,6 +302,12 @@ pub struct QueueStatus {
     /// by a few seconds.
     #[serde(default, skip_serializing_if = "Quantities::is_empty")]
     pub used: Quantities,
+    /// How much of `used` is outside any booking.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub borrowed: Quantities,
+    /// How `spec.budget` stands in this period. It may lag by a minute.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<BudgetStatus>,
 
     /// Booked against guaranteed, on one line.
     #[serde(skip_serializing_if = "Option::is_none")]

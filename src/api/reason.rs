@@ -12,6 +12,7 @@ use super::Phase;
 pub enum RefusalReason {
     Overcommit,
     SharingLimit,
+    OverBudget,
     Fragmented,
     NodesAway,
     QueueNotFound,
@@ -23,6 +24,7 @@ pub enum RefusalReason {
     SearchLimit,
     WaveLimit,
     ExceedsCapacity,
+    ExceedsSharingLimit,
     ExceedsMaxDuration,
     NoNodeFits,
     NotALeaf,
@@ -38,6 +40,7 @@ impl RefusalReason {
         match self {
             Self::Overcommit
             | Self::SharingLimit
+            | Self::OverBudget
             | Self::Fragmented
             | Self::NodesAway
             | Self::QueueNotFound
@@ -49,6 +52,7 @@ impl RefusalReason {
             | Self::SearchLimit
             | Self::WaveLimit => Phase::Waitlisted,
             Self::ExceedsCapacity
+            | Self::ExceedsSharingLimit
             | Self::ExceedsMaxDuration
             | Self::NoNodeFits
             | Self::NotALeaf
@@ -87,7 +91,12 @@ pub enum ReservationReason {
     SuspiciousQuantity,
     OccurrenceSkipped,
     Moved,
+    MovedToOtherNodes,
+    ReleaseAhead,
+    ReleasedIdle,
     ReleasedUnused,
+    StartsSoon,
+    EndsSoon,
     AtRisk,
     NoLongerAtRisk,
     Started,
@@ -129,6 +138,7 @@ pub enum PodReason {
     NotALeaf,
     NamespaceNotAllowed,
     QueueClosed,
+    OverBudget,
     ExceedsMaximum,
     NoNodeFits,
     WaitingForRoom,

@@ -110,6 +110,10 @@ pub struct Recurrence {
     /// No tick at or after this counts. By default the series never ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
+    /// Ticks to leave out. Adding one frees that occurrence, unless it has begun, and moves no other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::EXCEPTIONS))]
+    pub except: Vec<Timestamp>,
 
     /// `Refuse` (the default): the series is admitted only if every occurrence in the horizon
     /// fits. `Skip`: those that do not fit are left out and reported.

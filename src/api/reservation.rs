@@ -9,8 +9,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Allocation, ApplicationRef, ApplicationStatus, AtEnd, Phase, Quantities, Recurrence, Request,
-    RequestPolicy, Risk, Shortfall, TimePreference, Timestamp,
+    Allocation, ApplicationRef, ApplicationStatus, AtEnd, Idle, Phase, Quantities, Recurrence,
+    Request, RequestPolicy, Risk, Shortfall, TimePreference, Timestamp,
     condition::Condition,
     limits,
     value::{DURATION, short_name_rule},
@@ -33,6 +33,7 @@ use super::{
     selectable = ".status.phase",
     printcolumn(name = "Queue", type_ = "string", json_path = ".spec.queueName"),
     printcolumn(name = "Wants", type_ = "string", json_path = ".status.summary"),
+    printcolumn(name = "Uses", type_ = "string", json_path = ".status.usedSummary"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
     printcolumn(name = "Start", type_ = "string", json_path = ".status.start"),
@@ -131,6 +132,10 @@ pub struct ReservationSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DURATION), length(min = 2, max = 32))]
     pub idle_timeout: Option<String>,
+    /// The Events `StartsSoon` and `EndsSoon` come this long ahead. By default there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2, max = 32))]
+    pub remind_before: Option<String>,
 
     /// Delete the Reservation this long after it has completed or expired, or later if it still
     /// counts against a sharing limit. By default it is kept.
@@ -148,6 +153,7 @@ impl ReservationSpec {
             at_end: None,
             application: None,
             idle_timeout: None,
+            remind_before: None,
             ttl_seconds_after_finished: None,
             ..spec.clone()
         };
@@ -203,6 +209,18 @@ pub struct ReservationStatus {
     /// seconds.
     #[serde(default, skip_serializing_if = "Quantities::is_empty")]
     pub used: Quantities,
+    /// `used`, on one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used_summary: Option<String>,
+    /// While it is active: how much of the booking is offered to borrowers, for being idle.
+    #[serde(default, skip_serializing_if = "Quantities::is_empty")]
+    pub lent: Quantities,
+    /// When it is ended for being idle, unless a pod uses it before then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release_at: Option<Timestamp>,
+    /// The start or the end that the last reminder was of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reminded_of: Option<Timestamp>,
 
     /// What stands in the way of the spec.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -244,6 +262,9 @@ pub struct Booking {
     /// The queues that it is charged to, from the root down. They stay charged if one is deleted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub queues: Vec<String>,
+    /// The `idle` of its queue when it was admitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<Idle>,
 
     /// Room for how many pods of which request, and when.
     #[serde(default)]

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     FieldError, Timestamp,
+    booked_by::BOOKED_BY_ANNOTATION,
     json::pruned,
     workload_keys::{DERIVED_FROM_ANNOTATION, WORKLOAD_LABEL},
 };
@@ -20,7 +21,7 @@ use super::{
 /// the other nor stops a watch. Each error names the field.
 #[derive(Clone, Debug)]
 pub struct Stored<K: HasSpec + HasStatus> {
-    /// Without managed fields or owners, and with only the label and annotation of a workload.
+    /// Without managed fields or owners, and with only the label and annotations that laycan reads.
     pub metadata: ObjectMeta,
     pub spec: Result<K::Spec, FieldError>,
     /// An error only if there is a booking that cannot be read. The rest can be made again.
@@ -66,17 +67,19 @@ struct Metadata {
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<Timestamp>,
     finalizers: Option<Vec<String>>,
-    labels: Option<WorkloadKeys>,
-    annotations: Option<WorkloadKeys>,
+    labels: Option<KnownKeys>,
+    annotations: Option<KnownKeys>,
 }
 
 /// The others can be large, and are passed over without being copied.
 #[derive(Deserialize)]
-struct WorkloadKeys {
+struct KnownKeys {
     #[serde(rename = "laycan.dev/workload")]
     workload: Option<String>,
     #[serde(rename = "laycan.dev/derived-from")]
     derived_from: Option<String>,
+    #[serde(rename = "laycan.dev/booked-by")]
+    booked_by: Option<String>,
 }
 
 fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, FieldError> {
@@ -128,8 +131,13 @@ where
             finalizers: metadata.finalizers,
             labels: (metadata.labels.and_then(|labels| labels.workload))
                 .map(|uid| [(WORKLOAD_LABEL.into(), uid)].into()),
-            annotations: (metadata.annotations.and_then(|all| all.derived_from))
-                .map(|digests| [(DERIVED_FROM_ANNOTATION.into(), digests)].into()),
+            annotations: metadata.annotations.map(|all| {
+                let kept = [
+                    (DERIVED_FROM_ANNOTATION, all.derived_from),
+                    (BOOKED_BY_ANNOTATION, all.booked_by),
+                ];
+                kept.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+            }),
             ..ObjectMeta::default()
         };
         Ok(Self { metadata, spec: decode("spec", &spec), status })

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
     am, book, crds, extend, fit, import, maintenance, plugin, queues, replay, run, simulate,
-    submit, timeline, ui, ungate,
+    submit, timeline, ui, ungate, usage,
 };
 use support::output;
 
@@ -28,6 +28,7 @@ enum Command {
     Extend(extend::Args),
     Queues(queues::Args),
     Timeline(timeline::Args),
+    Usage(usage::Args),
     Maintenance(maintenance::Args),
     Ui(ui::Args),
     Run(run::Args),
@@ -64,6 +65,7 @@ pub fn main() -> ExitCode {
         Command::Extend(args) => block_on(extend::run(args)),
         Command::Queues(args) => block_on(queues::run(args)),
         Command::Timeline(args) => block_on(timeline::run(args)),
+        Command::Usage(args) => block_on(usage::run(args)),
         Command::Maintenance(args) => block_on(maintenance::run(args)),
         Command::Ui(args) => block_on(ui::run(args)),
         Command::Completion(args) => plugin::completion(command(), &args),

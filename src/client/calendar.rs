@@ -26,7 +26,7 @@ use super::{
     operator::{OperatorAddress, OperatorClient},
 };
 use crate::{
-    api::{Lenient, Quantities, Queue, Reservation, Stored, Unreadable},
+    api::{Lenient, Quantities, Queue, Reservation, Stored, Unreadable, UsageRecord},
     controller::{self, Watch, Watchable, name, namespaced_name, uid},
     engine::Time,
     model::{OtherPods, PodInfo, claims::ClaimTable},
@@ -93,7 +93,7 @@ impl CalendarClient {
         }
         let complete = operator.url.is_none()
             && calendar.all_namespaces
-            && permitted(calendar.list_nodes_and_namespaces(follows_nodes).await)?;
+            && permitted(calendar.list_the_rest(follows_nodes).await)?;
         if !complete {
             calendar.operator =
                 Some(OperatorClient::new(operator, config, calendar.client.clone()));
@@ -141,6 +141,9 @@ impl CalendarClient {
                         .run(|change| self.observe(change)),
                     Watch::new(self.all::<Lenient<Namespace>>(), name)
                         .run(|change| self.observe(change)),
+                    Watch::new(self.all::<Lenient<UsageRecord>>(), name)
+                        .optional()
+                        .run(|change| self.observe(change)),
                     Watch::new(self.all::<Lenient<ResourceSlice>>(), name)
                         .optional()
                         .run(|change| self.observe(change)),
@@ -183,7 +186,7 @@ impl CalendarClient {
         self.list(self.reservations(), uid, |it| self.observe(it)).await
     }
 
-    async fn list_nodes_and_namespaces(&self, follows_nodes: bool) -> kube::Result<()> {
+    async fn list_the_rest(&self, follows_nodes: bool) -> kube::Result<()> {
         self.list(self.all::<Lenient<Namespace>>(), name, |change| self.observe(change)).await?;
         self.list(self.all::<Lenient<Node>>(), name, |change| self.observe(change)).await?;
         if self.planner().counts_devices() {
@@ -191,6 +194,13 @@ impl CalendarClient {
                 .list(self.all::<Lenient<ResourceSlice>>(), name, |change| self.observe(change));
             if !is_served(slices.await)? {
                 self.observe(Input::Slice(WatchEvent::Listed(HashSet::new())));
+            }
+        }
+        if self.planner().reads_past() {
+            let records =
+                self.list(self.all::<Lenient<UsageRecord>>(), name, |change| self.observe(change));
+            if !is_served(records.await)? {
+                self.observe(Input::Record(WatchEvent::Listed(HashSet::new())));
             }
         }
         if follows_nodes {
@@ -288,7 +298,7 @@ pub(crate) fn no_such_queue(queue: &str) -> String {
     format!("there is no queue named {queue:?}; `laycan queues` lists them")
 }
 
-/// A cluster before 1.34 serves no devices.
+/// A cluster before 1.34 serves no devices, and an older install of laycan no records.
 fn is_served(outcome: kube::Result<()>) -> kube::Result<bool> {
     match outcome {
         Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),

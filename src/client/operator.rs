@@ -68,7 +68,7 @@ impl OperatorClient {
         match &self.address.url {
             Some(url) => anyhow!("cannot ask the operator at {url}: {cause}"),
             None => anyhow!(
-                "you may not read the whole cluster, so only the operator can say what is free, \
+                "you may not read the whole cluster, so only the operator can answer, \
                  and it cannot be asked through service {}/laycan: {cause}\n\
                  If it runs elsewhere, pass --operator-namespace or --server.",
                 self.address.namespace

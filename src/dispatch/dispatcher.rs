@@ -18,6 +18,7 @@ use crate::{
     engine::{Seconds, Time},
     model::{
         Calendar, CalendarRequest, Event, OtherPods, PodId, PodInfo, Role, Uid, Usage,
+        accounting::Rates,
         claims::ClaimTable,
         quota::Quotas,
         workload::{WorkloadInfo, WorkloadOrder, WorkloadOrders},
@@ -47,6 +48,7 @@ pub(crate) struct Plan {
     pub actions: Vec<PodAction>,
     pub events: Vec<(PodId, Event)>,
     pub usage: Usage,
+    pub rates: Rates,
     pub workloads: WorkloadOrders,
     /// How many pods are behind the gate.
     pub gated: usize,
@@ -137,18 +139,21 @@ impl Dispatcher {
             None => StartsToCheck::AllUpcoming,
         };
         self.term.notices.update(&calendar.bookings, now);
+        self.term.idle_timers.follow(&calendar.bookings, now);
         let pods = self.pods.values().map(Box::as_ref);
         let found = passes::plan(pods, &self.term, &self.quotas, calendar, starts, now);
 
         let mut decisions = found.decisions;
-        // A booking whose pods cannot be made is not idle.
-        let mut unused = found.used.unused;
-        unused.retain(|booking| {
-            decisions
-                .suspicions
-                .get(&booking.uid)
-                .is_none_or(|it| it.risk.reason != RiskReason::QuotaExceeded)
-        });
+        // A booking whose pods cannot be made is not released for that.
+        let mut timed = found.used.timed;
+        for (booking, suspicion) in &decisions.suspicions {
+            if let Some(found) = timed
+                .get_mut(booking)
+                .filter(|_| suspicion.risk.reason == RiskReason::QuotaExceeded)
+            {
+                (found.has_pods, found.holds_devices) = (true, true);
+            }
+        }
         for (booking, risk) in self.term.suspicions.update(take(&mut decisions.suspicions), now) {
             decisions.add_risk(booking, risk);
         }
@@ -175,11 +180,14 @@ impl Dispatcher {
                 queues: found.used.queues,
                 reservations: found.used.reservations,
                 risks: decisions.risks,
-                idle: self.term.idle_timers.update(unused, now),
+                idle: self.term.idle_timers.update(timed, now),
+                lent: found.used.lent,
+                borrowed: found.used.borrowed,
                 with_pods: with_pods.clone(),
                 pods: found.used.nodes.pods,
                 unbooked: Arc::new(found.used.nodes.unbooked),
             },
+            rates: found.used.rates,
             workloads: WorkloadOrders { orders, with_pods },
             gated: self.pods.values().filter(|pod| matches!(pod.role, Role::Gated { .. })).count(),
             request: decisions.request,

@@ -20,6 +20,8 @@ pub(super) enum GateReason {
     AwaitingScheduler,
     /// Its booking is about to move to a node that suits it, if there is one.
     AwaitingMove,
+    /// The room that has come free may be about to be booked.
+    AwaitingPlanner,
     OtherGates,
     /// With why.
     UncountableClaim(String),
@@ -54,6 +56,11 @@ pub(super) enum GateReason {
     NotALeaf(QueueName),
     NamespaceNotAllowed(QueueName),
     QueueClosed(QueueName),
+    OverBudget {
+        queue: QueueName,
+        resource: Name,
+        renews: Time,
+    },
     ExceedsMaximum {
         queue: QueueName,
         resource: Name,
@@ -88,7 +95,10 @@ impl GateReason {
     /// A warning if waiting will not help. `None` if the wait is too short to tell of.
     pub fn event(&self) -> Option<Event> {
         Some(match self {
-            Self::AwaitingCalendar | Self::AwaitingScheduler | Self::AwaitingMove => return None,
+            Self::AwaitingCalendar
+            | Self::AwaitingScheduler
+            | Self::AwaitingPlanner
+            | Self::AwaitingMove => return None,
             Self::UncountableClaim(why) => Event::warning(
                 PodReason::UncountableClaim,
                 format!("its devices cannot be counted, so it is not released: {why}"),
@@ -223,6 +233,13 @@ impl GateReason {
                 format!(
                     "queue {queue} is closed, so no borrower starts in it or below it; name \
                      another queue, or ask an admin"
+                ),
+            ),
+            Self::OverBudget { queue, resource, renews } => Event::warning(
+                PodReason::OverBudget,
+                format!(
+                    "the budget of queue {queue} has no {resource} hours left until it renews at {}",
+                    Timestamp(*renews)
                 ),
             ),
             Self::ExceedsMaximum { queue, resource } => Event::warning(

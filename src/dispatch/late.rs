@@ -42,6 +42,9 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
         if found.contains_key(&booking.info.uid) || !is_booked(cx, index) {
             continue;
         }
+        if !pod.is_bound() && root.may_await_lent_room(pod) {
+            continue;
+        }
         let uid = &pod.info.id.uid;
         let risk = if !pod.is_gated() {
             not_running(pod, root.now).or_else(|| cut_short(cx, index))

@@ -24,8 +24,11 @@ pub(super) fn missing_pods(cx: Context<'_>, quotas: &Quotas) -> BTreeMap<Uid, Su
     let running = root.workloads.iter().filter(|workload| workload.standing == Standing::InBooking);
     let workloads: BTreeMap<_, _> = running.filter_map(|it| Some((it.booking?, it))).collect();
     let mut found = BTreeMap::new();
-    for slot in cx.coverage.unused.iter().filter(|slot| slot.span.contains(root.now)) {
-        let (booking, workload) = (root.bookings[slot.booking].info, workloads.get(&slot.booking));
+    let unused = cx.coverage.unused.iter().map(|slot| (slot.booking, slot.span, &slot.shape));
+    let lent = cx.coverage.lent.iter().filter(|lent| lent.shape.fits(&lent.room));
+    let lent = lent.map(|lent| (lent.booking, lent.span, &lent.shape));
+    for (booking, _, shape) in unused.chain(lent).filter(|(_, span, _)| span.contains(root.now)) {
+        let (booking, workload) = (root.bookings[booking].info, workloads.get(&booking));
         if found.contains_key(&booking.uid) {
             continue;
         }
@@ -38,7 +41,7 @@ pub(super) fn missing_pods(cx: Context<'_>, quotas: &Quotas) -> BTreeMap<Uid, Su
                     .or_else(|| without_pods(workload, root.now))
             }
             None if quotas.has_any_in(&booking.namespace) => {
-                over_quota(&root.resources.resources(&slot.shape))
+                over_quota(&root.resources.resources(shape))
             }
             None => None,
         };

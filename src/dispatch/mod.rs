@@ -17,6 +17,7 @@
 
 mod action;
 mod amounts;
+mod booked_room;
 mod context;
 mod coverage;
 mod decisions;
@@ -34,6 +35,7 @@ mod next_change;
 mod node_usage;
 mod passes;
 mod patch;
+mod rates;
 mod reclaim;
 mod release;
 mod resource_names;

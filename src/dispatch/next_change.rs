@@ -21,6 +21,11 @@ pub(super) fn next_change(root: &RootSnapshot<'_>) -> Option<Time> {
         note(wave.span.start);
         note(wave.span.end);
     }
+    if root.spec.is_offering_room
+        || root.bookings.iter().any(|it| it.info.idle.lend_after.is_some())
+    {
+        note(now + 1);
+    }
     for allotment in root.queues.iter().filter_map(|queue| queue.allotment) {
         note(allotment.next_change(now));
     }

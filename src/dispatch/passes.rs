@@ -69,10 +69,9 @@ fn plan_root(
     starts: StartsToCheck,
 ) -> Findings {
     // Every later step treats a covered pod as booked, and any other as a borrower.
-    let coverage = cover(root);
+    let coverage = cover(root, &term.idle_timers);
     let cx = Context { root, coverage: &coverage, neighbours: &Neighbours::of(root, &coverage) };
-    let mut found =
-        Findings { used: measure_usage(cx, &term.refused_nodes), ..Findings::default() };
+    let mut found = Findings { used: measure_usage(cx, term), ..Findings::default() };
     found.decisions.suspicions = missing_pods(cx, quotas);
     found.decisions.refused_nodes = refused_nodes(cx);
     if let Some(time) = next_change(root) {

@@ -14,6 +14,8 @@ pub enum Account {
         queue: QueueName,
         namespace: Name,
     },
+    /// A queue that has a budget, with everything below it.
+    Budget(QueueName),
     Node(NodeName),
     /// Nodes on each of which a series holds the same. It is read as part of each [`Account::Node`].
     AlikeNodes(Arc<[NodeName]>),

@@ -1,6 +1,8 @@
 //! What a queue asks for.
 
-use super::{CapacityVector, Sharing, Span, Time};
+use std::sync::Arc;
+
+use super::{Budget, CapacityVector, Sharing, Span, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BookUpTo {
@@ -18,6 +20,7 @@ pub struct CapacitySpec {
     pub windows: Vec<(Span, CapacityVector)>,
     pub book_up_to: Option<BookUpTo>,
     pub sharing: Option<Sharing>,
+    pub budget: Option<Arc<Budget>>,
 }
 
 impl CapacitySpec {

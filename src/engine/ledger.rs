@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::{
-    Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Stacked, Time, Timeline,
-    charge::for_each_line, integral::Integral, timeline::Part,
+    Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Span, Stacked, Time,
+    Timeline, charge::for_each_line, integral::Integral, timeline::Part,
 };
 
 /// What one account holds over time.
@@ -42,7 +42,7 @@ impl Load {
 pub struct Ledger {
     /// What each queue and tenant holds.
     loads: HashMap<Account, Load>,
-    /// For each tenant's [`Integral`].
+    /// For the [`Integral`] of each tenant and budget.
     offsets: HashMap<Account, Load>,
     pub nodes: NodeLoads,
 }
@@ -69,9 +69,14 @@ impl Ledger {
         }
     }
 
-    pub(super) fn integral(&self, tenant: &Account, resource: &str) -> Integral<'_> {
-        let offsets = self.offsets.get(tenant).and_then(|offsets| offsets.get(resource));
-        Integral::new(self.load(tenant).get(resource), offsets)
+    pub(super) fn integral(&self, account: &Account, resource: &str) -> Integral<'_> {
+        let offsets = self.offsets.get(account).and_then(|offsets| offsets.get(resource));
+        Integral::new(self.load(account).get(resource), offsets)
+    }
+
+    /// What a tenant or a budget holds within `span`.
+    pub fn amount_seconds(&self, account: &Account, resource: &str, span: Span) -> i128 {
+        self.integral(account, resource).within(span)
     }
 
     pub fn charge(&mut self, charge: Charge<'_>) {
@@ -112,12 +117,13 @@ impl Ledger {
         }
     }
 
-    fn add(&mut self, account: &Account, resource: &Name, parts: &[Part]) {
+    /// Each part is an amount for a span. A negative one takes off what was added.
+    pub(crate) fn add(&mut self, account: &Account, resource: &Name, parts: &[Part]) {
         match account {
             _ if parts.is_empty() => {}
             Account::Node(node) => self.nodes.add(node, resource, parts),
             Account::AlikeNodes(nodes) => self.nodes.add_series(nodes, resource, parts),
-            Account::Tenant { .. } => {
+            Account::Tenant { .. } | Account::Budget(_) => {
                 add_to(&mut self.loads, account, resource, parts);
                 add_to(&mut self.offsets, account, resource, &Integral::offsets(parts));
             }

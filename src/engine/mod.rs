@@ -6,9 +6,11 @@
 
 mod account;
 mod allotments;
+mod budget;
 mod capacity_spec;
 mod charge;
 mod demand;
+mod hours;
 mod integral;
 mod ledger;
 mod names;
@@ -41,9 +43,11 @@ pub use yarn_syntax::BracketError;
 pub use {
     account::Account,
     allotments::Allotments,
+    budget::{Budget, Period},
     capacity_spec::{BookUpTo, CapacitySpec},
     charge::{Charge, ChargeDelta, alike_nodes, on_nodes},
     demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window, extent},
+    hours::{Hours, parse_hours},
     ledger::{Ledger, Load},
     names::{NodeName, QueueName},
     packing::{

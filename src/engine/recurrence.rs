@@ -3,6 +3,8 @@
 //! The schedule is evaluated on the wall clock and then mapped to instants: a time that the clocks
 //! skip fires when they resume, and one that they repeat fires the first time.
 
+use std::collections::BTreeSet;
+
 use croner::{
     Cron,
     errors::CronError,
@@ -32,6 +34,8 @@ pub struct Recurrence {
     finish_by: Option<civil::Time>,
     /// Only ticks within this count.
     lifetime: Span,
+    /// The ticks that are left out.
+    except: BTreeSet<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +72,23 @@ impl Recurrence {
         let parser = CronParser::builder().seconds(SecondsField::Disallowed).year(Year::Disallowed);
         let cron = parser.build().parse(schedule)?;
         match cron.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true) {
-            Ok(_) => Ok(Self { cron, zone, finish_by, lifetime }),
+            Ok(_) => Ok(Self { cron, zone, finish_by, lifetime, except: BTreeSet::new() }),
             Err(_) => Err(ScheduleError::NoSuchDay),
         }
+    }
+
+    /// Leaves out a tick. Fails with the next tick, if `time` is none.
+    pub fn leave_out(&mut self, time: Time) -> Result<(), Option<Time>> {
+        let next = self.ticks_after(time - 1).next().map(|(_, tick)| tick);
+        if next != Some(time) {
+            return Err(next);
+        }
+        self.except.insert(time);
+        Ok(())
+    }
+
+    pub const fn left_out(&self) -> &BTreeSet<Time> {
+        &self.except
     }
 
     pub const fn is_flexible(&self) -> bool {
@@ -102,7 +120,9 @@ impl Recurrence {
                 leeway: finish.map(seconds_to),
             })
         });
-        occurrences.take_while(|occurrence| occurrence.tick < self.lifetime.end)
+        occurrences
+            .take_while(|occurrence| occurrence.tick < self.lifetime.end)
+            .filter(|occurrence| !self.except.contains(&occurrence.tick))
     }
 
     /// From the last tick at or before `time` to the next. A wave belongs to the occurrence whose

@@ -9,8 +9,9 @@ use std::{
 };
 
 use super::{
-    ALWAYS, Account, Allotment, Allotments, BookUpTo, Capacity, CapacitySpec, CapacityVector, Name,
-    QueueName, Resources, Seconds, Sharing, Steps, Time, resources::POD_SLOTS, split, split::limit,
+    ALWAYS, Account, Allotment, Allotments, BookUpTo, Budget, Capacity, CapacitySpec,
+    CapacityVector, DAY, Name, QueueName, Resources, Seconds, Sharing, Steps, Time,
+    resources::POD_SLOTS, split, split::limit,
 };
 
 /// A root is at depth 1.
@@ -46,6 +47,7 @@ pub struct QueueCapacity {
     pub allotment: Allotments,
     pub book_up_to: BookUpTo,
     pub sharing: Option<Sharing>,
+    pub budget: Option<Arc<Budget>>,
     pub is_leaf: bool,
     /// The resources, outside any window, of which it gets less than it asked for.
     pub scaled_down: BTreeSet<Name>,
@@ -56,6 +58,19 @@ pub struct QueueCapacity {
 }
 
 impl QueueCapacity {
+    /// Those of its `sharing` and its `budget`, for a booking by `namespace`.
+    pub fn accounts_of_limits(&self, namespace: &Name) -> impl Iterator<Item = Account> + use<> {
+        let tenant = self
+            .sharing
+            .map(|_| Account::Tenant { queue: self.name.clone(), namespace: namespace.clone() });
+        tenant.into_iter().chain(self.budget.as_ref().map(|_| Account::Budget(self.name.clone())))
+    }
+
+    /// The window of its limit on a namespace's average, if it has one.
+    pub fn average_window(&self) -> Option<Seconds> {
+        self.sharing.filter(|sharing| sharing.average.is_some()).map(|sharing| sharing.window)
+    }
+
     /// The part of `allotment` that bookings may fill.
     pub const fn bookable<'a>(&self, allotment: &'a Allotment) -> &'a Resources {
         match self.book_up_to {
@@ -91,11 +106,9 @@ impl QueuePath {
     /// The accounts that a booking by `namespace` is charged to.
     pub fn accounts(&self, namespace: &Name) -> Vec<Account> {
         let queues = self.queues().map(|queue| Account::Queue(queue.name.clone()));
-        let tenants = self.queues().filter(|queue| queue.sharing.is_some()).map(|queue| {
-            Account::Tenant { queue: queue.name.clone(), namespace: namespace.clone() }
-        });
+        let limits = self.queues().flat_map(|queue| queue.accounts_of_limits(namespace));
         let slots = self.root().pod_slots.iter().map(|root| Account::PodSlots(root.name.clone()));
-        queues.chain(tenants).chain(slots).collect()
+        queues.chain(limits).chain(slots).collect()
     }
 
     /// For how long after its end a booking here still counts against a limit.
@@ -103,17 +116,38 @@ impl QueuePath {
         self.queues().filter_map(|queue| queue.sharing).map(Sharing::history).max().unwrap_or(0)
     }
 
-    /// The same path with no limits on sharing, or on the number of pods.
+    pub fn has_budget(&self) -> bool {
+        self.queues().any(|queue| queue.budget.is_some())
+    }
+
+    /// How far apart in time two bookings here can be, and still count against one limit.
+    pub fn reach(&self) -> Seconds {
+        self.history().max(if self.has_budget() { 32 * DAY } else { 0 })
+    }
+
+    /// The same path with no budget, and no limit on sharing or on the number of pods.
     #[must_use]
-    pub fn unshared(&self) -> Self {
-        let strip = |queue: &Arc<QueueCapacity>| match (queue.sharing, &queue.pod_slots) {
-            (None, None) => queue.clone(),
-            _ => Arc::new(QueueCapacity {
-                sharing: None,
-                pod_slots: None,
-                ..QueueCapacity::clone(queue)
-            }),
-        };
+    pub fn with_only_capacity(&self) -> Self {
+        self.stripped(|_| None)
+    }
+
+    /// As [`Self::with_only_capacity`], but for the limits on sharing.
+    #[must_use]
+    pub fn with_only_capacity_and_sharing(&self) -> Self {
+        self.stripped(|queue| queue.sharing)
+    }
+
+    fn stripped(&self, sharing: fn(&QueueCapacity) -> Option<Sharing>) -> Self {
+        let strip =
+            |queue: &Arc<QueueCapacity>| match (queue.sharing, &queue.budget, &queue.pod_slots) {
+                (None, None, None) => queue.clone(),
+                _ => Arc::new(QueueCapacity {
+                    sharing: sharing(queue),
+                    budget: None,
+                    pod_slots: None,
+                    ..QueueCapacity::clone(queue)
+                }),
+            };
         Self { queue: strip(&self.queue), ancestors: self.ancestors.iter().map(strip).collect() }
     }
 }
@@ -268,6 +302,7 @@ impl Builder<'_> {
             allotment,
             book_up_to: shares.book_up_to.or(inherited).unwrap_or_default(),
             sharing: shares.sharing,
+            budget: shares.budget.clone(),
             is_leaf: !self.parents.contains(name),
             scaled_down,
             pod_slots: self.pod_slots.remove(name),
@@ -296,6 +331,7 @@ fn pod_slots(root: &QueueName, pool: &Steps<Resources>) -> Arc<QueueCapacity> {
         allotment: allotment.into(),
         book_up_to: BookUpTo::Maximum,
         sharing: None,
+        budget: None,
         is_leaf: false,
         scaled_down: BTreeSet::new(),
         overasked: BTreeSet::new(),

@@ -13,7 +13,7 @@ use k8s_openapi::api::core::v1::{Taint, Toleration};
 
 use super::{access::AccessRules, namespaces::Namespaces, node::NodeInfo, uid::Uid};
 use crate::{
-    api::{Devices, Phase, Selector, limits::LONGEST_LEAD},
+    api::{Devices, IdleRule, Phase, Selector, limits::LONGEST_LEAD},
     engine::{
         Account, Allocation, Ledger, MINUTE, Name, NodeName, QueueName, QueueTree, Resources,
         Seconds, Span, Stacked, Time,
@@ -35,6 +35,8 @@ pub struct Calendar {
     pub namespaces: Namespaces,
     /// For each queue that has or inherits a `defaultDuration`.
     pub default_durations: Arc<BTreeMap<QueueName, Seconds>>,
+    /// The queues that have nothing left of some budget.
+    pub spent_budgets: BTreeMap<QueueName, SpentBudget>,
     /// The stored bookings that are under way, or start within [`LOOKAHEAD`].
     pub bookings: Vec<UpcomingBooking>,
     /// Answers [`CalendarRequest::reservations`].
@@ -43,6 +45,12 @@ pub struct Calendar {
     pub distant: BTreeMap<Uid, DistantBooking>,
     /// Answers [`CalendarRequest::booked_load`], by root.
     pub booked_load: BTreeMap<QueueName, BookedLoad>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SpentBudget {
+    pub resources: Vec<Name>,
+    pub renews: Time,
 }
 
 /// What the dispatcher wants the next [`Calendar`] to include.
@@ -73,6 +81,8 @@ pub struct Root {
     pub names_nodes: bool,
     /// A booking that cannot be read may hold any of its room, so nothing is lent.
     pub has_unknown_room: bool,
+    /// Room has just come free, and is not lent until the Reservations that wait have been offered it.
+    pub is_offering_room: bool,
     /// `None` if its capacity is declared, and so it has no nodes.
     pub(crate) selector: Option<Selector>,
     pub nodes: Arc<BTreeMap<NodeName, PoolNode>>,
@@ -108,6 +118,8 @@ pub struct UpcomingBooking {
     pub namespace: Name,
     pub name: Name,
     pub created: Time,
+    /// Who booked it, if that is known.
+    pub user: Name,
     /// From the root down. Some may have been deleted.
     pub queues: Vec<QueueName>,
     /// The resources that any of its requests names.
@@ -117,12 +129,20 @@ pub struct UpcomingBooking {
     /// It has a `colocateBy`, or its root has.
     pub is_colocated: bool,
     pub idle_timeout: Option<Seconds>,
+    pub(crate) idle: IdleRule,
+    /// As its status says, for a new leader to go on from.
+    pub lent: Resources,
+    /// Likewise.
+    pub release_at: Option<Time>,
     pub at_end: AtEnd,
 }
 
 /// A booking that is over, or that holds nothing within [`LOOKAHEAD`].
 #[derive(Clone, Debug)]
 pub struct DistantBooking {
+    pub namespace: Name,
+    /// Who booked it, if that is known.
+    pub user: Name,
     /// Of its first wave that is not over.
     pub next_start: Option<Time>,
     pub at_end: AtEnd,

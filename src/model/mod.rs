@@ -5,6 +5,7 @@
 //! alike: who may use a queue ([`access`]), and where a pod may go ([`SchedulingConstraints`]).
 
 pub mod access;
+pub mod accounting;
 pub mod calendar;
 pub mod claims;
 mod conflicts;
@@ -38,4 +39,4 @@ pub use pod_cost::{POD_SLOTS, pod_cost};
 pub use release_record::{RELEASE_ANNOTATION, ReleaseRecord};
 pub(crate) use timers::Timers;
 pub use uid::Uid;
-pub use usage::{BookingPods, PodRisk, Usage, WaitingPods};
+pub use usage::{BookingPods, Idleness, PodRisk, Usage, WaitingPods};

@@ -16,17 +16,33 @@ use crate::{
 pub struct Usage {
     /// What the released pods of each queue, and of those below it, take.
     pub queues: BTreeMap<QueueName, Resources>,
+    /// How much of that is outside any booking.
+    pub borrowed: BTreeMap<QueueName, Resources>,
     /// What pods use of each booking.
     pub reservations: BTreeMap<Uid, Resources>,
     pub risks: BTreeMap<Uid, PodRisk>,
-    /// Bookings that have had no pod for their `idleTimeout`, with the origin of the unused wave.
-    pub idle: BTreeMap<Uid, Time>,
+    /// The bookings that are under way and may be released for being idle.
+    pub idle: BTreeMap<Uid, Idleness>,
+    /// How much of each booking is offered to borrowers.
+    pub lent: BTreeMap<Uid, Resources>,
     /// The Reservations, deleted or not, against which a pod was released that has not yet gone.
     pub with_pods: BTreeSet<Uid>,
     /// Of upcoming bookings that name their nodes.
     pub pods: BTreeMap<Uid, BookingPods>,
     /// On the nodes of roots that name them.
     pub unbooked: Arc<BTreeMap<NodeName, Vec<UnbookedUse>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Idleness {
+    /// Of the wave that is under way.
+    pub origin: Time,
+    /// Since when it has had no pod, once that is for as long as its `idleTimeout`.
+    pub timed_out_from: Option<Time>,
+    /// Since when its pods have held none of its devices, if it has a `releaseAfter`.
+    pub without_devices_since: Option<Time>,
+    /// It has been seen with a pod.
+    pub was_used: bool,
 }
 
 /// Where a booking's pods are, and what those that have no node yet need.

@@ -50,6 +50,8 @@ pub fn usage_changes(old: Option<&Usage>, new: &Usage) -> Vec<Change> {
     let old = old.unwrap_or(&nothing);
     changes.extend(differing(&old.queues, &new.queues).map(Change::QueueFigures));
     changes.extend(differing(&old.reservations, &new.reservations).map(Change::ReservationUsage));
+    changes.extend(differing(&old.borrowed, &new.borrowed).map(Change::QueueFigures));
+    changes.extend(differing(&old.lent, &new.lent).map(Change::ReservationUsage));
     changes.extend(differing(&old.risks, &new.risks).map(Change::Reservation));
     changes.extend(differing(&old.idle, &new.idle).map(Change::Reservation));
     changes.extend(differing(&old.pods, &new.pods).map(Change::Reservation));

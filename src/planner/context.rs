@@ -1,6 +1,7 @@
 //! What a decision may read. Nothing that it does through this has a lasting effect.
 
 use super::{
+    accounting::Books,
     cluster::Queues,
     state::{ChargedBooking, PackedSpec, Shortages, UnknownRoom},
     store::{Reservations, Trial},
@@ -22,6 +23,7 @@ pub struct Context<'a> {
     pub shortages: &'a Shortages,
     /// `None` until the dispatcher has reported in this term.
     pub usage: Option<&'a Usage>,
+    pub books: &'a Books,
     pub trial: Trial<'a>,
 }
 

@@ -73,7 +73,8 @@ fn moved_to_now(
     reservation: &ReservationState,
     booking: &Booking,
 ) -> Option<Booking> {
-    let mut scope = Scope::of(cx, &booking.spec, &reservation.id.namespace).ok()?;
+    let mut scope =
+        Scope::of(cx, &booking.spec, &reservation.id.namespace).ok()?.in_place_of(Some(booking));
     if let Some(nodes) = &mut scope.nodes {
         // It must not give up a good node later for one that its pods may be kept off now.
         nodes.refuses_tainted = true;

@@ -10,12 +10,16 @@ use k8s_openapi::api::{
 use crate::{
     api::{
         ApplicationRef, ApplicationStatus, Phase, Queue, QueueStatus, Reservation,
-        ReservationStatus, Stored,
+        ReservationStatus, Stored, UsageRecord,
         condition::Condition,
         reason::{Reason, RefusalReason, ReservationReason},
     },
     engine::{Name, NodeName},
-    model::{Event, Labels, NodeInfo, OtherPods, Uid, Usage, devices::SliceInfo},
+    model::{
+        Event, Labels, NodeInfo, OtherPods, Uid, Usage,
+        accounting::{Rates, Record},
+        devices::SliceInfo,
+    },
 };
 
 #[derive(Debug)]
@@ -29,6 +33,10 @@ pub enum Input {
     /// All of them, in place of those last reported.
     OtherPods(OtherPods),
     Usage(Box<Usage>),
+    /// In place of those last reported.
+    Rates(Rates),
+    /// A UsageRecord, with its name.
+    Record(WatchEvent<(Name, Record), Name>),
     /// The latest on the application `of`, which the Reservation `uid` links to.
     Application {
         uid: Uid,
@@ -90,6 +98,13 @@ pub enum WriteBody {
     /// For a Reservation whose booking cannot be read, which a whole status would destroy.
     ReservationConditions(Box<ConditionsPatch>),
     Delete,
+}
+
+/// A change to the UsageRecords. Repeating one does no harm, and neither does one that lands late.
+#[derive(Clone, Debug)]
+pub enum RecordWrite {
+    Create(Box<UsageRecord>),
+    Delete(Name),
 }
 
 /// A merge patch of a Reservation's status. It removes `risk`: nothing is revoked that cannot be read.
@@ -199,6 +214,14 @@ impl From<WatchEvent<Namespace, Name>> for Input {
     fn from(change: WatchEvent<Namespace, Name>) -> Self {
         Self::Namespace(change.map(|Namespace { metadata, .. }| {
             (metadata.name.unwrap_or_default().into(), metadata.labels.unwrap_or_default())
+        }))
+    }
+}
+
+impl From<WatchEvent<UsageRecord, Name>> for Input {
+    fn from(change: WatchEvent<UsageRecord, Name>) -> Self {
+        Self::Record(change.map(|UsageRecord { metadata, spec }| {
+            (metadata.name.unwrap_or_default().into(), spec.into())
         }))
     }
 }

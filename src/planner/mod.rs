@@ -12,13 +12,16 @@
 //! | `state` | the data kept of each Reservation |
 //! | `cluster` | queues and nodes, and the capacity that they make |
 //! | `store` | the Reservations and the ledger, which nothing else changes |
+//! | `accounting` | the records of usage, and the past that they charge |
 //! | `workqueue` | what to reconcile next |
 //! | `admission` | a yes or a no for one spec |
 //! | `passes` | the steps of reconciling one Reservation |
 //! | `status` | statuses and Events |
 //! | `query` | answers and snapshots for others |
 
+mod accounting;
 mod admission;
+mod budget;
 mod change;
 mod cluster;
 mod context;
@@ -47,10 +50,11 @@ use change::{Change, usage_changes};
 use cluster::Nodes;
 use context::Context;
 pub use messages::{
-    ConditionsPatch, Decision, Input, Kind, ObjectVersion, Outcome, WatchEvent, Write, WriteBody,
+    ConditionsPatch, Decision, Input, Kind, ObjectVersion, Outcome, RecordWrite, WatchEvent, Write,
+    WriteBody,
 };
 use query::QueueSummary;
-pub use query::{ApplicationLink, Counts, UnreadableBooking};
+pub use query::{ApplicationLink, Counts, QueueCounts, UnreadableBooking};
 pub(crate) use query::{
     Fit, Levels, MaxExtension, Query, QueryError, QueryResult, QueueLoad, ReservationSummary,
     ResourceLoad, extended,
@@ -118,6 +122,8 @@ impl Planner {
                 self.term.usage = Some(*usage);
                 self.note(changes);
             }
+            Input::Rates(rates) => self.term.books.set_rates(rates, self.now),
+            Input::Record(event) => self.term.books.observe(event),
             Input::Application { uid, of, status } => {
                 self.term.store.report_application(&uid, ApplicationReport { of, status: *status });
             }
@@ -141,10 +147,19 @@ impl Planner {
             && self.has_listed_namespaces
             && self.has_other_pods
             && (self.has_listed_slices || !self.term.queues.counts_devices())
+            && (self.term.books.is_listed() || !self.term.queues.reads_past())
     }
 
     fn advance_to(&mut self, now: Time) {
         self.now = self.now.max(now);
+        let Term { books, store, queues, .. } = &mut self.term;
+        books.advance_to(self.now, store, queues);
+    }
+
+    /// It must be synced.
+    fn charge_past(&mut self) {
+        let Term { books, store, queues, .. } = &mut self.term;
+        books.charge_past(store, queues, self.now);
     }
 
     fn observe_queue(&mut self, event: WatchEvent<Box<Stored<Queue>>>) {
@@ -223,6 +238,9 @@ impl Planner {
     }
 
     fn note_store_changes(&mut self) {
+        for replacement in self.term.store.take_replacements() {
+            self.term.books.note_replacement(&replacement, &self.term.queues, self.now);
+        }
         let changes = self.term.store.take_changes();
         self.note(changes);
     }
@@ -232,12 +250,22 @@ impl Planner {
     }
 
     fn context_and_work(&mut self) -> (Context<'_>, &mut WorkQueue) {
-        let Term { queues, store, shortages, usage, work, .. } = &mut self.term;
+        let Term { queues, store, shortages, usage, books, work, .. } = &mut self.term;
         let (reservations, trial) = store.trial(&mut self.steps);
         let (now, namespaces, usage) = (self.now, &self.namespaces, usage.as_ref());
         let other_pods = self.nodes.other_pods();
         (
-            Context { now, queues, namespaces, other_pods, reservations, shortages, usage, trial },
+            Context {
+                now,
+                queues,
+                namespaces,
+                other_pods,
+                reservations,
+                shortages,
+                usage,
+                books,
+                trial,
+            },
             work,
         )
     }
@@ -254,6 +282,7 @@ impl Planner {
             return writes;
         }
         self.rebuild_tree();
+        self.charge_past();
         self.check_shortages();
         if room == 0 {
             return writes;
@@ -324,6 +353,9 @@ impl Planner {
         let diff = queues.rebuild(&mut self.nodes, &self.namespaces, register, self.now);
         store.follow_moved_queues(&diff.moved_queues(), queues, self.now);
         self.note_store_changes();
+        if diff.is_edited {
+            self.term.books.note_queues_edited();
+        }
         self.note([Change::Tree(diff)]);
     }
 
@@ -435,7 +467,18 @@ impl Planner {
         }
         self.advance_to(now);
         self.steps = 0;
+        self.charge_past();
         query::answer(&mut self.context(), query)
+    }
+
+    /// What to store of the usage that has been counted, and which old records to merge.
+    pub fn record_writes(&mut self, now: Time) -> Vec<RecordWrite> {
+        if !self.is_synced() {
+            return Vec::new();
+        }
+        self.advance_to(now);
+        self.charge_past();
+        self.term.books.writes(&self.term.queues, self.now)
     }
 
     /// Grows whenever the queue tree is built again. A calendar from before then is out of date.
@@ -450,17 +493,24 @@ impl Planner {
         }
         self.advance_to(now);
         self.rebuild_tree();
+        self.charge_past();
         self.term.store.update_upcoming(self.now)
     }
 
     pub fn calendar(&mut self, request: &CalendarRequest, now: Time) -> Calendar {
         self.advance_to(now);
-        query::calendar(&self.context(), request)
+        let (cx, work) = self.context_and_work();
+        query::calendar(&cx, work, request)
     }
 
     /// Whether it needs to be told of ResourceSlices, and of what pods claim.
     pub(crate) fn counts_devices(&self) -> bool {
         self.term.queues.counts_devices()
+    }
+
+    /// Whether it needs to be told of UsageRecords.
+    pub(crate) fn reads_past(&self) -> bool {
+        self.term.queues.reads_past()
     }
 
     /// Every node that `root` has, with its labels, whether it is away or not.
@@ -477,7 +527,7 @@ impl Planner {
     }
 
     pub fn counts(&self, now: Time) -> Counts {
-        query::counts(&self.term.queues, &self.term.store, now)
+        query::counts(&self.term.queues, &self.term.store, self.term.usage.as_ref(), now)
     }
 
     pub fn unreadable_booking(&self, uid: &Uid) -> Option<UnreadableBooking> {

@@ -1,6 +1,8 @@
 //! All that the planner knows of Queues and Reservations, and has decided, since it last listed them.
 
-use super::{cluster::Queues, state::Shortages, store::Store, workqueue::WorkQueue};
+use super::{
+    accounting::Books, cluster::Queues, state::Shortages, store::Store, workqueue::WorkQueue,
+};
 use crate::model::Usage;
 
 /// A new term of leadership replaces this whole, so nothing of an earlier one can outlive it.
@@ -11,6 +13,7 @@ pub struct Term {
     pub shortages: Shortages,
     /// `None` until the dispatcher has reported.
     pub usage: Option<Usage>,
+    pub books: Books,
     pub work: WorkQueue,
     pub has_listed_queues: bool,
     pub has_listed_reservations: bool,

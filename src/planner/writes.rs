@@ -6,6 +6,7 @@ use super::{
     messages::{ObjectVersion, Write, WriteBody},
     reconcile::{Action, StatusUpdate},
     state::{Booking, PackedStatus},
+    status::moved_to_other_nodes,
     term::Term,
 };
 use crate::{
@@ -58,7 +59,7 @@ fn propose_move(term: &mut Term, uid: &Uid, booking: Booking, now: Time) -> Opti
         booking: Some(Arc::new(booking)),
         final_at_revision: None,
         affects_shortage: false,
-        events: Vec::new(),
+        events: vec![moved_to_other_nodes()],
         decision: None,
     };
     let write = propose_status(term, uid, update, now)?;

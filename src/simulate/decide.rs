@@ -23,7 +23,7 @@ use super::{
     store::Object,
 };
 use crate::{
-    api::{Lenient, Queue, Reservation, ReservationStatus, Stored, Timestamp},
+    api::{Lenient, Queue, Reservation, ReservationStatus, Stored, Timestamp, UsageRecord},
     engine::{Name, NodeName, Time},
     model::{
         OtherPods, PodInfo, Uid,
@@ -92,6 +92,7 @@ struct Loader {
     reservations: HashSet<Uid>,
     nodes: HashSet<NodeName>,
     slices: HashSet<Name>,
+    records: HashSet<Name>,
     claims: ClaimTable,
     pods: Vec<PodInfo>,
     /// Those that were given, and those that a Reservation is in.
@@ -108,6 +109,7 @@ impl Loader {
             reservations: HashSet::new(),
             nodes: HashSet::new(),
             slices: HashSet::new(),
+            records: HashSet::new(),
             claims: ClaimTable::default(),
             pods: Vec::new(),
             namespaces: BTreeMap::new(),
@@ -150,6 +152,12 @@ impl Loader {
                         .insert(object_key(&object.id.namespace, &object.id.name), claim.into());
                 }
             }
+            "UsageRecord" => {
+                if let Some(record) = self.built_in::<UsageRecord>(object)? {
+                    self.observe(record);
+                    self.records.insert(object.id.name.as_str().into());
+                }
+            }
             "Namespace" => {
                 if let Some(namespace) = self.built_in::<Namespace>(object)? {
                     self.namespaces.insert(object.id.name.clone(), namespace);
@@ -173,6 +181,7 @@ impl Loader {
         }
         for input in [
             Input::Slice(WatchEvent::Listed(self.slices)),
+            Input::Record(WatchEvent::Listed(self.records)),
             Input::Namespace(WatchEvent::Listed(namespaces)),
             Input::Node(WatchEvent::Listed(self.nodes)),
             Input::Queue(WatchEvent::Listed(self.queues)),

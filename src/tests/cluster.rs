@@ -57,6 +57,7 @@ impl Cluster {
         };
         cluster.observe(Input::Queue(WatchEvent::Listed(HashSet::new())));
         cluster.observe(Input::Reservation(WatchEvent::Listed(HashSet::new())));
+        cluster.observe(Input::Record(WatchEvent::Listed(HashSet::new())));
         cluster.observe(Input::Node(WatchEvent::Listed(HashSet::new())));
         cluster.observe(Input::Namespace(WatchEvent::Listed(HashSet::new())));
         let node: Node = decode(json!({

@@ -15,7 +15,9 @@ use super::{
 };
 use crate::{
     api::{
-        ApplicationRef, FieldError, Request, Reservation, ReservationSpec, limits, quantities,
+        ApplicationRef, FieldError, Request, Reservation, ReservationSpec,
+        booked_by::BOOKED_BY_ANNOTATION,
+        limits, quantities,
         reason::{RefusalReason, WorkloadReason},
         workload_keys::{DERIVED_FROM_ANNOTATION, WORKLOAD_LABEL},
     },
@@ -125,11 +127,15 @@ impl Derived {
             controller: Some(true),
             ..OwnerReference::default()
         };
+        let user = (!workload.booked_by.is_empty())
+            .then(|| (BOOKED_BY_ANNOTATION.into(), workload.booked_by.to_string()));
+        let annotations =
+            [(DERIVED_FROM_ANNOTATION.into(), self.derived_from())].into_iter().chain(user);
         let metadata = ObjectMeta {
             name: Some(name.to_string()),
             namespace: Some(workload.namespace.to_string()),
             labels: Some([(WORKLOAD_LABEL.into(), workload.uid.to_string())].into()),
-            annotations: Some([(DERIVED_FROM_ANNOTATION.into(), self.derived_from())].into()),
+            annotations: Some(annotations.collect()),
             finalizers: Some(vec![FINALIZER.into()]),
             owner_references: Some(vec![owner]),
             ..ObjectMeta::default()

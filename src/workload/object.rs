@@ -13,7 +13,7 @@ use super::{
     templates::{field, pod_groups, templates},
 };
 use crate::{
-    api::{FieldError, Timestamp, WorkloadRef, parse_booked_duration},
+    api::{FieldError, Timestamp, WorkloadRef, booked_by::booked_by, parse_booked_duration},
     engine::{Name, QueueName, Time},
     model::{
         Uid,
@@ -35,6 +35,8 @@ pub(crate) struct Workload {
     pub uid: Uid,
     pub version: u64,
     pub created: Time,
+    /// Empty if it is not known.
+    pub booked_by: Name,
     pub queue: QueueName,
     pub is_suspended: bool,
     pub end: Option<End>,
@@ -64,6 +66,7 @@ impl Workload {
             name: metadata.name.as_deref().unwrap_or_default().into(),
             version: object.resource_version().and_then(|text| text.parse().ok()).unwrap_or(0),
             created: metadata.creation_timestamp.as_ref().map_or(0, |time| time.0.as_second()),
+            booked_by: booked_by(metadata),
             queue: object.labels().get(BOOK_LABEL).map_or("", String::as_str).into(),
             is_suspended: value.pointer(&kind.suspend) == Some(&Value::Bool(true)),
             record: record.filter(|record: &Record| record.uid == uid),

@@ -48,7 +48,14 @@ pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
             continue;
         };
         // Those in the way of a booking that was made late still get their time to shut down.
-        let cleared = booking.booked_since + history.capacity().lead_time(booking.queue());
+        // So do those that its idle room was lent to.
+        let may_have_lent = booking.booking["idle"]["lendAfter"].is_string();
+        let asked = if may_have_lent {
+            booking.booked_since.max(pod.created)
+        } else {
+            booking.booked_since
+        };
+        let cleared = asked + history.capacity().lead_time(booking.queue());
         if *clocks.end() > since.max(cleared) + ON_TIME {
             return Err(format!("pod {} is not bound on time: {}", pod.name, booking.object));
         }

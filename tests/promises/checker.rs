@@ -11,12 +11,14 @@ use super::{
     lost_time::{self, Change},
     overcommit, promised_start, settled,
     stored::{Time, Wave, condition, key, text},
+    usage::Usage,
 };
 
-/// Each error opens with the promise that is broken.
+/// Each error opens with the promise that is broken, or with "usage".
 #[derive(Default)]
 pub struct Checker {
     history: History,
+    pub usage: Usage,
     /// Since when there has been room for a borrower, and nothing has been released.
     room_unlent_since: Option<Time>,
     /// How often each thing of note has been stored, to show what a run exercised.
@@ -30,7 +32,15 @@ impl Checker {
         match text(&object["kind"]) {
             "Queue" => self.history.record_queue(object, deleted),
             "Node" => self.history.record_node(object, deleted),
-            "Pod" => self.observe_pod(object, deleted, &clocks).map_err(broken(4))?,
+            "Pod" => {
+                self.usage.observe_pod(object, deleted, &clocks);
+                self.observe_pod(object, deleted, &clocks).map_err(broken(4))?;
+            }
+            "UsageRecord" => {
+                self.count(if deleted { "records merged away" } else { "records" }, true);
+                let verdict = self.usage.observe_record(object, deleted, self.history.calm_since);
+                verdict.map_err(|problem| format!("usage: {problem}"))?;
+            }
             "Job" => {
                 let done = jobs::observe(&mut self.history, object, deleted, &clocks);
                 if let Some(what) = done.map_err(broken(2))? {
@@ -47,8 +57,10 @@ impl Checker {
                     _ => self.observe_reservation(old.as_ref(), object, &clocks),
                 };
                 if deleted {
+                    self.history.forget_reservation(&name, *clocks.end());
                     booked_pods::mark_booked(&mut self.history, &clocks);
                 }
+                self.usage.observe_booking(object, self.history.reservations.get(&name), &clocks);
                 verdict.map_err(|problem| {
                     let before = old.map(|old| old.object).unwrap_or_default();
                     format!("{problem}\n  {name} was {before}\n  and became {object}")
@@ -159,6 +171,7 @@ impl Checker {
         let before = old.map_or(&Value::Null, |old| &old.object["status"]);
         let changed = |field: &str| before[field] != object["status"][field];
         self.count("revisions", true);
+        self.count("idle room lent", changed("lent") && object["status"]["lent"].is_object());
         self.count("voided writes", changed("voidedVersion"));
         self.count(
             "refusals",

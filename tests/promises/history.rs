@@ -30,6 +30,8 @@ pub struct History {
     pub shrunk_roots: BTreeSet<String>,
     /// By `namespace/name`.
     pub reservations: BTreeMap<String, Reservation>,
+    /// For each namespace, when a Reservation was last deleted. What it booked still counts for `sharing`.
+    pub last_deletions: BTreeMap<String, Time>,
     /// By UID, from their creation until they finish or are gone.
     pub pods: BTreeMap<String, Pod>,
     /// For each Reservation's `namespace/name`, when each pod that named it came and went.
@@ -95,6 +97,11 @@ impl History {
     fn record_capacity(&mut self, new: Capacity) {
         self.capacities.retain(|capacity| *capacity != new);
         self.capacities.push(new);
+    }
+
+    pub fn forget_reservation(&mut self, name: &str, now: Time) {
+        self.reservations.remove(name);
+        self.last_deletions.insert(name.split('/').next().unwrap().into(), now);
     }
 
     pub fn record_pod(&mut self, object: &Value, deleted: bool, now: Time) {

@@ -67,7 +67,7 @@ pub fn check(
             Change::ApplicationEnded
         } else if jobs::has_ended(history, old) {
             Change::JobEnded
-        } else if was_idle(history, old, at, latest) {
+        } else if idle_limits(old, latest).any(|limit| was_idle(history, old, limit, at, latest)) {
             Change::Idle
         } else {
             let circumstance = match (old.risk(), &before["application"]) {
@@ -188,12 +188,24 @@ fn has_application_ended(history: &History, reservation: &Reservation, at: Time)
     end.is_some_and(|end| *end >= counts_from)
 }
 
-/// Whether the occurrence has been under way for its `idleTimeout` with no pod that the operator
-/// must have known of.
-fn was_idle(history: &History, reservation: &Reservation, at: Time, latest: Time) -> bool {
-    let Some(timeout) = reservation.booking["spec"]["idleTimeout"].as_str().map(seconds) else {
-        return false;
-    };
+/// Its `idleTimeout`, and its `releaseAfter` if the time that was announced for that has come.
+fn idle_limits(reservation: &Reservation, latest: Time) -> impl Iterator<Item = Time> {
+    let (booking, announced) =
+        (&reservation.booking, reservation.object["status"].get("releaseAt"));
+    let release_after = booking["idle"]["releaseAfter"]
+        .as_str()
+        .filter(|_| announced.is_some_and(|it| time(it) <= latest));
+    booking["spec"]["idleTimeout"].as_str().into_iter().chain(release_after).map(seconds)
+}
+
+/// Whether the occurrence has been under way for `timeout` with no pod that the operator must have known of.
+fn was_idle(
+    history: &History,
+    reservation: &Reservation,
+    timeout: Time,
+    at: Time,
+    latest: Time,
+) -> bool {
     let name = key(&reservation.object);
     let present = history.pods.values().filter(|pod| pod.reservation.as_ref() == Some(&name));
     let mut lives: Vec<_> = present.map(|pod| pod.created..=latest).collect();

@@ -16,6 +16,7 @@ mod overcommit;
 mod promised_start;
 mod settled;
 pub mod stored;
+pub mod usage;
 pub mod workload;
 
 pub use checker::Checker;

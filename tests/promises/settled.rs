@@ -11,6 +11,8 @@ use super::{
 
 /// For how long a status may trail the clock and still count as current.
 const GRACE: Time = 10;
+/// The workload's window of sharing, and the record that may reach into it.
+const SHARING_MEMORY: Time = 5 * 60 + 60;
 
 /// The first thing that is left to do at `now`.
 pub fn unfinished(history: &History, now: Time) -> Option<String> {
@@ -87,7 +89,10 @@ fn waits_although_it_fits(history: &History, reservation: &Reservation, now: Tim
         return false;
     }
     let start = time(&spec["start"]);
-    if start < now {
+    let deleted = history.last_deletions.get(reservation.namespace());
+    let may_count_deleted = status["reason"] == "SharingLimit"
+        && deleted.is_some_and(|time| start < time + SHARING_MEMORY);
+    if start < now || may_count_deleted {
         return false;
     }
     let wave = Wave {

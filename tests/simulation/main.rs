@@ -8,6 +8,7 @@
 mod booking_stories;
 mod checking;
 mod faults;
+mod idle_stories;
 mod job_controller;
 mod job_stories;
 mod job_users;
@@ -25,6 +26,7 @@ mod store;
 mod story;
 mod time;
 mod upgrade;
+mod usage_stories;
 mod world;
 
 use std::{collections::BTreeMap, panic::catch_unwind, thread};
@@ -40,7 +42,8 @@ const THOROUGH_SEEDS: u64 = 200;
 /// A run stops once so many seeds have failed.
 const MOST_FAILURES: usize = 10;
 
-const COMMON: [&str; 10] = [
+const COMMON: [&str; 11] = [
+    "records",
     "admissions",
     "edits booked",
     "voided writes",
@@ -52,7 +55,9 @@ const COMMON: [&str; 10] = [
     "Jobs started in their bookings",
     "releases by a Job's end",
 ];
-const RARE: [&str; 17] = [
+const RARE: [&str; 19] = [
+    "records merged away",
+    "idle room lent",
     "cordons",
     "drains",
     "taints",

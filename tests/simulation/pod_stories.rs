@@ -11,7 +11,7 @@ use crate::{
     story::{EPOCH, Story, at, reservation},
 };
 
-fn gpu_pod(name: &str, label: (&str, &str), gpus: u32) -> Value {
+pub fn gpu_pod(name: &str, label: (&str, &str), gpus: u32) -> Value {
     pod("red", name, label, json!({GPU: gpus.to_string()}))
 }
 
@@ -112,5 +112,71 @@ fn a_foreign_pod_puts_a_booking_at_risk_and_never_revokes_it() {
         assert_eq!(risk(), "ForeignPods");
         story.world().store.delete(&foreign);
         story.wait_for("safe again", || risk() == "NoShortage").await;
+    });
+}
+
+#[test]
+fn a_pod_is_not_in_the_way_of_its_own_next_occurrence() {
+    Story::tell(1, async |story| {
+        story.run_until(5).await;
+        let spec = json!({"queueName": "rack", "recurrence": {"schedule": "1,2,3 * * * *"}});
+        story.apply(reservation("series", 3, 4, "50s", spec));
+        let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "series"), 4));
+        story.run_until(200).await;
+        assert_eq!(story.status(&worker)["phase"], "Running");
+        assert!(!story.has_event(&worker, "EvictionAhead") && !story.has_event(&worker, "Evicted"));
+    });
+}
+
+#[test]
+fn room_that_a_waiter_gets_is_not_lent_first() {
+    Story::tell(1, async |story| {
+        let spec = json!({"queueName": "rack", "start": at(0)});
+        let large = story.apply(reservation("large", 3, 4, "10m", spec.clone()));
+        story.wait_for_phase(&large, "Active").await;
+        let waiter = story.apply(reservation("waiter", 2, 4, "10m", spec.clone()));
+        let borrower = story.apply(gpu_pod("borrower", (QUEUE_LABEL, "rack"), 4));
+        story.run_until(60).await;
+        story.world().held_until.insert(
+            waiter.clone(),
+            tokio::time::Instant::now() + std::time::Duration::from_secs(1),
+        );
+        story.apply(reservation("large", 1, 4, "10m", spec));
+        story.run_until(90).await;
+        assert_eq!(story.status(&waiter)["phase"], "Active");
+        assert!(story.get(&borrower)["spec"]["schedulingGates"].is_array());
+    });
+}
+
+#[test]
+fn a_booking_that_was_used_is_released_as_idle_and_not_as_unused() {
+    Story::tell(1, async |story| {
+        let spec = json!({"queueName": "rack", "start": at(10), "idleTimeout": "30s"});
+        let booking = story.apply(reservation("job", 1, 4, "5m", spec));
+        let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "job"), 4));
+        story.run_until(13).await;
+        story.world().store.delete(&worker);
+        story.run_until(60).await;
+        assert!(
+            story.has_event(&booking, "ReleasedIdle")
+                && !story.has_event(&booking, "ReleasedUnused")
+        );
+    });
+}
+
+#[test]
+fn a_booking_that_moves_to_other_nodes_is_told() {
+    Story::tell(1, async |story| {
+        let booking = story.apply(reservation(
+            "job",
+            1,
+            4,
+            "5m",
+            json!({"queueName": "rack", "start": at(600)}),
+        ));
+        story.wait_for_phase(&booking, "Admitted").await;
+        let node = story.status(&booking)["booking"]["allocations"][0]["nodes"][0]["name"].take();
+        story.apply(workload::node(node.as_str().unwrap(), false));
+        story.wait_for("told", || story.has_event(&booking, "MovedToOtherNodes")).await;
     });
 }

@@ -112,7 +112,7 @@ fn clean_up(world: &mut World) {
 }
 
 /// Keeps as many pods as each booking has room for, replacing any that is evicted. A booking
-/// with an `idleTimeout` is left unused in every other minute.
+/// with an `idleTimeout` or an idle rule is left unused in every other minute.
 fn create_booked_pods(world: &mut World) {
     let now = world.time.now();
     let mut present = BTreeMap::<(String, Amounts), i64>::new();
@@ -125,8 +125,9 @@ fn create_booked_pods(world: &mut World) {
     }
     let mut missing = Vec::<(Key, Wave)>::new();
     for booking in world.store.checker.bookings().filter(|booking| booking.queue() == QUEUE) {
-        let is_left_unused =
-            booking.booking["spec"]["idleTimeout"].is_string() && now / 60 % 2 == 0;
+        let is_left_unused = (booking.booking["spec"]["idleTimeout"].is_string()
+            || booking.booking["idle"].is_object())
+            && now / 60 % 2 == 0;
         if is_left_unused || booking.job_uid().is_some() {
             continue;
         }

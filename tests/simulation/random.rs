@@ -59,6 +59,8 @@ struct Profile {
     node_fault: u8,
     placement_switch: u8,
     unreadable_booking: u8,
+    /// The root that has nodes lends and releases idle bookings. It is drawn once.
+    idle_rule: u8,
 }
 
 impl Profile {
@@ -78,6 +80,7 @@ impl Profile {
             node_fault: 0,
             placement_switch: 0,
             unreadable_booking: 0,
+            idle_rule: 0,
         };
         let on_nodes = Mix { queues: &["rack"], ..Mix::default() };
         match seed % PROFILES {
@@ -110,6 +113,7 @@ impl Profile {
                 longest_pause: 12,
                 has_pods: true,
                 placement_switch: 3,
+                idle_rule: 50,
                 ..busy
             },
             8 => Self {
@@ -150,6 +154,7 @@ impl Profile {
                 has_pods: true,
                 capacity_change: 5,
                 unreadable_booking: 2,
+                idle_rule: 50,
                 ..busy
             },
         }
@@ -195,6 +200,11 @@ impl Run {
         if profile.placement_switch > 0 && world.chance(75) {
             switch_placement(&mut world);
         }
+        if world.chance(profile.idle_rule) {
+            let mut rack = node_faults::rack(&world);
+            rack["spec"]["idle"] = json!({"lendAfter": "10s", "releaseAfter": "80s"});
+            world.store.apply(rack);
+        }
         let mut users = Workload::new(seed, 14);
         users.mix = profile.mix;
         Self { world: Arc::new(Mutex::new(world)), profile, users, queues }
@@ -222,6 +232,8 @@ impl Run {
         if self.profile.has_pods {
             self.watch_pods().await?;
         }
+        let until = self.world.lock().time.now() - RECOVERY.as_secs().cast_signed();
+        self.eventually(|world| world.store.checker.usage.unrecorded(until)).await?;
         self.delete_jobs().await?;
         self.fill_the_pools().await
     }

@@ -6,6 +6,6 @@ workloadAnnotations: [duration, start, earliest-start, deadline, priority, coloc
 podLabels: [queue, reservation, gang, opt-out]
 podAnnotations: [gang-size]
 # Annotations that laycan writes on workloads and pods.
-written: [promised-start, state, released]
+written: [booked-by, promised-start, state, released]
 # Not in the metadata of a workload or a pod.
 elsewhere: [admission, derived-from, hosts, node-agents, pods, pool, rotated-at, unsettled-writes, workload, yarn-label, yarn-path]

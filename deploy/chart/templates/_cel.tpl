@@ -45,6 +45,21 @@ Kubernetes gives a Job that has no labels those of its pod template.
   dyn({{ . }}).spec.jobTemplate.?spec.?template.?metadata.?labels.orValue({}))
 {{- end }}
 
+{{/* Whether an object books: it is a Reservation, or a workload with the label. */}}
+{{- define "laycan.cel.books" -}}
+(request.kind.group == 'laycan.dev' || {{ . }}.metadata.?labels[?'laycan.dev/book'].hasValue())
+{{- end }}
+
+{{/* Who an object says has booked, as an optional. */}}
+{{- define "laycan.cel.bookedBy" -}}
+{{ . }}.metadata.?annotations[?'laycan.dev/booked-by']
+{{- end }}
+
+{{/* Whether the user may say that another has booked. Whoever writes a status can grant any booking anyway. */}}
+{{- define "laycan.cel.mayNameOthers" -}}
+authorizer.group('laycan.dev').resource('reservations').subresource('status').namespace(request.namespace).check('update').allowed()
+{{- end }}
+
 {{/* The annotations that go with them. */}}
 {{- define "laycan.cel.bookingAnnotations" -}}
 (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn({{ . }}).metadata.?annotations.orValue({}) :

@@ -55,3 +55,12 @@ replace a row of the same group and kind. Each row gains `group` and `version`.
   operations: [{{ $operations }}]
 {{- end }}
 {{- end }}
+
+{{/* Admission rules for Reservations and for every kind of workload. */}}
+{{- define "laycan.bookingRules" -}}
+- apiGroups: [laycan.dev]
+  apiVersions: [v1alpha1]
+  resources: [reservations]
+  operations: [CREATE, UPDATE]
+{{- include "laycan.workloadRules" (list . "CREATE, UPDATE") }}
+{{- end }}

@@ -24,4 +24,17 @@ metadata:
     {{- end }}
 spec:
   {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+---
+# The sidecar of Grafana's chart loads the ConfigMaps that have this label.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: laycan-dashboard
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "laycan.labels" . | nindent 4 }}
+    grafana_dashboard: "1"
+data:
+  laycan.json: |
+    {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}
 {{- end }}

@@ -16,6 +16,9 @@ rules:
   - apiGroups: [laycan.dev]
     resources: [queues/status, reservations/status, yarnclusters/status]
     verbs: [update, patch]
+  - apiGroups: [laycan.dev]
+    resources: [usagerecords]
+    verbs: [list, watch, create, delete]
   # For ttlSecondsAfterFinished.
   - apiGroups: [laycan.dev]
     resources: [reservations]

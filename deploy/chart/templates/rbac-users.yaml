@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [laycan.dev]
-    resources: [queues, reservations, yarnclusters]
+    resources: [queues, reservations, usagerecords, yarnclusters]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -95,4 +95,31 @@ webhooks:
           {{ include "laycan.cel.is" . }} ? dyn(object){{ include "laycan.cel.lookup" .suspend }}.orValue(false) != true :
           {{- end }}
           true
+  # Nothing waits for it: what is booked while no replica answers has no name.
+  - name: sign.laycan.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    clientConfig:
+      service:
+        name: laycan
+        namespace: {{ .Release.Namespace }}
+        port: 9443
+        path: /sign
+    rules:
+      {{- include "laycan.bookingRules" . | trim | nindent 6 }}
+    matchConditions:
+      - name: books
+        expression: |-
+          {{ include "laycan.cel.books" "object" }}
+      - name: is-new-or-renamed
+        expression: |-
+          oldObject == null || !{{ include "laycan.cel.books" "oldObject" }} ||
+          {{ include "laycan.cel.bookedBy" "object" }} != {{ include "laycan.cel.bookedBy" "oldObject" }}
+      # As laycan does for a workload, and as a restore from a backup does.
+      - name: is-not-made-for-another
+        expression: |-
+          !(({{ include "laycan.cel.bookedBy" "object" }}.hasValue() || object.metadata.?labels[?'laycan.dev/workload'].hasValue()) &&
+            {{ include "laycan.cel.mayNameOthers" . }})
 {{- end }}

@@ -1,10 +1,13 @@
 //! From specs to engine types. Every error names its field.
 
+mod idle;
 mod pool;
 mod queue;
 mod reservation;
 mod selector;
 
+pub(crate) use idle::IdleRule;
+use jiff::tz::TimeZone;
 pub(crate) use pool::{ParsedPool, check_label_keys};
 pub(crate) use queue::ParsedQueue;
 pub(crate) use reservation::{ParsedReservation, Timing};
@@ -62,7 +65,7 @@ fn resource_name(field: &str, name: &str) -> Result<Name, FieldError> {
 }
 
 /// What a pod asks for, so rounded up.
-pub(super) fn amounts(field: &str, quantities: &Quantities) -> Result<Resources, FieldError> {
+pub(crate) fn amounts(field: &str, quantities: &Quantities) -> Result<Resources, FieldError> {
     let amounts = quantities.iter().map(|(name, quantity)| {
         let name = resource_name(field, name)?;
         match Unit::of(&name).parse(&quantity.0, Rounding::Up) {
@@ -88,6 +91,14 @@ pub(crate) fn duration(field: &str, text: &str) -> Result<Seconds, FieldError> {
         None => "is not a duration; write one like 45s, 1h30m or 3d".into(),
     };
     Err(FieldError::quoting(field, text, problem))
+}
+
+/// By default, UTC.
+fn time_zone(field: &str, name: Option<&str>) -> Result<TimeZone, FieldError> {
+    let name = name.unwrap_or("UTC");
+    TimeZone::get(name).map_err(|_| {
+        FieldError::quoting(field, name, "is not an IANA time zone, like Europe/Berlin")
+    })
 }
 
 /// Legal, but hardly ever meant: YARN counts memory in MiB, and `512m` is half a byte.

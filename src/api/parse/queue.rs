@@ -1,14 +1,18 @@
 //! A Queue's spec, checked and in engine types.
 
 use super::{
-    FieldError, duration, memory_warning, pool::ParsedPool, resource_name, selector::Selector,
+    FieldError, IdleRule, duration, memory_warning, pool::ParsedPool, resource_name,
+    selector::Selector, time_zone,
 };
 use crate::{
     api::{
         self, Quantities, QueueSpec, QueueState,
         limits::{DEFAULT_LEAD, DEFAULT_WAVES_PER_NAMESPACE, LONGEST_LEAD},
     },
-    engine::{self, Capacity, CapacitySpec, CapacityVector, DAY, Seconds, Share, Span, Unit},
+    engine::{
+        self, Capacity, CapacitySpec, CapacityVector, DAY, Period, Seconds, Share, Span, Unit,
+        parse_hours,
+    },
 };
 
 const DEFAULT_HORIZON: Seconds = 90 * DAY;
@@ -27,6 +31,7 @@ pub(crate) struct ParsedQueue {
     pub max_priority: Option<i32>,
     pub default_duration: Option<Seconds>,
     pub max_duration: Option<Seconds>,
+    pub idle: Option<IdleRule>,
     pub warning: Option<String>,
 }
 
@@ -66,11 +71,12 @@ impl ParsedQueue {
             api::BookUpTo::Maximum => engine::BookUpTo::Maximum,
         });
         let sharing = spec.sharing.as_ref().map(sharing).transpose()?;
+        let budget = spec.budget.as_ref().map(budget).transpose()?.map(Into::into);
         let optional = |field, text: &Option<String>| {
             text.as_ref().map(|text| duration(field, text)).transpose()
         };
         Ok(Self {
-            shares: CapacitySpec { book_up_to, sharing, ..capacity },
+            shares: CapacitySpec { book_up_to, sharing, budget, ..capacity },
             nodes: Selector::parse("spec.nodeSelector", spec.node_selector.as_ref())?,
             namespaces: Selector::parse(
                 "spec.namespaceSelector",
@@ -87,6 +93,7 @@ impl ParsedQueue {
             max_priority: spec.max_priority,
             default_duration: optional("spec.defaultDuration", &spec.default_duration)?,
             max_duration: optional("spec.maxDuration", &spec.max_duration)?,
+            idle: spec.idle.as_ref().map(|idle| IdleRule::parse("spec.idle", idle)).transpose()?,
             warning: memory_warning("spec.capacity", &spec.capacity)
                 .or_else(|| memory_warning("spec.maxCapacity", &spec.max_capacity)),
         })
@@ -173,5 +180,26 @@ fn sharing(sharing: &api::Sharing) -> Result<engine::Sharing, FieldError> {
         window: duration("spec.sharing.window", sharing.window.as_deref().unwrap_or("1d"))?,
         average: percentage("average", &sharing.average)?,
         peak: percentage("peak", &sharing.peak)?,
+    })
+}
+
+fn budget(budget: &api::Budget) -> Result<engine::Budget, FieldError> {
+    let limits = budget.hours.iter().map(|(name, hours)| {
+        let name = resource_name("spec.budget.hours", name)?;
+        match parse_hours(&name, &hours.0) {
+            Ok(limit) => Ok((name, limit)),
+            Err(problem) => {
+                Err(FieldError::quoting(format!("spec.budget.hours.{name}"), &hours.0, problem))
+            }
+        }
+    });
+    Ok(engine::Budget {
+        period: match budget.period {
+            api::BudgetPeriod::Day => Period::Day,
+            api::BudgetPeriod::Week => Period::Week,
+            api::BudgetPeriod::Month => Period::Month,
+        },
+        zone: time_zone("spec.budget.timeZone", budget.time_zone.as_deref())?,
+        limits: limits.collect::<Result<_, _>>()?,
     })
 }

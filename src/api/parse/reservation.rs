@@ -1,13 +1,17 @@
 //! A Reservation's spec, checked and in engine types.
 
-use jiff::{civil, tz::TimeZone};
+use jiff::civil;
 
 use super::{
     FieldError, amounts, count, duration, memory_warning,
     pool::{check_label_keys, check_tolerations},
+    time_zone,
 };
 use crate::{
-    api::{self, OnConflict, Request, RequestPolicy, ReservationSpec, TimePreference, limits},
+    api::{
+        self, OnConflict, Request, RequestPolicy, ReservationSpec, TimePreference, Timestamp,
+        limits,
+    },
     engine::{
         ALWAYS, Arrangement, Demand, NEVER, PodSet, Preference, Recurrence, Span, Window,
         format_duration,
@@ -49,6 +53,9 @@ impl ParsedReservation {
         check_label_keys("spec.colocateBy", spec.colocate_by.as_deref().unwrap_or_default())?;
         if let Some(timeout) = &spec.idle_timeout {
             duration("spec.idleTimeout", timeout)?;
+        }
+        if let Some(ahead) = &spec.remind_before {
+            duration("spec.remindBefore", ahead)?;
         }
         let demand = Demand {
             pod_sets,
@@ -133,11 +140,7 @@ fn window(spec: &ReservationSpec, demand: &Demand) -> Result<Window, FieldError>
 }
 
 fn series(spec: &ReservationSpec, series: &api::Recurrence) -> Result<Timing, FieldError> {
-    let zone = series.time_zone.as_deref().unwrap_or("UTC");
-    let zone = TimeZone::get(zone).map_err(|_| {
-        let problem = "is not an IANA time zone, like Europe/Berlin";
-        FieldError::quoting("spec.recurrence.timeZone", zone, problem)
-    })?;
+    let zone = time_zone("spec.recurrence.timeZone", series.time_zone.as_deref())?;
     let finish_by = series.finish_by.as_deref().map(|text| {
         civil::Time::strptime("%H:%M", text).map_err(|_| {
             FieldError::quoting(
@@ -152,11 +155,23 @@ fn series(spec: &ReservationSpec, series: &api::Recurrence) -> Result<Timing, Fi
         series.until.map_or(NEVER, |time| time.0),
     );
     let recurrence = Recurrence::new(&series.schedule, zone, finish_by.transpose()?, period);
-    let recurrence = recurrence.map_err(|cause| {
+    let mut recurrence = recurrence.map_err(|cause| {
         let problem =
             format!("is not a schedule of five cron fields, like \"0 22 * * 1-5\": {cause}");
         FieldError::quoting("spec.recurrence.schedule", &series.schedule, problem)
     })?;
+    for (index, time) in series.except.iter().enumerate() {
+        recurrence.leave_out(time.0).map_err(|next| {
+            let hint =
+                next.map(|next| format!("; the next is {}", Timestamp(next))).unwrap_or_default();
+            let problem = format!("is not a tick of the schedule{hint}");
+            FieldError::quoting(
+                format!("spec.recurrence.except[{index}]"),
+                &time.to_string(),
+                problem,
+            )
+        })?;
+    }
     let skip_conflicts = series.on_conflict == Some(OnConflict::Skip);
     Ok(Timing::Series { recurrence: Box::new(recurrence), skip_conflicts })
 }

@@ -16,3 +16,4 @@ pub(super) mod submit;
 pub(super) mod timeline;
 pub(super) mod ui;
 pub(super) mod ungate;
+pub(super) mod usage;

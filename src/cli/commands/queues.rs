@@ -132,6 +132,16 @@ fn remarks_on(status: &Value) -> impl Iterator<Item = String> {
             _ => None,
         }
     });
+    let budget = &status["budget"];
+    let left = budget["left"].as_object().into_iter().flatten().map(move |(resource, left)| {
+        let [spent, booked] = ["spent", "booked"].map(|field| text(&budget[field][resource]));
+        format!(
+            "{} {resource} hours left until {}; {spent} spent, {booked} booked",
+            text(left),
+            text(&budget["renews"])
+        )
+    });
+    let remarks = remarks.chain(left);
     remarks.chain((status.is_null()).then(|| "no status yet; is the operator running?".into()))
 }
 

@@ -33,11 +33,15 @@ struct OperatorArgs {
 }
 
 impl CalendarArgs {
-    pub async fn connect(&self) -> anyhow::Result<CalendarClient> {
-        let operator = OperatorAddress {
+    pub fn operator(&self) -> OperatorAddress {
+        OperatorAddress {
             url: self.operator.server.clone(),
             namespace: self.operator.operator_namespace.clone(),
-        };
-        CalendarClient::connect(self.kube.config().await?, operator, now, warn_unreadable).await
+        }
+    }
+
+    pub async fn connect(&self) -> anyhow::Result<CalendarClient> {
+        CalendarClient::connect(self.kube.config().await?, self.operator(), now, warn_unreadable)
+            .await
     }
 }

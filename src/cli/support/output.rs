@@ -164,15 +164,20 @@ pub(crate) fn paragraph(text: &str, indent: usize) -> String {
 }
 
 /// Columns as kubectl sets them. In a terminal too narrow for that, they close up, and then wrap.
-pub(crate) fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
+pub(crate) fn table(
+    header: impl IntoIterator<Item: ToString>,
+    rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
 ) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header.into_iter().map(|title| title.to_string()).collect::<Vec<_>>());
+    table.add_rows(
+        rows.into_iter()
+            .map(|row| row.into_iter().map(|cell| printable(&cell)).collect::<Vec<_>>()),
+    );
     let content = table.column_max_content_widths().into_iter();
-    let needed = content.map(usize::from).sum::<usize>() + 3 * N;
+    let needed = content.map(|width| usize::from(width) + 3).sum::<usize>();
     let limit = width().filter(|width| usize::from(*width) < needed);
     for column in table.column_iter_mut() {
         column.set_padding((0, if limit.is_some() { 1 } else { 3 }));

@@ -20,11 +20,12 @@ use super::{
     message::{self, Sender},
     metrics::Metrics,
     owner::PlannerOwner,
+    record_writer::write_records,
     term::Term,
     write_loop::WriteLoop,
 };
 use crate::{
-    api::{Lenient, Queue, Reservation, Stored},
+    api::{Lenient, Queue, Reservation, Stored, UsageRecord},
     controller::{
         client::{EventQueue, Watch, WatchHealth, name, uid},
         clock::Clock,
@@ -43,6 +44,7 @@ struct Context {
     /// It must not retry by itself: only the controller knows whether a write may still be sent.
     client: Client,
     identity: String,
+    clock: Clock,
     handle: PlannerHandle,
     watch_health: WatchHealth,
     metrics: Metrics,
@@ -74,6 +76,7 @@ impl BookingController {
             events: EventQueue::new(client.clone(), identity),
             metrics: Metrics::register(registry),
             identity: identity.to_owned(),
+            clock: clock.clone(),
             client,
             handle,
             watch_health,
@@ -126,7 +129,7 @@ impl Context {
             biased;
             permit = permits.recv() => permit,
             never = planner.stand_by() => match never {},
-            never = self.watch_queues_and_reservations(&channels.sender) => match never {},
+            never = self.watch_own_resources(&channels.sender) => match never {},
         }
     }
 
@@ -148,13 +151,15 @@ impl Context {
         // Only a list made from here on is sure to show all that earlier leaders stored.
         let channels = planner.begin_term();
         let sender = channels.sender.clone();
-        self.publish_term(Some(Term { validity: permit.validity().clone(), channels }));
+        let term = Term { validity: permit.validity().clone(), channels };
+        self.publish_term(Some(term.clone()));
         info!(identity = self.identity, "leading");
         let writes = WriteLoop::new(&self.client, &self.metrics, &self.events, planner, permit);
         select! {
             biased;
             () = writes.run(shutdown) => {}
-            never = self.watch_queues_and_reservations(&sender) => match never {},
+            never = self.watch_own_resources(&sender) => match never {},
+            never = write_records(&self.client, &term, &self.clock) => match never {},
         }
     }
 
@@ -164,7 +169,7 @@ impl Context {
     }
 
     /// Begins with a fresh list.
-    async fn watch_queues_and_reservations(&self, planner: &Sender) -> Infallible {
+    async fn watch_own_resources(&self, planner: &Sender) -> Infallible {
         let queues = Watch::new(Api::<Stored<Queue>>::all(self.client.clone()), uid)
             .with_health(&self.watch_health)
             .run(|change| planner.observe(change));
@@ -174,9 +179,15 @@ impl Context {
                 self.metrics.time_decision(&change, *self.leading.borrow());
                 planner.observe(change);
             });
+        // The calendar works without their CRD.
+        let records = Watch::new(Api::<Lenient<UsageRecord>>::all(self.client.clone()), name)
+            .optional()
+            .with_health(&self.watch_health)
+            .run(|change| planner.observe(change));
         select! {
             biased;
             never = queues => never,
+            never = records => never,
             never = reservations => never,
         }
     }

@@ -12,7 +12,12 @@ use prometheus_client::{
 use tokio::time::{Instant, timeout};
 
 use super::handle::PlannerHandle;
-use crate::{api::Phase, controller::client::MAX_UNREADABLE_SERIES, engine::Unit, planner::Counts};
+use crate::{
+    api::Phase,
+    controller::client::MAX_UNREADABLE_SERIES,
+    engine::{Resources, Unit},
+    planner::{Counts, QueueCounts},
+};
 
 /// Well inside the ten seconds that Prometheus gives a scrape.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(2);
@@ -105,18 +110,33 @@ fn encode_reservations(counts: &Counts, encoder: &mut DescriptorEncoder<'_>) -> 
 }
 
 fn encode_queues(counts: &Counts, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
-    let help = "What is booked now, in cores, bytes or devices";
-    let mut family = gauge(encoder, "laycan_queue_booked", help)?;
-    for (queue, booked, guaranteed) in &counts.queues {
-        for (resource, _) in guaranteed.iter() {
-            encode_amount(&mut family, queue, resource, booked.get(resource) as f64)?;
-        }
-    }
-    let help = "What is guaranteed now, in the same units";
-    let mut family = gauge(encoder, "laycan_queue_guaranteed", help)?;
-    for (queue, _, guaranteed) in &counts.queues {
-        for (resource, amount) in guaranteed.iter() {
-            encode_amount(&mut family, queue, resource, amount as f64)?;
+    type Figure = fn(&QueueCounts) -> Option<Resources>;
+    let figures: [(&str, &str, Figure); 5] = [
+        ("laycan_queue_booked", "What is booked now, in cores, bytes or devices", |it| {
+            Some(it.booked.clone())
+        }),
+        ("laycan_queue_guaranteed", "What is guaranteed now, in the same units", |it| {
+            Some(it.guaranteed.clone())
+        }),
+        ("laycan_queue_used", "How much of what is booked pods hold; from the leader", |it| {
+            Some(it.used_and_borrowed.as_ref()?.0.clone())
+        }),
+        (
+            "laycan_queue_idle",
+            "How much of what is booked its own pods do not hold; from the leader",
+            |it| Some(it.booked.less(&it.used_and_borrowed.as_ref()?.0)),
+        ),
+        ("laycan_queue_borrowed", "What pods hold outside any booking; from the leader", |it| {
+            Some(it.used_and_borrowed.as_ref()?.1.clone())
+        }),
+    ];
+    for (name, help, figure) in figures {
+        let mut family = gauge(encoder, name, help)?;
+        for queue in &counts.queues {
+            let Some(amounts) = figure(queue) else { continue };
+            for (resource, _) in queue.guaranteed.iter() {
+                encode_amount(&mut family, &queue.name, resource, amounts.get(resource) as f64)?;
+            }
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     model::CalendarRequest,
-    planner::{ApplicationLink, Counts, Input, Query, QueryError, QueryResult},
+    planner::{ApplicationLink, Counts, Input, Query, QueryError, QueryResult, RecordWrite},
 };
 
 pub(super) enum Message {
@@ -13,6 +13,7 @@ pub(super) enum Message {
     /// Dropped unanswered while the planner is not synced.
     Counts(oneshot::Sender<Counts>),
     Links(oneshot::Sender<Vec<ApplicationLink>>),
+    RecordWrites(oneshot::Sender<Vec<RecordWrite>>),
     CalendarRequest(CalendarRequest),
 }
 

@@ -10,6 +10,7 @@ mod handle;
 mod message;
 mod metrics;
 mod owner;
+mod record_writer;
 mod term;
 mod write_loop;
 mod write_queue;

@@ -173,6 +173,9 @@ impl PlannerOwner {
             Message::Links(reply) => {
                 let _ = reply.send(self.planner.links());
             }
+            Message::RecordWrites(reply) => {
+                let _ = reply.send(self.planner.record_writes(self.clock.now()));
+            }
             Message::CalendarRequest(request) => self.term.calendar.set_request(request),
         }
     }

@@ -8,8 +8,8 @@ use super::message::{Message, Sender};
 use crate::{
     api::{ApplicationRef, ApplicationStatus},
     controller::leader::LeaseValidity,
-    model::{Calendar, CalendarRequest, Uid, Usage},
-    planner::{ApplicationLink, Input},
+    model::{Calendar, CalendarRequest, Uid, Usage, accounting::Rates},
+    planner::{ApplicationLink, Input, RecordWrite},
 };
 
 /// It begins once no earlier leader's write can land. What is reported through it after its end
@@ -46,6 +46,14 @@ impl Term {
     /// The bookings that link to an application and are not over.
     pub async fn links(&self) -> Vec<ApplicationLink> {
         self.channels.sender.ask(Message::Links).await.unwrap_or_default()
+    }
+
+    pub(super) async fn record_writes(&self) -> Vec<RecordWrite> {
+        self.channels.sender.ask(Message::RecordWrites).await.unwrap_or_default()
+    }
+
+    pub fn report_rates(&self, rates: Rates) {
+        self.channels.sender.observe(Input::Rates(rates));
     }
 
     pub fn report_usage(&self, usage: Usage) {

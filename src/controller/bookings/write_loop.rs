@@ -19,7 +19,10 @@ use super::{
     writer::{self, Written},
 };
 use crate::{
-    api::{Queue, Reservation, reason::RefusalReason},
+    api::{
+        Queue, Reservation,
+        reason::{RefusalReason, ReservationReason},
+    },
     controller::{
         client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
         clock::sleep_until_some,
@@ -178,8 +181,11 @@ impl<'a> WriteLoop<'a> {
         if is_answer && is_backlog {
             return;
         }
-        let sender = if is_answer { &mut self.answer_events } else { &mut self.other_events };
         for event in write.events {
+            // Nodes change often, and must not use up the Events that warn.
+            let is_routine =
+                is_answer || event.reason == ReservationReason::MovedToOtherNodes.into();
+            let sender = if is_routine { &mut self.answer_events } else { &mut self.other_events };
             sender.send(reference(&write.target), event);
         }
     }

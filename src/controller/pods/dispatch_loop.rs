@@ -22,7 +22,7 @@ use crate::{
     },
     dispatch::{ActionKind, ActionResult, PodAction},
     engine::{Seconds, Time},
-    model::{Calendar, CalendarRequest, Event, PodId, Usage},
+    model::{Calendar, CalendarRequest, Event, PodId, Usage, accounting::Rates},
 };
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
@@ -41,6 +41,7 @@ pub(super) struct DispatchLoop<'a> {
     has_changes: bool,
     request: CalendarRequest,
     reported: Option<(Time, Usage)>,
+    rates: Rates,
     /// Evictions, and the release of booked pods. Borrowers wait behind these.
     for_bookings: VecDeque<PodAction>,
     for_borrowers: VecDeque<PodAction>,
@@ -78,6 +79,7 @@ impl<'a> DispatchLoop<'a> {
             has_changes: true,
             request: CalendarRequest::default(),
             reported: None,
+            rates: Rates::new(),
             for_bookings: VecDeque::new(),
             for_borrowers: VecDeque::new(),
             throttle: Throttle::new(),
@@ -144,6 +146,10 @@ impl<'a> DispatchLoop<'a> {
             self.cycle_events.send(reference(&pod), event);
         }
         self.report_usage(plan.usage, now);
+        if plan.rates != self.rates {
+            self.rates = plan.rates;
+            self.term.report_rates(self.rates.clone());
+        }
         self.dispatcher.orders.send_if_modified(|orders| {
             let is_news = orders.as_ref() != Some(&plan.workloads);
             *orders = Some(plan.workloads);
@@ -160,6 +166,7 @@ impl<'a> DispatchLoop<'a> {
         let is_news = self.reported.as_ref().is_none_or(|(at, reported)| {
             reported.risks != usage.risks
                 || reported.idle != usage.idle
+                || !reported.lent.keys().eq(usage.lent.keys())
                 || reported.with_pods != usage.with_pods
                 || reported.pods != usage.pods
                 || reported.unbooked != usage.unbooked

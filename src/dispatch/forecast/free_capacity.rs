@@ -2,12 +2,13 @@
 
 use typed_index_collections::{TiVec, ti_vec};
 
+use super::period::Period;
 use crate::{
     dispatch::{
         amounts::Amounts,
         context::Context,
         ids::{NodeIx, PodIx, QueueIx},
-        snapshot::{Node, RootSnapshot},
+        snapshot::Node,
     },
     engine::Time,
 };
@@ -27,7 +28,8 @@ pub(in crate::dispatch) struct FreeCapacity {
 
 impl FreeCapacity {
     /// After the bookings and foreign pods, but none of the root's own pods.
-    pub fn without_own_pods(root: &RootSnapshot<'_>, time: Time) -> Self {
+    pub fn without_own_pods(cx: Context<'_>, period: Period) -> Self {
+        let (root, time) = (cx.root, period.first);
         let room = |node: &Node<'_>| {
             if node.has_maintenance_at(time) {
                 root.resources.zero()
@@ -50,6 +52,13 @@ impl FreeCapacity {
                 for &queue in &root.queues[booking.queue].path {
                     queues[queue] -= &wave.total;
                 }
+            }
+        }
+        for lent in
+            cx.coverage.lent.iter().filter(|lent| lent.lasts_through(period.first, period.last))
+        {
+            for &queue in &root.queues[root.bookings[lent.booking].queue].path {
+                queues[queue] += &lent.room;
             }
         }
         Self { time, last_time: time, reserved: ti_vec![false; nodes.len()], queues, nodes }

@@ -55,7 +55,7 @@ pub(in crate::dispatch) fn forecast(
     growth: &Growth,
 ) -> Forecast {
     let (root, time) = (cx.root, period.first);
-    let mut free = FreeCapacity::without_own_pods(root, time);
+    let mut free = FreeCapacity::without_own_pods(cx, period);
     let mut needs = Vec::<UnmetNeed>::new();
     for (index, pod) in root.pods.iter_enumerated() {
         let needs_a_node = !pod.is_bound()

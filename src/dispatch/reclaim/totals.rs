@@ -72,6 +72,9 @@ fn unfilled(cx: Context<'_>, time: Time) -> TiVec<BookingIx, Amounts> {
             unfilled[index] += &wave.total;
         }
     }
+    for lent in cx.coverage.lent.iter().filter(|lent| lent.span.contains(time)) {
+        unfilled[lent.booking] -= &lent.room;
+    }
     for (index, pod) in root.pods.iter_enumerated() {
         if let Some(claim) = &pod.claim
             && cx.is_covered_at(index, time)

@@ -124,23 +124,26 @@ impl<'a> Backfill<'a> {
         others: Option<&BTreeMap<Time, Amounts>>,
         mut span: Span,
     ) -> Option<Time> {
-        let mut others = others.into_iter().flatten().peekable();
+        let others = others.into_iter().flatten();
         room -= cost;
         for (_, lent) in others.clone() {
             room -= lent;
         }
-        loop {
+        let clash_within = |room: &Amounts, span: Span| {
             let asked = self.root.resources.iter().filter(|(resource, _)| cost[*resource] > 0);
-            let clashes = asked.filter_map(|(resource, name)| {
-                self.booked.first_above(account, name, span, room[resource])
-            });
-            span.start = clashes.min()?;
-            if others.peek().is_none_or(|(until, _)| **until > span.start) {
-                return Some(span.start);
+            asked
+                .filter_map(|(resource, name)| {
+                    self.booked.first_above(account, name, span, room[resource])
+                })
+                .min()
+        };
+        for (&until, lent) in others.take_while(move |(until, _)| **until < span.end) {
+            if let Some(time) = clash_within(&room, Span::new(span.start, until)) {
+                return Some(time);
             }
-            while let Some((_, lent)) = others.next_if(|(until, _)| **until <= span.start) {
-                room += lent;
-            }
+            room += lent;
+            span.start = span.start.max(until);
         }
+        clash_within(&room, span)
     }
 }

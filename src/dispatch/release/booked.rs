@@ -41,14 +41,15 @@ pub(super) fn admit_booked(
     for pod in pods {
         // What is free beyond that may be another booking's.
         let overdraft = || &cx.root.resources.zero() - &free[0].queues[QueueIx::ROOT];
-        let awaits_replaced = || {
-            overdraft().overlaps(&cx.root.pods[pod].cost)
-                && replaced.contains(&cx.root.pods[pod].booking())
+        let awaits_own_room = || {
+            let pod = &cx.root.pods[pod];
+            overdraft().overlaps(&pod.cost)
+                && (cx.root.may_await_lent_room(pod) || replaced.contains(&pod.booking()))
         };
         let choice = match &mut nodes {
             _ if short_notice.must_wait(pod) => Err(GateReason::RoomNotYetClear),
             Some(nodes) => nodes.take(pod),
-            None if awaits_replaced() => Err(GateReason::RoomNotYetClear),
+            None if awaits_own_room() => Err(GateReason::RoomNotYetClear),
             None => Ok(NodeChoice::default()),
         };
         match choice {

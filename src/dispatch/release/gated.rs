@@ -9,6 +9,7 @@ use super::{
     borrower::{Borrower, Kind},
     events::{borrower_waits, tell, uncounted_devices},
     gangs::{Lineup, line_up},
+    new_loans::check_new_loan,
     outcome::record_lending,
     preemption::prevent_preemption,
     room_to_lend::RoomToLend,
@@ -222,7 +223,11 @@ fn check_access(cx: Context<'_>, pod: PodIx) -> Result<(), GateReason> {
     if root.spec.has_unknown_room {
         return Err(GateReason::UnknownRoom(root.name().clone()));
     }
-    Ok(())
+    // A workload that borrows would be stopped if one of its pods stayed gated.
+    if pod.workload.is_some_and(|workload| root.workloads[workload].is_borrowing()) {
+        return Ok(());
+    }
+    check_new_loan(root, pod.queue, &pod.cost)
 }
 
 /// A pod that replaces one evicted at the end of its booking must not take the room again.

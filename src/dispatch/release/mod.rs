@@ -8,6 +8,7 @@ mod events;
 mod fit;
 mod gangs;
 mod gated;
+mod new_loans;
 mod outcome;
 mod placement;
 mod preemption;

@@ -28,7 +28,7 @@ pub(super) struct RoomToLend {
     pub lent: Loans,
 }
 
-/// What borrowers take, by when they will have given it back.
+/// What borrowers take, by when they will have given it back. Idle room counts as less than nothing.
 #[derive(Clone, Default)]
 pub(super) struct Loans {
     pub queues: BTreeMap<QueueIx, BTreeMap<Time, Amounts>>,
@@ -91,6 +91,13 @@ impl RoomToLend {
                 let on_node_until = if cx.borrows_node(index) { NEVER } else { until };
                 lent.add_to_queues(root, pod.queue, until, &pod.cost);
                 lent.add_to_node(cx.node_of(index), on_node_until, &pod.cost);
+            }
+        }
+        for idle in cx.coverage.lent.iter().filter(|idle| idle.span.contains(now)) {
+            let room = &root.resources.zero() - &idle.room;
+            for loans in [&mut backfilled, &mut lent] {
+                loans.add_to_queues(root, root.bookings[idle.booking].queue, idle.span.end, &room);
+                loans.add_to_node(idle.node, idle.span.end, &room);
             }
         }
         Self { free, next_booked, backfilled, lent }

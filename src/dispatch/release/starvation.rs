@@ -16,7 +16,7 @@ use crate::{
     dispatch::{
         amounts::Amounts,
         context::Context,
-        forecast::FreeCapacity,
+        forecast::{FreeCapacity, Period},
         ids::{NodeIx, QueueIx},
         snapshot::RootSnapshot,
     },
@@ -59,8 +59,11 @@ pub(super) fn most_starved(
         return None;
     }
     let root = cx.root;
-    let without_borrowers: Vec<_> =
-        to_lend.free.iter().map(|free| FreeCapacity::without_own_pods(root, free.time)).collect();
+    let without_borrowers: Vec<_> = to_lend
+        .free
+        .iter()
+        .map(|free| FreeCapacity::without_own_pods(cx, Period::instant(free.time)))
+        .collect();
     let nodes_without_borrowers = nodes_without_borrowers(cx, to_lend.free_now());
     candidates.iter().find_map(|&position| {
         let borrower = &borrowers[position];

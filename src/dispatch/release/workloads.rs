@@ -6,6 +6,7 @@ use std::{cell::LazyCell, cmp::Reverse, collections::BTreeMap};
 use super::{
     borrow::Lender,
     borrower::{Borrower, Kind, Part, PreferredRoom},
+    new_loans::check_new_loan,
 };
 use crate::{
     dispatch::{
@@ -143,7 +144,8 @@ pub(super) fn offer_tries<'a>(cx: Context<'a>, lender: &mut Lender<'a>) {
         borrower.needs_room_until = Some(end_of_gap(root, waiter.request));
         let on_nodes = borrower.parts.len() * root.nodes.len() * lender.room().free.len();
         *work += on_nodes.max(LEAST_WORK_ON_A_TRY);
-        if !borrower.parts.is_empty() {
+        if !borrower.parts.is_empty() && check_new_loan(root, waiter.queue, &borrower.total).is_ok()
+        {
             lender.offer_try(borrower);
         }
     }

@@ -16,7 +16,7 @@ use crate::{
         ids::{BookingIx, GangIx, NodeIx, PodIx, QueueIx, WorkloadIx},
         resource_names::ResourceNames,
     },
-    engine::{Name, NodeName, QueueName, Span, Time, Unit},
+    engine::{Allocation, Name, NodeName, QueueName, Span, Time, Unit},
     model::{
         Calendar, NodeInfo, POD_SLOTS,
         calendar::{AtEnd, Root, UpcomingBooking},
@@ -93,6 +93,11 @@ impl Booking<'_> {
             .min()
     }
 
+    /// Whether the room of `wave` is lent by now, as far as it has been idle.
+    pub fn may_lend(&self, wave: &Allocation, now: Time) -> bool {
+        self.info.idle.lend_after.is_some_and(|after| wave.origin + after <= now)
+    }
+
     pub fn waves_at(&self, time: Time) -> impl Iterator<Item = &Wave> {
         self.waves.iter().filter(move |wave| wave.span.contains(time))
     }
@@ -139,6 +144,14 @@ impl<'a> RootSnapshot<'a> {
         let pod = &self.pods[pod];
         let workload = &self.workloads[pod.workload?];
         (workload.standing != Standing::Stopped && pod.leaving_since.is_none()).then_some(workload)
+    }
+
+    /// Whether its booking's room may have been lent, and the time to give that back is not over.
+    pub fn may_await_lent_room(&self, pod: &Pod<'_>) -> bool {
+        let booking = pod.booking().map(|booking| &self.bookings[booking]);
+        booking.is_some_and(|booking| {
+            booking.info.waves.iter().any(|wave| booking.may_lend(wave, self.now))
+        }) && self.now < pod.info.created + self.spec.lead_time
     }
 
     /// Whether `atEnd: Stop` forbids the pod to run now.

@@ -9,7 +9,7 @@ mod suspicions;
 mod workload;
 
 pub(super) use history::PodHistory;
-pub(super) use idle::UnusedBooking;
+pub(super) use idle::{BookingUse, IdleTimers};
 pub(super) use notice::Notices;
 pub(super) use refused_nodes::RefusedNodes;
 pub(super) use state::{DistantRisks, TermState};

@@ -151,7 +151,7 @@ fn a_booking_is_idle_only_after_its_timeout_with_no_pod() {
     world.run_until(119);
     assert!(world.usage.idle.is_empty());
     world.run_until(120);
-    assert_eq!(world.usage.idle["train-0"], 10);
+    assert_eq!(world.usage.idle["train-0"].origin, 10);
 }
 
 #[test]

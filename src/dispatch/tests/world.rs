@@ -343,7 +343,15 @@ impl World {
         let asked = self.bookings.iter().filter(|one| self.request.distant.contains(&one.uid));
         let distant = asked.map(|booking| {
             let at_end = booking.at_end.clone();
-            (booking.uid.clone(), DistantBooking { next_start: next_start(booking), at_end })
+            (
+                booking.uid.clone(),
+                DistantBooking {
+                    namespace: booking.namespace.clone(),
+                    user: booking.user.clone(),
+                    next_start: next_start(booking),
+                    at_end,
+                },
+            )
         });
         let mut reservations = BTreeMap::new();
         for name in self
@@ -370,6 +378,7 @@ impl World {
         Calendar {
             default_durations: Default::default(),
             tree_revision: 0,
+            spent_budgets: Default::default(),
             reservations,
             distant: distant.collect(),
             booked_load: [("pool".into(), booked)].into(),

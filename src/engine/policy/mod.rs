@@ -3,15 +3,18 @@
 //! A policy judges a demand against the ledger as it stands. To judge an edit without its earlier
 //! version, the caller releases that version first.
 
+mod excess;
 mod no_overcommit;
 mod over_time;
 mod placed;
+mod within_budget;
 
 use std::collections::BTreeMap;
 
 pub(super) use no_overcommit::NoOvercommit;
 pub(super) use over_time::OverTime;
 pub(super) use placed::Placed;
+pub(super) use within_budget::WithinBudget;
 
 use super::{Allocation, Amount, Name, QueueName, Seconds, Span, Time};
 
@@ -66,6 +69,10 @@ pub enum Limit {
     Peak,
     /// Over a window of this length. The amounts of the shortfall are averages over it.
     Average(Seconds),
+    /// The amounts of the shortfall are [`Hours`](super::Hours) in the period that ends at `renews`.
+    Budget {
+        renews: Time,
+    },
     /// The sums fit, but the nodes hold only `seated` of the `pods`.
     Nodes {
         pods: u32,

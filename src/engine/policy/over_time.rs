@@ -4,7 +4,7 @@
 //! either edge of the window meets a step, so those positions are the only ones to examine. Most
 //! are ruled out by the range: no window holds more than all the windows of a range cover together.
 
-use super::{Limit, NoOvercommit, Placed, SharingPolicy, Shortfall, Slice, narrow};
+use super::{Limit, NoOvercommit, Placed, SharingPolicy, Shortfall, Slice, excess::Excess, narrow};
 use crate::engine::{
     Account, Ledger, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, Time, integral::Integral,
 };
@@ -18,20 +18,6 @@ pub(in crate::engine) struct OverTime<'a> {
     pub ledger: &'a Ledger,
     pub tenant: &'a Account,
     pub placed: &'a Placed,
-}
-
-/// A window in which a demand would take the namespace past its average.
-struct Excess {
-    window: Span,
-    /// In amount-seconds, as is `left`: the allowance less what is already booked.
-    wanted: i128,
-    left: i128,
-}
-
-impl Excess {
-    const fn size(&self) -> i128 {
-        self.wanted - self.left
-    }
 }
 
 /// The positions of the window over a demand that is all of one resource.
@@ -92,9 +78,9 @@ impl Windows<'_> {
 
     fn excess_in(self, window: Span, steps: &mut u64) -> Option<Excess> {
         *steps += 4 + self.demand.len() as u64 / 8;
-        let wanted = overlap(self.demand, 0, window);
+
         let left = self.allowance - self.booked.iter().map(|it| it.within(window)).sum::<i128>();
-        (wanted > left.max(0)).then_some(Excess { window, wanted, left })
+        Excess::of(self.demand, window, left)
     }
 
     /// In order. `None` if there are many positions to examine.
@@ -155,7 +141,7 @@ impl SharingPolicy for OverTime<'_> {
             let last = windows.last_excess(windows.starts(), steps)?;
             let alone = Windows { booked: [Integral::new(None, None); 2], ..windows };
             let never_fits = alone.last_excess(alone.starts(), steps).is_some();
-            Some(if never_fits { NEVER } else { delay_to_fit(windows.demand, &last) })
+            Some(if never_fits { NEVER } else { last.delay_to_fit(windows.demand) })
         });
         delays.max().unwrap_or(0)
     }
@@ -182,25 +168,4 @@ impl SharingPolicy for OverTime<'_> {
             })
         })
     }
-}
-
-/// The amount-seconds of `demand` that lie in `window` once it is delayed by `delay`.
-fn overlap(demand: &[Slice], delay: Seconds, window: Span) -> i128 {
-    let inside = |slice: &Slice| slice.span.shifted(delay).intersection(window).length();
-    demand.iter().map(|slice| slice.amount * i128::from(inside(slice))).sum()
-}
-
-/// The least delay after which `demand` no longer overfills this one window.
-fn delay_to_fit(demand: &[Slice], excess: &Excess) -> Seconds {
-    let fits = |delay: Seconds| overlap(demand, delay, excess.window) <= excess.left.max(0);
-    let edges = demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
-    let bends = edges.flat_map(|edge| [excess.window.start - edge, excess.window.end - edge]);
-    // The overlap is linear between bends, and too large at each one before the first that fits.
-    let (mut too_short, mut enough) =
-        (0, bends.filter(|delay| *delay > 0 && fits(*delay)).min().unwrap_or(1));
-    while enough - too_short > 1 {
-        let middle = too_short.midpoint(enough);
-        if fits(middle) { enough = middle } else { too_short = middle }
-    }
-    enough
 }

@@ -7,16 +7,16 @@ use crate::engine::{Allocation, Load, Name, integral::Integral, resources::POD_S
 pub(in crate::engine) struct Placed {
     load: Load,
     pod_slots: Option<Load>,
-    /// For [`Integral`], if an average is limited.
+    /// For [`Integral`], if an average or a budget is limited.
     offsets: Option<Load>,
 }
 
 impl Placed {
-    pub fn new(counts_pod_slots: bool, has_average: bool) -> Self {
+    pub fn new(counts_pod_slots: bool, looks_back: bool) -> Self {
         Self {
             load: Load::default(),
             pod_slots: counts_pod_slots.then(Load::default),
-            offsets: has_average.then(Load::default),
+            offsets: looks_back.then(Load::default),
         }
     }
 

@@ -46,6 +46,11 @@ impl<'a> Search<'a> {
         self.0.prefer_nodes_of(waves);
     }
 
+    /// Lets it spend in each period of a budget what `waves` do, which the ledger must leave out.
+    pub fn keep_budget_of(&mut self, waves: &[Allocation]) {
+        self.0.keep_budget_of(waves);
+    }
+
     /// Places `demand` beside the ledger and all that this search has placed before.
     pub fn place(&mut self, demand: &Demand, window: Window) -> Result<(), SearchError> {
         self.run(|placer| arrange::arrange(placer, demand, window))

@@ -10,7 +10,7 @@ use crate::engine::{
     Account, Allocation, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference, QueuePath,
     Seconds, Share, Shortfall, Span, Time, Window, extent, on_nodes,
     packing::{NextFree, STEPS_PER_NODE_CHARGED, assign_all, first_clash, leading},
-    policy::{NoOvercommit, OverTime, Placed, SharingPolicy, Slice, narrow, slices},
+    policy::{NoOvercommit, OverTime, Placed, SharingPolicy, Slice, WithinBudget, narrow, slices},
     resources::POD_SLOTS,
 };
 
@@ -33,6 +33,8 @@ pub(super) struct Placer<'a> {
     /// What has been placed and is over before anything that is still to be.
     behind: Vec<Allocation>,
     in_sum: Placed,
+    /// See [`WithinBudget::granted`].
+    granted: Placed,
     /// Where in `placed` the demand that is being placed begins. All its parts go in one domain.
     pub occurrence_from: usize,
     /// How many of `placed` are in `in_sum`, and how many on their nodes in the ledger. Those that
@@ -66,6 +68,7 @@ impl<'a> Placer<'a> {
             placed: Vec::new(),
             behind: Vec::new(),
             in_sum: nothing_placed(path),
+            granted: Placed::new(false, true),
             occurrence_from: 0,
             charged_in_sum: 0,
             charged_on_nodes: 0,
@@ -85,6 +88,12 @@ impl<'a> Placer<'a> {
             if self.preferred.get(request) != Some(nodes) {
                 self.preferred.insert(request.clone(), nodes.clone());
             }
+        }
+    }
+
+    pub fn keep_budget_of(&mut self, waves: &[Allocation]) {
+        for wave in waves.iter().filter(|wave| wave.span.end > self.now) {
+            self.granted.add(wave, 1, &mut self.steps);
         }
     }
 
@@ -391,6 +400,17 @@ impl<'a> Placer<'a> {
                     placed: &self.in_sum,
                 }));
             }
+            if let Some(budget) = &queue.budget {
+                let (placed, granted, now) = (&self.in_sum, &self.granted, self.now);
+                policies.push(Box::new(WithinBudget {
+                    queue: &queue.name,
+                    budget,
+                    ledger,
+                    placed,
+                    granted,
+                    now,
+                }));
+            }
         }
         policies
     }
@@ -403,9 +423,9 @@ impl Drop for Placer<'_> {
 }
 
 fn nothing_placed(path: &QueuePath) -> Placed {
-    let has_average =
-        path.queues().any(|queue| queue.sharing.is_some_and(|it| it.average.is_some()));
-    Placed::new(path.root().pod_slots.is_some(), has_average)
+    let looks_back =
+        path.has_budget() || path.queues().any(|queue| queue.average_window().is_some());
+    Placed::new(path.root().pod_slots.is_some(), looks_back)
 }
 
 fn postpone(demand: &mut [Slice], delay: Seconds) {

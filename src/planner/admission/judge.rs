@@ -71,7 +71,8 @@ fn judge(
         let message = "it can no longer be booked inside its window";
         return Err(Refusal::new(RefusalReason::Expired, message));
     }
-    let booked = Scope::of(cx, packed, namespace).and_then(|mut scope| {
+    let booked = Scope::of(cx, packed, namespace).and_then(|scope| {
+        let mut scope = scope.in_place_of(earlier);
         check_selectors(&scope, &spec)?;
         let is_booked_here =
             earlier.is_some_and(|earlier| earlier.spec.queue_name == packed.queue_name);
@@ -106,7 +107,10 @@ fn book(
             (booked.waves, Some(Box::new(progress)))
         }
     };
-    let booking = Booking { spec: spec.clone(), queues: scope.path.names(), waves, series };
+    let in_same_queue = earlier.filter(|earlier| earlier.spec.queue_name == spec.queue_name);
+    let idle =
+        in_same_queue.map_or_else(|| cx.queues.idle_rule(&scope.path), |earlier| earlier.idle);
+    let booking = Booking { spec: spec.clone(), queues: scope.path.names(), waves, series, idle };
     // New stages must not carry on a booking that has begun beyond what one spec could ask for.
     let is_extension = |earlier: &Booking| {
         earlier.has_begun(cx.now) && booking.series.is_none() && booking.length() > earlier.length()

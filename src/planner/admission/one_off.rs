@@ -94,7 +94,9 @@ impl OneOff<'_> {
             (SearchError::Short(short), Ok(alone))
                 if alone.is_none_or(|span| span.end <= self.horizon_end) =>
             {
-                self.no_room(cx, short)
+                let never =
+                    self.scope.past_sharing_limit(cx, |search| self.place(search, Time::MAX));
+                never.unwrap_or_else(|| self.no_room(cx, short))
             }
             _ => self.scope.beyond_horizon(),
         }
@@ -150,11 +152,11 @@ impl OneOff<'_> {
         }
     }
 
-    /// The time in which other bookings matter to a placement that ends by `until`. A limit on the
-    /// average looks both back and ahead.
+    /// The time in which other bookings matter to a placement that ends by `until`. A budget or
+    /// a limit on the average looks both back and ahead.
     fn affected_by(&self, now: Time, until: Time) -> Span {
-        let history = self.scope.path.history();
-        Span::new(self.window.from.max(now) - history, until + history)
+        let reach = self.scope.path.reach();
+        Span::new(self.window.from.max(now) - reach, until + reach)
     }
 
     /// Adds when it would fit, and when the horizon will have come far enough to try again.

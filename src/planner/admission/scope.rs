@@ -6,8 +6,8 @@ use super::{node_fit, size::Size};
 use crate::{
     api::{limits, reason::RefusalReason},
     engine::{
-        Allocation, Demand, Ledger, MAX_WAVES, NEVER, Name, NodePool, PodSet, QueueName, QueuePath,
-        Search, SearchError, Seconds, Shortfall, Span, Window, extent, format_duration,
+        Allocation, Demand, Ledger, Limit, MAX_WAVES, NEVER, Name, NodePool, PodSet, QueueName,
+        QueuePath, Search, SearchError, Seconds, Shortfall, Span, Window, extent, format_duration,
     },
     model::access::{Applicant, Denial},
     planner::{
@@ -24,6 +24,8 @@ pub struct Scope {
     pub horizon: Seconds,
     /// The nodes that the spec may use, under `placement: Nodes`.
     pub nodes: Option<NodePool>,
+    /// See [`Search::keep_budget_of`].
+    granted: Arc<[Allocation]>,
 }
 
 impl Scope {
@@ -44,7 +46,18 @@ impl Scope {
             namespace: namespace.clone(),
             horizon: cx.queues.horizon(path),
             nodes: cx.nodes_for(spec),
+            granted: Arc::default(),
         })
+    }
+
+    /// For what replaces `earlier`, and so may spend as much of a budget as that does.
+    pub fn in_place_of(mut self, earlier: Option<&Booking>) -> Self {
+        if let Some(earlier) = earlier
+            .filter(|it| it.spec.queue_name == self.spec.queue_name && self.path.has_budget())
+        {
+            self.granted = earlier.waves.as_slice().into();
+        }
+        self
     }
 
     /// Whether the namespace may book here now.
@@ -132,7 +145,10 @@ impl Scope {
         cx: &mut Context<'_>,
         place: impl FnOnce(&mut Search<'_>) -> T,
     ) -> (T, Vec<Allocation>) {
-        cx.trial.search(&self.path, &self.namespace, self.nodes.as_ref(), cx.now, place)
+        cx.trial.search(&self.path, &self.namespace, self.nodes.as_ref(), cx.now, |search| {
+            search.keep_budget_of(&self.granted);
+            place(search)
+        })
     }
 
     /// From the start of what `place` would book to its end.
@@ -151,8 +167,36 @@ impl Scope {
         cx: &mut Context<'_>,
         place: impl FnOnce(&mut Search<'_>) -> Result<(), SearchError>,
     ) -> Result<Option<Span>, SearchError> {
-        let unshared = Self { path: Arc::new(self.path.unshared()), nodes: None, ..self.clone() };
-        unshared.span_of(&mut cx.with_ledger(&mut Ledger::default()), place)
+        self.span_alone(self.path.with_only_capacity(), cx, place)
+    }
+
+    /// The refusal for what `place` could not book under the limits on sharing, whatever else were booked.
+    pub fn past_sharing_limit(
+        &self,
+        cx: &mut Context<'_>,
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), SearchError>,
+    ) -> Option<Refusal> {
+        self.path.queues().find_map(|queue| queue.sharing)?;
+        let path = cx.queues.path_with_all_nodes(&self.path.queue.name).unwrap_or(&self.path);
+        match self.span_alone(path.with_only_capacity_and_sharing(), cx, place) {
+            Err(SearchError::Short(short))
+                if matches!(short.limit, Limit::Peak | Limit::Average(_)) =>
+            {
+                Some(Refusal::past_sharing_limit(&short))
+            }
+            _ => None,
+        }
+    }
+
+    fn span_alone(
+        &self,
+        path: QueuePath,
+        cx: &mut Context<'_>,
+        place: impl FnOnce(&mut Search<'_>) -> Result<(), SearchError>,
+    ) -> Result<Option<Span>, SearchError> {
+        let alone =
+            Self { path: Arc::new(path), nodes: None, granted: Arc::default(), ..self.clone() };
+        alone.span_of(&mut cx.with_ledger(&mut Ledger::default()), place)
     }
 
     /// `demand`, less any alternatives whose pods the nodes could not hold even if they were empty.

@@ -136,7 +136,10 @@ fn why_not(
         (_, Err(SearchError::Short(short))) => {
             scope.too_large(cx, demand, &short, |search| search.place(demand, window))
         }
-        (SearchError::Short(short), _) => Refusal::no_room(short),
+        (SearchError::Short(short), _) => {
+            let never = scope.past_sharing_limit(cx, |search| search.place(demand, window));
+            never.unwrap_or_else(|| Refusal::no_room(short))
+        }
         _ => Refusal::search_limit(),
     };
     let tick = Timestamp(occurrence.tick);

@@ -13,7 +13,7 @@ use super::{
     queue::QueueState,
 };
 use crate::{
-    api::{ParsedQueue, Queue, QueueStatus, Stored, reason::QueueReason},
+    api::{IdleRule, ParsedQueue, Queue, QueueStatus, Stored, reason::QueueReason},
     engine::{
         Account, MAX_DEPTH, Name, NodeName, QueueError, QueueInput, QueueName, QueuePath,
         QueueTree, Resources, Seconds, Steps, Time,
@@ -67,6 +67,15 @@ impl Queues {
     /// Whether any root counts the devices of ResourceSlices.
     pub fn counts_devices(&self) -> bool {
         self.by_name.values().any(|queue| !queue.pool.devices.is_empty())
+    }
+
+    /// Whether any has a budget, or a limit on a namespace's average.
+    pub fn reads_past(&self) -> bool {
+        let mut all =
+            self.by_name.values().filter_map(|queue| Some(&queue.spec.as_ref().ok()?.shares));
+        all.any(|it| {
+            it.budget.is_some() || it.sharing.is_some_and(|sharing| sharing.average.is_some())
+        })
     }
 
     /// How often the tree has been built.
@@ -151,6 +160,11 @@ impl Queues {
         self.specs(path).find_map(|queue| queue.max_duration)
     }
 
+    /// The nearest `idle`.
+    pub fn idle_rule(&self, path: &QueuePath) -> IdleRule {
+        self.specs(path).find_map(|queue| queue.idle).unwrap_or_default()
+    }
+
     /// For each queue that has or inherits one.
     pub const fn default_durations(&self) -> &Arc<BTreeMap<QueueName, Seconds>> {
         &self.default_durations
@@ -176,12 +190,10 @@ impl Queues {
         }
         let ancestors = booking.queues.iter().rev().filter(|name| *name != leaf);
         let queues = || std::iter::once(leaf).chain(ancestors.clone()).cloned();
-        let limits_sharing = |name: &QueueName| {
-            self.tree().path(name).is_some_and(|path| path.queue.sharing.is_some())
-        };
-        let tenants = queues().filter(limits_sharing);
-        let tenants = tenants.map(|queue| Account::Tenant { queue, namespace: namespace.clone() });
-        ChargedBooking { accounts: queues().map(Account::Queue).chain(tenants).collect(), booking }
+        let in_tree = queues().filter_map(|name| self.tree().path(&name));
+        let limits = in_tree.flat_map(|path| path.queue.accounts_of_limits(namespace));
+        let accounts = queues().map(Account::Queue).chain(limits).collect();
+        ChargedBooking { accounts, booking }
     }
 
     /// The spec of each queue on `path`, from the queue up.

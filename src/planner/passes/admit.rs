@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::draft::{Amendment, Draft};
 use crate::{
     api::{Phase, reason::RefusalReason},
+    engine::{Allocation, Time},
     planner::{
         admission::try_admit,
         context::Context,
         messages::Decision,
-        state::{Booking, Lifecycle, Refusal, ReservationState},
+        state::{Booking, Lifecycle, PackedSpec, Refusal, ReservationState},
     },
 };
 
@@ -35,7 +36,12 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
             let refusal = Refusal::new(RefusalReason::AlreadyFinished, message);
             return Draft { refusal: Some(refusal), ..draft };
         }
-        Some(_) => {}
+        Some(booking) => {
+            if let Some(rest) = without_new_exceptions(&booking, spec, cx.now) {
+                draft.amendment.get_or_insert(Amendment::Edited);
+                return booked(draft, rest);
+            }
+        }
     }
     match try_admit(cx, &reservation.id.namespace, spec, reservation.charged.as_ref()) {
         Ok(booking) => {
@@ -49,6 +55,38 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
         }
         Err(refusal) => refused(draft, reservation, refusal),
     }
+}
+
+/// The series less the occurrences that `spec` leaves out, if it asks for nothing new.
+fn without_new_exceptions(booking: &Booking, spec: &Arc<PackedSpec>, now: Time) -> Option<Booking> {
+    let (before, after) =
+        (booking.spec.recurrence.as_ref()?.left_out(), spec.recurrence.as_ref()?.left_out());
+    let without_exceptions = |spec: &PackedSpec| {
+        let mut spec = spec.decode();
+        spec.recurrence.iter_mut().for_each(|recurrence| recurrence.except.clear());
+        spec
+    };
+    let wants_one_back = before.difference(after).any(|tick| *tick >= now);
+    if wants_one_back
+        || !without_exceptions(&booking.spec).books_the_same_as(&without_exceptions(spec))
+    {
+        return None;
+    }
+    let periods = after.difference(before).map(|tick| booking.period_containing(*tick));
+    let dropped: Vec<_> = periods
+        .filter(|period| booking.span_in(*period).is_some_and(|span| span.start > now))
+        .collect();
+    let is_kept = |wave: &&Allocation| !dropped.iter().any(|period| period.contains(wave.origin));
+    let mut rest = Booking {
+        spec: spec.clone(),
+        ..booking.with_waves(booking.waves.iter().filter(is_kept).cloned().collect())
+    };
+    if let Some(series) = &mut rest.series {
+        let listed = series.skipped.extract_if(.., |tick| after.contains(&tick.0)).count();
+        series.skipped_count =
+            series.skipped_count.saturating_sub(i32::try_from(listed).unwrap_or(0));
+    }
+    Some(rest).filter(Booking::fits_a_status)
 }
 
 /// A workload that runs on past the end of its booking may still have that extended.

@@ -42,7 +42,10 @@ pub fn choose_nodes(
         }
         let mut occurrence = Occurrence::new(cx, &booking, &nodes, &waves, &held);
         occurrence.note_waiting_pods(cx, reservation, &booking);
-        let is_urgent = occurrence.is_crowded() || occurrence.has_waiting_pods;
+        // Borrowers are not in the way of room that is lent to them.
+        let is_lent = own[0].span.start <= cx.now
+            && cx.usage.is_some_and(|usage| usage.lent.contains_key(&reservation.id.uid));
+        let is_urgent = (occurrence.is_crowded() && !is_lent) || occurrence.has_waiting_pods;
         if !is_urgent && !lacks_nodes && !occurrence.has_drawbacks() {
             if is_far_off {
                 without_drawbacks = own;

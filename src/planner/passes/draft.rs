@@ -23,6 +23,8 @@ pub struct Draft {
     /// The spec fits the queues' sums, but not the nodes as they are booked.
     pub is_fragmented: bool,
     pub risk: Option<Risk>,
+    /// When it is released for being idle, once that is to be announced.
+    pub release_at: Option<Time>,
     pub application: Option<Box<ApplicationStatus>>,
     /// When a pass may decide otherwise, though nothing but the time has changed.
     pub requeue_at: Time,
@@ -31,7 +33,7 @@ pub struct Draft {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Amendment {
     ReleasedAfterEnd,
-    ReleasedUnused,
+    Released(Unused),
     StartedEarly,
     MovedToOtherNodes,
     /// It was moved in time, or lost an occurrence, to a shortage.
@@ -41,10 +43,19 @@ pub enum Amendment {
     Edited,
 }
 
+/// Why the rest of a booking was given up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unused {
+    /// It had no pod from its start until its `idleTimeout`.
+    Wholly,
+    ForIdleTimeout,
+    ForReleaseAfter,
+}
+
 impl Amendment {
     /// Whether the booking may now be at risk where it was not, or the other way round.
     pub const fn affects_shortage(self) -> bool {
-        !matches!(self, Self::ReleasedAfterEnd | Self::ReleasedUnused)
+        !matches!(self, Self::ReleasedAfterEnd | Self::Released(_))
     }
 }
 
@@ -60,6 +71,7 @@ impl Draft {
             refusal: None,
             is_fragmented: false,
             risk: None,
+            release_at: None,
             requeue_at: NEVER,
         }
     }
@@ -73,6 +85,7 @@ impl Draft {
             refusal: Some(refusal),
             is_fragmented: false,
             risk: None,
+            release_at: None,
             application: None,
             requeue_at: NEVER,
         }

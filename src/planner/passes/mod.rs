@@ -13,4 +13,4 @@ pub(super) mod shortage;
 pub(super) mod start_early;
 mod waiting_pods;
 
-pub(super) use draft::{Amendment, Draft};
+pub(super) use draft::{Amendment, Draft, Unused};

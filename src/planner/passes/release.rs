@@ -1,13 +1,19 @@
 //! Giving up the rest of a booking that is no longer used.
 
-use super::draft::{Amendment, Draft};
+use super::draft::{Amendment, Draft, Unused};
 use crate::{
-    engine::{ALWAYS, Span, Time},
+    api::RiskSource,
+    engine::{ALWAYS, HOUR, Seconds, Span, Time},
     planner::{
         context::Context,
         state::{Booking, ReservationState},
     },
 };
+
+/// The warning comes this long ahead, or half way through a shorter `releaseAfter`.
+const LONGEST_NOTICE: Seconds = HOUR;
+/// For the dispatcher to hear of a booking that starts at once.
+const TIME_TO_NOTICE: Seconds = 10;
 
 /// Copies the news of the linked workload or YARN application into the status, and releases the rest
 /// if that has ended.
@@ -50,11 +56,55 @@ pub fn release_unused(cx: &Context<'_>, reservation: &ReservationState, draft: D
     else {
         return draft;
     };
-    let idle_wave = cx.usage.and_then(|usage| usage.idle.get(&reservation.id.uid));
-    match idle_wave.and_then(|origin| without_the_rest(&booking, *origin, cx.now)) {
-        Some(released) => draft.amended(released, Amendment::ReleasedUnused),
-        None => draft,
+    let Some(idle) = cx.usage.and_then(|usage| usage.idle.get(&reservation.id.uid)) else {
+        return draft;
+    };
+    let Some(since) = idle.timed_out_from else { return draft };
+    let Some(released) = without_the_rest(&booking, idle.origin, cx.now) else { return draft };
+    let occurrence = booking.span_in(booking.period_containing(idle.origin));
+    let was_seen_from_start = occurrence.is_some_and(|span| since <= span.start + TIME_TO_NOTICE);
+    let why =
+        if was_seen_from_start && !idle.was_used { Unused::Wholly } else { Unused::ForIdleTimeout };
+    draft.amended(released, Amendment::Released(why))
+}
+
+/// Announces, and then releases the rest, if its pods have held none of its devices for the
+/// `releaseAfter` that it was admitted under.
+pub fn release_idle(cx: &Context<'_>, reservation: &ReservationState, mut draft: Draft) -> Draft {
+    let Some(booking) = draft.unamended_booking() else { return draft };
+    let Some(after) = booking.idle.release_after else { return draft };
+    let announced = reservation.status.release_at.map(|time| time.0);
+    let Some(usage) = cx.usage else { return Draft { release_at: announced, ..draft } };
+    let idle = usage.idle.get(&reservation.id.uid);
+    let Some((origin, since)) = idle.and_then(|it| Some((it.origin, it.without_devices_since?)))
+    else {
+        return draft;
+    };
+    // Its owner may be waiting for the room.
+    if reservation.status.is_at_risk_from(RiskSource::Capacity) {
+        return draft;
     }
+    let (due, notice) = (since + after, (after / 2).clamp(1, LONGEST_NOTICE));
+    // An earlier time was announced before a pod came and went.
+    match announced.filter(|time| *time >= due) {
+        Some(time) if time <= cx.now => {
+            if let Some(released) = without_the_rest(&booking, origin, cx.now) {
+                return draft.amended(released, Amendment::Released(Unused::ForReleaseAfter));
+            }
+        }
+        None if cx.now < due - notice => draft.requeue_by(due - notice),
+        announced => {
+            let time = announced.unwrap_or(due.max(cx.now + notice));
+            if booking
+                .span_in(booking.period_containing(origin))
+                .is_some_and(|span| time < span.end)
+            {
+                draft.release_at = Some(time);
+                draft.requeue_by(time);
+            }
+        }
+    }
+    draft
 }
 
 /// `booking` without what is left of the occurrence whose period contains `time`, if anything is.

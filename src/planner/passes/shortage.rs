@@ -29,7 +29,7 @@ pub fn note_shortage(cx: &Context<'_>, reservation: &ReservationState, mut draft
     // One that is giving up its old time is looked at again once that is stored.
     if matches!(
         draft.amendment,
-        Some(Amendment::ReleasedAfterEnd | Amendment::ReleasedUnused | Amendment::StartedEarly)
+        Some(Amendment::ReleasedAfterEnd | Amendment::Released(_) | Amendment::StartedEarly)
     ) {
         return draft;
     }
@@ -145,7 +145,8 @@ fn move_in_window(
     parsed: &ParsedReservation,
     period: Span,
 ) -> Option<Booking> {
-    let scope = Scope::of(cx, &booking.spec, &reservation.id.namespace).ok()?;
+    let scope =
+        Scope::of(cx, &booking.spec, &reservation.id.namespace).ok()?.in_place_of(Some(booking));
     let demand = scope.schedulable(cx, &parsed.demand).ok()?;
     let window = match &parsed.timing {
         Timing::Once(window) => window.ending_by(cx.now + scope.horizon),

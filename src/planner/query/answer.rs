@@ -14,6 +14,7 @@ use super::{
 use crate::{
     api::{ReservationSpec, Timestamp},
     engine::Span,
+    model::accounting::Report,
     planner::{admission::ready_path, context::Context},
 };
 
@@ -34,6 +35,12 @@ pub(crate) enum Query {
         namespace: String,
         name: String,
     },
+    /// By default, all that is recorded.
+    Usage {
+        namespace: String,
+        from: Option<Timestamp>,
+        until: Option<Timestamp>,
+    },
 }
 
 #[derive(Debug, Serialize)]
@@ -42,6 +49,7 @@ pub(crate) enum QueryResult {
     Load(QueueLoad),
     Fit(Fit),
     MaxExtension(MaxExtension),
+    Usage(Report),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +75,17 @@ pub(crate) fn answer(cx: &mut Context<'_>, query: &Query) -> Result<QueryResult,
                 return Err(QueryError::EmptySpan);
             }
             Ok(QueryResult::Load(queue_load(cx.ledger(), &path.queue, span)))
+        }
+        Query::Usage { namespace, from, until } => {
+            let span = Span::new(from.unwrap_or_default().0, until.map_or(cx.now, |time| time.0));
+            if span.is_empty() {
+                return Err(QueryError::EmptySpan);
+            }
+            Ok(QueryResult::Usage(Report::of(
+                &cx.books.records(),
+                span,
+                Some(&namespace.as_str().into()),
+            )))
         }
         Query::Fit { namespace, spec } => {
             Ok(QueryResult::Fit(fit(cx, &namespace.as_str().into(), spec)))

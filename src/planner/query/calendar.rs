@@ -4,19 +4,25 @@
 use std::sync::Arc;
 
 use crate::{
-    api::limits::DEFAULT_LEAD,
-    engine::{Account, Name, QueueName, Span, extent},
+    api::{limits::DEFAULT_LEAD, parse_amounts},
+    engine::{Account, Name, QueueCapacity, QueueName, Span, extent},
     model::{
         Calendar, CalendarRequest, Uid,
         calendar::{
             AtEnd, BookedLoad, DistantBooking, LOOKAHEAD, LoadRequest, ReservationLookup,
-            ReservationName, Root, UpcomingBooking,
+            ReservationName, Root, SpentBudget, UpcomingBooking,
         },
     },
-    planner::{cluster::QueueState, context::Context, state::Booking},
+    planner::{
+        budget::{Balance, balance},
+        cluster::QueueState,
+        context::Context,
+        state::Booking,
+        workqueue::WorkQueue,
+    },
 };
 
-pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
+pub fn calendar(cx: &Context<'_>, work: &WorkQueue, request: &CalendarRequest) -> Calendar {
     let roots = cx.queues.iter().filter(|(_, queue)| queue.parent.is_none());
     let upcoming = cx.reservations.upcoming().iter();
     let loads = request.booked_load.iter();
@@ -24,7 +30,13 @@ pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
     Calendar {
         tree: cx.queues.tree().clone(),
         tree_revision: cx.queues.tree_revision(),
-        roots: roots.map(|(name, queue)| (name.clone(), root(cx, name, queue))).collect(),
+        roots: roots.map(|(name, queue)| (name.clone(), root(cx, work, name, queue))).collect(),
+        spent_budgets: cx
+            .queues
+            .tree()
+            .paths()
+            .filter_map(|path| spent_budget(cx, &path.queue))
+            .collect(),
         access: cx.queues.access().clone(),
         namespaces: cx.namespaces.clone(),
         default_durations: cx.queues.default_durations().clone(),
@@ -43,13 +55,22 @@ pub fn calendar(cx: &Context<'_>, request: &CalendarRequest) -> Calendar {
     }
 }
 
-fn root(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Root {
+fn spent_budget(cx: &Context<'_>, queue: &QueueCapacity) -> Option<(QueueName, SpentBudget)> {
+    let Balance { renews, resources } = balance(cx, queue)?;
+    let spent = resources.into_iter().filter(|balance| balance.left <= 0);
+    let resources: Vec<_> = spent.map(|balance| balance.resource.clone()).collect();
+    (!resources.is_empty()).then(|| (queue.name.clone(), SpentBudget { resources, renews }))
+}
+
+fn root(cx: &Context<'_>, work: &WorkQueue, name: &QueueName, queue: &QueueState) -> Root {
     let spec = queue.spec.as_ref().ok();
     Root {
         lead_time: spec.map_or(DEFAULT_LEAD, |spec| spec.lead_time),
         overrides_pdbs: spec.is_some_and(|spec| spec.overrides_budgets),
         names_nodes: spec.is_some_and(|spec| spec.names_nodes),
         has_unknown_room: cx.has_unknown_room(name),
+        is_offering_room: work.offers.is_recent(name, cx.now)
+            && (work.has_more_to_decide() || cx.reservations.is_taking_capacity()),
         selector: queue.node_selector.clone(),
         nodes: cx.queues.pool(name).map(|pool| pool.nodes().clone()).unwrap_or_default(),
         tolerations: queue.pool.tolerations.clone().unwrap_or_default(),
@@ -76,14 +97,24 @@ fn upcoming_booking(cx: &Context<'_>, uid: &Uid, named: &Arc<[Name]>) -> Option<
             .pool_of(&booking.spec)
             .is_some_and(|pool| !pool.colocation(&booking.spec).is_empty()),
         idle_timeout: booking.spec.idle_timeout,
+        idle: booking.idle,
+        lent: parse_amounts("status.lent", &reservation.status.lent).unwrap_or_default(),
+        release_at: reservation.status.release_at.map(|time| time.0),
+        user: reservation.user.clone(),
         at_end: at_end(cx, booking),
         waves,
     })
 }
 
 fn distant_booking(cx: &Context<'_>, uid: &Uid) -> Option<DistantBooking> {
-    let booking = cx.reservations.get(uid)?.booking()?;
-    Some(DistantBooking { next_start: booking.next_start(cx.now), at_end: at_end(cx, booking) })
+    let reservation = cx.reservations.get(uid)?;
+    let booking = reservation.booking()?;
+    Some(DistantBooking {
+        namespace: reservation.id.namespace.clone(),
+        user: reservation.user.clone(),
+        next_start: booking.next_start(cx.now),
+        at_end: at_end(cx, booking),
+    })
 }
 
 fn at_end(cx: &Context<'_>, booking: &Booking) -> AtEnd {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     api::Phase,
     engine::{Account, Name, QueueName, Resources, Time},
+    model::Usage,
     planner::{cluster::Queues, state::ReservationState, store::Store},
 };
 
@@ -12,9 +13,19 @@ use crate::{
 pub struct Counts {
     pub phases: BTreeMap<Phase, usize>,
     pub at_risk: usize,
-    /// Each ready queue, with what it has booked now and what it is guaranteed.
-    pub queues: Vec<(QueueName, Resources, Resources)>,
+    /// Those that are ready.
+    pub queues: Vec<QueueCounts>,
     pub unreadable: Vec<UnreadableBooking>,
+}
+
+/// As it is now.
+#[derive(Debug)]
+pub struct QueueCounts {
+    pub name: QueueName,
+    pub guaranteed: Resources,
+    pub booked: Resources,
+    /// What pods hold of the bookings, and beyond them. Only the leader knows.
+    pub used_and_borrowed: Option<(Resources, Resources)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,11 +49,21 @@ impl UnreadableBooking {
     }
 }
 
-pub fn counts(queues: &Queues, store: &Store, now: Time) -> Counts {
+pub fn counts(queues: &Queues, store: &Store, usage: Option<&Usage>, now: Time) -> Counts {
     let statuses = store.reservations().counts();
     let queues = queues.tree().paths().map(|path| {
-        let booked = store.ledger().load(&Account::Queue(path.queue.name.clone())).at(now);
-        (path.queue.name.clone(), booked, path.queue.allotment.at(now).guaranteed.clone())
+        let name = &path.queue.name;
+        let own = |by_queue: &BTreeMap<QueueName, Resources>| {
+            by_queue.get(name).cloned().unwrap_or_default()
+        };
+        QueueCounts {
+            name: name.clone(),
+            guaranteed: path.queue.allotment.at(now).guaranteed.clone(),
+            booked: store.ledger().load(&Account::Queue(name.clone())).at(now),
+            used_and_borrowed: usage.map(|usage| {
+                (own(&usage.queues).less(&own(&usage.borrowed)), own(&usage.borrowed))
+            }),
+        }
     });
     let unreadable = store.reservations().unreadable().filter_map(UnreadableBooking::of);
     Counts {

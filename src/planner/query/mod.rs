@@ -16,7 +16,7 @@ pub use applications::ApplicationLink;
 pub(super) use applications::links;
 pub(super) use calendar::calendar;
 pub(super) use counts::counts;
-pub use counts::{Counts, UnreadableBooking};
+pub use counts::{Counts, QueueCounts, UnreadableBooking};
 pub(crate) use extension::{MaxExtension, extended};
 pub(crate) use fit::Fit;
 pub(crate) use listings::{QueueSummary, ReservationSummary};

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::spec::PackedSpec;
 use crate::{
-    api::{self, FieldError, ParsedReservation, Timestamp, allocations, limits},
+    api::{self, FieldError, IdleRule, ParsedReservation, Timestamp, allocations, limits},
     engine::{
         ALWAYS, Account, Allocation, Charge, PodsPerNode, QueueName, Seconds, Span, Time, extent,
     },
@@ -24,6 +24,8 @@ pub struct Booking {
     /// Sorted, and so in order of time.
     pub waves: Vec<Allocation>,
     pub series: Option<Box<SeriesProgress>>,
+    /// That of its queue when it was admitted.
+    pub idle: IdleRule,
 }
 
 /// How far a series is booked.
@@ -52,7 +54,14 @@ impl Booking {
             }));
         }
         let queues = stored.queues.iter().map(|name| name.as_str().into()).collect();
-        Ok(Self { spec, queues, waves: stored.waves()?, series })
+        let idle = stored.idle.as_ref().map(|idle| IdleRule::parse("status.booking.idle", idle));
+        Ok(Self {
+            spec,
+            queues,
+            waves: stored.waves()?,
+            series,
+            idle: idle.transpose()?.unwrap_or_default(),
+        })
     }
 
     pub fn encode(&self) -> api::Booking {
@@ -62,6 +71,7 @@ impl Booking {
             queues: self.queues.iter().map(QueueName::to_string).collect(),
             allocations: allocations::encode(&spec, &self.waves),
             spec: spec.into(),
+            idle: self.idle.encode(),
             booked_through: series.map(|series| Timestamp(series.through)),
             skipped: series.map(|series| series.skipped.clone()).unwrap_or_default(),
             skipped_count: series.map(|series| series.skipped_count).filter(|count| *count > 0),
@@ -82,6 +92,7 @@ impl Booking {
             queues: self.queues.clone(),
             waves,
             series: self.series.clone(),
+            idle: self.idle,
         }
     }
 

@@ -5,7 +5,7 @@
 use super::retry::RetryTriggers;
 use crate::{
     api::{self, Quantity, Timestamp, reason::RefusalReason},
-    engine::{Limit, QueuePath, Shortfall, Time, Unit, format_duration},
+    engine::{Amount, Hours, Limit, QueuePath, Shortfall, Time, Unit, format_duration},
     model::calendar::PoolNode,
 };
 
@@ -63,6 +63,13 @@ impl Refusal {
                     "the peak limit of queue {queue} leaves this namespace {free} {resource} at {at}"
                 ),
             ),
+            Limit::Budget { renews } => (
+                RefusalReason::OverBudget,
+                format!(
+                    "the budget of queue {queue} has {free} {resource} hours left until it renews at {}",
+                    Timestamp(renews)
+                ),
+            ),
             Limit::Average(window) => (
                 RefusalReason::SharingLimit,
                 format!(
@@ -92,6 +99,13 @@ impl Refusal {
             format!("pool {} has no {resource}; it has {}", path.root().name, names.join(", "))
         };
         Self::new(RefusalReason::ExceedsCapacity, message).with_shortfall(short)
+    }
+
+    /// It would break a limit on sharing, by `short`, even if its namespace had booked nothing.
+    pub fn past_sharing_limit(short: &Shortfall) -> Self {
+        let refusal = Self::no_room(short);
+        let message = format!("even with nothing else booked, {}", refusal.message);
+        Self { reason: RefusalReason::ExceedsSharingLimit, message, ..refusal }
     }
 
     fn with_shortfall(self, short: &Shortfall) -> Self {
@@ -149,14 +163,17 @@ struct PrintedShortfall {
 
 impl PrintedShortfall {
     fn of(short: &Shortfall) -> Self {
-        let unit = Unit::of(&short.resource);
+        let format = |amount: Amount| match short.limit {
+            Limit::Budget { .. } => Hours(amount.into()).format(&short.resource),
+            _ => Unit::of(&short.resource).format(amount),
+        };
         Self {
             queue: short.queue.to_string(),
             resource: short.resource.to_string(),
             at: Timestamp(short.at),
-            wanted: unit.format(short.wanted),
-            free: unit.format(short.free),
-            missing: unit.format(short.wanted - short.free),
+            wanted: format(short.wanted),
+            free: format(short.free),
+            missing: format(short.wanted - short.free),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{ApplicationRef, ApplicationStatus, FieldError, Phase},
-    engine::{ChargeDelta, QueueName, Seconds, Time},
+    engine::{ChargeDelta, Name, QueueName, Seconds, Time},
     planner::messages::{Kind, ObjectVersion},
 };
 
@@ -27,6 +27,8 @@ pub struct ReservationState {
     pub is_deleting: bool,
     /// laycan made it for a workload, and watches that.
     pub is_for_workload: bool,
+    /// Who booked it. Empty if that is not known.
+    pub user: Name,
     /// Or why it cannot be read.
     pub spec: Result<Arc<PackedSpec>, Box<FieldError>>,
     /// As stored.

@@ -15,6 +15,7 @@ pub struct PackedSpec {
     pub priority: Option<i32>,
     pub ttl_seconds_after_finished: Option<i32>,
     pub idle_timeout: Option<Seconds>,
+    pub remind_before: Option<Seconds>,
     /// Set if it has `startEarly`: its `earliestStart`, or else the beginning of time.
     pub starts_early_from: Option<Time>,
     pub stops_at_end: bool,
@@ -56,6 +57,7 @@ impl PackedSpec {
             priority: spec.priority,
             ttl_seconds_after_finished: spec.ttl_seconds_after_finished,
             idle_timeout: spec.idle_timeout.as_deref().and_then(parse_duration),
+            remind_before: spec.remind_before.as_deref().and_then(parse_duration),
             starts_early_from: starts_early
                 .then(|| spec.earliest_start.map_or(ALWAYS.start, |time| time.0)),
             stops_at_end: spec.at_end == Some(AtEnd::Stop),

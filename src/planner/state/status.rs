@@ -7,7 +7,7 @@ use crate::{
         Timestamp,
         condition::{self, ADMITTED, AT_RISK, Condition, ConditionBuilder, READY, STALLED},
     },
-    engine::{Name, Time},
+    engine::{Name, Time, Unit},
     planner::messages::Decision,
 };
 
@@ -24,6 +24,9 @@ pub struct PackedStatus {
     pub end: Option<Timestamp>,
     pub completion_time: Option<Timestamp>,
     pub used: Quantities,
+    pub lent: Quantities,
+    pub release_at: Option<Timestamp>,
+    pub reminded_of: Option<Timestamp>,
     pub shortfall: Option<Box<Shortfall>>,
     pub earliest_fit: Option<Timestamp>,
     pub risk: Option<Box<api::Risk>>,
@@ -71,6 +74,9 @@ impl PackedStatus {
             end: stored.end,
             completion_time: stored.completion_time,
             used: stored.used.clone(),
+            lent: stored.lent.clone(),
+            release_at: stored.release_at,
+            reminded_of: stored.reminded_of,
             shortfall: stored.shortfall.clone().map(Box::new),
             earliest_fit: stored.earliest_fit,
             risk: stored.risk.clone().or_else(|| risk_from_message(stored)).map(Box::new),
@@ -97,6 +103,10 @@ impl PackedStatus {
             completion_time: self.completion_time,
             booking,
             used: self.used.clone(),
+            used_summary: summary_of(&self.used),
+            lent: self.lent.clone(),
+            release_at: self.release_at,
+            reminded_of: self.reminded_of,
             shortfall: self.shortfall.as_deref().cloned(),
             earliest_fit: self.earliest_fit,
             risk: self.risk.as_deref().cloned(),
@@ -158,4 +168,14 @@ impl PackedCondition {
         let next = ConditionBuilder { previous: &[], generation: self.generation, now: self.since };
         next.condition(type_, self.is_true, &self.reason, &self.message)
     }
+}
+
+/// Devices stand for the rest where there are any.
+fn summary_of(used: &Quantities) -> Option<String> {
+    let is_device = |resource: &String| Unit::of(resource) == Unit::Devices;
+    let has_devices = used.keys().any(is_device);
+    let shown = used.iter().filter(|(resource, _)| is_device(resource) == has_devices);
+    let shown: Vec<_> =
+        shown.map(|(resource, amount)| format!("{} {resource}", amount.0)).collect();
+    (!shown.is_empty()).then(|| shown.join(", "))
 }

@@ -7,7 +7,7 @@ use crate::{
     model::Event,
     planner::{
         messages::Decision,
-        passes::{Amendment, Draft},
+        passes::{Amendment, Draft, Unused},
         state::{Booking, PackedStatus, ReservationState},
     },
 };
@@ -36,6 +36,8 @@ pub fn reservation_events(
     let booked = new.admitted.as_ref().map_or("", |admitted| &admitted.message);
     events.extend(amendment_events(reservation, draft, booked));
     events.extend(risk_event(&reservation.status, new, draft));
+    events.extend(reminder(&reservation.status, new));
+    events.extend(release_ahead(&reservation.status, new));
     if reservation.status.phase != new.phase && reservation.charged.is_some() {
         events.extend(match new.phase {
             Some(Phase::Active) if draft.amendment == Some(Amendment::StartedEarly) => {
@@ -62,11 +64,45 @@ fn amendment_events(reservation: &ReservationState, draft: &Draft, booked: &str)
         let message = format!("moved out of a shortage; now {booked}");
         events.push(Event::warning(ReservationReason::Moved, message));
     }
-    if draft.amendment == Some(Amendment::ReleasedUnused) {
-        let message = "no pod used it for its idleTimeout, so the rest of its time is released";
-        events.push(Event::warning(ReservationReason::ReleasedUnused, message));
-    }
+    events.extend(match draft.amendment {
+        Some(Amendment::Released(Unused::Wholly)) => Some(Event::warning(
+            ReservationReason::ReleasedUnused,
+            "no pod used it for its idleTimeout, so the rest of its time is released",
+        )),
+        Some(Amendment::Released(Unused::ForIdleTimeout)) => Some(Event::warning(
+            ReservationReason::ReleasedIdle,
+            "it has had no pod for its idleTimeout, so the rest of its time is released",
+        )),
+        Some(Amendment::Released(Unused::ForReleaseAfter)) => Some(Event::warning(
+            ReservationReason::ReleasedIdle,
+            "it was idle for the releaseAfter of its queue, so the rest of its time is released",
+        )),
+        Some(Amendment::MovedToOtherNodes) => Some(moved_to_other_nodes()),
+        _ => None,
+    });
     events
+}
+
+pub fn moved_to_other_nodes() -> Event {
+    let message = "it has other nodes, and the same time; status.booking.allocations names them";
+    Event::normal(ReservationReason::MovedToOtherNodes, message)
+}
+
+fn reminder(old: &PackedStatus, new: &PackedStatus) -> Option<Event> {
+    let time = new.reminded_of.filter(|time| old.reminded_of != Some(*time))?;
+    Some(if new.phase == Some(Phase::Active) {
+        Event::normal(ReservationReason::EndsSoon, format!("it ends at {time}"))
+    } else {
+        Event::normal(ReservationReason::StartsSoon, format!("it starts at {time}"))
+    })
+}
+
+fn release_ahead(old: &PackedStatus, new: &PackedStatus) -> Option<Event> {
+    let time = new.release_at.filter(|time| old.release_at != Some(*time))?;
+    let message = format!(
+        "it is idle, and the rest of its time is released at {time} unless a pod uses it before then"
+    );
+    Some(Event::warning(ReservationReason::ReleaseAhead, message))
 }
 
 fn risk_event(old: &PackedStatus, new: &PackedStatus, draft: &Draft) -> Option<Event> {

@@ -7,5 +7,5 @@ pub(super) mod reservation;
 mod risk;
 mod summary;
 
-pub(super) use events::{new_decision, reservation_events};
+pub(super) use events::{moved_to_other_nodes, new_decision, reservation_events};
 pub(super) use summary::headline;

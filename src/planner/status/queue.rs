@@ -5,17 +5,22 @@ use std::{collections::BTreeSet, iter::successors};
 use super::summary;
 use crate::{
     api::{
-        QueueStatus,
+        BudgetStatus, Quantity, QueueStatus, Timestamp,
         condition::{self, ConditionBuilder, OVERSUBSCRIBED, READY},
         quantities,
         reason::QueueReason,
         text::printable,
     },
     engine::{
-        Account, Load, NEVER, Name, QueueCapacity, QueueName, QueuePath, Resources, Span, Time,
+        Account, Hours, Load, MINUTE, NEVER, Name, QueueCapacity, QueueName, QueuePath, Resources,
+        Rounding, Span, Time,
     },
     model::Event,
-    planner::{cluster::QueueState, context::Context},
+    planner::{
+        budget::{Balance, ResourceBalance, balance},
+        cluster::QueueState,
+        context::Context,
+    },
 };
 
 pub struct NewQueueStatus {
@@ -50,16 +55,31 @@ pub fn build(cx: &Context<'_>, name: &QueueName, queue: &QueueState) -> Option<N
             Some(usage) => usage.queues.get(name).map(quantities).unwrap_or_default(),
             None => queue.status.used.clone(),
         },
+        borrowed: match cx.usage {
+            Some(usage) => usage.borrowed.get(name).map(quantities).unwrap_or_default(),
+            None => queue.status.borrowed.clone(),
+        },
         ..QueueStatus::default()
     };
     let findings = match cx.queues.tree().get(name)? {
         Ok(path) => {
             set_figures(&mut status, path, load, now);
             changes_at = changes_at.min(path.queue.allotment.next_change(now));
+            if let Some(balance) = balance(cx, &path.queue) {
+                let is_spending = !load.at(now).is_zero() || !status.borrowed.is_empty();
+                changes_at = changes_at.min(balance.renews).min(if is_spending {
+                    now + MINUTE
+                } else {
+                    NEVER
+                });
+                status.budget = Some(budget_status(&balance));
+            }
             vec![
                 ready(
                     queue,
-                    lack_of_basics(path, now).or_else(|| unknown_to_pool(cx, name, queue)),
+                    unknown_to_budget(path, now)
+                        .or_else(|| lack_of_basics(path, now))
+                        .or_else(|| unknown_to_pool(cx, name, queue)),
                 ),
                 oversubscribed(&path.queue, load, now),
             ]
@@ -94,6 +114,32 @@ fn set_figures(status: &mut QueueStatus, path: &QueuePath, load: &Load, now: Tim
     status.guaranteed = quantities(&allotment.guaranteed);
     status.maximum = quantities(&allotment.maximum);
     status.booked = quantities(&booked);
+}
+
+fn budget_status(balance: &Balance<'_>) -> BudgetStatus {
+    let hours = |of: fn(&ResourceBalance<'_>) -> i128| {
+        let all = balance.resources.iter().map(|it| {
+            (
+                it.resource.to_string(),
+                Quantity(Hours::of(it.resource, of(it), Rounding::Down).format(it.resource)),
+            )
+        });
+        all.collect()
+    };
+    BudgetStatus {
+        spent: hours(|it| it.spent),
+        booked: hours(|it| it.booked),
+        left: hours(|it| it.left),
+        renews: Timestamp(balance.renews),
+    }
+}
+
+/// A name in a budget that the pool does not have, and that may be a typo.
+fn unknown_to_budget(path: &QueuePath, now: Time) -> Option<String> {
+    let known = &path.root().allotment.at(now).maximum;
+    let mut limits = path.queue.budget.as_ref().filter(|_| !known.is_zero())?.limits.iter();
+    let (name, _) = limits.find(|(name, _)| !known.iter().any(|(known, _)| known == name))?;
+    Some(format!("spec.budget.hours names {name}, of which its pool has none"))
 }
 
 /// A resource that a queue's `capacity` leaves out is one of which it is guaranteed none.

@@ -1,18 +1,22 @@
 //! A Reservation's status.
 
+use std::collections::BTreeMap;
+
 use super::{
+    events::new_decision,
     risk::{ShownRisk, shown_risk},
     summary,
 };
 use crate::{
     api::{
-        ParsedReservation, Phase, Quantities, RiskSource, Timestamp,
+        ParsedReservation, Phase, RiskSource, Timestamp,
         condition::AT_RISK,
         quantities,
         reason::{ReservationReason, RiskReason},
         text::printable,
     },
-    engine::{Name, Span, Time},
+    engine::{NEVER, Name, Resources, Span, Time},
+    model::Uid,
     planner::{
         context::Context,
         messages::Decision,
@@ -54,16 +58,29 @@ pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) ->
         earliest_fit: refusal.and_then(|refusal| refusal.earliest_fit),
         application: draft.application.clone(),
         voided_version: stored.voided_version.clone(),
+        reminded_of: stored.reminded_of,
         ..PackedStatus::default()
     };
     if phase == Phase::Active {
-        status.used = used(cx, reservation);
+        // Until the dispatcher has reported, what is stored stands, so that a restart rewrites nothing.
+        let own = |all: &BTreeMap<Uid, Resources>| {
+            all.get(&reservation.id.uid).map(quantities).unwrap_or_default()
+        };
+        status.used =
+            cx.usage.map_or_else(|| stored.used.clone(), |usage| own(&usage.reservations));
+        status.lent = cx.usage.map_or_else(|| stored.lent.clone(), |usage| own(&usage.lent));
+        status.release_at = draft.release_at.map(Timestamp);
     }
+    let remind_at = remind(&mut status, reservation, draft, cx.now);
     let conditions = Conditions { stored, generation: reservation.generation, now: cx.now };
     conditions.set_answer(&mut status, draft, span, warning.as_deref());
     let risk = if status.is_live() { shown_risk(cx, reservation, draft) } else { None };
     conditions.set_risk(&mut status, risk);
-    NewStatus { status, changes_at: lifecycle.map(|lifecycle| lifecycle.changes_at), warning }
+    NewStatus {
+        status,
+        changes_at: lifecycle.map(|lifecycle| lifecycle.changes_at.min(remind_at.unwrap_or(NEVER))),
+        warning,
+    }
 }
 
 /// The stored status, with conditions that say why its booking cannot be read.
@@ -162,14 +179,28 @@ fn completion_time(
     }
 }
 
-fn used(cx: &Context<'_>, reservation: &ReservationState) -> Quantities {
-    match cx.usage {
-        Some(usage) => {
-            usage.reservations.get(&reservation.id.uid).map(quantities).unwrap_or_default()
-        }
-        // Until the dispatcher has reported, what is stored stands, so that a restart rewrites nothing.
-        None => reservation.status.used.clone(),
+/// Sets `reminded_of` if a reminder is due, or else gives when one will be.
+fn remind(
+    status: &mut PackedStatus,
+    reservation: &ReservationState,
+    draft: &Draft,
+    now: Time,
+) -> Option<Time> {
+    let ahead = draft.booking.as_ref()?.spec.remind_before?;
+    let next = match status.phase? {
+        Phase::Admitted => status.start?,
+        Phase::Active => status.end?,
+        _ => return None,
+    };
+    if status.reminded_of == Some(next) {
+        return None;
     }
+    // The Events of a write that answers a spec may be left out in a backlog.
+    if now < next.0 - ahead || new_decision(reservation, draft).is_some() {
+        return Some((next.0 - ahead).max(now + 1));
+    }
+    status.reminded_of = Some(next);
+    None
 }
 
 fn describe_booking(booking: &Booking, span: Option<Span>) -> String {
@@ -178,7 +209,8 @@ fn describe_booking(booking: &Booking, span: Option<Span>) -> String {
         words += &format!(" from {} to {}", Timestamp(span.start), Timestamp(span.end));
     }
     if let Some(series) = &booking.series {
-        words += &format!(", and as scheduled through {}", Timestamp(series.through));
+        let until = booking.spec.recurrence.as_ref().map_or(NEVER, |recurrence| recurrence.end());
+        words += &format!(", and as scheduled through {}", Timestamp(series.through.min(until)));
         if let Some(first) = series.skipped.first() {
             words += &format!(" but for {} skipped, the first at {first}", series.skipped_count);
         }

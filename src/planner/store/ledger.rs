@@ -5,11 +5,16 @@
 //! known to be stored. Each Reservation has at most one write pending.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
-use super::{reservations::Reservations, trial::Trial, upcoming::UpcomingUpdate};
+use super::{
+    past::{PastCharge, PastOf, Replacement},
+    reservations::Reservations,
+    trial::Trial,
+    upcoming::UpcomingUpdate,
+};
 use crate::{
     api::{Reservation, Stored},
     engine::{
@@ -33,6 +38,8 @@ pub struct Store {
     ledger: Ledger,
     /// What the methods below have changed since [`Self::take_changes`].
     changes: Vec<Change>,
+    replacements: Vec<Replacement>,
+    past: BTreeMap<PastOf, Vec<PastCharge>>,
 }
 
 impl Store {
@@ -51,6 +58,27 @@ impl Store {
 
     pub fn take_changes(&mut self) -> Vec<Change> {
         std::mem::take(&mut self.changes)
+    }
+
+    pub fn take_replacements(&mut self) -> Vec<Replacement> {
+        std::mem::take(&mut self.replacements)
+    }
+
+    /// `charges` is given the ledger without what was last charged for the same.
+    pub fn replace_past(&mut self, of: PastOf, charges: impl FnOnce(&Ledger) -> Vec<PastCharge>) {
+        for charge in self.past.remove(&of).unwrap_or_default() {
+            charge.apply(&mut self.ledger, -1);
+        }
+        let mut charges = charges(&self.ledger);
+        charges.retain(|charge| charge.amount != 0 && !charge.span.is_empty());
+        charges.iter().for_each(|charge| charge.apply(&mut self.ledger, 1));
+        self.past.extend((!charges.is_empty()).then_some((of, charges)));
+    }
+
+    pub fn release_all_past(&mut self) {
+        for charge in std::mem::take(&mut self.past).into_values().flatten() {
+            charge.apply(&mut self.ledger, -1);
+        }
     }
 
     /// Takes in a version that a list or a watch has shown.
@@ -220,6 +248,9 @@ impl Store {
             if let Some(pending) = pending {
                 let booking = pending.charged.map(|charged| charged.booking);
                 self.propose(&uid, pending.status, booking, None, queues, now);
+                if pending.is_move {
+                    self.mark_as_move(&uid);
+                }
             }
             self.changes.push(Change::Reservation(uid));
         }
@@ -268,7 +299,7 @@ impl Store {
         }
         self.ledger.release_shrinkage(&delta);
         self.reservations.set_status(uid, status);
-        let old = self.reservations.set_booking(uid, charged.clone());
+        let old = self.set_booking(uid, charged.clone());
         let left = if is_move { Change::Moved } else { Change::Freed };
         self.changes.extend(old.zip(delta.freed()).map(|(old, span)| left(old, span)));
         if let Some(new) = charged {
@@ -311,8 +342,24 @@ impl Store {
         self.recharge(uid, charged);
     }
 
+    /// Gives the booking that it had.
+    fn set_booking(&mut self, uid: &Uid, new: Option<ChargedBooking>) -> Option<ChargedBooking> {
+        let old = self.reservations.set_booking(uid, new);
+        let (reservation, before) =
+            (self.reservations.get(uid)?, old.as_ref().map(|old| &old.booking));
+        if before.map(Arc::as_ptr) != reservation.booking().map(Arc::as_ptr) {
+            self.replacements.push(Replacement {
+                id: reservation.id.clone(),
+                user: reservation.user.clone(),
+                old: before.cloned(),
+                new: reservation.booking().cloned(),
+            });
+        }
+        old
+    }
+
     fn recharge(&mut self, uid: &Uid, new: Option<ChargedBooking>) {
-        let old = self.reservations.set_booking(uid, new.clone());
+        let old = self.set_booking(uid, new.clone());
         self.ledger.release(charge_of(old.as_ref()));
         self.ledger.charge(charge_of(new.as_ref()));
         if let Some(old) = old {

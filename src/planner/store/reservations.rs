@@ -12,7 +12,7 @@ use super::{
     upcoming::{Upcoming, UpcomingUpdate},
 };
 use crate::{
-    api::{Reservation, Stored, workload_keys::WORKLOAD_LABEL},
+    api::{Reservation, Stored, booked_by::booked_by, workload_keys::WORKLOAD_LABEL},
     engine::{Name, Time},
     model::Uid,
     planner::state::{
@@ -32,6 +32,8 @@ pub struct Reservations {
     unreadable: BTreeSet<Uid>,
     counts: StatusCounts,
     sizes: Sizes,
+    /// How many have a write pending that takes capacity.
+    taking: usize,
 }
 
 impl Reservations {
@@ -72,6 +74,11 @@ impl Reservations {
         &self.sizes
     }
 
+    /// Whether a write is pending that would book more.
+    pub const fn is_taking_capacity(&self) -> bool {
+        self.taking > 0
+    }
+
     /// Those whose booking links to an application that has to be looked up.
     pub fn with_application(&self) -> impl Iterator<Item = &ReservationState> {
         self.with_application.iter().filter_map(|uid| self.get(uid))
@@ -99,6 +106,7 @@ impl Reservations {
             Err(problem) => Err(Box::new(problem.clone())),
         };
         let generation = stored.metadata.generation.unwrap_or(0);
+        let user = booked_by(&stored.metadata);
         let is_deleting = stored.metadata.deletion_timestamp.is_some();
         let labels = stored.metadata.labels.as_ref();
         let is_for_workload = labels.is_some_and(|labels| labels.contains_key(WORKLOAD_LABEL));
@@ -110,6 +118,7 @@ impl Reservations {
             known.version = version;
             known.generation = generation;
             known.is_deleting = is_deleting;
+            known.user = user;
             known.is_for_workload = is_for_workload;
             known.refused_at = None;
             return Some(known.id.uid.clone());
@@ -122,6 +131,7 @@ impl Reservations {
             generation,
             is_deleting,
             is_for_workload,
+            user,
             spec,
             status: PackedStatus::default(),
             charged: None,
@@ -185,6 +195,10 @@ impl Reservations {
             return None;
         }
         self.sizes.remove(reservation);
+        let takes = |write: &Option<Box<PendingWrite>>| {
+            usize::from(write.as_ref().is_some_and(|it| it.delta.taken().is_some()))
+        };
+        self.taking = self.taking + takes(&new) - takes(&reservation.pending);
         let old = std::mem::replace(&mut reservation.pending, new);
         self.sizes.add(reservation);
         old

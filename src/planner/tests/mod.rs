@@ -2,12 +2,15 @@
 
 mod admission;
 mod bounds;
+mod budgets;
 mod early;
 mod edits;
 mod limits;
 mod nodes;
 mod notice;
 mod rebuild;
+mod records;
+mod reminders;
 mod repair;
 mod series;
 mod terms;

@@ -97,6 +97,7 @@ fn a_series_of_very_many_waves_reads_back() {
     let booking = Booking {
         spec: PackedSpec::new(&serde_json::from_value(spec).unwrap()),
         queues: vec!["pool".into()],
+        idle: Default::default(),
         waves: offsets.map(|offset| wave.shifted(offset)).collect(),
         series: Some(Box::default()),
     };

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::{
-    api::Timestamp,
-    engine::{HOUR, Resources, Seconds, Time},
+    api::{Timestamp, UsageRecord},
+    engine::{HOUR, Name, Resources, Seconds, Time},
     model::{NodeInfo, PodInfo},
     planner::{
-        Input, Kind, Outcome, Planner, WatchEvent, Write, WriteBody,
+        Input, Kind, Outcome, Planner, RecordWrite, WatchEvent, Write, WriteBody,
         state::{Booking, Decoded},
     },
 };
@@ -55,6 +55,7 @@ pub struct World {
     /// By kind and name. A Reservation's name may begin with a namespace and a slash.
     pub objects: BTreeMap<(Kind, String), Value>,
     nodes: BTreeMap<String, NodeInfo>,
+    pub records: BTreeMap<Name, UsageRecord>,
     version: u64,
     /// Of Reservations.
     pub writes: usize,
@@ -98,7 +99,40 @@ impl World {
             .values()
             .for_each(|node| observe(Input::Node(WatchEvent::Applied(node.clone()))));
         self.objects.iter().rev().for_each(|((kind, _), object)| observe(applied(*kind, object)));
+        self.listed_records().into_iter().for_each(observe);
         planner
+    }
+
+    fn listed_records(&self) -> Vec<Input> {
+        let applied =
+            self.records.values().map(|record| WatchEvent::Applied(record.clone()).into());
+        applied
+            .chain([Input::Record(WatchEvent::Listed(self.records.keys().cloned().collect()))])
+            .collect()
+    }
+
+    /// Stores and merges records until the planner asks for no more.
+    pub fn write_records(&mut self) {
+        loop {
+            let writes = self.planner.record_writes(self.now);
+            if writes.is_empty() {
+                return;
+            }
+            for write in writes {
+                let change = match write {
+                    RecordWrite::Create(record) => {
+                        let name = record.metadata.name.as_deref().unwrap().into();
+                        assert!(self.records.insert(name, UsageRecord::clone(&record)).is_none());
+                        WatchEvent::Applied(*record)
+                    }
+                    RecordWrite::Delete(name) => {
+                        self.records.remove(&name).unwrap();
+                        WatchEvent::Deleted(name)
+                    }
+                };
+                self.observe(change.into());
+            }
+        }
     }
 
     pub fn restart(&mut self) {
@@ -279,6 +313,9 @@ impl World {
             || self.objects.values().map(|own| own["metadata"]["uid"].as_str().unwrap().into());
         self.planner.observe(Input::Queue(WatchEvent::Listed(uids().collect())), self.now);
         self.planner.observe(Input::Reservation(WatchEvent::Listed(uids().collect())), self.now);
+        for input in self.listed_records() {
+            self.observe(input);
+        }
         self.pass(0);
     }
 

@@ -6,6 +6,7 @@
 mod by_namespace;
 mod by_root;
 mod item;
+mod offers;
 mod order;
 mod queue_statuses;
 mod round_robin;

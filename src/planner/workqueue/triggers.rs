@@ -2,6 +2,7 @@
 
 use super::{by_root::RootKey, work::WorkQueue};
 use crate::{
+    api::limits::LONGEST_LEAD,
     engine::{NodeName, QueueName, Span},
     model::Uid,
     planner::{
@@ -34,6 +35,11 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
                 work.waitlist.note_freed(root, span);
+                if span.overlaps(Span::new(cx.now, cx.now + LONGEST_LEAD))
+                    && work.waitlist.has_retries()
+                {
+                    work.offers.begin(root, cx.now);
+                }
                 work.early_starts.check(root, cx.now);
                 recheck_if_short(work, cx, root);
             }
@@ -123,11 +129,14 @@ fn retry_all_under(work: &mut WorkQueue, root: &RootKey) {
 
 fn refresh_stored_usage(work: &mut WorkQueue, cx: &Context<'_>) {
     for reservation in cx.reservations.iter() {
-        if reservation.status.true_risk().is_some() || !reservation.status.used.is_empty() {
+        if reservation.status.true_risk().is_some()
+            || !reservation.status.used.is_empty()
+            || !reservation.status.lent.is_empty()
+        {
             work.waitlist.add_refresh(&reservation.id.uid);
         }
-        // The end of a workload counts only once its pods are known.
-        if reservation.application.is_some() {
+        // The end of a workload, or of an idle booking, counts only once its pods are known.
+        if reservation.application.is_some() || reservation.status.release_at.is_some() {
             work.unsorted.insert(reservation.id.uid.clone());
         }
     }

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     by_root::{RootKey, WorkByRoot},
+    offers::Offers,
     queue_statuses::QueueStatusWork,
     round_robin::RoundRobinSet,
     start_order::{EarlyStarter, EarlyStarts},
@@ -29,6 +30,7 @@ pub struct WorkQueue {
     /// When to work out who gives way in each root.
     pub(super) shortage_checks: Timers<QueueName>,
     pub queue_statuses: QueueStatusWork,
+    pub offers: Offers,
     /// The last second in which figures were refreshed.
     refreshed_at: Option<Time>,
 }
@@ -110,6 +112,11 @@ impl WorkQueue {
     /// Whether no Reservation waits to be decided.
     pub fn is_idle(&self) -> bool {
         self.by_root.is_empty() && self.background.is_empty()
+    }
+
+    /// As against [`Self::is_idle`], those that have no place in the order yet count too.
+    pub fn has_more_to_decide(&self) -> bool {
+        !self.is_idle() || !self.unsorted.is_empty() || self.waitlist.has_retries()
     }
 
     /// Figures are refreshed once a second. Says whether that is due, and if so takes it as begun.

@@ -46,6 +46,7 @@ pub(crate) fn queries<F: Future<Output = Answer> + Send + 'static>(
     Router::new()
         .route("/v1/queues/{name}/load", get(load))
         .route("/v1/namespaces/{namespace}/fit", get(fit))
+        .route("/v1/namespaces/{namespace}/usage", get(usage))
         .route("/v1/namespaces/{namespace}/reservations/{name}/slack", get(slack))
         .with_state(Arc::new(Queries {
             handler: Box::new(move |query| Box::pin(handler(query))),
@@ -57,12 +58,19 @@ pub(crate) fn queries<F: Future<Output = Answer> + Send + 'static>(
 /// The path and query that ask `question`.
 pub(crate) fn path_of(question: &Query) -> String {
     let quote = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+    let bounds = |from: &Option<Timestamp>, until: &Option<Timestamp>| {
+        let bounds = [("from", *from), ("until", *until)].into_iter();
+        bounds
+            .filter_map(|(key, time)| Some(format!("{key}={}", time?)))
+            .collect::<Vec<_>>()
+            .join("&")
+    };
     match question {
         Query::Load { queue, from, until } => {
-            let bounds = [("from", from), ("until", until)].into_iter();
-            let bounds: Vec<_> =
-                bounds.filter_map(|(key, time)| Some(format!("{key}={}", (*time)?))).collect();
-            format!("/v1/queues/{}/load?{}", quote(queue), bounds.join("&"))
+            format!("/v1/queues/{}/load?{}", quote(queue), bounds(from, until))
+        }
+        Query::Usage { namespace, from, until } => {
+            format!("/v1/namespaces/{}/usage?{}", quote(namespace), bounds(from, until))
         }
         Query::Fit { namespace, spec } => {
             let spec = serde_json::json!(spec).to_string();
@@ -92,6 +100,19 @@ async fn load(
     let caller = queries.identify(headers).await?;
     queries.may_read_queue(&caller, &queue).await?;
     queries.ask(Query::Load { queue, from, until }).await
+}
+
+async fn usage(
+    State(queries): State<Arc<Queries>>,
+    path: Result<Path<String>, PathRejection>,
+    query: Result<UrlQuery<Bounds>, QueryRejection>,
+    headers: HeaderMap,
+) -> Reply {
+    let Path(namespace) = path.map_err(malformed)?;
+    let UrlQuery(Bounds { from, until }) = query.map_err(malformed)?;
+    let caller = queries.identify(headers).await?;
+    queries.belongs_to(&caller, &namespace).await?;
+    queries.ask(Query::Usage { namespace, from, until }).await
 }
 
 #[derive(Deserialize)]

@@ -1,9 +1,9 @@
-//! The admission webhook. It gates new pods and suspends new workloads. It asks nobody, so every
-//! replica answers at once. Which objects reach it is up to its configuration.
+//! The admission webhook. It gates new pods, suspends new workloads and records who books. It asks
+//! nobody, so every replica answers at once. Which objects reach it is up to its configuration.
 
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use kube::{
-    ResourceExt,
+    Resource, ResourceExt,
     core::{
         DynamicObject,
         admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation},
@@ -12,7 +12,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    api::Lenient,
+    api::{Lenient, Reservation, booked_by::BOOKED_BY_ANNOTATION},
     model::pod::GATE,
     workload::{BOOK_LABEL, Kinds, set},
 };
@@ -28,9 +28,11 @@ pub(crate) fn webhook(kinds: Kinds) -> Router {
     let suspend = async move |Json(review)| {
         Json(respond(review, |object| suspend(&kinds, object)).into_review())
     };
+    let sign = async |Json(review)| Json(sign(review).into_review());
     Router::new()
         .route("/gate", post(gate))
         .route("/suspend", post(suspend))
+        .route("/sign", post(sign))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
 }
 
@@ -51,15 +53,37 @@ fn respond(
         .unwrap_or_else(|error| allowed.deny(format!("laycan cannot hold it: {error}")))
 }
 
+/// Names the user on what begins to book, and puts the name back on what has lost or changed it.
+fn sign(review: AdmissionReview<AnyObject>) -> AdmissionResponse {
+    let request: AdmissionRequest<AnyObject> = match review.try_into() {
+        Ok(request) => request,
+        Err(error) => return AdmissionResponse::invalid(error),
+    };
+    let allowed = AdmissionResponse::from(&request);
+    let is_reservation = request.kind.group == Reservation::group(&());
+    let booked_before =
+        request.old_object.filter(|old| is_reservation || old.labels().contains_key(BOOK_LABEL));
+    let user = match booked_before {
+        Some(old) => old.annotations().get(BOOKED_BY_ANNOTATION).cloned(),
+        None => request.user_info.username,
+    };
+    let Some((object, user)) = request.object.zip(user) else { return allowed };
+    let set_user = |object: &mut DynamicObject| {
+        object.annotations_mut().insert(BOOKED_BY_ANNOTATION.into(), user);
+    };
+    // The admission policy refuses a false name, so an object without one may pass.
+    with_change(allowed.clone(), object, set_user).unwrap_or(allowed)
+}
+
 fn with_change(
     response: AdmissionResponse,
     object: AnyObject,
     change: impl FnOnce(&mut DynamicObject),
 ) -> anyhow::Result<AdmissionResponse> {
     let mut object = object.into_result()?;
-    let old = object.data.clone();
+    let old = json!(object);
     change(&mut object);
-    let patch = json_patch::diff(&old, &object.data);
+    let patch = json_patch::diff(&old, &json!(object));
     Ok(if patch.is_empty() { response } else { response.with_patch(patch)? })
 }
 

@@ -1,3 +1,4 @@
+mod accounting;
 mod nodes;
 mod pods;
 mod rbac;

@@ -56,6 +56,46 @@ spec:
                 - null
                 nullable: true
                 type: string
+              budget:
+                description: "How many hours the queue, with all below it, may spend in a period: booked, used or not, and borrowed. Past it nothing new is booked or lent, and nothing is stopped."
+                nullable: true
+                properties:
+                  hours:
+                    additionalProperties:
+                      allOf:
+                      - minProperties: 1
+                      - maxProperties: 0
+                      - minItems: 1
+                      - maxItems: 0
+                      maxLength: 32
+                      minimum: 0.0
+                      not:
+                        enum:
+                        - true
+                        - false
+                      pattern: "^ *\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})? *$|^$ hint: write 2, 500m or 10Gi, with no B, space or minus"
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: "For each resource that is limited: its quantity times hours. 8 GPUs for 12 hours are 96."
+                    maxProperties: 16
+                    minProperties: 1
+                    type: object
+                  period:
+                    description: "It renews at midnight: each `Day`, each `Week` on Monday, or on the first of each `Month`."
+                    enum:
+                    - Day
+                    - Week
+                    - Month
+                    type: string
+                  timeZone:
+                    description: The IANA time zone of that midnight, such as Europe/Berlin. Defaults to UTC.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
+                required:
+                - hours
+                - period
+                type: object
               capacity:
                 additionalProperties:
                   allOf:
@@ -183,6 +223,31 @@ spec:
                 nullable: true
                 pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
                 type: string
+              idle:
+                description: >-
+                  What becomes of booked room that no pod uses. Inherited as a whole. A booking
+                  keeps the rule that it was admitted under.
+                nullable: true
+                properties:
+                  lendAfter:
+                    description: >-
+                      Room that a booking's pods have not held for this long is lent. They take it
+                      back within the root's `leadTime`. By default it is not lent.
+                    maxLength: 32
+                    minLength: 2
+                    nullable: true
+                    pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                    type: string
+                  releaseAfter:
+                    description: >-
+                      A booking whose pods have held none of its devices for this long is ended,
+                      after a warning. With no device booked, any pod counts. By default it is kept.
+                    maxLength: 32
+                    minLength: 2
+                    nullable: true
+                    pattern: "^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$|^$ hint: write 45s, 1h30m or 3d"
+                    type: string
+                type: object
               leadTime:
                 description: >-
                   Roots only. How long before a booking starts the pods in its way are evicted,
@@ -317,6 +382,7 @@ spec:
                 description: >-
                   Roots only. How many waves the bookings of one namespace may hold in all. A
                   wave counts once, and once more for each node that it names. Defaults to 1000000.
+                  One booking may have a twentieth as many, not counting nodes, and always 50000.
                 format: int32
                 maximum: 2147483647.0
                 minimum: 1.0
@@ -538,6 +604,40 @@ spec:
                 additionalProperties:
                   x-kubernetes-int-or-string: true
                 description: What is booked now, here and in every queue below.
+                type: object
+              borrowed:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: How much of `used` is outside any booking.
+                type: object
+              budget:
+                description: How `spec.budget` stands in this period. It may lag by a minute.
+                nullable: true
+                properties:
+                  booked:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: The hours that are booked for the rest of the period.
+                    type: object
+                  left:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: The hours that can still be booked or borrowed.
+                    type: object
+                  renews:
+                    description: When the next period begins.
+                    format: date-time
+                    type: string
+                  spent:
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                    description: The hours that have been booked or borrowed so far.
+                    type: object
+                required:
+                - booked
+                - left
+                - renews
+                - spent
                 type: object
               capacityVector:
                 description: "`spec.capacity` in YARN's bracket spelling."

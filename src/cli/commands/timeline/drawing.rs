@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::input::wall_clock::WallClock,
+    api::{Quantities, input::wall_clock::WallClock},
     cli::support::output::{self, Tone, amount, paragraph, printable},
     engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
     planner::{Levels, QueueLoad, ReservationSummary, ResourceLoad},
@@ -30,12 +30,15 @@ const STRIDES: [Seconds; 17] = [
     28 * DAY,
 ];
 const FILLS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const BORROWED: &str = "BORROWED";
 const FEWEST_COLUMNS: usize = 16;
 const LONGEST_LABEL: usize = 36;
 
 pub(super) struct Row<'a> {
     label: String,
     figure: String,
+    /// Empty but for a queue that has borrowers now.
+    borrowed: String,
     subject: Subject<'a>,
 }
 
@@ -48,6 +51,7 @@ enum Subject<'a> {
 pub(super) fn rows<'a>(
     loads: &'a [(String, QueueLoad)],
     listings: &'a [ReservationSummary],
+    borrowed: &BTreeMap<&str, &Quantities>,
     chosen: Option<&'a str>,
 ) -> Vec<Row<'a>> {
     let mut booked = BTreeMap::<_, Vec<_>>::new();
@@ -64,6 +68,7 @@ pub(super) fn rows<'a>(
         Row {
             label: format!("{:indent$}{}/{}", "", listing.namespace, listing.name),
             figure: most.filter(|n| *n > 0).map_or("-".into(), |n| amount(resource, n)),
+            borrowed: String::new(),
             subject: Subject::Booking(listing),
         }
     };
@@ -79,6 +84,11 @@ pub(super) fn rows<'a>(
             rows.push(Row {
                 label: format!("{lead}{}{unit}", load.queue),
                 figure: format!("{}/{}", peak(&levels.booked), peak(&levels.bookable)),
+                borrowed: borrowed
+                    .get(&*load.queue)
+                    .and_then(|it| it.get(resource))
+                    .map(|it| it.0.clone())
+                    .unwrap_or_default(),
                 subject: Subject::Queue(levels),
             });
         }
@@ -108,7 +118,10 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
     let widest = |of: fn(&Row<'_>) -> usize| rows.iter().map(of).max().unwrap_or(0);
     let labels = widest(|row| row.label.chars().count()).min(LONGEST_LABEL.min(width / 3));
     let figures = widest(|row| row.figure.len()).max("PEAK".len());
-    let room = width.saturating_sub(labels + figures + 4).max(FEWEST_COLUMNS);
+    let has_borrowers = rows.iter().any(|row| !row.borrowed.is_empty());
+    let borrowed =
+        if has_borrowers { widest(|row| row.borrowed.len()).max(BORROWED.len()) + 2 } else { 0 };
+    let room = width.saturating_sub(labels + figures + borrowed + 4).max(FEWEST_COLUMNS);
     // One column is spare, since the first begins on a round time, before the span does.
     let fits = |stride: &Seconds| span.length() <= stride * (room as i64 - 1);
     let stride = STRIDES.into_iter().find(fits).unwrap_or(28 * DAY);
@@ -118,11 +131,12 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
     let starts: Vec<_> = starts.take_while(|start| *start < span.end).collect();
 
     let mut text = format!(
-        "{} to {}\n\n{:labels$}  {:>figures$}  {}\n",
+        "{} to {}\n\n{:labels$}  {:>figures$}{:>borrowed$}  {}\n",
         clock.show(span.start),
         clock.show(span.end),
         "",
         "PEAK",
+        if has_borrowers { BORROWED } else { "" },
         axis(&starts, stride, room, clock)
     );
     for row in rows {
@@ -138,12 +152,17 @@ pub(super) fn draw(rows: &[Row<'_>], span: Span, clock: &WallClock) -> String {
             label = label.chars().take(labels.saturating_sub(1)).chain(['…']).collect();
         }
         let cells = tone.paint(cells.trim_end());
-        text += &format!("{label:labels$}  {:>figures$}  {cells}\n", row.figure);
+        text += &format!(
+            "{label:labels$}  {:>figures$}{:>borrowed$}  {cells}\n",
+            row.figure, row.borrowed
+        );
     }
     let stride = format_duration(stride);
     let legend =
         format!("A column is {stride}.  · empty  ▄ half  █ full  ━ booked  ! short, or at risk");
-    text + "\n" + &paragraph(&legend, 0)
+    let note =
+        if has_borrowers { "BORROWED is what pods hold now outside any booking.\n" } else { "" };
+    text + "\n" + &paragraph(&legend, 0) + note
 }
 
 fn cell(subject: &Subject<'_>, column: Span) -> char {

@@ -3,7 +3,7 @@
 mod drawing;
 mod running;
 
-use std::process::ExitCode;
+use std::{collections::BTreeMap, process::ExitCode};
 
 use anyhow::{Context, ensure};
 use drawing::{draw, remarks, rows};
@@ -117,14 +117,17 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         ensure!(known, "no queue has {resource:?}; `laycan queues` lists what they have");
     }
 
+    let borrowed: BTreeMap<_, _> =
+        queues.iter().map(|queue| (&*queue.name, &queue.status.borrowed)).collect();
     let data = json!({
         "from": Timestamp(span.start),
         "until": Timestamp(span.end),
         "queues": loads.iter().map(|(_, load)| load).collect::<Vec<_>>(),
+        "borrowed": borrowed,
         "reservations": listings,
     });
     args.output.print(&data, || {
-        let rows = rows(&loads, &listings, args.resource.as_deref());
+        let rows = rows(&loads, &listings, &borrowed, args.resource.as_deref());
         let mut text = draw(&rows, span, &clock) + &remarks(&listings, &clock);
         if own_only {
             let namespace = calendar.namespace();
@@ -166,7 +169,7 @@ async fn on_node(
         let span = Span::new(from, until.unwrap_or(end));
         printable(&format!("{resource} on node {node}"))
             + "\n"
-            + &draw(&rows(&[], &listings, Some(resource)), span, clock)
+            + &draw(&rows(&[], &listings, &BTreeMap::new(), Some(resource)), span, clock)
             + &remarks(&listings, clock)
             + &format!("\nThe last of these ends at {}.\n", clock.show(end))
     };

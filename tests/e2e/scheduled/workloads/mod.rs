@@ -1,4 +1,4 @@
-mod chart;
+pub mod chart;
 mod kinds;
 mod manifests;
 mod policy;

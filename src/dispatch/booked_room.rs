@@ -1,0 +1,231 @@
+//! What one booking has in an interval, as its pods are matched to it and the rest is lent or kept.
+
+use typed_index_collections::TiVec;
+
+use super::{
+    amounts::Amounts,
+    ids::NodeIx,
+    snapshot::{Booking, Pod, RootSnapshot, Termination},
+};
+use crate::engine::Time;
+
+pub(super) struct BookedRoom {
+    pub total: Amounts,
+    /// What has been taken from `total`, but from no slot, by pods that are on other nodes.
+    elsewhere: Amounts,
+    slots: Vec<Slot>,
+    /// When the oldest of its waves began.
+    began: Time,
+}
+
+/// The room of one wave, or of its part on one node.
+struct Slot {
+    node: Option<NodeIx>,
+    shape: Amounts,
+    count: u32,
+    room: Amounts,
+    /// Its wave has been under way for the booking's `lendAfter`.
+    may_be_lent: bool,
+    /// What its node has free without an eviction, if the room may have been lent.
+    vacancy: Option<Vacancy>,
+}
+
+#[derive(Clone)]
+pub(super) struct Vacancy {
+    room: Amounts,
+    /// A pod there is not going, though it has been told to.
+    is_blocked: bool,
+}
+
+/// Where a pod's room was taken from.
+#[derive(Clone, Copy)]
+pub(super) struct Taken {
+    pub node: Option<NodeIx>,
+    pub borrows_node: bool,
+}
+
+/// What each node will have free once the pods that are on their way out have gone.
+pub(super) fn vacancies(root: &RootSnapshot<'_>) -> TiVec<NodeIx, Vacancy> {
+    let mut all: TiVec<NodeIx, _> = root
+        .nodes
+        .iter()
+        .map(|node| Vacancy { room: &node.room - &node.foreign, is_blocked: false })
+        .collect();
+    for pod in root.pods.iter().filter(|pod| pod.termination != Termination::Terminating) {
+        let Some(node) = pod.node else { continue };
+        all[node].room -= &pod.cost;
+        all[node].is_blocked |=
+            pod.termination == Termination::Stuck || pod.history.recent_refusal(root.now).is_some();
+    }
+    all
+}
+
+impl Slot {
+    /// Whether that is hard to do, and how much must be evicted to make room for `need`.
+    fn cost_of_clearing(&self, root: &RootSnapshot<'_>, need: &Amounts) -> (bool, i128) {
+        let Some(vacancy) = &self.vacancy else { return (false, 0) };
+        let lacking = need.shortfall_in(&vacancy.room);
+        (vacancy.is_blocked && lacking.any(), root.size(&lacking))
+    }
+}
+
+impl BookedRoom {
+    pub fn at(
+        root: &RootSnapshot<'_>,
+        booking: &Booking<'_>,
+        time: Time,
+        vacancy: impl Fn(NodeIx) -> Vacancy,
+    ) -> Self {
+        let zero = root.resources.zero();
+        let mut room =
+            Self { total: zero.clone(), elsewhere: zero, slots: Vec::new(), began: time };
+        for wave in booking.info.waves.iter().filter(|wave| wave.span.contains(time)) {
+            let shape = root.resources.amounts(&wave.pod);
+            room.total += &shape.times(wave.count);
+            room.began = room.began.min(wave.origin);
+            let may_be_lent = booking.may_lend(wave, root.now);
+            let slot = |node: Option<NodeIx>, count| Slot {
+                room: shape.times(count),
+                shape: shape.clone(),
+                vacancy: node.filter(|_| may_be_lent).map(&vacancy),
+                node,
+                count,
+                may_be_lent,
+            };
+            if wave.nodes.is_empty() || !root.spec.names_nodes {
+                room.slots.push(slot(None, wave.count));
+                continue;
+            }
+            for (name, count) in &wave.nodes {
+                if let Some(node) = root.node(name) {
+                    room.slots.push(slot(Some(node), *count));
+                }
+            }
+        }
+        room
+    }
+
+    /// `None` if there is no room for the pod. `earlier` is what it had up to this interval.
+    pub fn take(
+        &mut self,
+        root: &RootSnapshot<'_>,
+        pod: &Pod<'_>,
+        earlier: Option<Taken>,
+    ) -> Option<Taken> {
+        let need = &pod.claim.as_ref()?.named;
+        if !need.fits(&self.total) {
+            return None;
+        }
+        if !need.any() {
+            // Such as a launcher that asks for no GPU. It needs none of the booked nodes.
+            return Some(Taken { node: None, borrows_node: false });
+        }
+        let earlier_node = earlier.and_then(|earlier| earlier.node);
+        let suits = |slot: &Slot| match (slot.node, pod.node.or(earlier_node)) {
+            (Some(booked), Some(placed)) => booked == placed,
+            (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
+            (None, _) => true,
+        };
+        // The smallest shape that holds it, so that a launcher takes no worker's place.
+        let best =
+            self.slots.iter_mut().filter(|slot| suits(slot) && need.fits(&slot.room)).min_by_key(
+                |slot| {
+                    (
+                        !need.fits(&slot.shape),
+                        root.size(&slot.shape),
+                        slot.cost_of_clearing(root, need),
+                        root.size(&slot.room),
+                    )
+                },
+            );
+        // It keeps its cover if its booking has moved to other nodes, which will follow it back.
+        // One that is left over from an earlier wave has no such right to its node.
+        let is_placed = pod.was_released_as_booked()
+            && (pod.is_bound() || pod.node.is_some())
+            && pod.released_at().is_none_or(|time| time >= self.began);
+        let taken = match best {
+            Some(slot) => {
+                slot.room -= need;
+                if let Some(vacancy) = slot.vacancy.as_mut().filter(|_| pod.is_gated()) {
+                    vacancy.room = (&vacancy.room - need).at_least_zero();
+                }
+                Taken { node: slot.node, borrows_node: false }
+            }
+            None if !root.spec.names_nodes => Taken { node: None, borrows_node: false },
+            None if is_placed => {
+                self.elsewhere += need;
+                Taken { node: None, borrows_node: false }
+            }
+            // Or it would count as borrowing its node for the whole of its cover.
+            None if earlier.is_some_and(|earlier| !earlier.borrows_node)
+                && pod.was_released_as_booked() =>
+            {
+                return None;
+            }
+            None if pod.node.is_some() => {
+                self.elsewhere += need;
+                Taken { node: None, borrows_node: true }
+            }
+            None => return None,
+        };
+        self.total -= need;
+        Some(taken)
+    }
+
+    /// Takes up to `most` for lending, and gives each part with its node and its wave's shape. What
+    /// is no whole pod goes first, and then the room that borrowers are in already.
+    pub fn take_to_lend(
+        &mut self,
+        root: &RootSnapshot<'_>,
+        most: &Amounts,
+    ) -> Vec<(Option<NodeIx>, Amounts, Amounts)> {
+        let mut left = most.zip(&self.total, i128::min);
+        let mut slots: Vec<_> = self.slots.iter_mut().filter(|slot| slot.may_be_lent).collect();
+        slots.sort_by_cached_key(|slot| {
+            let (is_blocked, lacking) = slot.cost_of_clearing(root, &slot.room);
+            (slot.shape.fits(&slot.room), !is_blocked, -lacking)
+        });
+        let mut lent = Vec::new();
+        for slot in slots {
+            let part = left.zip(&slot.room, i128::min);
+            if part.any() {
+                left -= &part;
+                slot.room -= &part;
+                self.total -= &part;
+                lent.push((slot.node, part, slot.shape.clone()));
+            }
+        }
+        lent
+    }
+
+    /// Takes as many whole pods of the booked shapes as it still holds, and gives them by node.
+    pub fn take_whole_pods(&mut self) -> Vec<(Option<NodeIx>, Amounts, u32)> {
+        let mut pods = Vec::new();
+        for slot in &mut self.slots {
+            let count =
+                slot.shape.times_in(&self.total, slot.shape.times_in(&slot.room, slot.count));
+            if count > 0 {
+                let whole_pods = slot.shape.times(count);
+                self.total -= &whole_pods;
+                slot.room -= &whole_pods;
+                pods.push((slot.node, slot.shape.clone(), count));
+            }
+        }
+        pods
+    }
+
+    /// What is still left on named nodes.
+    pub fn into_leftovers(mut self) -> Vec<(NodeIx, Amounts)> {
+        self.total += &self.elsewhere;
+        let mut leftovers = Vec::new();
+        for slot in self.slots {
+            let Some(node) = slot.node else { continue };
+            let room = slot.room.zip(&self.total, i128::min);
+            self.total -= &room;
+            if room.any() {
+                leftovers.push((node, room));
+            }
+        }
+        leftovers
+    }
+}

@@ -1,0 +1,7 @@
+//! Keeping the records of usage, and charging the past that only they remember to budgets and `sharing`.
+
+mod books;
+mod past;
+mod tally;
+
+pub(super) use books::Books;
