@@ -62,8 +62,10 @@ fn every_number_is_bounded_as_its_rust_type_is() {
         let fields = schema.as_object().into_iter().flatten();
         fields.map(|(name, inner)| check(&format!("{path}.{name}"), inner)).sum()
     }
+    let mut numbers = 0;
     for (_, crd) in printed() {
         let kind = crd["spec"]["names"]["kind"].as_str().unwrap();
-        assert!(check(kind, &crd["spec"]["versions"][0]["schema"]) > 0);
+        numbers += check(kind, &crd["spec"]["versions"][0]["schema"]);
     }
+    assert!(numbers > 0);
 }

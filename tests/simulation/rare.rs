@@ -26,6 +26,7 @@ fn planner_with(reservation: &Value, now: Time) -> Planner {
         Input::Queue(WatchEvent::Listed([].into())),
         Input::Reservation(WatchEvent::Listed([].into())),
         Input::Node(WatchEvent::Listed([].into())),
+        Input::Record(WatchEvent::Listed([].into())),
         Input::Namespace(WatchEvent::Listed([].into())),
         Input::OtherPods(Default::default()),
         Input::Reservation(applied(reservation.clone())),

@@ -59,12 +59,14 @@ impl CalendarPublisher {
     }
 
     /// When [`Self::publish`] next has something to do, if `now` stays the same second.
-    pub fn due_at(&self, now: Time) -> Option<Instant> {
+    pub fn due_at(&self, planner: &Planner, now: Time) -> Option<Instant> {
         self.request.as_ref()?;
         if self.is_outdated || self.published < Some(now) {
             Some(self.not_before)
         } else if self.has_input_since_check {
-            Some(self.not_before.max(self.checked_at + CHECK_EVERY))
+            let has_backlog = planner.next_wakeup().is_some_and(|wakeup| wakeup <= now);
+            let pause = if has_backlog { CHECK_EVERY } else { SHORTEST_PAUSE };
+            Some(self.not_before.max(self.checked_at + pause))
         } else {
             None
         }
@@ -81,7 +83,7 @@ impl CalendarPublisher {
         // So that no borrower starts in a queue whose status already says that it may not.
         self.is_outdated |= planner.tree_revision() != self.tree_revision;
         let Some(request) = &self.request else { return };
-        if self.due_at(now).is_none_or(|due| began < due) {
+        if self.due_at(planner, now).is_none_or(|due| began < due) {
             return;
         }
         self.checked_at = began;

@@ -129,7 +129,7 @@ impl Context {
             biased;
             permit = permits.recv() => permit,
             never = planner.stand_by() => match never {},
-            never = self.watch_own_resources(&channels.sender) => match never {},
+            never = Box::pin(self.watch_own_resources(&channels.sender)) => match never {},
         }
     }
 
@@ -158,8 +158,8 @@ impl Context {
         select! {
             biased;
             () = writes.run(shutdown) => {}
-            never = self.watch_own_resources(&sender) => match never {},
-            never = write_records(&self.client, &term, &self.clock) => match never {},
+            never = Box::pin(self.watch_own_resources(&sender)) => match never {},
+            never = Box::pin(write_records(&self.client, &term, &self.clock)) => match never {},
         }
     }
 

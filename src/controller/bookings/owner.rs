@@ -105,7 +105,7 @@ impl PlannerOwner {
         if self.planner.is_synced() {
             let step = if may_step { self.planner.next_wakeup() } else { None };
             second = step.into_iter().chain(self.term.calendar.next_second(now)).min();
-            instant = self.term.calendar.due_at(now);
+            instant = self.term.calendar.due_at(&self.planner, now);
         }
         let clock = self.clock.clone();
         select! {

@@ -61,6 +61,7 @@ impl Books {
             Some(tally) => tally.set_rates(rates, now),
             None => self.first_rates = rates,
         }
+        self.budgets_outdated_at = self.budgets_outdated_at.min(now + 1);
     }
 
     pub fn note_replacement(&mut self, replacement: &Replacement, queues: &Queues, now: Time) {

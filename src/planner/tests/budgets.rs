@@ -102,6 +102,8 @@ fn borrowed_time_counts_and_takes_no_booking_away() {
     world.observe(Input::Rates([(consumer, rate)].into()));
     world.pass(3 * HOUR);
     world.observe(Input::Rates([].into()));
+    world.pass(1);
+    world.observe(Input::Usage(Box::default()));
     assert_eq!(figures(&mut world), ["30", "80", "0"]);
     let calendar = world.planner.calendar(&Default::default(), world.now);
     assert_eq!(calendar.spent_budgets["pool"].resources, ["gpu".into()]);

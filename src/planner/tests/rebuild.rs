@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::world::World;
 use crate::{
     api::{Booking, Timestamp},
-    engine::{HOUR, MINUTE, Time},
+    engine::{Account, HOUR, MINUTE, Name, Time},
     planner::{Input, Kind, Outcome, Write},
 };
 
@@ -117,6 +117,19 @@ fn deliver(world: &mut World, rng: &mut Rng, write: Write) {
     assert_nothing_overbooked(world);
 }
 
+/// Without the past of tenants: records keep that of deleted bookings only as sums.
+fn levels(world: &World) -> BTreeMap<(Account, Name), Vec<(Time, i128)>> {
+    let mut levels = world.planner.term.store.ledger().contents();
+    levels.retain(|(account, _), steps| {
+        if matches!(account, Account::Tenant { .. }) {
+            let past = steps.partition_point(|(time, _)| *time <= world.now);
+            steps.drain(..past);
+        }
+        !steps.is_empty()
+    });
+    levels
+}
+
 fn run(seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let mut world = World::with_nodes(NODES, &pool(seed % 2 == 1));
@@ -138,8 +151,8 @@ fn run(seed: u64) {
         world.pass(200);
         assert_nothing_overbooked(&world);
 
-        let (ledger, objects) =
-            (world.planner.term.store.ledger().contents(), world.objects.clone());
+        world.write_records();
+        let (ledger, objects) = (levels(&world), world.objects.clone());
         let incremental = std::mem::take(&mut world.planner);
         world.restart();
 
@@ -162,7 +175,7 @@ fn run(seed: u64) {
                 );
             }
         }
-        assert_eq!(world.planner.term.store.ledger().contents(), ledger, "seed {seed}");
+        assert_eq!(levels(&world), ledger, "seed {seed}");
         if world.objects == objects {
             world.planner = incremental;
         }

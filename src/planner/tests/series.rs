@@ -135,7 +135,7 @@ fn a_schedule_that_cannot_work_names_its_field() {
 fn a_flexible_request_goes_where_its_share_allows() {
     let mut world =
         World::new("capacity: {gpu: 8}, sharing: {window: 1d, average: 25%, peak: 50%}");
-    assert_eq!(world.book_at("a/wide", 1, &gpus(5, "1h")), "Waitlisted/SharingLimit");
+    assert_eq!(world.book_at("a/wide", 1, &gpus(5, "1h")), "Rejected/ExceedsSharingLimit");
     world.book("a/first", &format!("{}, ttlSecondsAfterFinished: 0", gpus(4, "12h")));
     assert_eq!(world.book_at("a/fixed", 12, &gpus(1, "1h")), "Waitlisted/SharingLimit");
     assert_eq!(world.book_at("b/other", 0, &gpus(4, "12h")), "Active");

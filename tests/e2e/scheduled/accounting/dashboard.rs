@@ -17,6 +17,7 @@ pub async fn check(cluster: &Cluster, operator: &Operator) {
     let mut prometheus = tool("prometheus");
     prometheus
         .current_dir(&directory)
+        .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"])
         .arg(format!("--web.listen-address={address}"))
         .stderr(Stdio::null());
     let _prometheus = prometheus.kill_on_drop(true).spawn().unwrap();
