@@ -69,8 +69,8 @@ fn verdict(reservation: &Value) -> &str {
     let says = |word| ready["message"].as_str().unwrap().contains(word);
     match ready["reason"].as_str().unwrap() {
         _ if ready["status"] == "True" => "yes",
-        "SharingLimit" if says("average") => "average",
-        "SharingLimit" => "peak",
+        "SharingLimit" | "ExceedsSharingLimit" if says("average") => "average",
+        "SharingLimit" | "ExceedsSharingLimit" => "peak",
         "Overcommit" | "ExceedsCapacity" => "capacity",
         other => other,
     }
