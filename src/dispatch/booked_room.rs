@@ -7,7 +7,7 @@ use super::{
     ids::NodeIx,
     snapshot::{Booking, Pod, RootSnapshot, Termination},
 };
-use crate::engine::Time;
+use crate::engine::{Allocation, Time};
 
 pub(super) struct BookedRoom {
     pub total: Amounts,
@@ -16,6 +16,8 @@ pub(super) struct BookedRoom {
     slots: Vec<Slot>,
     /// When the oldest of its waves began.
     began: Time,
+    /// The waves that have ended since.
+    ended: Vec<Allocation>,
 }
 
 /// The room of one wave, or of its part on one node.
@@ -77,8 +79,13 @@ impl BookedRoom {
         vacancy: impl Fn(NodeIx) -> Vacancy,
     ) -> Self {
         let zero = root.resources.zero();
-        let mut room =
-            Self { total: zero.clone(), elsewhere: zero, slots: Vec::new(), began: time };
+        let mut room = Self {
+            total: zero.clone(),
+            elsewhere: zero,
+            slots: Vec::new(),
+            began: time,
+            ended: Vec::new(),
+        };
         for wave in booking.info.waves.iter().filter(|wave| wave.span.contains(time)) {
             let shape = root.resources.amounts(&wave.pod);
             room.total += &shape.times(wave.count);
@@ -102,7 +109,28 @@ impl BookedRoom {
                 }
             }
         }
+        let waves = booking.info.waves.iter().chain(&booking.info.ended_waves);
+        // A wave that has moved to other nodes is stored in parts.
+        let goes_on = |part: &Allocation| {
+            booking.info.waves.iter().any(|wave| {
+                wave.span.contains(time)
+                    && (&wave.request, wave.origin) == (&part.request, part.origin)
+            })
+        };
+        let ended = waves
+            .filter(|wave| room.began < wave.span.end && wave.span.end <= time && !goes_on(wave));
+        room.ended = ended.cloned().collect();
         room
+    }
+
+    /// Whether the wave that the pod was released in has ended.
+    fn is_left_over(&self, root: &RootSnapshot<'_>, pod: &Pod<'_>) -> bool {
+        let Some(released) = pod.released_at() else { return false };
+        let had_its_node = |wave: &Allocation| {
+            pod.node.is_some_and(|node| wave.pods_on(&root.nodes[node].info.name) > 0)
+        };
+        released < self.began
+            || self.ended.iter().any(|wave| wave.span.contains(released) && had_its_node(wave))
     }
 
     /// `None` if there is no room for the pod. `earlier` is what it had up to this interval.
@@ -126,6 +154,11 @@ impl BookedRoom {
             (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
             (None, _) => true,
         };
+        // It keeps its cover if its booking has moved to other nodes, which will follow it back.
+        // One that is left over from an earlier wave has no such right to its node.
+        let is_placed = pod.was_released_as_booked()
+            && (pod.is_bound() || pod.node.is_some())
+            && !self.is_left_over(root, pod);
         // The smallest shape that holds it, so that a launcher takes no worker's place.
         let best =
             self.slots.iter_mut().filter(|slot| suits(slot) && need.fits(&slot.room)).min_by_key(
@@ -138,11 +171,6 @@ impl BookedRoom {
                     )
                 },
             );
-        // It keeps its cover if its booking has moved to other nodes, which will follow it back.
-        // One that is left over from an earlier wave has no such right to its node.
-        let is_placed = pod.was_released_as_booked()
-            && (pod.is_bound() || pod.node.is_some())
-            && pod.released_at().is_none_or(|time| time >= self.began);
         let taken = match best {
             Some(slot) => {
                 slot.room -= need;

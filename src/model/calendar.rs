@@ -126,6 +126,8 @@ pub struct UpcomingBooking {
     pub named: Arc<[Name]>,
     /// Those within the lookahead.
     pub waves: Vec<Allocation>,
+    /// Those that have ended since the oldest of `waves` began.
+    pub ended_waves: Vec<Allocation>,
     /// It has a `colocateBy`, or its root has.
     pub is_colocated: bool,
     pub idle_timeout: Option<Seconds>,

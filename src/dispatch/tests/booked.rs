@@ -258,3 +258,14 @@ fn a_pod_of_an_earlier_wave_gives_its_node_to_the_booking_that_has_it_next() {
         assert_eq!((world.victims(), world.node_of("late")), (vec!["old"], Some("n0")));
     }
 }
+
+#[test]
+fn a_pod_whose_wave_has_ended_makes_way_though_a_wave_beside_it_goes_on() {
+    let mut world = with_a_pod_left_over(0);
+    world.bookings[0].waves[1].request = "others".into();
+    world.book("next", (200, 500), (1, 8), &["n0"]);
+    world.join("new", "next", 8);
+    world.run_until(201);
+    assert_eq!(world.node_of("new"), Some("n0"));
+    assert_eq!(world.victims(), ["old"]);
+}

@@ -322,6 +322,8 @@ impl World {
         let reach = Span::new(self.now, self.now + LOOKAHEAD);
         let mut near = self.bookings.clone();
         for booking in &mut near {
+            let ended = booking.waves.iter().filter(|wave| wave.span.end <= self.now);
+            booking.ended_waves = ended.cloned().collect();
             booking.waves.retain(|wave| wave.span.overlaps(reach));
         }
         near.retain(|booking| !booking.waves.is_empty());

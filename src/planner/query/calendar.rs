@@ -84,8 +84,11 @@ fn upcoming_booking(cx: &Context<'_>, uid: &Uid, named: &Arc<[Name]>) -> Option<
     let booking = reservation.booking()?;
     let ahead = Span::new(cx.now, cx.now + LOOKAHEAD);
     let begun = booking.waves.iter().take_while(|wave| wave.span.start < ahead.end);
-    let waves: Vec<_> = begun.filter(|wave| wave.span.overlaps(ahead)).cloned().collect();
-    (!waves.is_empty()).then(|| UpcomingBooking {
+    let waves: Vec<_> = begun.clone().filter(|wave| wave.span.overlaps(ahead)).cloned().collect();
+    let began = waves.iter().map(|wave| wave.origin).min()?;
+    let ended = begun.filter(|wave| began < wave.span.end && wave.span.end <= cx.now);
+    Some(UpcomingBooking {
+        ended_waves: ended.cloned().collect(),
         uid: uid.clone(),
         namespace: reservation.id.namespace.clone(),
         name: reservation.id.name.clone(),
