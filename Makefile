@@ -56,7 +56,7 @@ bench-pods: ## Measure on-time starts with the real scheduler, and the memory of
 	cargo test --locked --lib -- --ignored --nocapture fifty_thousand_pods
 	cargo test --locked --lib -- --ignored --nocapture cycle_with_a_backlog
 	cargo test --locked --test e2e -- --ignored --nocapture --test-threads=1 pods::
-	cargo test --locked --release --test e2e -- --ignored --nocapture accounting::
+	cargo test --locked --test e2e -- --include-ignored --nocapture accounting::
 
 # Only from the command line: a CONTEXT in the environment may be meant for something else.
 ifeq ($(origin CONTEXT),command line)

@@ -110,7 +110,7 @@ async fn a_tenant_gets_the_same_answers_and_no_names() {
 
     // No Service leads to this operator.
     for words in [&*fit, "timeline"] {
-        alone.run(words).await.expect(1, &["only the operator can say", "--server"]);
+        alone.run(words).await.expect(1, &["only the operator can answer", "--server"]);
     }
     alone.run("extend mine 3h").await.expect(3, &["cannot say how far"]);
 
