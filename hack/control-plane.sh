@@ -8,6 +8,7 @@
 #   control-plane.sh down DIR            kills them all and leaves DIR
 #
 # DIR/kubeconfig is a cluster admin's, with the context `laycan-test`.
+# DIR/kube-apiserver.flags may hold more flags for it, one to a line.
 # Inside a private network namespace, API_ADDRESS=IP:PORT moves the API server.
 set -euo pipefail
 # shellcheck source=hack/lib.sh
@@ -46,7 +47,7 @@ has_settled() { has_exited "$1" || is_ready "$1"; }
 
 set_flags() {
   local clients=http://127.0.0.1:$etcd_port peers=http://127.0.0.1:$((etcd_port + 1))
-  local progress=watch-progress-notify-interval
+  local flag progress=watch-progress-notify-interval
   case $1 in
     etcd)
       # Progress reports keep the API server's cache of a quiet resource current.
@@ -66,7 +67,8 @@ set_flags() {
         --client-ca-file="$dir/clients.crt"
         --service-account-issuer=https://kubernetes.default.svc
         --service-account-key-file="$dir/accounts.key"
-        --service-account-signing-key-file="$dir/accounts.key") ;;
+        --service-account-signing-key-file="$dir/accounts.key")
+      [[ ! -f $dir/$1.flags ]] || while read -r flag; do flags+=("$flag"); done <"$dir/$1.flags" ;;
     kube-scheduler)
       flags=(--kubeconfig="$dir/kubeconfig" --secure-port=0 --leader-elect=false) ;;
     kube-controller-manager)

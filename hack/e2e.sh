@@ -69,7 +69,7 @@ on_shared_control_plane() {
 
 on_browser() {
   command -v chromedriver >/dev/null || die "this needs Chromium and chromedriver (Debian: chromium-driver)"
-  need etcd kube-apiserver kubectl
+  need etcd kube-apiserver kubectl helm oauth2-proxy
   suite=$(build_suite)
   run_suite 2 browser
 }

@@ -28,6 +28,7 @@ conda_packages() {
     actionlint) echo actionlint=1.7.12 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
     lua) echo lua=5.4.8 ;;
+    oauth2-proxy) echo oauth2-proxy=7.15.1 ;;
     npm) echo nodejs=22 ;;
     go) echo go-nocgo=1.26 ;;
     *) return 1 ;;

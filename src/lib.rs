@@ -1,7 +1,7 @@
 //! Book shared Kubernetes capacity ahead of time.
 //!
 //! ```text
-//! engine <- api <- model <- planner | dispatch | workload | yarn <- controller | server | simulate | replay <- operator | client <- cli
+//! engine <- api <- model <- planner | dispatch | workload | yarn <- controller | server | simulate | replay <- operator | client <- page <- cli
 //! ```
 //!
 //! Imports point left, and siblings do not import each other. [`engine`] and [`api`] are the
@@ -20,6 +20,7 @@ pub mod model;
 
 #[doc(hidden)]
 pub mod operator;
+mod page;
 #[doc(hidden)]
 pub mod planner;
 mod replay;

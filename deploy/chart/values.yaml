@@ -22,6 +22,17 @@ workloads:
   # group and kind of one there replaces it.
   kinds: []
 
+ui:
+  # The calendar page, as the Service laycan-ui. Put your login proxy in front of it.
+  enabled: false
+  replicas: 1
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+    limits:
+      memory: 1Gi
+
 # Write nothing, as while a backup is being restored.
 hold: false
 

@@ -9,5 +9,5 @@ need npm
 [[ node_modules -nt package-lock.json ]] || npm ci --no-audit --no-fund --ignore-scripts
 PATH=$PWD/node_modules/.bin:$PATH
 tsc
-cd "$root/src/server/page"
+cd "$root/src/page/files"
 biome check --error-on-warnings "$@"

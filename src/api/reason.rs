@@ -93,6 +93,7 @@ pub enum ReservationReason {
     Moved,
     MovedToOtherNodes,
     ReleaseAhead,
+    Released,
     ReleasedIdle,
     ReleasedUnused,
     StartsSoon,

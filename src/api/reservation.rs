@@ -132,6 +132,11 @@ pub struct ReservationSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DURATION), length(min = 2, max = 32))]
     pub idle_timeout: Option<String>,
+    /// Give up what is left of the booking from this time on, or at once if it has passed. Of a
+    /// series, only the occurrence that includes it. `laycan release` sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release_from: Option<Timestamp>,
+
     /// The Events `StartsSoon` and `EndsSoon` come this long ahead. By default there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DURATION), length(min = 2, max = 32))]
@@ -154,6 +159,7 @@ impl ReservationSpec {
             application: None,
             idle_timeout: None,
             remind_before: None,
+            release_from: None,
             ttl_seconds_after_finished: None,
             ..spec.clone()
         };

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
-    am, book, crds, extend, fit, import, maintenance, plugin, queues, replay, run, simulate,
-    submit, timeline, ui, ungate, usage,
+    am, book, cancel, crds, describe, extend, fit, import, list, maintenance, plugin, queues,
+    release, replay, run, simulate, submit, timeline, ui, ungate, usage,
 };
 use support::output;
 
@@ -25,7 +25,11 @@ enum Command {
     Submit(submit::Args),
     Fit(fit::Args),
     Book(book::Args),
+    List(list::Args),
+    Describe(describe::Args),
     Extend(extend::Args),
+    Release(release::Args),
+    Cancel(cancel::Args),
     Queues(queues::Args),
     Timeline(timeline::Args),
     Usage(usage::Args),
@@ -63,6 +67,10 @@ pub fn main() -> ExitCode {
         Command::Fit(args) => block_on(fit::run(args)),
         Command::Book(args) => block_on(book::run(args)),
         Command::Extend(args) => block_on(extend::run(args)),
+        Command::List(args) => block_on(list::run(args)),
+        Command::Describe(args) => block_on(describe::run(args)),
+        Command::Release(args) => block_on(release::run(args)),
+        Command::Cancel(args) => block_on(cancel::run(args)),
         Command::Queues(args) => block_on(queues::run(args)),
         Command::Timeline(args) => block_on(timeline::run(args)),
         Command::Usage(args) => block_on(usage::run(args)),

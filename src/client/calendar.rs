@@ -6,40 +6,48 @@
 use std::{
     collections::HashSet,
     hash::Hash,
-    pin::pin,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::atomic::{AtomicI64, AtomicU64, Ordering},
     time::Duration,
 };
 
 use anyhow::Context;
-use futures::TryStreamExt;
+
 use k8s_openapi::api::{
     core::v1::{Namespace, Node, Pod},
     resource::v1::{ResourceClaim, ResourceSlice},
 };
 use kube::{Api, Client, Config, Resource, api::ListParams};
 use parking_lot::{Mutex, MutexGuard};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     errors::{explain_api_error, is_forbidden},
+    list::{WarnUnreadable, list},
     operator::{OperatorAddress, OperatorClient},
 };
 use crate::{
-    api::{Lenient, Quantities, Queue, Reservation, Stored, Unreadable, UsageRecord},
-    controller::{self, Watch, Watchable, name, namespaced_name, uid},
-    engine::Time,
+    api::{Lenient, Quantities, Queue, Reservation, Stored, UsageRecord},
+    controller::{Watch, Watchable, name, namespaced_name, uid},
+    engine::{Seconds, Time},
     model::{OtherPods, PodInfo, claims::ClaimTable},
     planner::{Input, Planner, Query, WatchEvent},
-    server::{PageCalendar, PageStatus},
 };
 
 /// A watch of every pod is a lot to ask of a laptop.
 const LIST_PODS_EVERY: Duration = Duration::from_secs(300);
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
-/// Is given the kind of an object that is left out, and why.
-type WarnUnreadable = fn(&str, &Unreadable);
+/// How current a [`CalendarClient`] is.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Freshness {
+    /// Changes with each change to a Queue or a Reservation.
+    pub revision: u64,
+    /// Why it may be out of date.
+    trouble: Option<String>,
+    /// Seconds since the API server last answered.
+    age: Seconds,
+}
 
 pub(crate) struct CalendarClient {
     pub client: Client,
@@ -47,8 +55,9 @@ pub(crate) struct CalendarClient {
     pub all_namespaces: bool,
     planner: Mutex<Planner>,
     operator: Option<OperatorClient>,
-    /// Grows with each change to a Queue or a Reservation.
+    /// It begins at random, so that two clients' are not taken for each other.
     revision: AtomicU64,
+    answered_at: AtomicI64,
     /// Why what it holds may be out of date.
     connection_problem: Mutex<Option<String>>,
     /// Why the last list of pods failed.
@@ -69,7 +78,8 @@ impl CalendarClient {
             all_namespaces: true,
             planner: Mutex::default(),
             operator: None,
-            revision: AtomicU64::new(0),
+            revision: AtomicU64::new(fastrand::u32(..).into()),
+            answered_at: AtomicI64::new(now()),
             connection_problem: Mutex::default(),
             pods_problem: Mutex::default(),
             now,
@@ -132,8 +142,24 @@ impl CalendarClient {
         T::deserialize(answer).context("cannot read the operator's answer")
     }
 
-    /// Keeps up with the cluster for ever.
+    pub fn freshness(&self) -> Freshness {
+        let connection_problem = self.connection_problem.lock().clone();
+        Freshness {
+            revision: self.revision.load(Ordering::Relaxed),
+            trouble: connection_problem.or_else(|| self.pods_problem.lock().clone()),
+            age: (self.now)() - self.answered_at.load(Ordering::Relaxed),
+        }
+    }
+
+    /// Keeps up with the cluster, for as long as the user may read it.
     pub async fn follow(&self) {
+        tokio::select! {
+        () = self.watch() => {}
+        () = self.check_connection() => {}
+        }
+    }
+
+    async fn watch(&self) {
         let nodes_and_namespaces = async {
             if self.operator.is_none() {
                 tokio::join!(
@@ -163,7 +189,6 @@ impl CalendarClient {
             Watch::new(self.all::<Stored<Queue>>(), uid).run(|change| self.observe(change)),
             Watch::new(self.reservations(), uid).run(|it| self.observe(it)),
             nodes_and_namespaces,
-            self.check_connection(),
         );
     }
 
@@ -230,67 +255,33 @@ impl CalendarClient {
         Ok(())
     }
 
-    /// One list, reported as a watch reports its first. Unlike a watch, it fails.
     async fn list<K: Watchable<DynamicType = ()>, Key: Eq + Hash>(
         &self,
         api: Api<K>,
         key: fn(&K) -> Key,
-        mut report: impl FnMut(WatchEvent<K::Object, Key>),
+        report: impl FnMut(WatchEvent<K::Object, Key>),
     ) -> kube::Result<()> {
-        let mut objects = pin!(controller::list(api, ListParams::default()));
-        let mut keys = HashSet::new();
-        while let Some(object) = objects.try_next().await? {
-            keys.insert(key(&object));
-            match object.read() {
-                Ok(object) => report(WatchEvent::Applied(object)),
-                Err(unreadable) => (self.warn_unreadable)(&K::kind(&()), &unreadable),
-            }
-        }
-        report(WatchEvent::Listed(keys));
-        Ok(())
+        list(api, key, self.warn_unreadable, report).await
     }
 
     /// A watch that has lost its connection, or its credentials, is as quiet as a quiet cluster.
+    /// Returns once the user is refused.
     async fn check_connection(&self) {
-        let (queues, first) = (self.all::<Stored<Queue>>(), ListParams::default().limit(1));
+        let (reservations, first) = (self.reservations(), ListParams::default().limit(1));
         loop {
             tokio::time::sleep(HEARTBEAT).await;
-            let answer = tokio::time::timeout(2 * HEARTBEAT, queues.list(&first)).await;
+            let answer =
+                tokio::time::timeout(2 * HEARTBEAT, reservations.list_metadata(&first)).await;
             *self.connection_problem.lock() = match answer {
-                Ok(Ok(_)) => None,
+                Ok(Ok(_)) => {
+                    self.answered_at.store((self.now)(), Ordering::Relaxed);
+                    None
+                }
+                Ok(Err(kube::Error::Api(status))) if matches!(status.code, 401 | 403) => return,
                 Ok(Err(error)) => Some(explain_api_error(error).to_string()),
                 Err(_) => Some("no answer from the API server".into()),
             };
         }
-    }
-}
-
-impl PageCalendar for CalendarClient {
-    fn status(&self) -> PageStatus {
-        let connection_problem = self.connection_problem.lock().clone();
-        PageStatus {
-            revision: self.revision.load(Ordering::Relaxed),
-            namespace: self.namespace().into(),
-            all_namespaces: self.all_namespaces,
-            asks_the_operator: self.operator.is_some(),
-            trouble: connection_problem.or_else(|| self.pods_problem.lock().clone()),
-        }
-    }
-
-    fn now(&self) -> Time {
-        (self.now)()
-    }
-
-    fn planner(&self) -> MutexGuard<'_, Planner> {
-        Self::planner(self)
-    }
-
-    fn offered(&self, queue: &str) -> anyhow::Result<Quantities> {
-        Self::offered(self, queue)
-    }
-
-    async fn ask(&self, query: Query) -> anyhow::Result<serde_json::Value> {
-        Self::ask(self, query).await
     }
 }
 

@@ -1,11 +1,18 @@
-//! How a command learns what the calendar holds: from a planner of its own, or from the operator.
+//! How a command or the page reads the calendar and changes bookings, as its user.
 
+pub(crate) mod bookings;
 mod calendar;
 mod errors;
+mod list;
+mod listings;
 mod operator;
 mod usage;
+mod wait;
 
-pub(crate) use calendar::{CalendarClient, no_such_queue};
+pub(crate) use calendar::{CalendarClient, Freshness, no_such_queue};
 pub(crate) use errors::{explain_api_error, is_forbidden};
+pub(crate) use list::WarnUnreadable;
+pub(crate) use listings::{default_queue, list_reservations};
 pub(crate) use operator::OperatorAddress;
 pub(crate) use usage::read_usage;
+pub(crate) use wait::{Answer, Timeout};

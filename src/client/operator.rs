@@ -29,6 +29,7 @@ const BORROWED_SECONDS: i64 = 600;
 /// So that a page that stays open does not run a credential plugin for each question.
 const KEEP_TOKEN: Duration = Duration::from_secs(30);
 
+#[derive(Clone)]
 pub(crate) struct OperatorAddress {
     /// Without one, the operator is reached through its Service.
     pub url: Option<reqwest::Url>,

@@ -8,10 +8,11 @@ use kube::{Api, Client, Config, api::ListParams};
 
 use super::{
     errors::{explain_api_error, is_forbidden},
+    list::WarnUnreadable,
     operator::{OperatorAddress, OperatorClient},
 };
 use crate::{
-    api::{Lenient, Timestamp, Unreadable, UsageRecord},
+    api::{Lenient, Timestamp, UsageRecord},
     controller,
     engine::{Name, Span},
     model::accounting::{Record, Report, counted},
@@ -24,7 +25,7 @@ pub(crate) async fn read_usage(
     operator: OperatorAddress,
     span: Span,
     own_only: bool,
-    warn_unreadable: fn(&str, &Unreadable),
+    warn_unreadable: WarnUnreadable,
 ) -> anyhow::Result<(Report, Option<Name>)> {
     let client = Client::try_from(config.clone())?;
     let namespace = Name::from(client.default_namespace());
@@ -48,7 +49,7 @@ pub(crate) async fn read_usage(
 
 async fn list_records(
     client: &Client,
-    warn_unreadable: fn(&str, &Unreadable),
+    warn_unreadable: WarnUnreadable,
 ) -> kube::Result<Vec<Record>> {
     let api = Api::<Lenient<UsageRecord>>::all(client.clone());
     let (mut listed, mut records) =

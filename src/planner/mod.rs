@@ -53,11 +53,11 @@ pub use messages::{
     ConditionsPatch, Decision, Input, Kind, ObjectVersion, Outcome, RecordWrite, WatchEvent, Write,
     WriteBody,
 };
-use query::QueueSummary;
+
 pub use query::{ApplicationLink, Counts, QueueCounts, UnreadableBooking};
 pub(crate) use query::{
-    Fit, Levels, MaxExtension, Query, QueryError, QueryResult, QueueLoad, ReservationSummary,
-    ResourceLoad, extended,
+    Fit, Levels, MaxExtension, Query, QueryError, QueryResult, QueueLoad, QueueSummary,
+    ReservationSummary, ResourceLoad, Wave, extended,
 };
 use reconcile::{Mode, Reconciled};
 use state::ApplicationReport;
@@ -552,6 +552,14 @@ impl Planner {
 
     pub(crate) fn queue_listings(&self) -> Vec<QueueSummary> {
         query::queue_summaries(&self.term.queues)
+    }
+
+    pub(crate) fn usable_queues(&self, labels: Option<&Labels>) -> Vec<QueueName> {
+        query::usable_queues(&self.term.queues, labels)
+    }
+
+    pub(crate) fn all_listings(&self) -> Vec<ReservationSummary> {
+        query::all_reservation_summaries(self.term.store.reservations())
     }
 
     pub(crate) fn listings(&self, span: Span, node: Option<&str>) -> Vec<ReservationSummary> {

@@ -28,6 +28,7 @@ fn run_passes(cx: &mut Context<'_>, reservation: &ReservationState, mode: Mode) 
     let draft = Draft::new(reservation);
     // What is given up needs no repair, so this comes first.
     let draft = release::release_after_end(cx, reservation, draft);
+    let draft = release::release_on_request(cx, reservation, draft);
     let draft = release::release_unused(cx, reservation, draft);
     let draft = release::release_idle(cx, reservation, draft);
     // One that starts now leaves behind whatever threatened its old time.

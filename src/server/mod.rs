@@ -4,15 +4,15 @@
 mod api_error;
 mod auth;
 mod listener;
-mod page;
+
 mod routes;
 mod tls;
 
 pub(crate) use api_error::{ApiError, HttpReason};
-pub(crate) use auth::Callers;
 use auth::Permission;
+pub(crate) use auth::{Callers, bearer_token};
 pub(crate) use listener::serve;
-pub(crate) use page::{PageCalendar, PageStatus, page};
+
 pub(crate) use routes::{
     Health, PROXIED_AUTHORIZATION, Readiness, applications, health, path_of, queries, webhook,
 };

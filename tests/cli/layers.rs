@@ -17,13 +17,14 @@ use source_tree::{Facts, SourceTree};
 
 use crate::support::repository;
 
-const LAYERS: [&[&str]; 7] = [
+const LAYERS: [&[&str]; 8] = [
     &["engine"],
     &["api"],
     &["model"],
     &["planner", "dispatch", "workload", "yarn"],
     &["controller", "server", "simulate", "replay"],
     &["operator", "client"],
+    &["page"],
     &["cli"],
 ];
 const CORE: [&str; 6] = ["engine", "api", "model", "planner", "dispatch", "workload"];

@@ -24,7 +24,12 @@ pub struct Ran {
 
 pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_laycan"));
-    command.args(args).current_dir(repository(""));
+    // So that no test reaches a cluster of the developer's.
+    command
+        .args(args)
+        .current_dir(repository(""))
+        .env("KUBECONFIG", "/dev/null")
+        .env_remove("KUBERNETES_SERVICE_HOST");
     command
 }
 

@@ -19,6 +19,17 @@ labels:
   {{- include "laycan.labels" . | nindent 2 }}
 {{- end }}
 
+{{- define "laycan.ui.selector" -}}
+app.kubernetes.io/name: laycan-ui
+{{- end }}
+
+{{- define "laycan.ui.metadata" -}}
+name: laycan-ui
+namespace: {{ .Release.Namespace }}
+labels:
+  {{- include "laycan.labels" . | nindent 2 }}
+{{- end }}
+
 {{- define "laycan.hasWebhook" -}}
 {{ if and .Values.pods.enabled .Values.pods.webhook }}true{{ end }}
 {{- end }}

@@ -1,13 +1,16 @@
 //! One set of equal pods, as flags or the page's form ask for it, and the Reservation that it stands for.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::wall_clock::{TimeError, WallClock, parse_length};
 use crate::{
     api::{
-        FieldError, ParsedReservation, Quantities, Quantity, Request, ReservationSpec,
-        TimePreference, Timestamp, limits,
+        AtEnd, FieldError, ParsedReservation, Quantities, Quantity, Recurrence, Request,
+        ReservationSpec, TimePreference, Timestamp, limits,
+        names::{is_label_value, is_qualified_name},
     },
     engine::{Amount, QuantityError, Rounding, Seconds, Unit, format_duration},
 };
@@ -18,7 +21,7 @@ const USUAL_GPU: &str = "nvidia.com/gpu";
 
 /// The fields are as they were typed, and mean what `laycan book`'s flags do. Amounts are totals.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 pub(crate) struct SimpleRequest {
     pub queue: String,
     pub gpus: Option<u32>,
@@ -29,12 +32,20 @@ pub(crate) struct SimpleRequest {
     pub resource: Vec<String>,
     pub pods: Option<u32>,
     #[serde(rename = "for")]
-    pub duration: String,
+    pub duration: Option<String>,
+    pub until: Option<String>,
     pub at: Option<String>,
     pub after: Option<String>,
     pub by: Option<String>,
     pub latest: bool,
     pub priority: Option<i32>,
+    /// Each as `LABEL=VALUE`.
+    pub on: Vec<String>,
+    pub same: Vec<String>,
+    pub every: Option<String>,
+    pub start_early: bool,
+    pub stop_at_end: bool,
+    pub remind: Option<String>,
 }
 
 /// It names a field by its flag. The page shows the field's label in its place.
@@ -56,6 +67,14 @@ pub(crate) enum RequestError {
     UnevenDevices { flag: &'static str, typed: String, pods: Amount },
     #[error("{flag} {typed:?}: {cause}")]
     Time { flag: &'static str, typed: String, cause: TimeError },
+    #[error("say for how long, with --for")]
+    NoDuration,
+    #[error("{0} cannot be combined with {1}")]
+    Conflict(&'static str, &'static str),
+    #[error("--until {0} must be after the start, and within {longest} of it", longest = format_duration(limits::DURATION))]
+    EndOutOfRange(String),
+    #[error("--on {0:?}: expected LABEL=VALUE, with each label once")]
+    NotALabel(String),
     #[error("--by {deadline} is too soon: it cannot finish before {earliest_end}")]
     DeadlineTooSoon { deadline: String, earliest_end: String },
     #[error(transparent)]
@@ -70,12 +89,6 @@ struct Total {
 }
 
 impl SimpleRequest {
-    /// Finds a typing mistake before any cluster is needed.
-    pub fn check(&self, clock: &WallClock) -> Result<(), RequestError> {
-        self.spec(&Quantities::new(), clock)?;
-        Ok(())
-    }
-
     /// `offered` is what the queue has.
     pub fn spec(
         &self,
@@ -84,23 +97,33 @@ impl SimpleRequest {
     ) -> Result<ReservationSpec, RequestError> {
         let pods = self.pod_count()?;
         let resources = self.pod_resources(offered, pods)?;
-        let duration = parse_length(self.duration.trim()).map_err(|cause| RequestError::Time {
-            flag: "--for",
-            typed: self.duration.clone(),
-            cause,
-        })?;
+        self.check_conflicts()?;
+        let until = time("--until", self.until.as_deref(), clock)?;
+        let (start, duration) = self.start_and_duration(until, clock)?;
+        let remind = self.remind.as_deref().map(|typed| length("--remind", typed)).transpose()?;
         let spec = ReservationSpec {
             queue_name: self.queue.clone(),
-            start: time("--at", self.at.as_deref(), clock)?,
+            start,
             earliest_start: time("--after", self.after.as_deref(), clock)?,
             deadline: time("--by", self.by.as_deref(), clock)?,
             time_preference: self.latest.then_some(TimePreference::Latest),
             priority: self.priority,
+            recurrence: self.every.clone().map(|schedule| Recurrence {
+                schedule,
+                time_zone: Some(clock.zone_name()),
+                until,
+                ..Recurrence::default()
+            }),
+            colocate_by: Some(self.same.clone()).filter(|labels| !labels.is_empty()),
+            start_early: self.start_early.then_some(true),
+            at_end: self.stop_at_end.then_some(AtEnd::Stop),
+            remind_before: remind.map(format_duration),
             requests: vec![Request {
                 name: "workers".into(),
                 resources,
                 count: (pods > 1).then_some(pods.cast_signed()),
                 duration: format_duration(duration),
+                node_selector: self.node_selector()?,
                 ..Request::default()
             }],
             ..ReservationSpec::default()
@@ -108,6 +131,71 @@ impl SimpleRequest {
         check_deadline(&spec, duration, clock)?;
         ParsedReservation::parse(&spec)?;
         Ok(spec)
+    }
+
+    /// Set if `spec`, which it made, probably lacks a unit.
+    pub fn warning(&self, spec: &ReservationSpec) -> Option<String> {
+        let typed = self.memory.as_deref()?.trim();
+        let is_suspicious = ParsedReservation::parse(spec).ok()?.warning.is_some();
+        is_suspicious.then(|| format!("--memory {typed:?} is in bytes; for GiB, write {typed}Gi"))
+    }
+
+    /// What the API server would refuse, so that `fit` does not answer yes to it.
+    fn check_conflicts(&self) -> Result<(), RequestError> {
+        let [at, after, by, every] = [
+            ("--at", &self.at),
+            ("--after", &self.after),
+            ("--by", &self.by),
+            ("--every", &self.every),
+        ]
+        .map(|(flag, typed)| typed.as_ref().map(|_| flag));
+        // It ends a series, and is otherwise in place of a duration.
+        let until = (self.until.is_some() && every.is_none()).then_some("--until");
+        let (duration, early) =
+            (self.duration.as_ref().map(|_| "--for"), self.start_early.then_some("--start-early"));
+        let pairs = [
+            (at, after),
+            (at, by),
+            (every, at),
+            (every, by),
+            (every, early),
+            (until, duration),
+            (until, after),
+            (until, by),
+            (early, at),
+            (early, until),
+        ];
+        let conflict = pairs.into_iter().find_map(|(first, second)| first.zip(second));
+        conflict.map_or(Ok(()), |(first, second)| Err(RequestError::Conflict(first, second)))
+    }
+
+    fn start_and_duration(
+        &self,
+        until: Option<Timestamp>,
+        clock: &WallClock,
+    ) -> Result<(Option<Timestamp>, Seconds), RequestError> {
+        let start = time("--at", self.at.as_deref(), clock)?;
+        if let Some(typed) = &self.duration {
+            return Ok((start, length("--for", typed)?));
+        }
+        let end = until.filter(|_| self.every.is_none()).ok_or(RequestError::NoDuration)?;
+        let start = start.unwrap_or(Timestamp(clock.now));
+        match end.0 - start.0 {
+            duration @ 1..=limits::DURATION => Ok((Some(start), duration)),
+            _ => Err(RequestError::EndOutOfRange(clock.show(end.0))),
+        }
+    }
+
+    fn node_selector(&self) -> Result<BTreeMap<String, String>, RequestError> {
+        let mut labels = BTreeMap::new();
+        for pair in &self.on {
+            let label = pair.split_once('=').filter(|(key, value)| {
+                is_qualified_name(key) && is_label_value(value) && !labels.contains_key(*key)
+            });
+            let (key, value) = label.ok_or_else(|| RequestError::NotALabel(pair.clone()))?;
+            labels.insert(key.to_owned(), value.to_owned());
+        }
+        Ok(labels)
     }
 
     fn pod_count(&self) -> Result<u32, RequestError> {
@@ -200,6 +288,14 @@ fn time(
     })
 }
 
+fn length(flag: &'static str, typed: &str) -> Result<Seconds, RequestError> {
+    parse_length(typed.trim()).map_err(|cause| RequestError::Time {
+        flag,
+        typed: typed.into(),
+        cause,
+    })
+}
+
 fn check_deadline(
     spec: &ReservationSpec,
     duration: Seconds,
@@ -223,7 +319,8 @@ pub(crate) fn describe(spec: &ReservationSpec) -> String {
         let pods = request.count.map_or("1 pod".into(), |n| format!("{n} pods"));
         format!("{pods} of {} for {}", amounts.join(", "), request.duration)
     };
-    spec.requests.iter().map(describe).collect()
+    let schedule = spec.recurrence.iter().map(|series| format!(", at each {:?}", series.schedule));
+    spec.requests.iter().map(describe).chain(schedule).collect()
 }
 
 /// With no name, the API server makes one up.

@@ -9,9 +9,10 @@ use jiff::{
 };
 use regex::{Captures, Regex};
 
+use super::duration::parse_typed_duration;
 use crate::{
     api::{Timestamp, limits, text::printable},
-    engine::{Seconds, Time, format_duration, parse_duration},
+    engine::{Period, Seconds, Span, Time, format_duration},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +20,7 @@ pub(crate) enum TimeError {
     #[error("expected an IANA time zone, like Europe/Berlin or UTC")]
     UnknownZone,
     #[error(
-        "expected a duration like 45s, 1h30m or 3d, from 1s to {}",
+        "expected a duration like 45s, 1h30m, 1.5h, 3d, 1w or 2:00:00, from 1s to {}",
         format_duration(limits::DURATION)
     )]
     NotADuration,
@@ -42,7 +43,7 @@ pub(crate) fn parse_zone(name: &str) -> Result<TimeZone, TimeError> {
 
 /// A duration that a booking could have.
 pub(crate) fn parse_length(text: &str) -> Result<Seconds, TimeError> {
-    match parse_duration(text.strip_prefix('+').unwrap_or(text)) {
+    match parse_typed_duration(text.strip_prefix('+').unwrap_or(text)) {
         Some(seconds @ 1..=limits::DURATION) => Ok(seconds),
         _ => Err(TimeError::NotADuration),
     }
@@ -72,7 +73,7 @@ impl WallClock {
             return Ok(exact.0);
         }
         if let Some((sign @ ("+" | "-"), length)) = text.split_at_checked(1) {
-            let length = parse_duration(length).ok_or(TimeError::NotATime)?;
+            let length = parse_typed_duration(length).ok_or(TimeError::NotATime)?;
             return Ok(self.now + if sign == "+" { length } else { -length });
         }
         let text = text.to_lowercase();
@@ -109,6 +110,21 @@ impl WallClock {
             return Err(TimeError::ClocksChange { zone: self.zone_name(), example });
         }
         Ok(candidates.compatible()?.as_second())
+    }
+
+    /// The day that `text` names or, if it has a time of day, that second.
+    pub fn parse_span(&self, text: &str) -> Result<Span, TimeError> {
+        let time = self.parse(text)?.0;
+        Ok(if text.contains(':') {
+            Span::new(time, time + 1)
+        } else {
+            Period::Day.containing(time, &self.zone)
+        })
+    }
+
+    pub fn last_month(&self) -> Span {
+        let this = Period::Month.containing(self.now, &self.zone);
+        Period::Month.containing(this.start - 1, &self.zone)
     }
 
     pub fn zone_name(&self) -> String {

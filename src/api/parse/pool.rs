@@ -23,6 +23,7 @@ pub(crate) struct ParsedPool {
 
 #[derive(Clone, Debug, PartialEq)]
 struct ParsedMaintenance {
+    name: String,
     span: Span,
     names: BTreeSet<String>,
     selector: Option<Selector>,
@@ -40,6 +41,11 @@ impl ParsedPool {
             devices: spec.devices.clone(),
             maintenance: entries.collect::<Result<_, _>>()?,
         })
+    }
+
+    /// The name and the time of each entry.
+    pub fn maintenance(&self) -> impl Iterator<Item = (&str, Span)> {
+        self.maintenance.iter().map(|entry| (&*entry.name, entry.span))
     }
 
     /// The nodes that are named for maintenance which ends after `time`.
@@ -76,6 +82,7 @@ fn maintenance((index, entry): (usize, &Maintenance)) -> Result<ParsedMaintenanc
         return Err(FieldError::new(format!("{field}.end"), "must be after its start"));
     }
     Ok(ParsedMaintenance {
+        name: entry.name.clone(),
         span,
         names: entry.node_names.iter().cloned().collect(),
         selector: Selector::parse(&format!("{field}.nodeSelector"), entry.node_selector.as_ref())?,

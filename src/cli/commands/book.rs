@@ -3,18 +3,22 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kube::{Api, ResourceExt, api::PostParams};
+use kube::{Api, ResourceExt};
 
 use crate::{
-    api::{Lenient, Phase, Queue, Reservation, Stored, input::simple_request},
+    api::{Phase, Queue, Stored, input::simple_request},
     cli::support::{
         connect::KubeArgs,
         output::{self, Format, Tone, exit_code},
         request_args::RequestArgs,
         time::ZoneArgs,
-        wait::{Answer, WaitArgs},
+        wait::WaitArgs,
     },
-    client::{explain_api_error, is_forbidden, no_such_queue},
+    client::{
+        Answer,
+        bookings::{Editor, IfRefused, book},
+        explain_api_error, is_forbidden, no_such_queue,
+    },
     model::pod::RESERVATION_LABEL,
 };
 
@@ -31,6 +35,9 @@ pub(crate) struct Args {
     /// The Reservation's name, which pods then carry as a label [default: one is made up]
     name: Option<String>,
 
+    /// On a no, withdraw it, so that it is not booked later
+    #[arg(long)]
+    no_waitlist: bool,
     /// Print the Reservation, and create nothing
     #[arg(long)]
     dry_run: bool,
@@ -54,19 +61,18 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    let request = args.request.to_request();
-    request.check(&clock)?;
+    args.request.check(&clock)?;
     let client = args.kube.client().await?;
-    let queue = &request.queue;
-    let offered = match Api::<Stored<Queue>>::all(client.clone()).get_opt(queue).await {
+    let queue = args.request.queue(&client).await?;
+    let offered = match Api::<Stored<Queue>>::all(client.clone()).get_opt(&queue).await {
         Err(error) if is_forbidden(&error) => Default::default(),
         found => {
             let found = found.map_err(explain_api_error)?;
-            let found = found.with_context(|| no_such_queue(queue))?;
+            let found = found.with_context(|| no_such_queue(&queue))?;
             found.status.unwrap_or_default().maximum
         }
     };
-    let spec = request.spec(&offered, &clock)?;
+    let spec = args.request.spec(queue, &offered, &clock)?;
     let namespace = client.default_namespace();
     let manifest = simple_request::manifest(namespace, args.name.as_deref(), &spec);
     if args.dry_run {
@@ -75,22 +81,21 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let api = Api::<Lenient<Reservation>>::default_namespaced(client.clone());
-    let params = PostParams { field_manager: Some("laycan-cli".into()), ..PostParams::default() };
-    let created = api.create(&params, &serde_json::from_value(manifest)?).await;
-    let decided =
-        args.wait.decided(&api, created.map_err(explain_api_error)?.into_result()?).await?;
+    let editor = Editor::new(client.clone(), namespace, args.wait.timeout())?;
+    let if_refused = if args.no_waitlist { IfRefused::Withdraw } else { IfRefused::Wait };
+    let decided = book(&editor, manifest, if_refused).await?;
     let (name, answer) = (decided.name_any(), Answer::of(&decided, &clock));
     args.output.print(&decided, || {
         let phase = answer.status.phase.unwrap_or(Phase::Waitlisted);
-        let (tone, fate) = match phase {
-            _ if answer.granted => (Tone::Good, ""),
-            Phase::Waitlisted => (Tone::Warning, "It is booked if room comes free. "),
-            _ => (Tone::Bad, ""),
+        let (word, tone) = match phase {
+            _ if answer.granted => (phase.to_string(), Tone::Good),
+            _ if args.no_waitlist => ("Not booked".into(), Tone::Bad),
+            Phase::Waitlisted => (phase.to_string(), Tone::Warning),
+            _ => (phase.to_string(), Tone::Bad),
         };
         let mut text = format!(
             "{}: {namespace}/{name}, {}\n",
-            tone.paint(&phase.to_string()),
+            tone.paint(&word),
             simple_request::describe(&spec)
         );
         if answer.granted {
@@ -99,7 +104,17 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         } else {
             text += &format!("{}: {}\n", answer.reason, answer.message);
             text.extend(args.request.advice(&answer.reason).map(|it| format!("{it}\n")));
-            text += &format!("{fate}To withdraw it: kubectl delete lcr {name} -n {namespace}\n");
+            let cancel = format!("To cancel it: laycan cancel {name} -n {namespace}\n");
+            text += &match phase {
+                _ if args.no_waitlist => "It is withdrawn.\n".into(),
+                Phase::Waitlisted => {
+                    format!("It stays, and is booked whenever room comes free. {cancel}")
+                }
+                Phase::Rejected => {
+                    format!("It stays, and may be booked if its queue changes. {cancel}")
+                }
+                _ => cancel,
+            };
         }
         text
     })?;

@@ -1,36 +1,22 @@
 //! `laycan extend`: lengthen a booking, or say how far it could go.
-//!
-//! An edit that is refused would otherwise wait, and be granted when nobody expects it any more.
-//! So it is taken back, on the condition that the refusal still stands.
 
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use kube::{
-    Api, ResourceExt,
-    api::{Patch, PatchParams},
-};
 use serde_json::json;
 
 use crate::{
-    api::{
-        Lenient, Phase, Reservation, ReservationSpec,
-        input::wall_clock::{WallClock, parse_length},
-        workload_keys::WORKLOAD_LABEL,
-    },
+    api::input::wall_clock::parse_length,
     cli::support::{
         calendar_args::CalendarArgs,
         output::{Format, Tone, eprint_line, exit_code},
         time::ZoneArgs,
-        wait::{Answer, WaitArgs},
+        wait::WaitArgs,
     },
-    client::explain_api_error,
-    engine::{Seconds, Span, format_duration},
-    planner::{MaxExtension, Query, extended},
+    client::bookings::{Editor, Extension, IfRefused, extend},
+    engine::{Seconds, format_duration},
+    planner::{MaxExtension, Query},
 };
-
-/// The operator's own writes to the status are what an edit may collide with.
-const ATTEMPTS: usize = 8;
 
 /// Lengthen a booking, and wait for the verdict
 ///
@@ -39,14 +25,18 @@ const ATTEMPTS: usize = 8;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   laycan extend train 2h
+  laycan extend train --until 'friday 18:00'
   laycan extend train 1d --waitlist")]
 pub(crate) struct Args {
     /// The Reservation
     name: String,
 
     /// How much longer, like 30m or 2h
-    #[arg(value_name = "DURATION", value_parser = parse_length)]
-    by: Seconds,
+    #[arg(value_name = "DURATION", value_parser = parse_length, required_unless_present = "until")]
+    by: Option<Seconds>,
+    /// In place of a duration: the new end
+    #[arg(long, value_name = "TIME", conflicts_with = "by")]
+    until: Option<String>,
 
     /// On a no, keep asking: it is then extended if room comes free before it ends
     #[arg(long)]
@@ -74,7 +64,15 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     );
     let (clock, client) = (args.zone.clock(), args.calendar.kube.client().await?);
     let namespace = client.default_namespace().to_owned();
-    let answer = extend(&args, &Api::default_namespaced(client), &clock).await?;
+    let extension = match &args.until {
+        Some(typed) => {
+            Extension::Until(clock.parse(typed).with_context(|| format!("--until {typed:?}"))?.0)
+        }
+        None => Extension::By(args.by.unwrap_or_default()),
+    };
+    let if_refused = if args.waitlist { IfRefused::Wait } else { IfRefused::Withdraw };
+    let editor = Editor::new(client, &namespace, args.wait.timeout())?;
+    let answer = extend(&editor, &args.name, extension, if_refused, &clock).await?;
 
     let mut slack = None;
     if !answer.granted {
@@ -98,10 +96,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         "slack": slack,
     });
     args.output.print(&outcome, || {
-        let (name, by) = (&args.name, format_duration(args.by));
+        let (name, by) = (
+            &args.name,
+            args.by.map(|by| format!(", by {}", format_duration(by))).unwrap_or_default(),
+        );
         if answer.granted {
             let word = Tone::Good.paint("Extended");
-            return format!("{word}: {namespace}/{name}, by {by}\nIt is {}\n", answer.message);
+            return format!("{word}: {namespace}/{name}{by}\nIt is {}\n", answer.message);
         }
         let (word, reason) = (Tone::Bad.paint("Not extended"), &answer.reason);
         let mut text = format!("{word}: {namespace}/{name}\n{reason}: {}\n", answer.message);
@@ -120,98 +121,4 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         text
     })?;
     Ok(exit_code(answer.granted))
-}
-
-async fn extend(
-    args: &Args,
-    api: &Api<Lenient<Reservation>>,
-    clock: &WallClock,
-) -> anyhow::Result<Answer> {
-    let name = &args.name;
-    let mut original = ReservationSpec::default();
-    let edited = edit(api, name, |found| {
-        original = found.spec.clone();
-        longer(found, args.by, clock).with_context(|| format!("cannot extend {name}"))
-    });
-    let edited = edited.await?;
-    let decided = args.wait.decided(api, edited).await?;
-    let mut answer = Answer::of(&decided, clock);
-    if !answer.granted && !args.waitlist {
-        let undone = edit(api, name, |found| {
-            let untouched = found.metadata.generation == decided.metadata.generation;
-            if untouched {
-                answer = Answer::of(found, clock);
-            }
-            let stands = untouched && !answer.granted;
-            Ok(if stands { &original } else { &found.spec }.clone())
-        });
-        (undone.await).context("it was refused, and the request could not be taken back")?;
-    }
-    Ok(answer)
-}
-
-fn longer(found: &Reservation, by: Seconds, clock: &WallClock) -> anyhow::Result<ReservationSpec> {
-    // The workload's next edit would undo it.
-    if found.labels().contains_key(WORKLOAD_LABEL)
-        && let Some(owner) = found.owner_references().first()
-    {
-        anyhow::bail!(
-            "it follows its workload; give that a longer duration in all, as with `kubectl annotate \
-             --overwrite {}/{} laycan.dev/duration=13h`",
-            owner.kind.to_lowercase(),
-            owner.name
-        );
-    }
-    let status = found.status.clone().unwrap_or_default();
-    let phase = status.phase.context("it has not been decided yet")?;
-    let booked = status.booking.zip(status.start.zip(status.end));
-    let (booking, (start, end)) =
-        booked.with_context(|| format!("it is {phase}, and holds no booking"))?;
-    ensure!(phase != Phase::Completed, "it ended at {}; book another", clock.show(end.0));
-    let span = Span::new(start.0, end.0);
-    let extended = |by| extended(&booking.spec, span, by, clock.now);
-    // A request that `--waitlist` left is replaced, but any other edit is someone's work.
-    let timeless = |spec: &ReservationSpec| {
-        let mut spec = spec.clone();
-        (spec.requests.iter_mut()).for_each(|request| request.duration.clear());
-        spec.deadline = None;
-        spec
-    };
-    ensure!(
-        *booking.spec == found.spec
-            || extended(0).is_some_and(|same| timeless(&same) == timeless(&found.spec)),
-        "an edit of it is waiting; undo that first"
-    );
-    extended(by).context("its duration cannot be read")
-}
-
-/// Sets the times and durations that `change` gives, provided that the object is still as it saw it.
-async fn edit(
-    api: &Api<Lenient<Reservation>>,
-    name: &str,
-    mut change: impl FnMut(&Reservation) -> anyhow::Result<ReservationSpec>,
-) -> anyhow::Result<Reservation> {
-    let params = PatchParams::apply("laycan-cli");
-    for _ in 0..ATTEMPTS {
-        let found = api.get(name).await.map_err(explain_api_error)?.into_result()?;
-        let (old, new) = (json!(found), json!({"spec": change(&found)?}));
-        let times = ["start", "earliestStart", "deadline", "timePreference"];
-        let durations = (0..found.spec.requests.len()).map(|n| format!("requests/{n}/duration"));
-        let steps = (times.map(String::from).into_iter().chain(durations)).filter_map(|field| {
-            let path = format!("/spec/{field}");
-            match new.pointer(&path) {
-                value if value == old.pointer(&path) => None,
-                Some(value) => Some(json!({"op": "add", "path": path, "value": value})),
-                None => Some(json!({"op": "remove", "path": path})),
-            }
-        });
-        let version = &found.metadata.resource_version;
-        let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
-        let patch = Patch::<()>::Json(serde_json::from_value(steps.chain([guard]).collect())?);
-        match api.patch(name, &params, &patch).await {
-            Err(kube::Error::Api(status)) if status.code == 409 => {}
-            outcome => return Ok(outcome.map_err(explain_api_error)?.into_result()?),
-        }
-    }
-    anyhow::bail!("{name} keeps changing; try again")
 }

@@ -37,10 +37,11 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
-    let request = args.request.to_request();
-    request.check(&clock)?;
+    args.request.check(&clock)?;
     let calendar = args.calendar.connect().await?;
-    let spec = request.spec(&calendar.offered(&request.queue)?, &clock)?;
+    let queue = args.request.queue(&calendar.client).await?;
+    let offered = calendar.offered(&queue)?;
+    let spec = args.request.spec(queue, &offered, &clock)?;
     let subject = format!("{} in queue {}", simple_request::describe(&spec), spec.queue_name);
     // Requests that the operator has yet to decide are ahead of this one.
     calendar.planner().run_to_completion(clock.now, |_| {});

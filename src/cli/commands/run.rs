@@ -2,11 +2,6 @@
 
 use std::{fmt, io::IsTerminal, net::SocketAddr, process::ExitCode, time::Duration};
 
-use tokio::{
-    select,
-    signal::unix::{SignalKind, signal},
-};
-use tokio_util::sync::CancellationToken;
 use tracing::{field::Field, info};
 use tracing_subscriber::{
     EnvFilter,
@@ -16,7 +11,7 @@ use tracing_subscriber::{
 
 use crate::{
     api::text::printable,
-    cli::support::{connect::KubeArgs, kinds::KindsArgs, listen},
+    cli::support::{connect::KubeArgs, kinds::KindsArgs, listen, signals::shutdown_on_signal},
     controller::{Clock, Settings},
     engine::parse_duration,
     operator::{self, Options},
@@ -121,22 +116,6 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = Options { kube, settings, clock, listener, tls, webhook_listener };
     operator::run(options, shutdown).await?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn shutdown_on_signal() -> std::io::Result<CancellationToken> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let shutdown = CancellationToken::new();
-    let signalled = shutdown.clone();
-    tokio::spawn(async move {
-        select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-        info!("shutting down");
-        signalled.cancel();
-    });
-    Ok(shutdown)
 }
 
 /// The pod's name, and enough to tell this process from the pod's last.

@@ -34,6 +34,7 @@ pub struct Draft {
 pub enum Amendment {
     ReleasedAfterEnd,
     Released(Unused),
+    ReleasedOnRequest,
     StartedEarly,
     MovedToOtherNodes,
     /// It was moved in time, or lost an occurrence, to a shortage.
@@ -55,7 +56,7 @@ pub enum Unused {
 impl Amendment {
     /// Whether the booking may now be at risk where it was not, or the other way round.
     pub const fn affects_shortage(self) -> bool {
-        !matches!(self, Self::ReleasedAfterEnd | Self::Released(_))
+        !matches!(self, Self::ReleasedAfterEnd | Self::Released(_) | Self::ReleasedOnRequest)
     }
 }
 

@@ -49,6 +49,28 @@ pub fn release_after_end(
     }
 }
 
+/// Releases the rest of the occurrence that includes `spec.releaseFrom`, once that time has come.
+pub fn release_on_request(
+    cx: &Context<'_>,
+    reservation: &ReservationState,
+    mut draft: Draft,
+) -> Draft {
+    let asked = reservation.spec.as_ref().ok().and_then(|spec| spec.release_from);
+    let Some((booking, from)) = draft.booking.clone().zip(asked) else { return draft };
+    let occurrence = booking.span_in(booking.period_containing(from));
+    if !occurrence.is_some_and(|span| span.contains(from) && cx.now < span.end) {
+        return draft;
+    }
+    let is_due = from <= cx.now && draft.amendment.is_none();
+    match without_the_rest(&booking, from, cx.now).filter(|_| is_due) {
+        Some(released) => draft.amended(released, Amendment::ReleasedOnRequest),
+        None => {
+            draft.requeue_by(from.max(cx.now + 1));
+            draft
+        }
+    }
+}
+
 /// Releases the rest if the dispatcher has seen no pod for the booking's `idleTimeout`.
 pub fn release_unused(cx: &Context<'_>, reservation: &ReservationState, draft: Draft) -> Draft {
     let Some(booking) =

@@ -124,6 +124,8 @@ fn free_until(
     let scope = Scope::of(cx, &PackedSpec::new(spec), namespace).ok()?;
     let horizon_end = cx.now + scope.horizon;
     let window = Window::pinned(span.start, horizon_end);
+    // The room does not end where its window does.
+    let spec = &not_before(spec, span.start, None);
     let longer_by = largest(cx, horizon_end - span.end, |cx, by| {
         let parsed = lengthened(spec, by).and_then(|spec| ParsedReservation::parse(&spec).ok());
         let demand = parsed.and_then(|parsed| scope.schedulable(cx, &parsed.demand).ok());

@@ -9,6 +9,7 @@ mod extension;
 mod fit;
 mod listings;
 mod load;
+mod queue_listings;
 
 pub(super) use answer::answer;
 pub(crate) use answer::{Query, QueryError, QueryResult};
@@ -19,6 +20,8 @@ pub(super) use counts::counts;
 pub use counts::{Counts, QueueCounts, UnreadableBooking};
 pub(crate) use extension::{MaxExtension, extended};
 pub(crate) use fit::Fit;
-pub(crate) use listings::{QueueSummary, ReservationSummary};
-pub(super) use listings::{queue_summaries, reservation_summaries};
+pub(crate) use listings::{ReservationSummary, Wave};
+pub(super) use listings::{all_reservation_summaries, reservation_summaries};
 pub(crate) use load::{Levels, QueueLoad, ResourceLoad};
+pub(crate) use queue_listings::QueueSummary;
+pub(super) use queue_listings::{queue_summaries, usable_queues};

@@ -16,6 +16,7 @@ pub struct PackedSpec {
     pub ttl_seconds_after_finished: Option<i32>,
     pub idle_timeout: Option<Seconds>,
     pub remind_before: Option<Seconds>,
+    pub release_from: Option<Time>,
     /// Set if it has `startEarly`: its `earliestStart`, or else the beginning of time.
     pub starts_early_from: Option<Time>,
     pub stops_at_end: bool,
@@ -58,6 +59,7 @@ impl PackedSpec {
             ttl_seconds_after_finished: spec.ttl_seconds_after_finished,
             idle_timeout: spec.idle_timeout.as_deref().and_then(parse_duration),
             remind_before: spec.remind_before.as_deref().and_then(parse_duration),
+            release_from: spec.release_from.map(|time| time.0),
             starts_early_from: starts_early
                 .then(|| spec.earliest_start.map_or(ALWAYS.start, |time| time.0)),
             stops_at_end: spec.at_end == Some(AtEnd::Stop),

@@ -77,6 +77,10 @@ fn amendment_events(reservation: &ReservationState, draft: &Draft, booked: &str)
             ReservationReason::ReleasedIdle,
             "it was idle for the releaseAfter of its queue, so the rest of its time is released",
         )),
+        Some(Amendment::ReleasedOnRequest) => Some(Event::normal(
+            ReservationReason::Released,
+            "the rest of its time is released, as spec.releaseFrom asks",
+        )),
         Some(Amendment::MovedToOtherNodes) => Some(moved_to_other_nodes()),
         _ => None,
     });

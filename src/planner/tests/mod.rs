@@ -10,6 +10,7 @@ mod nodes;
 mod notice;
 mod rebuild;
 mod records;
+mod release;
 mod reminders;
 mod repair;
 mod series;

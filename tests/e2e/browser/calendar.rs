@@ -1,179 +1,189 @@
-//! `laycan ui`, in Chromium. `SCREENSHOTS=directory` keeps a picture of it there.
+//! What the page shows, in Chromium.
 
 use futures::StreamExt;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde_json::json;
 
-use super::chromium::*;
+use super::{chromium::*, setup::*};
 use crate::harness::*;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
-async fn ui(user: &User) -> Server {
-    Server::start(user.command("ui --listen 127.0.0.1:0"), r"127.0.0.1:(\d+)/").await
-}
-
-async fn keep_picture(browser: &Chromium) {
-    if let Some(directory) = std::env::var_os("SCREENSHOTS") {
-        let path = std::path::Path::new(&directory).join("calendar.png");
-        std::fs::write(path, browser.screenshot().await).unwrap();
-    }
-}
-
-/// So many hours after the present hour began.
-fn clock() -> impl Fn(i64) -> Timestamp {
-    let hour = Timestamp::from_second(in_seconds(0).as_second() / 3600 * 3600).unwrap();
-    move |hours| hour + SignedDuration::from_hours(hours)
-}
-
-/// A week on 256 GPUs, with one request that waits and one booking that maintenance puts at risk.
-async fn fill_a_week(cluster: &Cluster) {
-    let (admin, at) = (cluster.admin(), clock());
-    let capacity = json!({"cpu": 2048, "memory": "16Ti", GPU: 256});
-    cluster.create(QUEUE, queue("gpu-pool", json!({"capacity": capacity}))).await;
-    for (name, parent, share) in [
-        ("research", "gpu-pool", "75%"),
-        ("language", "research", "2w"),
-        ("vision", "research", "1w"),
-        ("serving", "gpu-pool", "1w"),
-    ] {
-        let spec = json!({"parentName": parent, "capacity": {"default": share}});
-        cluster.create(QUEUE, queue(name, spec)).await;
-        cluster.wait_for_condition(QUEUE, name, "Ready", "True").await;
-    }
-    for (name, queue, gpus, start, hours, code) in [
-        ("chat-fleet", "serving", 32, 0, 150, 0),
-        ("pretrain-7b", "language", 96, 0, 52, 0),
-        ("segmenter", "vision", 40, 0, 20, 0),
-        ("tokenizer-ablation", "language", 32, 9, 18, 0),
-        ("diffusion-xl", "vision", 48, 30, 44, 0),
-        ("launch-day", "serving", 32, 44, 16, 0),
-        ("reward-model", "language", 64, 58, 22, 0),
-        ("video-encoder", "vision", 32, 90, 48, 0),
-        ("long-context", "language", 128, 100, 30, 0),
-        ("distil", "language", 48, 136, 20, 0),
-        ("pretrain-30b", "language", 128, 24, 18, 3),
-    ] {
-        let size = format!("--gpus {gpus} --cpu {} --memory {}Gi", gpus * 6, gpus * 40);
-        let words =
-            format!("book {name} -n {queue} -q {queue} {size} --for {hours}h --at {}", at(start));
-        admin.run(&words).await.expect(code, &[]);
-    }
-    let request = json!({"name": "eval", "count": 2, "resources": {GPU: 8, "cpu": 96, "memory": "512Gi"}, "duration": "5h"});
-    let nightly = json!({"queueName": "vision", "recurrence": {"schedule": "0 0 * * *"}, "requests": [request]});
-    cluster.create(RESERVATION, reservation("nightly-eval", nightly)).await;
-    cluster.wait_for_condition(RESERVATION, "nightly-eval", "Ready", "True").await;
-    let window = json!({"start": at(112), "end": at(124), "capacity": {GPU: 128}});
-    cluster.patch(QUEUE, "gpu-pool", json!({"spec": {"capacityWindows": [window]}})).await;
-}
-
 #[tokio::test]
 async fn the_page_shows_the_cluster_and_follows_it() {
     let cluster = Cluster::local().await;
-    let operator = cluster.start_operator(&[]).await;
+    let mut operator = cluster.start_operator(&[]).await;
     let tenant = cluster.tenant("vision").await;
     for namespace in ["language", "serving"] {
         cluster.kubectl(&["create", "namespace", namespace]).await;
     }
     fill_a_week(&cluster).await;
-    let (page, browser) = (ui(&cluster.admin()).await, Chromium::start().await);
-    browser.open(&page).await;
-    browser.reads("#count", "at risk, 1 waiting").await;
-    browser.reads("#rows", "AtRisk").await;
-    browser.reads("#charts", "of 256").await;
+    let budget = json!({"period": "Month", "hours": {GPU: 150_000}});
+    cluster.patch(QUEUE, "gpu-pool", json!({"spec": {"budget": budget}})).await;
+    let ((_page, link), browser) = (ui(&cluster.admin()).await, Chromium::start().await);
+    browser.open(&link).await;
+    browser.reads("#count", "1 waiting").await;
+    browser.reads("#rows", "at risk").await;
+    browser.reads("#rows .row", "nvidia.com/gpu").await;
+    browser.reads("#charts", " of 128, ").await;
+    browser.reads("#figures", "of 256").await;
+    browser.reads("#notes", "hours left until").await;
     browser.reads("#range", "Europe/Berlin").await;
 
     // With the keyboard alone.
+    browser.tab_to("#charts").await;
+    browser.press(&format!("{PAGE_DOWN}{RIGHT}")).await;
+    browser.reads("#reading", "of 256 nvidia.com/gpu booked").await;
+    browser.press(ENTER).await;
+    assert_ne!(browser.evaluate("$('[name=at]').value").await, "");
+    browser.fill("[name=at]", "").await;
+    browser.click("#queue").await;
     browser.tab_to("#bookings").await;
-    browser.press(DOWN).await;
-    browser.reads("#details", "revoked 15m before its start").await;
+    browser.press(&format!("{DOWN}{DOWN}")).await;
+    browser.reads("#details", "running").await;
     browser.tab_to("[name=gpus]").await;
-    browser.press(&format!("64{TAB}1d{ENTER}")).await;
+    browser.press(&format!("64{TAB}1d")).await;
     browser.reads("#answer", "Fits: 8 pods of 8 nvidia.com/gpu for 1d").await;
     browser.click("#queue").await;
-    keep_picture(&browser).await;
+    browser.keep_picture("calendar.png").await;
+
     let paper = "getComputedStyle(document.documentElement).backgroundColor";
     assert_eq!(browser.evaluate(paper).await, "rgb(255, 255, 255)");
     let dark = json!({"features": [{"name": "prefers-color-scheme", "value": "dark"}]});
     browser.devtools("Emulation.setEmulatedMedia", dark).await;
     assert_eq!(browser.evaluate(paper).await, "rgb(20, 23, 28)");
 
-    // The form's YAML books what the form foretold, and the page shows that by itself.
-    let foretold = browser.reads("#answer button", "free until").await;
-    cluster.apply(browser.reads("#answer pre", "kind: Reservation").await).await;
-    browser.click("#filter").await;
-    browser.press("my-booking").await;
-    browser.reads("#count", "1 booked, 0 at risk, 0 waiting").await;
-    browser.press(&format!("{TAB}{DOWN}")).await;
-    browser.reads("#details", foretold.split(" free").next().unwrap()).await;
+    // The view survives a filter and a reload.
+    browser.click("[data-pan='0.5']").await;
+    browser.fill("#filter", "at risk").await;
+    let count = browser.reads("#count", "0 waiting").await;
+    let range = browser.reads("#range", "").await;
+    eventually("the address", async || {
+        let hash = browser.evaluate("location.hash").await.to_string();
+        (hash.contains("at+risk") && !hash.contains("secret")).then_some(()).ok_or(hash)
+    })
+    .await;
+    browser.reload().await;
+    browser.reads("#count", &count).await;
+    browser.reads("#range", &range).await;
+    browser.fill("#filter", "").await;
 
-    let mut hostile = gpu_reservation("my-booking-2", "vision", 1, tomorrow(), "1h");
+    // A queue that does not exist has its own place, and its name stays text.
+    let mut hostile = gpu_reservation("hostile", "vision", 1, tomorrow(), "1h");
     hostile["spec"]["queueName"] = json!(MARKUP);
     cluster.create(RESERVATION, hostile).await;
+    browser.reads("#queues", "does not exist").await;
+    assert!(!browser.reads("#rows", "").await.contains("hostile"));
+    browser.click("#queues > :last-child").await;
     browser.reads("#rows", "QueueNotFound").await;
-    browser.press(HOME).await;
+    browser.click(".row").await;
     browser.reads("#details", &format!("no queue named \"{MARKUP}\"")).await;
     assert_eq!(browser.evaluate("document.images.length").await, 1);
-    cluster.delete(RESERVATION, "my-booking-2").await;
-    browser.reads("#details", "Choose a booking").await;
 
-    let in_a_parent = gpu_reservation("my-booking-3", "research", 1, tomorrow(), "1h");
-    cluster.create(RESERVATION, in_a_parent).await;
-    browser.reads("#count", "1 booked, 0 at risk, 0 waiting, 1 rejected").await;
-    cluster.delete(RESERVATION, "my-booking-3").await;
-
-    let length = "import('./view.js').then(({view}) => Math.round(view.length / 3600))";
-    browser.press("++++++++++").await;
-    assert_eq!(browser.evaluate(length).await, 1);
-    let start = "import('./view.js').then(({view}) => view.start)";
-    let before = browser.evaluate(start).await.as_f64();
-    browser.press(RIGHT).await;
-    assert!(browser.evaluate(start).await.as_f64() > before);
-    browser.click("[data-length=Infinity]").await;
-    assert!(browser.evaluate(length).await.as_i64() >= Some(90 * 24));
-    browser.tab_to("[value=serving]").await;
-    browser.press(ENTER).await;
+    browser.click("[value=serving]").await;
+    browser.click("[data-now]").await;
     browser.reads("#charts", "peak 64 of 64").await;
+    browser.resize(390, 800).await;
+    browser.drag("touch", "canvas", 50, 50).await;
+    browser.reads("#reading", "of 64 nvidia.com/gpu booked").await;
+    browser.click("#close").await;
+    browser.click(".row").await;
+    browser.reads("#details", "32 nvidia.com/gpu").await;
+    assert!(browser.evaluate("document.documentElement.scrollWidth").await.as_i64() <= Some(390));
+    assert!(browser.evaluate("$('#axis').children.length").await.as_i64() >= Some(6));
+    browser.keep_picture("calendar-phone.png").await;
     assert_eq!(browser.complaints().await, json!([]));
-    browser.tab_to("[name=for]").await;
-    browser.press(&format!("--by{ENTER}")).await;
-    browser.reads("#answer", "For \"--by\": ").await;
+    browser.resize(1280, 860).await;
 
-    let tenants_page = ui(&tenant.through(&operator.address)).await;
-    browser.open(&tenants_page).await;
-    browser.reads("#charts", "of 256").await;
+    let (tenants_page, link) = ui(&tenant.through(&operator.address)).await;
+    browser.open(&link).await;
+    browser.reads("#figures", "of 256").await;
     let shown = browser.reads("body", "diffusion-xl").await;
     assert!(!shown.contains("pretrain") && shown.contains("only namespace vision is named"));
-    browser.click("#fit button").await;
-    browser.reads("#answer", "namespace: vision").await;
+
+    operator.signal("STOP");
+    browser.reads("#trouble", "s ago: no answer from the operator").await;
     operator.kill();
     browser.reads("#trouble", "cannot ask the operator").await;
-    browser.reads("#charts:empty + * #count", "booked").await;
+    cluster.kubectl(&["delete", "rolebinding", "laycan-edit", "-n", "vision"]).await;
+    browser.reads("#trouble", "cannot list resource").await;
     cluster.crash("kube-apiserver").await;
-    browser.reads("#trouble", "Not up to date: no answer from the API server").await;
+    browser.reads("#trouble", "no answer from the API server").await;
     drop(tenants_page);
     browser.reads("#trouble", "no longer running").await;
 }
 
 #[tokio::test]
-async fn other_sites_cannot_reach_it() {
+async fn it_shows_stages_nodes_maintenance_and_the_past() {
     let cluster = Cluster::local().await;
-    cluster.admin().run("ui --listen :8642").await.expect(2, &["only on loopback"]);
-    let page = ui(&cluster.admin()).await;
-    let http = reqwest::Client::builder().no_proxy().build().unwrap();
-    for (name, value, status) in [
-        ("host", "localhost:9000", 200),
-        ("host", "[::1]:9000", 200),
-        ("host", "rebound.example", 403),
-        ("host", "127.0.0.1.example", 403),
-        ("sec-fetch-site", "cross-site", 403),
-        ("sec-fetch-site", "same-site", 403),
-    ] {
-        let request = http.get(format!("http://127.0.0.1:{}/api/state", page.port));
-        let response = request.header(name, value).send().await.unwrap();
-        assert_eq!(response.status(), status, "{name}: {value}");
-        let policy = &response.headers()["content-security-policy"];
-        assert!(policy.as_bytes().starts_with(b"default-src 'none'"));
+    let _operator = cluster.start_operator(&[]).await;
+    let (admin, at) = (cluster.admin(), clock());
+    for node in ["n1", "n2"] {
+        cluster.add_node(node, json!({}), json!({GPU: "8"})).await;
+    }
+    cluster.create(QUEUE, queue("pool", json!({"nodeSelector": {}, "placement": "Nodes"}))).await;
+    cluster.wait_for(QUEUE, "pool", "16 GPUs", |it| it["status"]["guaranteed"][GPU] == "16").await;
+    cluster.kubectl(&["apply", "-f", "examples/three-stages.yaml"]).await;
+    let request = json!({"name": "a", "count": 2, "resources": {GPU: 8}, "duration": "1h"});
+    let daily = json!({"queueName": "pool", "earliestStart": at(1), "recurrence": {"schedule": "0 3 * * *"}, "requests": [request]});
+    cluster.create(RESERVATION, reservation("daily", daily)).await;
+    cluster.wait_for_phase("daily", "Admitted").await;
+    admin
+        .run(&format!("maintenance firmware -q pool --nodes n2 --at {} --for 1d", at(48)))
+        .await
+        .expect(0, &[]);
+    let month =
+        jiff::Zoned::now().first_of_month().unwrap().timestamp() - SignedDuration::from_hours(240);
+    let row = json!({"queue": "pool", "namespace": "ml", "user": "ann", "booked": "360000"});
+    let spec = json!({"start": month, "end": month + SignedDuration::from_hours(24), "resources": [GPU], "rows": [row]});
+    cluster.apply(json!({"apiVersion": "laycan.dev/v1alpha1", "kind": "UsageRecord", "metadata": {"name": "old"}, "spec": spec})).await;
+
+    let ((_page, link), browser) = (ui(&admin).await, Chromium::start().await);
+    browser.open(&link).await;
+    browser.reads("#rows", "32 nvidia.com/gpu").await;
+    browser.click(".row").await;
+    browser.reads("#details", "train: 4 pods, 128 cpu, 32 nvidia.com/gpu").await;
+    // Refused, and so not what the bar shows.
+    cluster
+        .kubectl(&[
+            "patch",
+            "lcr",
+            "finetune",
+            "--type=json",
+            "-p",
+            r#"[{"op":"add","path":"/spec/requests/1/count","value":9}]"#,
+        ])
+        .await;
+    browser.reads("#rows", "32 nvidia.com/gpu · edit refused").await;
+
+    browser.click("[value=pool]").await;
+    browser.reads("#notes", "Maintenance firmware").await;
+    browser.reads("#rows", "at risk").await;
+    assert_eq!(browser.evaluate("document.querySelectorAll('.span.risk').length").await, 1);
+    let timeline = admin.run("timeline -q pool").await.expect(0, &["━"]).text;
+    assert!(
+        timeline
+            .lines()
+            .any(|line| line.contains("daily") && line.contains('!') && line.contains('━')),
+        "{timeline}"
+    );
+    browser.click("#by-node").await;
+    browser.reads("#count", "2 nodes").await;
+    browser.click("[id='node:n2']").await;
+    browser.reads("#details", "default/daily ×1").await;
+    assert_eq!(browser.evaluate("document.querySelectorAll('.span.maintenance').length").await, 1);
+    browser.click("#usage summary").await;
+    browser.reads("#usage", "pool · ml · ann\t100").await;
+
+    // In Berlin the hour from 02:00 came twice on that night, and never on the second.
+    for (night, hours) in
+        [("2026-10-24T23:00Z", "01 02 02 03"), ("2026-03-28T23:00Z", "00 01 03 04")]
+    {
+        let labels = format!("Promise.all([import('./view.js'), import('./axis.js')]).then(([{{view}}, {{drawAxis}}]) => {{
+            Object.assign(view, {{start: Date.parse('{night}') / 1000, length: 4 * 3600}});
+            return drawAxis(190).map((tick) => new Date(tick * 1000).toTimeString().slice(0, 2)).join(' ');
+        }})");
+        assert_eq!(browser.evaluate(&labels).await, hours);
     }
 }
 
@@ -197,8 +207,8 @@ async fn only_the_rows_in_sight_are_drawn() {
     let last = format!("job-{}", count - 1);
     cluster.wait_for_phase(&last, "Admitted").await;
 
-    let (page, browser) = (ui(&cluster.admin()).await, Chromium::start().await);
-    browser.open(&page).await;
+    let ((_page, link), browser) = (ui(&cluster.admin()).await, Chromium::start().await);
+    browser.open(&link).await;
     browser.reads("#charts", "of 1024").await;
     browser.click("[data-length=Infinity]").await;
     browser.reads("#count", &format!("{count} booked")).await;

@@ -13,10 +13,11 @@ use tokio::{
 
 use crate::harness::eventually;
 
+const BACKSPACE: &str = "\u{e003}";
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
 pub const END: &str = "\u{e010}";
-pub const HOME: &str = "\u{e011}";
+pub const PAGE_DOWN: &str = "\u{e00f}";
 pub const RIGHT: &str = "\u{e014}";
 pub const DOWN: &str = "\u{e015}";
 
@@ -25,6 +26,8 @@ pub struct Server {
     child: Child,
     _output: Lines<BufReader<ChildStdout>>,
     pub port: u16,
+    /// The line that announced it.
+    pub line: String,
 }
 
 impl Server {
@@ -39,7 +42,7 @@ impl Server {
             let line = output.next_line().await.unwrap().expect("it exited");
             if let Some(found) = announcement.captures(&line) {
                 let port = found[1].parse().unwrap();
-                return Self { child, _output: output, port };
+                return Self { child, _output: output, port, line };
             }
         }
     }
@@ -83,9 +86,14 @@ impl Chromium {
         let wanted = json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "WARNING"}});
         let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}})).await;
         browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
-        let screen = json!({"width": 1440, "height": 860, "deviceScaleFactor": 1, "mobile": false});
-        browser.devtools("Emulation.setDeviceMetricsOverride", screen).await;
+        browser.resize(1280, 860).await;
         browser
+    }
+
+    pub async fn resize(&self, width: u32, height: u32) {
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.devtools("Emulation.setDeviceMetricsOverride", screen).await;
     }
 
     async fn post(&self, path: &str, body: Value) -> Value {
@@ -100,8 +108,39 @@ impl Chromium {
         self.post("/goog/cdp/execute", json!({"cmd": command, "params": params})).await
     }
 
-    pub async fn open(&self, page: &Server) {
-        self.post("/url", json!({"url": format!("http://127.0.0.1:{}/", page.port)})).await;
+    pub async fn open(&self, url: &str) {
+        self.post("/url", json!({"url": url})).await;
+    }
+
+    pub async fn reload(&self) {
+        self.post("/refresh", json!({})).await;
+    }
+
+    /// Clicks a button, and says yes to its question.
+    pub async fn confirm(&self, selector: &str) {
+        self.click(selector).await;
+        self.post("/alert/accept", json!({})).await;
+    }
+
+    /// Types over what the field holds.
+    pub async fn fill(&self, selector: &str, text: &str) {
+        self.evaluate(&format!("$({selector:?}).focus(), $({selector:?}).select()")).await;
+        self.press(&format!("{BACKSPACE}{text}")).await;
+    }
+
+    /// Presses the `mouse` or a `touch` so many hundredths across the element, and lets go at `to`.
+    pub async fn drag(&self, pointer: &str, selector: &str, from: i64, to: i64) {
+        let place = format!(
+            "$({selector:?}).scrollIntoView({{block: 'center'}}), $({selector:?}).getBoundingClientRect().toJSON()"
+        );
+        let place = self.evaluate(&place).await;
+        let [x, y, width, height] =
+            ["x", "y", "width", "height"].map(|it| place[it].as_f64().unwrap() as i64);
+        let at =
+            |part| json!({"type": "pointerMove", "x": x + width * part / 100, "y": y + height / 2});
+        let steps = json!([at(from), {"type": "pointerDown", "button": 0}, at(to), {"type": "pointerUp", "button": 0}]);
+        let source = json!({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": steps});
+        self.post("/actions", json!({"actions": [source]})).await;
     }
 
     /// In `expression`, `$` finds an element.
@@ -152,8 +191,11 @@ impl Chromium {
         self.post("/se/log", json!({"type": "browser"})).await
     }
 
-    pub async fn screenshot(&self) -> Vec<u8> {
+    /// `SCREENSHOTS=directory` keeps it there.
+    pub async fn keep_picture(&self, name: &str) {
+        let Some(directory) = std::env::var_os("SCREENSHOTS") else { return };
         let shot = self.devtools("Page.captureScreenshot", json!({})).await;
-        BASE64_STANDARD.decode(shot["data"].as_str().unwrap()).unwrap()
+        let picture = BASE64_STANDARD.decode(shot["data"].as_str().unwrap()).unwrap();
+        std::fs::write(std::path::Path::new(&directory).join(name), picture).unwrap();
     }
 }

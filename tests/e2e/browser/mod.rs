@@ -1,2 +1,6 @@
+mod booking;
 mod calendar;
 mod chromium;
+mod login;
+mod provider;
+mod setup;

@@ -58,7 +58,7 @@ async fn an_admin_asks_books_and_extends() {
     cluster.wait_for(RESERVATION, "first", "longer", longer).await;
 
     let said = admin.run(&format!("book late {all} --for 1h --at {}", at(1))).await;
-    said.expect(3, &["Waitlisted", "it would fit from", "kubectl delete lcr late"]);
+    said.expect(3, &["Waitlisted", "it would fit from", "laycan cancel late"]);
     admin.run("extend late 1h").await.expect(1, &["it is Waitlisted"]);
     admin.run("extend nobody 1h").await.expect(1, &["\"nobody\" not found"]);
     admin.run("book now -q serving --gpus 4 --for 1h --by +90m").await.expect(0, &["Active"]);

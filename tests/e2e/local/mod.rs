@@ -4,6 +4,7 @@ mod chaos;
 mod commands;
 mod docs;
 mod leadership;
+mod looking_after;
 mod masters;
 mod odd_objects;
 mod pod_replies;

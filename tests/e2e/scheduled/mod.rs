@@ -2,4 +2,4 @@ mod accounting;
 mod nodes;
 mod pods;
 mod rbac;
-mod workloads;
+pub mod workloads;

@@ -5,21 +5,21 @@ mod manifest;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use flags::BookingFlags;
 use kube::{Api, ResourceExt, api::PostParams, core::DynamicObject};
 
 use crate::{
     api::{Lenient, Timestamp, input::wall_clock::WallClock},
     cli::support::{
-        connect::KubeArgs,
+        connect::{KubeArgs, warn_unreadable},
         kinds::KindsArgs,
         output::{self, Format, Tone, exit_code},
         time::ZoneArgs,
         wait::WaitArgs,
     },
-    client::explain_api_error,
-    workload::{Kind, Problem, Workload},
+    client::{default_queue, explain_api_error},
+    workload::{BOOK_LABEL, Kind, Problem, Workload},
 };
 
 /// Create a Job or another workload that books itself, and print its promised start
@@ -66,12 +66,18 @@ enum Verdict {
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (kind, mut object) = manifest::read(&args.file, &args.kinds.load()?)?;
     args.booking.apply(&mut object, &args.zone.clock())?;
-    manifest::check(&kind, &object)?;
     let in_file = object.namespace().filter(|name| !name.is_empty());
     if let Some((in_file, flag)) = in_file.as_ref().zip(args.kube.namespace.as_ref()) {
         ensure!(in_file == flag, "metadata.namespace is {in_file:?}, but -n says {flag:?}");
     }
     object.metadata.namespace = in_file.or_else(|| args.kube.namespace.clone());
+    if !object.labels().contains_key(BOOK_LABEL) {
+        let queue = queue_of_namespace(&args.kube, object.namespace())
+            .await
+            .context("name a queue with -q")?;
+        object.labels_mut().insert(BOOK_LABEL.into(), queue);
+    }
+    manifest::check(&kind, &object)?;
     if args.dry_run {
         let yaml = output::yaml(&object)?;
         args.output.print(&object, || yaml)?;
@@ -87,10 +93,16 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let target = format!("{} {} -n {namespace}", kind.kind.to_lowercase(), created.name_any());
     let decided = |found| Ok(verdict(&kind, &found).map(|verdict| (found, verdict)));
     let see = format!("kubectl describe {target}");
-    let (decided, verdict) = args.wait.poll(&api, &created, &see, decided).await?;
+    let (decided, verdict) = args.wait.timeout().poll(&api, &created, &see, decided).await?;
     let subject = format!("{} {namespace}/{}", kind.kind, decided.name_any());
     args.output.print(&decided, || text(&verdict, &subject, &target, &args.zone.clock()))?;
     Ok(exit_code(matches!(verdict, Verdict::Promised(_))))
+}
+
+async fn queue_of_namespace(kube: &KubeArgs, namespace: Option<String>) -> anyhow::Result<String> {
+    let mut config = kube.config().await?;
+    config.default_namespace = namespace.unwrap_or(config.default_namespace);
+    default_queue(&config.try_into()?, warn_unreadable).await
 }
 
 fn verdict(kind: &Arc<Kind>, object: &DynamicObject) -> Option<Verdict> {

@@ -79,11 +79,11 @@ pub(super) fn rows<'a>(
             resource = chosen.unwrap_or(usual);
         }
         if let Some(levels) = load.resources.get(resource) {
-            let peak = |levels: &Levels| amount(resource, range(levels, None).1);
+            let (booked, bookable) = peak(levels);
             let unit = if lead.is_empty() { format!(" ({resource})") } else { String::new() };
             rows.push(Row {
                 label: format!("{lead}{}{unit}", load.queue),
-                figure: format!("{}/{}", peak(&levels.booked), peak(&levels.bookable)),
+                figure: format!("{}/{}", amount(resource, booked), amount(resource, bookable)),
                 borrowed: borrowed
                     .get(&*load.queue)
                     .and_then(|it| it.get(resource))
@@ -97,6 +97,19 @@ pub(super) fn rows<'a>(
     }
     rows.extend((booked.into_values().flatten()).map(|listing| booking(listing, 0, resource)));
     rows
+}
+
+/// What is booked and what may be: at the worst overload if there is one, and otherwise the most of each.
+fn peak(load: &ResourceLoad) -> (Amount, Amount) {
+    let ends = load.bookable.iter().skip(1).map(|(at, _)| *at).chain([Time::MAX]);
+    let stretches =
+        load.bookable.iter().zip(ends).map(|((start, limit), end)| {
+            (range(&load.booked, Some(Span::new(*start, end))).1, *limit)
+        });
+    let worst = stretches
+        .filter(|(booked, limit)| booked > limit)
+        .max_by_key(|(booked, limit)| booked - limit);
+    worst.unwrap_or_else(|| (range(&load.booked, None).1, range(&load.bookable, None).1))
 }
 
 /// The lowest and the highest level, within `span` or ever.
@@ -187,13 +200,14 @@ fn cell(subject: &Subject<'_>, column: Span) -> char {
             }
         }
         Subject::Booking(listing) => {
-            let mut waves = listing.waves.iter();
-            if !waves.any(|wave| Span::new(wave.start, wave.end).overlaps(column)) {
-                ' '
-            } else if listing.risk.is_some() {
-                '!'
-            } else {
-                '━'
+            let waves = listing
+                .waves
+                .iter()
+                .filter(|wave| Span::new(wave.start, wave.end).overlaps(column));
+            match waves.map(|wave| wave.at_risk).max() {
+                None => ' ',
+                Some(true) => '!',
+                Some(false) => '━',
             }
         }
     }

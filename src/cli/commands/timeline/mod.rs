@@ -15,6 +15,7 @@ use crate::{
     api::{
         Lenient, Timestamp,
         input::wall_clock::{WallClock, parse_length},
+        limits,
     },
     cli::support::{
         calendar_args::CalendarArgs,
@@ -23,7 +24,7 @@ use crate::{
         tree::tree,
     },
     client::{CalendarClient, explain_api_error},
-    engine::{DAY, NEVER, Seconds, Span, Time, Unit},
+    engine::{DAY, NEVER, Seconds, Span, Time, Unit, format_duration},
     planner::{Query, QueueLoad},
 };
 
@@ -48,6 +49,9 @@ pub(crate) struct Args {
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_length)]
     length: Option<Seconds>,
 
+    /// In place of --for: where to end
+    #[arg(long, value_name = "TIME", conflicts_with = "length")]
+    until: Option<String>,
     /// Only what runs on this node, and what is booked there under `placement: Nodes`
     #[arg(long, value_name = "NAME", conflicts_with_all = ["queue", "namespace"])]
     node: Option<String>,
@@ -71,9 +75,18 @@ pub(crate) struct Args {
     calendar: CalendarArgs,
 }
 
-pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let clock = args.zone.clock();
     let from = clock.parse(&args.from).with_context(|| format!("--from {:?}", args.from))?.0;
+    if let Some(typed) = &args.until {
+        let until = clock.parse(typed).with_context(|| format!("--until {typed:?}"))?.0;
+        ensure!(
+            (1..=limits::DURATION).contains(&(until - from)),
+            "--until must be after --from, and within {} of it",
+            format_duration(limits::DURATION)
+        );
+        args.length = Some(until - from);
+    }
     let calendar = args.calendar.connect().await?;
     ensure!(
         calendar.all_namespaces || !(args.all_namespaces || args.node.is_some()),

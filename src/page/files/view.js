@@ -1,15 +1,16 @@
-// The stretch of time on show: how it is moved and zoomed, and its axis.
+// The stretch of time on show, and how it is moved and zoomed.
 
-import { byId, element, moment, now, ZONE } from "./common.js";
+import { recall, remember } from "./address.js";
+import { byId, DAY, HOUR, inputById, now, seconds } from "./common.js";
 
-const HOUR = 3600;
-const DAY = 24 * HOUR;
+/** @import { Span } from "./common.js" */
+
 /** The part of the view that lies before the present, when it is brought there. */
 const LEAD = 0.04;
-const TICK_PIXELS = 76;
 
-export const view = { start: now() - LEAD * 7 * DAY, length: 7 * DAY };
-const bounds = { start: now() - 7 * DAY, end: now() + 90 * DAY };
+const length = Math.min(Math.max(Number(recall("seconds")) || 7 * DAY, HOUR), 400 * DAY);
+export const view = { start: seconds(recall("from")) || now() - LEAD * length, length };
+const bounds = { start: now() - 7 * DAY, end: now() + 366 * DAY };
 let onChange = () => {};
 
 /**
@@ -18,14 +19,37 @@ let onChange = () => {};
  */
 export const across = (time) => (time - view.start) / view.length;
 
+export const shownSpan = () => ({ start: view.start, end: view.start + view.length });
+
+/** @param {Span} span */
+export const isInView = ({ start, end }) => end > view.start && start < view.start + view.length;
+
+/**
+ * @param {number} start
+ * @param {number} length
+ */
+function place(start, length) {
+  view.length = Math.max(HOUR, Math.min(length, bounds.end - bounds.start));
+  view.start = Math.max(bounds.start, Math.min(start, bounds.end - view.length));
+  onChange();
+}
+
 /**
  * @param {number} start
  * @param {number} length
  */
 export function show(start, length = view.length) {
-  view.length = Math.max(HOUR, Math.min(length, bounds.end - bounds.start));
-  view.start = Math.max(bounds.start, Math.min(start, bounds.end - view.length));
-  onChange();
+  place(start, length);
+  remember("from", `${new Date(view.start * 1000).toISOString().slice(0, 19)}Z`);
+  remember("seconds", String(Math.round(view.length)));
+}
+
+/**
+ * Moves the view only if `time` is outside it.
+ * @param {number} time
+ */
+export function reveal(time) {
+  if (across(time) < 0 || across(time) >= 1) show(time - view.length / 4);
 }
 
 /**
@@ -34,7 +58,7 @@ export function show(start, length = view.length) {
  */
 export function limit(start, end) {
   Object.assign(bounds, { start, end });
-  show(view.start);
+  place(view.start, view.length);
 }
 
 /**
@@ -74,11 +98,18 @@ export function steer(listener) {
   };
   document.addEventListener("keydown", (event) => {
     const typing = event.target instanceof Element && event.target.matches("input, select");
-    if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) keys[event.key]?.();
+    if (!typing && !event.defaultPrevented && !event.ctrlKey && !event.metaKey && !event.altKey)
+      keys[event.key]?.();
   });
 
   const [charts, axis] = [byId("charts"), byId("axis")];
-  charts.addEventListener("pointermove", (event) => {
+  inputById("date").addEventListener("change", () => {
+    const midnight = seconds(`${inputById("date").value}T00:00`);
+    // A year that is still being typed is far in the past.
+    if (midnight > bounds.start - 366 * DAY) show(midnight);
+  });
+  axis.addEventListener("pointerdown", ({ pointerId }) => axis.setPointerCapture(pointerId));
+  axis.addEventListener("pointermove", (event) => {
     if (event.buttons === 1) pan(-event.movementX / axis.clientWidth);
   });
   /** @param {WheelEvent} event */
@@ -92,43 +123,4 @@ export function steer(listener) {
   for (const area of [charts, byId("bookings")]) {
     area.addEventListener("wheel", wheel, { passive: false });
   }
-}
-
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
-const WEEKDAY = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric" });
-const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-
-/**
- * Draws the axis, and gives the times of its ticks. They follow the local clock.
- * @param {number} width
- */
-export function drawAxis(width) {
-  const [axis, end] = [byId("axis"), view.start + view.length];
-  const least = (view.length * TICK_PIXELS) / Math.max(width, TICK_PIXELS);
-  const strides = [300, 900, 1800, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY];
-  const stride = strides.find((it) => it >= least) ?? Math.ceil(least / (7 * DAY)) * 7 * DAY;
-  const local = view.start - new Date(view.start * 1000).getTimezoneOffset() * 60;
-  // The epoch was a Thursday, and weeks begin on Monday.
-  const first = Math.floor((local - 4 * DAY) / stride) * stride + 4 * DAY;
-  const ticks = [];
-  for (let wall = first; wall < local + view.length + stride; wall += stride) {
-    const tick = new Date(1970, 0, 1, 0, 0, wall).getTime() / 1000;
-    if (tick >= view.start && tick < end) ticks.push(tick);
-  }
-  const labels = ticks.map((tick) => {
-    const date = new Date(tick * 1000);
-    const day = stride > DAY ? DATE : WEEKDAY;
-    const format = date.getHours() === 0 && date.getMinutes() === 0 ? day : CLOCK;
-    const label = element("span", "", format.format(date));
-    label.style.left = `${100 * across(tick)}%`;
-    return label;
-  });
-  axis.replaceChildren(...labels);
-  byId("range").textContent = `${moment(view.start)} – ${moment(end)} (${ZONE})`;
-  for (const button of byId("zoom").querySelectorAll("[data-length]")) {
-    const length = Number(button.getAttribute("data-length"));
-    // The horizon draws nearer by the second, so its button has no state.
-    if (Number.isFinite(length)) button.ariaPressed = String(length === view.length);
-  }
-  return ticks;
 }

@@ -1,0 +1,139 @@
+//! Writing the Reservations of one namespace, as the user.
+
+use anyhow::{bail, ensure};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    api::{
+        Lenient, Reservation, ReservationSpec,
+        names::{is_dns_label, is_domain},
+        workload_keys::WORKLOAD_LABEL,
+    },
+    client::{errors::explain_api_error, wait::Timeout},
+};
+
+/// The operator's own writes to the status are what a write may collide with.
+pub(super) const ATTEMPTS: usize = 8;
+const FIELD_MANAGER: &str = "laycan-cli";
+/// Besides the durations. Others are left alone, so that those of a later version survive.
+const EDITED_FIELDS: [&str; 6] =
+    ["start", "earliestStart", "deadline", "timePreference", "releaseFrom", "recurrence/except"];
+
+/// What becomes of a request that is refused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfRefused {
+    Wait,
+    Withdraw,
+}
+
+pub(crate) struct Editor {
+    api: Api<Lenient<Reservation>>,
+    timeout: Timeout,
+    /// If set, another Reservation of the same name is left alone.
+    uid: Option<String>,
+}
+
+impl Editor {
+    pub fn new(client: Client, namespace: &str, timeout: Timeout) -> anyhow::Result<Self> {
+        ensure!(is_dns_label(namespace), "{namespace:?} is not the name of a namespace");
+        Ok(Self { api: Api::namespaced(client, namespace), timeout, uid: None })
+    }
+
+    pub fn only_of(self, uid: String) -> Self {
+        Self { uid: Some(uid), ..self }
+    }
+
+    pub(super) async fn get(&self, name: &str) -> anyhow::Result<Reservation> {
+        ensure!(
+            is_domain(name),
+            "{name:?} is not the name of a Reservation; `laycan list` shows them"
+        );
+        let found = self.api.get(name).await.map_err(explain_api_error)?.into_result()?;
+        ensure!(
+            self.uid.is_none() || self.uid == found.uid(),
+            "{name} has been replaced by another of that name"
+        );
+        Ok(found)
+    }
+
+    pub(super) async fn create(&self, manifest: Value) -> anyhow::Result<Reservation> {
+        let params =
+            PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
+        let created = self.api.create(&params, &serde_json::from_value(manifest)?).await;
+        Ok(created.map_err(explain_api_error)?.into_result()?)
+    }
+
+    /// False if it has changed since it was `found`.
+    pub(super) async fn delete(&self, found: &Reservation) -> anyhow::Result<bool> {
+        let unchanged =
+            Preconditions { uid: found.uid(), resource_version: found.resource_version() };
+        match self
+            .api
+            .delete(&found.name_any(), &DeleteParams::default().preconditions(unchanged))
+            .await
+        {
+            Err(kube::Error::Api(status)) if status.code == 409 => Ok(false),
+            outcome => outcome.map(|_| true).map_err(explain_api_error),
+        }
+    }
+
+    /// Sets the times and durations that `change` gives, provided that the object is still as it saw it.
+    pub(super) async fn edit(
+        &self,
+        name: &str,
+        mut change: impl FnMut(&Reservation) -> anyhow::Result<ReservationSpec>,
+    ) -> anyhow::Result<Reservation> {
+        for _ in 0..ATTEMPTS {
+            let found = self.get(name).await?;
+            let patch = Patch::<()>::Json(patch(&found, &change(&found)?)?);
+            match self.api.patch(name, &PatchParams::apply(FIELD_MANAGER), &patch).await {
+                Err(kube::Error::Api(status)) if status.code == 409 => {}
+                outcome => return Ok(outcome.map_err(explain_api_error)?.into_result()?),
+            }
+        }
+        bail!("{name} keeps changing; try again")
+    }
+
+    /// `written`, once the operator has answered that spec.
+    pub(super) async fn decided(&self, written: Reservation) -> anyhow::Result<Reservation> {
+        self.timeout.decided(&self.api, written).await
+    }
+
+    /// Waits until `written` is `done`.
+    pub(super) async fn wait(
+        &self,
+        written: &Reservation,
+        done: impl Fn(&Reservation) -> bool,
+    ) -> anyhow::Result<Reservation> {
+        let see = format!("laycan describe {}", written.name_any());
+        self.timeout.poll(&self.api, written, &see, |found| Ok(Some(found).filter(&done))).await
+    }
+}
+
+fn patch(found: &Reservation, spec: &ReservationSpec) -> serde_json::Result<json_patch::Patch> {
+    let (old, new) = (json!(found), json!({"spec": spec}));
+    let durations = (0..found.spec.requests.len()).map(|n| format!("requests/{n}/duration"));
+    let steps =
+        (EDITED_FIELDS.map(String::from).into_iter().chain(durations)).filter_map(|field| {
+            let path = format!("/spec/{field}");
+            match new.pointer(&path) {
+                value if value == old.pointer(&path) => None,
+                Some(value) => Some(json!({"op": "add", "path": path, "value": value})),
+                None => Some(json!({"op": "remove", "path": path})),
+            }
+        });
+    let version = &found.metadata.resource_version;
+    let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
+    serde_json::from_value(steps.chain([guard]).collect())
+}
+
+/// The workload, as kubectl names it, that would undo a change to the Reservation.
+pub(super) fn workload_of(found: &Reservation) -> Option<String> {
+    let owner =
+        found.owner_references().first().filter(|_| found.labels().contains_key(WORKLOAD_LABEL))?;
+    Some(format!("{}/{} -n {}", owner.kind.to_lowercase(), owner.name, found.namespace()?))
+}

@@ -1,0 +1,36 @@
+//! `spec.releaseFrom`.
+
+use super::world::{World, gpus, hour};
+
+#[test]
+fn a_released_booking_keeps_its_past_and_frees_the_rest() {
+    let mut world = World::new("capacity: {gpu: 8}");
+    world.book_at("train", 0, &gpus(8, "10h"));
+    assert_eq!(world.book_at("next", 4, &gpus(8, "1h")), "Waitlisted/Overcommit");
+    world.pass_until(3, 0);
+    let released = format!("releaseFrom: {}, {}", hour(0), gpus(8, "10h"));
+    assert_eq!(world.book_at("train", 0, &released), "Completed");
+    assert_eq!((world.hours("train"), &*world.state("next")), ((0, 3), "Admitted"));
+    assert!(world.heard("train").contains(&"Released"));
+}
+
+#[test]
+fn a_release_waits_for_its_time_and_a_refused_edit_does_not_stop_it() {
+    let mut world = World::new("capacity: {gpu: 8}");
+    world.book_at("train", 0, &gpus(8, "10h"));
+    world.book_at("train", 0, &format!("releaseFrom: {}, {}", hour(2), gpus(9, "10h")));
+    assert_eq!(world.hours("train"), (0, 10));
+    world.pass_until(3, 0);
+    assert_eq!(world.hours("train"), (0, 2));
+}
+
+#[test]
+fn a_series_loses_only_the_occurrence() {
+    let mut world = World::new("capacity: {gpu: 8}");
+    let daily = format!("recurrence: {{schedule: '0 12 * * *'}}, {}", gpus(8, "4h"));
+    world.book("daily", &daily);
+    world.pass_until(13, 0);
+    assert_eq!(world.book("daily", &format!("releaseFrom: {}, {daily}", hour(12))), "Admitted");
+    world.pass_until(37, 0);
+    assert_eq!((world.hours("daily"), &*world.state("daily")), ((36, 40), "Active"));
+}
