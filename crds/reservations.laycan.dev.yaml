@@ -217,6 +217,13 @@ spec:
                 required:
                 - schedule
                 type: object
+              releaseFrom:
+                description: >-
+                  Give up what is left of the booking from this time on, or at once if it has
+                  passed. Of a series, only the occurrence that includes it. `laycan release` sets it.
+                format: date-time
+                nullable: true
+                type: string
               remindBefore:
                 description: >-
                   The Events `StartsSoon` and `EndsSoon` come this long ahead. By default there

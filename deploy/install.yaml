@@ -1008,6 +1008,13 @@ spec:
                 required:
                 - schedule
                 type: object
+              releaseFrom:
+                description: >-
+                  Give up what is left of the booking from this time on, or at once if it has
+                  passed. Of a series, only the occurrence that includes it. `laycan release` sets it.
+                format: date-time
+                nullable: true
+                type: string
               remindBefore:
                 description: >-
                   The Events `StartsSoon` and `EndsSoon` come this long ahead. By default there
@@ -2493,6 +2500,9 @@ metadata:
   labels:
     app.kubernetes.io/name: laycan
     app.kubernetes.io/version: "0.2.0"
+  annotations:
+    # AKS would rewrite each namespaceSelector, and the next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 # A selector cannot say "or", so there is one webhook for each way to opt in.
 webhooks:
   - name: reservation.gate.laycan.dev

@@ -22,6 +22,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     errors::{explain_api_error, is_forbidden},
+    leader_check::LeaderCheck,
     list::{WarnUnreadable, list},
     operator::{OperatorAddress, OperatorClient},
 };
@@ -45,7 +46,7 @@ pub(crate) struct Freshness {
     pub revision: u64,
     /// Why it may be out of date.
     trouble: Option<String>,
-    /// Seconds since the API server last answered.
+    /// Seconds since it was last known to be current.
     age: Seconds,
 }
 
@@ -55,6 +56,7 @@ pub(crate) struct CalendarClient {
     pub all_namespaces: bool,
     planner: Mutex<Planner>,
     operator: Option<OperatorClient>,
+    operator_namespace: String,
     /// It begins at random, so that two clients' are not taken for each other.
     revision: AtomicU64,
     answered_at: AtomicI64,
@@ -78,6 +80,7 @@ impl CalendarClient {
             all_namespaces: true,
             planner: Mutex::default(),
             operator: None,
+            operator_namespace: operator.namespace.clone(),
             revision: AtomicU64::new(fastrand::u32(..).into()),
             answered_at: AtomicI64::new(now()),
             connection_problem: Mutex::default(),
@@ -268,14 +271,21 @@ impl CalendarClient {
     /// Returns once the user is refused.
     async fn check_connection(&self) {
         let (reservations, first) = (self.reservations(), ListParams::default().limit(1));
+        let mut leader = LeaderCheck::new(self.client.clone(), &self.operator_namespace);
         loop {
             tokio::time::sleep(HEARTBEAT).await;
-            let answer =
-                tokio::time::timeout(2 * HEARTBEAT, reservations.list_metadata(&first)).await;
+            let check = async {
+                reservations.list_metadata(&first).await?;
+                Ok(if self.is_complete() { leader.silent_since((self.now)()).await } else { None })
+            };
+            let answer = tokio::time::timeout(2 * HEARTBEAT, check).await;
             *self.connection_problem.lock() = match answer {
-                Ok(Ok(_)) => {
-                    self.answered_at.store((self.now)(), Ordering::Relaxed);
-                    None
+                Ok(Ok(silent_since)) => {
+                    self.answered_at
+                        .store(silent_since.unwrap_or_else(self.now), Ordering::Relaxed);
+                    silent_since.map(|_| {
+                        "no operator is renewing its Lease, so nothing is being decided".into()
+                    })
                 }
                 Ok(Err(kube::Error::Api(status))) if matches!(status.code, 401 | 403) => return,
                 Ok(Err(error)) => Some(explain_api_error(error).to_string()),

@@ -3,6 +3,7 @@
 pub(crate) mod bookings;
 mod calendar;
 mod errors;
+mod leader_check;
 mod list;
 mod listings;
 mod operator;

@@ -20,9 +20,6 @@ use crate::{
     server::ApiError,
 };
 
-/// As in the names that the API server makes up.
-const NAME_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
-
 #[derive(Deserialize)]
 pub(super) struct Form {
     /// A [`SimpleRequest`], as JSON.
@@ -46,14 +43,11 @@ pub(super) async fn fit(
     UrlQuery(form): UrlQuery<Form>,
 ) -> Result<Json<Value>, ApiError> {
     let (request, spec) = read(&viewer, &form)?;
-    // `kubectl apply` takes no generateName.
-    let letters: String = (0..5)
-        .filter_map(|_| fastrand::choice(NAME_LETTERS.as_bytes()))
-        .map(|it| char::from(*it))
-        .collect();
-    let name = form.name.unwrap_or_else(|| format!("booking-{letters}"));
-    let yaml =
-        serde_saphyr::to_string(&simple_request::manifest(&viewer.namespace, Some(&name), &spec));
+    let yaml = serde_saphyr::to_string(&simple_request::manifest(
+        &viewer.namespace,
+        form.name.as_deref(),
+        &spec,
+    ));
     let (subject, warning) = (simple_request::describe(&spec), request.warning(&spec));
     let question = Query::Fit { namespace: viewer.namespace, spec: spec.into() };
     let fit: Fit = viewer.calendar.ask(question).await.map_err(no_answer)?;

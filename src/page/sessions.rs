@@ -18,7 +18,7 @@ use crate::{
     model::accounting::Report,
 };
 
-/// A browser asks about once a minute for a tab that is hidden.
+/// A tab that is hidden asks nothing.
 const LONGEST_IDLE: Duration = Duration::from_secs(150);
 /// Each has watches of its own. Past this, the one that has been idle longest is closed.
 const MOST_SESSIONS: usize = 256;

@@ -19,6 +19,13 @@ labels:
   {{- include "laycan.labels" . | nindent 2 }}
 {{- end }}
 
+{{/* Helm reads a tag like 20261226 as a float, which it would print with an exponent. */}}
+{{- define "laycan.image" -}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
+{{- if and (kindIs "float64" $tag) (eq (floor $tag) $tag) }}{{ $tag = int64 $tag }}{{ end -}}
+{{ .Values.image.repository }}:{{ $tag }}
+{{- end }}
+
 {{- define "laycan.ui.selector" -}}
 app.kubernetes.io/name: laycan-ui
 {{- end }}

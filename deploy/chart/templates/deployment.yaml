@@ -50,7 +50,7 @@ spec:
       {{- end }}
       containers:
         - name: laycan
-          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+          image: {{ include "laycan.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run

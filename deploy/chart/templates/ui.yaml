@@ -32,7 +32,7 @@ spec:
       {{- end }}
       containers:
         - name: ui
-          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+          image: {{ include "laycan.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - ui

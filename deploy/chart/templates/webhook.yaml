@@ -14,6 +14,9 @@ metadata:
   name: laycan
   labels:
     {{- include "laycan.labels" . | nindent 4 }}
+  annotations:
+    # AKS would rewrite each namespaceSelector, and the next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 # A selector cannot say "or", so there is one webhook for each way to opt in.
 webhooks:
   {{- range $way := list "reservation" "queue" "namespace" }}

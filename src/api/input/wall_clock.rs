@@ -114,12 +114,14 @@ impl WallClock {
 
     /// The day that `text` names or, if it has a time of day, that second.
     pub fn parse_span(&self, text: &str) -> Result<Span, TimeError> {
-        let time = self.parse(text)?.0;
-        Ok(if text.contains(':') {
-            Span::new(time, time + 1)
-        } else {
-            Period::Day.containing(time, &self.zone)
-        })
+        if text.contains(':') {
+            let time = self.parse(text)?.0;
+            return Ok(Span::new(time, time + 1));
+        }
+        // From midnight, so that the name of today's weekday means today.
+        let midnight =
+            Self::new(self.zone.clone(), Period::Day.containing(self.now, &self.zone).start);
+        Ok(Period::Day.containing(midnight.parse(text)?.0, &self.zone))
     }
 
     pub fn last_month(&self) -> Span {
@@ -166,6 +168,12 @@ mod tests {
             now: "2027-01-08T11:00:00Z".parse::<Timestamp>().unwrap().0,
             zone: parse_zone("Europe/Berlin").unwrap(),
         }
+    }
+
+    #[test]
+    fn the_name_of_this_weekday_means_today() {
+        assert!(clock().parse_span("friday").unwrap().contains(clock().now));
+        assert_eq!(clock().parse_span("friday 18:00").unwrap().length(), 1);
     }
 
     #[test]

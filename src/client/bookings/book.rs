@@ -16,8 +16,17 @@ pub(crate) async fn book(
     manifest: Value,
     if_refused: IfRefused,
 ) -> anyhow::Result<Reservation> {
-    let mut decided = editor.decided(editor.create(manifest).await?).await?;
-    let name = decided.name_any();
+    let created = editor.create(manifest).await?;
+    let name = created.name_any();
+    let mut decided = match editor.decided(created.clone()).await {
+        Err(_)
+            if if_refused == IfRefused::Withdraw
+                && editor.delete(&created).await.unwrap_or(false) =>
+        {
+            bail!("no verdict in time, so {name} is withdrawn; is the operator running?")
+        }
+        outcome => outcome?,
+    };
     // It may be booked before it can be withdrawn, and then stands.
     for _ in 0..ATTEMPTS {
         let is_booked = decided

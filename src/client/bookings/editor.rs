@@ -20,8 +20,15 @@ use crate::{
 pub(super) const ATTEMPTS: usize = 8;
 const FIELD_MANAGER: &str = "laycan-cli";
 /// Besides the durations. Others are left alone, so that those of a later version survive.
-const EDITED_FIELDS: [&str; 6] =
-    ["start", "earliestStart", "deadline", "timePreference", "releaseFrom", "recurrence/except"];
+const EDITED_FIELDS: [&str; 7] = [
+    "start",
+    "earliestStart",
+    "deadline",
+    "timePreference",
+    "startEarly",
+    "releaseFrom",
+    "recurrence/except",
+];
 
 /// What becomes of a request that is refused.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -34,6 +34,12 @@ pub(crate) async fn extend(
     let edited = edited.await?;
     let decided = editor.decided(edited).await?;
     let mut answer = Answer::of(&decided, clock);
+    if answer.granted
+        && decided.spec.recurrence.is_some()
+        && answer.status.phase == Some(Phase::Active)
+    {
+        answer.message += ". The occurrence under way keeps its end; the later ones are longer";
+    }
     if !answer.granted && if_refused == IfRefused::Withdraw {
         let undone = editor.edit(name, |found| {
             let untouched = found.metadata.generation == decided.metadata.generation;
@@ -70,6 +76,10 @@ fn longer(
         Extension::By(by) => by,
         Extension::Until(time) => time - span.end,
     };
+    ensure!(
+        booking.spec.recurrence.is_none() || matches!(extension, Extension::By(_)),
+        "a series has no one end; give a duration"
+    );
     ensure!(by > 0, "it is booked until {} already", clock.show(span.end));
     let extended = |by| extended(&booking.spec, span, by, clock.now);
     // A request that `--waitlist` left is replaced, but any other edit is someone's work.

@@ -44,6 +44,8 @@ export function attendToActions() {
       cancel: `Cancel ${idOf(chosen)}${series ? ", with all its occurrences" : ""}?`,
       skip: `Skip ${idOf(chosen)} on ${occurrence.selectedOptions[0]?.text}?`,
     };
+    if (series)
+      questions.extend = `Lengthen every occurrence of ${idOf(chosen)} that has not begun?`;
     if (questions[action] && !confirm(questions[action])) return;
     const change = {
       namespace,

@@ -50,6 +50,8 @@ export function followPointer(redraw, pick) {
     if (pressedAt === undefined) return;
     const { start, end } = dragged(pressedAt, event);
     pressedAt = undefined;
+    // A tap is how a phone reads the chart.
+    if (start === end && event.pointerType !== "mouse") return;
     if (end > now()) pick(start, end > start ? end : undefined);
     else cursor.span = undefined;
   });

@@ -11,6 +11,7 @@ const field = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem
 /**
  * @param {string[]} leaves
  * @param {(leaf: string) => boolean} isPreferred The choice moves to such a one, unless it is one.
+ * @returns whether it has moved
  */
 export function offerQueues(leaves, isPreferred) {
   const before = leaves.includes(queue.value) ? [queue.value] : [];
@@ -19,6 +20,7 @@ export function offerQueues(leaves, isPreferred) {
   }
   const choices = [...before, ...leaves];
   queue.value = choices.find(isPreferred) ?? choices[0] ?? "";
+  return queue.value !== (before[0] ?? "");
 }
 
 /** @param {HTMLInputElement} input */
@@ -60,7 +62,7 @@ export function setTime(start, end) {
     field("at").value = isClear
       ? localText(from).replace(/:00$/, "")
       : new Date(from * 1000).toISOString();
-  if (end) field("for").value = duration(Math.max(60, Math.floor((end - from) / 60) * 60));
+  if (end) field("for").value = duration(Math.max(60, Math.round((end - from) / 60) * 60));
 }
 
 /**

@@ -26,11 +26,14 @@ let timer;
 /** Counts the edits, so that an answer to an earlier one is dropped. */
 let edits = 0;
 let isBooking = false;
+/** For the YAML, since `kubectl apply` takes no generateName. */
+let madeUpName = "";
 let redraw = () => {};
 
 /** The fields have changed, so the answer no longer holds. */
 export function askAnew() {
   edits++;
+  madeUpName = `booking-${Math.random().toString(36).slice(2, 7)}`;
   draw(undefined, []);
   clearTimeout(timer);
   timer = setTimeout(askNow, TYPING_MILLISECONDS);
@@ -56,7 +59,7 @@ async function askNow() {
   if (invalid) return draw(undefined, [element("p", "verdict risk", withLabels(invalid))]);
   if (!fields) return;
   try {
-    const found = await ask("fit", fields);
+    const found = await ask("fit", { name: madeUpName, ...fields });
     if (turn === edits) draw(found, report(found));
   } catch (error) {
     if (turn === edits) draw(undefined, [element("p", "verdict risk", explain(error))]);
@@ -74,7 +77,7 @@ const explain = (error) =>
  * @param {HTMLElement[]} parts
  */
 function draw(found, parts) {
-  if (found && !answer) write(byId("yaml"), found.yaml);
+  if (found) write(byId("yaml"), found.yaml);
   answer = found;
   // An answer that stays the same keeps the focus, and is not read out again.
   if (parts.map((it) => it.textContent).join("") !== byId("answer").textContent)
@@ -93,13 +96,13 @@ function report({ subject, fit, warning }) {
   const verdict = fit.fits
     ? element("p", "verdict running", `Fits: ${subject}${from}`)
     : element("p", "verdict waiting", `${fit.reason}: ${retell(fit.message ?? "")}`);
-  const openings = fit.openings.map(({ start, freeUntil }) => {
+  const openings = fit.openings.map(({ start, end, freeUntil }) => {
     const room = ` free until ${freeUntil ? moment(seconds(freeUntil)) : "the horizon"}`;
     const opening = element("button", "", moment(seconds(start)), element("small", "quiet", room));
     opening.type = "button";
     opening.addEventListener("click", () => {
       reveal(seconds(start));
-      pickTime(seconds(start));
+      pickTime(seconds(start), seconds(end));
       byId("fit-queue").focus({ preventScroll: true });
     });
     return opening;

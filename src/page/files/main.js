@@ -23,14 +23,15 @@ import {
   leaves,
   setQueues,
 } from "./queues.js";
-import { ask, chosenNamespace } from "./server.js";
-import { watch } from "./status.js";
+import { ask, chooseNamespace, chosenNamespace } from "./server.js";
+import { onTrouble, watch } from "./status.js";
 import { scopeUsage } from "./usage.js";
 import { limit, steer } from "./view.js";
 
 /** @import { Calendar, Load } from "./common.js" */
 
 const POLL_MILLISECONDS = 1000;
+const LONGEST_POLL_MILLISECONDS = 5000;
 /** Others' bookings, which a tenant cannot watch, show within this many seconds. */
 const OPERATOR_SECONDS = 5;
 const IDLE_SECONDS = 60;
@@ -116,12 +117,16 @@ async function follow() {
   /** @type {Record<string, string>} */
   let known = {};
   for (;;) {
+    const began = performance.now();
     const state = await watch("state", ask("state", known));
     known = state ? { revision: state.revision } : {};
     if (state) take(state);
     else if (loadedAt === 0)
       write(byId("queue"), "If you may see only your own namespace, enter it in the form");
-    await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
+    // A large calendar that keeps changing gets at most a fifth of the time, and a hidden tab none.
+    const pause = Math.min(4 * (performance.now() - began), LONGEST_POLL_MILLISECONDS);
+    await new Promise((resume) => setTimeout(resume, Math.max(pause, POLL_MILLISECONDS)));
+    await new Promise(requestAnimationFrame);
   }
 }
 
@@ -137,7 +142,7 @@ function take(state) {
   if (state.calendar) {
     calendar = state.calendar;
     setQueues(calendar);
-    offerQueues(leaves(), (leaf) => loadedAt > 0 || isWithin(leaf, chosenQueue()));
+    if (offerQueues(leaves(), (leaf) => loadedAt > 0 || isWithin(leaf, chosenQueue()))) askAnew();
     present();
     loadedAt = Math.min(loadedAt, 1);
   }
@@ -169,15 +174,12 @@ function attendToTheme() {
 
 function attendToChoices() {
   const [filter, namespace] = [inputById("filter"), inputById("namespace")];
-  [filter.value, namespace.value] = [recall("filter"), chosenNamespace()];
+  [filter.value, namespace.value] = [recall("filter"), chosenNamespace];
   filter.addEventListener("input", () => {
     remember("filter", filter.value);
     redraw();
   });
-  namespace.addEventListener("input", () => {
-    remember("namespace", namespace.value.trim());
-    localStorage.setItem("namespace", namespace.value.trim());
-  });
+  namespace.addEventListener("input", () => chooseNamespace(namespace.value.trim()));
   byId("by-node").addEventListener("click", () => {
     remember("rows", nodes ? "" : "nodes");
     present();
@@ -206,5 +208,6 @@ followKeys(redraw, pick, () => firstChart()?.excess ?? []);
 attendToChoices();
 attendToActions();
 attendToForm(redraw, showChosenRow);
+onTrouble(askAnew);
 attendToTheme();
 follow();

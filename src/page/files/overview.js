@@ -8,6 +8,8 @@ import { across, shownSpan } from "./view.js";
 /** @import { Queue } from "./common.js" */
 
 const MOST_MAINTENANCE = 3;
+/** As a part of the view. */
+const NARROWEST_CELL = 0.04;
 
 /**
  * @param {Queue[]} path from the root down to the chosen queue
@@ -40,12 +42,15 @@ function figures({ resource, booked, bookable }, status) {
   return [element("span", "quiet", `Now, of ${amount(resource, limit)} ${resource}: `), ...each];
 }
 
+/** Parts of an hour matter only where there are few. */
+const whole = (hours = "0") => (Number(hours) > 100 ? Math.floor(Number(hours)) : hours);
+
 /** @param {Queue} queue */
 function budgets({ name, status: { budget } }) {
   if (!budget) return [];
   return Object.entries(budget.left).map(
     ([resource, left]) =>
-      `Budget of ${name}: ${left} ${resource} hours left until ${moment(seconds(budget.renews))}; ${budget.spent[resource] ?? 0} spent, ${budget.booked[resource] ?? 0} booked`,
+      `Budget of ${name}: ${whole(left)} ${resource} hours left until ${moment(seconds(budget.renews))}; ${whole(budget.spent[resource])} spent, ${whole(budget.booked[resource])} booked`,
   );
 }
 
@@ -57,8 +62,9 @@ function budgets({ name, status: { budget } }) {
 export function drawFree(chart, ticks) {
   write(byId("free-title"), chart ? "Free throughout" : "");
   const stride = (ticks[1] ?? shownSpan().end) - (ticks[0] ?? 0);
-  const cells = ticks.flatMap((tick, index) => {
-    const span = { start: Math.max(tick, now()), end: ticks[index + 1] ?? tick + stride };
+  const starts = across(ticks[0] ?? 0) > NARROWEST_CELL ? [shownSpan().start, ...ticks] : ticks;
+  const cells = starts.flatMap((tick, index) => {
+    const span = { start: Math.max(tick, now()), end: starts[index + 1] ?? tick + stride };
     if (!chart || span.end <= span.start) return [];
     const free = Math.max(0, -highest(chart.excess, span).level);
     const cell = element("span", free > 0 ? "verdict running" : "", amount(chart.resource, free));

@@ -1,6 +1,6 @@
 // Calls to the page's server.
 
-import { recall, secret } from "./address.js";
+import { recall, remember, secret } from "./address.js";
 import { ZONE } from "./common.js";
 
 export class Refusal extends Error {
@@ -11,8 +11,15 @@ export class Refusal extends Error {
   }
 }
 
-/** Empty for the server's own. */
-export const chosenNamespace = () => recall("namespace") || localStorage.getItem("namespace") || "";
+/** Empty for the server's own. What another tab chooses later does not change it. */
+export let chosenNamespace = recall("namespace") || localStorage.getItem("namespace") || "";
+
+/** @param {string} name */
+export function chooseNamespace(name) {
+  chosenNamespace = name;
+  remember("namespace", name);
+  localStorage.setItem("namespace", name);
+}
 
 /**
  * @param {string} route
@@ -21,7 +28,7 @@ export const chosenNamespace = () => recall("namespace") || localStorage.getItem
  */
 export async function ask(route, query, body) {
   const params = new URLSearchParams({ ...query, zone: ZONE });
-  if (chosenNamespace()) params.set("namespace", chosenNamespace());
+  if (chosenNamespace) params.set("namespace", chosenNamespace);
   const headers = new Headers(secret ? { authorization: `Bearer ${secret}` } : {});
   if (body) headers.set("content-type", "application/json");
   const request = {

@@ -13,6 +13,13 @@ const sources = {
   load: { silence: "no answer from the operator", problem: "" },
 };
 
+let listener = () => {};
+
+/** @param {() => void} change is called when trouble begins, and when it ends */
+export function onTrouble(change) {
+  listener = change;
+}
+
 function draw() {
   const isSilent = (/** @type {Source} */ it) => now() - (it.askedAt ?? now()) > PATIENCE;
   const source = Object.values(sources).find((it) => it.problem || isSilent(it));
@@ -22,6 +29,7 @@ function draw() {
     byId("trouble"),
     source ? `${age || "Nothing to show yet"}: ${source.problem || source.silence}` : "",
   );
+  if (document.body.classList.contains("stale") !== Boolean(source)) listener();
   document.body.classList.toggle("stale", Boolean(source));
 }
 

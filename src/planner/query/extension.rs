@@ -69,6 +69,10 @@ pub(crate) fn extended(
     }
     if now < span.start {
         spec.start = Some(Timestamp(span.start));
+        // With no `earliestStart` left, nothing would keep it from starting before that.
+        if spec.earliest_start.is_some_and(|time| time.0 > now) {
+            spec.start_early = None;
+        }
         (spec.earliest_start, spec.deadline, spec.time_preference) = (None, None, None);
     } else if let Some(deadline) = &mut spec.deadline {
         deadline.0 = deadline.0.max(span.end + by);

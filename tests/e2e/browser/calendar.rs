@@ -12,7 +12,7 @@ const MARKUP: &str = "<img src=x onerror=alert(1)>";
 #[tokio::test]
 async fn the_page_shows_the_cluster_and_follows_it() {
     let cluster = Cluster::local().await;
-    let mut operator = cluster.start_operator(&[]).await;
+    let mut operator = cluster.start_operator(&["--lease-duration=4s"]).await;
     let tenant = cluster.tenant("vision").await;
     for namespace in ["language", "serving"] {
         cluster.kubectl(&["create", "namespace", namespace]).await;
@@ -86,14 +86,19 @@ async fn the_page_shows_the_cluster_and_follows_it() {
     browser.resize(390, 800).await;
     browser.drag("touch", "canvas", 50, 50).await;
     browser.reads("#reading", "of 64 nvidia.com/gpu booked").await;
+    assert_eq!(browser.evaluate("$('[name=at]').value").await, "");
     browser.click("#close").await;
     browser.click(".row").await;
     browser.reads("#details", "32 nvidia.com/gpu").await;
     assert!(browser.evaluate("document.documentElement.scrollWidth").await.as_i64() <= Some(390));
     assert!(browser.evaluate("$('#axis').children.length").await.as_i64() >= Some(6));
-    browser.keep_picture("calendar-phone.png").await;
+
     assert_eq!(browser.complaints().await, json!([]));
     browser.resize(1280, 860).await;
+
+    operator.signal("STOP");
+    browser.reads("#trouble", "s ago: no operator is renewing its Lease").await;
+    operator.signal("CONT");
 
     let (tenants_page, link) = ui(&tenant.through(&operator.address)).await;
     browser.open(&link).await;
@@ -107,6 +112,7 @@ async fn the_page_shows_the_cluster_and_follows_it() {
     browser.reads("#trouble", "cannot ask the operator").await;
     cluster.kubectl(&["delete", "rolebinding", "laycan-edit", "-n", "vision"]).await;
     browser.reads("#trouble", "cannot list resource").await;
+    assert!(!browser.reads("#answer", "").await.contains("Fits"));
     cluster.crash("kube-apiserver").await;
     browser.reads("#trouble", "no answer from the API server").await;
     drop(tenants_page);
@@ -193,7 +199,13 @@ async fn only_the_rows_in_sight_are_drawn() {
     let count: i64 = std::env::var("BOOKINGS").map_or(300, |count| count.parse().unwrap());
     let cluster = Cluster::local().await;
     let _operator = cluster.start_operator(&[]).await;
-    cluster.create(QUEUE, gpu_queue("pool", 1024)).await;
+    for node in 0..256 {
+        cluster.add_node(&format!("n{node}"), json!({}), json!({GPU: "16"})).await;
+    }
+    cluster.create(QUEUE, queue("pool", json!({"nodeSelector": {}, "placement": "Nodes"}))).await;
+    cluster
+        .wait_for(QUEUE, "pool", "its nodes", |it| it["status"]["guaranteed"][GPU] == "4096")
+        .await;
     let (cluster, first) = (&cluster, tomorrow());
     let book = |index: i64| {
         let start = first + SignedDuration::from_secs(index * 80 * 86_400 / count);
@@ -209,7 +221,7 @@ async fn only_the_rows_in_sight_are_drawn() {
 
     let ((_page, link), browser) = (ui(&cluster.admin()).await, Chromium::start().await);
     browser.open(&link).await;
-    browser.reads("#charts", "of 1024").await;
+    browser.reads("#charts", "of 4096").await;
     browser.click("[data-length=Infinity]").await;
     browser.reads("#count", &format!("{count} booked")).await;
     browser.tab_to("#bookings").await;
@@ -234,8 +246,14 @@ async fn only_the_rows_in_sight_are_drawn() {
         let busy = metrics.find(|it| it["name"] == "TaskDuration").unwrap();
         busy["value"].as_f64().unwrap()
     };
-    let before = seconds_busy().await;
-    browser.evaluate(zoom).await;
-    let each = (seconds_busy().await - before) * 1000.0 / 20.0;
-    println!("{count} bookings: {each:.1} ms of the page's thread for a frame of zooming");
+    for rows in ["booked", "256 nodes"] {
+        browser.reads("#count", rows).await;
+        let before = seconds_busy().await;
+        browser.evaluate(zoom).await;
+        let each = (seconds_busy().await - before) * 1000.0 / 20.0;
+        println!(
+            "{count} bookings, rows of {rows}: {each:.1} ms of the page's thread for a frame of zooming"
+        );
+        browser.click("#by-node").await;
+    }
 }

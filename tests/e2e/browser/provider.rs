@@ -49,7 +49,11 @@ impl Provider {
         });
         let routes = provider.routes(&format!("http://{}", plain.local_addr().unwrap()));
         tokio::spawn(axum::serve(plain, routes.clone()).into_future());
-        let tls = rustls::ServerConfig::builder().with_no_client_auth();
+        let cryptography = rustls::crypto::CryptoProvider::get_default().unwrap().clone();
+        let tls = rustls::ServerConfig::builder_with_provider(cryptography)
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
         let tls = tls.with_single_cert(
             vec![identity.cert.der().clone()],
             identity.signing_key.serialize_der().try_into().unwrap(),

@@ -29,6 +29,10 @@ async fn the_chart_installs_upgrades_and_leaves_the_bookings_when_uninstalled() 
     assert_eq!(pod["containers"][0]["image"], "registry.example/laycan:next");
     assert!(pod["containers"][0]["env"].to_string().contains("LAYCAN_HOLD"));
 
+    helm(&["upgrade", "any-name", "deploy/chart", "--set-json=image.tag=20261226"]).await;
+    let pod = &deployments.get("laycan").await.unwrap().data["spec"]["template"]["spec"];
+    assert_eq!(pod["containers"][0]["image"], "laycan:20261226");
+
     helm(&["uninstall", "any-name"]).await;
     assert!(deployments.get_opt("laycan").await.unwrap().is_none());
     assert_eq!(cluster.get(RESERVATION, "kept").await, kept);

@@ -15,7 +15,7 @@ async fn with_one_queue() -> (Cluster, Operator) {
 
 #[tokio::test]
 async fn a_tenant_looks_after_bookings_with_no_yaml() {
-    let (cluster, _operator) = with_one_queue().await;
+    let (cluster, operator) = with_one_queue().await;
     let user = cluster.tenant("ml").await;
     user.run("list").await.expect(0, &["Nothing is booked"]);
     user.run("book train --gpus 8 --for 1-12:00:00").await.expect(0, &["Active", "for 1d12h"]);
@@ -29,14 +29,10 @@ async fn a_tenant_looks_after_bookings_with_no_yaml() {
         user.run("list").await.expect(0, &["8 nvidia.com/gpu", "Waitlisted, Overcommit"]).text;
     assert!(!listed.contains("gone"), "{listed}");
     user.run("list -A").await.expect(1, &["forbidden"]);
-    let described = user
-        .run("describe train")
-        .await
-        .expect(0, &["workers: 1 pod", "laycan release train -n ml"]);
-    println!("{listed}\n{}", described.text);
+    user.run("describe train").await.expect(0, &["workers: 1 pod", "laycan release train -n ml"]);
 
     // The command that it advises works as printed.
-    println!("{}", user.run("describe late").await.expect(0, &["In its way", "Would fit"]).text);
+    user.run("describe late").await.expect(0, &["In its way", "Would fit"]);
     let advice = user.run("describe late -o json").await.json()["next"][0]["command"].take();
     let words = shlex::split(advice.as_str().unwrap()).unwrap();
     cluster.kubectl(&words[1..].iter().map(String::as_str).collect::<Vec<_>>()).await;
@@ -61,6 +57,18 @@ async fn a_tenant_looks_after_bookings_with_no_yaml() {
     }
     user.run("describe late").await.expect(1, &["has no Reservation"]);
     user.run("cancel ../queues/pool").await.expect(1, &["not the name of a Reservation"]);
+
+    user.run("book early --gpus 8 --for 1h --after +9d --start-early").await.expect(0, &[]);
+    let extended = user.run("extend early 1h -o json").await.expect(0, &[]).json();
+    assert!(extended["end"].as_str().unwrap() > &*in_seconds(9 * 86_400).to_string());
+    let early = cluster.kubectl(&["get", "lcr", "early", "-n=ml", "-o=jsonpath={.spec}"]).await;
+    assert!(!early.contains("startEarly"), "{early}");
+
+    operator.kill();
+    user.run("book --gpus 1 --for 1h --no-waitlist --timeout 1s")
+        .await
+        .expect(1, &["is withdrawn"]);
+    assert!(!user.run("list").await.text.contains("Undecided"));
 
     cluster.create(QUEUE, queue("closed", json!({"capacity": {GPU: 8}, "state": "Closed"}))).await;
     user.run("book --gpus 1 --for 1h --dry-run").await.expect(0, &["queueName: pool"]);

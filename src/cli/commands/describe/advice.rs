@@ -31,7 +31,7 @@ pub(super) fn next_steps(it: &ReservationSummary, pods: Option<&[NamedPod]>) -> 
     let workload = workload.map(|(kind, name)| format!("{kind}/{name} -n {}", it.namespace));
     let mut steps = Vec::from_iter(against_refusal(it, &own, workload.as_deref()));
     steps.extend(against_risk(it, pods.unwrap_or_default()));
-    if it.phase == Some(Phase::Active) {
+    if it.phase == Some(Phase::Active) && !it.series {
         steps.push(step(
             "To run for longer",
             match &workload {
@@ -62,7 +62,7 @@ fn against_refusal(it: &ReservationSummary, own: &str, workload: Option<&str>) -
         .map_or_else(|| format!("kubectl edit lcr {own}"), |it| format!("kubectl edit {it}"));
     let can_move = workload.is_none() && !it.series && it.phase != Some(Phase::Active);
     if let Some(start) = it.earliest_fit.filter(|_| can_move) {
-        let patch = json!({"spec": {"start": start, "earliestStart": null, "deadline": null}});
+        let patch = json!({"spec": {"start": start, "earliestStart": null, "deadline": null, "startEarly": null}});
         return Some(step(
             "To take the time at which it would fit",
             format!("kubectl patch lcr {own} --type merge -p '{patch}'"),
