@@ -7,7 +7,7 @@ use crate::engine::{Name, QueueName, Resources, Span, Time};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Consumer {
     pub namespace: Name,
-    /// As [`path_name`] gives it.
+    /// As `path_name` gives it.
     pub path: Name,
     /// Empty if it is not known.
     pub user: Name,
