@@ -247,6 +247,8 @@ spec:
             - message: "access: Anonymous would lend the credentials in a Secret to every caller"
               rule: "!has(self.access) || self.access != 'Anonymous' || !has(self.authentication) || has(self.authentication.userName)"
           status:
+            default:
+              observedGeneration: -1
             description: What laycan last saw of the cluster.
             nullable: true
             properties:

@@ -645,6 +645,8 @@ spec:
             - message: leadTime must be from 1s to 1h
               rule: "!has(self.leadTime) || !self.leadTime.contains('d') && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')"
           status:
+            default:
+              observedGeneration: -1
             description: What the queue has, as laycan last saw it.
             nullable: true
             properties:
@@ -1266,6 +1268,8 @@ spec:
             - message: startEarly cannot be combined with recurrence
               rule: "!has(self.recurrence) || !has(self.startEarly) || !self.startEarly"
           status:
+            default:
+              observedGeneration: -1
             description: >-
               laycan's answer. It is also the only record of the booking, so back it up with
               the spec.
@@ -1983,6 +1987,8 @@ spec:
             - message: "access: Anonymous would lend the credentials in a Secret to every caller"
               rule: "!has(self.access) || self.access != 'Anonymous' || !has(self.authentication) || has(self.authentication.userName)"
           status:
+            default:
+              observedGeneration: -1
             description: What laycan last saw of the cluster.
             nullable: true
             properties:
@@ -2257,6 +2263,65 @@ rules:
   - apiGroups: ["ray.io"]
     resources: [rayjobs]
     verbs: [list, watch, patch]
+  # To answer Kueue's AdmissionCheck, and to keep a record on each of its Workloads.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, resourceflavors, workloads]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks/status, workloads, workloads/status]
+    verbs: [patch]
+  # To read the annotations of the jobs that own those.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: ["apps"]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: ["batch"]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: [jobsets]
+    verbs: [list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [jaxjobs]
+    verbs: [list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [paddlejobs]
+    verbs: [list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [pytorchjobs]
+    verbs: [list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [tfjobs]
+    verbs: [list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [xgboostjobs]
+    verbs: [list, watch]
+  - apiGroups: ["kubeflow.org"]
+    resources: [mpijobs]
+    verbs: [list, watch]
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: [leaderworkersets]
+    verbs: [list, watch]
+  - apiGroups: ["ray.io"]
+    resources: [rayclusters]
+    verbs: [list, watch]
+  - apiGroups: ["ray.io"]
+    resources: [rayjobs]
+    verbs: [list, watch]
+  - apiGroups: ["ray.io"]
+    resources: [rayservices]
+    verbs: [list, watch]
+  - apiGroups: ["sparkoperator.k8s.io"]
+    resources: [sparkapplications]
+    verbs: [list, watch]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: [trainjobs]
+    verbs: [list, watch]
+  - apiGroups: ["workload.codeflare.dev"]
+    resources: [appwrappers]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -2468,16 +2533,23 @@ spec:
               containerPort: 8080
             - name: webhook
               containerPort: 9443
+          lifecycle:
+            # The API server goes on calling a pod for a moment after it is told to stop.
+            preStop:
+              sleep:
+                seconds: 5
           livenessProbe:
             httpGet:
               path: /healthz
               port: http
+              scheme: HTTP
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
             httpGet:
               path: /readyz
               port: http
+              scheme: HTTP
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
@@ -2736,6 +2808,11 @@ spec:
       expression: >-
         oldObject != null &&
         oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+    # Kueue names the Reservation of a plain pod as it lifts its own gate.
+    - name: isAdmittedByKueue
+      expression: >-
+        oldObject != null && variables.isGated && !oldObject.metadata.?labels['laycan.dev/reservation'].hasValue() &&
+        oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission')
     - name: mayUngate
       expression: authorizer.group('laycan.dev').resource('queues').check('ungate').allowed()
   validations:
@@ -2744,7 +2821,7 @@ spec:
       reason: Forbidden
     - expression: >-
         oldObject == null ||
-        ['laycan.dev/reservation', 'laycan.dev/queue'].all(key,
+        (variables.isAdmittedByKueue ? ['laycan.dev/queue'] : ['laycan.dev/reservation', 'laycan.dev/queue']).all(key,
           object.metadata.?labels[key].orValue('') == oldObject.metadata.?labels[key].orValue('')) ||
         variables.mayUngate
       message: the labels laycan.dev/reservation and laycan.dev/queue cannot be changed; create the pod again
@@ -3027,6 +3104,11 @@ spec:
         (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?labels.orValue({}) :
           size(dyn(object).spec.jobTemplate.?metadata.?labels.orValue({})) > 0 ? dyn(object).spec.jobTemplate.metadata.labels :
           dyn(object).spec.jobTemplate.?spec.?template.?metadata.?labels.orValue({}))
+    # Its annotations then shape the booking that laycan's AdmissionCheck makes.
+    - name: isKueues
+      expression: |-
+        ([dyn(object)] + variables.outerTemplates + variables.podTemplates).exists(part,
+          'kueue.x-k8s.io/queue-name' in part.?metadata.?labels.orValue({}))
     - name: unknown
       expression: |-
         (variables.labels + variables.annotations).filter(key, !(key in
@@ -3055,7 +3137,7 @@ spec:
         []
     - name: notBesideBook
       expression: |-
-        variables.annotations.filter(key,
+        variables.annotations.filter(key, !variables.isKueues &&
           key in ['laycan.dev/duration', 'laycan.dev/start', 'laycan.dev/earliest-start', 'laycan.dev/deadline', 'laycan.dev/priority', 'laycan.dev/colocate-by', 'laycan.dev/at-end', 'laycan.dev/restartable'] &&
           !(variables.books && key in
           (request.kind.group != 'batch' || request.kind.kind != 'CronJob' ? dyn(object).metadata.?annotations.orValue({}) :
@@ -3087,6 +3169,8 @@ spec:
           request.kind.group == 'ray.io' && request.kind.kind == 'RayJob' ? 'put it in metadata.labels of the RayJob itself' :
           request.kind.kind == 'CronJob' ? 'put it in spec.jobTemplate.metadata.labels' :
           'a ' + request.kind.kind + ' cannot book itself. Make a Reservation, and give its pods the label laycan.dev/reservation')
+    - expression: "!(variables.books && variables.isKueues)"
+      message: Kueue and the label laycan.dev/book would both suspend and resume it; leave that label out, and let laycan's AdmissionCheck book it
     - expression: size(variables.notBesideBook) == 0
       messageExpression: |-
         variables.notBesideBook.join(', ') + ' counts only beside the label laycan.dev/book, in ' +

@@ -50,6 +50,7 @@ on_local() {
     need helm prometheus
     # Built now, so that the build does not starve the tests that run beside it.
     [[ $("$suite" --list "${FILTER:-}") != *kinds::a_jobset* ]] || need jobset
+    [[ $("$suite" --list "${FILTER:-}") != *kueue::* ]] || need kueue
   fi
   unset LAYCAN_E2E_CONTEXT
   run_suite 3 "${modules[@]}" || failed=1

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Derives deploy/install.yaml, and the chart's CRDs, kinds of workload and version, from their
-# sources: the chart's templates, crds/, src/workload/kinds.yaml and Cargo.toml.
+# sources: the chart's templates, crds/, the tables in src/workload and Cargo.toml.
 #
 #   generate.sh           rewrites them
 #   generate.sh --check   fails if they are stale
@@ -19,6 +19,7 @@ rm -rf "$chart/files/crds"
 mkdir -p "$chart/files/crds"
 cp "$root"/crds/*.laycan.dev.yaml "$chart/files/crds"
 cp "$root/src/workload/kinds.yaml" "$chart/files/kinds.yaml"
+cp "$root/src/workload/kueue/job-kinds.yaml" "$chart/files/kueue-job-kinds.yaml"
 image=$(default_image)
 sed -E "s/^(version|appVersion): .*/\1: ${image#*:}/" "$root/deploy/chart/Chart.yaml" >"$chart/Chart.yaml"
 {

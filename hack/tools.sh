@@ -28,6 +28,8 @@ conda_packages() {
     actionlint) echo actionlint=1.7.12 ;;
     shellcheck) echo shellcheck=0.11.0 ;;
     lua) echo lua=5.4.8 ;;
+    crane) echo crane=0.21.6 ;;
+    zizmor) echo zizmor=1.23.1 ;;
     oauth2-proxy) echo oauth2-proxy=7.15.1 ;;
     npm) echo nodejs=22 ;;
     go) echo go-nocgo=1.26 ;;
@@ -111,6 +113,7 @@ manifests_from_go() {
         cp "$source/config/components/webhook/manifests.yaml" "$dir/webhooks.yaml" ;;
     kueue)
       cp "$source"/config/components/crd/bases/*.yaml "$dir/crds" &&
+        cp "$source/config/components/webhook/manifests.yaml" "$dir/webhooks.yaml" &&
         cp "$source/config/components/manager/controller_manager_config.yaml" "$dir/config.yaml" ;;
     training-operator) cp "$source/manifests/base/crds/kubeflow.org_pytorchjobs.yaml" "$dir/crds" ;;
     mpi-operator) cp "$source/manifests/base/kubeflow.org_mpijobs.yaml" "$dir/crds" ;;

@@ -173,7 +173,7 @@ async fn bare_rate(size: usize) -> f64 {
     };
     let objects = cluster.list(RESERVATION).await;
     let updates: Vec<_> =
-        objects.iter().filter(|object| object["status"].is_null()).map(update).collect();
+        objects.iter().filter(|object| crate::harness::is_unjudged(object)).map(update).collect();
 
     let send = async |update| drop(client.request_text(update).await.unwrap());
     stream::iter(updates).for_each_concurrent(IN_FLIGHT, send).await;

@@ -48,10 +48,21 @@ log:
 # Use "[::]" where pods have only IPv6 addresses.
 listenAddress: 0.0.0.0
 
-# Groups that may read Queues. Queues are cluster-scoped, so a namespace's `view` role
-# cannot grant that.
-queueReaders:
-  - system:authenticated
+# The ports of the operator's pods. The Service's are always 8080 and 9443. The API server of a
+# private GKE cluster reaches only 443 and 10250.
+ports:
+  http: 8080
+  webhook: 9443
+
+tls:
+  # A Secret of the type kubernetes.io/tls, with which the port `http` serves HTTPS instead.
+  secretName: ""
+
+# A list of the groups that may read Queues, and ask the operator through the API server. Queues
+# are cluster-scoped, so a namespace's `view` role cannot grant that.
+# `auto` keeps the groups of an existing install. A new one gets system:authenticated, except that
+# `helm install` on GKE, where that is any Google account, gives system:serviceaccounts.
+queueReaders: auto
 
 # The CRDs are upgraded with the release, and kept when it is uninstalled.
 installCRDs: true
@@ -65,6 +76,9 @@ monitoring:
   enabled: false
   # Labels by which your Prometheus selects them.
   labels: {}
+  # The PodMonitor's, with tls.secretName.
+  tlsConfig:
+    insecureSkipVerify: true
 
 resources:
   requests:

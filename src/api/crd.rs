@@ -1,9 +1,10 @@
 //! The CustomResourceDefinitions.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray,
+    CustomResourceDefinition, JSON, JSONSchemaProps, JSONSchemaPropsOrArray,
 };
 use kube::CustomResourceExt;
+use serde_json::json;
 
 use super::{Queue, Reservation, UsageRecord, YarnCluster};
 
@@ -15,6 +16,10 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
             && let Some(schema) = &mut validation.open_api_v3_schema
         {
             finish(schema);
+            // Flux takes an object for healthy if it has no status that says otherwise.
+            if let Some(status) = schema.properties.as_mut().and_then(|all| all.get_mut("status")) {
+                status.default = Some(JSON(json!({"observedGeneration": -1})));
+            }
         }
     }
     crds

@@ -144,6 +144,10 @@ impl<K: Resource> Resource for Lenient<K> {
         K::kind(type_)
     }
 
+    fn metadata_api() -> bool {
+        K::metadata_api()
+    }
+
     fn group(type_: &K::DynamicType) -> Cow<'_, str> {
         K::group(type_)
     }

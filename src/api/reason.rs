@@ -89,6 +89,7 @@ pub enum ReservationReason {
     Admitted,
     NoShortage,
     SuspiciousQuantity,
+    DiffersFromCronJob,
     OccurrenceSkipped,
     Moved,
     MovedToOtherNodes,

@@ -2,7 +2,7 @@
 
 #![allow(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use kube::{CustomResource, KubeSchema};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -15,6 +15,7 @@ use super::{
     limits,
     value::{DURATION, short_name_rule},
 };
+use crate::engine::with_cron_job_days;
 
 /// What to book, where and when.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
@@ -150,6 +151,21 @@ pub struct ReservationSpec {
 }
 
 impl ReservationSpec {
+    /// As it is to be booked: with the days that its schedule names to a CronJob. A series that an
+    /// earlier version has `booked` on other days keeps those, until its schedule is edited.
+    pub(crate) fn as_read(&self, booked: Option<&Booking>) -> Cow<'_, Self> {
+        let schedule = |spec: &Self| Some(spec.recurrence.as_ref()?.schedule.clone());
+        let is_as_booked = booked.is_some_and(|booking| schedule(&booking.spec) == schedule(self));
+        let mut spec = Cow::Borrowed(self);
+        if let Some(rewritten) = schedule(self).and_then(|it| with_cron_job_days(&it))
+            && !is_as_booked
+            && let Some(recurrence) = &mut spec.to_mut().recurrence
+        {
+            recurrence.schedule = rewritten;
+        }
+        spec
+    }
+
     /// Whether a booking made for one would serve the other as it is.
     pub(crate) fn books_the_same_as(&self, other: &Self) -> bool {
         let essence = |spec: &Self| Self {

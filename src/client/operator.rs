@@ -52,14 +52,15 @@ impl OperatorClient {
         let exchange = tokio::time::timeout(TIMEOUT, self.get(&path_of(question))).await;
         let exchange = exchange.unwrap_or_else(|_| Err(anyhow!("no answer in {TIMEOUT:?}")));
         let (status, body) = exchange.map_err(|cause| self.unreachable(&format!("{cause:#}")))?;
+        let is_from_operator = is_from_operator(&body);
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         match body["message"].as_str() {
             _ if status.is_success() && body.is_object() => Ok(body),
-            // The API server's errors have a kind, and the operator's have none.
-            Some(message) if body["kind"].is_null() && status == StatusCode::NOT_FOUND => {
+
+            Some(message) if is_from_operator && status == StatusCode::NOT_FOUND => {
                 bail!("{message}")
             }
-            Some(message) if body["kind"].is_null() => bail!("the operator refused: {message}"),
+            Some(message) if is_from_operator => bail!("the operator refused: {message}"),
             Some(message) => Err(self.unreachable(message)),
             None => Err(self.unreachable(&format!("what answered ({status}) is not laycan"))),
         }
@@ -86,8 +87,27 @@ impl OperatorClient {
             let response = request.send().await.map_err(reqwest::Error::without_url)?;
             return Ok((response.status(), response.bytes().await?));
         }
+        let plain = self.get_by_service("laycan:http", path, &credential).await?;
+        // An install that serves TLS can be reached only by the other name, and the API server says no.
+        if plain.0.is_success() || is_from_operator(&plain.1) {
+            return Ok(plain);
+        }
+        let secure = self.get_by_service("https:laycan:http", path, &credential).await?;
+        Ok(if secure.0 == StatusCode::FORBIDDEN && !is_from_operator(&secure.1) {
+            plain
+        } else {
+            secure
+        })
+    }
+
+    async fn get_by_service(
+        &self,
+        service: &str,
+        path: &str,
+        credential: &HeaderValue,
+    ) -> anyhow::Result<(StatusCode, bytes::Bytes)> {
         let namespace = &self.address.namespace;
-        let uri = format!("/api/v1/namespaces/{namespace}/services/laycan:http/proxy{path}");
+        let uri = format!("/api/v1/namespaces/{namespace}/services/{service}/proxy{path}");
         let request = Request::get(uri).header(PROXIED_AUTHORIZATION, credential);
         let response = self.client.send(request.body(Vec::new().into())?).await?;
         Ok((response.status(), response.into_body().collect_bytes().await?))
@@ -140,4 +160,9 @@ impl OperatorClient {
         let token = status["token"].as_str().context("none was issued")?;
         Ok(format!("Bearer {token}").try_into()?)
     }
+}
+
+/// The API server's errors have a kind, and the operator's have none.
+fn is_from_operator(error: &[u8]) -> bool {
+    serde_json::from_slice::<Value>(error).is_ok_and(|it| it.is_object() && it["kind"].is_null())
 }

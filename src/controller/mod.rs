@@ -29,7 +29,7 @@ pub use application::follow_spark_applications;
 pub(crate) use bookings::PlannerGauges;
 pub use bookings::{BookingController, PlannerHandle};
 pub(crate) use certificate::keep_certificate;
-pub(crate) use client::{Watch, WatchHealth, Watchable, list, name, namespaced_name, uid};
+pub(crate) use client::{Watch, WatchHealth, Watchable, client, list, name, namespaced_name, uid};
 pub use clock::Clock;
 pub use leader::{ClaimError, Election};
 pub use pods::PodController;

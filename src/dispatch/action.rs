@@ -10,7 +10,7 @@ pub(crate) struct PodAction {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ActionKind {
-    /// A merge patch that holds only for the version that it was decided on.
+    /// A merge patch. If it lifts the gate, it holds only for the version that it was decided on.
     Release { patch: serde_json::Value, booked: bool },
     Evict {
         grace: Seconds,

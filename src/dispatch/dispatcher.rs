@@ -8,6 +8,7 @@ use std::{
 
 use super::{
     action::{ActionKind, ActionResult, PodAction},
+    adopt::{Adopters, adoptions},
     decisions::Release,
     intern::Interner,
     passes::{self, StartsToCheck},
@@ -127,7 +128,9 @@ impl Dispatcher {
 
     pub fn other_pods(&mut self) -> OtherPods {
         self.resolve_claims();
-        self.pods.values().map(Box::as_ref).collect()
+        let adopters = Adopters::of(&self.term);
+        let pods = self.pods.values().map(Box::as_ref);
+        pods.filter(|pod| adopters.adopter_of(pod).is_none()).collect()
     }
 
     /// Gives at most `max_events` Events; the rest come with later cycles.
@@ -140,6 +143,8 @@ impl Dispatcher {
         };
         self.term.notices.update(&calendar.bookings, now);
         self.term.idle_timers.follow(&calendar.bookings, now);
+        let adoptions = adoptions(self.pods.values().map(Box::as_ref), &self.term, calendar, now);
+        let mut actions = self.record_actions(adoptions, Vec::new(), now);
         let pods = self.pods.values().map(Box::as_ref);
         let found = passes::plan(pods, &self.term, &self.quotas, calendar, starts, now);
 
@@ -166,7 +171,7 @@ impl Dispatcher {
             self.term.history_mut(uid).overtaken_at.get_or_insert(now);
         }
         self.record_evicted_gangs(decisions.evicted_gangs);
-        let mut actions = self.record_actions(decisions.releases, decisions.evictions, now);
+        actions.extend(self.record_actions(decisions.releases, decisions.evictions, now));
         actions.extend(self.take_retries(now));
         let orders = self.record_orders(decisions.workloads, now);
         let timers = self.term.workloads.values().map(TrackedWorkload::timer);

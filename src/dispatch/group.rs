@@ -120,7 +120,7 @@ pub(super) fn group_by_root<'a>(
                 continue;
             }
             (Role::Daemon | Role::Unmanaged { .. }, None) => {
-                if matches!(info.role, Role::Unmanaged { labelled: true }) {
+                if matches!(info.role, Role::Unmanaged { labelled: true, .. }) {
                     decisions.events.push((info.id.clone(), never_gated()));
                 }
                 add_foreign(&mut roots, host, info);

@@ -16,6 +16,7 @@
 //! is a run of such a workload before its booking starts.
 
 mod action;
+mod adopt;
 mod amounts;
 mod booked_room;
 mod context;

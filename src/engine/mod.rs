@@ -9,6 +9,7 @@ mod allotments;
 mod budget;
 mod capacity_spec;
 mod charge;
+mod cron;
 mod demand;
 mod hours;
 mod integral;
@@ -29,6 +30,7 @@ mod timeline;
 mod tree;
 mod vector;
 mod yarn_syntax;
+mod zone;
 
 pub(crate) use names::identifier;
 pub use quantity::{Amount, QuantityError, Rounding, Unit};
@@ -46,6 +48,7 @@ pub use {
     budget::{Budget, Period},
     capacity_spec::{BookUpTo, CapacitySpec},
     charge::{Charge, ChargeDelta, alike_nodes, on_nodes},
+    cron::{ScheduleError, with_cron_job_days},
     demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window, extent},
     hours::{Hours, parse_hours},
     ledger::{Ledger, Load},
@@ -56,10 +59,11 @@ pub use {
     },
     pods_per_node::PodsPerNode,
     policy::{Limit, Shortfall},
-    recurrence::{Occurrence, Recurrence, ScheduleError},
+    recurrence::{Occurrence, Recurrence},
     search::{MAX_WAVES, Search, SearchError},
     sharing::Sharing,
     stacked::Stacked,
     time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
     tree::{MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath, QueueTree},
+    zone::zone_named,
 };

@@ -5,27 +5,17 @@
 
 use std::collections::BTreeSet;
 
-use croner::{
-    Cron,
-    errors::CronError,
-    parser::{CronParser, Seconds as SecondsField, Year},
-};
+use croner::Cron;
 use jiff::{
-    Timestamp,
+    SignedDuration, Timestamp,
     civil::{self, DateTime},
     tz::{AmbiguousOffset, TimeZone},
 };
 
-use super::{NEVER, Seconds, Span, Time, Window};
-
-/// Why a text is not a schedule.
-#[derive(Debug, thiserror::Error)]
-pub enum ScheduleError {
-    #[error(transparent)]
-    Syntax(#[from] CronError),
-    #[error("it names no day that exists")]
-    NoSuchDay,
-}
+use super::{
+    NEVER, Seconds, Span, Time, Window,
+    cron::{self, ScheduleError},
+};
 
 #[derive(Clone, Debug)]
 pub struct Recurrence {
@@ -69,8 +59,7 @@ impl Recurrence {
         finish_by: Option<civil::Time>,
         lifetime: Span,
     ) -> Result<Self, ScheduleError> {
-        let parser = CronParser::builder().seconds(SecondsField::Disallowed).year(Year::Disallowed);
-        let cron = parser.build().parse(schedule)?;
+        let cron = cron::parse(schedule)?;
         match cron.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true) {
             Ok(_) => Ok(Self { cron, zone, finish_by, lifetime, except: BTreeSet::new() }),
             Err(_) => Err(ScheduleError::NoSuchDay),
@@ -85,6 +74,20 @@ impl Recurrence {
         }
         self.except.insert(time);
         Ok(())
+    }
+
+    /// Whether it names a time that the clocks skip or repeat. The years looked at are fixed, so that
+    /// the answer does not change as time passes. They put each date on each day of the week.
+    pub fn names_a_changing_hour(&self) -> bool {
+        const FROM_2027: Timestamp = Timestamp::constant(1_798_761_600, 0);
+        const CHANGES_IN_11_YEARS: usize = 22;
+        self.zone.following(FROM_2027).take(CHANGES_IN_11_YEARS).any(|change| {
+            let time = change.timestamp();
+            let before = self.zone.to_offset(time - SignedDuration::from_secs(1)).to_datetime(time);
+            let after = change.offset().to_datetime(time);
+            let tick = self.cron.find_next_occurrence(&before.min(after), true);
+            tick.is_ok_and(|tick| tick < before.max(after))
+        })
     }
 
     pub const fn left_out(&self) -> &BTreeSet<Time> {
@@ -221,6 +224,19 @@ mod tests {
                     assert_eq!(series.period_containing(instant), period);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn only_a_tick_in_an_hour_that_changes_is_noticed() {
+        for (schedule, zone, expected) in [
+            ("30 2 * * *", "Europe/Berlin", true),
+            ("0 1 * * 0", "America/New_York", true),
+            ("0 3 * * *", "Europe/Berlin", false),
+            ("30 2 * * 1-5", "Europe/Berlin", false),
+            ("* * * * *", "Asia/Tokyo", false),
+        ] {
+            assert_eq!(series(schedule, zone).names_a_changing_hour(), expected, "{schedule}");
         }
     }
 

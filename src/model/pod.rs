@@ -118,6 +118,7 @@ pub enum Role {
     /// It never passed the gate, though it may bear a label as if it should have.
     Unmanaged {
         labelled: bool,
+        reservation: Option<Name>,
     },
     Gated {
         reservation: Option<Name>,
@@ -202,7 +203,9 @@ impl Role {
         match record.and_then(|text| serde_json::from_str(text).ok()) {
             Some(record) => Self::Released(record),
             None if is_daemon(pod) => Self::Daemon,
-            None => Self::Unmanaged { labelled: reservation.is_some() || queue.is_some() },
+            None => {
+                Self::Unmanaged { labelled: reservation.is_some() || queue.is_some(), reservation }
+            }
         }
     }
 }

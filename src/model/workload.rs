@@ -22,6 +22,8 @@ pub struct WorkloadInfo {
     pub queue: QueueName,
     pub pod_groups: Arc<[PodGroup]>,
     pub activity: Activity,
+    /// Kueue starts it, and cannot add the gate. Pods that name its Reservation are charged to it even so.
+    pub may_have_ungated_pods: bool,
 }
 
 /// The pods of one template.

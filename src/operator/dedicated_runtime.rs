@@ -8,6 +8,8 @@ use std::{future::pending, thread};
 use kube::{Client, Config};
 use tokio::runtime::{Builder, Handle};
 
+use crate::controller;
+
 pub(super) struct DedicatedRuntime {
     pub handle: Handle,
     /// For tasks on this runtime.
@@ -24,6 +26,6 @@ impl DedicatedRuntime {
             .spawn(move || runtime.block_on(pending::<()>()))?;
         // A client spawns its worker where it is made.
         let _context = handle.enter();
-        Ok(Self { client: config.clone().try_into()?, handle: handle.clone() })
+        Ok(Self { client: controller::client(config.clone())?, handle: handle.clone() })
     }
 }

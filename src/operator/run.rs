@@ -13,7 +13,7 @@ use tracing::info;
 use super::{dedicated_runtime::DedicatedRuntime, heartbeat::Heartbeat, probes::Probes};
 use crate::{
     controller::{
-        Clients, Clock, PlannerHandle, Replica, Settings, WatchHealth, follow_applications,
+        self, Clients, Clock, PlannerHandle, Replica, Settings, WatchHealth, follow_applications,
         follow_yarn_clusters, keep_certificate,
     },
     server::{self, Callers},
@@ -49,7 +49,7 @@ pub async fn run(options: Options, shutdown: CancellationToken) -> anyhow::Resul
         Replica::new(clients, settings, clock, &mut registry);
 
     let mut tasks = Tasks { running: JoinSet::new(), shutdown: shutdown.clone() };
-    let client = Client::try_from(kube)?;
+    let client = controller::client(kube)?;
     let serves_webhook = webhook_listener.is_some();
     if let Some(listener) = webhook_listener {
         start_webhook(&mut tasks, &client, kinds.clone(), listener)?;

@@ -6,12 +6,11 @@ use axum::{
     extract::{FromRequestParts, Query},
     http::request::Parts,
 };
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::{guard::ActsAs, sessions::Sessions};
 use crate::{
-    api::input::wall_clock::{WallClock, parse_zone},
+    api::input::wall_clock::{WallClock, local_zone, parse_zone},
     client::{CalendarClient, Timeout, bookings::Editor},
     server::{ApiError, HttpReason},
 };
@@ -45,7 +44,7 @@ impl FromRequestParts<Arc<Sessions>> for Viewer {
             Query::try_from_uri(&parts.uri).map_err(malformed)?;
         let namespace = sessions.namespace_or_default(namespace.as_deref()).map_err(malformed)?;
         let calendar = sessions.open(token.clone(), Some(&namespace)).await.map_err(no_answer)?;
-        let zone = zone.and_then(|name| parse_zone(&name).ok()).unwrap_or_else(TimeZone::system);
+        let zone = zone.and_then(|name| parse_zone(&name).ok()).unwrap_or_else(local_zone);
         Ok(Self { token, calendar, namespace, clock: WallClock::new(zone, (sessions.now)()) })
     }
 }

@@ -193,7 +193,7 @@ fn action(
     new: NewStatus,
     delete_at: Option<Time>,
 ) -> Action {
-    let NewStatus { status, warning, .. } = new;
+    let NewStatus { status, warnings, .. } = new;
     if status == reservation.status && draft.booking.as_ref() == reservation.booking() {
         let is_due = delete_at.is_some_and(|time| time <= cx.now);
         return if is_due { Action::Delete } else { Action::Nothing };
@@ -205,7 +205,7 @@ fn action(
     Action::WriteStatus(Box::new(StatusUpdate {
         final_at_revision: is_final.then(|| cx.queues.tree_revision()),
         affects_shortage: draft.amendment.is_some_and(Amendment::affects_shortage),
-        events: status::reservation_events(reservation, &draft, &status, warning.as_deref()),
+        events: status::reservation_events(reservation, &draft, &status, &warnings),
         decision: status::new_decision(reservation, &draft),
         booking: draft.booking,
         status,

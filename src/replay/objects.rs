@@ -135,6 +135,7 @@ impl Workload {
             queue: QUEUE.into(),
             pod_groups: self.pod.clone(),
             activity,
+            may_have_ungated_pods: false,
         }
     }
 

@@ -34,6 +34,7 @@ fn workload(activity: Activity) -> WorkloadInfo {
         queue: "team".into(),
         pod_groups: [group].into(),
         activity,
+        may_have_ungated_pods: false,
     }
 }
 

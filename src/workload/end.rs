@@ -48,12 +48,14 @@ impl End {
 /// The condition or the field that shows `sign`.
 fn showing<'a>(sign: &Sign, object: &'a Value) -> Option<&'a Value> {
     match sign {
-        Sign::Condition { condition } => {
-            let mut all = object["status"]["conditions"].as_array()?.iter();
-            all.find(|one| one["type"] == *condition && one["status"] == "True")
-        }
+        Sign::Condition { condition } => true_condition(&object["status"], condition),
         Sign::Field { field, values } => {
             object.pointer(field).filter(|found| values.iter().any(|value| *found == value))
         }
     }
+}
+
+pub(super) fn true_condition<'a>(status: &'a Value, type_: &str) -> Option<&'a Value> {
+    let mut all = status["conditions"].as_array()?.iter();
+    all.find(|one| one["type"] == type_ && one["status"] == "True")
 }

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::ApiResource;
 use serde::Deserialize;
+use serde_json::Value;
+
+use super::pointer::{Pointer, set};
 
 const BUILT_IN: &str = include_str!("kinds.yaml");
 
@@ -17,7 +20,8 @@ pub(crate) struct Kind {
     pub api_version: String,
     pub kind: String,
     pub resource: String,
-    pub suspend: Pointer,
+    /// Only Kueue's Workload has none.
+    pub suspend: Option<Pointer>,
     pub time_limit: Option<Pointer>,
     /// A field of the status that keeps the templates from being edited.
     pub clear_before_edit: Option<Pointer>,
@@ -59,30 +63,6 @@ pub(crate) struct Factor {
 pub(crate) enum Sign {
     Condition { condition: String },
     Field { field: Pointer, values: Vec<String> },
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Pointer(String);
-
-impl TryFrom<String> for Pointer {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if text.starts_with('/') {
-            Ok(Self(text))
-        } else {
-            Err(format!("{text:?} is not a JSON Pointer, like /spec/suspend"))
-        }
-    }
-}
-
-impl std::ops::Deref for Pointer {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -139,17 +119,17 @@ impl Kinds {
 
 impl Kind {
     pub fn api_resource(&self) -> ApiResource {
-        let (group, version) = group_and_version(&self.api_version);
-        ApiResource {
-            group: group.into(),
-            version: version.into(),
-            api_version: self.api_version.clone(),
-            kind: self.kind.clone(),
-            plural: self.resource.clone(),
+        api_resource(&self.api_version, &self.kind, &self.resource)
+    }
+
+    /// Sets its flag in `object`.
+    pub fn set_suspended(&self, object: &mut Value, is_suspended: bool) {
+        if let Some(pointer) = &self.suspend {
+            set(object, pointer, is_suspended.into());
         }
     }
 
-    fn is(&self, api_version: &str, kind: &str) -> bool {
+    pub fn is(&self, api_version: &str, kind: &str) -> bool {
         self.kind == kind
             && group_and_version(&self.api_version).0 == group_and_version(api_version).0
     }
@@ -159,10 +139,22 @@ impl Kind {
             ("apiVersion", self.api_version.is_empty()),
             ("kind", self.kind.is_empty()),
             ("resource", self.resource.is_empty()),
+            ("suspend", self.suspend.is_none()),
             ("pods", self.pods.is_empty()),
             ("succeeded", self.succeeded.is_empty()),
         ];
         fields.into_iter().find(|(_, is_empty)| *is_empty).map(|(field, _)| field)
+    }
+}
+
+pub(crate) fn api_resource(api_version: &str, kind: &str, plural: &str) -> ApiResource {
+    let (group, version) = group_and_version(api_version);
+    ApiResource {
+        group: group.into(),
+        version: version.into(),
+        api_version: api_version.into(),
+        kind: kind.into(),
+        plural: plural.into(),
     }
 }
 

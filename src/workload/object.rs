@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{ResourceExt, core::DynamicObject};
 use serde_json::{Value, json};
 
 use super::{
+    admission::Admission,
     end::End,
     kinds::Kind,
     options::Options,
     record::{RECORD_ANNOTATION, Record},
-    templates::{field, pod_groups, templates},
+    templates::{pod_groups, templates},
 };
 use crate::{
-    api::{FieldError, Timestamp, WorkloadRef, booked_by::booked_by, parse_booked_duration},
+    api::{FieldError, Timestamp, WorkloadRef, booked_by::booked_by},
     engine::{Name, QueueName, Time},
     model::{
         Uid,
@@ -49,6 +51,8 @@ pub(crate) struct Workload {
     pub gated_for: Option<Name>,
     /// Its status keeps its templates from being edited.
     pub must_be_cleared: bool,
+    /// Set if it is one of Kueue's Workloads.
+    pub admission: Option<Box<Admission>>,
     /// All of it, to make a patch from. As text, it takes a tenth of the memory.
     pub(super) json: Arc<str>,
 }
@@ -68,12 +72,14 @@ impl Workload {
             created: metadata.creation_timestamp.as_ref().map_or(0, |time| time.0.as_second()),
             booked_by: booked_by(metadata),
             queue: object.labels().get(BOOK_LABEL).map_or("", String::as_str).into(),
-            is_suspended: value.pointer(&kind.suspend) == Some(&Value::Bool(true)),
+            is_suspended: kind.suspend.as_deref().and_then(|it| value.pointer(it))
+                == Some(&Value::Bool(true)),
             record: record.filter(|record: &Record| record.uid == uid),
             promised_start: annotation(PROMISE_ANNOTATION).and_then(|text| text.parse().ok()),
             completions: kind.completions.as_deref().and_then(|it| value.pointer(it)?.as_u64()),
             pod_groups: pod_groups(kind, &value),
-            options: options(kind, object, &value),
+            options: Options::of(kind, &value, object.annotations()),
+            admission: None,
             gated_for: gated_for(kind, &value),
             must_be_cleared: kind.clear_before_edit.as_deref().is_some_and(is_set),
             // One that has ended is never patched, and may be kept for months.
@@ -100,6 +106,12 @@ impl Workload {
         has_changed
     }
 
+    /// It must not have ended.
+    #[expect(clippy::expect_used, reason = "it was written from a value, within the depth limit")]
+    pub(super) fn value(&self) -> Value {
+        serde_json::from_str(&self.json).expect("a workload's JSON")
+    }
+
     pub fn reference(&self) -> WorkloadRef {
         WorkloadRef {
             api_version: self.kind.api_version.clone(),
@@ -108,21 +120,14 @@ impl Workload {
         }
     }
 
+    /// What Kueue made it for.
+    pub fn kueue_jobs(&self) -> &[OwnerReference] {
+        self.admission.as_ref().map_or(&[], |admission| &admission.jobs)
+    }
+
     pub fn is_restartable(&self) -> bool {
         self.options.as_ref().is_ok_and(|options| options.is_restartable)
     }
-}
-
-fn options(kind: &Kind, object: &DynamicObject, value: &Value) -> Result<Options, FieldError> {
-    let mut options = Options::parse(object.annotations())?;
-    if options.duration.is_none()
-        && let Some(pointer) = &kind.time_limit
-        && let Some(seconds) = value.pointer(pointer).and_then(Value::as_u64)
-    {
-        options.duration = Some(parse_booked_duration(&field(pointer), &format!("{seconds}s"))?);
-        options.has_own_time_limit = true;
-    }
-    Ok(options)
 }
 
 fn gated_for(kind: &Kind, object: &Value) -> Option<Name> {

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
+
+use super::{kinds::Kind, pointer};
 
 use crate::{
     api::{AtEnd, FieldError, Timestamp, check_label_keys, limits, parse_booked_duration},
@@ -37,7 +40,24 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub fn parse(annotations: &BTreeMap<String, String>) -> Result<Self, FieldError> {
+    pub fn of(
+        kind: &Kind,
+        object: &Value,
+        annotations: &BTreeMap<String, String>,
+    ) -> Result<Self, FieldError> {
+        let mut options = Self::parse(annotations)?;
+        if options.duration.is_none()
+            && let Some(limit) = &kind.time_limit
+            && let Some(seconds) = object.pointer(limit).and_then(Value::as_u64)
+        {
+            let text = format!("{seconds}s");
+            options.duration = Some(parse_booked_duration(&pointer::field(limit), &text)?);
+            options.has_own_time_limit = true;
+        }
+        Ok(options)
+    }
+
+    fn parse(annotations: &BTreeMap<String, String>) -> Result<Self, FieldError> {
         let time = |key| read(annotations, key, TIME, |text| text.parse().ok());
         let duration = annotations.get(annotation::DURATION);
         let duration =

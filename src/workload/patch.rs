@@ -1,10 +1,11 @@
 //! The one patch that laycan makes to a workload.
 
 use json_patch::Patch;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     object::{PROMISE_ANNOTATION, Workload},
+    pointer::set,
     record::{RECORD_ANNOTATION, Record},
     templates::templates,
 };
@@ -27,14 +28,10 @@ pub(crate) struct Marks {
 impl Marks {
     /// A JSON Patch that holds only for this version of `workload`.
     pub fn patch(&self, workload: &Workload) -> Patch {
-        #[expect(
-            clippy::expect_used,
-            reason = "it was written from a value, within the depth limit"
-        )]
-        let mut old: Value = serde_json::from_str(&workload.json).expect("a workload's JSON");
+        let old = workload.value();
         let mut new = old.clone();
         if self.is_suspended != workload.is_suspended {
-            set(&mut new, &workload.kind.suspend, self.is_suspended.into());
+            workload.kind.set_suspended(&mut new, self.is_suspended);
         }
         let annotations = &mut new["metadata"]["annotations"];
         let record = serde_json::to_string(&self.record).ok();
@@ -47,10 +44,14 @@ impl Marks {
                 set(&mut new, &template.pointer, gated(template.value, reservation));
             }
         }
-        // The patch then sets the version, which makes the API server check it.
-        old["metadata"]["resourceVersion"] = Value::Null;
-        json_patch::diff(&old, &new)
+        for_this_version(old, &new)
     }
+}
+
+/// The patch sets the version too, which makes the API server check it.
+pub(super) fn for_this_version(mut old: Value, new: &Value) -> Patch {
+    old["metadata"]["resourceVersion"] = Value::Null;
+    json_patch::diff(&old, new)
 }
 
 fn gated(template: &Value, reservation: &str) -> Value {
@@ -65,18 +66,4 @@ fn gated(template: &Value, reservation: &str) -> Value {
     });
     json_patch::merge(&mut template, &marks);
     template
-}
-
-/// Puts `value` at a JSON Pointer, and makes the objects that are missing on the way there.
-pub(crate) fn set(object: &mut Value, pointer: &str, value: Value) {
-    if let Some(place) = object.pointer_mut(pointer) {
-        *place = value;
-    } else if let Some((parent, token)) = pointer.rsplit_once('/') {
-        let mut fields = match object.pointer_mut(parent).map(Value::take) {
-            Some(Value::Object(fields)) => fields,
-            _ => Map::new(),
-        };
-        fields.insert(token.replace("~1", "/").replace("~0", "~"), value);
-        set(object, parent, fields.into());
-    }
 }

@@ -2,6 +2,7 @@
 
 use super::{
     derive::Derived,
+    object::Workload,
     options::annotation,
     own_reservation::Answer,
     record::{Phase, Problem, Record},
@@ -21,7 +22,7 @@ pub(super) fn problem(
     let (event, generation) = match (record.phase, derived) {
         (Phase::Unbooked, _) => (not_suspended(), None),
         (_, Err(event)) => (event.clone(), None),
-        (Phase::TimeLimit, _) => (time_limit(), None),
+        (Phase::TimeLimit, _) => (time_limit(cx.workload), None),
         (_, Ok(derived)) => {
             let current = cx.reservation.filter(|it| !it.is_deleting && !derived.outdates(it));
             match current.map(|reservation| (&reservation.answer, reservation.generation)) {
@@ -61,10 +62,12 @@ fn expired() -> Event {
     Event::warning(RefusalReason::Expired, message)
 }
 
-fn time_limit() -> Event {
-    let message = format!(
-        "it has run out of time, and stays suspended; to book it again, change the annotation {}",
-        annotation::DURATION
-    );
+fn time_limit(workload: Option<&Workload>) -> Event {
+    let remedy = match workload.filter(|workload| workload.admission.is_some()) {
+        Some(workload) => format!("set spec.active of Workload {} to true", workload.name),
+        None => format!("change the annotation {}", annotation::DURATION),
+    };
+    let message =
+        format!("it has run out of time, and stays suspended; to book it again, {remedy}");
     Event::warning(WorkloadReason::TimeLimit, message)
 }

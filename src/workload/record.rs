@@ -33,6 +33,9 @@ pub(crate) struct Record {
     /// The last Reservation whose time it used up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub used_up: Option<Uid>,
+    /// For one of Kueue's Workloads: the admission that the phase is of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub admission: Option<String>,
     /// The workload's own, so that a copy of the manifest starts afresh.
     pub uid: Uid,
 }

@@ -85,6 +85,10 @@ impl<'a> Situation<'a> {
     /// From when a workload that waits for its booking may borrow.
     pub(super) fn may_borrow_from(self, workload: &Workload, record: &Record) -> Option<Time> {
         let options = workload.options.as_ref().ok().filter(|options| options.is_restartable)?;
+        // To be stopped would cost it its quota, which Kueue might not give back by its start.
+        if workload.admission.is_some() {
+            return None;
+        }
         let reservation = self.reservation.filter(|reservation| !reservation.is_deleting)?;
         let is_waiting = record.phase == Phase::Waiting
             && reservation.start().is_some_and(|start| start > self.now)
@@ -134,6 +138,7 @@ impl<'a> Situation<'a> {
             queue: reservation.queue.clone().unwrap_or_else(|| workload.queue.clone()),
             pod_groups: workload.pod_groups.clone().unwrap_or_default(),
             activity,
+            may_have_ungated_pods: workload.admission.is_some(),
         })
     }
 }

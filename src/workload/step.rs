@@ -3,6 +3,7 @@
 use super::{
     derive::{Derived, FINALIZER},
     end::End,
+    kueue::{self, CheckAnswer},
     object::Workload,
     own_reservation::OwnReservation,
     patch::Marks,
@@ -36,6 +37,8 @@ pub(crate) enum Write {
     /// Remove the field of the status that keeps the templates from being edited.
     ClearStatus,
     Mark(Box<Marks>),
+    /// Set the state of its AdmissionCheck in Kueue.
+    Answer(Box<CheckAnswer>),
 }
 
 pub(crate) fn next_step(cx: Situation<'_>) -> Step {
@@ -80,6 +83,9 @@ fn end_to_report(cx: Situation<'_>) -> Option<ApplicationStatus> {
 }
 
 fn for_live_workload(cx: Situation<'_>, workload: &Workload) -> Step {
+    if let Some(answer) = kueue::stop(cx, workload) {
+        return Step { write: Some(Write::Answer(Box::new(answer))), ..Step::default() };
+    }
     let Transition { mut record, is_suspended, event, requeue_at } = transition(cx, workload);
     let derived = Derived::of(workload, &record, cx.reservation, cx.calendar, cx.now);
     let stored = workload.record.clone().unwrap_or_else(|| Record::new(&workload.uid));
@@ -101,6 +107,7 @@ fn for_live_workload(cx: Situation<'_>, workload: &Workload) -> Step {
     let needs_gates = |reservation: &&OwnReservation| {
         workload.is_suspended
             && matches!(record.phase, Phase::Waiting | Phase::Running)
+            && workload.admission.is_none()
             && reservation.holds_room()
             && workload.gated_for.as_ref() != Some(&reservation.name)
     };
@@ -113,7 +120,8 @@ fn for_live_workload(cx: Situation<'_>, workload: &Workload) -> Step {
         && promised_start == workload.promised_start
         && gate_for.is_none();
     if is_current {
-        return Step { requeue_at, ..Step::default() };
+        let write = kueue::answer(cx, workload).map(|answer| Write::Answer(Box::new(answer)));
+        return Step { write, requeue_at, ..Step::default() };
     }
     let marks = Marks { record, is_suspended, promised_start, gate_for };
     Step {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
-use super::kinds::{Factor, Kind, Pods};
+use super::{
+    kinds::{Factor, Kind, Pods},
+    pointer::field,
+};
 use crate::{
     api::{FieldError, Lenient, limits, names::is_label_value},
     model::{SchedulingConstraints, claims::PodClaims, cost_with_slot, workload::PodGroup},
@@ -138,9 +141,4 @@ fn name(template: &Template<'_>, earlier: &[PodGroup]) -> String {
     };
     let mut numbered = (earlier.len()..).map(|index| format!("pods-{index}"));
     given.filter(is_usable).or_else(|| numbered.find(is_usable)).unwrap_or_default()
-}
-
-/// A JSON Pointer, as Kubernetes writes a field.
-pub(super) fn field(pointer: &str) -> String {
-    pointer.trim_start_matches('/').replace('/', ".")
 }

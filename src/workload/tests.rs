@@ -199,10 +199,11 @@ fn a_row_replaces_its_namesake_and_a_wrong_one_is_refused() {
    pods: [{template: /spec/pod}], succeeded: [{condition: Done}]}";
     let kinds = Kinds::default().with_rows(row).unwrap();
     assert_eq!(kinds.iter().count(), Kinds::default().iter().count());
-    assert_eq!(&*kinds.find("batch/v1", "Job").unwrap().suspend, "/spec/paused");
+    assert_eq!(kinds.find("batch/v1", "Job").unwrap().suspend.as_deref(), Some("/spec/paused"));
     for (old, new, expected) in [
         ("/spec/paused", "spec.paused", "is not a JSON Pointer"),
         ("resource:", "plural:", "plural"),
+        ("suspend: /spec/paused,", "", "nothing in `suspend`"),
         ("[{condition: Done}]", "[]", "nothing in `succeeded`"),
         ("{condition: Done}", "{field: /a}", "a `field` and its `values`"),
     ] {

@@ -19,7 +19,7 @@ use crate::{
 
 /// The longest that a request is held: several terms of leadership.
 const LONGEST_HOLD: u64 = 70;
-const WITHOUT_CRDS: [&str; 4] = ["jobsets", "pytorchjobs", "mpijobs", "rayjobs"];
+const WITHOUT_CRDS: [&str; 5] = ["admissionchecks", "jobsets", "pytorchjobs", "mpijobs", "rayjobs"];
 
 pub fn client(world: SharedWorld, replica: usize) -> kube::Client {
     let service = tower::service_fn(move |request| {

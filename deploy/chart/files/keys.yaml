@@ -8,4 +8,4 @@ podAnnotations: [gang-size]
 # Annotations that laycan writes on workloads and pods.
 written: [booked-by, promised-start, state, released]
 # Not in the metadata of a workload or a pod.
-elsewhere: [admission, derived-from, hosts, node-agents, pods, pool, rotated-at, unsettled-writes, workload, yarn-label, yarn-path]
+elsewhere: [admission, booking, derived-from, hosts, node-agents, pods, pool, rotated-at, unsettled-writes, workload, yarn-label, yarn-path]

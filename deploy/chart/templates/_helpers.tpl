@@ -37,6 +37,33 @@ labels:
   {{- include "laycan.labels" . | nindent 2 }}
 {{- end }}
 
+{{- define "laycan.isOnGKE" -}}
+{{ if or (contains "-gke" .Capabilities.KubeVersion.Version) (.Capabilities.APIVersions.Has "networking.gke.io/v1") }}true{{ end }}
+{{- end }}
+
+{{/*
+The groups of queueReaders, as a JSON list. A rendering that cannot look at the cluster may be for
+an existing install, so it never narrows them.
+*/}}
+{{- define "laycan.queueReaders" -}}
+{{- $groups := .Values.queueReaders | default list }}
+{{- if kindIs "string" $groups }}
+{{- if ne $groups "auto" }}{{ fail "queueReaders must be a list of groups, or auto" }}{{ end }}
+{{- $groups = list "system:authenticated" }}
+{{- with lookup "rbac.authorization.k8s.io/v1" "ClusterRoleBinding" "" "laycan-queue-reader" }}
+{{- $groups = list }}
+{{- range .subjects }}
+{{- if eq .kind "Group" }}{{ $groups = append $groups .name }}{{ end }}
+{{- end }}
+{{- else }}
+{{- if and (include "laycan.isOnGKE" .) (lookup "v1" "Namespace" "" "kube-system") }}
+{{- $groups = list "system:serviceaccounts" }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- toJson $groups }}
+{{- end }}
+
 {{- define "laycan.hasWebhook" -}}
 {{ if and .Values.pods.enabled .Values.pods.webhook }}true{{ end }}
 {{- end }}

@@ -36,6 +36,13 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        {{- $lowest := min .Values.ports.http .Values.ports.webhook }}
+        {{- if lt $lowest 1024 }}
+        # It holds only in the pod's own network, and the restricted profile allows it.
+        sysctls:
+          - name: net.ipv4.ip_unprivileged_port_start
+            value: {{ quote $lowest }}
+        {{- end }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -54,16 +61,20 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
-            - --listen={{ .Values.listenAddress }}:8080
+            - --listen={{ .Values.listenAddress }}:{{ .Values.ports.http }}
             - --log-format={{ .Values.log.format }}
             - --lease-duration={{ .Values.leaseDuration }}
             {{- if not .Values.pods.enabled }}
             - --calendar-only
             {{- else if .Values.pods.webhook }}
-            - --webhook-listen={{ .Values.listenAddress }}:9443
+            - --webhook-listen={{ .Values.listenAddress }}:{{ .Values.ports.webhook }}
             {{- end }}
             {{- if .Values.workloads.kinds }}
             - --workload-kinds=/etc/laycan/workloads/kinds.yaml
+            {{- end }}
+            {{- if .Values.tls.secretName }}
+            - --tls-cert-file=/etc/laycan/tls/tls.crt
+            - --tls-key-file=/etc/laycan/tls/tls.key
             {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
@@ -84,21 +95,29 @@ spec:
           {{- end }}
           ports:
             - name: http
-              containerPort: 8080
+              containerPort: {{ .Values.ports.http }}
             {{- if include "laycan.hasWebhook" . }}
             - name: webhook
-              containerPort: 9443
+              containerPort: {{ .Values.ports.webhook }}
             {{- end }}
+          lifecycle:
+            # The API server goes on calling a pod for a moment after it is told to stop.
+            preStop:
+              sleep:
+                seconds: 5
+          {{- $scheme := empty .Values.tls.secretName | ternary "HTTP" "HTTPS" }}
           livenessProbe:
             httpGet:
               path: /healthz
               port: http
+              scheme: {{ $scheme }}
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
             httpGet:
               path: /readyz
               port: http
+              scheme: {{ $scheme }}
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
@@ -109,15 +128,29 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
-          {{- if .Values.workloads.kinds }}
+          {{- if or .Values.workloads.kinds .Values.tls.secretName }}
           volumeMounts:
+            {{- if .Values.workloads.kinds }}
             - name: workload-kinds
               mountPath: /etc/laycan/workloads
               readOnly: true
+            {{- end }}
+            {{- if .Values.tls.secretName }}
+            - name: tls
+              mountPath: /etc/laycan/tls
+              readOnly: true
+            {{- end }}
       volumes:
+        {{- if .Values.workloads.kinds }}
         - name: workload-kinds
           configMap:
             name: laycan-workload-kinds
+        {{- end }}
+        {{- with .Values.tls.secretName }}
+        - name: tls
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
           {{- end }}
 ---
 apiVersion: v1

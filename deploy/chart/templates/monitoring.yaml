@@ -14,6 +14,11 @@ spec:
     - port: http
       # Or the `namespace` of an unreadable object would be replaced by the operator's own.
       honorLabels: true
+      {{- if .Values.tls.secretName }}
+      scheme: https
+      tlsConfig:
+        {{- toYaml .Values.monitoring.tlsConfig | nindent 8 }}
+      {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

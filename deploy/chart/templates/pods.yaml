@@ -77,6 +77,11 @@ spec:
       expression: >-
         oldObject != null &&
         oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'laycan.dev/admission')
+    # Kueue names the Reservation of a plain pod as it lifts its own gate.
+    - name: isAdmittedByKueue
+      expression: >-
+        oldObject != null && variables.isGated && !oldObject.metadata.?labels['laycan.dev/reservation'].hasValue() &&
+        oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/admission')
     - name: mayUngate
       expression: authorizer.group('laycan.dev').resource('queues').check('ungate').allowed()
   validations:
@@ -85,7 +90,7 @@ spec:
       reason: Forbidden
     - expression: >-
         oldObject == null ||
-        ['laycan.dev/reservation', 'laycan.dev/queue'].all(key,
+        (variables.isAdmittedByKueue ? ['laycan.dev/queue'] : ['laycan.dev/reservation', 'laycan.dev/queue']).all(key,
           object.metadata.?labels[key].orValue('') == oldObject.metadata.?labels[key].orValue('')) ||
         variables.mayUngate
       message: the labels laycan.dev/reservation and laycan.dev/queue cannot be changed; create the pod again

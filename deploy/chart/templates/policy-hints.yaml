@@ -75,6 +75,11 @@ spec:
         {{- end }}) &&
         'laycan.dev/book' in
         {{- include "laycan.cel.bookingLabels" "object" | nindent 8 }}
+    # Its annotations then shape the booking that laycan's AdmissionCheck makes.
+    - name: isKueues
+      expression: |-
+        ([dyn(object)] + variables.outerTemplates + variables.podTemplates).exists(part,
+          'kueue.x-k8s.io/queue-name' in part.?metadata.?labels.orValue({}))
     - name: unknown
       expression: |-
         (variables.labels + variables.annotations).filter(key, !(key in
@@ -100,7 +105,7 @@ spec:
         []
     - name: notBesideBook
       expression: |-
-        variables.annotations.filter(key,
+        variables.annotations.filter(key, !variables.isKueues &&
           key in {{ include "laycan.cel.keys" (list . "workloadAnnotations") }} &&
           !(variables.books && key in
           {{- include "laycan.cel.bookingAnnotations" "object" | nindent 10 }}))
@@ -129,6 +134,8 @@ spec:
         {{- end }}
           request.kind.kind == 'CronJob' ? 'put it in spec.jobTemplate.metadata.labels' :
           'a ' + request.kind.kind + ' cannot book itself. Make a Reservation, and give its pods the label laycan.dev/reservation')
+    - expression: "!(variables.books && variables.isKueues)"
+      message: Kueue and the label laycan.dev/book would both suspend and resume it; leave that label out, and let laycan's AdmissionCheck book it
     - expression: size(variables.notBesideBook) == 0
       messageExpression: |-
         variables.notBesideBook.join(', ') + ' counts only beside the label laycan.dev/book, in ' +

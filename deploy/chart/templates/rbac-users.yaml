@@ -34,7 +34,7 @@ rules:
   - apiGroups: [laycan.dev]
     resources: [yarnclusters/apps, yarnclusters/proxy]
     verbs: [get]
-{{- with .Values.queueReaders }}
+{{- with include "laycan.queueReaders" . | fromJsonArray }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -75,7 +75,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [services/proxy]
-    resourceNames: ["laycan:http"]
+    resourceNames: [{{ if $.Values.tls.secretName }}"https:laycan:http"{{ else }}"laycan:http"{{ end }}]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -34,6 +34,19 @@ rules:
     verbs: [patch]
   {{- end }}
   {{- end }}
+  # To answer Kueue's AdmissionCheck, and to keep a record on each of its Workloads.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, resourceflavors, workloads]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks/status, workloads, workloads/status]
+    verbs: [patch]
+  # To read the annotations of the jobs that own those.
+  {{- range .Files.Get "files/kueue-job-kinds.yaml" | fromYamlArray }}
+  - apiGroups: [{{ contains "/" .apiVersion | ternary (dir .apiVersion) "" | quote }}]
+    resources: [{{ .resource }}]
+    verbs: [list, watch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -12,7 +12,7 @@ use regex::{Captures, Regex};
 use super::duration::parse_typed_duration;
 use crate::{
     api::{Timestamp, limits, text::printable},
-    engine::{Period, Seconds, Span, Time, format_duration},
+    engine::{Period, Seconds, Span, Time, format_duration, zone_named},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +38,13 @@ pub(crate) enum TimeError {
 }
 
 pub(crate) fn parse_zone(name: &str) -> Result<TimeZone, TimeError> {
-    TimeZone::get(name).map_err(|_| TimeError::UnknownZone)
+    zone_named(name).ok_or(TimeError::UnknownZone)
+}
+
+/// This machine's, by the built-in rules if it has a name.
+pub(crate) fn local_zone() -> TimeZone {
+    let system = TimeZone::system();
+    system.iana_name().and_then(zone_named).unwrap_or(system)
 }
 
 /// A duration that a booking could have.

@@ -14,7 +14,9 @@ pub(crate) use reservation::{ParsedReservation, Timing};
 pub(crate) use selector::Selector;
 
 use super::{Quantities, limits, text::printable};
-use crate::engine::{Name, Resources, Rounding, Seconds, Unit, format_duration, parse_duration};
+use crate::engine::{
+    Name, Resources, Rounding, Seconds, Unit, format_duration, parse_duration, zone_named,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field} {problem}")]
@@ -96,7 +98,7 @@ pub(crate) fn duration(field: &str, text: &str) -> Result<Seconds, FieldError> {
 /// By default, UTC.
 fn time_zone(field: &str, name: Option<&str>) -> Result<TimeZone, FieldError> {
     let name = name.unwrap_or("UTC");
-    TimeZone::get(name).map_err(|_| {
+    zone_named(name).ok_or_else(|| {
         FieldError::quoting(field, name, "is not an IANA time zone, like Europe/Berlin")
     })
 }

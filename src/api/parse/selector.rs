@@ -28,6 +28,11 @@ impl Selector {
         self.0.matches(labels)
     }
 
+    /// As much of it as a pod's `nodeSelector` can say.
+    pub fn match_labels(&self) -> BTreeMap<String, String> {
+        LabelSelector::from(self.0.clone()).match_labels.unwrap_or_default()
+    }
+
     /// The same, as a pod's node affinity spells it.
     pub fn for_nodes(&self) -> Vec<NodeSelectorRequirement> {
         let selector = LabelSelector::from(self.0.clone());

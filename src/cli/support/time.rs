@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use crate::{
-    api::input::wall_clock::{WallClock, parse_zone},
+    api::input::wall_clock::{WallClock, local_zone, parse_zone},
     engine::Time,
 };
 
@@ -20,7 +20,7 @@ impl ZoneArgs {
     }
 
     pub fn zone(&self) -> TimeZone {
-        self.time_zone.clone().unwrap_or_else(TimeZone::system)
+        self.time_zone.clone().unwrap_or_else(local_zone)
     }
 }
 

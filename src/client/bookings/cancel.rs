@@ -60,7 +60,8 @@ fn without_occurrence(
     when: Span,
     clock: &WallClock,
 ) -> anyhow::Result<(ReservationSpec, Time)> {
-    let parsed = ParsedReservation::parse(&found.spec)?;
+    let booked = found.status.as_ref().and_then(|status| status.booking.as_ref());
+    let parsed = ParsedReservation::parse(&found.spec.as_read(booked))?;
     let series = parsed.recurrence().context("it is not a series")?;
     let mut ticks = series.since(when.start).map(|occurrence| occurrence.tick);
     let tick = ticks.next().context("it has none then or later")?;

@@ -103,6 +103,11 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
         Self { is_optional: true, ..self }
     }
 
+    /// For a second watch on one resource, whose failures are not the first one's.
+    pub fn counted_apart(self, suffix: &str) -> Self {
+        Self { resource: format!("{}/{suffix}", self.resource), ..self }
+    }
+
     pub fn with_health(self, health: &WatchHealth) -> Self {
         Self { health: health.clone(), ..self }
     }

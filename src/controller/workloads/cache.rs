@@ -5,14 +5,18 @@ use std::{
     sync::Arc,
 };
 
-use kube::core::DynamicObject;
+use super::kueue_jobs::{JobEvent, KueueJobs};
 
 use crate::{
     api::{Reservation, Stored},
     engine::{Name, Time},
     model::{Uid, calendar::ReservationName, claims::ClaimTable},
     planner::WatchEvent,
-    workload::{Completion, End, Kind, Kinds, OwnReservation, Workload, reservation_name},
+    workload::{
+        Completion, End, Kind, Kinds, OwnReservation, Workload,
+        kueue::{self, JobKind},
+        reservation_name,
+    },
 };
 
 /// A pair goes by the name that its Reservation has, or will have.
@@ -24,10 +28,13 @@ pub(super) struct Pair {
     pub reservation: Option<OwnReservation>,
     /// Those of the workload's pods that have been seen in this term.
     completions: HashSet<Name>,
+    /// The workload is Kueue's, and what its job asks for is not known yet.
+    awaits_kueue_job: bool,
 }
 
 pub(super) struct Cache {
-    kinds: Kinds,
+    kinds: Vec<Arc<Kind>>,
+    kueue_jobs: KueueJobs,
     pairs: HashMap<Key, Pair>,
     /// Of workloads and of Reservations.
     keys: HashMap<Uid, Key>,
@@ -59,11 +66,13 @@ impl Pair {
 
 impl Cache {
     pub fn new(kinds: &Kinds) -> Self {
+        let kinds: Vec<_> = kinds.iter().chain([kueue::workload_kind()]).cloned().collect();
         Self {
-            kinds: kinds.clone(),
+            kueue_jobs: KueueJobs::default(),
             pairs: HashMap::new(),
             keys: HashMap::new(),
-            unlisted: kinds.iter().cloned().collect(),
+            unlisted: kinds.clone(),
+            kinds,
             has_listed_reservations: false,
             changed: BTreeSet::new(),
             have_claims_changed: false,
@@ -104,14 +113,16 @@ impl Cache {
             (None, Some(reservation)) => {
                 reservation.is_deleting || self.would_have_listed_workload_of(reservation)
             }
-            _ => true,
+            (Some(_), _) => !pair.awaits_kueue_job,
+            (None, None) => true,
         };
         is_complete.then_some(pair)
     }
 
     fn would_have_listed_workload_of(&self, reservation: &OwnReservation) -> bool {
         let Some(workload) = &reservation.workload else { return false };
-        let Some(kind) = self.kinds.find(&workload.api_version, &workload.kind) else {
+        let Some(kind) = self.kinds.iter().find(|it| it.is(&workload.api_version, &workload.kind))
+        else {
             return false;
         };
         // One by another name is a user's copy.
@@ -119,17 +130,16 @@ impl Cache {
             && !self.unlisted.iter().any(|unlisted| Arc::ptr_eq(unlisted, kind))
     }
 
-    pub fn observe_workload(&mut self, kind: &Arc<Kind>, event: WatchEvent<DynamicObject>) {
+    pub fn observe_workload(&mut self, kind: &Arc<Kind>, event: WatchEvent<Workload>) {
         match event {
-            WatchEvent::Applied(object) => {
-                let workload = Workload::read(kind, &object);
-                if self.kinds.is_part_of_another(&object.metadata) {
-                    return self.remove(&workload.uid);
-                }
-                let name = reservation_name(&kind.kind, &workload.name, &workload.uid);
-                let pair = self.enter(&workload.uid, &workload.namespace, &name);
+            WatchEvent::Applied(workload) => {
+                let uid = workload.uid.clone();
+                self.kueue_jobs.link(&workload);
+                let name = reservation_name(&kind.kind, &workload.name, &uid);
+                let pair = self.enter(&uid, &workload.namespace, &name);
                 pair.workload = Some(workload);
                 pair.end_if_complete();
+                self.read_kueue_job_of(&uid);
             }
             WatchEvent::Deleted(uid) => self.remove(&uid),
             WatchEvent::Listed(uids) => {
@@ -143,6 +153,25 @@ impl Cache {
                 self.changed.extend(alone.map(|(key, _)| key.clone()));
             }
         }
+    }
+
+    pub fn observe_kueue_job(&mut self, kind: &'static JobKind, event: JobEvent) {
+        for workload in self.kueue_jobs.observe(kind, event) {
+            self.read_kueue_job_of(&workload);
+        }
+    }
+
+    fn read_kueue_job_of(&mut self, uid: &Uid) {
+        let Some(key) = self.keys.get(uid) else { return };
+        let Some(pair) = self.pairs.get_mut(key) else { return };
+        pair.awaits_kueue_job = false;
+        let has_job = |it: &&mut Workload| it.end.is_none() && !it.kueue_jobs().is_empty();
+        let Some(workload) = pair.workload.as_mut().filter(has_job) else { return };
+        match self.kueue_jobs.annotations_for(uid) {
+            Some(annotations) => workload.options = kueue::options_with_job(workload, annotations),
+            None => pair.awaits_kueue_job = true,
+        }
+        self.changed.insert(key.clone());
     }
 
     pub fn observe_completion(&mut self, completion: Completion) {
@@ -194,6 +223,7 @@ impl Cache {
 
     fn remove(&mut self, uid: &Uid) {
         let Some(key) = self.keys.remove(uid) else { return };
+        self.kueue_jobs.unlink(uid);
         if let Some(pair) = self.pairs.get_mut(&key) {
             pair.workload.take_if(|workload| workload.uid == *uid);
             pair.reservation.take_if(|reservation| reservation.uid == *uid);

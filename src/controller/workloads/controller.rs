@@ -3,12 +3,16 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, Client, core::DynamicObject};
-use parking_lot::Mutex;
-use tokio::{select, sync::Notify, time::timeout};
 
-use super::{cache::Cache, reconcile_loop::ReconcileLoop};
+use kube::{Api, Client, core::DynamicObject};
+
+use tokio::{select, time::timeout};
+
+use super::{
+    kueue::KueueWatches,
+    reconcile_loop::ReconcileLoop,
+    seen::{Seen, read_event},
+};
 use crate::{
     api::{Lenient, Reservation, Stored, workload_keys::WORKLOAD_LABEL},
     controller::{
@@ -18,7 +22,7 @@ use crate::{
         dispatcher_handle::DispatcherHandle,
         settings::Settings,
     },
-    workload::{BOOK_LABEL, Completion, Kind, Kinds},
+    workload::{BOOK_LABEL, Kind, Kinds, Workload},
 };
 
 /// For how long a kind that cannot be listed keeps all pods waiting, at the start of a term.
@@ -30,26 +34,6 @@ pub(in crate::controller) struct WorkloadController {
     clock: Clock,
     watch_health: WatchHealth,
     events: EventQueue,
-}
-
-/// What the watches have shown in one term.
-pub(in crate::controller) struct Seen {
-    cache: Mutex<Cache>,
-    changed: Notify,
-}
-
-impl Seen {
-    pub fn note_claims_changed(&self) {
-        self.cache.lock().note_claims_changed();
-        self.changed.notify_one();
-    }
-
-    pub fn observe_pod(&self, pod: &Pod) {
-        if let Some(completion) = Completion::of(pod) {
-            self.cache.lock().observe_completion(completion);
-            self.changed.notify_one();
-        }
-    }
 }
 
 impl WorkloadController {
@@ -64,7 +48,7 @@ impl WorkloadController {
     }
 
     pub fn nothing_seen(&self) -> Seen {
-        Seen { cache: Mutex::new(Cache::new(&self.kinds)), changed: Notify::new() }
+        Seen::new(&self.kinds)
     }
 
     /// For one term. It begins with fresh lists.
@@ -85,12 +69,19 @@ impl WorkloadController {
                 .run(&self.client, &seen.changed)
                 .await
         };
+        let kueue = KueueWatches {
+            client: &self.client,
+            health: &self.watch_health,
+            clock: &self.clock,
+            seen,
+        };
         let kinds = join_all(self.kinds.iter().map(|kind| self.watch_kind(kind, seen)));
         select! {
             biased;
             never = reconcile => never,
             never = self.watch_reservations(seen) => never,
             never = self.events.deliver() => never,
+            never = Box::pin(kueue.run()) => never,
             _ = kinds => std::future::pending().await,
         }
     }
@@ -99,19 +90,20 @@ impl WorkloadController {
         let resource = kind.api_resource();
         let api = Api::<Lenient<DynamicObject>>::all_with(self.client.clone(), &resource);
         let watch = Watch::of_type(api, &resource, uid).with_label(BOOK_LABEL).optional();
+        let read = |object: DynamicObject| {
+            let books_itself = !self.kinds.is_part_of_another(&object.metadata);
+            books_itself.then(|| Workload::read(kind, &object))
+        };
         let report = |event| {
-            seen.cache.lock().observe_workload(kind, event);
-            seen.changed.notify_one();
+            let event = read_event(event, read);
+            seen.change(|cache| cache.observe_workload(kind, event));
         };
         watch.with_health(&self.watch_health).run(report).await
     }
 
     async fn watch_reservations(&self, seen: &Seen) -> Infallible {
         let api = Api::<Stored<Reservation>>::all(self.client.clone());
-        let report = |event| {
-            seen.cache.lock().observe_reservation(event);
-            seen.changed.notify_one();
-        };
+        let report = |event| seen.change(|cache| cache.observe_reservation(event));
         Watch::new(api, uid).with_label(WORKLOAD_LABEL).run(report).await
     }
 }

@@ -2,10 +2,14 @@
 
 mod cache;
 mod controller;
+mod kueue;
+mod kueue_jobs;
 mod lookup;
 mod reconcile_loop;
+mod seen;
 mod write_order;
 mod writer;
 
-pub(super) use controller::{Seen, WorkloadController};
+pub(super) use controller::WorkloadController;
 pub(super) use lookup::look_up;
+pub(super) use seen::Seen;

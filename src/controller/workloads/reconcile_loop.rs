@@ -28,7 +28,7 @@ use crate::{
     },
     engine::{Seconds, Time},
     model::{Calendar, Event, Timers, Uid, workload::WorkloadOrders},
-    workload::{OwnReservation, Situation, Step, Workload, Write, next_step},
+    workload::{CheckState, OwnReservation, Situation, Step, Workload, Write, next_step},
 };
 
 /// Pairs looked at before the watches and the dispatcher have a turn.
@@ -319,7 +319,7 @@ impl LastWrite {
 impl Target {
     const fn of(write: &Write) -> Self {
         match write {
-            Write::ClearStatus | Write::Mark(_) => Self::Workload,
+            Write::ClearStatus | Write::Mark(_) | Write::Answer(_) => Self::Workload,
             Write::CreateReservation(_)
             | Write::UpdateReservation(_)
             | Write::DeleteReservation
@@ -356,11 +356,23 @@ fn urgency(pair: &Pair, write: &Write) -> Urgency {
         (Write::Mark(marks), Some(workload)) if marks.is_suspended != workload.is_suspended => {
             Urgency::OnTime
         }
+        (Write::Answer(answer), _) if answer.state != CheckState::Pending => Urgency::OnTime,
         _ => Urgency::Other,
     }
 }
 
+/// Where its user looks for Events: for one of Kueue's Workloads, on its job.
 fn reference(workload: &Workload) -> ObjectReference {
+    if let Some(job) = workload.kueue_jobs().first() {
+        return ObjectReference {
+            api_version: Some(job.api_version.clone()),
+            kind: Some(job.kind.clone()),
+            namespace: Some(workload.namespace.to_string()),
+            name: Some(job.name.clone()),
+            uid: Some(job.uid.clone()),
+            ..ObjectReference::default()
+        };
+    }
     ObjectReference {
         api_version: Some(workload.kind.api_version.clone()),
         kind: Some(workload.kind.kind.clone()),

@@ -64,6 +64,10 @@ pub(super) fn request(pair: &Pair, write: Write) -> Option<Built> {
             let patch = Patch::Merge(patch);
             workloads(workload).patch_subresource("status", &workload.name, &params(), &patch)
         }
+        Write::Answer(answer) => {
+            let patch = Patch::<()>::Json(answer.patch(workload?));
+            workloads(workload?).patch_subresource("status", &workload?.name, &params(), &patch)
+        }
         Write::Mark(marks) => {
             let patch = Patch::<()>::Json(marks.patch(workload?));
             workloads(workload?).patch(&workload?.name, &params(), &patch)

@@ -40,6 +40,7 @@ impl Job {
             constraints: Arc::default(),
         };
         let info = WorkloadInfo {
+            may_have_ungated_pods: false,
             reservation_uid: booking.uid.clone(),
             reservation_name: booking.name.clone(),
             namespace: booking.namespace.clone(),

@@ -45,7 +45,7 @@ pub(crate) struct Opening {
 }
 
 pub fn fit(cx: &mut Context<'_>, namespace: &Name, spec: &ReservationSpec) -> Fit {
-    let outcome = would_book(cx, namespace, spec);
+    let outcome = would_book(cx, namespace, &spec.as_read(None));
     let openings = match &outcome {
         _ if spec.recurrence.is_some() => Vec::new(),
         Ok(first) => openings(cx, namespace, spec, *first, spec.deadline),

@@ -128,7 +128,9 @@ fn summary(reservation: &ReservationState, waves: Vec<Wave>) -> ReservationSumma
         end: status.end,
         promised_start: status.promised_start,
         series: spec.is_some_and(|spec| spec.recurrence.is_some()),
-        workload: spec.and_then(|spec| spec.application.as_ref()?.workload.clone()),
+        workload: spec
+            .filter(|_| reservation.is_for_workload)
+            .and_then(|spec| spec.application.as_ref()?.workload.clone()),
         booked_by: reservation.user.clone(),
         used: status.used.clone(),
         lent: status.lent.clone(),

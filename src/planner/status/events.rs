@@ -22,7 +22,7 @@ pub fn reservation_events(
     reservation: &ReservationState,
     draft: &Draft,
     new: &PackedStatus,
-    warning: Option<&str>,
+    warnings: &[Event],
 ) -> Vec<Event> {
     let mut events = Vec::new();
     if let (Some(decision), Some(ready)) = (new_decision(reservation, draft), &new.ready) {
@@ -30,8 +30,7 @@ pub fn reservation_events(
             Decision::Admitted => Event::normal(decision.reason(), &*ready.message),
             Decision::Refused(reason) => Event::warning(reason, &*ready.message),
         });
-        let suspicious = |warning| Event::warning(ReservationReason::SuspiciousQuantity, warning);
-        events.extend(warning.map(suspicious));
+        events.extend_from_slice(warnings);
     }
     let booked = new.admitted.as_ref().map_or("", |admitted| &admitted.message);
     events.extend(amendment_events(reservation, draft, booked));

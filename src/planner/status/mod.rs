@@ -6,6 +6,7 @@ pub(super) mod queue;
 pub(super) mod reservation;
 mod risk;
 mod summary;
+mod warnings;
 
 pub(super) use events::{moved_to_other_nodes, new_decision, reservation_events};
 pub(super) use summary::headline;

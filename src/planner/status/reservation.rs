@@ -6,6 +6,7 @@ use super::{
     events::new_decision,
     risk::{ShownRisk, shown_risk},
     summary,
+    warnings::warnings,
 };
 use crate::{
     api::{
@@ -16,7 +17,7 @@ use crate::{
         text::printable,
     },
     engine::{NEVER, Name, Resources, Span, Time},
-    model::Uid,
+    model::{Event, Uid},
     planner::{
         context::Context,
         messages::Decision,
@@ -30,7 +31,7 @@ pub struct NewStatus {
     /// When it changes by the passing of time alone.
     pub changes_at: Option<Time>,
     /// About a spec that is legal, but hardly ever meant.
-    pub warning: Option<String>,
+    pub warnings: Vec<Event>,
 }
 
 pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) -> NewStatus {
@@ -41,9 +42,11 @@ pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) ->
     let span = lifecycle.as_ref().and_then(|lifecycle| lifecycle.span);
     let spec = reservation.spec.as_ref().ok().map(|spec| spec.decode());
     let parsed = spec.as_ref().and_then(|spec| ParsedReservation::parse(spec).ok());
-    let summary = spec.as_ref().zip(parsed.as_ref());
-    let summary = summary.map(|(spec, parsed)| summary::of_reservation(spec, &parsed.demand));
-    let warning = parsed.and_then(|parsed| parsed.warning);
+    let read = spec.as_ref().zip(parsed.as_ref());
+    let summary = read.map(|(spec, parsed)| summary::of_reservation(spec, &parsed.demand));
+    let warnings = read.map(|(spec, parsed)| warnings(spec, parsed)).unwrap_or_default();
+    let warning =
+        warnings.iter().map(|it| it.message.clone()).reduce(|all, next| format!("{all}; {next}"));
     let refusal = draft.refusal.as_ref();
 
     let mut status = PackedStatus {
@@ -79,7 +82,7 @@ pub fn build(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) ->
     NewStatus {
         status,
         changes_at: lifecycle.map(|lifecycle| lifecycle.changes_at.min(remind_at.unwrap_or(NEVER))),
-        warning,
+        warnings,
     }
 }
 

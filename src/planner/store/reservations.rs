@@ -102,7 +102,10 @@ impl Reservations {
             return None;
         }
         let spec = match &stored.spec {
-            Ok(spec) => Ok(PackedSpec::new(spec)),
+            Ok(spec) => {
+                let booked = stored.status.as_ref().ok().and_then(|status| status.booking.as_ref());
+                Ok(PackedSpec::new(&spec.as_read(booked)))
+            }
             Err(problem) => Err(Box::new(problem.clone())),
         };
         let generation = stored.metadata.generation.unwrap_or(0);

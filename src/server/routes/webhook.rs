@@ -99,7 +99,7 @@ fn suspend(kinds: &Kinds, object: &mut DynamicObject) {
         && object.labels().contains_key(BOOK_LABEL)
         && !kinds.is_part_of_another(&object.metadata)
     {
-        set(&mut object.data, &kind.suspend, true.into());
+        kind.set_suspended(&mut object.data, true);
     }
 }
 

@@ -81,6 +81,11 @@ pub fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {
     conditions.find(|condition| condition["type"] == type_).unwrap_or(&Value::Null)
 }
 
+/// Whether it has only the status that the API server gives a new object.
+pub fn is_unjudged(object: &Value) -> bool {
+    object["status"] == json!({"observedGeneration": -1})
+}
+
 /// Whether the status is about the spec as it stands.
 pub fn is_current(object: &Value) -> bool {
     object["status"]["observedGeneration"] == object["metadata"]["generation"]

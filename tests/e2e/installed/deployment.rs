@@ -105,6 +105,6 @@ async fn admissions_can_be_held_and_let_go() {
     // Let go before asserting, so that a failure here does not hold up the other tests.
     roll_out("LAYCAN_HOLD-").await;
     assert!(pages.iter().all(|page| page.contains("\nlaycan_leader 0\n")));
-    assert!(while_held["status"].is_null());
+    assert!(is_unjudged(&while_held));
     cluster.wait_for_phase("patient", "Admitted").await;
 }

@@ -38,7 +38,7 @@ async fn bookings_survive_a_move_to_a_new_cluster() {
     let apply = ["apply", "--server-side", "--force-conflicts", "-f", "-"];
     new.try_kubectl(&apply, &backup).await.unwrap();
     let unrestored = new.list(RESERVATION).await;
-    assert!(unrestored.iter().all(|object| object["status"].is_null()), "{unrestored:?}");
+    assert!(unrestored.iter().all(is_unjudged), "{unrestored:?}");
     new.try_kubectl(&[&apply[..], &["--subresource=status"]].concat(), &backup).await.unwrap();
     assert_eq!(held.metric("laycan_writes_total", &[]).await.unwrap_or(0.0), 0.0);
 

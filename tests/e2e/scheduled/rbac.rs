@@ -85,5 +85,5 @@ async fn the_usual_roles_reach_reservations_but_never_their_status() {
     let mut forged = gpu_reservation("forged", "pool", 8, tomorrow(), "1h");
     forged["status"] = serde_json::json!({"phase": "Admitted"});
     cluster.try_kubectl(&["create", "--as=edit", "-f", "-"], &forged.to_string()).await.unwrap();
-    assert!(cluster.get(RESERVATION, "forged").await["status"].is_null());
+    assert!(is_unjudged(&cluster.get(RESERVATION, "forged").await));
 }

@@ -597,6 +597,8 @@ spec:
             - message: leadTime must be from 1s to 1h
               rule: "!has(self.leadTime) || !self.leadTime.contains('d') && duration(self.leadTime) > duration('0s') && duration(self.leadTime) <= duration('1h')"
           status:
+            default:
+              observedGeneration: -1
             description: What the queue has, as laycan last saw it.
             nullable: true
             properties:

@@ -475,6 +475,8 @@ spec:
             - message: startEarly cannot be combined with recurrence
               rule: "!has(self.recurrence) || !has(self.startEarly) || !self.startEarly"
           status:
+            default:
+              observedGeneration: -1
             description: >-
               laycan's answer. It is also the only record of the booking, so back it up with
               the spec.

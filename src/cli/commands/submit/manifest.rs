@@ -9,7 +9,7 @@ use crate::{
     api::Lenient,
     cli::support::output::warn,
     simulate::read_objects,
-    workload::{BOOK_LABEL, Kind, Kinds, PROMISE_ANNOTATION, Workload, set},
+    workload::{BOOK_LABEL, Kind, Kinds, PROMISE_ANNOTATION, Workload},
 };
 
 /// The one workload in `file`, suspended.
@@ -39,7 +39,7 @@ pub(super) fn read(file: &Path, kinds: &Kinds) -> anyhow::Result<(Arc<Kind>, Dyn
     })?;
     let known = &kind.api_version;
     ensure!(api_version == known, "{source}: apiVersion must be {known} for a {name}");
-    set(&mut value, &kind.suspend, true.into());
+    kind.set_suspended(&mut value, true);
     let object = Lenient::<DynamicObject>::from_value(value).into_result();
     let mut object = object.with_context(|| source.to_string())?;
     // In a copy of an earlier run, it would pass for the answer.

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tokio::process::Child;
 
@@ -67,37 +66,13 @@ async fn wait_until_freed(cluster: &Cluster, name: &str) {
 /// With the webhooks that default and validate JobSets, so that they judge laycan's patches.
 async fn start_job_set_controller(cluster: &Cluster) -> Child {
     cluster.install_crds_of(&["jobset"]).await;
-    let certified = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (directory, port) = (cluster.kubeconfig.with_file_name("jobset"), free_port());
-    fs::create_dir(&directory).unwrap();
-    fs::write(directory.join("tls.crt"), certified.cert.pem()).unwrap();
-    fs::write(directory.join("tls.key"), certified.signing_key.serialize_pem()).unwrap();
-    let config = json!({
-        "apiVersion": "config.jobset.x-k8s.io/v1alpha1",
-        "kind": "Configuration",
-        "leaderElection": {"leaderElect": false},
-        "internalCertManagement": {"enable": false},
-        "health": {"healthProbeBindAddress": "0"},
-        "metrics": {"bindAddress": "0"},
-        "webhook": {"host": "127.0.0.1", "port": port, "certDir": directory},
-    });
+    let webhooks = WebhookServer::new(cluster, "jobset");
+    let mut config =
+        json!({"apiVersion": "config.jobset.x-k8s.io/v1alpha1", "kind": "Configuration"});
+    webhooks.configure(&mut config);
     let controller = spawn_controller("jobset", &cluster.kubeconfig, &config);
-
-    let webhooks = fs::read_to_string(manifests_of("jobset", "webhooks.yaml")).unwrap();
-    let mut configurations: Vec<Value> = serde_saphyr::from_multiple(&webhooks).unwrap();
-    for configuration in &mut configurations {
-        let webhooks = configuration["webhooks"].as_array_mut().unwrap();
-        // Those for pods are for exclusive placement.
-        webhooks.retain(|webhook| webhook["rules"][0]["resources"][0] == "jobsets");
-        for webhook in webhooks {
-            let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
-            webhook["clientConfig"] = json!({
-                "url": format!("https://127.0.0.1:{port}{path}"),
-                "caBundle": BASE64_STANDARD.encode(certified.cert.pem()),
-            });
-        }
-    }
-    chart::apply(cluster, configurations).await;
+    // Those for pods are for exclusive placement.
+    webhooks.register(cluster, "jobset", &["jobsets"]).await;
     eventually("JobSet's webhooks", async || {
         let create = ["create", "--dry-run=server", "--validate=false", "-o=json", "-f", "-"];
         let stored = cluster.try_kubectl(&create, &job_set().to_string()).await?;

@@ -1,5 +1,6 @@
 pub mod chart;
 mod kinds;
+mod kueue;
 mod manifests;
 mod policy;
 mod stories;

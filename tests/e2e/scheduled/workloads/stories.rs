@@ -15,7 +15,7 @@ fn booking_job(name: &str, queue: &str, pods: u32, duration: &str) -> Value {
     job
 }
 
-fn time(value: &Value) -> Timestamp {
+pub(super) fn time(value: &Value) -> Timestamp {
     serde_json::from_value(value.clone()).unwrap()
 }
 
@@ -44,7 +44,7 @@ async fn event(cluster: &Cluster, job: &str, reason: &str) -> String {
 }
 
 /// Waits until the Job has so many pods, and runs them.
-async fn run_pods(cluster: &Cluster, job: &str, count: usize) -> Vec<String> {
+pub(super) async fn run_pods(cluster: &Cluster, job: &str, count: usize) -> Vec<String> {
     let pods = eventually(&format!("{count} pods of {job}"), async || {
         let pods = cluster.pods_named(&format!("{job}-")).await;
         if pods.len() == count { Ok(pods) } else { Err(format!("{pods:?}")) }

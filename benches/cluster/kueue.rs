@@ -1,14 +1,12 @@
 //! Driving Kueue: one that already runs on a named cluster, or a binary that is started here.
 
-mod released;
-
 use std::{env, fs::File};
 
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::{
-    harness::{Cluster, GPU, Kind, condition, eventually},
+    harness::{Cluster, GPU, Kind, WebhookServer, condition, eventually, spawn_kueue},
     subject::{BUSY, GPUS, Process, QUIET},
 };
 
@@ -82,7 +80,7 @@ impl Kueue {
             Self::Running => {}
             Self::Released => {
                 add_account(cluster).await;
-                released::install(cluster).await;
+                cluster.install_for_kueue().await;
             }
             Self::Binary { crds, .. } => {
                 add_account(cluster).await;
@@ -99,7 +97,11 @@ impl Kueue {
                 cluster.patch(CLUSTER_QUEUE, BUSY, json!({"spec": {"stopPolicy": "None"}})).await;
                 Process::Foreign
             }
-            Self::Released => Process::Kueue(released::spawn(cluster, &kubeconfig().await)),
+            Self::Released => {
+                // They are not registered, so the API server never calls it.
+                let webhooks = WebhookServer::new(cluster, "kueue");
+                Process::Kueue(spawn_kueue(&kubeconfig().await, &webhooks, &["batch/job"]))
+            }
             Self::Binary { path, .. } => {
                 let kubeconfig = kubeconfig().await;
                 // With the control plane's logs, which are kept if the run fails.

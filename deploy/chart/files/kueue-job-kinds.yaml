@@ -1,0 +1,18 @@
+# The kinds that own Kueue's Workloads. laycan reads their metadata, for the annotations that shape a booking.
+- {apiVersion: v1, kind: Pod, resource: pods, label: kueue.x-k8s.io/managed}
+- {apiVersion: apps/v1, kind: StatefulSet, resource: statefulsets}
+- {apiVersion: batch/v1, kind: Job, resource: jobs}
+- {apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, resource: jobsets}
+- {apiVersion: kubeflow.org/v1, kind: JAXJob, resource: jaxjobs}
+- {apiVersion: kubeflow.org/v1, kind: PaddleJob, resource: paddlejobs}
+- {apiVersion: kubeflow.org/v1, kind: PyTorchJob, resource: pytorchjobs}
+- {apiVersion: kubeflow.org/v1, kind: TFJob, resource: tfjobs}
+- {apiVersion: kubeflow.org/v1, kind: XGBoostJob, resource: xgboostjobs}
+- {apiVersion: kubeflow.org/v2beta1, kind: MPIJob, resource: mpijobs}
+- {apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, resource: leaderworkersets}
+- {apiVersion: ray.io/v1, kind: RayCluster, resource: rayclusters}
+- {apiVersion: ray.io/v1, kind: RayJob, resource: rayjobs}
+- {apiVersion: ray.io/v1, kind: RayService, resource: rayservices}
+- {apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, resource: sparkapplications}
+- {apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, resource: trainjobs}
+- {apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper, resource: appwrappers}
