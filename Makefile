@@ -2,7 +2,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: bench bench-cluster bench-planner simulation chaos
+.PHONY: bench bench-cluster bench-planner simulation chaos dist publish test-release test-upgrade
 .PHONY: help demo test test-unit test-properties test-e2e test-page test-hadoop bench-hadoop bench-lookup bench-pods e2e lint generate image
 
 help: ## List the targets
@@ -28,6 +28,12 @@ test-page: ## Run the calendar page in Chromium; SCREENSHOTS=docs keeps its pict
 test-hadoop: ## Run tests/hadoop on real ResourceManagers; RECORD=1 saves their answers
 	hadoop=$$(hack/hadoop.sh) && LAYCAN_HADOOP=$$hadoop \
 		cargo test --locked --test hadoop -- --test-threads=2 $(FILTER)
+
+test-release: ## Publish a release to a registry on loopback, and take it back
+	hack/test-release.sh
+
+test-upgrade: ## Upgrade a live install of the revision FROM, and roll it back; as root
+	hack/test-upgrade.sh $(or $(FROM),fa57261)
 
 simulation: ## Simulate faults from SEEDS=100000 seeds, or replay SEED=n; PROFILE=dev builds sooner
 	SEEDS=$(or $(SEEDS),100000) cargo test --locked --profile $(or $(PROFILE),release) \
@@ -81,3 +87,10 @@ generate: ## Rewrite crds/ and docs/reference.md from the Rust types, and deploy
 
 image: ## Build target/laycan-image.tar with no container engine (Linux); IMAGE=name:tag
 	hack/image.sh target/laycan-image.tar $(IMAGE)
+
+dist: ## Put this machine's binary, and on Linux its image, into target/dist
+	hack/release.sh build
+
+publish: ## Add the manifests to target/dist, and push the images and the chart to REGISTRY
+	hack/release.sh package
+	hack/release.sh push

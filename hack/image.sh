@@ -60,7 +60,7 @@ layer=$digest layer_descriptor=$descriptor
 
 arguments=$( (($# == 0)) || printf '"%s",' "$@")
 store config.v1+json <<JSON
-{"architecture":"$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')","os":"linux",
+{"architecture":"$(platform | cut -d - -f 2)","os":"linux",
  "config":{"User":"65532:65532","Env":["PATH=/usr/local/bin"],
   "Entrypoint":["$entrypoint"],"Cmd":[${arguments%,}]},
  "rootfs":{"type":"layers","diff_ids":["sha256:$layer"]}}

@@ -60,6 +60,11 @@ executable() {
     sed -n '/"kind":\["'"$kind"'"\]/s/.*"executable":"\([^"]*\)".*/\1/p'
 }
 
+# This machine, as Go and Kubernetes name it: linux-amd64, darwin-arm64.
+platform() {
+  uname -sm | tr '[:upper:] ' '[:lower:]-' | sed 's/x86_64/amd64/; s/aarch64/arm64/'
+}
+
 # The image that deploy/install.yaml runs.
 default_image() {
   echo "laycan:$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")"

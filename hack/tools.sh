@@ -61,7 +61,7 @@ envtest_sha512() {
 
 from_envtest() {
   local dir=$1 platform expected archive
-  platform=$(uname -sm | tr '[:upper:] ' '[:lower:]-' | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  platform=$(platform)
   expected=$(envtest_sha512 "$platform") || die "there is no envtest archive for $platform"
   archive=envtest-v$envtest-$platform.tar.gz
   echo "Fetching $archive"

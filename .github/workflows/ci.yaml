@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, test-properties, simulation, test-page, e2e]
+        target: [lint, test, test-properties, simulation, test-page, test-release, e2e]
         include:
           - {target: simulation, settings: PROFILE=dev SEEDS=200}
           - {target: e2e, settings: ON=kind}
@@ -36,7 +36,7 @@ jobs:
         with:
           key: ${{ matrix.target }}
       # hack/tools.sh gets its programs with this.
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - if: matrix.target == 'lint'

@@ -151,7 +151,7 @@ impl BookedRoom {
         let earlier_node = earlier.and_then(|earlier| earlier.node);
         let suits = |slot: &Slot| match (slot.node, pod.node.or(earlier_node)) {
             (Some(booked), Some(placed)) => booked == placed,
-            (Some(booked), None) => pod.is_gated() && pod.allows(root.nodes[booked].info),
+            (Some(booked), None) => pod.awaits_a_node() && pod.allows(root.nodes[booked].info),
             (None, _) => true,
         };
         // It keeps its cover if its booking has moved to other nodes, which will follow it back.

@@ -64,7 +64,8 @@ fn expired() -> Event {
 
 fn time_limit(workload: Option<&Workload>) -> Event {
     let remedy = match workload.filter(|workload| workload.admission.is_some()) {
-        Some(workload) => format!("set spec.active of Workload {} to true", workload.name),
+        // Kueue 0.17 does not queue it again if it is only made active.
+        Some(workload) => format!("delete Workload {}, which Kueue makes anew", workload.name),
         None => format!("change the annotation {}", annotation::DURATION),
     };
     let message =

@@ -45,3 +45,19 @@ fn the_reservations_that_a_release_left_in_a_cluster_stand_as_they_are() {
         32
     );
 }
+
+/// The file is what that release's `simulate -o json` printed at [`NOW`].
+#[test]
+fn a_series_keeps_the_days_that_a_release_booked_though_a_cron_job_has_others() {
+    let text = std::fs::read(repository("tests/cli/stored/0.1.0-every-day.json")).unwrap();
+    // A Friday, past the end of what was stored.
+    let next_start = |text: &[u8]| {
+        let Simulated(read) = simulate(text, "2027-01-15T12:00:00Z");
+        read["items"][1]["status"]["start"].clone()
+    };
+    assert_eq!(next_start(&text), "2027-01-16T00:00:00Z");
+
+    let mut new: Value = serde_json::from_slice(&text).unwrap();
+    new["items"][1].as_object_mut().unwrap().remove("status");
+    assert_eq!(next_start(new.to_string().as_bytes()), "2027-01-18T00:00:00Z");
+}

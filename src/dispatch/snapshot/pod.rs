@@ -63,6 +63,11 @@ impl Pod<'_> {
         self.record.is_some_and(|record| record.booked)
     }
 
+    /// It is gated, or is booked and unbound, and it is the scheduler that chooses its node.
+    pub fn awaits_a_node(&self) -> bool {
+        self.record.is_none_or(|record| record.booked && record.node.is_none() && !self.is_bound())
+    }
+
     /// Whether it is released, and nothing has been done to end it.
     pub fn is_live(&self) -> bool {
         !self.is_gated()

@@ -289,3 +289,25 @@ fn thousands_of_vast_workloads_do_not_hold_up_one_of_another_namespace() {
     assert_eq!(plan.workloads.orders, [("small-0".into(), WorkloadOrder::Borrow)].into());
     assert!(plan.actions.is_empty() && plan.events.is_empty());
 }
+
+#[test]
+fn a_pod_that_kueue_starts_without_the_gate_is_covered_before_and_after_it_is_bound() {
+    for (names_nodes, node) in [(false, "n0"), (true, "n0"), (true, "n1")] {
+        let mut world = World::new(2, names_nodes);
+        world.submit("job", (0, HOUR), (1, 8), &["n0"]);
+        world.put("other", Some("b"), 8, if node == "n0" { "n1" } else { "n0" });
+        world.edit_job("job", |job| {
+            (job.info.may_have_ungated_pods, job.obeys) = (true, false);
+            job.info.activity = Activity::Running { since: 0, is_restartable: false };
+        });
+        world.join("job-0", "job", 8);
+        world.edit("job-0", |pod| pod["spec"]["schedulingGates"] = json!(null));
+        world.unschedulable.push("job-0".into());
+        world.run_until(2);
+        world.unschedulable.clear();
+        world.run_until(100);
+        assert_eq!((world.orders(), world.nodes_of("job")), (vec![], vec![node]), "{names_nodes}");
+        assert_eq!(world.usage.reservations["job-0"].get(GPU), 8);
+        assert_eq!(world.last_reason("job-0"), None);
+    }
+}

@@ -433,7 +433,7 @@ impl World {
                     for (key, value) in patch["metadata"]["annotations"].as_object().unwrap() {
                         pod["metadata"]["annotations"][key] = value.clone();
                     }
-                    for (field, value) in patch["spec"].as_object().unwrap() {
+                    for (field, value) in patch["spec"].as_object().into_iter().flatten() {
                         pod["spec"][field] = value.clone();
                     }
                 }),

@@ -39,6 +39,8 @@ async fn health_follows_the_verdict() {
     let start = tomorrow();
     cluster.apply(gpu_queue("pool", 8)).await;
     assert_eq!(health(&gpu_queue("pool", 8)).await, "Progressing");
+    let unjudged = json!({"kind": "Reservation", "metadata": {"generation": 1}, "status": {"observedGeneration": -1}});
+    assert_eq!(health(&unjudged).await, "Progressing");
     let mut pool = cluster.wait_for_condition(QUEUE, "pool", "Ready", "True").await;
     assert_eq!(health(&pool).await, "Healthy");
     pool["metadata"]["generation"] = json!(2);

@@ -9,7 +9,7 @@ async fn in_its_namespace(cluster: &Cluster, args: &[&str]) -> String {
 }
 
 /// Waits until two replicas are ready, and no other is left.
-async fn replicas(cluster: &Cluster) -> Vec<Value> {
+pub async fn replicas(cluster: &Cluster) -> Vec<Value> {
     eventually("two ready replicas", async || {
         let pods = cluster.api_in(POD, OPERATOR_NAMESPACE).list(&Default::default()).await.unwrap();
         let pods: Vec<_> = pods.items.iter().map(|pod| json!(pod)).collect();

@@ -154,13 +154,13 @@ async fn a_job_out_of_time_is_deactivated(site: &Site) {
     let job = queued_job("slow", "limit", 1, 3600).annotate("", "duration", "20s");
     cluster.create(JOB, job.annotate("", "at-end", "Stop")).await;
     let pod = run_pods(cluster, "slow", 1).await.remove(0);
-    assert!(site.event("slow", "TimeLimit").await.contains("spec.active"));
+    assert!(site.event("slow", "TimeLimit").await.contains("delete Workload"));
     let is_out = |it: &Value| is_inactive(it) && it["status"]["admission"].is_null();
     let workload = site.workload("slow", "deactivated", is_out).await;
     cluster.wait_until_gone(POD, &pod).await;
 
     cluster.kubectl(&["annotate", "--overwrite", "job/slow", "laycan.dev/duration=1h"]).await;
-    cluster.patch(WORKLOAD, name_of(&workload), json!({"spec": {"active": true}})).await;
+    cluster.delete(WORKLOAD, name_of(&workload)).await;
     run_pods(cluster, "slow", 1).await;
 }
 

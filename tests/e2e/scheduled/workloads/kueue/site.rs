@@ -95,7 +95,7 @@ impl Site {
         .await;
     }
 
-    /// A pool, and a ClusterQueue and a LocalQueue of its name behind the AdmissionCheck `laycan`.
+    /// A pool, and a ClusterQueue and a LocalQueue of its name behind the AdmissionCheck `booking`.
     pub async fn add_queues(&self, name: &str, nodes: usize, pool: Value, node_labels: Value) {
         self.cluster.add_pool(name, nodes, pool).await;
         let object = |kind, name: &str, spec| json!({"apiVersion": API, "kind": kind, "metadata": {"name": name}, "spec": spec});
@@ -103,10 +103,10 @@ impl Site {
         let quota = json!({
             "namespaceSelector": {},
             "resourceGroups": [{"coveredResources": [GPU], "flavors": [flavor]}],
-            "admissionChecksStrategy": {"admissionChecks": [{"name": "laycan"}]},
+            "admissionChecksStrategy": {"admissionChecks": [{"name": "booking"}]},
         });
         let items = [
-            object("AdmissionCheck", "laycan", json!({"controllerName": "laycan.dev/booking"})),
+            object("AdmissionCheck", "booking", json!({"controllerName": "laycan.dev/booking"})),
             object("ResourceFlavor", name, json!({"nodeLabels": node_labels})),
             object("ClusterQueue", name, quota),
             object("LocalQueue", name, json!({"clusterQueue": name})),
