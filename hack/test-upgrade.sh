@@ -29,6 +29,7 @@ prepare() {
 # reservation NAME PODS FIELD
 reservation() {
   kubectl create -f - >/dev/null <<YAML
+---
 {apiVersion: laycan.dev/v1alpha1, kind: Reservation, metadata: {name: $1},
  spec: {queueName: pool, $3, requests: [{name: w, count: $2, resources: {$device: 1}, duration: 1h}]}}
 YAML
@@ -39,6 +40,7 @@ in_hours() { date --utc --date "@$((began + $1 * 3600))" +%FT%TZ; }
 # run_pod NAME LABEL
 run_pod() {
   kubectl create -f - <<YAML
+---
 {apiVersion: v1, kind: Pod, metadata: {name: $1, labels: {$2}},
  spec: {containers: [{name: main, image: "busybox:e2e", resources: {limits: {$device: 1}}}]}}
 YAML
@@ -49,7 +51,7 @@ YAML
 
 # Pairs that each want three of the five devices in the same hour.
 compete() {
-  local hour=30
+  local hour=$((30 + pairs))
   until [[ -e $work/stop ]]; do
     hour=$((hour + 1))
     reservation "rival-$hour-a" 3 "start: $(in_hours "$hour")"
@@ -71,7 +73,7 @@ promises_and_pods() {
 
 # change IMAGE HELM_ARG...
 change() {
-  local image=$1 competitor pairs winners
+  local image=$1 competitor winners
   shift
   promises_and_pods | sort >"$work/before"
   rm -f "$work/stop"
@@ -91,18 +93,17 @@ change() {
   [[ $(wc -l <<<"$winners") == "$pairs" && $(cut -d - -f 2 <<<"$winners" | sort -u | wc -l) == "$pairs" ]] ||
     die "of $pairs pairs, these are booked: $winners"
   echo "On $image, $(wc -l <"$work/before") bookings and pods are as they were, and one of each of $pairs pairs is booked."
-  # The next pairs are for other hours.
-  began=$((began + pairs * 3600))
 }
 
 beside_kubelet() {
-  began=$(date +%s)
+  began=$(date +%s) pairs=0
   ctr -n k8s.io images import "$work/old.tar"
   ctr -n k8s.io images import "$work/new.tar"
   kubectl patch node laycan-test --subresource=status --type=merge \
     -p "{\"status\": {\"capacity\": {\"$device\": \"5\"}, \"allocatable\": {\"$device\": \"5\"}}}"
   helm install laycan "$work/old/deploy/chart" -n laycan-system --create-namespace --set image.tag=old --wait
   kubectl create -f - <<YAML
+---
 {apiVersion: laycan.dev/v1alpha1, kind: Queue, metadata: {name: pool},
  spec: {nodeSelector: {matchLabels: {kubernetes.io/hostname: laycan-test}}, placement: Nodes, horizon: 60d}}
 YAML

@@ -11,3 +11,6 @@ spec:
   authentication:
     userName: laycan
   access: Anonymous
+  proxy:
+    # The default would also show every Spark driver's environment to callers with no token.
+    allowedPaths: [/Reef/v1/Driver]

@@ -169,6 +169,10 @@ pub struct Proxy {
         inner(length(max = 256), pattern(r"^(/([^/*]+|\*))*(/|/\*\*|/[^/*]+|/\*)$"))
     )]
     pub allowed_paths: Option<Vec<String>>,
+    /// How long a master may take to begin a page, in seconds. Default: 8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 300))]
+    pub timeout_seconds: Option<i32>,
     /// The address of YARN's web proxy, if it runs apart from the ResourceManagers. Default:
     /// `yarn.web-proxy.address` in `yarnSite`.
     #[serde(default, skip_serializing_if = "Option::is_none")]

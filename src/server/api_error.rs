@@ -61,11 +61,13 @@ pub(crate) struct ApiError {
     pub message: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     endpoints: Vec<yarn::Failure>,
+    #[serde(flatten)]
+    ending: Box<yarn::Ending>,
 }
 
 impl ApiError {
     pub fn new(reason: HttpReason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), endpoints: Vec::new() }
+        Self { reason, message: message.into(), endpoints: Vec::new(), ending: Box::default() }
     }
 }
 
@@ -83,7 +85,15 @@ impl From<yarn::Error> for ApiError {
             ErrorReason::Busy => HttpReason::Busy,
             ErrorReason::ClusterNotReady => HttpReason::ClusterNotReady,
         };
-        Self { endpoints: error.failures().to_vec(), ..Self::new(reason, error.to_string()) }
+        let ending = match &error {
+            yarn::Error::NotRunning { ending, .. } => ending.clone().into(),
+            _ => Box::default(),
+        };
+        Self {
+            endpoints: error.failures().to_vec(),
+            ending,
+            ..Self::new(reason, error.to_string())
+        }
     }
 }
 

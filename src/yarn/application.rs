@@ -15,17 +15,32 @@ pub(crate) struct Application {
     pub user: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub application_type: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     pub phase: Phase,
     /// One of YARN's public states, or a later release's word unchanged.
     pub state: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub final_status: Option<String>,
+    /// Why it waits, or how it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnostics: Option<String>,
+    /// In percent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submitted_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub master: Option<ApplicationMaster>,
+    /// Whoever asked may not view it, so YARN has left out its times and its master.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hidden_by_acl: bool,
     pub source: Source,
 }
 

@@ -1,8 +1,10 @@
 //! Everything needed to talk to one YARN cluster, wherever it was read from.
 
+use std::time::Duration;
+
 use reqwest::Url;
 
-use super::{dial::may_dial, kerberos, proxy::AllowedPaths, text::excerpt};
+use super::{dial::may_dial, kerberos, limits::DEADLINE, proxy::AllowedPaths, text::excerpt};
 
 /// More than any real cluster has, and few enough to probe at once.
 const MAX_ENDPOINTS: usize = 16;
@@ -19,6 +21,8 @@ pub(crate) struct Config {
     pub ca_bundle: Option<Vec<u8>>,
     pub credentials: Credentials,
     pub allowed_paths: AllowedPaths,
+    /// How long a page may take to begin, if not as long as a lookup.
+    pub page_timeout: Option<Duration>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -74,6 +78,11 @@ impl Config {
             }
             _ => Ok(()),
         }
+    }
+
+    /// By how much a page may take longer to begin than a lookup to end.
+    pub fn extra_time_for_pages(&self) -> Duration {
+        self.page_timeout.unwrap_or_default().saturating_sub(DEADLINE)
     }
 
     /// With no trailing slash.

@@ -2,7 +2,7 @@
 //!
 //! A variant's text from a caller or a server has been through [`excerpt`](super::text::excerpt).
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ pub(crate) enum Error {
     InvalidAppId(String),
     #[error("{0:?} is not a Kubernetes name")]
     InvalidName(String),
+    #[error("give a name, a tag or both, of 1 to {limit} bytes each")]
+    InvalidSearch { limit: usize },
     #[error("spec.application names nothing")]
     NoApplicationNamed,
     #[error("the path and query are over {limit} bytes")]
@@ -33,8 +35,12 @@ pub(crate) enum Error {
     NoSuchApplication(String),
     #[error("no such application: no Spark driver {name} in namespace {namespace}")]
     NoSuchDriver { namespace: String, name: String },
-    #[error("{id} is {state}, so it has no master")]
-    NotRunning { id: String, state: String },
+    #[error("{id} is {state}, so it has no master{ending}")]
+    NotRunning { id: String, state: String, ending: Ending },
+    #[error(
+        "{endpoint} has no such page, and the tracking URL is on another port; if YARN's web proxy runs apart, set proxy.url to {web_proxy}"
+    )]
+    NoWebProxy { endpoint: String, web_proxy: String },
     #[error("the master of {id} serves no pages; the web proxy points to {target}")]
     NoPages { id: String, target: String },
 
@@ -53,6 +59,8 @@ pub(crate) enum Error {
     Timeout { peer: String },
     #[error("too many proxied requests to this cluster are under way")]
     TooManyPages,
+    #[error("too many searches of this cluster are under way")]
+    TooManySearches,
 
     #[error("the YarnClusters have not been read yet")]
     ClustersUnread,
@@ -87,13 +95,15 @@ impl Error {
         match self {
             Self::InvalidAppId(_)
             | Self::InvalidName(_)
+            | Self::InvalidSearch { .. }
             | Self::NoApplicationNamed
             | Self::PathTooLong { .. }
             | Self::AmbiguousPath(_) => ErrorReason::Malformed,
             Self::PathNotAllowed(_) => ErrorReason::PathNotAllowed,
-            Self::NoSuchCluster(_) | Self::NoSuchApplication(_) | Self::NoSuchDriver { .. } => {
-                ErrorReason::NotFound
-            }
+            Self::NoSuchCluster(_)
+            | Self::NoSuchApplication(_)
+            | Self::NoWebProxy { .. }
+            | Self::NoSuchDriver { .. } => ErrorReason::NotFound,
             Self::NotRunning { .. } | Self::NoPages { .. } => ErrorReason::NoMaster,
             Self::ActiveRm(ActiveRmError::NoneActive(_)) => ErrorReason::NoActiveResourceManager,
             Self::ActiveRm(ActiveRmError::Refused(_)) => ErrorReason::AuthenticationRequired,
@@ -102,7 +112,7 @@ impl Error {
             | Self::NamespaceUnreadable(_)
             | Self::PageTooLarge { .. } => ErrorReason::UpstreamError,
             Self::Timeout { .. } => ErrorReason::Timeout,
-            Self::TooManyPages => ErrorReason::Busy,
+            Self::TooManyPages | Self::TooManySearches => ErrorReason::Busy,
             Self::ClustersUnread
             | Self::ClusterBeingRead
             | Self::ClusterUnusable(_)
@@ -126,6 +136,26 @@ pub(crate) enum ActiveRmError {
     NoneActive(Vec<Failure>),
     #[error("authentication required: {}", list(.0))]
     Refused(Vec<Failure>),
+}
+
+/// What is left of an application that is over.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Ending {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub final_status: Option<String>,
+    /// Where YARN's web proxy now sends its callers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history_url: Option<String>,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.final_status
+            .iter()
+            .try_for_each(|status| write!(f, "; its final status is {status}"))?;
+        self.history_url.iter().try_for_each(|url| write!(f, "; see {url}"))
+    }
 }
 
 /// What one endpoint did instead of answering.

@@ -75,6 +75,17 @@ impl HadoopXml {
         Ok(configuration)
     }
 
+    /// Lets a `${name}` that this file does not set come from `core-site.xml`. One that cannot be
+    /// read is passed over, since most files need nothing from it.
+    pub fn inherit(&mut self, core_site: &[u8]) {
+        let core = Self::parse(core_site, &|_| Ok(b"<configuration/>".into())).unwrap_or_default();
+        for name in core.effective.keys() {
+            if let (None, Some(value)) = (self.raw(name), core.raw(name)) {
+                self.variables.insert(name.clone(), value.into());
+            }
+        }
+    }
+
     /// Every property in order, those without a value and those that another overrides included.
     pub fn properties(&self) -> &[Property] {
         &self.properties

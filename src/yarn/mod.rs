@@ -22,20 +22,23 @@ pub(crate) mod proxy;
 mod registry;
 mod resolve;
 mod rm;
+mod search;
 mod single_flight;
 pub(crate) mod spark;
 #[cfg(test)]
 mod tests;
 mod text;
 mod tls;
+mod trust;
 pub(crate) mod yarn_site;
 
 pub(crate) use application::{Application, Phase, Source};
 pub(crate) use connection::{Config, Credentials, parse_endpoint};
-pub(crate) use error::{ActiveRmError, Error, ErrorReason, Failure};
+pub(crate) use error::{ActiveRmError, Ending, Error, ErrorReason, Failure};
 pub(crate) use names::{AppId, check_name};
 pub(crate) use registry::{Clusters, Registered, first_found};
 pub(crate) use resolve::{ResolveError, Resolver};
 pub(crate) use rm::Cluster;
+pub(crate) use search::{Found, Search};
 pub(crate) use single_flight::SingleFlight;
 pub(crate) use tls::{crypto_provider, install_crypto_provider};

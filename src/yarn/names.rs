@@ -12,22 +12,23 @@ impl FromStr for AppId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        if text.len() > 64 || !is_application_id(text) {
+        if text.len() > 64 || Self::numbers(text).is_none() {
             return Err(Error::InvalidAppId(excerpt(text)));
         }
         Ok(Self(text.to_owned()))
     }
 }
 
-fn is_application_id(text: &str) -> bool {
-    let numbers = text.strip_prefix("application_").and_then(|rest| rest.split_once('_'));
-    let Some((started, sequence)) = numbers else {
-        return false;
-    };
-    // Hadoop's own widths: older releases answer a larger number with a 500.
-    started.bytes().chain(sequence.bytes()).all(|byte| byte.is_ascii_digit())
-        && started.parse::<i64>().is_ok()
-        && sequence.parse::<i32>().is_ok()
+impl AppId {
+    /// When its ResourceManager started, and its number since then.
+    pub(super) fn numbers(text: &str) -> Option<(i64, i32)> {
+        let (started, sequence) = text.strip_prefix("application_")?.split_once('_')?;
+        if !started.bytes().chain(sequence.bytes()).all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        // Hadoop's own widths: older releases answer a larger number with a 500.
+        started.parse().ok().zip(sequence.parse().ok())
+    }
 }
 
 impl fmt::Display for AppId {

@@ -1,6 +1,11 @@
 //! From a YarnCluster's spec, and the ConfigMaps and Secrets that it names, to a [`Config`].
 
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use std::{collections::BTreeMap, time::Duration};
+
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{ConfigMap, Secret},
+};
 use kube::{Api, Client};
 
 use super::{
@@ -67,11 +72,15 @@ impl Resolver {
 
     pub async fn config(&self, spec: &YarnClusterSpec) -> Result<Config, ResolveError> {
         let proxy = spec.proxy.clone().unwrap_or_default();
-        let mut config = Config { rest_prefix: spec.rest_prefix.clone(), ..Config::default() };
+        let page_timeout =
+            proxy.timeout_seconds.map(|it| Duration::from_secs(it.unsigned_abs().into()));
+        let mut config =
+            Config { rest_prefix: spec.rest_prefix.clone(), page_timeout, ..Config::default() };
         if let Some(file) = &spec.yarn_site {
             let key = file.key.as_deref().unwrap_or("yarn-site.xml");
-            let xml = self.config_map(&file.config_map_name, key).await?;
-            let site = yarn_site::parse(&xml).map_err(SpecError::YarnSite)?;
+            let files = self.config_map(&file.config_map_name).await?;
+            let core_site = files.get("core-site.xml").unwrap_or_default();
+            let site = yarn_site::parse(files.get(key)?, core_site).map_err(SpecError::YarnSite)?;
             config.resource_managers = site.resource_managers;
             config.web_proxy = site.web_proxy;
         }
@@ -103,55 +112,64 @@ impl Resolver {
     async fn ca_bundle(&self, bundle: &CaBundle) -> Result<Vec<u8>, ResolveError> {
         let key = bundle.key.as_deref().unwrap_or("ca.crt");
         match (&bundle.config_map_name, &bundle.secret_name) {
-            (Some(name), _) => self.config_map(name, key).await,
-            (None, Some(name)) => self.secret(name, [key]).await.map(|[pem]| pem),
+            (Some(name), _) => Ok(self.config_map(name).await?.get(key)?.into()),
+            (None, Some(name)) => Ok(self.secret(name).await?.get(key)?.into()),
             (None, None) => Err(SpecError::NoCaBundle.into()),
         }
     }
 
     async fn credentials(&self, given: &Authentication) -> Result<Credentials, ResolveError> {
         if let Some(kerberos) = &given.kerberos {
-            let [keytab] = self.secret(&kerberos.secret_name, ["keytab"]).await?;
-            let mut identity =
-                kerberos::Identity::from_keytab(&keytab, kerberos.principal.as_deref())
-                    .map_err(SpecError::Keytab)?;
+            let secret = self.secret(&kerberos.secret_name).await?;
+            let mut identity = kerberos::Identity::from_keytab(
+                secret.get("keytab")?,
+                kerberos.principal.as_deref(),
+            )
+            .map_err(SpecError::Keytab)?;
             identity.kdcs.clone_from(&kerberos.kdcs);
             identity.service_principal.clone_from(&kerberos.service_principal);
             return Ok(Credentials::Kerberos(identity));
         }
         if let Some(basic) = &given.basic {
             let secret = &basic.secret_name;
-            let [username, password] = self.secret(secret, ["username", "password"]).await?;
+            let files = self.secret(secret).await?;
             return Ok(Credentials::Basic {
-                username: secret_text(secret, "username", &username)?,
-                password: secret_text(secret, "password", &password)?,
+                username: secret_text(secret, "username", files.get("username")?)?,
+                password: secret_text(secret, "password", files.get("password")?)?,
             });
         }
         Ok((given.user_name.clone()).map_or(Credentials::None, Credentials::UserName))
     }
 
-    async fn config_map(&self, name: &str, key: &str) -> Result<Vec<u8>, ResolveError> {
+    async fn config_map(&self, name: &str) -> Result<Files, ResolveError> {
         let object = format!("ConfigMap {}/{name}", self.namespace);
         let api = Api::<Lenient<ConfigMap>>::namespaced(self.client.clone(), &self.namespace);
         let map = found(&object, api.get_opt(name).await)?;
-        let text = map.data.and_then(|mut data| data.remove(key));
-        (text.map(String::into_bytes))
-            .or_else(|| Some(map.binary_data?.remove(key)?.0))
-            .ok_or_else(|| no_key(&object, key))
+        let mut data = map.binary_data.unwrap_or_default();
+        data.extend(
+            map.data.into_iter().flatten().map(|(key, text)| (key, ByteString(text.into()))),
+        );
+        Ok(Files { object, data })
     }
 
-    async fn secret<const N: usize>(
-        &self,
-        name: &str,
-        keys: [&str; N],
-    ) -> Result<[Vec<u8>; N], ResolveError> {
+    async fn secret(&self, name: &str) -> Result<Files, ResolveError> {
         let object = format!("Secret {}/{name}", self.namespace);
         let api = Api::<Lenient<Secret>>::namespaced(self.client.clone(), &self.namespace);
-        let mut data = found(&object, api.get_opt(name).await)?.data.unwrap_or_default();
-        match keys.iter().find(|key| !data.contains_key(**key)) {
-            Some(key) => Err(no_key(&object, key)),
-            None => Ok(keys.map(|key| data.remove(key).unwrap_or_default().0)),
-        }
+        let data = found(&object, api.get_opt(name).await)?.data.unwrap_or_default();
+        Ok(Files { object, data })
+    }
+}
+
+/// The contents of a ConfigMap or a Secret.
+struct Files {
+    object: String,
+    data: BTreeMap<String, ByteString>,
+}
+
+impl Files {
+    fn get(&self, key: &str) -> Result<&[u8], ResolveError> {
+        let missing = || ResolveError::NoKey { object: self.object.clone(), key: excerpt(key) };
+        Ok(&self.data.get(key).ok_or_else(missing)?.0)
     }
 }
 
@@ -169,10 +187,6 @@ fn found<T>(object: &str, answer: kube::Result<Option<Lenient<T>>>) -> Result<T,
         Ok(None) => Err(ResolveError::NoObject { object }),
         Err(error) => Err(ResolveError::ApiServer { object, cause: root_cause(&error) }),
     }
-}
-
-fn no_key(object: &str, key: &str) -> ResolveError {
-    ResolveError::NoKey { object: object.to_owned(), key: excerpt(key) }
 }
 
 #[cfg(test)]

@@ -33,10 +33,13 @@ pub(crate) enum SiteError {
     NoIds,
 }
 
-pub(crate) fn parse(bytes: &[u8]) -> Result<Site, SiteError> {
+/// `core_site` may be empty.
+pub(crate) fn parse(bytes: &[u8], core_site: &[u8]) -> Result<Site, SiteError> {
     let refuse =
         |_: &str| Err(io::Error::other("it is not followed; paste the included properties in"));
-    let properties = Properties(HadoopXml::parse(bytes, &refuse)?);
+    let mut file = HadoopXml::parse(bytes, &refuse)?;
+    file.inherit(core_site);
+    let properties = Properties(file);
     let https = properties.get("yarn.http.policy")?;
     let (scheme, address_key, port) = match https {
         Some(policy) if policy.eq_ignore_ascii_case("HTTPS_ONLY") => {
@@ -123,7 +126,7 @@ mod tests {
     }
 
     fn endpoints(xml: impl AsRef<[u8]>) -> Result<String, SiteError> {
-        let urls = parse(xml.as_ref())?.resource_managers;
+        let urls = parse(xml.as_ref(), b"")?.resource_managers;
         Ok(urls.iter().map(Url::as_str).collect::<Vec<_>>().join(" "))
     }
 
@@ -182,7 +185,7 @@ mod tests {
     fn a_web_proxy_counts_only_if_it_runs_apart() {
         let proxy = |address| {
             let site = xml(&[("@hostname", "rm"), ("yarn.web-proxy.address", address)]);
-            parse(site.as_bytes()).unwrap().web_proxy.map(String::from)
+            parse(site.as_bytes(), b"").unwrap().web_proxy.map(String::from)
         };
         assert_eq!(proxy("rm:20888").as_deref(), Some("http://rm:20888/"));
         assert_eq!(proxy("rm:8088"), None);
@@ -224,5 +227,19 @@ mod tests {
             let error = endpoints(site).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
+    }
+
+    #[test]
+    fn a_variable_may_come_from_core_site() {
+        let file = |name, value| {
+            format!(
+                "<configuration><property><name>{name}</name><value>{value}</value></property></configuration>"
+            )
+        };
+        let (site, core) =
+            (file("yarn.resourcemanager.hostname", "rm.${domain}"), file("domain", "example"));
+        let found = parse(site.as_bytes(), core.as_bytes()).unwrap().resource_managers;
+        assert_eq!(found[0].as_str(), "http://rm.example:8088/");
+        assert!(parse(site.as_bytes(), b"<").unwrap_err().to_string().contains("${domain}"));
     }
 }

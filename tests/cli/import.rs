@@ -114,18 +114,21 @@ fn capacities_in_every_spelling() {
 }
 
 #[test]
-fn a_maximum_of_zero_is_no_limit_unless_it_shuts_a_legacy_queue() {
-    let settings = "root.queues=minus,zero,shut,gpus
+fn a_maximum_of_zero_shuts_a_queue_only_in_legacy_mode() {
+    let settings = "root.queues=minus,shut,gpus
         root.minus.maximum-capacity=-1
-        root.zero.capacity=50
-        root.zero.maximum-capacity=0
+        root.shut.capacity=100
         root.shut.maximum-capacity=0
         root.gpus.maximum-capacity=[memory=8Gi,yarn.io/gpu=0]";
     let imported = import(settings);
     assert_eq!(imported.names(|q| q["spec"]["maxCapacity"].is_object()), ["gpus", "shut"]);
     assert_eq!(imported.spec("shut", "maxCapacity"), json!({"default": "0%"}));
     assert_eq!(imported.spec("gpus", "maxCapacity"), json!({"memory": "8Gi"}));
-    imported.assert_reports(&["root.zero.maximum-capacity: YARN reads", "nvidia.com/gpu has none"]);
+    imported.assert_reports(&[
+        "shut: its maximum is below",
+        "nvidia.com/gpu has none",
+        "YARN ignores it",
+    ]);
     let modern = format!("{settings}\nyarn.scheduler.capacity.legacy-queue-mode.enabled=false");
     assert_eq!(import(&modern).spec("shut", "maxCapacity"), Value::Null);
 }
@@ -237,7 +240,7 @@ fn exactly_the_keys_that_are_not_carried_over_are_listed() {
     let imported = import(
         "root.queues=a
         root.a.capacity=10
-        root.a.capacity=20
+        root.a.capacity=100
         root.a.state=RUNNING
         root.a.user-limit-factor=2
         root.a.maximum-capacity=
@@ -396,4 +399,48 @@ fn wrong_files_and_flags_are_refused() {
         let error = try_import(file, flags).unwrap_err();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_queue_with_no_key_for_a_label_is_kept_off_its_nodes() {
+    let imported = import(
+        "root.queues=ml,bi
+        root.ml.capacity=50
+        root.bi.capacity=50
+        root.ml.accessible-node-labels.gpu.capacity=100",
+    );
+    assert_eq!(
+        imported.names(|q| q["spec"]["maxCapacity"] == json!({"default": "0%"})),
+        ["gpu-bi"]
+    );
+    imported.assert_reports(&["root.bi.accessible-node-labels.gpu.capacity: is not set"]);
+}
+
+#[test]
+fn the_maximum_of_the_root_limits_its_children() {
+    let imported = import("root.queues=a,b\nroot.maximum-capacity=50\nroot.a.maximum-capacity=70");
+    assert_eq!(imported.spec("a", "maxCapacity"), json!({"default": "35%"}));
+    assert_eq!(imported.spec("b", "maxCapacity"), json!({"default": "50%"}));
+}
+
+#[test]
+fn what_yarn_would_refuse_is_imported_with_a_warning() {
+    for (a, b, below, warning) in [
+        ("40%", "60", "100", "the % sign"),
+        ("40", "50", "100", "do not sum to 100"),
+        ("40", "1w", "100", "mix percentages"),
+        ("[memory=1024]", "[memory=1024]", "100", "are not absolute"),
+    ] {
+        let settings = format!(
+            "root.queues=a,b\nroot.a.capacity={a}\nroot.b.capacity={b}\nroot.a.queues=c\nroot.a.c.capacity={below}"
+        );
+        import(&settings).assert_reports(&["YARN would refuse", warning]);
+    }
+}
+
+#[test]
+fn a_prefix_keeps_two_clusters_apart() {
+    let file = xml("root.queues=default\nroot.default.accessible-node-labels=gpu");
+    let imported = Imported::new(&file, &[&POOL[..], &["--prefix", "emr"]].concat());
+    assert_eq!(imported.names(|_| true), ["emr-default", "emr-gpu", "emr-gpu-default", "emr-root"]);
 }

@@ -88,9 +88,23 @@ async fn the_command_signs_in(site: &Site, kdc: &Kdc, laycan: &Laycan, expected:
         let common = [expected["id"].as_str().unwrap(), "-o", "json", "--ca-file", &ca];
         laycan_am(&[&common, flags].concat(), &environment).await
     };
-    for flags in [&["--negotiate"][..], &["--keytab", keytab.to_str().unwrap()]] {
+    let sha2 = kdc.keytab_with(&["ipa"], "aes256-cts-hmac-sha384-192");
+    for flags in [
+        &["--negotiate"][..],
+        &["--keytab", keytab.to_str().unwrap()],
+        &["--keytab", sha2.to_str().unwrap()],
+    ] {
         let printed = am(flags).await.unwrap();
         assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), *expected);
+    }
+    for (user, session_cipher, defaults) in [
+        ("grace", "aes256-cts-hmac-sha384-192", ""),
+        ("alan", "aes128-cts-hmac-sha256-128", "ccache_type = 3"),
+    ] {
+        let config = kdc.kinit_with(user, session_cipher, defaults);
+        let args = [expected["id"].as_str().unwrap(), "--negotiate", "--ca-file", &ca];
+        let printed = laycan_am(&args, &[environment[0], ("KRB5_CONFIG", &config)]).await;
+        assert!(printed.unwrap().contains("Running"));
     }
     let refusal = am(&[]).await.unwrap_err();
     assert!(refusal.contains("authentication required"), "{refusal}");

@@ -57,6 +57,7 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
     let node_url = site.url("yarn.nodemanager.webapp.address");
     let mut expected = json!({
         "id": id, "name": "wordcount", "user": "ada", "queue": "default",
+        "applicationType": "YARN", "progress": 0.0, "submittedAt": found["submittedAt"].as_str().unwrap(),
         "phase": "Running", "state": "RUNNING", "finalStatus": "UNDEFINED", "attempt": 1,
         "master": {
             "host": "localhost",
@@ -68,6 +69,12 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
     if let Some(address) = rpc_address {
         expected["master"]["rpcAddress"] = json!(address);
     }
+    if let Some(diagnostics) = found.get("diagnostics") {
+        expected["diagnostics"] = diagnostics.clone();
+    }
+    if site.version != "2.2.0" {
+        expected["tags"] = json!(["of-wordcount"]);
+    }
     assert_eq!(found, expected);
     record("info", "info", &id).await;
     record("running", &format!("apps/{id}"), &id).await;
@@ -75,6 +82,16 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
 
     the_command_agrees(&site, &laycan, &expected).await;
     pages_come_through(&laycan, &id).await;
+    if proxy_key != WEB {
+        laycan.add_cluster("apart", json!({"resourceManagers": [rm.url]})).await;
+        laycan.wait_for_cluster("apart", "Active").await;
+        let page = laycan.get(&format!("/v1/yarn/apart/proxy/{id}/api/v1/echo")).await.body;
+        assert!(page.contains(&format!("set proxy.url to {}", site.url(proxy_key))), "{page}");
+    }
+
+    if site.version == "3.4.1" {
+        a_slow_page_may_be_given_longer(&site, &laycan, &id).await;
+    }
 
     let pending = laycan.wait_for_phase("prod", &waiting, "Pending").await;
     assert_eq!((&pending["state"], pending.get("master")), (&json!("ACCEPTED"), None));
@@ -91,6 +108,71 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
     assert_eq!([&ended["state"], &ended["finalStatus"]], ["FINISHED", "FAILED"]);
     assert_eq!(ended["master"].get("rpcAddress"), None);
     record("finished-failed", &format!("apps/{id}"), &id).await;
+    assert_eq!(ended["diagnostics"], "told to finish");
+    let refusal = laycan.get(&format!("/v1/yarn/prod/proxy/{id}/api/v1/echo")).await.json();
+    assert_eq!(refusal["finalStatus"], "FAILED");
+    assert!(
+        refusal["historyUrl"].as_str().unwrap().starts_with("http://history.invalid/"),
+        "{refusal}"
+    );
+
+    let again = node.command("submit wordcount unmanaged").await;
+    searches_find(&site, &laycan, [&again, &id]).await;
+}
+
+async fn searches_find(site: &Site, laycan: &Laycan, newest_first: [&str; 2]) {
+    let ids = |found: Value| {
+        Vec::from_iter(found["items"].as_array().unwrap().iter().map(|it| it["id"].clone()))
+    };
+    let search = async |query: &str| laycan.get(&format!("/v1/yarn/prod/apps?{query}")).await;
+    assert_eq!(ids(search("name=wordcount").await.json()), newest_first);
+    assert_eq!(search("name=word").await.json(), json!({"items": [], "total": 0}));
+    assert_eq!([search("").await.status, search("nam=a").await.status], [400, 400]);
+    assert_eq!(get(laycan.url("/v1/yarn/prod/apps?name=wordcount")).await.status, 401);
+    // 2.2 has no tags.
+    let tagged = if site.version == "2.2.0" { &[][..] } else { &newest_first };
+    assert_eq!(ids(search("tag=Of-Wordcount").await.json()), tagged);
+
+    let text = laycan_am(&["--name", "wordcount", "--rm", &site.url(WEB)], &[]).await.unwrap();
+    let firsts: Vec<_> = text.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(firsts, newest_first);
+}
+
+#[tokio::test]
+async fn a_lookup_says_why_it_waits_and_when_an_acl_hides_the_master() {
+    let queue =
+        "<property><name>yarn.scheduler.capacity.root.KEY</name><value>VALUE</value></property>";
+    let settings =
+        [("queues", "default"), ("default.capacity", "100"), ("acl_administer_queue", "root")];
+    let settings = settings.map(|(key, value)| queue.replace("KEY", key).replace("VALUE", value));
+    let site = Site::new("3.4.1")
+        .set("yarn.acl.enable", "true")
+        .set("yarn.admin.acl", "root")
+        .capacity_scheduler(&format!("<configuration>{}</configuration>", settings.concat()));
+    let mut rm = site.start(&["resourcemanager"]).await;
+    let (id, url) = (rm.command("submit wordcount managed").await, rm.url.clone());
+    let shows = async |flags: &[&str], part: &str| {
+        eventually(part, async || {
+            let text = laycan_am(&[&[&id, "--rm", &url], flags].concat(), &[]).await?;
+            if text.contains(part) { Ok(text) } else { Err(text) }
+        })
+        .await
+    };
+    shows(&["--user", "ada"], "cluster resource is empty").await;
+
+    let _node = site.start_node().await;
+    assert!(!shows(&["--user", "ada"], "Host:").await.contains("Hidden:"));
+    assert!(!shows(&["--user", "eve"], "Hidden:").await.contains("Host:"));
+}
+
+async fn a_slow_page_may_be_given_longer(site: &Site, laycan: &Laycan, id: &str) {
+    let spec = json!({"resourceManagers": [site.url(WEB)], "proxy": {"timeoutSeconds": 60}});
+    laycan.add_cluster("patient", spec).await;
+    laycan.wait_for_cluster("patient", "Active").await;
+    let slow = async |cluster| {
+        laycan.get(&format!("/v1/yarn/{cluster}/proxy/{id}/api/v1/slow")).await.status
+    };
+    assert_eq!(tokio::join!(slow("prod"), slow("patient")), (504, 200));
 }
 
 async fn the_command_agrees(site: &Site, laycan: &Laycan, expected: &Value) {
@@ -119,6 +201,7 @@ async fn pages_come_through(laycan: &Laycan, id: &str) {
         assert_eq!(driver.body, DRIVER);
         assert_eq!(driver.headers.get("set-cookie"), None);
     }
+    assert_eq!(laycan.get(&format!("/proxy/redirect/{id}/Reef/v1/Driver/")).await.body, DRIVER);
     let echo = laycan.get(&format!("/proxy/{id}/api/v1/echo?a=1&doAs=yarn")).await.body;
     assert!(echo.starts_with("/api/v1/echo?a=1&user.name=lc "), "{echo}");
     assert!(!echo.contains(&laycan.token), "{echo}");

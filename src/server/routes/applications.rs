@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Json, Router,
     body::Body,
-    extract::{Request, State},
+    extract::{Query, Request, State},
     http::{HeaderMap, Method, request::Parts},
     response::{IntoResponse, Response},
     routing::any,
@@ -23,12 +23,13 @@ use prometheus_client::{
     },
     registry::{Registry, Unit},
 };
-use tokio::time::{Instant, timeout};
+use serde::Serialize;
+use tokio::time::{Instant, timeout_at};
 
 use crate::{
     server::{ApiError, Callers, HttpReason, Permission},
     yarn::{
-        self, AppId, Cluster, Clusters,
+        self, AppId, Cluster, Clusters, Search,
         proxy::{self, ProxyPath},
         spark,
     },
@@ -38,6 +39,18 @@ use crate::{
 const DEADLINE: Duration = Duration::from_millis(9500);
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+enum Answer {
+    Whole(Response),
+    /// Yet to be fetched, in the time that its cluster allows.
+    Page(Arc<Cluster>, AppId, ProxyPath),
+}
+
+impl Answer {
+    fn json(body: impl Serialize) -> Self {
+        Self::Whole(Json(body).into_response())
+    }
+}
 
 struct ApplicationRoutes {
     clusters: Clusters,
@@ -90,9 +103,15 @@ async fn handle(State(routes): State<Arc<ApplicationRoutes>>, request: Request) 
     let (request, _) = request.into_parts();
     // Split here rather than by the router, which would decode the master's path.
     let segments: Vec<_> = request.uri.path().split('/').skip(1).collect();
-    let answer = timeout(DEADLINE, routes.answer(&segments, &request)).await;
-    let answer =
-        answer.unwrap_or_else(|_| Err(ApiError::new(HttpReason::Timeout, "no answer in time")));
+    let answer = match by(started + DEADLINE, routes.answer(&segments, &request)).await {
+        Ok(Answer::Whole(response)) => Ok(response),
+        Ok(Answer::Page(cluster, id, page)) => {
+            let deadline = started + DEADLINE + cluster.config().extra_time_for_pages();
+            let fetch = async { Ok(proxy::fetch(&cluster, &id, &page, &request.headers).await?) };
+            by(deadline, fetch).await.map(|page| page.map(Body::from_stream))
+        }
+        Err(refusal) => Err(refusal),
+    };
 
     let route = match segments[..] {
         ["proxy", ..] | [_, "yarn", _, "proxy", ..] => ("route", "proxy"),
@@ -107,7 +126,7 @@ async fn handle(State(routes): State<Arc<ApplicationRoutes>>, request: Request) 
 }
 
 impl ApplicationRoutes {
-    async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Response, ApiError> {
+    async fn answer(&self, segments: &[&str], request: &Parts) -> Result<Answer, ApiError> {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             let refusal = "only GET is served";
             return Err(ApiError::new(HttpReason::MethodNotAllowed, refusal));
@@ -119,23 +138,42 @@ impl ApplicationRoutes {
             ["v1", "yarn", cluster, "apps", id] | ["v1", "yarn", cluster, "apps", id, ""] => {
                 let id = id.parse()?;
                 let cluster = self.named(cluster, "apps", &id, headers).await?;
-                Ok(Json(cluster.lookup(&id).await?).into_response())
+                Ok(Answer::json(cluster.lookup(&id).await?))
             }
-            ["v1", "yarn", cluster, "proxy", id, ref rest @ ..] => {
+            ["v1", "yarn", cluster, "apps"] => self.search(cluster, request).await,
+            // `redirect` is where a master sends a caller that has not come through a proxy.
+            ["v1", "yarn", cluster, "proxy", "redirect", id, ref rest @ ..]
+            | ["v1", "yarn", cluster, "proxy", id, ref rest @ ..] => {
                 let (id, page) = (id.parse()?, page(rest)?);
                 let cluster = self.named(cluster, "proxy", &id, headers).await?;
-                proxy(&cluster, &id, &page, headers).await
+                Ok(Answer::Page(cluster, id, page))
             }
-            ["proxy", id, ref rest @ ..] => {
+            ["proxy", "redirect", id, ref rest @ ..] | ["proxy", id, ref rest @ ..] => {
                 let (id, page) = (id.parse()?, page(rest)?);
                 let cluster = self.find_cluster(&id, &page, headers).await?;
-                proxy(&cluster, &id, &page, headers).await
+                Ok(Answer::Page(cluster, id, page))
             }
             ["v1", "namespaces", namespace, "spark", name] => {
                 self.spark(namespace, name, headers).await
             }
             _ => Err(ApiError::new(HttpReason::NoSuchRoute, "no such route")),
         }
+    }
+
+    /// Never anonymous: that opens a cluster only to those who know an id.
+    async fn search(&self, name: &str, request: &Parts) -> Result<Answer, ApiError> {
+        yarn::check_name(name)?;
+        let Query(search) = Query::<Search>::try_from_uri(&request.uri)
+            .map_err(|error| ApiError::new(HttpReason::Malformed, error.body_text()))?;
+        search.check()?;
+        let caller = self.callers.identify(&request.headers).await?;
+        let permission = Permission {
+            subresource: "apps",
+            name: name.into(),
+            ..Permission::to("get", "yarnclusters")
+        };
+        self.callers.permit(&caller, permission).await?;
+        Ok(Answer::json(self.clusters.get(name)?.cluster?.search(&search).await?))
     }
 
     /// The cluster, if the caller may use `subresource` on this application.
@@ -229,7 +267,7 @@ impl ApplicationRoutes {
         namespace: &str,
         name: &str,
         headers: &HeaderMap,
-    ) -> Result<Response, ApiError> {
+    ) -> Result<Answer, ApiError> {
         yarn::check_name(namespace)?;
         yarn::check_name(name)?;
         let caller = self.callers.identify(headers).await?;
@@ -240,15 +278,14 @@ impl ApplicationRoutes {
             ..Permission::default()
         };
         self.callers.permit(&caller, permission).await?;
-        Ok(Json(spark::lookup(&self.client, namespace, name).await?).into_response())
+        Ok(Answer::json(spark::lookup(&self.client, namespace, name).await?))
     }
 }
 
-async fn proxy(
-    cluster: &Arc<Cluster>,
-    id: &AppId,
-    page: &ProxyPath,
-    headers: &HeaderMap,
-) -> Result<Response, ApiError> {
-    Ok(proxy::fetch(cluster, id, page, headers).await?.map(Body::from_stream))
+async fn by<T>(
+    deadline: Instant,
+    answer: impl Future<Output = Result<T, ApiError>>,
+) -> Result<T, ApiError> {
+    let late = |_| Err(ApiError::new(HttpReason::Timeout, "no answer in time"));
+    timeout_at(deadline, answer).await.unwrap_or_else(late)
 }

@@ -11,12 +11,21 @@ use crate::{
 };
 
 const GPU: &str = "nvidia.com/gpu";
+const MILLION: i64 = 1_000_000;
 
 pub(super) struct Capacities<'a> {
     /// YARN's names, each with its Kubernetes name.
     pub renames: &'a [(String, String)],
     /// Whether YARN reads the file in its legacy queue mode.
     pub is_legacy: bool,
+}
+
+/// Where in its tree a queue is.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub is_labelled: bool,
+    /// For a child of a root that has a maximum.
+    pub percent_allowed: Option<f64>,
 }
 
 impl Capacities<'_> {
@@ -30,7 +39,49 @@ impl Capacities<'_> {
         }
     }
 
-    pub fn minimum(&self, settings: &mut Settings, key: &str) -> Option<CapacityVector> {
+    /// The minimum and the maximum, from the keys `capacity` and `maximum-capacity`.
+    pub fn bounds(
+        &self,
+        settings: &mut Settings,
+        [minimum_key, maximum_key]: &[String; 2],
+        place: Place,
+    ) -> (CapacityVector, CapacityVector) {
+        let minimum = self.minimum(settings, minimum_key).unwrap_or_default();
+        let is_set = |key| matches!(settings.peek(key), Ok(Some(_)));
+        let why_shut = if self.is_legacy {
+            let has_no_key = place.is_labelled && !is_set(minimum_key) && !is_set(maximum_key);
+            has_no_key.then_some("is not set")
+        } else if minimum.default.is_none() {
+            let memory = minimum.get("memory");
+            memory.is_none_or(Capacity::is_zero).then_some("gives no memory")
+        } else {
+            None
+        };
+        if let Some(why) = why_shut {
+            settings.skip::<()>(maximum_key, "YARN gives this queue nothing");
+            settings
+                .note(minimum_key, format!("{why}, so YARN runs nothing there. Its maximum is 0"));
+            return (CapacityVector::default(), percent(0.0));
+        }
+        let own = self.maximum(settings, maximum_key, &minimum);
+        let maximum = match (own, place.percent_allowed) {
+            (own, None) => own.unwrap_or_default(),
+            (Some(CapacityVector { default: Some(Capacity::Percent(own)), .. }), Some(allowed)) => {
+                percent(own.percent_of(MILLION) as f64 * allowed / MILLION as f64)
+            }
+            (Some(own), Some(_)) if is_absolute(&minimum) => own,
+            (_, Some(allowed)) => percent(allowed),
+        };
+        (minimum, maximum)
+    }
+
+    /// The root's own maximum, which a Queue cannot have, and so is applied to its children.
+    pub fn percent_allowed_by_root(&self, settings: &Settings, key: &str) -> Option<f64> {
+        let allowed = float(&settings.peek(key).ok()??)?;
+        (self.is_legacy && (0.0..100.0).contains(&allowed)).then_some(allowed)
+    }
+
+    fn minimum(&self, settings: &mut Settings, key: &str) -> Option<CapacityVector> {
         let text = settings.take(key)?;
         match float(&text) {
             Some(-1.0) => settings.skip(key, "-1 is no capacity, so the guarantee is 0"),
@@ -41,8 +92,7 @@ impl Capacities<'_> {
         }
     }
 
-    /// YARN reads a zero as "no limit", except that legacy mode lets 0 shut an empty queue.
-    pub fn maximum(
+    fn maximum(
         &self,
         settings: &mut Settings,
         key: &str,
@@ -56,18 +106,33 @@ impl Capacities<'_> {
         if entries(&maximum).any(|(_, capacity)| matches!(capacity, Capacity::Weight(_))) {
             return settings.refuse(key, "has a weight, which a maximum cannot have");
         }
-        let is_shut = self.is_legacy && entries(minimum).all(|(_, capacity)| capacity.is_zero());
-        if maximum.default.is_some_and(Capacity::is_zero) && !is_shut {
+        let is_ignored = if self.is_legacy {
+            is_absolute(minimum) != is_absolute(&maximum)
+        } else {
+            maximum.get("memory").is_none_or(Capacity::is_zero)
+        };
+        if is_ignored && maximum.default.is_some_and(Capacity::is_zero) {
             return settings.skip(key, "YARN reads this 0 as no limit");
         }
         for (resource, _) in maximum.named.extract_if(.., |_, amount| amount.is_zero()) {
             let note = format!("YARN reads 0 as no limit, so {resource} has none");
             settings.note(key, note);
         }
+        if is_ignored && entries(&maximum).next().is_some() {
+            let why = if self.is_legacy {
+                "only one of it and the capacity is absolute"
+            } else {
+                "it limits no memory"
+            };
+            settings.note(key, format!("YARN ignores it, as {why}. laycan applies it"));
+        }
         Some(maximum)
     }
 
     fn vector(&self, settings: &mut Settings, key: &str, text: &str) -> Option<CapacityVector> {
+        if text.ends_with('%') {
+            settings.note(key, "YARN would refuse the % sign");
+        }
         let parsed = match normalise(text).parse::<CapacityVector>() {
             Ok(parsed) => parsed,
             Err(why) => return settings.refuse(key, format!("cannot be read: {why}")),
@@ -85,6 +150,15 @@ impl Capacities<'_> {
         }
         Some(CapacityVector { named, ..parsed })
     }
+}
+
+fn percent(number: f64) -> CapacityVector {
+    normalise(&number.to_string()).parse().unwrap_or_default()
+}
+
+/// As legacy mode tells it: by the brackets.
+pub(super) fn is_absolute(vector: &CapacityVector) -> bool {
+    !vector.named.is_empty()
 }
 
 /// Rewrites the spellings whose meaning is plain, but that are not the vector's own: `5e1`, `50%`,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ImportError, capacity::entries, settings::Settings};
+use super::{ImportError, capacity::entries, legacy, settings::Settings};
 use crate::{
     api::{ParsedQueue, Queue},
     engine::{Capacity, CapacityVector, QueueInput, QueueName, QueueTree, Resources, Steps, Unit},
@@ -11,7 +11,11 @@ use crate::{
 /// Stands in for nodes that are not known yet, so that shares past 100% can still be found.
 const PLENTY: i64 = 1 << 56;
 
-pub(super) fn check_imported(settings: &mut Settings, queues: &[Queue]) -> Result<(), ImportError> {
+pub(super) fn check_imported(
+    settings: &mut Settings,
+    queues: &[Queue],
+    is_legacy: bool,
+) -> Result<(), ImportError> {
     let mut all = Vec::new();
     for queue in queues {
         let name = QueueName::from(queue.metadata.name.as_deref().unwrap_or_default());
@@ -43,7 +47,12 @@ pub(super) fn check_imported(settings: &mut Settings, queues: &[Queue]) -> Resul
         };
         (name.clone(), input)
     });
-    let tree = QueueTree::build(&inputs.collect::<BTreeMap<_, _>>());
+    let inputs: BTreeMap<_, _> = inputs.collect();
+    let tree = QueueTree::build(&inputs);
+    if is_legacy {
+        legacy::note_refusals(settings, &inputs);
+        legacy::note_cut_guarantees(settings, &inputs, &tree);
+    }
 
     for (name, parent, rules) in &all {
         let Some(path) = tree.path(name) else {

@@ -1,14 +1,15 @@
 //! From YARN's `capacity-scheduler.xml` to Queues.
 //!
 //! Every key is read through [`Settings`], which remembers what was used. Whatever no one asked for
-//! is reported, so a key cannot be dropped in silence. A value that YARN would refuse or misread
-//! fails the whole import.
+//! is reported, so a key cannot be dropped in silence. A value that has no plain meaning, or that
+//! YARN would misread, fails the whole import.
 
 mod access;
 mod capacity;
 mod check;
 mod error;
 mod labels;
+mod legacy;
 mod names;
 mod options;
 mod queues;
@@ -39,8 +40,10 @@ pub(crate) struct Imported {
 
 pub(crate) fn import(file: HadoopXml, options: &Options) -> Result<Imported, ImportError> {
     let mut settings = Settings::new(file).ok_or(ImportError::NoSchedulerKeys)?;
-    let queues = queues::convert(&mut settings, options)?;
-    check::check_imported(&mut settings, &queues)?;
+    let mode = settings.take("legacy-queue-mode.enabled");
+    let is_legacy = !mode.is_some_and(|mode| mode.eq_ignore_ascii_case("false"));
+    let queues = queues::convert(&mut settings, options, is_legacy)?;
+    check::check_imported(&mut settings, &queues, is_legacy)?;
     let refused = report::refused(&settings);
     if !refused.is_empty() {
         return Err(ImportError::Refused(refused));

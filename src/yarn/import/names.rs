@@ -11,14 +11,18 @@ pub(super) type Place<'a> = (Option<&'a str>, &'a str);
 ///
 /// A queue is named by the last part of its path or, where two would share that, by its whole path;
 /// failing that, a hash is added. So a name does not depend on the order of the file.
-pub(super) fn assign<'a>(places: &[Place<'a>], root_name: &str) -> HashMap<Place<'a>, String> {
+pub(super) fn assign<'a>(
+    places: &[Place<'a>],
+    root_name: &str,
+    prefix: &str,
+) -> HashMap<Place<'a>, String> {
     let mut names: HashMap<_, _> =
         (places.iter().take(1)).map(|place| (*place, root_name.to_owned())).collect();
     let mut taken = HashSet::from([root_name.to_owned()]);
     for attempt in 0.. {
         let mut by_candidate = HashMap::<_, Vec<_>>::new();
         for place in places.iter().filter(|place| !names.contains_key(place)) {
-            by_candidate.entry(candidate(*place, attempt)).or_default().push(*place);
+            by_candidate.entry(candidate(*place, prefix, attempt)).or_default().push(*place);
         }
         if by_candidate.is_empty() {
             break;
@@ -36,14 +40,14 @@ pub(super) fn assign<'a>(places: &[Place<'a>], root_name: &str) -> HashMap<Place
     names
 }
 
-fn candidate((label, path): Place<'_>, attempt: u32) -> String {
+fn candidate((label, path): Place<'_>, prefix: &str, attempt: u32) -> String {
     let below_root = path.split_once('.').map_or("", |(_, rest)| rest);
     let label = label.unwrap_or_default();
     let parts = match attempt {
         0 => below_root.rsplit('.').next().unwrap_or_default(),
         _ => below_root,
     };
-    let mut name = kebab_case(&format!("{label} {parts}"));
+    let mut name = kebab_case(&format!("{prefix} {label} {parts}"));
     if attempt < 2 {
         return name;
     }

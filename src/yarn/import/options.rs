@@ -11,6 +11,8 @@ pub(crate) struct Options {
     pub node_selector: Option<LabelSelector>,
     /// The name of the Queue that YARN's root becomes.
     pub root_name: String,
+    /// What the name of every other Queue begins with. It may be empty.
+    pub prefix: String,
     /// The Kubernetes node label whose value is a node's YARN label.
     pub label_key: String,
     /// What the nodes with a YARN label hold. The last entry for a label counts.

@@ -6,11 +6,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::{
     ImportError, Options, access, add_requirement,
-    capacity::{Capacities, quantities},
+    capacity::{Capacities, Place, quantities},
     names,
     settings::{Settings, float},
     sharing::sharing,
-    tree::{self, YarnQueue},
+    tree::{self, ROOT, YarnQueue},
 };
 use crate::api::{Quantities, Queue, QueueSpec, names::is_label_value};
 
@@ -20,6 +20,7 @@ pub(crate) const YARN_LABEL: &str = "laycan.dev/yarn-label";
 pub(super) fn convert(
     settings: &mut Settings,
     options: &Options,
+    is_legacy: bool,
 ) -> Result<Vec<Queue>, ImportError> {
     let declared = tree::queues(settings);
     let labels = tree::labels(settings, &declared);
@@ -32,13 +33,10 @@ pub(super) fn convert(
         .filter(|(label, queue)| queue.may_use(*label))
         .collect();
     let places: Vec<_> = members.iter().map(|(l, queue)| (*l, &*queue.path)).collect();
-    let mode = settings.take("legacy-queue-mode.enabled");
+
     let converter = Converter {
-        names: names::assign(&places, &options.root_name),
-        capacities: Capacities {
-            renames: &options.resource_names,
-            is_legacy: !mode.is_some_and(|mode| mode.eq_ignore_ascii_case("false")),
-        },
+        names: names::assign(&places, &options.root_name, &options.prefix),
+        capacities: Capacities { renames: &options.resource_names, is_legacy },
         has_labels: !labels.is_empty(),
         options,
     };
@@ -67,20 +65,28 @@ impl<'a> Converter<'a> {
         let keys = ["capacity", "maximum-capacity"].map(|setting| yarn.key(label, setting));
         let mut spec = match yarn.parent() {
             Some(parent) => {
-                let minimum = self.capacities.minimum(settings, &keys[0]);
-                let minimum = minimum.unwrap_or_default();
-                let maximum = self.capacities.maximum(settings, &keys[1], &minimum);
+                let root_key = yarn.key(label, "maximum-capacity").replacen(&yarn.path, ROOT, 1);
+                let allowed = self.capacities.percent_allowed_by_root(settings, &root_key);
+                let place = Place {
+                    is_labelled: label.is_some(),
+                    percent_allowed: allowed.filter(|_| parent == ROOT),
+                };
+                let (minimum, maximum) = self.capacities.bounds(settings, &keys, place);
                 QueueSpec {
                     parent_name: Some(self.name(label, parent)),
                     capacity: quantities(&minimum),
-                    max_capacity: quantities(&maximum.unwrap_or_default()),
+                    max_capacity: quantities(&maximum),
                     ..QueueSpec::default()
                 }
             }
             None => {
                 for key in &keys {
                     let value = settings.take(key);
-                    if value.is_some_and(|value| float(&value) != Some(100.0)) {
+                    if key == &keys[1]
+                        && self.capacities.percent_allowed_by_root(settings, key).is_some()
+                    {
+                        settings.note(key, "a root has all of its nodes, so this limits each of its children instead");
+                    } else if value.is_some_and(|value| float(&value) != Some(100.0)) {
                         settings.skip::<()>(key, "a root has all of its nodes");
                     }
                 }

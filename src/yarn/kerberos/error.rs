@@ -67,7 +67,7 @@ impl MessageError {
 const fn meaning(code: u32) -> &'static str {
     match code {
         6 | 7 => "the KDC does not know that principal",
-        14 => "the KDC has no aes256-cts-hmac-sha1-96 or aes128-cts-hmac-sha1-96 key for it",
+        14 => "the KDC has no AES key for it",
         18 => "the account is locked or disabled",
         23 => "its key has expired",
         24 | 31 => "the key is wrong or out of date",

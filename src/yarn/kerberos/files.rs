@@ -1,12 +1,10 @@
-//! MIT's file formats: the keytab, the ticket cache, and the KDCs in `krb5.conf`.
-
-use std::cmp::Reverse;
+//! MIT's file formats: the keytab and the ticket cache.
 
 use bytes::Buf;
 use jiff::Timestamp;
 
 use super::{
-    key::Key,
+    key::{KINDS, Key},
     messages::{self, Ticket},
     principal::Principal,
 };
@@ -20,7 +18,7 @@ pub(crate) enum FileError {
     EmptyKeytab,
     #[error("the keytab has no key for {client}; it starts with {first}")]
     NoKey { client: Principal, first: Principal },
-    #[error("the keytab has no aes256-cts-hmac-sha1-96 or aes128-cts-hmac-sha1-96 key for {0}")]
+    #[error("the keytab has no AES key for {0}")]
     NoAesKey(Principal),
     #[error("not a ticket cache, or cut short")]
     NotATicketCache,
@@ -28,7 +26,7 @@ pub(crate) enum FileError {
     NoTicket(Principal),
 }
 
-/// A principal and its newest keys, strongest first.
+/// A principal and its newest keys, the preferred first.
 pub(super) fn keytab(
     file: &[u8],
     principal: Option<&str>,
@@ -42,7 +40,7 @@ pub(super) fn keytab(
     };
     let current = own().filter(|entry| entry.version == newest);
     let mut keys: Vec<_> = current.filter_map(|entry| entry.key.clone()).collect();
-    keys.sort_by_key(|key| Reverse(key.kind));
+    keys.sort_by_key(|key| KINDS.iter().position(|kind| *kind == key.kind));
     if keys.is_empty() {
         return Err(FileError::NoAesKey(client));
     }
@@ -89,12 +87,18 @@ fn granting_ticket(file: &[u8]) -> Option<(Principal, Option<Ticket>)> {
         let (_name_type, parts) = (file.u32()?, file.u32()?);
         file.principal(parts, Reader::u32)
     };
-    let mut file = Reader(file.strip_prefix(&[5, 4])?);
-    let _header = file.counted(Reader::u16)?;
+    let [5, version @ (3 | 4), rest @ ..] = file else { return None };
+    let mut file = Reader(rest);
+    if *version == 4 {
+        let _header = file.counted(Reader::u16)?;
+    }
     let client = principal(&mut file)?;
     let mut found = None;
     while !file.0.is_empty() {
         let (_client, service) = (principal(&mut file)?, principal(&mut file)?);
+        if *version == 3 {
+            let _kind_a_first_time = file.u16()?;
+        }
         let key = Key::new(file.u16()?, file.counted(Reader::u32)?);
         let _issued_and_start = file.take(8)?;
         let end = Timestamp::from_second(file.u32()?.into()).ok()?;
@@ -111,29 +115,6 @@ fn granting_ticket(file: &[u8]) -> Option<(Principal, Option<Ticket>)> {
         }
     }
     Some((client, found))
-}
-
-/// The `kdc` lines in a realm's block of `krb5.conf`.
-pub(crate) fn kdcs_in_config(config: &str, realm: &str) -> Vec<String> {
-    let mut blocks = Vec::new();
-    let mut kdcs = Vec::new();
-    for line in config.lines().map(str::trim) {
-        if line.starts_with(['#', ';']) {
-            continue;
-        }
-        if line.starts_with('}') {
-            blocks.pop();
-            continue;
-        }
-        match line.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
-            Some((name, "{")) => blocks.push(name),
-            Some(("kdc", kdc)) if blocks == [realm] => {
-                kdcs.push(kdc.trim_start_matches("tcp/").to_owned())
-            }
-            _ => {}
-        }
-    }
-    kdcs
 }
 
 /// Big-endian fields; `None` once the bytes run out.
@@ -190,16 +171,9 @@ mod tests {
         assert!(keys == [Key::new(18, &[3; 32]).unwrap(), Key::new(17, &[2; 16]).unwrap()]);
 
         let refusal = |file, principal| keytab(file, principal).err().unwrap().to_string();
-        assert!(refusal(&file, Some("b")).contains("no aes256"));
+        assert!(refusal(&file, Some("b")).contains("no AES key"));
         assert!(refusal(&file, Some("c@R")).contains("no key for c@R; it starts with a@R"));
         assert!(refusal(&file[..file.len() - 1], None).contains("cut short"));
         assert!(refusal(b"BQIAAAA=", None).contains("not a keytab"));
-    }
-
-    #[test]
-    fn kdcs_come_from_their_own_realm() {
-        let config = "[realms]\r\n A = {\n  kdc = a1\n  # kdc = old\n  names = {\n   kdc = no\n  }\n\
-                      \tkdc=tcp/a2:750\n }\n B = {\n  kdc = b\n }";
-        assert_eq!(kdcs_in_config(config, "A"), ["a1", "a2:750"]);
     }
 }

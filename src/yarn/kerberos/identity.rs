@@ -19,7 +19,7 @@ pub(crate) struct Identity {
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Proof {
-    /// Strongest first.
+    /// The preferred first.
     Keys(Vec<Key>),
     GrantingTicket(Box<Ticket>),
 }

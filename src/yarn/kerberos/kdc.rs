@@ -98,5 +98,8 @@ async fn ask(kdc: &str, request: &[u8]) -> io::Result<Vec<u8>> {
     }
     let mut reply = vec![0; length as usize];
     stream.read_exact(&mut reply).await?;
+    if messages::is_unavailable(&reply) {
+        return Err(io::Error::other("it says that it is unavailable"));
+    }
     Ok(reply)
 }

@@ -26,12 +26,13 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     error::MessageError,
-    key::{AES128, AES256, Key},
+    key::{KINDS, Key},
     principal::Principal,
 };
 use crate::yarn::text::excerpt;
 
 const VERSION: u8 = 5;
+const SERVICE_UNAVAILABLE: u32 = 29;
 /// RFC 4121, section 4.1.1.
 const GSS_CHECKSUM: u32 = 0x8003;
 /// How a length just short of 2^64 begins. `picky_asn1_der` overflows when it adds a header to one.
@@ -78,7 +79,7 @@ pub(super) fn tgs_request(
     service: &Principal,
     nonce: u32,
 ) -> Result<Vec<u8>> {
-    let body = request_body(service, &[AES256, AES128], nonce)?;
+    let body = request_body(service, &KINDS, nonce)?;
     let usage = key_usages::TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR_CKSUM;
     let (kind, sum) = granting.session_key.checksum(usage, &encode(&body)?)?;
     let usage = key_usages::TGS_REQ_PA_DATA_AP_REQ_AUTHENTICATOR;
@@ -139,9 +140,14 @@ pub(super) fn read_reply(
     part.and_then(|part| ticket(reply.ticket.0, &part)).ok_or(MessageError::Unreadable)
 }
 
+/// Whether the KDC says that it cannot serve now, so that another may.
+pub(super) fn is_unavailable(reply: &[u8]) -> bool {
+    decode::<KrbError>(reply).is_some_and(|error| error.0.error_code.0 == SERVICE_UNAVAILABLE)
+}
+
 fn ticket(sealed: data_types::Ticket, part: &EncKdcRepPart) -> Option<Ticket> {
     let key = &part.key.0;
-    let kind = [AES128, AES256].into_iter().find(|kind| key.key_type.0 == integer(*kind))?;
+    let kind = KINDS.into_iter().find(|kind| key.key_type.0 == integer(*kind))?;
     let session_key = Key::new(kind, &key.key_value.0.0)?;
     Some(Ticket { sealed, session_key, end: timestamp(&part.end_time.0)? })
 }
@@ -292,7 +298,14 @@ mod tests {
         messages::{KdcRep, KrbErrorInner},
     };
 
-    use super::*;
+    use super::{
+        super::{
+            error::ExchangeError,
+            kdc,
+            key::{AES128, AES256},
+        },
+        *,
+    };
 
     const NONCE: u32 = 7;
 
@@ -349,6 +362,10 @@ mod tests {
 
     /// A wrong key, with the client's time in it as some KDCs send it.
     fn refusal() -> Vec<u8> {
+        error(24)
+    }
+
+    fn error(code: u32) -> Vec<u8> {
         let epoch = time(Timestamp::UNIX_EPOCH).unwrap();
         let error = KrbError::from(KrbErrorInner {
             pvno: integer(VERSION).into(),
@@ -357,7 +374,7 @@ mod tests {
             cusec: Optional(None),
             stime: epoch.into(),
             susec: integer(0_u8).into(),
-            error_code: 24.into(),
+            error_code: code.into(),
             crealm: Optional(None),
             cname: Optional(None),
             realm: string("R").unwrap().into(),
@@ -454,5 +471,24 @@ mod tests {
     fn a_name_that_is_not_ascii_is_refused_by_name() {
         let request = as_request(&Principal::parse("josé", "R"), &[key(1)], NONCE);
         assert_eq!(request, Err(MessageError::NotAscii("josé".to_owned())));
+    }
+
+    /// A real KDC cannot be made to say that it is unavailable.
+    #[tokio::test]
+    async fn a_kdc_that_is_unavailable_is_passed_over() {
+        use tokio::io::{AsyncReadExt, AsyncWriteExt};
+        let mut kdcs = Vec::new();
+        for code in [SERVICE_UNAVAILABLE, 24] {
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            kdcs.push(listener.local_addr().unwrap().to_string());
+            tokio::spawn(async move {
+                let (mut stream, _) = listener.accept().await.unwrap();
+                stream.write_u32(error(code).len() as u32).await.unwrap();
+                stream.write_all(&error(code)).await.unwrap();
+                stream.read_to_end(&mut Vec::new()).await
+            });
+        }
+        let answer = kdc::sign_in(&kdcs, &Principal::parse("ada", "R"), &[key(1)]).await;
+        assert!(matches!(answer, Err(ExchangeError::Message(MessageError::Refused { code: 24 }))));
     }
 }

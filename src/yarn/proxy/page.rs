@@ -5,7 +5,7 @@ use std::{io, sync::Arc, time::Duration};
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use reqwest::{
-    Response, StatusCode,
+    Response, StatusCode, Url,
     header::{self, HeaderMap, HeaderName, HeaderValue},
 };
 use tokio::{
@@ -15,10 +15,10 @@ use tokio::{
 
 use super::ProxyPath;
 use crate::yarn::{
-    AppId, Cluster, Error, Phase,
+    AppId, Cluster, Ending, Error, Phase,
     limits::DEADLINE,
     rm::{ActiveRm, EndpointError, location, redirects},
-    text::root_cause,
+    text::{excerpt, root_cause},
 };
 
 const REQUEST_HEADERS: [HeaderName; 5] = [
@@ -55,12 +55,25 @@ pub(crate) async fn fetch(
     caller_headers: &HeaderMap,
 ) -> Result<http::Response<impl Stream<Item = io::Result<Bytes>> + use<>>, Error> {
     cluster.config().allowed_paths.check(path)?;
-    let deadline = Instant::now() + DEADLINE;
+    let deadline = Instant::now() + cluster.config().page_timeout.unwrap_or(DEADLINE);
     // The web proxy answers the other cases with HTML, and a standby's may not answer at all.
     let application = cluster.lookup(id).await?;
+    let tracking_url = application.master.as_ref().and_then(|it| it.tracking_url.as_deref());
+    let tracking_url = tracking_url.and_then(|url| Url::parse(url).ok());
+    let path = &path.with_route_of(tracking_url.as_ref());
     if !matches!(application.phase, Phase::Running | Phase::Unknown) {
-        return Err(Error::NotRunning { id: id.to_string(), state: application.state });
+        let mut ending = Ending::default();
+        if application.phase.has_ended() {
+            ending.final_status = application.final_status.as_deref().map(excerpt);
+            ending.history_url = history_url(cluster, id, path).await;
+        }
+        return Err(Error::NotRunning {
+            id: id.to_string(),
+            state: excerpt(&application.state),
+            ending,
+        });
     }
+
     let Ok(Ok(slot)) = timeout_at(deadline, Arc::clone(&cluster.streams).acquire_owned()).await
     else {
         return Err(Error::TooManyPages);
@@ -71,6 +84,13 @@ pub(crate) async fn fetch(
     if page.status().is_redirection() && page.status() != StatusCode::NOT_MODIFIED {
         let target = location(&page).unwrap_or_else(|| "nothing".to_owned());
         return Err(Error::NoPages { id: id.to_string(), target });
+    }
+    if let Some(web_proxy) = tracking_url.filter(|url| is_from_no_proxy(cluster, &page, url)) {
+        let endpoint = application.source.endpoint;
+        return Err(Error::NoWebProxy {
+            endpoint,
+            web_proxy: excerpt(&web_proxy.origin().ascii_serialization()),
+        });
     }
     let limit = cluster.limits.max_page_bytes;
     if page.content_length().is_some_and(|n| n > limit) {
@@ -83,6 +103,22 @@ pub(crate) async fn fetch(
     *response.status_mut() = status;
     *response.headers_mut() = headers;
     Ok(response)
+}
+
+/// Only a detail, so it is not waited for long.
+async fn history_url(cluster: &Cluster, id: &AppId, path: &ProxyPath) -> Option<String> {
+    let request = |active| request_page(cluster, active, id, path, HeaderMap::new());
+    location(&cluster.on_active(Instant::now() + Duration::from_secs(1), request).await.ok()?)
+}
+
+/// Whether it looks like the 404 of a ResourceManager whose web proxy runs apart.
+fn is_from_no_proxy(cluster: &Cluster, page: &Response, tracking_url: &Url) -> bool {
+    let content_type = page.headers().get(header::CONTENT_TYPE);
+    cluster.web_proxy.is_none()
+        && page.status() == StatusCode::NOT_FOUND
+        && content_type.is_none_or(|it| it.as_bytes().starts_with(b"text/html"))
+        && tracking_url.path().starts_with("/proxy/")
+        && tracking_url.port_or_known_default() != page.url().port_or_known_default()
 }
 
 async fn request_page(

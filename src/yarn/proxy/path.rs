@@ -4,6 +4,7 @@
 //! one that no server on the way could read differently, and it must be on the cluster's list.
 
 use percent_encoding::percent_decode_str;
+use reqwest::Url;
 
 use crate::yarn::{Error, text::excerpt};
 
@@ -34,6 +35,17 @@ impl ProxyPath {
         let segments = segments.ok_or_else(|| Error::AmbiguousPath(excerpt(path)))?;
         let kept = query.split('&').filter(|pair| is_harmless(pair));
         Ok(Self { path: path.to_owned(), segments, query: kept.collect::<Vec<_>>().join("&") })
+    }
+
+    /// Knox learns where to send a request from the parameter `_`, which it adds to the tracking URL.
+    pub(super) fn with_route_of(&self, tracking_url: Option<&Url>) -> Self {
+        let is_route = |pair: &&str| pair.starts_with("_=");
+        let query = tracking_url.and_then(Url::query).unwrap_or_default();
+        let Some(route) = query.split('&').filter(is_route).find(|pair| is_harmless(pair)) else {
+            return self.clone();
+        };
+        let own = self.query.split_terminator('&').filter(|pair| !is_route(pair));
+        Self { query: own.chain([route]).collect::<Vec<_>>().join("&"), ..self.clone() }
     }
 
     pub(super) fn path_and_query(&self) -> String {

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::select_all};
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{EndpointError, adapter::Adapter, endpoint::Endpoint};
 use crate::yarn::{ActiveRmError, SingleFlight, Source, text::excerpt};
@@ -108,6 +108,11 @@ async fn poll(
         if errors.iter().all(Option::is_some) && errors.iter().any(is_refusal) {
             break;
         }
+    }
+    if let ([only], [error @ Some(EndpointError::Standby)]) = (endpoints, &mut errors[..])
+        && let Ok(Some(active)) = timeout(Duration::from_millis(500), only.redirects_to()).await
+    {
+        *error = Some(EndpointError::StandbyOf { active });
     }
     let silent = EndpointError::NoAnswer;
     let failures = (endpoints.iter().zip(&errors))

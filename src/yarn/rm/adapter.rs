@@ -93,15 +93,16 @@ pub(super) fn application(
     let scheme = source.endpoint.split(':').next().unwrap_or("http");
     let number = attempt_number(&app).or(attempt.number);
     let located_by = [&app.node_http_address, &app.node_id, &attempt.node_id, &app.rpc_address];
-    let host = located_by.into_iter().flatten().next().map(|at| host(at));
+    let host = located_by.into_iter().flatten().find_map(|at| host(at));
     let master = ApplicationMaster {
         host,
         rpc_address: app.rpc_address,
         tracking_url: app.tracking_url,
         logs_url: app.logs_url.or_else(|| Some(adapter.logs_url(attempt.logs_link?, scheme))),
     };
-    let finished_at =
-        app.finished_millis.and_then(|millis| Timestamp::from_second(millis / 1000).ok());
+    let time =
+        |millis: Option<i64>| Timestamp::from_second(millis.filter(|it| *it > 0)? / 1000).ok();
+    let finished_at = time(app.finished_millis);
     Application {
         id: app.id.unwrap_or_else(|| id.to_string()),
         name: app.name,
@@ -110,6 +111,12 @@ pub(super) fn application(
         phase,
         state,
         final_status: app.final_status,
+        application_type: app.application_type,
+        tags: app.tags,
+        diagnostics: app.diagnostics,
+        progress: app.progress,
+        submitted_at: time(app.submitted_millis),
+        hidden_by_acl: app.submitted_millis == Some(0),
         finished_at: if phase.has_ended() { finished_at } else { None },
         attempt: number,
         master: master_during(phase, master),
@@ -122,11 +129,12 @@ fn below_root(queue: String) -> String {
     queue.strip_prefix("root.").map(str::to_owned).unwrap_or(queue)
 }
 
-/// Masters often register Java's `name/address` spelling of their host.
-fn host(address: &str) -> String {
-    let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
+/// Masters often register Java's `name/address` spelling of their host. What has no port is no
+/// address, but Knox's ciphertext of one.
+fn host(address: &str) -> Option<String> {
+    let (host, _port) = address.rsplit_once(':')?;
     let name = host.split('/').next().unwrap_or(host);
-    name.trim_matches(['[', ']']).to_owned()
+    Some(name.trim_matches(['[', ']']).to_owned())
 }
 
 #[cfg(test)]
@@ -195,5 +203,13 @@ mod tests {
         let found = read("3.4.1", app, "");
         assert_eq!((found.phase, found.attempt), (Phase::Pending, Some(3)));
         assert_eq!(found.master, None);
+    }
+
+    #[test]
+    fn a_node_that_knox_has_encrypted_is_no_host() {
+        let app = r#"{"state":"RUNNING","amHostHttpAddress":"","amRPCAddress":"worker:9100"}"#;
+        let attempts =
+            r#"{"appAttempts":{"appAttempt":[{"id":1,"nodeId":"AAAACAAAABAAAAAg_x-Y"}]}}"#;
+        assert_eq!(read("2.10.2", app, attempts).master.unwrap().host.unwrap(), "worker");
     }
 }

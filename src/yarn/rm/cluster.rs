@@ -14,10 +14,11 @@ use super::{
     active_rm::{ActiveRm, ActiveRmFinder, back_off},
     adapter,
     endpoint::{Endpoint, Transport},
+    list::list,
     wire,
 };
 use crate::yarn::{
-    ActiveRmError, AppId, Application, Config, Error, SingleFlight, Source,
+    ActiveRmError, AppId, Application, Config, Error, Found, Search, SingleFlight, Source,
     connection::ConfigError,
     limits::{DEADLINE, Limits},
 };
@@ -40,6 +41,7 @@ pub(crate) struct Cluster {
     pub(in crate::yarn) streams: Arc<Semaphore>,
     lookups: SingleFlight<AppId, Result<Application, Error>>,
     lookup_slots: Semaphore,
+    searching: tokio::sync::Mutex<()>,
     /// Applications that had not ended when they were last found.
     live: Mutex<HashSet<AppId>>,
     /// The start time that the last application's report gave for its ResourceManager.
@@ -69,6 +71,7 @@ impl Cluster {
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
             lookups: SingleFlight::new(move |_| limits.fresh_for),
             lookup_slots: Semaphore::new(MAX_LOOKUPS),
+            searching: Default::default(),
             live: Mutex::default(),
             last_started: Mutex::default(),
             config,
@@ -91,6 +94,16 @@ impl Cluster {
             async move { cluster.fetch(&id).await }
         };
         self.lookups.share(id.clone(), work).await
+    }
+
+    /// Releases that cannot filter send every application, so one search runs at a time.
+    pub async fn search(&self, search: &Search) -> Result<Found, Error> {
+        search.check()?;
+        let deadline = Instant::now() + DEADLINE;
+        let _turn = timeout_at(deadline, self.searching.lock())
+            .await
+            .map_err(|_| Error::TooManySearches)?;
+        self.on_active(deadline, |active| list(active, search.clone())).await
     }
 
     async fn fetch(&self, id: &AppId) -> Result<Application, Error> {
@@ -195,7 +208,7 @@ impl Cluster {
             if error.is_refusal() {
                 return Err(ActiveRmError::Refused(vec![failure]).into());
             }
-            if tries == MAX_TRIES {
+            if tries == MAX_TRIES || matches!(error, EndpointError::TooLarge { .. }) {
                 return Err(match error {
                     EndpointError::Standby => ActiveRmError::NoneActive(vec![failure]).into(),
                     _ => Error::BadAnswer(failure),

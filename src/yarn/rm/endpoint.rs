@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use reqwest::{
-    Certificate, Client, Response, StatusCode, Url,
+    Client, Response, StatusCode, Url,
     header::{self, HeaderMap, HeaderValue},
 };
 
@@ -19,11 +19,12 @@ use crate::yarn::{
     dial::GuardedResolver,
     install_crypto_provider, kerberos,
     text::{excerpt, root_cause},
+    trust::trusting,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// An application's report is a few KiB, plus up to 64 KiB of diagnostics.
-const MAX_REST_BYTES: usize = 1 << 20;
+const MAX_REPORT_MEBIBYTES: usize = 1;
 const MAX_COOKIES: usize = 8;
 
 /// What the endpoints of one cluster have in common.
@@ -48,9 +49,7 @@ impl Transport {
             .pool_idle_timeout(Duration::from_secs(9));
         let mut urls = config.resource_managers.iter().chain(&config.web_proxy);
         if let Some(pem) = &config.ca_bundle {
-            let roots = Certificate::from_pem_bundle(pem).ok();
-            let roots = roots.filter(|roots| !roots.is_empty());
-            http = http.tls_certs_only(roots.ok_or(ConfigError::EmptyCaBundle)?);
+            http = http.tls_backend_preconfigured(trusting(pem)?);
         } else if urls.all(|url| url.scheme() == "http") {
             // Loading the system's roots fails in an image that has none.
             http = http.tls_certs_only([]);
@@ -90,19 +89,48 @@ impl Endpoint {
     /// A standby answers this one too.
     pub(super) async fn info(&self) -> Result<wire::Info, EndpointError> {
         let body = self.rest("info").await?;
-        Ok(wire::info(&body.ok_or(EndpointError::NoClusterInfo)?)?)
+        Ok(wire::info(&body.ok_or(EndpointError::NotFound)?)?)
     }
 
     /// The body of a REST route, or `None` where Hadoop says that there is no such thing.
     pub async fn rest(&self, route: &str) -> Result<Option<Vec<u8>>, EndpointError> {
+        self.rest_up_to(route, MAX_REPORT_MEBIBYTES).await
+    }
+
+    /// The origin to which a standby sends its callers.
+    pub(super) async fn redirects_to(&self) -> Option<String> {
+        let path = format!("{}/metrics", self.transport.rest_prefix);
+        let response = self.get(&path, HeaderMap::new(), None).await.ok()?;
+        let refresh = || {
+            Some(
+                response
+                    .headers()
+                    .get(header::REFRESH)?
+                    .to_str()
+                    .ok()?
+                    .split_once("url=")?
+                    .1
+                    .to_owned(),
+            )
+        };
+        let target = Url::parse(&location(&response).or_else(refresh)?).ok()?;
+        Some(excerpt(&target.origin().ascii_serialization()))
+    }
+
+    pub(super) async fn rest_up_to(
+        &self,
+        route: &str,
+        mebibytes: usize,
+    ) -> Result<Option<Vec<u8>>, EndpointError> {
         let path = format!("{}/{route}", self.transport.rest_prefix);
         let accept = (header::ACCEPT, HeaderValue::from_static("application/json"));
         let response = self.get(&path, HeaderMap::from_iter([accept]), None).await?;
         // Only here: on the proxy path, cookies may come from the application.
         self.keep_cookies(response.headers());
         let (status, redirected) = (response.status(), redirects(&response));
+        let route = route.split('?').next().unwrap_or(route);
         let sign_in = location(&response).filter(|target| !target.contains(route));
-        let body = read(response).await?;
+        let body = read(response, mebibytes).await?;
         if body.starts_with(b"This is standby RM") || body.starts_with(b"There is no active RM") {
             return Err(EndpointError::Standby);
         }
@@ -214,11 +242,11 @@ pub(in crate::yarn) fn location(response: &Response) -> Option<String> {
     target.split('?').next().map(excerpt)
 }
 
-async fn read(mut response: Response) -> Result<Vec<u8>, EndpointError> {
+async fn read(mut response: Response, mebibytes: usize) -> Result<Vec<u8>, EndpointError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MAX_REST_BYTES {
-            return Err(EndpointError::TooLarge);
+        if body.len() + chunk.len() > mebibytes << 20 {
+            return Err(EndpointError::TooLarge { mebibytes });
         }
         body.extend_from_slice(&chunk);
     }

@@ -9,6 +9,8 @@ use crate::yarn::{kerberos::KerberosError, text::root_cause};
 pub(in crate::yarn) enum EndpointError {
     #[error("standby")]
     Standby,
+    #[error("standby; it says that {active} is active")]
+    StandbyOf { active: String },
     /// It is neither active nor standby, but `initializing` or the like.
     #[error("{state}")]
     OtherState { state: String },
@@ -25,13 +27,13 @@ pub(in crate::yarn) enum EndpointError {
     #[error("redirects to {target}, which is not followed")]
     Redirect { target: String },
     #[error("HTTP 404")]
-    NoClusterInfo,
+    NotFound,
     #[error("HTTP {status}: {message}")]
     RemoteException { status: u16, message: String },
     #[error("HTTP {status} for {path}")]
     Status { status: u16, path: String },
-    #[error("its answer is over 1 MiB")]
-    TooLarge,
+    #[error("its answer is over {mebibytes} MiB")]
+    TooLarge { mebibytes: usize },
     #[error(transparent)]
     Decode(#[from] DecodeError),
 }

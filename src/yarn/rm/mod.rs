@@ -8,6 +8,7 @@ mod adapter;
 mod cluster;
 mod endpoint;
 mod endpoint_error;
+mod list;
 mod wire;
 
 pub(super) use active_rm::ActiveRm;

@@ -6,7 +6,8 @@
 use std::{borrow::Cow, str::FromStr, sync::LazyLock};
 
 use regex::bytes::Regex;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
 /// Long enough for any real name or URL, and short enough to fit in a status.
 const MAX_TEXT: usize = 2048;
@@ -35,6 +36,12 @@ pub(super) struct App {
     pub queue: Option<String>,
     pub state: String,
     pub final_status: Option<String>,
+    pub application_type: Option<String>,
+    pub tags: Vec<String>,
+    pub diagnostics: Option<String>,
+    pub progress: Option<f64>,
+    /// 0 for a caller who may not view it.
+    pub submitted_millis: Option<i64>,
     pub finished_millis: Option<i64>,
     /// The answering ResourceManager's [`Info::started`].
     pub cluster_started: Option<i64>,
@@ -63,8 +70,43 @@ pub(super) fn info(body: &[u8]) -> Result<Info, DecodeError> {
 }
 
 pub(super) fn app(body: &[u8]) -> Result<App, DecodeError> {
-    let app = envelope(body, "app")?;
+    one_app(&envelope(body, "app")?)
+}
+
+/// Those that are `wanted`. They are decoded one by one, as a list may hold thousands.
+pub(super) fn apps(body: &[u8], wanted: impl Fn(&App) -> bool) -> Result<Vec<App>, DecodeError> {
+    #[derive(Deserialize)]
+    struct Answer<'a> {
+        #[serde(borrow)]
+        apps: &'a RawValue,
+    }
+    #[derive(Deserialize)]
+    struct List<'a> {
+        #[serde(borrow)]
+        app: &'a RawValue,
+    }
+    let body = without_non_finite(body);
+    let body = String::from_utf8_lossy(&body);
+    let answer: Answer =
+        serde_json::from_str(&body).map_err(|_| DecodeError::NoEnvelope("apps"))?;
+    // None is `null` or `{}`, and one may not be in a list.
+    let Ok(List { app }) = serde_json::from_str(answer.apps.get()) else { return Ok(Vec::new()) };
+    let items: Vec<&RawValue> = serde_json::from_str(app.get()).unwrap_or_else(|_| vec![app]);
+    let decode = |item: &RawValue| one_app(&serde_json::from_str(item.get()).ok()?).ok();
+    Ok(items.into_iter().filter_map(decode).filter(wanted).collect())
+}
+
+fn one_app(app: &Value) -> Result<App, DecodeError> {
+    let tags = app["applicationTags"]
+        .as_str()
+        .map(str::to_owned)
+        .or_else(|| text(&app["applicationTags"]));
     Ok(App {
+        application_type: text(&app["applicationType"]),
+        tags: tags.iter().flat_map(|tags| tags.split_terminator(',')).map(str::to_owned).collect(),
+        diagnostics: text(&app["diagnostics"]),
+        progress: number(&app["progress"]).filter(|percent: &f64| percent.is_finite()),
+        submitted_millis: number(&app["startedTime"]),
         id: text(&app["id"]),
         name: text(&app["name"]),
         user: text(&app["user"]),

@@ -187,3 +187,40 @@ async fn what_is_not_an_answer_is_never_not_found() {
     };
     futures::future::join_all(cases.map(check)).await;
 }
+
+#[tokio::test]
+async fn a_standby_that_is_asked_alone_names_the_active_one() {
+    for version in ["2.6.5", "3.4.1"] {
+        let rm = FakeRm::start(version).await;
+        rm.set_standby(Some("standby"));
+        let error = lookup(&cluster(&[&rm.url])).await.unwrap_err().to_string();
+        assert!(error.contains("standby; it says that http://"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_search_takes_a_list_in_any_shape_and_filters_it() {
+    let app = |number, name| {
+        format!(
+            r#"{{"id":"application_1_{number}","name":"{name}","state":"RUNNING","progress":NaN}}"#
+        )
+    };
+    let many =
+        format!(r#"{{"app":[{},7,{},{}]}}"#, app(9999, "a&b"), app(10_000, "a&b"), app(1, "c"));
+    for (list, expected) in [
+        (many, &["application_1_10000", "application_1_9999"][..]),
+        (format!(r#"{{"app":{}}}"#, app(1, "a&b")), &["application_1_1"]),
+        ("null".into(), &[]),
+        ("{}".into(), &[]),
+    ] {
+        let rm = FakeRm::start("2.2.0").await;
+        rm.instead(move |it| {
+            it.target
+                .contains("name=a%26b")
+                .then(|| reply(200, &[], format!(r#"{{"apps":{list}}}"#)))
+        });
+        let found =
+            cluster(&[&rm.url]).search(&Search { name: Some("a&b".into()), tag: None }).await;
+        assert_eq!(Vec::from_iter(found.unwrap().items.into_iter().map(|it| it.id)), expected);
+    }
+}

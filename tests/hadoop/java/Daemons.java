@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collections;
@@ -101,6 +102,12 @@ public final class Daemons {
           client.createApplication().getApplicationSubmissionContext();
       application.setApplicationName(name);
       application.setQueue("default");
+      // Found by name because 2.2 has no tags.
+      for (Method method : application.getClass().getMethods()) {
+        if (method.getName().equals("setApplicationTags")) {
+          method.invoke(application, Collections.singleton("of-" + name));
+        }
+      }
       application.setUnmanagedAM(unmanaged);
       application.setResource(Resource.newInstance(128, 1));
       application.setAMContainerSpec(container);

@@ -5,6 +5,8 @@ import java.io.OutputStream;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -53,7 +55,7 @@ public final class Master {
       yarn.allocate(0);
       Thread.sleep(300);
     }
-    yarn.unregisterApplicationMaster(outcome, "", "");
+    yarn.unregisterApplicationMaster(outcome, "told to finish", "http://history.invalid/job");
   }
 
   private static void answer(HttpExchange exchange) throws IOException {
@@ -71,6 +73,9 @@ public final class Master {
           body.write(mebibyte);
         }
       }
+    } else if (path.equals("/api/v1/slow")) {
+      LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(10));
+      send(exchange, 200, "at last");
     } else if (path.startsWith("/finish/")) {
       send(exchange, 200, last);
       outcome = FinalApplicationStatus.valueOf(last);

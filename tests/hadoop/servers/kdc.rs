@@ -77,6 +77,29 @@ impl Kdc {
         file
     }
 
+    /// Runs `kinit` with these `[libdefaults]`, and gives a `KRB5_CONFIG` that has them.
+    pub fn kinit_with(&self, principal: &str, session_cipher: &str, defaults: &str) -> String {
+        let allow = format!("setstr krbtgt/{REALM} session_enctypes {session_cipher},aes256-cts");
+        run(tool(self.dir.path(), "sbin/kadmin.local").args(["-q", &allow]));
+        let own = self.dir.path().join(format!("{principal}.conf"));
+        let cache = format!("FILE:{}/{principal}_%{{uid}}", self.dir.path().display());
+        let text = format!(
+            "[libdefaults]\ndefault_ccache_name = {cache}\ndefault_tkt_enctypes = {session_cipher} aes256-cts\n{defaults}\n"
+        );
+        fs::write(&own, text).unwrap();
+        let files = format!("{}:{}", own.display(), self.config().display());
+        let tool = |name| {
+            let mut tool = tool(self.dir.path(), name);
+            tool.env("KRB5_CONFIG", &files).env_remove("KRB5CCNAME");
+            tool
+        };
+        run(tool("bin/kinit").arg("-kt").arg(self.keytab(&[principal])).arg(principal));
+        let listed =
+            String::from_utf8(tool("bin/klist").arg("-e").output().unwrap().stdout).unwrap();
+        assert!(listed.contains(&format!("(skey, tkt): {session_cipher}")), "{listed}");
+        files
+    }
+
     /// The ticket cache that `kinit` leaves for a new principal.
     pub fn kinit(&self, principal: &str) -> PathBuf {
         let (keytab, cache) = (self.keytab(&[principal]), self.dir.path().join("tickets"));

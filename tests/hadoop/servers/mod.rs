@@ -24,7 +24,7 @@ pub use kdc::{Kdc, REALM};
 pub use site::Site;
 
 /// What `hack/hadoop.sh` fetched.
-fn fetched(path: &str) -> PathBuf {
+pub fn fetched(path: &str) -> PathBuf {
     let dir = std::env::var_os("LAYCAN_HADOOP").expect("set LAYCAN_HADOOP=$(hack/hadoop.sh)");
     Path::new(&dir).join(path)
 }
@@ -48,7 +48,7 @@ pub fn free_port() -> u16 {
         .unwrap()
 }
 
-fn run(command: &mut Command) {
+pub fn run(command: &mut Command) {
     let output = command.output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?}: {complaint}");

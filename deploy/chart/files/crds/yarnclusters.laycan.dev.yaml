@@ -195,6 +195,13 @@ spec:
                     maxItems: 64
                     nullable: true
                     type: array
+                  timeoutSeconds:
+                    description: "How long a master may take to begin a page, in seconds. Default: 8."
+                    format: int32
+                    maximum: 300.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
                   url:
                     description: "The address of YARN's web proxy, if it runs apart from the ResourceManagers. Default: `yarn.web-proxy.address` in `yarnSite`."
                     maxLength: 512

@@ -44,6 +44,12 @@ pub(super) fn queue_name(text: &str) -> Result<String> {
     Ok(text.into())
 }
 
+/// Short enough to leave room for the names.
+pub(super) fn prefix(text: &str) -> Result<String> {
+    ensure!(text.len() <= 32, "use up to 32 characters");
+    queue_name(text.trim_end_matches('-'))
+}
+
 pub(super) fn label_key(text: &str) -> Result<String> {
     ensure!(is_qualified_name(text), "{text:?} is not the key of a label");
     Ok(text.into())

@@ -16,7 +16,7 @@ use crate::{
     cli::support::output::{self, printable},
     yarn::{
         hadoop_xml::{HadoopXml, XmlError},
-        import::{ImportError, Imported, KeyNote, Options, YARN_LABEL, import},
+        import::{ImportError, Imported, KeyNote, Options, YARN_LABEL, import, kebab_case},
     },
 };
 
@@ -47,9 +47,13 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SELECTOR", value_parser = flags::selector)]
     node_selector: Option<LabelSelector>,
 
-    /// The name of the Queue that YARN's root becomes
-    #[arg(long, value_name = "NAME", default_value = "root", value_parser = flags::queue_name)]
-    root_name: String,
+    /// The name of the Queue that YARN's root becomes [default: root, after any --prefix]
+    #[arg(long, value_name = "NAME", value_parser = flags::queue_name)]
+    root_name: Option<String>,
+
+    /// Begin each Queue's name with this and a dash, to import several clusters side by side
+    #[arg(long, value_name = "NAME", value_parser = flags::prefix)]
+    prefix: Option<String>,
 
     /// The Kubernetes node label whose value is a node's YARN label
     #[arg(long, value_name = "KEY", default_value = YARN_LABEL, value_parser = flags::label_key)]
@@ -87,10 +91,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn options(args: &Args) -> Options {
+    let prefix = args.prefix.clone().unwrap_or_default();
     Options {
         capacity: args.capacity.clone(),
         node_selector: args.node_selector.clone(),
-        root_name: args.root_name.clone(),
+        root_name: args.root_name.clone().unwrap_or_else(|| kebab_case(&format!("{prefix} root"))),
+        prefix,
         label_key: args.label_key.clone(),
         label_capacity: args.label_capacity.clone(),
         resource_names: args.resource.clone(),
@@ -124,10 +130,13 @@ fn read(args: &Args) -> anyhow::Result<HadoopXml> {
     let include = |href: &str| read_file(&args.file.with_file_name(href));
     let mut file = HadoopXml::parse(&bytes, &include).map_err(|error| match &error {
         XmlError::WrongRoot(root) if root == "allocations" => {
-            anyhow!("{error}; convert a Fair Scheduler's file with `yarn fs2cs` first")
+            anyhow!("{error}; convert a Fair Scheduler's file with `yarn fs2cs` first, which drops its minResources and maxResources")
         }
         _ => anyhow!(error),
     })?;
+    if args.file != Path::new("-") {
+        file.inherit(&include("core-site.xml").unwrap_or_default());
+    }
     file.variables.extend(args.define.clone());
     Ok(file)
 }

@@ -1,5 +1,9 @@
 //! One `capacity-scheduler.xml`, given to a real ResourceManager and to `laycan import`.
 
+mod generated;
+mod scheduler;
+mod trees;
+
 use std::collections::BTreeMap;
 
 use laycan::engine::{Rounding, Unit};
@@ -39,7 +43,7 @@ const OVERSUBSCRIBED: &str = "legacy-queue-mode.enabled=false
 
 fn xml(settings: &str) -> String {
     let property = |line: &str| {
-        let (key, value) = line.trim().split_once('=').unwrap();
+        let (key, value) = line.trim_start().split_once('=').unwrap();
         format!(
             "<property><name>yarn.scheduler.capacity.{key}</name><value>{value}</value></property>"
         )
@@ -131,7 +135,7 @@ async fn assert_same_capacities(file: &str, queues: usize) {
 
 #[tokio::test]
 async fn the_example_has_the_same_capacities_as_in_yarn() {
-    let file = include_str!("../../examples/yarn/capacity-scheduler.xml");
+    let file = include_str!("../../../examples/yarn/capacity-scheduler.xml");
     // YARN reports no effective minimum for this queue while it is reservable.
     assert_same_capacities(&file.replace("deep_learning.reservable", "deep_learning.unused"), 8)
         .await;

@@ -1,0 +1,152 @@
+//! Seeded trees of queues, with every kind of capacity and maximum on each label.
+
+use fastrand::Rng;
+
+use super::scheduler::{LABELS, NODE};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Unset,
+    Percent,
+    Weight,
+    Absolute,
+    /// Another for each sibling, or each resource. Legacy mode has none.
+    Mixed,
+}
+
+/// How a queue's capacity on one label is written, and about what part of a node it is.
+#[derive(Clone, Copy)]
+struct Share(Kind, f64);
+
+struct Tree {
+    rng: Rng,
+    is_legacy: bool,
+    legacy_kind: Kind,
+    lines: Vec<String>,
+}
+
+/// As `KEY=VALUE` lines. Even seeds are in legacy mode.
+pub fn settings(seed: u64) -> String {
+    let is_legacy = seed.is_multiple_of(2);
+    let lines = vec![format!("legacy-queue-mode.enabled={is_legacy}")];
+    let mut tree = Tree { rng: Rng::with_seed(seed), is_legacy, legacy_kind: Kind::Percent, lines };
+    for label in LABELS {
+        if !label.is_empty() && tree.rng.u8(..4) > 0 {
+            tree.set("root", label, "capacity", "100");
+        }
+        if tree.rng.u8(..30) == 0 {
+            let maximum = tree.pick(&["0", "50"]);
+            tree.set("root", label, "maximum-capacity", maximum);
+        }
+    }
+    tree.children("root", [Some(Share(Kind::Percent, 1.0)); 3]);
+    tree.lines.join("\n")
+}
+
+fn absolute(part: f64) -> String {
+    let [memory, cores] = NODE.map(|amount| (amount as f64 * part) as i64);
+    format!("[memory={memory},vcores={cores}]")
+}
+
+impl Tree {
+    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.rng.usize(..options.len())]
+    }
+
+    fn set(&mut self, path: &str, label: &str, key: &str, value: &str) {
+        let infix = if label.is_empty() {
+            String::new()
+        } else {
+            format!("accessible-node-labels.{label}.")
+        };
+        self.lines.push(format!("{path}.{infix}{key}={value}"));
+    }
+
+    /// `shares` are the parent's, on the labels that it may use.
+    fn children(&mut self, parent: &str, shares: [Option<Share>; 3]) {
+        let names = &["a", "b", "c"][..self.rng.usize(1..=3)];
+        self.set(parent, "", "queues", &names.join(","));
+        let paths: Vec<_> = names.iter().map(|name| format!("{parent}.{name}")).collect();
+        let mut own: Vec<_> = paths.iter().map(|path| self.labels(path, shares)).collect();
+        for (index, label) in LABELS.into_iter().enumerate() {
+            let Some(Share(above, whole)) = shares[index] else { continue };
+            let kind = self.kind(parent, label, above);
+            let members: Vec<_> = (0..paths.len()).filter(|it| own[*it][index].is_some()).collect();
+            let mut left = 100;
+            for (place, &member) in members.iter().enumerate() {
+                let is_last = place + 1 == members.len();
+                let percent = if is_last { left } else { self.pick(&[0, 10, 25, 40]) };
+                left -= percent;
+                self.capacity(&paths[member], label, kind, percent, whole);
+                self.maximum(&paths[member], label, kind, percent, whole);
+                own[member][index] = Some(Share(kind, whole * f64::from(percent) / 100.0));
+            }
+        }
+        for (path, shares) in paths.iter().zip(own) {
+            if path.matches('.').count() < 3 && self.rng.u8(..3) == 0 {
+                self.children(path, shares);
+            }
+        }
+    }
+
+    fn labels(&mut self, path: &str, [none, gpu, ssd]: [Option<Share>; 3]) -> [Option<Share>; 3] {
+        let (value, shares) = match self.rng.u8(..8) {
+            0 => (" ", [none, None, None]),
+            1 if gpu.is_some() => ("gpu", [none, gpu, None]),
+            2 if gpu.and(ssd).is_some() => (self.pick(&["*", "gpu,ssd"]), [none, gpu, ssd]),
+            _ => return [none, gpu, ssd],
+        };
+        self.set(path, "", "accessible-node-labels", value);
+        shares
+    }
+
+    /// Legacy mode wants absolute amounts all the way down or not at all, and one kind among siblings.
+    fn kind(&mut self, parent: &str, label: &str, above: Kind) -> Kind {
+        let may_be_unset = !label.is_empty() || !self.is_legacy && self.rng.u8(..8) == 0;
+        if may_be_unset && (self.rng.u8(..5) == 0 || above == Kind::Unset && self.rng.u8(..4) > 0) {
+            return Kind::Unset;
+        }
+        if !self.is_legacy {
+            return self.pick(&[Kind::Percent, Kind::Weight, Kind::Absolute, Kind::Mixed]);
+        }
+        if parent == "root" && label.is_empty() {
+            let kind = self.pick(&[Kind::Percent, Kind::Percent, Kind::Weight, Kind::Absolute]);
+            self.legacy_kind = kind;
+        }
+        self.legacy_kind
+    }
+
+    fn capacity(&mut self, path: &str, label: &str, kind: Kind, percent: u8, whole: f64) {
+        let part = whole * f64::from(percent) / 100.0;
+        let value = match kind {
+            Kind::Unset => return,
+            _ if percent == 0 && !label.is_empty() && self.rng.bool() => return,
+            Kind::Percent => percent.to_string(),
+            Kind::Weight => format!("{percent}w"),
+            Kind::Absolute => absolute(part),
+            Kind::Mixed if self.rng.u8(..8) == 0 => format!("[vcores={percent}%]"),
+            Kind::Mixed if self.rng.bool() => format!("[memory={percent}%,vcores={percent}w]"),
+            Kind::Mixed => {
+                let kind = self.pick(&[Kind::Percent, Kind::Weight, Kind::Absolute]);
+                return self.capacity(path, label, kind, percent, whole);
+            }
+        };
+        self.set(path, label, "capacity", &value);
+    }
+
+    fn maximum(&mut self, path: &str, label: &str, kind: Kind, percent: u8, whole: f64) {
+        // YARN refuses an absolute maximum that is below its minimum, or above its parent's.
+        let least = if kind == Kind::Absolute && self.is_legacy { percent } else { percent / 2 };
+        let most = self.pick(&[percent.max(50), percent.max(80), percent, least]);
+        let is_absolute = (kind == Kind::Absolute) != (self.rng.u8(..8) == 0);
+        let value = match self.rng.u8(..24) {
+            0 => "0".into(),
+            1 => self.pick(&["-1", "100"]).into(),
+            8 if !self.is_legacy => self.pick(&["[memory=90%]", "[vcores=90%]"]).into(),
+            2..=7 if is_absolute => absolute(whole * f64::from(most) / 100.0),
+            2..=7 => most.to_string(),
+            _ => return,
+        };
+        self.set(path, label, "maximum-capacity", &value);
+    }
+}
