@@ -22,6 +22,10 @@ jobs:
           persist-credentials: false
       - name: Check that the tag is the version
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Check that a registry is set
+        env:
+          REGISTRY: ${{ vars.REGISTRY }}
+        run: test -n "$REGISTRY"
       - name: Install Rust
         run: |
           rustup toolchain install 1.95 --profile minimal

@@ -42,7 +42,7 @@ pub struct Allocation {
     /// The first second that is booked.
     pub start: Timestamp,
 
-    /// The first second that is not.
+    /// The first second that is not booked.
     pub end: Timestamp,
 
     /// How many pods.

@@ -25,7 +25,7 @@ use super::Timestamp;
 pub struct UsageRecordSpec {
     /// The first second that it counts.
     pub start: Timestamp,
-    /// The first second that it does not.
+    /// The first second that it does not count.
     pub end: Timestamp,
     /// The resources that the numbers in each row are of, in order.
     pub resources: Vec<String>,
@@ -49,7 +49,7 @@ pub struct UsageRow {
     #[serde(default, skip_serializing_if = "AmountSeconds::is_zero")]
     #[schemars(with = "String")]
     pub booked: AmountSeconds,
-    /// How much of that pods held, in the same form.
+    /// How much of `booked` pods held, in the same form.
     #[serde(default, skip_serializing_if = "AmountSeconds::is_zero")]
     #[schemars(with = "String")]
     pub used: AmountSeconds,

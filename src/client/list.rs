@@ -1,12 +1,14 @@
-//! One list of objects, in the form that a planner takes.
+//! Listing objects once.
 
-use std::{collections::HashSet, hash::Hash, pin::pin};
+use std::{collections::HashSet, fmt::Debug, future::ready, hash::Hash, pin::pin};
 
-use futures::TryStreamExt;
-use kube::{Api, api::ListParams};
+use futures::{Stream, TryStreamExt};
+use kube::{Api, Resource, api::ListParams};
+
+use serde::de::DeserializeOwned;
 
 use crate::{
-    api::Unreadable,
+    api::{Lenient, Unreadable},
     controller::{self, Watchable},
     planner::WatchEvent,
 };
@@ -14,7 +16,7 @@ use crate::{
 /// Is given the kind of an object that is left out, and why.
 pub(crate) type WarnUnreadable = fn(&str, &Unreadable);
 
-/// It is reported as a watch reports its first. Unlike a watch, it fails.
+/// In the form that a planner takes: it is reported as a watch reports its first. Unlike a watch, it fails.
 pub(super) async fn list<K: Watchable<DynamicType = ()>, Key: Eq + Hash>(
     api: Api<K>,
     key: fn(&K) -> Key,
@@ -32,4 +34,20 @@ pub(super) async fn list<K: Watchable<DynamicType = ()>, Key: Eq + Hash>(
     }
     report(WatchEvent::Listed(keys));
     Ok(())
+}
+
+/// Those that cannot be read are left out, with a warning.
+pub(crate) fn list_readable<K>(
+    api: Api<Lenient<K>>,
+    params: ListParams,
+    warn_unreadable: WarnUnreadable,
+) -> impl Stream<Item = kube::Result<K>>
+where
+    K: Resource<DynamicType = ()>,
+    Lenient<K>: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    controller::list(api, params).try_filter_map(move |object| {
+        let read = object.into_result().inspect_err(|why| warn_unreadable(&K::kind(&()), why));
+        ready(Ok(read.ok()))
+    })
 }

@@ -27,7 +27,7 @@ pub(crate) async fn list_reservations(
     let mut planner = Planner::default();
     let listed = list(api, uid, warn_unreadable, |change| planner.observe(change.into(), now));
     listed.await.map_err(explain_api_error)?;
-    Ok(planner.all_listings())
+    Ok(planner.all_reservation_summaries())
 }
 
 /// The queue that the client's namespace is labelled with, or else the only one that it may use.

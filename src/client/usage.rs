@@ -1,7 +1,5 @@
 //! Reading the records of usage: all of them from the API server, or one namespace's from the operator.
 
-use std::pin::pin;
-
 use anyhow::Context;
 use futures::TryStreamExt;
 use kube::{Api, Client, Config, api::ListParams};
@@ -9,11 +7,11 @@ use kube::{Api, Client, Config, api::ListParams};
 use super::{
     errors::{explain_api_error, is_forbidden},
     list::WarnUnreadable,
+    list_readable,
     operator::{OperatorAddress, OperatorClient},
 };
 use crate::{
     api::{Lenient, Timestamp, UsageRecord},
-    controller,
     engine::{Name, Span},
     model::accounting::{Record, Report, counted},
     planner::Query,
@@ -52,13 +50,6 @@ async fn list_records(
     warn_unreadable: WarnUnreadable,
 ) -> kube::Result<Vec<Record>> {
     let api = Api::<Lenient<UsageRecord>>::all(client.clone());
-    let (mut listed, mut records) =
-        (pin!(controller::list(api, ListParams::default())), Vec::new());
-    while let Some(record) = listed.try_next().await? {
-        match record.into_result() {
-            Ok(record) => records.push(record.spec.into()),
-            Err(unreadable) => warn_unreadable("UsageRecord", &unreadable),
-        }
-    }
-    Ok(records)
+    let records = list_readable(api, ListParams::default(), warn_unreadable);
+    records.map_ok(|record| record.spec.into()).try_collect().await
 }

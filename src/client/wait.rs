@@ -17,7 +17,7 @@ use crate::{
     engine::{Seconds, format_duration},
 };
 
-/// How long to wait for a verdict.
+/// How long to wait for an answer.
 #[derive(Clone, Copy)]
 pub(crate) struct Timeout(pub Seconds);
 
@@ -30,22 +30,22 @@ impl Timeout {
     ) -> anyhow::Result<Reservation> {
         let (name, generation) = (written.name_any(), written.metadata.generation);
         let see = format!("kubectl get lcr {name}");
-        let verdict = |found: Reservation| {
+        let answer = |found: Reservation| {
             let is_unedited = found.metadata.generation == generation;
             ensure!(is_unedited, "someone else has just edited {name}; see `{see}`");
             let observed = found.status.as_ref().and_then(|status| status.observed_generation);
             Ok((observed == generation).then_some(found))
         };
-        self.poll(api, &written, &see, verdict).await
+        self.poll(api, &written, &see, answer).await
     }
 
-    /// Reads `written` until it shows a `verdict`. Polling rides out a lost connection.
+    /// Reads `written` until it shows an `answer`. Polling rides out a lost connection.
     pub async fn poll<K: Resource, T>(
         self,
         api: &Api<Lenient<K>>,
         written: &K,
         command_to_see: &str,
-        verdict: impl Fn(K) -> anyhow::Result<Option<T>>,
+        answer: impl Fn(K) -> anyhow::Result<Option<T>>,
     ) -> anyhow::Result<T>
     where
         Lenient<K>: Resource + Clone + Debug + DeserializeOwned,
@@ -59,8 +59,8 @@ impl Timeout {
                     Ok(found) => {
                         let found = found.filter(|found| found.uid() == written.uid());
                         let found = found.with_context(|| format!("{name} has been deleted"))?;
-                        if let Some(verdict) = verdict(found.into_result()?)? {
-                            return Ok(verdict);
+                        if let Some(answer) = answer(found.into_result()?)? {
+                            return Ok(answer);
                         }
                     }
                     Err(error) => cause = format!("{:#}.", explain_api_error(error)),
@@ -72,7 +72,7 @@ impl Timeout {
         let outcome = timeout_at(deadline, poll).await;
         outcome.ok().with_context(|| {
             format!(
-                "no verdict after {}; {cause} The request is stored and will still be decided: \
+                "no answer after {}; {cause} The request is stored and will still be decided: \
                  see `{command_to_see}`",
                 format_duration(self.0)
             )
@@ -93,10 +93,17 @@ impl Answer {
         let status = reservation.status.clone().unwrap_or_default();
         let ready = condition::find(&status.conditions, READY);
         Self {
-            granted: condition::holding(&status.conditions, READY).is_some(),
+            granted: is_granted(reservation),
             reason: clock.localize_times(ready.map_or("", |ready| &ready.reason)),
             message: clock.localize_times(ready.map_or("", |ready| &ready.message)),
             status,
         }
     }
+}
+
+pub(super) fn is_granted(reservation: &Reservation) -> bool {
+    reservation
+        .status
+        .as_ref()
+        .is_some_and(|it| condition::holding(&it.conditions, READY).is_some())
 }

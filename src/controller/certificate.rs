@@ -25,7 +25,7 @@ use tokio::{
 };
 use tracing::{info, warn};
 
-use super::client::Backoff;
+use super::client::{Backoff, FIELD_MANAGER};
 use crate::{
     api::Lenient,
     engine::{DAY, Seconds},
@@ -77,7 +77,7 @@ async fn check(
 ) -> anyhow::Result<()> {
     let configurations = Api::<Lenient<MutatingWebhookConfiguration>>::all(client.clone());
     let secrets = Api::<Lenient<Secret>>::default_namespaced(client.clone());
-    let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
+    let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
     let mut configuration = configurations
         .get(CONFIGURATION)
         .await

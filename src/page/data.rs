@@ -58,8 +58,8 @@ pub(super) async fn state(
         let mut planner = calendar.planner();
         planner.step(clock.now, 0);
         Listings {
-            queues: planner.queue_listings(),
-            bookings: planner.listings(Span::new(clock.now - HISTORY, NEVER), None),
+            queues: planner.queue_summaries(),
+            bookings: planner.reservation_summaries(Span::new(clock.now - HISTORY, NEVER), None),
         }
     });
     Json(PageState {

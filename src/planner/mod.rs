@@ -550,7 +550,7 @@ impl Planner {
         Some(reservation.status.encode(reservation.booking().map(|booking| booking.encode())))
     }
 
-    pub(crate) fn queue_listings(&self) -> Vec<QueueSummary> {
+    pub(crate) fn queue_summaries(&self) -> Vec<QueueSummary> {
         query::queue_summaries(&self.term.queues)
     }
 
@@ -558,11 +558,15 @@ impl Planner {
         query::usable_queues(&self.term.queues, labels)
     }
 
-    pub(crate) fn all_listings(&self) -> Vec<ReservationSummary> {
+    pub(crate) fn all_reservation_summaries(&self) -> Vec<ReservationSummary> {
         query::all_reservation_summaries(self.term.store.reservations())
     }
 
-    pub(crate) fn listings(&self, span: Span, node: Option<&str>) -> Vec<ReservationSummary> {
+    pub(crate) fn reservation_summaries(
+        &self,
+        span: Span,
+        node: Option<&str>,
+    ) -> Vec<ReservationSummary> {
         query::reservation_summaries(self.term.store.reservations(), span, node)
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Admission {
     pub message: String,
     /// What the Workload was made for: one job, or each pod of a group.
     pub jobs: Vec<OwnerReference>,
+    /// Each of its pod sets names a Reservation that its user has made.
+    pub names_reservations: bool,
 }
 
 /// Of several checks, the one that sorts first counts.

@@ -113,10 +113,8 @@ fn answer(status: &ReservationStatus, generation: i64) -> Answer {
     if let Ok(reason) = ready.reason.parse::<RefusalReason>() {
         return Answer::Problem(reason.into(), ready.message.clone());
     }
-    match condition::find(&status.conditions, AT_RISK) {
-        Some(risk) if risk.status == "True" => {
-            Answer::Problem(ReservationReason::AtRisk.into(), risk.message.clone())
-        }
-        _ => Answer::Booked,
+    match condition::holding(&status.conditions, AT_RISK) {
+        Some(risk) => Answer::Problem(ReservationReason::AtRisk.into(), risk.message.clone()),
+        None => Answer::Booked,
     }
 }

@@ -138,7 +138,7 @@ impl<'a> Situation<'a> {
             queue: reservation.queue.clone().unwrap_or_else(|| workload.queue.clone()),
             pod_groups: workload.pod_groups.clone().unwrap_or_default(),
             activity,
-            may_have_ungated_pods: workload.admission.is_some(),
+            may_have_ungated_pods: workload.admission.is_some() && record.phase == Phase::Running,
         })
     }
 }

@@ -83,6 +83,10 @@ fn end_to_report(cx: Situation<'_>) -> Option<ApplicationStatus> {
 }
 
 fn for_live_workload(cx: Situation<'_>, workload: &Workload) -> Step {
+    if cx.reservation.is_none() && kueue::needs_no_booking(workload) {
+        let write = kueue::let_through(cx, workload).map(|answer| Write::Answer(Box::new(answer)));
+        return Step { write, ..Step::default() };
+    }
     if let Some(answer) = kueue::stop(cx, workload) {
         return Step { write: Some(Write::Answer(Box::new(answer))), ..Step::default() };
     }

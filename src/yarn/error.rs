@@ -38,9 +38,9 @@ pub(crate) enum Error {
     #[error("{id} is {state}, so it has no master{ending}")]
     NotRunning { id: String, state: String, ending: Ending },
     #[error(
-        "{endpoint} has no such page, and the tracking URL is on another port; if YARN's web proxy runs apart, set proxy.url to {web_proxy}"
+        "{endpoint} has no such page. The tracking URL is on another port, so if yarn.web-proxy.address is set, give that as proxy.url"
     )]
-    NoWebProxy { endpoint: String, web_proxy: String },
+    NoWebProxy { endpoint: String },
     #[error("the master of {id} serves no pages; the web proxy points to {target}")]
     NoPages { id: String, target: String },
 

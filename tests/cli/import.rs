@@ -421,6 +421,9 @@ fn the_maximum_of_the_root_limits_its_children() {
     let imported = import("root.queues=a,b\nroot.maximum-capacity=50\nroot.a.maximum-capacity=70");
     assert_eq!(imported.spec("a", "maxCapacity"), json!({"default": "35%"}));
     assert_eq!(imported.spec("b", "maxCapacity"), json!({"default": "50%"}));
+    let imported =
+        import("root.queues=a\nroot.maximum-capacity=[memory=2048]\nroot.a.capacity=[memory=1024]");
+    assert_eq!(imported.spec("a", "maxCapacity"), json!({"memory": "2Gi"}));
 }
 
 #[test]

@@ -95,6 +95,9 @@ fn reference() -> String {
         for part in ["spec", "status"] {
             let (mut rows, mut rules) = (String::new(), String::new());
             describe("", &schema["properties"][part], &mut rows, &mut rules);
+            if rows.is_empty() {
+                continue;
+            }
             page += &format!(
                 "\n### {} {part}\n\n| Field | Type | Meaning |\n|---|---|---|\n{rows}",
                 names.kind

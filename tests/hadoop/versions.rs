@@ -86,7 +86,7 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
         laycan.add_cluster("apart", json!({"resourceManagers": [rm.url]})).await;
         laycan.wait_for_cluster("apart", "Active").await;
         let page = laycan.get(&format!("/v1/yarn/apart/proxy/{id}/api/v1/echo")).await.body;
-        assert!(page.contains(&format!("set proxy.url to {}", site.url(proxy_key))), "{page}");
+        assert!(page.contains("give that as proxy.url"), "{page}");
     }
 
     if site.version == "3.4.1" {
@@ -108,7 +108,9 @@ async fn check(site: Site, adapter: &str, proxy_key: &str, rpc_address: Option<&
     assert_eq!([&ended["state"], &ended["finalStatus"]], ["FINISHED", "FAILED"]);
     assert_eq!(ended["master"].get("rpcAddress"), None);
     record("finished-failed", &format!("apps/{id}"), &id).await;
-    assert_eq!(ended["diagnostics"], "told to finish");
+    // Older releases keep a master's last words only with its attempt.
+    let last_words = rpc_address.map(|_| "told to finish");
+    assert_eq!(ended["diagnostics"].as_str(), last_words);
     let refusal = laycan.get(&format!("/v1/yarn/prod/proxy/{id}/api/v1/echo")).await.json();
     assert_eq!(refusal["finalStatus"], "FAILED");
     assert!(

@@ -1,4 +1,4 @@
-//! `laycan book`: create a Reservation, and wait for the verdict.
+//! `laycan book`: create a Reservation, and wait for the answer.
 
 use std::process::ExitCode;
 
@@ -22,7 +22,7 @@ use crate::{
     model::pod::RESERVATION_LABEL,
 };
 
-/// Create a Reservation, and wait for the verdict
+/// Create a Reservation, and wait for the answer
 ///
 /// Exits with 0 if it is booked, and with 3 if not. One that is waitlisted stays, and is booked
 /// when room comes free.

@@ -18,7 +18,7 @@ use crate::{
     planner::{MaxExtension, Query},
 };
 
-/// Lengthen a booking, and wait for the verdict
+/// Lengthen a booking, and wait for the answer
 ///
 /// Its start stays where it is. Exits with 0 if it is extended. If not, it exits with 3, leaves
 /// the booking as it was, and says how far it could go.

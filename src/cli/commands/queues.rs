@@ -16,8 +16,8 @@ use crate::{
         reason::QueueReason,
     },
     cli::support::{
-        connect::KubeArgs,
-        output::{Format, amount, eprint_line, printable, table},
+        connect::{KubeArgs, warn_unreadable},
+        output::{Format, amount, printable, table},
         tree::{TreeRow, tree},
     },
     client::explain_api_error,
@@ -58,9 +58,7 @@ fn readable(listed: Vec<Lenient<DynamicObject>>) -> Vec<Value> {
     for queue in listed {
         match queue.into_result() {
             Ok(queue) => queues.push(json!(queue)),
-            Err(error) => {
-                eprint_line(&format!("warning: leaving out Queue {}: {error}", error.object()));
-            }
+            Err(unreadable) => warn_unreadable("Queue", &unreadable),
         }
     }
     queues

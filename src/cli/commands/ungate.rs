@@ -1,6 +1,6 @@
 //! `laycan ungate`: lifting laycan's gate from every pod that has it.
 
-use std::{pin::pin, process::ExitCode};
+use std::{future::ready, pin::pin, process::ExitCode};
 
 use anyhow::{Context, ensure};
 use futures::TryStreamExt;
@@ -17,7 +17,7 @@ use crate::{
         connect::{KubeArgs, warn_unreadable},
         output,
     },
-    controller::list,
+    client::list_readable,
     model::pod::GATE,
 };
 
@@ -44,15 +44,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(namespace) => Api::namespaced(client.clone(), namespace),
         None => Api::all(client.clone()),
     };
-    let unbound = list(pods, ListParams::default().fields("spec.nodeName="));
-    let gated = unbound.try_filter_map(async |pod| match pod.into_result() {
-        Ok(pod) if is_gated(&pod) => Ok(Some(pod)),
-        Ok(_) => Ok(None),
-        Err(unreadable) => {
-            warn_unreadable("Pod", &unreadable);
-            Ok(None)
-        }
-    });
+    let unbound =
+        list_readable(pods, ListParams::default().fields("spec.nodeName="), warn_unreadable);
+    let gated = unbound.try_filter(|pod| ready(is_gated(pod)));
     let lifts = gated.map_ok(async |pod| Ok((lift(&client, &pod, args.dry_run).await, pod)));
     let mut outcomes = pin!(lifts.try_buffered(IN_FLIGHT));
     let (mut found, mut failed) = (0, 0);

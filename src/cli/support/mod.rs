@@ -5,6 +5,7 @@ pub(super) mod connect;
 pub(crate) mod kinds;
 pub(super) mod listen;
 pub(super) mod output;
+pub(super) mod pods;
 pub(super) mod request_args;
 pub(super) mod signals;
 pub(super) mod summary;

@@ -73,7 +73,10 @@ fn json(value: &impl Serialize) -> anyhow::Result<String> {
 }
 
 pub(crate) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(serde_saphyr::to_string(value)?)
+    let yaml = serde_saphyr::to_string(value)?;
+    // Those that change the direction of text come out as they are. JSON is YAML too.
+    let is_safe = yaml.chars().all(|it| matches!(it, '\n' | '\t') || !text::is_control(it));
+    if is_safe { Ok(yaml) } else { json(value) }
 }
 
 pub(crate) fn yaml_documents(values: &[impl Serialize]) -> anyhow::Result<String> {

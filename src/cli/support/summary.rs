@@ -44,8 +44,8 @@ pub(crate) fn current_waves(listing: &ReservationSummary, now: Time) -> &[Wave] 
     current.or_else(|| occurrences(listing).last()).map_or(&[], |(_, waves)| waves)
 }
 
-/// The most that `waves` hold at once: of their devices or, with none, of everything.
-pub(crate) fn most_held(waves: &[Wave]) -> String {
+/// The most of each resource that `waves` hold at once.
+pub(crate) fn peaks(waves: &[Wave]) -> BTreeMap<&Name, Amount> {
     let mut changes = BTreeMap::<_, Amount>::new();
     for wave in waves {
         for (name, held) in &wave.amounts {
@@ -61,6 +61,12 @@ pub(crate) fn most_held(waves: &[Wave]) -> String {
         let peak = most.entry(name).or_default();
         *peak = level.max(*peak);
     }
+    most
+}
+
+/// The [`peaks`] of their devices or, with none, of everything.
+pub(crate) fn most_held(waves: &[Wave]) -> String {
+    let mut most = peaks(waves);
     if most.keys().any(|name| Unit::of(name) == Unit::Devices) {
         most.retain(|name, _| Unit::of(name) == Unit::Devices);
     }

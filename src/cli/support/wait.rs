@@ -4,7 +4,7 @@ use crate::{api::input::wall_clock::parse_length, client::Timeout, engine::Secon
 
 #[derive(clap::Args)]
 pub(crate) struct WaitArgs {
-    /// How long to wait for the verdict
+    /// How long to wait for the answer
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_length)]
     timeout: Seconds,
 }

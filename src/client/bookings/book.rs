@@ -1,14 +1,11 @@
-//! Creating a Reservation, and waiting for the verdict.
+//! Creating a Reservation, and waiting for the answer.
 
 use anyhow::{Context, bail};
 use kube::ResourceExt;
 use serde_json::Value;
 
 use super::editor::{ATTEMPTS, Editor, IfRefused};
-use crate::api::{
-    Reservation,
-    condition::{self, READY},
-};
+use crate::{api::Reservation, client::wait::is_granted};
 
 /// Gives the Reservation as it was decided.
 pub(crate) async fn book(
@@ -23,17 +20,13 @@ pub(crate) async fn book(
             if if_refused == IfRefused::Withdraw
                 && editor.delete(&created).await.unwrap_or(false) =>
         {
-            bail!("no verdict in time, so {name} is withdrawn; is the operator running?")
+            bail!("no answer in time, so {name} is withdrawn; is the operator running?")
         }
         outcome => outcome?,
     };
     // It may be booked before it can be withdrawn, and then stands.
     for _ in 0..ATTEMPTS {
-        let is_booked = decided
-            .status
-            .as_ref()
-            .is_some_and(|it| condition::holding(&it.conditions, READY).is_some());
-        if is_booked || if_refused == IfRefused::Wait {
+        if is_granted(&decided) || if_refused == IfRefused::Wait {
             return Ok(decided);
         }
         if editor

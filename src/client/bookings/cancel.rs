@@ -2,7 +2,10 @@
 
 use anyhow::{Context, bail, ensure};
 
-use super::editor::{ATTEMPTS, Editor, workload_of};
+use super::{
+    editor::{ATTEMPTS, Editor},
+    target::workload_of,
+};
 use crate::{
     api::{
         ParsedReservation, Phase, Reservation, ReservationSpec, Timestamp,

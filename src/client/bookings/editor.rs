@@ -11,14 +11,13 @@ use crate::{
     api::{
         Lenient, Reservation, ReservationSpec,
         names::{is_dns_label, is_domain},
-        workload_keys::WORKLOAD_LABEL,
     },
     client::{errors::explain_api_error, wait::Timeout},
 };
 
 /// The operator's own writes to the status are what a write may collide with.
-pub(super) const ATTEMPTS: usize = 8;
-const FIELD_MANAGER: &str = "laycan-cli";
+pub(crate) const ATTEMPTS: usize = 8;
+pub(crate) const FIELD_MANAGER: &str = "laycan-cli";
 /// Besides the durations. Others are left alone, so that those of a later version survive.
 const EDITED_FIELDS: [&str; 7] = [
     "start",
@@ -136,11 +135,4 @@ fn patch(found: &Reservation, spec: &ReservationSpec) -> serde_json::Result<json
     let version = &found.metadata.resource_version;
     let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
     serde_json::from_value(steps.chain([guard]).collect())
-}
-
-/// The workload, as kubectl names it, that would undo a change to the Reservation.
-pub(super) fn workload_of(found: &Reservation) -> Option<String> {
-    let owner =
-        found.owner_references().first().filter(|_| found.labels().contains_key(WORKLOAD_LABEL))?;
-    Some(format!("{}/{} -n {}", owner.kind.to_lowercase(), owner.name, found.namespace()?))
 }

@@ -5,7 +5,10 @@
 
 use anyhow::{Context, bail, ensure};
 
-use super::editor::{Editor, IfRefused, workload_of};
+use super::{
+    editor::{Editor, IfRefused},
+    target::workload_of,
+};
 use crate::{
     api::{Phase, Reservation, ReservationSpec, input::wall_clock::WallClock},
     client::wait::Answer,

@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::editor::{Editor, workload_of};
+use super::{editor::Editor, target::workload_of};
 use crate::api::{Phase, Reservation, ReservationSpec};
 
 /// Gives the Reservation once the rest of its time is free.

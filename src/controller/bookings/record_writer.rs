@@ -13,7 +13,7 @@ use super::term::Term;
 use crate::{
     api::UsageRecord,
     controller::{
-        client::{CallError, call},
+        client::{CallError, FIELD_MANAGER, call},
         clock::Clock,
     },
     engine::Seconds,
@@ -68,7 +68,7 @@ fn request(write: &RecordWrite) -> kube::Result<http::Request<Vec<u8>>> {
     let records = Request::new(UsageRecord::url_path(&(), None));
     let request = match write {
         RecordWrite::Create(record) => {
-            let params = PostParams { field_manager: Some("laycan".into()), dry_run: false };
+            let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), dry_run: false };
             records.create(&params, serde_json::to_vec(record).map_err(kube::Error::SerdeError)?)
         }
         RecordWrite::Delete(name) => records.delete(name, &DeleteParams::default()),

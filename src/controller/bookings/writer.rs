@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{
     api::{Queue, Reservation},
-    controller::client::{CallError, call},
+    controller::client::{CallError, FIELD_MANAGER, call},
     planner::{ConditionsPatch, Kind, ObjectVersion, Write, WriteBody},
 };
 
@@ -93,7 +93,7 @@ async fn put<K: Resource<DynamicType = ()>>(
     let update =
         StatusUpdate { api_version: &K::api_version(&()), kind: &K::kind(&()), metadata, status };
     let body = serde_json::to_vec(&update).map_err(kube::Error::SerdeError)?;
-    let params = PostParams { field_manager: Some("laycan".into()), ..PostParams::default() };
+    let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
     let request = collection(target).replace_subresource("status", name, &params, body);
     store(client, request.map_err(kube::Error::BuildRequest)?).await
 }
@@ -106,7 +106,8 @@ async fn patch(
 ) -> kube::Result<Written> {
     let metadata = json!({"resourceVersion": target.version.to_string()});
     let body = Patch::Merge(json!({"metadata": metadata, "status": conditions}));
-    let params = PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
+    let params =
+        PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
     let request = collection(target).patch_subresource("status", &target.name, &params, &body);
     store(client, request.map_err(kube::Error::BuildRequest)?).await
 }

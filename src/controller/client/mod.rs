@@ -20,3 +20,5 @@ pub(super) use token_bucket::TokenBucket;
 pub(crate) use watch::{Watch, Watchable, name, namespaced_name, uid};
 pub(super) use watch_health::MAX_UNREADABLE_SERIES;
 pub(crate) use watch_health::WatchHealth;
+
+pub(super) const FIELD_MANAGER: &str = "laycan";

@@ -14,7 +14,7 @@ use tracing::warn;
 
 use crate::{
     api::{Timestamp, reason::PodReason},
-    controller::client::{CallError, call, is_from_disruption_budget},
+    controller::client::{CallError, FIELD_MANAGER, call, is_from_disruption_budget},
     dispatch::{ActionKind, ActionResult, ApiRefusal, PodAction, RefusedBy},
     engine::Time,
     model::pod::JOB_FINALIZER,
@@ -96,7 +96,8 @@ pub(super) fn outcome(action: &PodAction, result: Result<(), CallError>) -> Acti
 /// What keeps the end of a pod from counting as a failure of its Job.
 fn preparation(PodAction { pod, kind }: &PodAction, now: Time) -> Option<Built> {
     let pods = Request::new(Pod::url_path(&(), Some(&pod.namespace)));
-    let params = PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
+    let params =
+        PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
     match kind {
         ActionKind::Evict { hide_from_job: true, .. } => {
             let patch = json!({"metadata": {"uid": pod.uid, "$deleteFromPrimitiveList/finalizers": [JOB_FINALIZER]}});
@@ -123,7 +124,7 @@ fn request(PodAction { pod, kind }: &PodAction) -> Built {
     match kind {
         ActionKind::Release { patch, .. } => {
             let params =
-                PatchParams { field_manager: Some("laycan".into()), ..PatchParams::default() };
+                PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
             pods.patch(&pod.name, &params, &Patch::Merge(patch))
         }
         ActionKind::Evict { grace, ignore_pdb, .. } => {

@@ -79,8 +79,10 @@ impl Cache {
         }
     }
 
-    pub const fn is_listed(&self) -> bool {
-        self.has_listed_reservations && self.unlisted.is_empty()
+    pub fn is_listed(&self) -> bool {
+        self.has_listed_reservations
+            && self.unlisted.is_empty()
+            && !self.pairs.values().any(|pair| pair.awaits_kueue_job)
     }
 
     pub fn key_of(&self, uid: &Uid) -> Option<&Key> {

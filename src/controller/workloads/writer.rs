@@ -12,12 +12,11 @@ use serde_json::{Value, json};
 use super::cache::Pair;
 use crate::{
     api::Reservation,
-    controller::client::{CallError, call},
+    controller::client::{CallError, FIELD_MANAGER, call},
     workload::{FINALIZER, OwnReservation, Workload, Write, set},
 };
 
 const LONGEST_CALL: Duration = Duration::from_secs(10);
-const FIELD_MANAGER: &str = "laycan";
 
 pub(super) type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 

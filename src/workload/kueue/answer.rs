@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Phase as ReservationPhase, Selector, Timestamp, reason::Reason},
-    engine::Name,
-    model::{Labels, pod::RESERVATION_LABEL, pool_toleration},
+    engine::{Name, Unit},
+    model::{Labels, POD_SLOTS, pod::RESERVATION_LABEL, pool_toleration, workload::PodGroup},
     workload::{
         admission::CheckState,
         object::Workload,
@@ -40,6 +40,23 @@ struct PodMarks {
     tolerations: Vec<Toleration>,
 }
 
+/// Whether its pods wait for Reservations of their own, or ask for nothing that could be booked.
+pub(crate) fn needs_no_booking(workload: &Workload) -> bool {
+    let is_free = |group: &PodGroup| {
+        group.cost.iter().all(|(name, amount)| amount == 0 || **name == *POD_SLOTS)
+    };
+    let asks_for_nothing =
+        || workload.pod_groups.as_ref().is_ok_and(|groups| groups.iter().all(is_free));
+    workload.admission.as_ref().is_some_and(|it| it.names_reservations || asks_for_nothing())
+}
+
+/// For one that [`needs_no_booking`], if that is news.
+pub(crate) fn let_through(cx: Situation<'_>, workload: &Workload) -> Option<CheckAnswer> {
+    let is_pending = workload.admission.as_ref()?.state == CheckState::Pending;
+    let message = "its pods name a Reservation, or request no resources, so nothing is booked";
+    is_pending.then(|| CheckAnswer::new(cx, CheckState::Ready, message.into()))
+}
+
 /// The answer that has Kueue suspend the job, if its record says that it must not run.
 pub(crate) fn stop(cx: Situation<'_>, workload: &Workload) -> Option<CheckAnswer> {
     let (admission, record) = (workload.admission.as_ref()?, workload.record.as_ref()?);
@@ -65,7 +82,9 @@ pub(crate) fn answer(cx: Situation<'_>, workload: &Workload) -> Option<CheckAnsw
         }
         (None, None) => return None,
     };
-    if cx.reservation.is_some_and(|reservation| is_refused_for_good(reservation, record)) {
+    let is_refused = cx.reservation.is_some_and(|it| is_refused_for_good(it, record));
+    // Its pod sets cannot change while it has quota.
+    if workload.pod_groups.is_err() || (is_refused && !pool_is_yet_to_come(cx, workload)) {
         return Some(CheckAnswer::new(cx, CheckState::Rejected, message));
     }
     (message != admission.message).then(|| CheckAnswer::new(cx, CheckState::Pending, message))
@@ -77,6 +96,19 @@ fn is_refused_for_good(reservation: &OwnReservation, record: &Record) -> bool {
     reason.phase() != ReservationPhase::Waitlisted
         && !reservation.holds_room()
         && record.problem.as_ref().and_then(|it| it.generation) == Some(reservation.generation)
+}
+
+/// Its pool has nothing at all, or none of a device that it asks for, as before nodes join.
+fn pool_is_yet_to_come(cx: Situation<'_>, workload: &Workload) -> bool {
+    let Some(path) = cx.calendar.tree.path(&workload.queue) else { return true };
+    let pool = &path.root().allotment.at(cx.now).maximum;
+    let mut wanted =
+        workload.pod_groups.iter().flat_map(|it| it.iter()).flat_map(|it| it.cost.iter());
+    pool.is_zero() || wanted.any(|(name, _)| is_device(name) && pool.get(name) == 0)
+}
+
+fn is_device(name: &str) -> bool {
+    Unit::of(name) == Unit::Devices && name != POD_SLOTS
 }
 
 fn ready(cx: Situation<'_>, reservation: &OwnReservation) -> Option<CheckAnswer> {
@@ -128,9 +160,9 @@ impl PodMarks {
         let own = &pod_set["template"]["spec"]["nodeSelector"];
         let mut node_selector = self.node_selector.clone();
         node_selector.retain(|key, _| own[key].is_null());
-        json!({
-            "name": pod_set["name"],
-            "labels": {RESERVATION_LABEL: self.reservation},
+        let label = &pod_set["template"]["metadata"]["labels"][RESERVATION_LABEL];
+        json!({ "name": pod_set["name"],
+            "labels": {RESERVATION_LABEL: label.as_str().unwrap_or(&self.reservation)},
             "nodeSelector": node_selector,
             "tolerations": self.tolerations,
         })

@@ -10,7 +10,7 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use answer::{CheckAnswer, answer, stop};
+pub(crate) use answer::{CheckAnswer, answer, let_through, needs_no_booking, stop};
 pub(crate) use job_kinds::JobKind;
 pub(crate) use read::{options_with_job, read, workload_kind};
 pub(crate) use setup::{API_VERSION, Check, Flavor, Setup};

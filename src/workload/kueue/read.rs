@@ -16,6 +16,7 @@ use super::{
 use crate::{
     api::FieldError,
     engine::Name,
+    model::pod::RESERVATION_LABEL,
     workload::{
         admission::{Admission, CheckState},
         end::{End, true_condition},
@@ -51,20 +52,23 @@ pub(crate) fn read(mut object: DynamicObject, setup: &Setup) -> Option<Workload>
     let admission = admission(&object, setup)?;
     let status = &object.data["status"];
     let end = end(status, admission.state);
-    // It was running when the check was added to its ClusterQueue.
-    if end.is_none()
-        && admission.state == CheckState::Pending
-        && true_condition(status, "Admitted").is_some()
-    {
-        return None;
-    }
+    let is_admitted = true_condition(status, "Admitted").is_some();
     let check = status["admissionChecks"][admission.checks[0]]["name"].as_str()?;
     let cluster_queue = status["admission"]["clusterQueue"].as_str().unwrap_or_default();
     let queue = setup.checks.get(check)?.queue.clone().unwrap_or_else(|| cluster_queue.into());
 
     apply_admission(&mut object.data, setup);
+
     let workload = Workload::read(workload_kind(), &object);
     let record = record_in(&admission, &workload);
+    // It was running when the check was added to its ClusterQueue.
+    if end.is_none()
+        && is_admitted
+        && admission.state == CheckState::Pending
+        && record.phase != Phase::Running
+    {
+        return None;
+    }
     let mut workload = Workload {
         queue,
         // Nothing checks who a Workload says has booked.
@@ -122,6 +126,7 @@ fn admission(object: &DynamicObject, setup: &Setup) -> Option<Admission> {
         state,
         message: entries.first()?.1["message"].as_str().unwrap_or_default().into(),
         jobs,
+        names_reservations: names_reservations(&object.data),
     })
 }
 
@@ -138,6 +143,12 @@ fn end(status: &Value, state: CheckState) -> Option<End> {
         && true_condition(status, "Evicted").is_none()
         && matches!(state, CheckState::Pending | CheckState::Ready);
     (!may_run).then_some(End::Killed)
+}
+
+fn names_reservations(object: &Value) -> bool {
+    let names_one =
+        |set: &Value| set["template"]["metadata"]["labels"][RESERVATION_LABEL].is_string();
+    items(&object["spec"]["podSets"]).all(names_one)
 }
 
 /// A record of an earlier admission says only which Reservation its pods ran in.

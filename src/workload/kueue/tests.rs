@@ -76,3 +76,11 @@ fn it_does_not_run_on_the_record_of_an_earlier_admission() {
     assert_eq!(after(0), (Phase::Running, None));
     assert_eq!(after(1), (Phase::Waiting, Some("old".into())));
 }
+
+#[test]
+fn one_that_runs_in_its_booking_keeps_it_when_a_check_is_added() {
+    let record = json!({"phase": "Running", "uid": "1", "admission": "2027-01-04T00:00:00Z/0"});
+    let metadata = json!({"annotations": {"laycan.dev/state": record.to_string()}});
+    let status = json!({"conditions": [condition("QuotaReserved"), condition("Admitted")]});
+    assert_eq!(workload(json!({"metadata": metadata, "status": status})).unwrap().end, None);
+}

@@ -21,11 +21,12 @@ pub(super) struct Capacities<'a> {
 }
 
 /// Where in its tree a queue is.
-#[derive(Clone, Copy)]
 pub(super) struct Place {
     pub is_labelled: bool,
-    /// For a child of a root that has a maximum.
-    pub percent_allowed: Option<f64>,
+    /// A queue above it has the maximum 0.
+    pub is_shut: bool,
+    /// For a child of the root.
+    pub root_maximum: Option<CapacityVector>,
 }
 
 impl Capacities<'_> {
@@ -44,7 +45,7 @@ impl Capacities<'_> {
         &self,
         settings: &mut Settings,
         [minimum_key, maximum_key]: &[String; 2],
-        place: Place,
+        place: &Place,
     ) -> (CapacityVector, CapacityVector) {
         let minimum = self.minimum(settings, minimum_key).unwrap_or_default();
         let is_set = |key| matches!(settings.peek(key), Ok(Some(_)));
@@ -53,32 +54,41 @@ impl Capacities<'_> {
             has_no_key.then_some("is not set")
         } else if minimum.default.is_none() {
             let memory = minimum.get("memory");
-            memory.is_none_or(Capacity::is_zero).then_some("gives no memory")
+            let why = if is_set(minimum_key) { "gives no memory" } else { "is not set" };
+            memory.is_none_or(Capacity::is_zero).then_some(why)
         } else {
             None
         };
         if let Some(why) = why_shut {
             settings.skip::<()>(maximum_key, "YARN gives this queue nothing");
-            settings
-                .note(minimum_key, format!("{why}, so YARN runs nothing there. Its maximum is 0"));
+            if !place.is_shut {
+                settings.note(
+                    minimum_key,
+                    format!("{why}, so YARN runs nothing there. Its maximum is 0"),
+                );
+            }
             return (CapacityVector::default(), percent(0.0));
         }
-        let own = self.maximum(settings, maximum_key, &minimum);
-        let maximum = match (own, place.percent_allowed) {
-            (own, None) => own.unwrap_or_default(),
-            (Some(CapacityVector { default: Some(Capacity::Percent(own)), .. }), Some(allowed)) => {
-                percent(own.percent_of(MILLION) as f64 * allowed / MILLION as f64)
-            }
-            (Some(own), Some(_)) if is_absolute(&minimum) => own,
-            (_, Some(allowed)) => percent(allowed),
-        };
-        (minimum, maximum)
+        // YARN applies the root's maximum only to a queue whose capacity is of the same kind.
+        let of_root =
+            place.root_maximum.as_ref().filter(|it| is_absolute(it) == is_absolute(&minimum));
+        let own = self.maximum(settings, maximum_key, &minimum, of_root.is_some());
+        (minimum, within(own.unwrap_or_default(), of_root))
     }
 
-    /// The root's own maximum, which a Queue cannot have, and so is applied to its children.
-    pub fn percent_allowed_by_root(&self, settings: &Settings, key: &str) -> Option<f64> {
-        let allowed = float(&settings.peek(key).ok()??)?;
-        (self.is_legacy && (0.0..100.0).contains(&allowed)).then_some(allowed)
+    /// A root Queue has all of its nodes, so this is for its children.
+    pub fn root_maximum(&self, settings: &mut Settings, key: &str) -> Option<CapacityVector> {
+        let text = settings.take(key)?;
+        if float(&text).is_some_and(|percent| percent == -1.0 || percent >= 100.0) {
+            return None;
+        }
+        if !self.is_legacy {
+            return settings.skip(key, "YARN ignores it with legacy mode off");
+        }
+        settings.note(key, "it limits each child of the root whose capacity is of the same kind");
+        let mut maximum = self.vector(settings, key, &text)?;
+        maximum.named.retain(|_, amount| !amount.is_zero());
+        Some(maximum)
     }
 
     fn minimum(&self, settings: &mut Settings, key: &str) -> Option<CapacityVector> {
@@ -97,6 +107,7 @@ impl Capacities<'_> {
         settings: &mut Settings,
         key: &str,
         minimum: &CapacityVector,
+        is_limited_by_root: bool,
     ) -> Option<CapacityVector> {
         let text = settings.take(key)?;
         if float(&text).is_some_and(|percent| percent == -1.0 || percent >= 100.0) {
@@ -113,6 +124,9 @@ impl Capacities<'_> {
         };
         if is_ignored && maximum.default.is_some_and(Capacity::is_zero) {
             return settings.skip(key, "YARN reads this 0 as no limit");
+        }
+        if is_ignored && is_limited_by_root {
+            return settings.skip(key, "YARN ignores it, and applies the root's");
         }
         for (resource, _) in maximum.named.extract_if(.., |_, amount| amount.is_zero()) {
             let note = format!("YARN reads 0 as no limit, so {resource} has none");
@@ -150,6 +164,18 @@ impl Capacities<'_> {
         }
         Some(CapacityVector { named, ..parsed })
     }
+}
+
+/// A percentage is of the root's maximum. An absolute amount is at most that, or YARN refuses it.
+fn within(own: CapacityVector, of_root: Option<&CapacityVector>) -> CapacityVector {
+    let Some(mut maximum) = of_root.cloned() else { return own };
+    if let (Some(Capacity::Percent(own)), Some(Capacity::Percent(allowed))) =
+        (own.default, maximum.default)
+    {
+        return percent(own.percent_of(allowed.percent_of(100 * MILLION)) as f64 / MILLION as f64);
+    }
+    maximum.named.extend(own.named);
+    maximum
 }
 
 fn percent(number: f64) -> CapacityVector {

@@ -68,16 +68,26 @@ pub(super) fn note_cut_guarantees(settings: &mut Settings, inputs: &Inputs<'_>, 
         (name.clone(), QueueInput { shares: shares.as_ref(), ..input.clone() })
     });
     let unlimited = QueueTree::build(&unlimited.collect::<BTreeMap<_, _>>());
-    for (name, input) in inputs {
+    let is_cut = |name: &QueueName| {
         let Some((limited, unlimited)) = tree.path(name).zip(unlimited.path(name)) else {
-            continue;
+            return false;
         };
         let (maximum, wanted) = (
             &limited.queue.allotment.first().maximum,
             &unlimited.queue.allotment.first().guaranteed,
         );
-        let has_maximum = input.shares.is_some_and(|it| it.maximum != CapacityVector::default());
-        if has_maximum && wanted.iter().any(|(resource, amount)| amount > maximum.get(resource)) {
+        wanted.iter().any(|(resource, amount)| amount > maximum.get(resource))
+    };
+    for (name, input) in inputs {
+        // A maximum of another kind has a note of its own.
+        let is_applied = |it: &CapacitySpec| {
+            it.maximum != CapacityVector::default()
+                && is_absolute(&it.maximum) == is_absolute(&it.capacity)
+        };
+        if input.shares.is_some_and(is_applied)
+            && is_cut(name)
+            && !input.parent.as_ref().is_some_and(is_cut)
+        {
             settings.note(name, "its maximum is below its capacity, so it is guaranteed only that");
         }
     }

@@ -1,6 +1,6 @@
 //! The Queues: one tree for the unlabelled nodes, and one for each node label.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
@@ -12,7 +12,10 @@ use super::{
     sharing::sharing,
     tree::{self, ROOT, YarnQueue},
 };
-use crate::api::{Quantities, Queue, QueueSpec, names::is_label_value};
+use crate::{
+    api::{Quantities, Queue, QueueSpec, names::is_label_value},
+    engine::{Capacity, CapacityVector},
+};
 
 const YARN_PATH: &str = "laycan.dev/yarn-path";
 pub(crate) const YARN_LABEL: &str = "laycan.dev/yarn-label";
@@ -34,10 +37,12 @@ pub(super) fn convert(
         .collect();
     let places: Vec<_> = members.iter().map(|(l, queue)| (*l, &*queue.path)).collect();
 
-    let converter = Converter {
+    let mut converter = Converter {
         names: names::assign(&places, &options.root_name, &options.prefix),
         capacities: Capacities { renames: &options.resource_names, is_legacy },
         has_labels: !labels.is_empty(),
+        root_maximum: None,
+        shut: HashSet::new(),
         options,
     };
     members.iter().map(|(label, queue)| converter.queue(settings, *label, queue)).collect()
@@ -48,6 +53,9 @@ struct Converter<'a> {
     names: HashMap<names::Place<'a>, String>,
     capacities: Capacities<'a>,
     has_labels: bool,
+    /// Of the tree that is being converted.
+    root_maximum: Option<CapacityVector>,
+    shut: HashSet<names::Place<'a>>,
 }
 
 impl<'a> Converter<'a> {
@@ -56,7 +64,7 @@ impl<'a> Converter<'a> {
     }
 
     fn queue(
-        &self,
+        &mut self,
         settings: &mut Settings,
         label: Option<&'a str>,
         yarn: &'a YarnQueue,
@@ -65,13 +73,15 @@ impl<'a> Converter<'a> {
         let keys = ["capacity", "maximum-capacity"].map(|setting| yarn.key(label, setting));
         let mut spec = match yarn.parent() {
             Some(parent) => {
-                let root_key = yarn.key(label, "maximum-capacity").replacen(&yarn.path, ROOT, 1);
-                let allowed = self.capacities.percent_allowed_by_root(settings, &root_key);
                 let place = Place {
                     is_labelled: label.is_some(),
-                    percent_allowed: allowed.filter(|_| parent == ROOT),
+                    is_shut: self.shut.contains(&(label, parent)),
+                    root_maximum: self.root_maximum.clone().filter(|_| parent == ROOT),
                 };
-                let (minimum, maximum) = self.capacities.bounds(settings, &keys, place);
+                let (minimum, maximum) = self.capacities.bounds(settings, &keys, &place);
+                if place.is_shut || maximum.default.is_some_and(Capacity::is_zero) {
+                    self.shut.insert((label, &yarn.path));
+                }
                 QueueSpec {
                     parent_name: Some(self.name(label, parent)),
                     capacity: quantities(&minimum),
@@ -80,16 +90,10 @@ impl<'a> Converter<'a> {
                 }
             }
             None => {
-                for key in &keys {
-                    let value = settings.take(key);
-                    if key == &keys[1]
-                        && self.capacities.percent_allowed_by_root(settings, key).is_some()
-                    {
-                        settings.note(key, "a root has all of its nodes, so this limits each of its children instead");
-                    } else if value.is_some_and(|value| float(&value) != Some(100.0)) {
-                        settings.skip::<()>(key, "a root has all of its nodes");
-                    }
+                if settings.take(&keys[0]).is_some_and(|value| float(&value) != Some(100.0)) {
+                    settings.skip::<()>(&keys[0], "a root has all of its nodes");
                 }
+                self.root_maximum = self.capacities.root_maximum(settings, &keys[1]);
                 self.root(settings, label, &name)?
             }
         };

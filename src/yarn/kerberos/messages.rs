@@ -65,7 +65,9 @@ pub(super) fn as_request(client: &Principal, keys: &[Key], nonce: u32) -> Result
         padata_type: IntegerAsn1(types::PA_ENC_TIMESTAMP.into()).into(),
         padata_data: octets(&encrypt(key, key_usages::AS_REQ_TIMESTAMP, &stamp)?)?.into(),
     };
-    let kinds: Vec<_> = keys.iter().map(|key| key.kind).collect();
+    // The reply is sealed with the first of these. The session key may have to be of another.
+    let mut kinds = KINDS;
+    kinds.sort_by_key(|kind| keys.iter().all(|key| key.kind != *kind));
     let body = KdcReqBody {
         cname: present(name(client)?),
         ..request_body(&Principal::ticket_granter(&client.realm), &kinds, nonce)?

@@ -85,12 +85,8 @@ pub(crate) async fn fetch(
         let target = location(&page).unwrap_or_else(|| "nothing".to_owned());
         return Err(Error::NoPages { id: id.to_string(), target });
     }
-    if let Some(web_proxy) = tracking_url.filter(|url| is_from_no_proxy(cluster, &page, url)) {
-        let endpoint = application.source.endpoint;
-        return Err(Error::NoWebProxy {
-            endpoint,
-            web_proxy: excerpt(&web_proxy.origin().ascii_serialization()),
-        });
+    if tracking_url.is_some_and(|url| is_from_no_proxy(cluster, &page, &url)) {
+        return Err(Error::NoWebProxy { endpoint: application.source.endpoint });
     }
     let limit = cluster.limits.max_page_bytes;
     if page.content_length().is_some_and(|n| n > limit) {

@@ -41,7 +41,7 @@ pub(crate) struct Cluster {
     pub(in crate::yarn) streams: Arc<Semaphore>,
     lookups: SingleFlight<AppId, Result<Application, Error>>,
     lookup_slots: Semaphore,
-    searching: tokio::sync::Mutex<()>,
+    searching: Arc<tokio::sync::Mutex<()>>,
     /// Applications that had not ended when they were last found.
     live: Mutex<HashSet<AppId>>,
     /// The start time that the last application's report gave for its ResourceManager.
@@ -100,10 +100,9 @@ impl Cluster {
     pub async fn search(&self, search: &Search) -> Result<Found, Error> {
         search.check()?;
         let deadline = Instant::now() + DEADLINE;
-        let _turn = timeout_at(deadline, self.searching.lock())
-            .await
-            .map_err(|_| Error::TooManySearches)?;
-        self.on_active(deadline, |active| list(active, search.clone())).await
+        let turn = timeout_at(deadline, Arc::clone(&self.searching).lock_owned()).await;
+        let turn = Arc::new(turn.map_err(|_| Error::TooManySearches)?);
+        self.on_active(deadline, |active| list(active, search.clone(), Arc::clone(&turn))).await
     }
 
     async fn fetch(&self, id: &AppId) -> Result<Application, Error> {

@@ -97,14 +97,11 @@ pub(super) fn apps(body: &[u8], wanted: impl Fn(&App) -> bool) -> Result<Vec<App
 }
 
 fn one_app(app: &Value) -> Result<App, DecodeError> {
-    let tags = app["applicationTags"]
-        .as_str()
-        .map(str::to_owned)
-        .or_else(|| text(&app["applicationTags"]));
+    let tags = text(&app["applicationTags"]).unwrap_or_default();
     Ok(App {
         application_type: text(&app["applicationType"]),
-        tags: tags.iter().flat_map(|tags| tags.split_terminator(',')).map(str::to_owned).collect(),
-        diagnostics: text(&app["diagnostics"]),
+        tags: tags.split(',').filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
+        diagnostics: app["diagnostics"].as_str().filter(|it| !it.is_empty()).map(both_ends),
         progress: number(&app["progress"]).filter(|percent: &f64| percent.is_finite()),
         submitted_millis: number(&app["startedTime"]),
         id: text(&app["id"]),
@@ -178,6 +175,17 @@ fn text(value: &Value) -> Option<String> {
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
+}
+
+/// The exit code comes first, and the end of the master's log last.
+fn both_ends(text: &str) -> String {
+    const EACH: usize = 4096;
+    if text.len() <= 2 * EACH {
+        return text.into();
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(EACH), text.floor_char_boundary(text.len() - EACH));
+    format!("{}\n…\n{}", &text[..head], &text[tail..])
 }
 
 fn number<T: FromStr>(value: &Value) -> Option<T> {

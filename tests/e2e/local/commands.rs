@@ -138,7 +138,7 @@ async fn a_tenant_gets_the_same_answers_and_no_names() {
     operator.kill();
     tenant.run(&fit).await.expect(1, &["cannot ask the operator at", &address]);
     let said = alone.run(&format!("book later {all} --timeout 1s")).await;
-    said.expect(1, &["no verdict after 1s"]);
+    said.expect(1, &["no answer after 1s"]);
 }
 
 #[tokio::test]

@@ -34,12 +34,14 @@ pub fn settings(seed: u64) -> String {
         if !label.is_empty() && tree.rng.u8(..4) > 0 {
             tree.set("root", label, "capacity", "100");
         }
-        if tree.rng.u8(..30) == 0 {
-            let maximum = tree.pick(&["0", "50"]);
+        if tree.rng.u8(..12) == 0 {
+            let most = absolute(0.9);
+            let maximum = tree.pick(&["0", "50", &most]);
             tree.set("root", label, "maximum-capacity", maximum);
         }
     }
-    tree.children("root", [Some(Share(Kind::Percent, 1.0)); 3]);
+    let whole = tree.pick(&[1.0, 0.9]);
+    tree.children("root", [Some(Share(Kind::Percent, whole)); 3]);
     tree.lines.join("\n")
 }
 

@@ -38,8 +38,9 @@ pub(super) fn summary(found: &Application) -> String {
         Some(format!("{label:<14}{}\n", printable(&value?)))
     };
     let diagnostics = found.diagnostics.iter().flat_map(|text| text.trim().lines()).enumerate();
-    let diagnostics = diagnostics
-        .map(|(index, text)| (if index == 0 { "Diagnostics:" } else { "" }, Some(text.into())));
+    let diagnostics = diagnostics.map(|(index, text)| {
+        (if index == 0 { "Diagnostics:" } else { "" }, Some(text.replace('\t', "    ")))
+    });
     rows.into_iter().chain(diagnostics).filter_map(line).collect()
 }
 

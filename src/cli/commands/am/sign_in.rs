@@ -88,10 +88,18 @@ fn krb5_conf() -> Krb5Conf {
 }
 
 fn ticket_cache(config: &Krb5Conf) -> Result<PathBuf> {
-    let name = match env::var("KRB5CCNAME") {
-        Ok(name) => name,
-        Err(_) => expand(config.ticket_cache().unwrap_or("/tmp/krb5cc_%{uid}"))?,
-    };
+    if let Ok(name) = env::var("KRB5CCNAME") {
+        return file_of(&name);
+    }
+    // Java reads only this one, so Hadoop's users may keep a ticket there whatever is configured.
+    let usual = expand("/tmp/krb5cc_%{uid}").map(PathBuf::from);
+    let Some(configured) = config.ticket_cache() else { return usual };
+    let configured = expand(configured).and_then(|name| file_of(&name));
+    let exists = |file: &Result<PathBuf>| file.as_ref().is_ok_and(|file| file.exists());
+    if !exists(&configured) && exists(&usual) { usual } else { configured }
+}
+
+fn file_of(name: &str) -> Result<PathBuf> {
     match name.split_once(':') {
         Some(("FILE", path)) => Ok(path.into()),
         Some(("KEYRING" | "KCM" | "API" | "DIR", _)) => {

@@ -10,6 +10,7 @@ use crate::{
         names::is_domain,
         reason::{RefusalReason, RiskReason},
     },
+    client::bookings::kubectl_target,
     planner::ReservationSummary,
 };
 
@@ -25,10 +26,8 @@ const fn step(purpose: &'static str, command: String) -> Step {
 
 pub(super) fn next_steps(it: &ReservationSummary, pods: Option<&[NamedPod]>) -> Vec<Step> {
     let own = format!("{} -n {}", it.name, it.namespace);
-    // Whoever wrote the spec chose these words, and a reader may paste them into a shell.
-    let workload = it.workload.as_ref().map(|of| (of.kind.to_lowercase(), &of.name));
-    let workload = workload.filter(|(kind, name)| is_domain(kind) && is_domain(name));
-    let workload = workload.map(|(kind, name)| format!("{kind}/{name} -n {}", it.namespace));
+    let workload =
+        it.workload.as_ref().and_then(|workload| kubectl_target(workload, &it.namespace));
     let mut steps = Vec::from_iter(against_refusal(it, &own, workload.as_deref()));
     steps.extend(against_risk(it, pods.unwrap_or_default()));
     if it.phase == Some(Phase::Active) && !it.series {

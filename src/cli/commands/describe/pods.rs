@@ -1,17 +1,10 @@
 //! The pods that name a Reservation.
 
-use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, ResourceExt, api::ListParams};
 use serde::Serialize;
 
-use crate::{
-    api::Lenient,
-    cli::support::connect::warn_unreadable,
-    client::{explain_api_error, is_forbidden},
-    controller::list,
-    model::pod::RESERVATION_LABEL,
-};
+use crate::{cli::support::pods::list_pods, model::pod::RESERVATION_LABEL};
 
 #[derive(Serialize)]
 pub(super) struct NamedPod {
@@ -27,14 +20,7 @@ pub(super) async fn pods_of(
     reservation: &str,
 ) -> anyhow::Result<Option<Vec<NamedPod>>> {
     let params = ListParams::default().labels(&format!("{RESERVATION_LABEL}={reservation}"));
-    let listed =
-        list(Api::<Lenient<Pod>>::default_namespaced(client), params).try_filter_map(async |pod| {
-            Ok(pod.into_result().inspect_err(|it| warn_unreadable("Pod", it)).ok().map(named))
-        });
-    match listed.try_collect().await {
-        Err(error) if is_forbidden(&error) => Ok(None),
-        outcome => outcome.map(Some).map_err(explain_api_error),
-    }
+    list_pods(Api::default_namespaced(client), params, |pod| Some(named(pod))).await
 }
 
 fn named(pod: Pod) -> NamedPod {

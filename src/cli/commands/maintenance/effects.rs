@@ -41,7 +41,7 @@ impl Effects {
     pub fn of(planner: &mut Planner, mut edited: Queue, now: Time) -> anyhow::Result<Self> {
         let settle = |planner: &mut Planner| {
             planner.run_to_completion(now, |_| {});
-            planner.listings(Span::since(now), None)
+            planner.reservation_summaries(Span::since(now), None)
         };
         let before = settle(planner);
         edited.metadata.resource_version = Some(i64::MAX.to_string());

@@ -24,12 +24,13 @@ use crate::{
         output::{Format, Tone, exit_code},
         time::ZoneArgs,
     },
-    client::{CalendarClient, explain_api_error},
+    client::{
+        CalendarClient,
+        bookings::{ATTEMPTS, FIELD_MANAGER},
+        explain_api_error,
+    },
     engine::{NodeName, Seconds},
 };
-
-/// The operator's own writes to the status are what an edit may collide with.
-const ATTEMPTS: usize = 8;
 
 /// Take nodes out of a pool for a time, and say who moves and who is at risk
 ///
@@ -196,7 +197,8 @@ async fn store(
     entry: Option<&Maintenance>,
     clock: &WallClock,
 ) -> anyhow::Result<()> {
-    let params = PatchParams { field_manager: Some("laycan-cli".into()), ..PatchParams::default() };
+    let params =
+        PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
     for _ in 0..ATTEMPTS {
         let Queue { metadata, spec, .. } = edited_queue(api, args, entry, clock).await?;
         let all = Some(spec.maintenance).filter(|all| !all.is_empty());

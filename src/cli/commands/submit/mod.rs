@@ -18,7 +18,7 @@ use crate::{
         time::ZoneArgs,
         wait::WaitArgs,
     },
-    client::{default_queue, explain_api_error},
+    client::{bookings::FIELD_MANAGER, default_queue, explain_api_error},
     workload::{BOOK_LABEL, Kind, Problem, Workload},
 };
 
@@ -87,7 +87,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.kube.client().await?;
     let namespace = object.namespace().unwrap_or_else(|| client.default_namespace().into());
     let api = Api::namespaced_with(client, &namespace, &kind.api_resource());
-    let params = PostParams { field_manager: Some("laycan-cli".into()), ..PostParams::default() };
+    let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
     let created = api.create(&params, &Lenient::Readable(object)).await;
     let created = created.map_err(explain_api_error)?.into_result()?;
     let target = format!("{} {} -n {namespace}", kind.kind.to_lowercase(), created.name_any());

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::{Quantities, input::wall_clock::WallClock},
-    cli::support::output::{self, Tone, amount, paragraph, printable},
-    engine::{Amount, DAY, HOUR, MINUTE, Seconds, Span, Time, format_duration},
+    cli::support::{
+        output::{self, Tone, amount, paragraph, printable},
+        summary::peaks,
+    },
+    engine::{Amount, DAY, HOUR, MINUTE, Name, Seconds, Span, Time, format_duration},
     planner::{Levels, QueueLoad, ReservationSummary, ResourceLoad},
 };
 
@@ -59,12 +62,7 @@ pub(super) fn rows<'a>(
         booked.entry(&*listing.queue).or_default().push(listing);
     }
     let booking = |listing: &'a ReservationSummary, indent: usize, resource: &str| {
-        let held = |at: Time| {
-            let waves = listing.waves.iter().filter(|it| it.start <= at && at < it.end);
-            let amounts = waves.filter_map(|wave| wave.amounts.get(resource));
-            amounts.fold(0, |sum: Amount, n| sum.saturating_add(*n))
-        };
-        let most = listing.waves.iter().map(|wave| held(wave.start)).max();
+        let most = peaks(&listing.waves).get(&Name::from(resource)).copied();
         Row {
             label: format!("{:indent$}{}/{}", "", listing.namespace, listing.name),
             figure: most.filter(|n| *n > 0).map_or("-".into(), |n| amount(resource, n)),
@@ -99,14 +97,16 @@ pub(super) fn rows<'a>(
     rows
 }
 
+/// Each span in which what may be booked stays the same, with that amount.
+fn stretches(load: &ResourceLoad) -> impl Iterator<Item = (Span, Amount)> {
+    let ends = load.bookable.iter().skip(1).map(|(at, _)| *at).chain([Time::MAX]);
+    load.bookable.iter().zip(ends).map(|((start, limit), end)| (Span::new(*start, end), *limit))
+}
+
 /// What is booked and what may be: at the worst overload if there is one, and otherwise the most of each.
 fn peak(load: &ResourceLoad) -> (Amount, Amount) {
-    let ends = load.bookable.iter().skip(1).map(|(at, _)| *at).chain([Time::MAX]);
-    let stretches =
-        load.bookable.iter().zip(ends).map(|((start, limit), end)| {
-            (range(&load.booked, Some(Span::new(*start, end))).1, *limit)
-        });
-    let worst = stretches
+    let worst = stretches(load)
+        .map(|(span, limit)| (range(&load.booked, Some(span)).1, limit))
         .filter(|(booked, limit)| booked > limit)
         .max_by_key(|(booked, limit)| booked - limit);
     worst.unwrap_or_else(|| (range(&load.booked, None).1, range(&load.bookable, None).1))
@@ -182,15 +182,13 @@ fn cell(subject: &Subject<'_>, column: Span) -> char {
     match subject {
         Subject::Queue(load) => {
             // Against the limit of each stretch: a column may hold the edge of a capacity window.
-            let ends = load.bookable.iter().skip(1).map(|(at, _)| *at);
-            let stretches = load.bookable.iter().zip(ends.chain([Time::MAX]));
-            let eighths = stretches.filter_map(|((start, limit), end)| {
-                let part = Span::new(*start, end).intersection(column);
+            let eighths = stretches(load).filter_map(|(span, limit)| {
+                let part = span.intersection(column);
                 let booked = (!part.is_empty()).then(|| range(&load.booked, Some(part)).1)?;
                 Some(match booked {
                     0 => 0,
-                    _ if booked > *limit => 9,
-                    _ => (i128::from(booked) * 8 / i128::from(*limit).max(1)).max(1),
+                    _ if booked > limit => 9,
+                    _ => (i128::from(booked) * 8 / i128::from(limit).max(1)).max(1),
                 })
             });
             match usize::try_from(eighths.max().unwrap_or(0)) {

@@ -97,10 +97,10 @@ pub(crate) async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     let span = Span::new(from, from + args.length.unwrap_or(7 * DAY));
     let own_only = args.calendar.kube.namespace.is_some() || !calendar.all_namespaces;
-    let mut listings = calendar.planner().listings(span, None);
+    let mut listings = calendar.planner().reservation_summaries(span, None);
     listings.retain(|listing| !own_only || *listing.namespace == *calendar.namespace());
 
-    let mut queues = calendar.planner().queue_listings();
+    let mut queues = calendar.planner().queue_summaries();
     if let Some(top) = &args.queue {
         calendar.offered(top)?;
         queues.retain(|queue| {
@@ -159,8 +159,8 @@ async fn on_node(
     clock: &WallClock,
 ) -> anyhow::Result<ExitCode> {
     let until = args.length.map(|length| from + length);
-    let listings =
-        (calendar.planner()).listings(Span::new(from, until.unwrap_or(NEVER)), Some(node));
+    let listings = (calendar.planner())
+        .reservation_summaries(Span::new(from, until.unwrap_or(NEVER)), Some(node));
     if listings.is_empty() {
         // A mistyped name must not read as a node that is safe to drain.
         let nodes = Api::<Lenient<Node>>::all(calendar.client.clone());

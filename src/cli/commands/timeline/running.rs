@@ -1,17 +1,12 @@
 //! The pods on one node, other than those of its DaemonSets.
 
-use std::pin::pin;
-
-use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, ResourceExt, api::ListParams};
 use serde::Serialize;
 
 use crate::{
-    api::{Lenient, Quantities, quantities},
-    cli::support::{connect::warn_unreadable, output::printable},
-    client::{explain_api_error, is_forbidden},
-    controller::list,
+    api::{Quantities, quantities},
+    cli::support::{output::printable, pods::list_pods},
     engine::Name,
     model::{PodInfo, Role, pod::RESERVATION_LABEL, pod_cost},
 };
@@ -30,19 +25,7 @@ pub(super) struct RunningPod {
 /// `None` if the user may not list them.
 pub(super) async fn pods_on(client: Client, node: &str) -> anyhow::Result<Option<Vec<RunningPod>>> {
     let params = ListParams::default().fields(&format!("spec.nodeName={node}"));
-    let (mut listed, mut running) =
-        (pin!(list(Api::<Lenient<Pod>>::all(client), params)), Vec::new());
-    loop {
-        match listed.try_next().await {
-            Ok(Some(pod)) => match pod.into_result() {
-                Ok(pod) => running.extend(RunningPod::of(pod)),
-                Err(unreadable) => warn_unreadable("Pod", &unreadable),
-            },
-            Ok(None) => return Ok(Some(running)),
-            Err(error) if is_forbidden(&error) => return Ok(None),
-            Err(error) => return Err(explain_api_error(error)),
-        }
-    }
+    list_pods(Api::all(client), params, RunningPod::of).await
 }
 
 impl RunningPod {

@@ -13,7 +13,7 @@ use tracing::warn;
 
 use crate::{
     api::{Lenient, Timestamp},
-    controller::client::{Backoff, call},
+    controller::client::{Backoff, FIELD_MANAGER, call},
     engine::Time,
 };
 
@@ -29,7 +29,7 @@ pub(super) async fn activate(client: &Client, checks: &ApiResource, name: &str, 
     let patch = Patch::Apply(json!({
         "apiVersion": checks.api_version, "kind": checks.kind, "status": {"conditions": [condition]},
     }));
-    let (params, mut backoff) = (PatchParams::apply("laycan").force(), Backoff::default());
+    let (params, mut backoff) = (PatchParams::apply(FIELD_MANAGER).force(), Backoff::default());
     while let Err(error) = call(TIMEOUT, api.patch_status(name, &params, &patch)).await {
         warn!(name, %error, "cannot activate an AdmissionCheck");
         backoff.wait().await;

@@ -39,6 +39,8 @@ async fn kueues_jobs_get_a_promised_start() {
         a_deleted_job_frees_its_room_and_a_deleted_booking_is_made_again(&site),
         a_flavor_decides_which_nodes_are_booked(&site),
         a_plain_pod_is_charged_to_its_booking(&site),
+        a_job_that_needs_no_booking_is_let_through(&site),
+        a_job_waits_for_a_pool_that_has_no_nodes_yet(&site),
     );
     a_plain_pod_that_has_both_gates_is_released(&site).await;
     a_ready_that_is_on_its_way_does_not_land_after_an_eviction(&site).await;
@@ -194,6 +196,37 @@ async fn a_flavor_decides_which_nodes_are_booked(site: &Site) {
     let end = site.booking("picky").await["status"]["end"].take();
     cluster.create(JOB, queued_job("likewise", "flavored", 1, 3600)).await;
     assert_eq!(site.booking("likewise").await["status"]["promisedStart"], end);
+}
+
+async fn a_job_that_needs_no_booking_is_let_through(site: &Site) {
+    let cluster = &site.cluster;
+    site.add_queues("through", 1, json!({}), json!({})).await;
+    cluster
+        .create(RESERVATION, gpu_reservation("by-hand", "through", 8, in_seconds(0), "1h"))
+        .await;
+    let mut named = queued_job("named", "through", 1, 600);
+    named["spec"]["template"]["metadata"]["labels"] = json!({"laycan.dev/reservation": "by-hand"});
+    cluster.create(JOB, named).await;
+    run_pods(cluster, "named", 1).await;
+    site.wait_until_used(&cluster.get(RESERVATION, "by-hand").await, 8).await;
+
+    let mut free = queued_job("free", "through", 1, 600);
+    free["spec"]["template"]["spec"]["containers"][0]["resources"] = json!({});
+    cluster.create(JOB, free).await;
+    site.workload("free", "admitted", |it| condition(it, "Admitted")["status"] == "True").await;
+}
+
+async fn a_job_waits_for_a_pool_that_has_no_nodes_yet(site: &Site) {
+    let cluster = &site.cluster;
+    site.add_queues("coming", 1, json!({}), json!({})).await;
+    cluster.kubectl(&["label", "node", "coming-0", "pool-"]).await;
+    let is_empty = |it: &Value| it["status"]["maximum"][GPU].as_str().is_none_or(|it| it == "0");
+    cluster.wait_for(QUEUE, "coming", "empty", is_empty).await;
+    cluster.create(JOB, queued_job("eager", "coming", 1, 600)).await;
+    let says_why = |it: &Value| check(it)["message"].to_string().contains("ExceedsCapacity");
+    site.workload("eager", "told why", says_why).await;
+    cluster.kubectl(&["label", "node", "coming-0", "pool=coming"]).await;
+    run_pods(cluster, "eager", 1).await;
 }
 
 fn queued_pod(name: &str, queue: &str) -> Value {
