@@ -548,7 +548,7 @@ spec:
                           minimum: -2147483648.0
                           type: integer
                         end:
-                          description: The first second that is not.
+                          description: The first second that is not booked.
                           format: date-time
                           type: string
                         nodes:

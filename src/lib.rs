@@ -17,7 +17,6 @@ mod dispatch;
 pub mod engine;
 #[doc(hidden)]
 pub mod model;
-
 #[doc(hidden)]
 pub mod operator;
 mod page;
@@ -28,6 +27,5 @@ mod server;
 mod simulate;
 #[cfg(test)]
 mod tests;
-#[doc(hidden)]
-pub mod workload;
+mod workload;
 mod yarn;

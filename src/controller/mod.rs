@@ -26,13 +26,11 @@ mod yarn;
 
 pub(crate) use application::follow_applications;
 pub use application::follow_spark_applications;
-pub(crate) use bookings::PlannerGauges;
-pub use bookings::{BookingController, PlannerHandle};
+pub(crate) use bookings::{PlannerGauges, PlannerHandle};
 pub(crate) use certificate::keep_certificate;
 pub(crate) use client::{Watch, WatchHealth, Watchable, client, list, name, namespaced_name, uid};
 pub use clock::Clock;
-pub use leader::{ClaimError, Election};
-pub use pods::PodController;
+
 pub use replica::{Clients, Replica};
 pub use settings::Settings;
 pub(crate) use yarn::follow_yarn_clusters;

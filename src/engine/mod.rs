@@ -32,7 +32,6 @@ mod vector;
 mod yarn_syntax;
 mod zone;
 
-pub(crate) use names::identifier;
 pub use quantity::{Amount, QuantityError, Rounding, Unit};
 pub use resources::{Name, Resources};
 pub use split::{Allotment, Split, split};
@@ -40,19 +39,28 @@ pub use time::{Seconds, Span, Time};
 pub use timeline::Timeline;
 pub use vector::{Capacity, CapacityError, CapacityVector, Share};
 pub use yarn_syntax::BracketError;
-// What the planner is made of. It serves the binary, its tests and its benchmarks, and may change.
+// For the benchmarks. These may change.
 #[doc(hidden)]
 pub use {
     account::Account,
+    capacity_spec::CapacitySpec,
+    charge::Charge,
+    demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window},
+    ledger::Ledger,
+    search::Search,
+    time::{DAY, HOUR, MINUTE},
+    tree::{QueueInput, QueuePath, QueueTree},
+};
+pub(crate) use {
     allotments::Allotments,
     budget::{Budget, Period},
-    capacity_spec::{BookUpTo, CapacitySpec},
-    charge::{Charge, ChargeDelta, alike_nodes, on_nodes},
-    cron::{ScheduleError, with_cron_job_days},
-    demand::{Allocation, Arrangement, Demand, PodSet, Preference, Window, extent},
+    capacity_spec::BookUpTo,
+    charge::{ChargeDelta, alike_nodes, on_nodes},
+    cron::with_cron_job_days,
+    demand::extent,
     hours::{Hours, parse_hours},
-    ledger::{Ledger, Load},
-    names::{NodeName, QueueName},
+    ledger::Load,
+    names::{NodeName, QueueName, identifier},
     packing::{
         Colocation, Crowding, Domains, Effort, Improvement, Move, Node, NodeFilter, NodeLoads,
         NodePool, Occupant, UnbookedUse, assign_all, assign_nodes, improve, leading, make_room,
@@ -60,10 +68,10 @@ pub use {
     pods_per_node::PodsPerNode,
     policy::{Limit, Shortfall},
     recurrence::{Occurrence, Recurrence},
-    search::{MAX_WAVES, Search, SearchError},
+    search::{MAX_WAVES, SearchError},
     sharing::Sharing,
     stacked::Stacked,
-    time::{ALWAYS, DAY, HOUR, MINUTE, NEVER, Steps, format_duration, parse_duration},
-    tree::{MAX_DEPTH, QueueCapacity, QueueError, QueueInput, QueuePath, QueueTree},
+    time::{ALWAYS, NEVER, Steps, format_duration, parse_duration},
+    tree::{MAX_DEPTH, QueueCapacity, QueueError},
     zone::zone_named,
 };

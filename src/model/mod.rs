@@ -4,15 +4,15 @@
 //! the planner what pods make of it with a [`Usage`]. Two rules stand here so that both apply them
 //! alike: who may use a queue ([`access`]), and where a pod may go ([`SchedulingConstraints`]).
 
-pub mod access;
-pub mod accounting;
-pub mod calendar;
-pub mod claims;
+pub(crate) mod access;
+pub(crate) mod accounting;
+pub(crate) mod calendar;
+pub(crate) mod claims;
 mod conflicts;
 mod constraints;
-pub mod devices;
+pub(crate) mod devices;
 mod event;
-pub mod gang;
+pub(crate) mod gang;
 mod namespaces;
 mod node;
 mod other_pods;
@@ -23,20 +23,19 @@ mod release_record;
 mod timers;
 mod uid;
 mod usage;
-pub mod workload;
+pub(crate) mod workload;
 
-pub use calendar::{Calendar, CalendarRequest};
-pub use conflicts::Conflicts;
-pub use constraints::SchedulingConstraints;
-pub(crate) use constraints::{is_empty_term, tolerate_all};
-pub use event::{Event, EventType};
-pub use namespaces::Namespaces;
-pub use node::{HOSTNAME, Labels, NodeInfo, POOL_TAINT, pool_toleration};
-pub use other_pods::{OtherPods, TakenFromNode};
-pub use pod::{Obstacle, PodId, PodInfo, Role};
-pub(crate) use pod_cost::cost_with_slot;
-pub use pod_cost::{POD_SLOTS, pod_cost};
-pub use release_record::{RELEASE_ANNOTATION, ReleaseRecord};
+pub(crate) use calendar::{Calendar, CalendarRequest};
+
+pub(crate) use constraints::{SchedulingConstraints, is_empty_term, tolerate_all};
+pub(crate) use event::{Event, EventType};
+pub(crate) use namespaces::Namespaces;
+pub(crate) use node::{HOSTNAME, pool_toleration};
+pub use node::{Labels, NodeInfo};
+pub(crate) use other_pods::{OtherPods, TakenFromNode};
+pub(crate) use pod::{Obstacle, PodId, PodInfo, Role};
+pub(crate) use pod_cost::{POD_SLOTS, cost_with_slot, pod_cost};
+pub(crate) use release_record::{RELEASE_ANNOTATION, ReleaseRecord};
 pub(crate) use timers::Timers;
-pub use uid::Uid;
-pub use usage::{BookingPods, Idleness, PodRisk, Usage, WaitingPods};
+pub(crate) use uid::Uid;
+pub(crate) use usage::{BookingPods, Idleness, PodRisk, Usage, WaitingPods};

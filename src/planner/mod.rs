@@ -49,22 +49,19 @@ use std::{collections::BTreeMap, sync::Arc};
 use change::{Change, usage_changes};
 use cluster::Nodes;
 use context::Context;
-pub use messages::{
-    ConditionsPatch, Decision, Input, Kind, ObjectVersion, Outcome, RecordWrite, WatchEvent, Write,
-    WriteBody,
-};
-
-pub use query::{ApplicationLink, Counts, QueueCounts, UnreadableBooking};
+pub(crate) use messages::{ConditionsPatch, Decision, ObjectVersion, RecordWrite, Write};
+pub use messages::{Input, Kind, Outcome, WatchEvent, WriteBody};
 pub(crate) use query::{
-    Fit, Levels, MaxExtension, Query, QueryError, QueryResult, QueueLoad, QueueSummary,
-    ReservationSummary, ResourceLoad, Wave, extended,
+    ApplicationLink, Counts, Fit, Levels, MaxExtension, Query, QueryError, QueryResult,
+    QueueCounts, QueueLoad, QueueSummary, ReservationSummary, ResourceLoad, UnreadableBooking,
+    Wave, extended,
 };
 use reconcile::{Mode, Reconciled};
 use state::ApplicationReport;
-pub use store::UpcomingUpdate;
+pub(crate) use store::UpcomingUpdate;
 use term::Term;
 use workqueue::{Requeue, Turn, WorkQueue};
-pub use writes::could_take_capacity;
+pub(crate) use writes::could_take_capacity;
 
 use crate::{
     api::{Queue, QueueStatus, Reservation, ReservationStatus, Stored},

@@ -10,7 +10,6 @@ mod in_flight_writes;
 mod lease;
 mod write_permit;
 
-pub use cluster_claim::ClaimError;
 pub use election::Election;
 pub(super) use fence::invalidate_writes;
 pub(super) use in_flight_writes::InFlightWrites;

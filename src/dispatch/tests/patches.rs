@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::world::World;
-use crate::{api::reason::PodReason, model::POOL_TAINT};
+use crate::api::reason::PodReason;
 
 #[test]
 fn a_pod_gets_the_pools_toleration_unless_it_has_that_very_one() {
-    let pools = json!({"key": POOL_TAINT, "operator": "Exists"});
-    let other_value = json!({"key": POOL_TAINT, "operator": "Equal", "value": "other"});
-    let other_effect = json!({"key": POOL_TAINT, "operator": "Exists", "effect": "NoExecute"});
+    let pools = json!({"key": "laycan.dev/pool", "operator": "Exists"});
+    let other_value = json!({"key": "laycan.dev/pool", "operator": "Equal", "value": "other"});
+    let other_effect =
+        json!({"key": "laycan.dev/pool", "operator": "Exists", "effect": "NoExecute"});
     for (own, expected) in [
         (&other_value, json!([other_value, pools])),
         (&other_effect, json!([other_effect, pools])),

@@ -28,7 +28,7 @@ spec:
             description: What was booked, used and borrowed in a span of time. laycan writes it.
             properties:
               end:
-                description: The first second that it does not.
+                description: The first second that it does not count.
                 format: date-time
                 type: string
               resources:
@@ -53,7 +53,7 @@ spec:
                       description: The names from the root down to the queue, joined by slashes.
                       type: string
                     used:
-                      description: How much of that pods held, in the same form.
+                      description: How much of `booked` pods held, in the same form.
                       type: string
                     user:
                       description: Who booked, if that is known.
