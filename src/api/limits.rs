@@ -21,6 +21,8 @@ pub const DEFAULT_WAVES_PER_NAMESPACE: usize = 1_000_000;
 /// One booking is judged and charged in one step of the planner. So it has at most this many waves, or
 /// as many times more as `maxWavesPerNamespace` is above its default.
 pub const DEFAULT_WAVES_PER_BOOKING: usize = 50_000;
+/// A wave counts once for every so many sums that the ledger keeps of it, and at least once.
+pub(crate) const TIMELINES_PER_WAVE: usize = 8;
 pub const CAPACITY_WINDOWS: usize = 32;
 pub const MAINTENANCE_ENTRIES: usize = 64;
 pub const MAINTENANCE_NODES: usize = 1000;

@@ -166,8 +166,8 @@ pub struct QueueSpec {
     pub disruption_budgets: Option<DisruptionBudgets>,
 
     /// Roots only. How many waves the bookings of one namespace may hold in all. A wave counts
-    /// once, and once more for each node that it names. Defaults to 1000000. One booking may have
-    /// a twentieth as many, not counting nodes, and always 50000.
+    /// once, or several times in a deep tree, and once more for each node that it names. Defaults to
+    /// 1000000. One booking may have a twentieth as many, not counting nodes, and always 50000.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_waves_per_namespace: Option<i32>,

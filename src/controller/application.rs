@@ -151,7 +151,8 @@ impl Poller {
             };
             if status != known {
                 known = status.clone();
-                self.term.report_application(&link.uid, link.application.clone(), status);
+                let of = link.application.clone();
+                self.term.report_application(&link.uid, of, link.occurrence_start, status);
             }
             let count = self.link_count.load(Ordering::Relaxed);
             let interval = INTERVAL.max(INTERVAL_PER_LINK * count);

@@ -120,7 +120,7 @@ impl Coverage {
         let Some(first_wave) = root.bookings[booking].waves_at(interval.start).next() else {
             return;
         };
-        for &index in claimants {
+        for index in own_shapes_first(root, &root.bookings[booking], claimants, interval.start) {
             let (pod, earlier) = (&root.pods[index], self.pods[index]);
             if earlier.is_some_and(|cover| cover.span.end != interval.start) {
                 self.lent.extend(kept_across_gap(root, pod, interval, room));
@@ -146,6 +146,40 @@ impl Coverage {
             self.unsuited.extend(claimants.iter().copied().filter(is_unsuited));
         }
     }
+}
+
+/// `claimants`, beginning with the running pods for whose shape there is a wave at `time`. So one
+/// that outlives its own wave takes only the room that those of the other waves leave.
+fn own_shapes_first(
+    root: &RootSnapshot<'_>,
+    booking: &Booking<'_>,
+    claimants: &[PodIx],
+    time: Time,
+) -> Vec<PodIx> {
+    let mut shapes = Vec::<(Amounts, bool)>::new();
+    for wave in &booking.info.waves {
+        let (shape, is_current) = (root.resources.amounts(&wave.pod), wave.span.contains(time));
+        match shapes.iter_mut().find(|(known, _)| *known == shape) {
+            Some((_, has_wave)) => *has_wave |= is_current,
+            None => shapes.push((shape, is_current)),
+        }
+    }
+    let is_in_own_wave = |pod: &Pod<'_>| {
+        let holds =
+            |shape: &Amounts| pod.claim.as_ref().is_some_and(|claim| claim.named.fits(shape));
+        let own = shapes
+            .iter()
+            .filter(|(shape, _)| holds(shape))
+            .min_by_key(|(shape, _)| root.size(shape));
+        pod.was_released_as_booked()
+            && pod.info.deleted_by.is_none()
+            && own.is_some_and(|(_, has_wave)| *has_wave)
+    };
+    let mut ordered = claimants.to_vec();
+    if shapes.len() > 1 {
+        ordered.sort_by_cached_key(|pod| !is_in_own_wave(&root.pods[*pod]));
+    }
+    ordered
 }
 
 /// A pod that runs on through a gap in its booking is covered again after it, so it is not in its way.

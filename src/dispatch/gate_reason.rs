@@ -45,6 +45,8 @@ pub(super) enum GateReason {
     MustBeColocated,
     /// Its booking ends then, and the room is needed at once.
     BookingEnding(Time),
+    /// Its wave ends then, and the next is on other nodes.
+    NextWave(Time),
     /// And has `atEnd: Stop`.
     BookingOver,
     InvalidGang(GangError),
@@ -174,6 +176,13 @@ impl GateReason {
                 PodReason::WaitingForRoom,
                 "its booking has started, and it is released once the pods that had its room have \
                  shut down",
+            ),
+            Self::NextWave(start) => Event::normal(
+                PodReason::BookingEnding,
+                format!(
+                    "its wave is about to end, so it waits for the next, which starts on other nodes at {}",
+                    Timestamp(*start)
+                ),
             ),
             Self::BookingEnding(end) => Event::warning(
                 PodReason::BookingEnding,

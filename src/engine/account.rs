@@ -22,3 +22,14 @@ pub enum Account {
     /// The number of pods under a root that follows nodes, but names none.
     PodSlots(QueueName),
 }
+
+impl Account {
+    /// A limit on amount-seconds needs a second, for the integral.
+    pub const fn timelines_per_resource(&self) -> usize {
+        match self {
+            Self::Tenant { .. } | Self::Budget(_) => 2,
+            Self::Queue(_) | Self::Node(_) | Self::AlikeNodes(_) => 1,
+            Self::PodSlots(_) => 0,
+        }
+    }
+}

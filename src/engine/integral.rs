@@ -3,7 +3,7 @@
 //! The integral up to a time is that time multiplied by the level then, plus an offset that changes
 //! only where the level does. So the offsets are a second timeline.
 
-use super::{Span, Time, Timeline, timeline::Part};
+use super::{Seconds, Span, Time, Timeline};
 
 /// Wider than the years that a timestamp can name, and narrow enough to multiply amounts by.
 const COUNTED: Span = Span::new(-1 << 39, 1 << 39);
@@ -20,15 +20,23 @@ impl<'a> Integral<'a> {
         Self { levels: levels.unwrap_or(&NOTHING), offsets: offsets.unwrap_or(&NOTHING) }
     }
 
-    /// What must be added to the offsets when `parts` are added to the levels.
-    pub fn offsets(parts: &[Part]) -> Vec<Part> {
-        let of_part = |&(span, amount): &Part| {
-            let span = span.intersection(COUNTED);
-            let amount = if span.is_empty() { 0 } else { amount };
-            let (start, length) = (i128::from(span.start), i128::from(span.length()));
-            [(span, -amount * start), (Span::new(span.end, Time::MAX - 1), amount * length)]
-        };
-        parts.iter().flat_map(of_part).collect()
+    /// By how much the offset changes when the level rises by 1 at `time`.
+    pub fn offset_of_rise(time: Time) -> i128 {
+        -i128::from(time.clamp(COUNTED.start, COUNTED.end))
+    }
+
+    /// No less than the most within any window of `width` that begins in `starts`. As the window
+    /// slides, it gains no more than the level at its end exceeds that at its start.
+    pub fn most_within(self, starts: Span, width: Seconds) -> i128 {
+        let [first, last] = [starts.start, starts.end - 1]
+            .map(|start| self.within(Span::new(start, start + width)));
+        let (least_leaving, most_leaving) = self.levels.range(starts);
+        let (least_entering, most_entering) = self.levels.range(starts.shifted(width));
+        let (rise, fall) =
+            ((most_entering - least_leaving).max(0), (most_leaving - least_entering).max(0));
+        // Each window is within half of `starts` of the first or of the last.
+        let half = i128::from(starts.length() / 2);
+        (first + rise * half).max(last + fall * half)
     }
 
     pub fn within(self, span: Span) -> i128 {

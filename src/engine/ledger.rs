@@ -26,12 +26,21 @@ impl Load {
     }
 
     pub fn add(&mut self, resource: &Name, parts: &[Part]) {
+        self.edit(resource, |timeline| timeline.add_all(parts));
+    }
+
+    /// For the offsets of an [`Integral`], when `parts` are added to its levels.
+    pub(super) fn add_offsets(&mut self, resource: &Name, parts: &[Part]) {
+        self.edit(resource, |timeline| timeline.add_scaled(parts, Integral::offset_of_rise));
+    }
+
+    fn edit(&mut self, resource: &Name, edit: impl FnOnce(&mut Timeline)) {
         let index =
             self.0.binary_search_by(|(name, _)| name.cmp(resource)).unwrap_or_else(|index| {
                 self.0.insert(index, (resource.clone(), Timeline::default()));
                 index
             });
-        self.0[index].1.add_all(parts);
+        edit(&mut self.0[index].1);
         if self.0[index].1.is_empty() {
             self.0.remove(index);
         }
@@ -124,11 +133,11 @@ impl Ledger {
             Account::Node(node) => self.nodes.add(node, resource, parts),
             Account::AlikeNodes(nodes) => self.nodes.add_series(nodes, resource, parts),
             Account::Tenant { .. } | Account::Budget(_) => {
-                add_to(&mut self.loads, account, resource, parts);
-                add_to(&mut self.offsets, account, resource, &Integral::offsets(parts));
+                edit_load(&mut self.loads, account, |load| load.add(resource, parts));
+                edit_load(&mut self.offsets, account, |load| load.add_offsets(resource, parts));
             }
             Account::Queue(_) | Account::PodSlots(_) => {
-                add_to(&mut self.loads, account, resource, parts);
+                edit_load(&mut self.loads, account, |load| load.add(resource, parts));
             }
         }
     }
@@ -149,9 +158,9 @@ impl Ledger {
     }
 }
 
-fn add_to(loads: &mut HashMap<Account, Load>, account: &Account, resource: &Name, parts: &[Part]) {
+fn edit_load(loads: &mut HashMap<Account, Load>, account: &Account, edit: impl FnOnce(&mut Load)) {
     let load = loads.entry(account.clone()).or_default();
-    load.add(resource, parts);
+    edit(load);
     if load.0.is_empty() {
         loads.remove(account);
     }

@@ -15,7 +15,9 @@ pub struct Held(BTreeMap<usize, BTreeMap<NodeName, u32>>);
 impl Held {
     pub fn of(cx: &Context<'_>, reservation: &ReservationState, booking: &Booking) -> Self {
         let (uid, mut held) = (&reservation.id.uid, Self::default());
-        let placed = match cx.usage {
+        // The dispatcher reports only on bookings that name their nodes.
+        let names_nodes = booking.waves.iter().any(|wave| !wave.nodes.is_empty());
+        let placed = match cx.usage.filter(|_| names_nodes) {
             Some(usage) => usage.pods.get(uid).map(|pods| &pods.placed),
             None => cx.other_pods.of_reservation(uid),
         };

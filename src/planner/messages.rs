@@ -14,7 +14,7 @@ use crate::{
         condition::Condition,
         reason::{Reason, RefusalReason, ReservationReason},
     },
-    engine::{Name, NodeName},
+    engine::{Name, NodeName, Time},
     model::{
         Event, Labels, NodeInfo, OtherPods, Uid, Usage,
         accounting::{Rates, Record},
@@ -41,6 +41,8 @@ pub enum Input {
     Application {
         uid: Uid,
         of: ApplicationRef,
+        /// As in the link that it was looked up for.
+        occurrence_start: Option<Time>,
         status: Box<ApplicationStatus>,
     },
     Written(ObjectVersion, Outcome),

@@ -121,8 +121,9 @@ impl Planner {
             }
             Input::Rates(rates) => self.term.books.set_rates(rates, self.now),
             Input::Record(event) => self.term.books.observe(event),
-            Input::Application { uid, of, status } => {
-                self.term.store.report_application(&uid, ApplicationReport { of, status: *status });
+            Input::Application { uid, of, occurrence_start, status } => {
+                let report = ApplicationReport { of, occurrence_start, status: *status };
+                self.term.store.report_application(&uid, report);
             }
             Input::Written(target, outcome) => self.observe_outcome(&target, outcome),
         }

@@ -74,7 +74,7 @@ impl Operator {
         let (uid, of) = (workload.uid(), workload.application());
         self.dispatcher.forget_workload(&uid);
         let status = Box::new(ApplicationStatus { ended: true, ..ApplicationStatus::default() });
-        self.planner.observe(Input::Application { uid, of, status }, now);
+        self.planner.observe(Input::Application { uid, of, occurrence_start: None, status }, now);
     }
 
     pub fn observe_pod(&mut self, pod: PodInfo) {

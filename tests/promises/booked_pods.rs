@@ -55,7 +55,13 @@ pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
         } else {
             booking.booked_since
         };
-        let cleared = asked + history.capacity().lead_time(booking.queue());
+        let mut cleared = asked + history.capacity().lead_time(booking.queue());
+        // Sums promise no node: other booked pods may leave none free until they have shut down.
+        if booking.risk() == Some("Unschedulable")
+            && !history.capacity().names_nodes(booking.queue())
+        {
+            cleared = cleared.max(history.last_shutdown);
+        }
         if *clocks.end() > since.max(cleared) + ON_TIME {
             return Err(format!("pod {} is not bound on time: {}", pod.name, booking.object));
         }

@@ -32,6 +32,7 @@ impl Checker {
         match text(&object["kind"]) {
             "Queue" => self.history.record_queue(object, deleted),
             "Node" => self.history.record_node(object, deleted),
+            "Lease" if deleted => self.history.lease_deleted_at = Some(*clocks.end()),
             "Pod" => {
                 self.usage.observe_pod(object, deleted, &clocks);
                 self.observe_pod(object, deleted, &clocks).map_err(broken(4))?;
@@ -93,6 +94,9 @@ impl Checker {
     /// Checks what should have been stored by now. To be called every second.
     pub fn tick(&mut self, clocks: Clocks) -> Result<(), String> {
         booked_pods::mark_booked(&mut self.history, &clocks);
+        if self.history.pods.values().any(|pod| pod.reservation.is_some() && pod.is_terminating) {
+            self.history.last_shutdown = *clocks.end();
+        }
         booked_pods::check_on_time(&self.history, &clocks).map_err(broken(4))?;
         if self.history.calm_since.is_none() {
             return Ok(());

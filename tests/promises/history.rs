@@ -34,8 +34,8 @@ pub struct History {
     pub last_deletions: BTreeMap<String, Time>,
     /// By UID, from their creation until they finish or are gone.
     pub pods: BTreeMap<String, Pod>,
-    /// For each Reservation's `namespace/name`, when each pod that named it came and went.
-    pub past_pods: BTreeMap<String, Vec<RangeInclusive<Time>>>,
+    /// For each Reservation's `namespace/name`, each pod that named it, and when that went.
+    pub past_pods: BTreeMap<String, Vec<(Pod, Time)>>,
     /// For each Spark driver's `namespace/name`, when a run last ended.
     pub application_ends: BTreeMap<String, Time>,
     /// By UID, until they are deleted.
@@ -46,6 +46,10 @@ pub struct History {
     pub only_nodes_fail: bool,
     /// The nodes that are away, but whose pods are safe.
     pub cordoned: BTreeSet<String>,
+    /// When the Lease was last deleted. Its holder takes a while to learn that it leads no more.
+    pub lease_deleted_at: Option<Time>,
+    /// When a pod that names a Reservation was last seen shutting down.
+    pub last_shutdown: Time,
 }
 
 impl History {
@@ -118,7 +122,7 @@ impl History {
             pod.booked_since = old.and_then(|old| old.booked_since).filter(|_| !may_borrow);
             self.pods.insert(text(&metadata["uid"]).into(), pod);
         } else if let Some(reservation) = old.and_then(|old| old.reservation) {
-            self.past_pods.entry(reservation).or_default().push(pod.created..=now);
+            self.past_pods.entry(reservation).or_default().push((pod, now));
         }
         let container = &object["status"]["containerStatuses"][0];
         let finished = &container["state"]["terminated"]["finishedAt"];
@@ -253,6 +257,9 @@ pub struct Pod {
     pub is_gated: bool,
     pub node: Option<String>,
     pub is_evicted: bool,
+    pub is_terminating: bool,
+    /// The UID of the Reservation that it was released against.
+    pub released_for: Value,
     /// Its booking has had room for it ever since then, when it was still gated.
     pub booked_since: Option<Time>,
 }
@@ -274,6 +281,12 @@ impl Pod {
             is_evicted: (metadata["deletionTimestamp"].is_string()
                 && metadata["annotations"][STOPPED_BY_OWNER].is_null())
                 || condition(object, "DisruptionTarget")["status"] == "True",
+            is_terminating: metadata["deletionTimestamp"].is_string(),
+            released_for: serde_json::from_str::<Value>(text(
+                &metadata["annotations"]["laycan.dev/released"],
+            ))
+            .unwrap_or_default()["reservationUid"]
+                .clone(),
             booked_since: None,
         }
     }

@@ -17,6 +17,8 @@ use super::{
 };
 
 const NOTICE: Time = 120;
+/// After the Lease is deleted: its duration.
+const TWO_LEADERS_FOR: Time = 15;
 /// How long an operator that is not failing may take to hear of a pod.
 const WATCH_DELAY: Time = 2;
 
@@ -61,7 +63,9 @@ pub fn check(
     let from = if is_series { latest } else { 0 };
     let mut change = Change::LostNothing;
     for at in losses(old, new, from, Time::MAX) {
-        change = if old.announced_since.is_some_and(|since| since + NOTICE <= latest) {
+        change = if has_shrunk(history, old)
+            && old.announced_since.is_some_and(|since| since + NOTICE <= latest)
+        {
             Change::GaveWay
         } else if has_application_ended(history, old, at) {
             Change::ApplicationEnded
@@ -83,8 +87,10 @@ pub fn check(
 
 /// A booking is `AtRisk` only for something that has happened.
 pub fn check_risk(history: &History, new: &Reservation) -> Result<(), String> {
-    if new.announced_since.is_some()
-        && !history.shrunk_roots.contains(history.capacity().root(new.queue()))
+    // A leader that has yet to learn of its successor counts the bookings of both.
+    let had_two_leaders =
+        |since| history.lease_deleted_at.is_some_and(|at| since <= at + TWO_LEADERS_FOR);
+    if new.announced_since.is_some_and(|since| !had_two_leaders(since)) && !has_shrunk(history, new)
     {
         return Err("at risk with no shortage".into());
     }
@@ -92,6 +98,10 @@ pub fn check_risk(history: &History, new: &Reservation) -> Result<(), String> {
         return Err("a booking that laycan wrote is unreadable to it".into());
     }
     Ok(())
+}
+
+fn has_shrunk(history: &History, booked: &Reservation) -> bool {
+    history.shrunk_roots.contains(history.capacity().root(booked.queue()))
 }
 
 /// The workload never deletes a Reservation that has a time to live, so that was the operator.
@@ -208,8 +218,12 @@ fn was_idle(
 ) -> bool {
     let name = key(&reservation.object);
     let present = history.pods.values().filter(|pod| pod.reservation.as_ref() == Some(&name));
-    let mut lives: Vec<_> = present.map(|pod| pod.created..=latest).collect();
-    lives.extend(history.past_pods.get(&name).into_iter().flatten().cloned());
+    let past = history.past_pods.get(&name).into_iter().flatten();
+    let all = present.map(|pod| (pod, latest)).chain(past.map(|(pod, gone)| (pod, *gone)));
+    // The pods of an earlier Reservation of the same name are not adopted.
+    let uid = &reservation.object["metadata"]["uid"];
+    let own = all.filter(|(pod, _)| pod.released_for.is_null() || pod.released_for == *uid);
+    let mut lives: Vec<_> = own.map(|(pod, gone)| pod.created..=gone).collect();
     lives.sort_by_key(|life| *life.start());
 
     let mut unused_since = occurrence_start(reservation, at);

@@ -8,6 +8,7 @@ use crate::{
         stored::{amount, condition},
         workload::{self, GPU},
     },
+    store::Key,
     story::{EPOCH, Story, at, reservation},
 };
 
@@ -178,5 +179,90 @@ fn a_booking_that_moves_to_other_nodes_is_told() {
         let node = story.status(&booking)["booking"]["allocations"][0]["nodes"][0]["name"].take();
         story.apply(workload::node(node.as_str().unwrap(), false));
         story.wait_for("told", || story.has_event(&booking, "MovedToOtherNodes")).await;
+    });
+}
+
+/// Two requests of `rack` in one Reservation, each as pods, GPUs for each, and a duration.
+fn two_requests(name: &str, requests: [(u32, u32, &str); 2], mut spec: Value) -> Value {
+    let named = requests.into_iter().zip(["a", "b"]).map(|((count, gpus, duration), name)| {
+        json!({"name": name, "count": count, "resources": {GPU: gpus}, "duration": duration})
+    });
+    spec["requests"] = named.collect();
+    workload::reservation("red", name, spec)
+}
+
+fn set_placement(story: &Story, placement: &str) {
+    let mut rack = workload::queues(EPOCH).pop().unwrap();
+    rack["spec"]["placement"] = json!(placement);
+    story.apply(rack);
+}
+
+fn first_node(story: &Story, booking: &Key, wave: usize) -> Value {
+    story.status(booking)["booking"]["allocations"][wave]["nodes"][0]["name"].take()
+}
+
+#[test]
+fn a_running_booking_is_given_the_node_of_its_pod_before_any_other_can_be() {
+    Story::tell(1, async |story| {
+        set_placement(story, "Pool");
+        let later = story.apply(reservation(
+            "later",
+            2,
+            4,
+            "1m",
+            json!({"queueName": "rack", "start": at(120)}),
+        ));
+        story.run_until(2).await;
+        let running = story.apply(reservation("running", 1, 4, "5m", json!({"queueName": "rack"})));
+        let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "running"), 4));
+        story.run_until(20).await;
+        set_placement(story, "Nodes");
+        story.run_until(25).await;
+
+        let node = story.get(&worker)["spec"]["nodeName"].take();
+        assert_eq!(first_node(story, &running, 1), node);
+        let others = story.status(&later)["booking"]["allocations"][0]["nodes"].take();
+        assert!(others[1].is_object() && others[0]["name"] != node && others[1]["name"] != node);
+    });
+}
+
+#[test]
+fn a_pod_that_outlives_its_wave_takes_no_room_from_those_of_a_longer_one() {
+    Story::tell(1, async |story| {
+        set_placement(story, "Pool");
+        let now = json!({"queueName": "rack", "start": at(0)});
+        story.apply(two_requests("job", [(2, 4, "2m"), (2, 2, "5m")], now));
+        story.apply(reservation(
+            "next",
+            2,
+            4,
+            "1m",
+            json!({"queueName": "rack", "start": at(120)}),
+        ));
+        let large =
+            ["a", "b"].map(|name| story.apply(gpu_pod(name, (RESERVATION_LABEL, "job"), 4)));
+        story.run_until(5).await;
+        let small =
+            ["c", "d"].map(|name| story.apply(gpu_pod(name, (RESERVATION_LABEL, "job"), 2)));
+        story.run_until(125).await;
+        assert!(large.iter().all(|pod| story.has_event(pod, "Evicted")));
+        assert!(small.iter().all(|pod| story.status(pod)["phase"] == "Running"));
+    });
+}
+
+#[test]
+fn a_pod_that_comes_as_its_wave_ends_waits_for_the_next_on_its_other_node() {
+    Story::tell(1, async |story| {
+        let spec = json!({"queueName": "rack", "start": at(0), "requestPolicy": "OrderedNoGap"});
+        let mut stages = two_requests("job", [(1, 4, "2m"), (1, 4, "2m")], spec);
+        for (request, node) in ["n1", "n2"].into_iter().enumerate() {
+            stages["spec"]["requests"][request]["nodeSelector"] =
+                json!({"kubernetes.io/hostname": node});
+        }
+        story.apply(stages);
+        story.run_until(115).await;
+        let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "job"), 4));
+        story.run_until(123).await;
+        assert_eq!(story.get(&worker)["spec"]["nodeName"], "n2");
     });
 }

@@ -8,6 +8,7 @@ use super::message::{Message, Sender};
 use crate::{
     api::{ApplicationRef, ApplicationStatus},
     controller::leader::LeaseValidity,
+    engine::Time,
     model::{Calendar, CalendarRequest, Uid, Usage, accounting::Rates},
     planner::{ApplicationLink, Input, RecordWrite},
 };
@@ -60,10 +61,17 @@ impl Term {
         self.channels.sender.observe(Input::Usage(Box::new(usage)));
     }
 
-    pub fn report_application(&self, uid: &Uid, of: ApplicationRef, status: ApplicationStatus) {
+    pub fn report_application(
+        &self,
+        uid: &Uid,
+        of: ApplicationRef,
+        occurrence_start: Option<Time>,
+        status: ApplicationStatus,
+    ) {
         self.channels.sender.observe(Input::Application {
             uid: uid.clone(),
             of,
+            occurrence_start,
             status: Box::new(status),
         });
     }

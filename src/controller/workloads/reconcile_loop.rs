@@ -347,7 +347,7 @@ fn report_end(
         *reported = ended.is_some().then(|| reservation.uid.clone());
         let workload = reservation.workload.clone();
         let link = ApplicationRef { workload, ..ApplicationRef::default() };
-        term.report_application(&reservation.uid, link, ended.unwrap_or_default());
+        term.report_application(&reservation.uid, link, None, ended.unwrap_or_default());
     }
 }
 

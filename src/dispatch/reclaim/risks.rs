@@ -6,6 +6,7 @@ use crate::{
     dispatch::{
         amounts::Amounts, context::Context, forecast::UnmetNeed, ids::NodeIx, snapshot::Termination,
     },
+    engine::Time,
     model::PodRisk,
 };
 
@@ -18,11 +19,29 @@ pub(super) fn risk_of_unplaced(
     if let Some(risk) = pods_in_the_way(cx, &need.shape, need.node, plan) {
         return Some(risk);
     }
+    if need.node.is_some_and(|node| has_misplaced_pod(cx, node, plan.free.time)) {
+        let cause =
+            "a booked pod runs on its node, for want of room on the nodes of its own booking"
+                .into();
+        return Some(PodRisk { reason: RiskReason::Fragmented, cause });
+    }
     let is_released = need.pod.is_some_and(|pod| !cx.root.pods[pod].is_gated());
     (is_released && plan.free.time == cx.root.now).then(|| PodRisk {
         reason: RiskReason::Fragmented,
         cause: "its pods fit the pool's sums, but not all of them fit a node".into(),
     })
+}
+
+/// Whether a pod that may not be evicted is on `node`, where its booking has no place for it.
+fn has_misplaced_pod(cx: Context<'_>, node: NodeIx, time: Time) -> bool {
+    // Until the lead time, the planner may yet move one of the two.
+    time <= cx.root.end_of_lead_time()
+        && cx.root.pods.iter_enumerated().any(|(index, pod)| {
+            pod.node == Some(node)
+                && pod.claim.as_ref().is_some_and(|claim| claim.named.any())
+                && cx.is_protected_at(index, time)
+                && cx.coverage.pods[index].is_some_and(|cover| cover.node.is_none())
+        })
 }
 
 pub(super) fn risk_of_shortfall(

@@ -188,6 +188,11 @@ fn reason_to_wait(cx: Context<'_>, index: PodIx, free: &[FreeCapacity]) -> Optio
     {
         return Some(GateReason::BookingEnding(end));
     }
+    if let Some(end) = cx.covered_until(index)
+        && is_for_next_wave(cx, index, end)
+    {
+        return Some(GateReason::NextWave(end));
+    }
     // A workload that is running before its start has been given a try.
     if pod.workload.is_none()
         && let Some(booking) = pod.booking().map(|booking| &cx.root.bookings[booking])
@@ -228,6 +233,18 @@ fn check_access(cx: Context<'_>, pod: PodIx) -> Result<(), GateReason> {
         return Ok(());
     }
     check_new_loan(root, pod.queue, &pod.cost)
+}
+
+/// Whether its place is about to end, and its booking goes on with room for it on another node. It
+/// could not follow once it was released.
+fn is_for_next_wave(cx: Context<'_>, index: PodIx, covered_until: Time) -> bool {
+    let Some(claim) = &cx.root.pods[index].claim else { return false };
+    covered_until - cx.eviction_lead(index) <= cx.root.now
+        && cx.coverage.unused.iter().any(|slot| {
+            (slot.booking, slot.span.start) == (claim.booking, covered_until)
+                && slot.node.is_some()
+                && claim.named.fits(&slot.shape)
+        })
 }
 
 /// A pod that replaces one evicted at the end of its booking must not take the room again.

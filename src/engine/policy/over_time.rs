@@ -2,7 +2,7 @@
 //!
 //! The integral of a step function over a sliding window is linear between the positions at which
 //! either edge of the window meets a step, so those positions are the only ones to examine. Most
-//! are ruled out by the range: no window holds more than all the windows of a range cover together.
+//! are ruled out a range at a time, by a bound on what any window of the range holds.
 
 use super::{Limit, NoOvercommit, Placed, SharingPolicy, Shortfall, Slice, excess::Excess, narrow};
 use crate::engine::{
@@ -71,9 +71,13 @@ impl Windows<'_> {
         }
     }
 
-    /// That of one window as wide as all of `starts` together, which none of them can exceed.
+    /// No window that begins in `starts` has a larger one.
     fn excess_over_all(self, starts: Span, steps: &mut u64) -> Option<Excess> {
-        self.excess_in(Span::new(starts.start, starts.end - 1 + self.width), steps)
+        // One window as wide as all of them together is the quicker bound, and often enough.
+        let wide = self.excess_in(Span::new(starts.start, starts.end - 1 + self.width), steps)?;
+        *steps += 8;
+        let most: i128 = self.booked.iter().map(|it| it.most_within(starts, self.width)).sum();
+        Excess::of(self.demand, wide.window, wide.left.max(self.allowance - most))
     }
 
     fn excess_in(self, window: Span, steps: &mut u64) -> Option<Excess> {

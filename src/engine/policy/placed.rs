@@ -27,8 +27,8 @@ impl Placed {
             self.load.add(resource, &parts);
             *steps += 2;
             if let Some(offsets) = &mut self.offsets {
-                offsets.add(resource, &Integral::offsets(&parts));
-                *steps += 6;
+                offsets.add_offsets(resource, &parts);
+                *steps += 3;
             }
         }
         if let Some(slots) = &mut self.pod_slots {

@@ -64,8 +64,16 @@ impl Timeline {
 
     /// As [`Self::add`] for each of `parts`, but in one pass if they are many.
     pub(super) fn add_all(&mut self, parts: &[Part]) {
+        self.add_scaled(parts, |_| 1);
+    }
+
+    /// The same, with each change of level multiplied by the `scale` of its time.
+    pub(super) fn add_scaled(&mut self, parts: &[Part], scale: impl Fn(Time) -> i128) {
+        let added = edges(parts).map(|(time, change)| (time, change * scale(time)));
         if parts.len() < WIDTH || parts.len() * 16 < self.root.count_steps() {
-            parts.iter().for_each(|(span, amount)| self.add(*span, *amount));
+            added
+                .filter(|(_, change)| *change != 0)
+                .for_each(|(time, change)| self.adjust(time, change));
             return;
         }
         let (mut changes, mut before) = (Vec::with_capacity(2 * parts.len()), 0);
@@ -73,7 +81,7 @@ impl Timeline {
             changes.push((time, level - std::mem::replace(&mut before, level)));
             None::<()>
         });
-        changes.extend(edges(parts));
+        changes.extend(added);
         let steps = levels(changes).into_iter().map(|(time, level)| Step { time, level });
         self.root = Tree::of(&steps.collect::<Vec<_>>(), 0);
     }
@@ -100,6 +108,11 @@ impl Timeline {
     /// The highest level within `span`.
     pub fn peak(&self, span: Span) -> i128 {
         self.root.peak(span)
+    }
+
+    /// The lowest and the highest level within `span`.
+    pub(super) fn range(&self, span: Span) -> (i128, i128) {
+        self.root.range(span)
     }
 
     /// The first instant within `span` at which the level is above `limit`.
@@ -209,6 +222,10 @@ pub(super) fn levels(mut changes: Vec<(Time, i128)>) -> Vec<(Time, i128)> {
         std::mem::replace(change, level) != 0
     });
     changes
+}
+
+fn widen((lowest, highest): (i128, i128), (low, high): (i128, i128)) -> (i128, i128) {
+    (lowest.min(low), highest.max(high))
 }
 
 /// How many steps have been taken at `time`.
@@ -339,6 +356,24 @@ impl Tree {
         }
     }
 
+    fn range(&self, span: Span) -> (i128, i128) {
+        match self {
+            Self::Leaf(steps) => {
+                let (level, steps) = inside(steps, span);
+                steps.map(|step| (step.level, step.level)).fold((level, level), widen)
+            }
+            Self::Branch(children) => {
+                let mut children = touching(children, span);
+                let ends = [children.next(), children.next_back()].into_iter().flatten();
+                let ends = ends.map(|(child, part)| (child.base, child.tree.range(part)));
+                let all = ends.chain(children.map(|(child, part)| (child.base, child.range(part))));
+                all.map(|(base, (low, high))| (base + low, base + high))
+                    .reduce(widen)
+                    .unwrap_or((0, 0))
+            }
+        }
+    }
+
     /// Raises every level from `time` on. It may be left empty, or one too wide.
     fn adjust(&mut self, time: Time, change: i128) {
         match self {
@@ -410,9 +445,7 @@ impl Child {
     /// `tree` is not empty.
     fn new(base: i128, tree: Tree) -> Self {
         let nothing = (i128::MAX, i128::MIN);
-        let widen = |(lowest, highest): (i128, i128), (low, high): (i128, i128)| {
-            (lowest.min(low), highest.max(high))
-        };
+
         let (first, (lowest, highest)) = match &tree {
             Tree::Leaf(steps) => {
                 (steps[0].time, steps.iter().map(|s| (s.level, s.level)).fold(nothing, widen))

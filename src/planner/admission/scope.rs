@@ -108,15 +108,22 @@ impl Scope {
         let held = cx.reservations.sizes().of(root, &self.namespace);
         let is_here = |earlier: &&Booking| cx.queues.queues_of(earlier).first() == Some(root);
         let own = earlier.filter(is_here).map(|it| Size::of(&it.waves)).unwrap_or_default();
+        let weight = self.wave_weight();
+        let left = cx.queues.max_waves(root).saturating_sub(held);
         Size {
-            waves: self.waves_per_booking(cx).max(own.waves),
-            with_nodes: cx.queues.max_waves(root).saturating_sub(held) + own.with_nodes,
+            waves: self.waves_per_booking(cx).min(left / weight + own.waves).max(own.waves),
+            with_nodes: left + own.with_nodes,
         }
+    }
+
+    fn wave_weight(&self) -> usize {
+        self.spec.wave_weight(&self.path.accounts(&self.namespace))
     }
 
     fn waves_per_booking(&self, cx: &Context<'_>) -> usize {
         let part = limits::DEFAULT_WAVES_PER_NAMESPACE / limits::DEFAULT_WAVES_PER_BOOKING;
-        (cx.queues.max_waves(&self.path.root().name) / part).max(limits::DEFAULT_WAVES_PER_BOOKING)
+        let most = cx.queues.max_waves(&self.path.root().name) / part;
+        most.max(limits::DEFAULT_WAVES_PER_BOOKING) / self.wave_weight()
     }
 
     /// For a booking of `size`, or more.

@@ -35,7 +35,7 @@ pub fn replace_lost_nodes(
     let held = Held::of(cx, reservation, &booking);
     let live = booking.waves.iter().enumerate().filter(|(_, wave)| wave.span.end > cx.now);
     let checked: Vec<_> = live.map(|(index, wave)| check.wave(cx, index, wave, &held)).collect();
-    let moves = reassign(&mut cx.nested(), &nodes, &booking, &checked);
+    let moves = reassign(&mut cx.nested(), &nodes, &booking, &checked, &held);
     let moved = booking.with_moves(&moves, cx.now);
     let hindrance = if moves.is_empty() { None } else { why_not_written(cx, root, &moved) };
 
@@ -177,6 +177,7 @@ fn reassign(
     nodes: &NodePool,
     booking: &Booking,
     checked: &[Checked],
+    held: &Held,
 ) -> BTreeMap<usize, PodsPerNode> {
     let mut moves = BTreeMap::<_, PodsPerNode>::new();
     // The occurrences of a series go to the same nodes, which keeps its status small.
@@ -184,7 +185,14 @@ fn reassign(
     for Checked { index, kept, .. } in checked.iter().filter(|wave| wave.why_lacking.is_some()) {
         let lacking =
             Allocation { count: kept.count - kept.pods_with_nodes(), ..kept.with_nodes([]) };
-        let found = if nodes.colocation.as_ref().is_some_and(|it| it.applies_to(&kept.request)) {
+        let with_its_pods = if booking.waves[*index].nodes.is_empty() {
+            beside_its_pods(cx, nodes, &lacking, held.by(*index))
+        } else {
+            None
+        };
+        let found = if let Some(found) = with_its_pods {
+            found
+        } else if nodes.colocation.as_ref().is_some_and(|it| it.applies_to(&kept.request)) {
             let beside = nodes.beside(booking.waves_in(booking.period_containing(kept.origin)));
             // With no domain left to join, all its waves are given one together, by `choose_nodes`.
             if beside.colocation.as_ref().is_some_and(|it| it.domain.is_none()) {
@@ -205,4 +213,20 @@ fn reassign(
         }
     }
     moves
+}
+
+/// For a wave that has never had nodes: those that its pods run on, and others for the rest.
+fn beside_its_pods<'a>(
+    cx: &mut Context<'_>,
+    nodes: &NodePool,
+    wave: &Allocation,
+    in_use: impl Iterator<Item = (&'a NodeName, &'a u32)>,
+) -> Option<Allocation> {
+    let wave = wave.with_nodes(in_use.map(|(node, pods)| (node.clone(), *pods)));
+    if wave.nodes.is_empty() {
+        return None;
+    }
+    let nodes = nodes.beside([&wave]);
+    Some(cx.trial.assign_nodes(&nodes, &wave, &PodsPerNode::default()))
+        .filter(Allocation::has_all_nodes)
 }

@@ -29,6 +29,11 @@ pub fn release_after_end(
     if booking.spec.application.as_deref() != Some(&report.of) {
         return draft;
     }
+    // The end of the last occurrence's run may be heard of late. The lookup then starts afresh.
+    let current = booking.span_in(booking.period_containing(cx.now));
+    if current.zip(report.occurrence_start).is_some_and(|(span, start)| span.start > start) {
+        return draft;
+    }
     // An end counts once, or it would release every later occurrence of a series too.
     let stored = reservation.status.application.as_ref();
     let was_known = stored.is_some_and(|stored| stored.ended && stored.id == report.status.id);

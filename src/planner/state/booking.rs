@@ -187,6 +187,15 @@ pub struct ChargedBooking {
 }
 
 impl ChargedBooking {
+    /// As `maxWavesPerNamespace` counts it.
+    pub fn size(&self) -> usize {
+        self.booking.size() + (self.wave_weight() - 1) * self.booking.waves.len()
+    }
+
+    pub fn wave_weight(&self) -> usize {
+        self.booking.spec.wave_weight(&self.accounts)
+    }
+
     pub fn root(&self) -> Option<&QueueName> {
         self.queues().last()
     }

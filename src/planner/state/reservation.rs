@@ -69,6 +69,8 @@ pub struct Notice {
 /// The latest news of the application that a booking links to.
 pub struct ApplicationReport {
     pub of: ApplicationRef,
+    /// Of a series, the occurrence that it was looked up for.
+    pub occurrence_start: Option<Time>,
     pub status: ApplicationStatus,
 }
 

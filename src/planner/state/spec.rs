@@ -3,8 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    api::{ApplicationRef, AtEnd, FieldError, ParsedReservation, Request, ReservationSpec},
-    engine::{ALWAYS, Name, QueueName, Recurrence, Rounding, Seconds, Time, Unit, parse_duration},
+    api::{ApplicationRef, AtEnd, FieldError, ParsedReservation, Request, ReservationSpec, limits},
+    engine::{
+        ALWAYS, Account, Name, QueueName, Recurrence, Rounding, Seconds, Time, Unit, parse_duration,
+    },
     model::SchedulingConstraints,
 };
 
@@ -27,6 +29,8 @@ pub struct PackedSpec {
     pub constraints: BTreeMap<Name, Arc<SchedulingConstraints>>,
     pub colocate_by: Option<Box<[String]>>,
     pub requests_without_devices: Box<[Name]>,
+    /// In any one request.
+    most_resources: usize,
 }
 
 impl PartialEq for PackedSpec {
@@ -67,8 +71,16 @@ impl PackedSpec {
             application: spec.application.clone().map(Box::new),
             constraints,
             colocate_by: spec.colocate_by.as_deref().map(Box::from),
+            most_resources: spec.requests.iter().map(|it| it.resources.len()).max().unwrap_or(0),
             requests_without_devices: without_devices.map(|it| it.name.as_str().into()).collect(),
         })
+    }
+
+    /// How many times each of its waves counts for `maxWavesPerNamespace`, when charged to `accounts`.
+    pub fn wave_weight(&self, accounts: &[Account]) -> usize {
+        let timelines = self.most_resources
+            * accounts.iter().map(Account::timelines_per_resource).sum::<usize>();
+        (timelines / limits::TIMELINES_PER_WAVE).max(1)
     }
 
     /// Parses the JSON, so it is not cheap.

@@ -7,7 +7,7 @@ use crate::{
     planner::state::{ChargedBooking, ReservationState},
 };
 
-/// In the unit of [`Booking::size`](crate::planner::state::Booking::size).
+/// In the unit of [`ChargedBooking::size`].
 #[derive(Default)]
 pub struct Sizes(HashMap<(QueueName, Name), usize>);
 
@@ -36,7 +36,7 @@ impl Sizes {
 
 /// Of the stored booking and the one that is being written.
 fn largest(reservation: &ReservationState) -> Option<((QueueName, Name), usize)> {
-    let sized = |charged: &ChargedBooking| Some((charged.booking.size(), charged.root()?.clone()));
+    let sized = |charged: &ChargedBooking| Some((charged.size(), charged.root()?.clone()));
     let both = reservation.charged.iter().chain(reservation.charged_after_write());
     let (size, root) = both.filter_map(sized).max()?;
     Some(((root, reservation.id.namespace.clone()), size))

@@ -61,13 +61,13 @@ impl<'a> Trial<'a> {
     }
 
     pub fn charge(&mut self, charged: ChargedBooking) {
-        self.count_work_on(&charged.booking.waves);
+        *self.steps += STEPS_PER_SIZE * charged.size() as u64;
         self.ledger.charge(charge_of(Some(&charged)));
         self.charged.push(charged);
     }
 
     pub fn release(&mut self, charged: &ChargedBooking) {
-        self.count_work_on(&charged.booking.waves);
+        *self.steps += STEPS_PER_SIZE * charged.size() as u64;
         self.ledger.release(charge_of(Some(charged)));
         self.released.push(charged.clone());
     }

@@ -159,6 +159,25 @@ fn a_namespace_holds_no_more_waves_than_its_root_allows() {
 }
 
 #[test]
+fn a_wave_counts_by_the_sums_that_are_kept_of_it() {
+    let mut world =
+        World::new("capacity: {gpu: 8, a: 8, b: 8, c: 8}, horizon: 1d, maxWavesPerNamespace: 8");
+    let limited = format!("bookUpTo: Maximum, {SHARING}");
+    world.queue("q1", &format!("parentName: pool, {limited}"));
+    world.queue("q2", &format!("parentName: q1, {limited}"));
+    // Seven sums for each of four resources.
+    let spec =
+        "queueName: q2, requests: [{name: w, resources: {gpu: 1, a: 1, b: 1, c: 1}, duration: 1m}]";
+    let states = ["1", "2", "3"].map(|name| world.book(name, spec));
+    assert_eq!(states, ["Active", "Active", "Waitlisted/WaveLimit"]);
+    world.queue(
+        "pool",
+        "capacity: {gpu: 8, a: 8, b: 8, c: 8}, horizon: 1d, maxWavesPerNamespace: 9",
+    );
+    assert_eq!(world.state("3"), "Active");
+}
+
+#[test]
 fn each_named_node_counts_as_a_wave() {
     let mut world = World::with_nodes(3, "placement: Nodes, maxWavesPerNamespace: 3");
     let pods = |count| {

@@ -150,7 +150,12 @@ fn a_workloads_end_frees_the_rest_only_once_its_pods_have_gone() {
         serde_json::from_value(world.object("job")["spec"].clone()).unwrap();
     let status = Box::new(ApplicationStatus { ended: true, ..Default::default() });
     let uid = uid(&world, "job");
-    world.observe(Input::Application { uid: uid.clone(), of: spec.application.unwrap(), status });
+    world.observe(Input::Application {
+        uid: uid.clone(),
+        of: spec.application.unwrap(),
+        occurrence_start: None,
+        status,
+    });
     world.pass(HOUR);
     assert_eq!(world.state("job"), "Active", "the dispatcher has not reported yet");
     world.observe(Input::Usage(Box::new(Usage { with_pods: [uid].into(), ..Usage::default() })));

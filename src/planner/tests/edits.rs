@@ -138,6 +138,7 @@ fn an_applications_end_releases_one_occurrence() {
     world.observe(Input::Application {
         uid: demand["metadata"]["uid"].as_str().unwrap().into(),
         of: spec.application.unwrap(),
+        occurrence_start: None,
         status: Box::new(ApplicationStatus { ended: true, ..ApplicationStatus::default() }),
     });
     world.pass(0);

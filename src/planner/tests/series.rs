@@ -6,6 +6,7 @@ use super::world::{T0, World, gpus, hour};
 use crate::{
     api::{Timestamp, limits},
     engine::{DAY, HOUR},
+    planner::Input,
 };
 
 fn world() -> World {
@@ -149,4 +150,26 @@ fn a_flexible_request_goes_where_its_share_allows() {
     assert_eq!(world.state("a/first"), "Completed");
     world.pass(1);
     assert_eq!(world.state("a/first"), "");
+}
+
+#[test]
+fn an_end_that_was_looked_up_for_the_last_occurrence_does_not_release_this_one() {
+    let mut world = World::new("capacity: {gpu: 8}");
+    let link = "application: {spark: {name: etl}}";
+    world.book(
+        "etl",
+        &format!("recurrence: {{schedule: '0 */2 * * *'}}, {link}, {}", gpus(8, "1h")),
+    );
+    world.pass(2 * HOUR + 60);
+    let uid = world.object("etl")["metadata"]["uid"].as_str().unwrap().to_owned();
+    for (occurrence_start, phase) in [(T0, "Active"), (T0 + 2 * HOUR, "Admitted")] {
+        world.observe(Input::Application {
+            uid: uid.as_str().into(),
+            of: serde_json::from_value(json!({"spark": {"name": "etl"}})).unwrap(),
+            occurrence_start: Some(occurrence_start),
+            status: serde_json::from_value(json!({"id": "a", "ended": true})).unwrap(),
+        });
+        world.pass(0);
+        assert_eq!(world.state("etl"), phase);
+    }
 }

@@ -14,6 +14,7 @@ fn a_leader_that_returns_has_forgotten_what_it_heard_of_applications() {
     world.observe(Input::Application {
         uid: world.object("etl")["metadata"]["uid"].as_str().unwrap().into(),
         of: serde_json::from_value(json!({"spark": {"name": "etl"}})).unwrap(),
+        occurrence_start: None,
         status: serde_json::from_value(json!({"id": "a", "ended": true})).unwrap(),
     });
     world.pass_until(5, 0);

@@ -54,7 +54,7 @@ impl OwnWork {
 
 fn owner(item: &WorkItem) -> Owner {
     match item.kind {
-        WorkKind::Repair => Owner::Repairs,
+        WorkKind::NameNodesInUse | WorkKind::Repair => Owner::Repairs,
         WorkKind::Extend => Owner::Extensions,
         WorkKind::Admit => Owner::Namespace(item.id.namespace.clone()),
     }
@@ -100,7 +100,7 @@ impl WorkByNamespace {
 
     /// One that `keeps_its_place` waits for room that is being made for it, which no other may take.
     pub fn charge(&mut self, item: &WorkItem, steps: u64, keeps_its_place: bool) {
-        if item.kind == WorkKind::Repair {
+        if owner(item) == Owner::Repairs {
             return;
         }
         self.edit(owner(item), |own| {

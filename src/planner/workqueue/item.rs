@@ -11,6 +11,8 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum WorkKind {
     Extend,
+    /// Its pods run already, and its root has just begun to name nodes. It can have only theirs.
+    NameNodesInUse,
     Repair,
     Admit,
 }

@@ -143,7 +143,14 @@ fn work_kind<'a>(
     if is_due_for_extension(cx, booking) {
         Some((WorkKind::Extend, &booking.spec))
     } else if is_at_risk || lacks_nodes(cx, reservation, &booking.waves) {
-        Some((WorkKind::Repair, &booking.spec))
+        let has_pods = cx.other_pods.of_reservation(&reservation.id.uid).is_some();
+        let is_unnamed = booking.waves.iter().all(|wave| wave.nodes.is_empty());
+        let kind = if has_pods && is_unnamed && cx.nodes_for(&booking.spec).is_some() {
+            WorkKind::NameNodesInUse
+        } else {
+            WorkKind::Repair
+        };
+        Some((kind, &booking.spec))
     } else if let Some(edited) = spec.filter(|spec| **spec != *booking.spec) {
         Some((WorkKind::Admit, edited))
     } else if booking.has_skipped() {
