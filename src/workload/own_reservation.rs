@@ -30,6 +30,8 @@ pub(crate) struct OwnReservation {
     pub booking: Option<Booked>,
     pub is_unreadable: bool,
     pub answer: Answer,
+    /// It was refused, and there was none at all of the resource that was short.
+    pub finds_none_free: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +78,9 @@ impl OwnReservation {
             workload_uid: label.map_or("", String::as_str).into(),
             booking: status.and_then(booked),
             is_unreadable: status.is_none(),
+            finds_none_free: status
+                .and_then(|it| it.shortfall.as_ref())
+                .is_some_and(|it| it.free.0 == "0"),
             answer: status.map_or(Answer::Pending, |status| answer(status, generation)),
         }
     }

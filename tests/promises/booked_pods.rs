@@ -14,7 +14,7 @@ use super::{
 /// For a release, a binding, and the announcement that there will be none.
 pub const ON_TIME: Time = 5;
 
-/// Brings each pod's `booked_since` up to date.
+/// Brings each pod's `booked_since` and `promised_since` up to date.
 pub fn mark_booked(history: &mut History, clocks: &Clocks) {
     let is_booked = |pod: &Pod| {
         booking_of(history, pod).is_some_and(|booking| has_room(history, booking, pod, clocks))
@@ -26,6 +26,11 @@ pub fn mark_booked(history: &mut History, clocks: &Clocks) {
         } else if pod.is_gated {
             pod.booked_since.get_or_insert(*clocks.end());
         }
+    }
+    let promised: Vec<_> =
+        history.pods.values().map(|pod| has_lasting_room(history, pod, clocks)).collect();
+    for (pod, is_promised) in history.pods.values_mut().zip(promised) {
+        pod.promised_since = pod.promised_since.or(Some(*clocks.end())).filter(|_| is_promised);
     }
 }
 
@@ -43,30 +48,40 @@ pub fn check_eviction(history: &History, pod: &Pod, clocks: &Clocks) -> Result<(
 
 pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
     for pod in history.pods.values().filter(|pod| pod.node.is_none()) {
-        let (Some(booking), Some(since)) = (promise_to(history, pod, clocks), pod.booked_since)
+        let (Some(booking), Some(since)) = (promise_to(history, pod, clocks), pod.promised_since)
         else {
             continue;
         };
-        // Those in the way of a booking that was made late still get their time to shut down.
-        // So do those that its idle room was lent to.
-        let may_have_lent = booking.booking["idle"]["lendAfter"].is_string();
-        let asked = if may_have_lent {
-            booking.booked_since.max(pod.created)
-        } else {
-            booking.booked_since
-        };
-        let mut cleared = asked + history.capacity().lead_time(booking.queue());
-        // Sums promise no node: other booked pods may leave none free until they have shut down.
-        if booking.risk() == Some("Unschedulable")
-            && !history.capacity().names_nodes(booking.queue())
-        {
-            cleared = cleared.max(history.last_shutdown);
-        }
+        // Those that are in its way still get their time to shut down.
+        let lead_time = history.capacity().lead_time(booking.queue());
+        let cleared = need_known_since(history, booking, pod, clocks) + lead_time;
         if *clocks.end() > since.max(cleared) + ON_TIME {
             return Err(format!("pod {} is not bound on time: {}", pod.name, booking.object));
         }
     }
     Ok(())
+}
+
+/// From when laycan could tell whose room `pod` would need.
+fn need_known_since(history: &History, booking: &Reservation, pod: &Pod, clocks: &Clocks) -> Time {
+    let (mut times, skew) = (vec![booking.booked_since], (clocks.end() - clocks.start()) / 2);
+    if booking.booking["idle"]["lendAfter"].is_string() {
+        times.push(pod.created + skew);
+    }
+    // Nothing is evicted for what a pod of another size, or one that began as a borrower, leaves of its place.
+    let fellows = pod.reservation.iter().filter_map(|name| history.past_pods.get(name)).flatten();
+    let unlike =
+        fellows.filter(|(it, _)| it.requests != pod.requests || it.release["booked"] != true);
+    times.extend(unlike.filter(|(it, _)| it.node.is_some()).map(|(_, gone)| gone + skew));
+    // Sums promise no node: it depends on where the scheduler puts the pods of other bookings.
+    if booking.risk() == Some("Unschedulable") && !history.capacity().names_nodes(booking.queue()) {
+        let others = history
+            .last_movements
+            .iter()
+            .filter(|(name, _)| Some(*name) != pod.reservation.as_ref());
+        times.extend(others.map(|(_, time)| *time));
+    }
+    times.into_iter().max().unwrap()
 }
 
 /// A borrower that waits while some node has room for any of the gated pods, beside all that is
@@ -129,13 +144,17 @@ fn booking_of<'a>(history: &'a History, pod: &Pod) -> Option<&'a Reservation> {
 
 /// The booking of `pod`, unless it is at risk or so near its end that its pods may be shut down.
 fn promise_to<'a>(history: &'a History, pod: &Pod, clocks: &Clocks) -> Option<&'a Reservation> {
-    pod.booked_since?;
     let booking = booking_of(history, pod)?;
-    let shutdown = clocks.end() + history.capacity().lead_time(booking.queue());
-    let lasts = has_room(history, booking, pod, &(*clocks.start()..=shutdown));
     let is_excused =
         booking.has_cause_for_risk || (history.only_nodes_fail && booking.risk().is_some());
-    (lasts && !is_excused).then_some(booking)
+    (has_lasting_room(history, pod, clocks) && !is_excused).then_some(booking)
+}
+
+fn has_lasting_room(history: &History, pod: &Pod, clocks: &Clocks) -> bool {
+    booking_of(history, pod).filter(|_| pod.booked_since.is_some()).is_some_and(|booking| {
+        let shutdown = clocks.end() + history.capacity().lead_time(booking.queue());
+        has_room(history, booking, pod, &(*clocks.start()..=shutdown))
+    })
 }
 
 /// Whether the same waves of `booking` hold `pod` and its fellows throughout `span`.

@@ -94,9 +94,10 @@ impl Checker {
     /// Checks what should have been stored by now. To be called every second.
     pub fn tick(&mut self, clocks: Clocks) -> Result<(), String> {
         booked_pods::mark_booked(&mut self.history, &clocks);
-        if self.history.pods.values().any(|pod| pod.reservation.is_some() && pod.is_terminating) {
-            self.history.last_shutdown = *clocks.end();
-        }
+        let terminating = self.history.pods.values().filter(|pod| pod.is_terminating);
+        let movements =
+            terminating.filter_map(|pod| Some((pod.reservation.clone()?, *clocks.end())));
+        self.history.last_movements.extend(movements);
         booked_pods::check_on_time(&self.history, &clocks).map_err(broken(4))?;
         if self.history.calm_since.is_none() {
             return Ok(());
@@ -155,6 +156,9 @@ impl Checker {
             }
             let is_bound = old.node.is_none() && new.node.is_some();
             let is_booked = old.booked_since.is_some();
+            if let Some(reservation) = new.reservation.filter(|_| is_bound) {
+                self.history.last_movements.insert(reservation, *clocks.end());
+            }
             self.count("evictions", is_evicted);
             self.count("booked pods bound", is_bound && is_booked);
             self.count("borrowers bound", is_bound && new.queue.is_some());

@@ -48,8 +48,8 @@ pub struct History {
     pub cordoned: BTreeSet<String>,
     /// When the Lease was last deleted. Its holder takes a while to learn that it leads no more.
     pub lease_deleted_at: Option<Time>,
-    /// When a pod that names a Reservation was last seen shutting down.
-    pub last_shutdown: Time,
+    /// By Reservation: when a pod that names it was last bound, or seen shutting down.
+    pub last_movements: BTreeMap<String, Time>,
 }
 
 impl History {
@@ -119,6 +119,7 @@ impl History {
             let may_borrow = is_released
                 && self.only_nodes_fail
                 && booking.is_some_and(|it| it.risk().is_some());
+            pod.promised_since = old.as_ref().and_then(|old| old.promised_since);
             pod.booked_since = old.and_then(|old| old.booked_since).filter(|_| !may_borrow);
             self.pods.insert(text(&metadata["uid"]).into(), pod);
         } else if let Some(reservation) = old.and_then(|old| old.reservation) {
@@ -258,10 +259,12 @@ pub struct Pod {
     pub node: Option<String>,
     pub is_evicted: bool,
     pub is_terminating: bool,
-    /// The UID of the Reservation that it was released against.
-    pub released_for: Value,
+    /// What laycan noted on it when it lifted its gate.
+    pub release: Value,
     /// Its booking has had room for it ever since then, when it was still gated.
     pub booked_since: Option<Time>,
+    /// And since then for longer than its pods would need to shut down.
+    pub promised_since: Option<Time>,
 }
 
 impl Pod {
@@ -282,12 +285,10 @@ impl Pod {
                 && metadata["annotations"][STOPPED_BY_OWNER].is_null())
                 || condition(object, "DisruptionTarget")["status"] == "True",
             is_terminating: metadata["deletionTimestamp"].is_string(),
-            released_for: serde_json::from_str::<Value>(text(
-                &metadata["annotations"]["laycan.dev/released"],
-            ))
-            .unwrap_or_default()["reservationUid"]
-                .clone(),
+            release: serde_json::from_str(text(&metadata["annotations"]["laycan.dev/released"]))
+                .unwrap_or_default(),
             booked_since: None,
+            promised_since: None,
         }
     }
 }

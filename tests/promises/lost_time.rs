@@ -222,7 +222,7 @@ fn was_idle(
     let all = present.map(|pod| (pod, latest)).chain(past.map(|(pod, gone)| (pod, *gone)));
     // The pods of an earlier Reservation of the same name are not adopted.
     let uid = &reservation.object["metadata"]["uid"];
-    let own = all.filter(|(pod, _)| pod.released_for.is_null() || pod.released_for == *uid);
+    let own = all.filter(|(pod, _)| pod.release.is_null() || pod.release["reservationUid"] == *uid);
     let mut lives: Vec<_> = own.map(|(pod, gone)| pod.created..=gone).collect();
     lives.sort_by_key(|life| *life.start());
 

@@ -10,7 +10,7 @@ use crate::engine::{
 };
 
 /// A range of positions in which an edge of the window meets more steps than this is halved.
-const FEW_STEPS: usize = if cfg!(test) { 1 } else { 4 };
+const FEW_STEPS: usize = if cfg!(test) { 3 } else { 48 };
 
 pub(in crate::engine) struct OverTime<'a> {
     pub queue: &'a QueueCapacity,
@@ -89,22 +89,33 @@ impl Windows<'_> {
 
     /// In order. `None` if there are many positions to examine.
     fn few_excesses(self, starts: Span, steps: &mut u64) -> Option<Vec<Excess>> {
-        *steps += 2;
-        let (width, reach) = (self.width, Span::new(starts.start - 1, starts.end));
-        let mut positions = Vec::new();
+        let width = self.width;
+        // By how much each position changes what the window gains with each second that it slides.
+        let mut bends = Vec::new();
         for booked in self.booked {
-            positions.extend(booked.levels.few_changes(reach, FEW_STEPS)?);
-            let at_end = booked.levels.few_changes(reach.shifted(width), FEW_STEPS)?;
-            positions.extend(at_end.into_iter().map(|edge| edge - width));
+            *steps += 2;
+            let leaving = booked.levels.few_changes(starts, FEW_STEPS)?;
+            let entering = booked.levels.few_changes(starts.shifted(width), FEW_STEPS)?;
+            bends.extend(leaving.into_iter().map(|(time, change)| (time, -change)));
+            bends.extend(entering.into_iter().map(|(time, change)| (time - width, change)));
         }
         // A window that overlaps the demand by one second is the nearest that concerns it.
         let own = self.demand.iter().flat_map(|slice| [slice.span.start, slice.span.end]);
-        positions.extend(own.flat_map(|edge| [edge, edge - 1, edge - width, edge - width + 1]));
-        positions.retain(|start| starts.contains(*start));
-        positions.sort_unstable();
-        positions.dedup();
-        let windows = positions.into_iter().map(|start| Span::new(start, start + width));
-        Some(windows.filter_map(|window| self.excess_in(window, steps)).collect())
+        let own = own.flat_map(|edge| [edge, edge - 1, edge - width, edge - width + 1]);
+        bends.extend(own.filter(|start| starts.contains(*start)).map(|start| (start, 0)));
+        bends.sort_by_key(|(start, _)| *start);
+        *steps += 4 + bends.len() as u64 * (1 + self.demand.len() as u64 / 4) / 2;
+
+        let window = |start| Span::new(start, start + width);
+        let mut held: i128 = self.booked.iter().map(|it| it.within(window(starts.start))).sum();
+        let (mut since, mut gain, mut excesses) = (starts.start, 0, Vec::new());
+        for same in bends.chunk_by(|a, b| a.0 == b.0) {
+            let start = same[0].0;
+            held += gain * i128::from(start - since);
+            (since, gain) = (start, gain + same.iter().map(|(_, change)| change).sum::<i128>());
+            excesses.extend(Excess::of(self.demand, window(start), self.allowance - held));
+        }
+        Some(excesses)
     }
 }
 

@@ -145,14 +145,15 @@ impl Timeline {
         steps
     }
 
-    /// The changes of level within `span`, unless there are more than `most`.
-    pub(super) fn few_changes(&self, span: Span, most: usize) -> Option<Vec<Time>> {
-        let mut times = Vec::new();
-        let too_many = self.walk(span, |time, _| {
-            times.extend((time > span.start).then_some(time));
-            (times.len() > most).then_some(())
+    /// The level at the start of `span`, and by how much it changes at each step within it, unless
+    /// there are more than `most` of those.
+    pub(super) fn few_changes(&self, span: Span, most: usize) -> Option<Vec<(Time, i128)>> {
+        let (mut changes, mut before) = (Vec::new(), 0);
+        let too_many = self.walk(span, |time, level| {
+            changes.push((time, level - std::mem::replace(&mut before, level)));
+            (changes.len() > most + 1).then_some(())
         });
-        too_many.is_none().then_some(times)
+        too_many.is_none().then_some(changes)
     }
 
     /// By how much the level is above `threshold`, summed over the seconds of `span`.

@@ -119,18 +119,26 @@ fn the_occurrences_of_a_series_count_against_each_other_in_an_average() {
 }
 
 #[test]
-fn ten_times_the_bookings_within_an_average_cost_at_most_fifteen_times_the_work() {
-    let [few, many] = [150, 1500].map(|count| {
-        let mut world = World::new(&format!("capacity: {{gpu: {}}}, {SHARING}", count / 3));
-        let mut rng = fastrand::Rng::with_seed(1);
-        for index in 0..count {
-            let request = gpus(rng.u32(1..=4), &format!("{}m", rng.u32(60..700)));
-            let start = Timestamp(world.now + 60 * rng.i64(1..30_000));
-            world.submit(&index.to_string(), &format!("start: {start}, {request}"));
-        }
-        world.work()
-    });
+fn ten_times_the_bookings_past_an_average_cost_at_most_fifteen_times_the_work() {
+    let [few, many] = [150, 1500].map(|count| work_under_sharing(count, count / 8));
     assert!(many <= 15 * few, "{few} and {many}");
+}
+
+#[test]
+fn ten_times_the_bookings_within_an_average_cost_at_most_fifteen_times_the_work() {
+    let [few, many] = [150, 1500].map(|count| work_under_sharing(count, count / 3));
+    assert!(many <= 15 * few, "{few} and {many}");
+}
+
+fn work_under_sharing(bookings: u32, capacity: u32) -> u64 {
+    let mut world = World::new(&format!("capacity: {{gpu: {capacity}}}, {SHARING}"));
+    let mut rng = fastrand::Rng::with_seed(1);
+    for index in 0..bookings {
+        let request = gpus(rng.u32(1..=4), &format!("{}m", rng.u32(60..700)));
+        let start = Timestamp(world.now + 60 * rng.i64(1..30_000));
+        world.submit(&index.to_string(), &format!("start: {start}, {request}"));
+    }
+    world.work()
 }
 
 #[test]

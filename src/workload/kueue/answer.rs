@@ -5,8 +5,11 @@ use k8s_openapi::api::core::v1::Toleration;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Phase as ReservationPhase, Selector, Timestamp, reason::Reason},
-    engine::{Name, Unit},
+    api::{
+        Phase as ReservationPhase, Selector, Timestamp,
+        reason::{Reason, RefusalReason},
+    },
+    engine::Name,
     model::{Labels, POD_SLOTS, pod::RESERVATION_LABEL, pool_toleration, workload::PodGroup},
     workload::{
         admission::CheckState,
@@ -84,7 +87,7 @@ pub(crate) fn answer(cx: Situation<'_>, workload: &Workload) -> Option<CheckAnsw
     };
     let is_refused = cx.reservation.is_some_and(|it| is_refused_for_good(it, record));
     // Its pod sets cannot change while it has quota.
-    if workload.pod_groups.is_err() || (is_refused && !pool_is_yet_to_come(cx, workload)) {
+    if workload.pod_groups.is_err() || is_refused {
         return Some(CheckAnswer::new(cx, CheckState::Rejected, message));
     }
     (message != admission.message).then(|| CheckAnswer::new(cx, CheckState::Pending, message))
@@ -95,20 +98,9 @@ fn is_refused_for_good(reservation: &OwnReservation, record: &Record) -> bool {
     let Answer::Problem(Reason::Refusal(reason), _) = reservation.answer else { return false };
     reason.phase() != ReservationPhase::Waitlisted
         && !reservation.holds_room()
+// As before the nodes of its pool have joined.
+&& !(reason == RefusalReason::ExceedsCapacity && reservation.finds_none_free)
         && record.problem.as_ref().and_then(|it| it.generation) == Some(reservation.generation)
-}
-
-/// Its pool has nothing at all, or none of a device that it asks for, as before nodes join.
-fn pool_is_yet_to_come(cx: Situation<'_>, workload: &Workload) -> bool {
-    let Some(path) = cx.calendar.tree.path(&workload.queue) else { return true };
-    let pool = &path.root().allotment.at(cx.now).maximum;
-    let mut wanted =
-        workload.pod_groups.iter().flat_map(|it| it.iter()).flat_map(|it| it.cost.iter());
-    pool.is_zero() || wanted.any(|(name, _)| is_device(name) && pool.get(name) == 0)
-}
-
-fn is_device(name: &str) -> bool {
-    Unit::of(name) == Unit::Devices && name != POD_SLOTS
 }
 
 fn ready(cx: Situation<'_>, reservation: &OwnReservation) -> Option<CheckAnswer> {
