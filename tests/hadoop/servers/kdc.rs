@@ -93,7 +93,9 @@ impl Kdc {
             tool.env("KRB5_CONFIG", &files).env_remove("KRB5CCNAME");
             tool
         };
-        run(tool("bin/kinit").arg("-kt").arg(self.keytab(&[principal])).arg(principal));
+        // kinit asks first for the ciphers that its keytab has.
+        let keytab = self.keytab_with(&[principal], session_cipher);
+        run(tool("bin/kinit").arg("-kt").arg(keytab).arg(principal));
         let listed =
             String::from_utf8(tool("bin/klist").arg("-e").output().unwrap().stdout).unwrap();
         assert!(listed.contains(&format!("(skey, tkt): {session_cipher}")), "{listed}");
