@@ -37,6 +37,7 @@ jobs:
           path: target/dist
 
   publish:
+    environment: release
     name: make publish
     needs: build
     runs-on: ubuntu-24.04

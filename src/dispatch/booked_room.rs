@@ -1,5 +1,7 @@
 //! What one booking has in an interval, as its pods are matched to it and the rest is lent or kept.
 
+use std::cmp::Reverse;
+
 use typed_index_collections::TiVec;
 
 use super::{
@@ -26,6 +28,8 @@ struct Slot {
     shape: Amounts,
     count: u32,
     room: Amounts,
+    /// When its wave ends.
+    until: Time,
     /// Its wave has been under way for the booking's `lendAfter`.
     may_be_lent: bool,
     /// What its node has free without an eviction, if the room may have been lent.
@@ -94,6 +98,7 @@ impl BookedRoom {
             let slot = |node: Option<NodeIx>, count| Slot {
                 room: shape.times(count),
                 shape: shape.clone(),
+                until: wave.span.end,
                 vacancy: node.filter(|_| may_be_lent).map(&vacancy),
                 node,
                 count,
@@ -159,14 +164,17 @@ impl BookedRoom {
         let is_placed = pod.was_released_as_booked()
             && (pod.is_bound() || pod.node.is_some())
             && !self.is_left_over(root, pod);
-        // The smallest shape that holds it, so that a launcher takes no worker's place.
+        // The smallest shape that holds it, so that a launcher takes no worker's place. Of those, one
+        // that lasts, for it cannot change nodes once it runs.
         let best =
             self.slots.iter_mut().filter(|slot| suits(slot) && need.fits(&slot.room)).min_by_key(
                 |slot| {
                     (
                         !need.fits(&slot.shape),
                         root.size(&slot.shape),
+                        slot.until <= root.end_of_lead_time(),
                         slot.cost_of_clearing(root, need),
+                        Reverse(slot.until),
                         root.size(&slot.room),
                     )
                 },

@@ -1,8 +1,8 @@
 //! The cluster as the planner and the dispatcher both see it. No I/O and no clock.
 //!
-//! The planner tells the dispatcher what is booked with a [`Calendar`], and the dispatcher tells
-//! the planner what pods make of it with a [`Usage`]. Two rules stand here so that both apply them
-//! alike: who may use a queue ([`access`]), and where a pod may go ([`SchedulingConstraints`]).
+//! The planner tells the dispatcher what is booked with a `Calendar`, and the dispatcher tells
+//! the planner what pods make of it with a `Usage`. Two rules stand here so that both apply them
+//! alike: who may use a queue (`access`), and where a pod may go (`SchedulingConstraints`).
 
 pub(crate) mod access;
 pub(crate) mod accounting;

@@ -23,10 +23,11 @@ impl Held {
         };
         let Some(mut left) = placed.cloned() else { return held };
         let mut waves = current_waves(cx, booking);
-        // The largest first, or a launcher's place would seem to be taken by the workers.
+        // The largest first, or a launcher's place would seem to be taken by the workers. Of equals, the
+        // one that lasts, as the dispatcher has it.
         waves.sort_by_key(|(_, wave)| {
             let (resource, each) = leading(&wave.pod);
-            Reverse((Unit::of(resource) == Unit::Devices, each))
+            Reverse((Unit::of(resource) == Unit::Devices, each, wave.span.end))
         });
         // Only sums are known, so the surest matches go first.
         for (is_named, is_whole) in [(true, true), (true, false), (false, true), (false, false)] {

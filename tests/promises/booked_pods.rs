@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::{
     history::{Clocks, History, Pod, Reservation},
-    stored::{Amounts, Time, amounts},
+    stored::{Amounts, Time, Wave, amounts},
 };
 
 /// For a release, a binding, and the announcement that there will be none.
@@ -43,6 +43,22 @@ pub fn check_eviction(history: &History, pod: &Pod, clocks: &Clocks) -> Result<(
     if pod.node.is_none() && pod.booked_since <= Some(booking.booked_since) {
         return Ok(());
     }
+    // One whose own wave is ending only borrows its node, though another has room elsewhere.
+    let shutdown = clocks.end() + history.capacity().lead_time(booking.queue());
+    let is_on_its_node = |wave: &&Wave| wave.has_node(pod.node.as_ref());
+    let goes_on = |part: &Wave| {
+        let is_same = |wave: &&Wave| (&wave.request, wave.began) == (&part.request, part.began);
+        booking.waves.iter().filter(is_same).any(|wave| wave.end > shutdown)
+    };
+    let mut there = booking
+        .waves
+        .iter()
+        .filter(is_on_its_node)
+        .filter(|wave| wave.start <= *clocks.end())
+        .peekable();
+    if there.peek().is_some() && !there.any(goes_on) {
+        return Ok(());
+    }
     Err(format!("pod {} was evicted inside its booking: {}", pod.name, booking.object))
 }
 
@@ -52,6 +68,9 @@ pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
         else {
             continue;
         };
+        if booking.risk().is_some() && has_pod_in_unlike_place(history, booking, pod, clocks) {
+            continue;
+        }
         // Those that are in its way still get their time to shut down.
         let lead_time = history.capacity().lead_time(booking.queue());
         let cleared = need_known_since(history, booking, pod, clocks) + lead_time;
@@ -60,6 +79,22 @@ pub fn check_on_time(history: &History, clocks: &Clocks) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Whether a fellow of `pod` runs on a node where the booking has places only for pods of other sizes.
+fn has_pod_in_unlike_place(
+    history: &History,
+    booking: &Reservation,
+    pod: &Pod,
+    clocks: &Clocks,
+) -> bool {
+    let fellows = history.pods.values().filter(|other| other.reservation == pod.reservation);
+    fellows.filter(|fellow| fellow.requests != pod.requests).any(|fellow| {
+        let current =
+            booking.waves.iter().filter(|wave| (wave.start..wave.end).contains(clocks.end()));
+        let there: Vec<_> = current.filter(|wave| wave.has_node(fellow.node.as_ref())).collect();
+        !there.is_empty() && there.iter().all(|wave| wave.pod != fellow.requests)
+    })
 }
 
 /// From when laycan could tell whose room `pod` would need.

@@ -69,8 +69,8 @@ impl Checker {
             }
             _ => {}
         }
-        // Until the first Reservation, the cluster is still being set up.
-        if !self.seen.contains_key("revisions") {
+        // Until the first Reservation or the first loss, the cluster is still being set up.
+        if !self.seen.contains_key("revisions") && self.history.shrunk_roots.is_empty() {
             let earlier = self.history.capacities.len().saturating_sub(1);
             self.history.capacities.drain(..earlier);
         }

@@ -96,6 +96,12 @@ pub struct Wave {
     pub nodes: Vec<(String, i64)>,
 }
 
+impl Wave {
+    pub fn has_node(&self, node: Option<&String>) -> bool {
+        self.nodes.iter().any(|(name, _)| node == Some(name))
+    }
+}
+
 /// Every wave of a `status.booking`, with each repeat spelled out. `None` if it has a value that
 /// this version's CRD does not.
 pub fn waves(booking: &Value) -> Option<Vec<Wave>> {

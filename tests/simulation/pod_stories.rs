@@ -191,6 +191,14 @@ fn two_requests(name: &str, requests: [(u32, u32, &str); 2], mut spec: Value) ->
     workload::reservation("red", name, spec)
 }
 
+fn on_n1_and_n2(mut reservation: Value) -> Value {
+    for (request, node) in ["n1", "n2"].into_iter().enumerate() {
+        reservation["spec"]["requests"][request]["nodeSelector"] =
+            json!({"kubernetes.io/hostname": node});
+    }
+    reservation
+}
+
 fn set_placement(story: &Story, placement: &str) {
     let mut rack = workload::queues(EPOCH).pop().unwrap();
     rack["spec"]["placement"] = json!(placement);
@@ -254,15 +262,23 @@ fn a_pod_that_outlives_its_wave_takes_no_room_from_those_of_a_longer_one() {
 fn a_pod_that_comes_as_its_wave_ends_waits_for_the_next_on_its_other_node() {
     Story::tell(1, async |story| {
         let spec = json!({"queueName": "rack", "start": at(0), "requestPolicy": "OrderedNoGap"});
-        let mut stages = two_requests("job", [(1, 4, "2m"), (1, 4, "2m")], spec);
-        for (request, node) in ["n1", "n2"].into_iter().enumerate() {
-            stages["spec"]["requests"][request]["nodeSelector"] =
-                json!({"kubernetes.io/hostname": node});
-        }
-        story.apply(stages);
+        story.apply(on_n1_and_n2(two_requests("job", [(1, 4, "2m"), (1, 4, "2m")], spec)));
         story.run_until(115).await;
         let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "job"), 4));
         story.run_until(123).await;
         assert_eq!(story.get(&worker)["spec"]["nodeName"], "n2");
     });
+}
+
+#[test]
+fn of_two_alike_places_a_pod_takes_the_one_that_lasts() {
+    for (durations, node) in [(["1m", "5m"], "n2"), (["5m", "1m"], "n1")] {
+        Story::tell(1, async |story| {
+            let spec = json!({"queueName": "rack", "start": at(0)});
+            story.apply(on_n1_and_n2(two_requests("job", durations.map(|it| (1, 4, it)), spec)));
+            let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "job"), 4));
+            story.wait_for_phase(&worker, "Running").await;
+            assert_eq!(story.get(&worker)["spec"]["nodeName"], node);
+        });
+    }
 }

@@ -263,9 +263,13 @@ fn a_pod_of_an_earlier_wave_gives_its_node_to_the_booking_that_has_it_next() {
 fn a_pod_whose_wave_has_ended_makes_way_though_a_wave_beside_it_goes_on() {
     let mut world = with_a_pod_left_over(0);
     world.bookings[0].waves[1].request = "others".into();
+    // The first pod has the wave that lasts.
+    world.join("second", "train", 8);
+    world.run_until(1);
+    world.remove("old");
     world.book("next", (200, 500), (1, 8), &["n0"]);
     world.join("new", "next", 8);
     world.run_until(201);
     assert_eq!(world.node_of("new"), Some("n0"));
-    assert_eq!(world.victims(), ["old"]);
+    assert_eq!(world.victims(), ["second"]);
 }

@@ -46,6 +46,20 @@ impl Windows<'_> {
         halves(starts).into_iter().rev().find_map(|half| self.last_excess(half, steps))
     }
 
+    /// A delay that is needed on account of `last`, or of the windows before it.
+    fn delay_past(self, last: &Excess, steps: &mut u64) -> Seconds {
+        // If its end cuts the demand, an earlier window may lack far more, and each would be a jump.
+        let mut worst = None;
+        if self.demand.iter().any(|slice| last.window.end < slice.span.end) {
+            self.find_worst(
+                Span::new(self.starts().start, last.window.start + 1),
+                &mut worst,
+                steps,
+            );
+        }
+        worst.iter().chain([last]).map(|it| it.delay_to_fit(self.demand)).max().unwrap_or(0)
+    }
+
     /// Raises `worst` to the largest excess; of equals, to the first.
     fn find_worst(self, starts: Span, worst: &mut Option<Excess>, steps: &mut u64) {
         let outranks = |one: &Excess, worst: &Option<Excess>| {
@@ -156,7 +170,7 @@ impl SharingPolicy for OverTime<'_> {
             let last = windows.last_excess(windows.starts(), steps)?;
             let alone = Windows { booked: [Integral::new(None, None); 2], ..windows };
             let never_fits = alone.last_excess(alone.starts(), steps).is_some();
-            Some(if never_fits { NEVER } else { last.delay_to_fit(windows.demand) })
+            Some(if never_fits { NEVER } else { windows.delay_past(&last, steps) })
         });
         delays.max().unwrap_or(0)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{one_off, scope::Scope, series, size::Size};
 use crate::{
-    api::{ParsedReservation, ReservationSpec, Timestamp, Timing, limits, reason::RefusalReason},
+    api::{ParsedReservation, ReservationSpec, Timestamp, Timing, limits},
     engine::{Demand, NEVER, Name, Time, Window},
     model::access::Applicant,
     planner::{
@@ -68,8 +68,7 @@ fn judge(
         None => expiry(&parsed, cx.now),
     };
     if cx.now >= expires_at {
-        let message = "it can no longer be booked inside its window";
-        return Err(Refusal::new(RefusalReason::Expired, message));
+        return Err(Refusal::expired());
     }
     let booked = Scope::of(cx, packed, namespace).and_then(|scope| {
         let mut scope = scope.in_place_of(earlier);

@@ -26,6 +26,12 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
     };
     match draft.booking.clone() {
         None if reservation.is_deleting => return draft,
+        // Whatever this leader's clock says: no successor would void a write that books it.
+        None if reservation.status.decision(reservation.generation)
+            == Some(Decision::Refused(RefusalReason::Expired)) =>
+        {
+            return Draft { refusal: Some(Refusal::expired()), ..draft };
+        }
         None => {}
         Some(booking) if booking.spec == *spec => return draft,
         Some(booking) if booking.spec.decode().books_the_same_as(&spec.decode()) => {

@@ -36,6 +36,10 @@ impl Refusal {
         Self::new(RefusalReason::InvalidSpec, message.to_string())
     }
 
+    pub fn expired() -> Self {
+        Self::new(RefusalReason::Expired, "it can no longer be booked inside its window")
+    }
+
     pub fn search_limit() -> Self {
         let message =
             "the search for a start ran out of steps; narrow the window, or ask for whole gangs";

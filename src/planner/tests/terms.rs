@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::world::{World, gpus};
+use super::world::{World, gpus, hour};
 use crate::planner::{Input, Kind, could_take_capacity};
 
 #[test]
@@ -42,4 +42,15 @@ fn every_write_that_takes_capacity_is_one_that_a_leader_with_no_lease_would_void
     writes.into_iter().for_each(|write| world.store(write, true));
     world.pass_until(2, 0);
     assert!(!is_suspect(&world));
+}
+
+#[test]
+fn what_has_expired_stays_so_under_a_leader_whose_clock_is_behind() {
+    let mut world = World::new("capacity: {gpu: 8}");
+    world.pass(100);
+    let spec = format!("start: {}, {}", hour(0), gpus(1, "90s"));
+    assert_eq!(world.book("late", &spec), "Expired/Expired");
+    world.now -= 50;
+    world.restart();
+    assert_eq!(world.state("late"), "Expired/Expired");
 }

@@ -381,8 +381,9 @@ spec:
               maxWavesPerNamespace:
                 description: >-
                   Roots only. How many waves the bookings of one namespace may hold in all. A
-                  wave counts once, and once more for each node that it names. Defaults to 1000000.
-                  One booking may have a twentieth as many, not counting nodes, and always 50000.
+                  wave counts once, or several times in a deep tree, and once more for each node that
+                  it names. Defaults to 1000000. One booking may have a twentieth as many, not
+                  counting nodes, and always 50000.
                 format: int32
                 maximum: 2147483647.0
                 minimum: 1.0
