@@ -181,7 +181,7 @@ fn occurrence_start(reservation: &Reservation, at: Time) -> Time {
     };
     // One that was under way at an edit began by the earlier schedule.
     let under_way = waves.filter(|wave| (wave.start..wave.end).contains(&at));
-    under_way.map(|wave| wave.began).fold(last_tick(schedule, at), Time::min)
+    last_tick(schedule, under_way.map(|wave| wave.began).fold(at, Time::min))
 }
 
 fn has_application_ended(history: &History, reservation: &Reservation, at: Time) -> bool {

@@ -82,6 +82,7 @@ async fn amounts_are_exact_and_do_not_wrap() {
 async fn a_series_past_the_limit_on_waves_waits_until_an_admin_raises_it() {
     let cluster = Cluster::any().await;
     cluster.apply(queue("pool", json!({"capacity": {GPU: 8}, "maxWavesPerNamespace": 100}))).await;
+    cluster.wait_for_condition(QUEUE, "pool", "Ready", "True").await;
     let requests = json!([{"name": "main", "resources": {GPU: 1}, "duration": "10m"}]);
     let spec =
         json!({"queueName": "pool", "recurrence": {"schedule": "0 * * * *"}, "requests": requests});
