@@ -12,8 +12,7 @@ mod wait;
 
 pub(crate) use calendar::{CalendarClient, Freshness, no_such_queue};
 pub(crate) use errors::{explain_api_error, is_forbidden};
-pub(crate) use list::WarnUnreadable;
-pub(crate) use list::list_readable;
+pub(crate) use list::{WarnUnreadable, list_readable};
 pub(crate) use listings::{default_queue, list_reservations};
 pub(crate) use operator::OperatorAddress;
 pub(crate) use usage::read_usage;

@@ -156,6 +156,10 @@ fn own_shapes_first(
     claimants: &[PodIx],
     time: Time,
 ) -> Vec<PodIx> {
+    let mut ordered = claimants.to_vec();
+    if ordered.len() < 2 {
+        return ordered;
+    }
     let mut shapes = Vec::<(Amounts, bool)>::new();
     for wave in &booking.info.waves {
         let (shape, is_current) = (root.resources.amounts(&wave.pod), wave.span.contains(time));
@@ -175,7 +179,6 @@ fn own_shapes_first(
             && pod.info.deleted_by.is_none()
             && own.is_some_and(|(_, has_wave)| *has_wave)
     };
-    let mut ordered = claimants.to_vec();
     if shapes.len() > 1 {
         ordered.sort_by_cached_key(|pod| !is_in_own_wave(&root.pods[*pod]));
     }

@@ -16,8 +16,7 @@ impl Held {
     pub fn of(cx: &Context<'_>, reservation: &ReservationState, booking: &Booking) -> Self {
         let (uid, mut held) = (&reservation.id.uid, Self::default());
         // The dispatcher reports only on bookings that name their nodes.
-        let names_nodes = booking.waves.iter().any(|wave| !wave.nodes.is_empty());
-        let placed = match cx.usage.filter(|_| names_nodes) {
+        let placed = match cx.usage.filter(|_| booking.names_nodes()) {
             Some(usage) => usage.pods.get(uid).map(|pods| &pods.placed),
             None => cx.other_pods.of_reservation(uid),
         };

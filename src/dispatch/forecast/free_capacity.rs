@@ -102,6 +102,13 @@ impl FreeCapacity {
         room.shortfall_in(&self.nodes[node].at_least_zero())
     }
 
+    /// For `room` that the root has been charged already. The part that pods are still in would count twice there.
+    pub fn reserve_charged(&mut self, node: NodeIx, room: &Amounts) {
+        let in_use = self.lacking_on(node, room);
+        self.queues[QueueIx::ROOT] += &in_use;
+        self.reserve(node, room);
+    }
+
     pub fn reserve(&mut self, node: NodeIx, room: &Amounts) {
         self.nodes[node] -= room;
         self.reserved[node] = true;

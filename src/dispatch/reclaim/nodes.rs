@@ -13,11 +13,7 @@ use super::{
     victims::Choice,
 };
 use crate::{
-    dispatch::{
-        context::Context,
-        forecast::UnmetNeed,
-        ids::{NodeIx, QueueIx},
-    },
+    dispatch::{context::Context, forecast::UnmetNeed, ids::NodeIx},
     engine::Time,
 };
 
@@ -58,10 +54,7 @@ pub(super) fn clear_nodes<'a>(
     }
     for leftover in &cx.coverage.leftovers {
         if leftover.span.contains(plan.free.time) {
-            // The root counts it as booked, and so need not count a borrower that is in it.
-            let borrowed = plan.free.lacking_on(leftover.node, &leftover.room);
-            plan.free.queues[QueueIx::ROOT] += &borrowed;
-            plan.free.reserve(leftover.node, &leftover.room);
+            plan.free.reserve_charged(leftover.node, &leftover.room);
         }
     }
     unplaced

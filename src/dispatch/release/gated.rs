@@ -183,15 +183,13 @@ fn reason_to_wait(cx: Context<'_>, index: PodIx, free: &[FreeCapacity]) -> Optio
     {
         return Some(GateReason::UncountableClaim(why));
     }
-    if let Some(end) = cx.covered_until(index)
-        && would_be_evicted_at_once(cx, index, end, free)
-    {
-        return Some(GateReason::BookingEnding(end));
-    }
-    if let Some(end) = cx.covered_until(index)
-        && is_for_next_wave(cx, index, end)
-    {
-        return Some(GateReason::NextWave(end));
+    if let Some(end) = cx.covered_until(index) {
+        if would_be_evicted_at_once(cx, index, end, free) {
+            return Some(GateReason::BookingEnding(end));
+        }
+        if is_for_next_wave(cx, index, end) {
+            return Some(GateReason::NextWave(end));
+        }
     }
     // A workload that is running before its start has been given a try.
     if pod.workload.is_none()

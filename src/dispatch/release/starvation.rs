@@ -100,10 +100,7 @@ pub(super) fn set_room_aside(
         }
         for place in places {
             let cost = borrower.parts[place.part].cost.times(place.count);
-            // The root counts that already, as used by the pods that are still on the node.
-            let lacking = free.lacking_on(place.node, &cost);
-            free.queues[QueueIx::ROOT] += &lacking;
-            free.reserve(place.node, &cost);
+            free.reserve_charged(place.node, &cost);
         }
     }
 }

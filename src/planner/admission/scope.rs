@@ -111,7 +111,7 @@ impl Scope {
         let weight = self.wave_weight();
         let left = cx.queues.max_waves(root).saturating_sub(held);
         Size {
-            waves: self.waves_per_booking(cx).min(left / weight + own.waves).max(own.waves),
+            waves: self.waves_per_booking(cx, weight).min(left / weight + own.waves).max(own.waves),
             with_nodes: left + own.with_nodes,
         }
     }
@@ -120,16 +120,16 @@ impl Scope {
         self.spec.wave_weight(&self.path.accounts(&self.namespace))
     }
 
-    fn waves_per_booking(&self, cx: &Context<'_>) -> usize {
+    fn waves_per_booking(&self, cx: &Context<'_>, weight: usize) -> usize {
         let part = limits::DEFAULT_WAVES_PER_NAMESPACE / limits::DEFAULT_WAVES_PER_BOOKING;
         let most = cx.queues.max_waves(&self.path.root().name) / part;
-        most.max(limits::DEFAULT_WAVES_PER_BOOKING) / self.wave_weight()
+        most.max(limits::DEFAULT_WAVES_PER_BOOKING) / weight
     }
 
     /// For a booking of `size`, or more.
     pub fn past_wave_limit(&self, cx: &Context<'_>, size: Size) -> Refusal {
         let (root, namespace) = (&self.path.root().name, &self.namespace);
-        let most = self.waves_per_booking(cx);
+        let most = self.waves_per_booking(cx, self.wave_weight());
         if size.waves > most {
             let message = format!(
                 "it would have more than the {most} waves that maxWavesPerNamespace of pool {root} \

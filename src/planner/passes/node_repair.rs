@@ -78,7 +78,7 @@ pub(super) fn why_not_written(
 
 /// For a booking whose root has gone back to `placement: Pool`.
 fn drop_node_names(booking: &Booking, draft: Draft) -> Draft {
-    if booking.waves.iter().all(|wave| wave.nodes.is_empty()) {
+    if !booking.names_nodes() {
         return draft;
     }
     let waves = booking.waves.iter().map(|wave| wave.with_nodes([]));

@@ -38,6 +38,10 @@ pub struct SeriesProgress {
 }
 
 impl Booking {
+    pub fn names_nodes(&self) -> bool {
+        self.waves.iter().any(|wave| !wave.nodes.is_empty())
+    }
+
     pub fn decode(stored: &api::Booking) -> Result<Self, FieldError> {
         let spec = PackedSpec::new(&stored.spec);
         let mut series = None;
@@ -189,11 +193,8 @@ pub struct ChargedBooking {
 impl ChargedBooking {
     /// As `maxWavesPerNamespace` counts it.
     pub fn size(&self) -> usize {
-        self.booking.size() + (self.wave_weight() - 1) * self.booking.waves.len()
-    }
-
-    pub fn wave_weight(&self) -> usize {
-        self.booking.spec.wave_weight(&self.accounts)
+        let weight = self.booking.spec.wave_weight(&self.accounts);
+        self.booking.size() + (weight - 1) * self.booking.waves.len()
     }
 
     pub fn root(&self) -> Option<&QueueName> {

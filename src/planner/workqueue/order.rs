@@ -144,8 +144,7 @@ fn work_kind<'a>(
         Some((WorkKind::Extend, &booking.spec))
     } else if is_at_risk || lacks_nodes(cx, reservation, &booking.waves) {
         let has_pods = cx.other_pods.of_reservation(&reservation.id.uid).is_some();
-        let is_unnamed = booking.waves.iter().all(|wave| wave.nodes.is_empty());
-        let kind = if has_pods && is_unnamed && cx.nodes_for(&booking.spec).is_some() {
+        let kind = if has_pods && !booking.names_nodes() && cx.nodes_for(&booking.spec).is_some() {
             WorkKind::NameNodesInUse
         } else {
             WorkKind::Repair

@@ -153,7 +153,8 @@ impl PodMarks {
         let mut node_selector = self.node_selector.clone();
         node_selector.retain(|key, _| own[key].is_null());
         let label = &pod_set["template"]["metadata"]["labels"][RESERVATION_LABEL];
-        json!({ "name": pod_set["name"],
+        json!({
+            "name": pod_set["name"],
             "labels": {RESERVATION_LABEL: label.as_str().unwrap_or(&self.reservation)},
             "nodeSelector": node_selector,
             "tolerations": self.tolerations,
