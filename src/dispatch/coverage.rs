@@ -129,9 +129,14 @@ impl Coverage {
             let had = earlier.map(|Cover { node, borrows_node, .. }| Taken { node, borrows_node });
             let Some(taken) = room.take(root, pod, had) else { continue };
             let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
+            let node = match had {
+                // The node of a later wave is not yet its booking's to release it to.
+                Some(had) if pod.is_gated() => had.node,
+                _ => had.and_then(|had| had.node).or(taken.node),
+            };
             self.pods[index] = Some(Cover {
                 span,
-                node: had.and_then(|had| had.node).or(taken.node),
+                node,
                 eviction_lead: eviction_lead(root, span, first_wave.span.start),
                 borrows_node: taken.borrows_node || had.is_some_and(|had| had.borrows_node),
             });

@@ -37,6 +37,8 @@ pub(super) enum GateReason {
     RoomNotYetClear,
     /// It is booked, but what it asks for beyond that is promised to others.
     NoRoomForUnbooked,
+    /// Its booking has no node for it, and others have booked all that suit it.
+    NoNodeBooked,
     /// It is booked, but no node has room for it as long as other booked pods stay.
     WouldPreempt,
     /// It is booked, but a pod on its node has its host port, or the two must keep apart.
@@ -109,6 +111,10 @@ impl GateReason {
                 PodReason::WaitingForRoom,
                 "it asks for resources that its Reservation does not name, and on its node others have \
                  booked or taken those; name them in the Reservation, or ask for less",
+            ),
+            Self::NoNodeBooked => Event::normal(
+                PodReason::WaitingForRoom,
+                "its booking has no node for it, and others have booked or taken those that suit it",
             ),
             Self::ConflictsOnNode => Event::normal(
                 PodReason::WaitingForRoom,

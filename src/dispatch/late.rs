@@ -9,6 +9,7 @@ use super::{
     context::Context,
     decisions::Decisions,
     ids::PodIx,
+    promised_room::PromisedRoom,
     snapshot::{Pod, TIME_TO_MOVE, Termination},
 };
 use crate::{
@@ -21,6 +22,10 @@ use crate::{
 const TIME_TO_SCHEDULE: Seconds = 10;
 /// For a kubelet to pull its images and mount its volumes.
 const TIME_TO_START: Seconds = 60;
+
+/// Before a pod is evicted from a node that it borrows. By then the planner has tried to move the
+/// booking that needs the node.
+const NOTICE_OF_EVICTION: Seconds = 15;
 
 /// A booking that is at risk already keeps its reason, and gains the scheduler's words.
 pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
@@ -120,4 +125,33 @@ fn cut_short(cx: Context<'_>, index: PodIx) -> Option<PodRisk> {
             node.info.name, pod.info.id.name
         ),
     })
+}
+
+/// For pods that began as borrowers on a node which their booking could not take over.
+pub(super) fn add_borrowed_nodes(cx: Context<'_>, decisions: &mut Decisions) {
+    let (root, promised) = (cx.root, LazyCell::new(|| PromisedRoom::of_waves(cx.root)));
+    for (index, pod) in root.pods.iter_enumerated() {
+        if !cx.borrows_node(index) || pod.termination != Termination::Running {
+            continue;
+        }
+        let (Some(node), Some(booking), Some(until)) =
+            (pod.node, pod.booking(), cx.covered_until(index))
+        else {
+            continue;
+        };
+        let Some(needed) = promised.first_lack(node, Span::new(root.now, until), &pod.cost) else {
+            continue;
+        };
+        let notice = needed - root.spec.lead_time - NOTICE_OF_EVICTION;
+        if root.now < notice {
+            decisions.look_again_at(notice);
+            continue;
+        }
+        let cause = format!(
+            "pod {} began as a borrower on node {}, and will be evicted for another booking there",
+            pod.info.id.name, root.nodes[node].info.name
+        );
+        let risk = PodRisk { reason: RiskReason::Fragmented, cause };
+        decisions.add_risk(root.bookings[booking].info.uid.clone(), risk);
+    }
 }

@@ -36,6 +36,7 @@ mod next_change;
 mod node_usage;
 mod passes;
 mod patch;
+mod promised_room;
 mod rates;
 mod reclaim;
 mod release;

@@ -10,7 +10,7 @@ use super::{
     due_evictions::evict_due,
     forecast::Terminations,
     group::group_by_root,
-    late::add_late_pods,
+    late::{add_borrowed_nodes, add_late_pods},
     missing_pods::missing_pods,
     neighbours::Neighbours,
     next_change::next_change,
@@ -100,6 +100,7 @@ fn plan_root(
     }
 
     add_late_pods(cx, &mut found.decisions);
+    add_borrowed_nodes(cx, &mut found.decisions);
 
     if starts == StartsToCheck::AllUpcoming {
         let warnings = warn_ahead(cx, reclaimed.terminations);

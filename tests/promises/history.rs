@@ -19,6 +19,9 @@ use super::{
 /// decided on and stored.
 pub type Clocks = RangeInclusive<Time>;
 
+/// How long an operator that is not failing may take to hear of a change.
+pub const WATCH_DELAY: Time = 2;
+
 /// The reasons of `AtRisk` which say that the booking may be revoked.
 const SHORTAGES: [&str; 4] = ["CapacityLost", "NodeLost", "Maintenance", "QueueNotFound"];
 
@@ -145,6 +148,8 @@ pub struct Reservation {
     pub stored_since: Time,
     /// The booking has been as it is since then at the latest.
     pub booked_since: Time,
+    /// Each end that it has had before an extension, and when that was stored.
+    pub earlier_ends: Vec<(Time, Time)>,
     /// Every revision since then has said that the booking may be revoked.
     pub announced_since: Option<Time>,
     /// It has been at risk ever since a revision gave a cause, and did not only say that a pod is late.
@@ -167,6 +172,7 @@ impl Reservation {
             was_ever_unreadable: is_unreadable || previous.is_some_and(|p| p.was_ever_unreadable),
             stored_since: *clocks.start(),
             booked_since: *clocks.end(),
+            earlier_ends: previous.map(|it| it.earlier_ends.clone()).unwrap_or_default(),
             announced_since: None,
             has_cause_for_risk: false,
         };
@@ -178,6 +184,11 @@ impl Reservation {
             && previous.booking == new.booking
         {
             new.booked_since = previous.booked_since;
+        }
+        if let Some((before, after)) = previous.and_then(Self::span).zip(new.span())
+            && before.end < after.end
+        {
+            new.earlier_ends.push((before.end, *clocks.end()));
         }
         if new.risk().is_some_and(|reason| SHORTAGES.contains(&reason)) {
             let earlier = previous.and_then(|previous| previous.announced_since);

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     booked_pods::ON_TIME,
-    history::{Clocks, History, Job, Pod, Reservation},
+    history::{Clocks, History, Job, Pod, Reservation, WATCH_DELAY},
     stored::{Time, items, key, text, time},
 };
 
@@ -69,7 +69,13 @@ fn check_stop(
 ) -> Result<Option<&'static str>, String> {
     let Some(booking) = booking_of(history, job) else { return Ok(None) };
     let Some(span) = booking.span() else { return Ok(None) };
-    if *clocks.end() >= span.end - history.capacity().lead_time(booking.queue()) {
+    // While things fail, a watch may take any time to show an extension.
+    let may_be_unseen = |extended: Time| {
+        history.calm_since.is_none_or(|calm| *clocks.start() <= calm.max(extended) + WATCH_DELAY)
+    };
+    let earlier_ends = booking.earlier_ends.iter().filter(|(_, extended)| may_be_unseen(*extended));
+    let end = earlier_ends.map(|(end, _)| *end).fold(span.end, Time::min);
+    if *clocks.end() >= end - history.capacity().lead_time(booking.queue()) {
         job.ran_out_in = Some(booking.object["metadata"]["uid"].clone());
         return Ok(Some("Jobs stopped at their limit"));
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{
-    history::{History, Reservation},
+    history::{History, Reservation, WATCH_DELAY},
     jobs,
     promised_start::is_early_start,
     stored::{
@@ -19,8 +19,6 @@ use super::{
 const NOTICE: Time = 120;
 /// After the Lease is deleted: its duration.
 const TWO_LEADERS_FOR: Time = 15;
-/// How long an operator that is not failing may take to hear of a pod.
-const WATCH_DELAY: Time = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {

@@ -31,11 +31,16 @@ pub fn is_early_start(old: &Reservation, new: &Reservation, latest: Time) -> boo
         && shape(&old.waves, before.start) == shape(&new.waves, after.start)
 }
 
-/// The waves as they lie from `start` on, whatever their nodes.
+/// The waves as they lie from `start` on, whatever their nodes. One that has moved is stored in parts.
 fn shape(waves: &[Wave], start: Time) -> Vec<(&str, Time, Time, i64)> {
+    let is_continued = |part: &Wave| {
+        let continues = |it: &Wave| it.start == part.end && it.began == part.began;
+        waves.iter().any(|it| it.request == part.request && it.count == part.count && continues(it))
+    };
     let mut shape: Vec<_> = waves
         .iter()
-        .map(|wave| (&*wave.request, wave.start - start, wave.end - start, wave.count))
+        .filter(|part| !is_continued(part))
+        .map(|last| (&*last.request, last.began - start, last.end - start, last.count))
         .collect();
     shape.sort_unstable();
     shape

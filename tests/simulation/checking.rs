@@ -141,6 +141,11 @@ fn a_start_moves_only_sooner_whole_and_when_asked() {
     );
     let lost = "promise 2: it lost what it had";
     assert_kept(&[(0, &early), (50, &moved(&early, 50, 150))]);
+    let mut in_parts = cut_short(&early, 200);
+    let rest =
+        json!({"request": "a", "began": at(180), "start": at(200), "end": at(280), "count": 1});
+    in_parts["status"]["booking"]["allocations"].as_array_mut().unwrap().push(rest);
+    assert_kept(&[(0, &early), (1, &in_parts), (50, &moved(&early, 50, 150))]);
     assert_broken(&[(0, &fixed), (50, &moved(&fixed, 50, 150))], lost);
     assert_broken(&[(0, &early), (50, &moved(&early, 50, 140))], lost);
     assert_broken(&[(0, &early), (50, &moved(&early, 190, 290))], lost);
@@ -168,6 +173,11 @@ fn a_job_runs_from_the_start_of_its_booking_for_its_duration() {
     assert!(after(&[(180, &running), (259, &waiting)]).contains("stopped inside its booking"));
     assert!(
         after(&[(180, &running), (200, &cut_short(&booking, 200))]).contains("it lost what it had")
+    );
+    let extended = cut_short(&booking, 380);
+    assert_eq!(after(&[(181, &running), (259, &extended), (260, &waiting)]), "");
+    assert!(
+        after(&[(181, &running), (250, &extended), (260, &waiting)]).contains("stopped inside")
     );
     let second = patched(&booking, json!({"metadata": {"name": "second"}}));
     assert!(after(&[(1, &second)]).contains("booked twice"));

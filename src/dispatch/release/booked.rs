@@ -3,10 +3,7 @@
 //! Under `placement: Nodes` it stays gated until its node really has room. A pod that is released
 //! cannot be steered again, and one that the scheduler has refused waits out a backoff.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cell::LazyCell, collections::BTreeSet};
 
 use typed_index_collections::TiVec;
 
@@ -20,6 +17,7 @@ use crate::{
         ids::{BookingIx, NodeIx, PodIx, QueueIx},
         neighbours::Neighbours,
         patch::{Admitted, NodeChoice},
+        promised_room::PromisedRoom,
     },
     engine::Span,
 };
@@ -76,7 +74,7 @@ struct NodeRoom<'a> {
     neighbours: Neighbours,
     real: TiVec<NodeIx, Amounts>,
     /// What waves have booked on each, and what their pods take there besides.
-    promised: BTreeMap<NodeIx, Vec<(Span, Amounts)>>,
+    promised: PromisedRoom<'a>,
 }
 
 impl<'a> NodeRoom<'a> {
@@ -86,19 +84,11 @@ impl<'a> NodeRoom<'a> {
             cx,
             neighbours: cx.neighbours.clone(),
             real: root.real_room(),
-            promised: BTreeMap::new(),
+            promised: PromisedRoom::of_waves(root),
         };
-        for wave in root.bookings.iter().flat_map(|booking| &booking.info.waves) {
-            let shape = root.resources.amounts(&wave.pod);
-            for (node, count) in
-                wave.nodes.iter().filter_map(|(name, count)| Some((root.node(name)?, count)))
-            {
-                room.promised.entry(node).or_default().push((wave.span, shape.times(*count)));
-            }
-        }
         for (index, pod) in root.pods.iter_enumerated() {
             if let Some(node) = pod.node.filter(|_| cx.is_protected_at(index, root.now)) {
-                room.promise_unnamed(index, node);
+                room.promise_beyond_place(index, node);
             }
         }
         room
@@ -119,10 +109,13 @@ impl<'a> NodeRoom<'a> {
                 root.nodes.keys().filter(suits).take(CHOICE_OF_NODES).collect()
             }
         };
-        let &best = nodes.first().ok_or(GateReason::NoRoomForUnbooked)?;
+        let lacks_place = pod.claim.as_ref().is_some_and(|claim| claim.named.any());
+        let why =
+            if lacks_place { GateReason::NoNodeBooked } else { GateReason::NoRoomForUnbooked };
+        let &best = nodes.first().ok_or(why)?;
         self.neighbours.add_booked(pod.info, best);
         self.real[best] -= &pod.cost;
-        self.promise_unnamed(index, best);
+        self.promise_beyond_place(index, best);
         Ok(NodeChoice { nodes, required: true })
     }
 
@@ -138,26 +131,24 @@ impl<'a> NodeRoom<'a> {
         }
     }
 
-    /// Whether the node has what the pod asks for beyond its booking, for as long as that covers it.
     fn leaves_what_is_promised(&self, index: PodIx, node: NodeIx) -> bool {
-        let claim = self.cx.root.pods[index].claim.as_ref().filter(|claim| claim.has_unnamed);
-        let Some((claim, covered)) = claim.zip(self.cx.covered(index)) else { return true };
-        let promised = self.promised.get(&node).map(Vec::as_slice).unwrap_or_default();
-        let starts =
-            promised.iter().map(|(span, _)| span.start).filter(|start| covered.contains(*start));
-        starts.chain([covered.start]).collect::<BTreeSet<_>>().into_iter().all(|time| {
-            let mut left = self.cx.root.nodes[node].room.clone();
-            for (_, amounts) in promised.iter().filter(|(span, _)| span.contains(time)) {
-                left -= amounts;
-            }
-            claim.unnamed.fits(&left)
-        })
+        self.beyond_place(index)
+            .is_none_or(|(span, wanted)| self.promised.first_lack(node, span, wanted).is_none())
     }
 
-    fn promise_unnamed(&mut self, index: PodIx, node: NodeIx) {
-        let claim = self.cx.root.pods[index].claim.as_ref().filter(|claim| claim.has_unnamed);
-        if let Some((claim, covered)) = claim.zip(self.cx.covered(index)) {
-            self.promised.entry(node).or_default().push((covered, claim.unnamed.clone()));
+    fn promise_beyond_place(&mut self, index: PodIx, node: NodeIx) {
+        if let Some((span, wanted)) = self.beyond_place(index) {
+            self.promised.add(node, span, wanted.clone());
         }
+    }
+
+    /// What the pod takes of its node that its booking does not have there, for as long as it is covered.
+    fn beyond_place(&self, index: PodIx) -> Option<(Span, &'a Amounts)> {
+        let (pod, cover) = (&self.cx.root.pods[index], self.cx.coverage.pods[index]?);
+        let claim = pod.claim.as_ref()?;
+        if cover.node.is_none() {
+            return Some((cover.span, &pod.cost));
+        }
+        claim.has_unnamed.then_some((cover.span, &claim.unnamed))
     }
 }

@@ -273,3 +273,55 @@ fn a_pod_whose_wave_has_ended_makes_way_though_a_wave_beside_it_goes_on() {
     assert_eq!(world.node_of("new"), Some("n0"));
     assert_eq!(world.victims(), ["second"]);
 }
+
+#[test]
+fn a_pod_whose_wave_has_no_nodes_takes_none_that_another_booking_needs() {
+    let mut world = World::new(2, true);
+    world.book("nowhere", (0, 500), (2, 4), &[]);
+    world.book("nowhere", (300, 600), (2, 4), &["n0", "n0"]);
+    let next_wave = world.bookings.remove(1).waves;
+    world.bookings[0].waves.extend(next_wave);
+    world.book("later", (200, 300), (1, 6), &["n0"]);
+    world.put("foreign", None, 4, "n1");
+    world.join("first", "nowhere", 4);
+    world.join("second", "nowhere", 4);
+    world.join("promised", "later", 6);
+    world.run_until(200);
+    assert_eq!(world.held(), ["second"]);
+    assert_eq!((world.node_of("first"), world.node_of("promised")), (Some("n1"), Some("n0")));
+    assert_eq!(world.last_reason("second"), Some(PodReason::WaitingForRoom));
+}
+
+#[test]
+fn a_booking_is_at_risk_before_its_pod_is_evicted_from_a_node_that_it_borrows() {
+    let mut world = World::new(3, true);
+    world.book("train", (0, 500), (1, 8), &["lost"]);
+    world.join("worker", "train", 8);
+    world.run_until(10);
+    assert_eq!(world.node_of("worker"), Some("n0"));
+
+    world.book("later", (300, 400), (1, 8), &["n0"]);
+
+    world.bookings[0].waves[0].nodes = [("n1".into(), 1)].into_iter().collect();
+    world.run_until(224);
+    assert_eq!(world.risks(), []);
+    world.run_until(225);
+    assert_eq!((world.risks(), world.victims()), (vec![RiskReason::Fragmented], vec![]));
+    world.run_until(300);
+    assert_eq!((world.risks(), world.victims()), (vec![], vec!["worker"]));
+}
+
+#[test]
+fn a_booked_pod_on_another_bookings_node_stays_and_puts_that_booking_at_risk() {
+    let mut world = World::new(2, true);
+    world.book("train", (0, 500), (1, 8), &["n0"]);
+    world.join("worker", "train", 8);
+    world.run_until(10);
+    world.bookings[0].waves[0].nodes = [("n1".into(), 1)].into_iter().collect();
+    world.book("later", (300, 400), (1, 8), &["n0"]);
+    world.run_until(239);
+    assert_eq!(world.risks(), []);
+    world.run_until(240);
+    assert_eq!((world.risks(), world.victims()), (vec![RiskReason::Fragmented], vec![]));
+    assert!(world.usage.risks.contains_key("later-10"));
+}
