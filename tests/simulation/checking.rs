@@ -263,3 +263,36 @@ fn free_room_must_be_lent() {
     let too_large = pod("red", "large", (QUEUE_LABEL, "rack"), json!({GPU: "5"}));
     assert_kept(&[(0, &patched(&too_large, json!({"metadata": {"creationTimestamp": at(0)}})))]);
 }
+
+#[test]
+fn a_pod_that_is_not_bound_may_be_evicted_only_once_its_booking_has_moved() {
+    let job = booked("job", 4, json!({"queueName": "rack"}));
+    let worker = gated((RESERVATION_LABEL, "job"));
+    let released = patched(&worker, json!({"spec": {"schedulingGates": null}}));
+    let evicted = patched(&released, json!({"metadata": {"deletionTimestamp": at(183)}}));
+    let mut moved = job.clone();
+    moved["status"]["booking"]["allocations"][0]["nodes"][0]["name"] = json!("n2");
+    let after = |booking| {
+        let revisions =
+            [(0, &job), (0, &worker), (181, &released), (182, booking), (183, &evicted)];
+        verdict(&revisions, 183).err().unwrap_or_default()
+    };
+    assert_eq!(after(&moved), "");
+    assert!(after(&job).contains("was evicted inside its booking"));
+}
+
+#[test]
+fn a_pod_that_is_made_in_lent_room_may_wait_for_the_lead_time() {
+    let job = booked("job", 4, json!({"queueName": "rack"}));
+    let job = patched(&job, json!({"status": {"booking": {"idle": {"lendAfter": "10s"}}}}));
+    let worker = patched(
+        &gated((RESERVATION_LABEL, "job")),
+        json!({"metadata": {"creationTimestamp": at(200)}}),
+    );
+    let late = at_risk(&job, "PodsLate");
+    assert_kept(&[(0, &job), (200, &worker), (202, &late), (220, &bound(&worker))]);
+    assert_broken(
+        &[(0, &job), (200, &worker), (202, &late), (240, &bound(&worker))],
+        "promise 4: pod red/worker is not bound on time",
+    );
+}

@@ -282,3 +282,26 @@ fn of_two_alike_places_a_pod_takes_the_one_that_lasts() {
         });
     }
 }
+
+#[test]
+fn of_two_waves_on_a_cordoned_node_the_longer_stays_with_the_pod() {
+    Story::tell(1, async |story| {
+        let now = json!({"queueName": "rack", "start": at(0)});
+        let booking = story.apply(two_requests("job", [(1, 2, "2m"), (1, 2, "5m")], now));
+        let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "job"), 2));
+        story.run_until(10).await;
+        let name = story.get(&worker)["spec"]["nodeName"].take();
+        assert_eq!(
+            [0, 1].map(|wave| first_node(story, &booking, wave)),
+            [name.clone(), name.clone()]
+        );
+
+        let node = Key::of(&workload::node(name.as_str().unwrap(), true));
+        story.world().store.update(&node, |node| node["spec"]["unschedulable"] = json!(true));
+        story.run_until(20).await;
+        let waves = story.status(&booking)["booking"]["allocations"].take();
+        let moved =
+            waves.as_array().unwrap().iter().filter(|wave| wave["nodes"][0]["name"] != name);
+        assert_eq!(Vec::from_iter(moved.map(|wave| &wave["request"])), ["a"]);
+    });
+}

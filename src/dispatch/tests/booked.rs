@@ -325,3 +325,17 @@ fn a_booked_pod_on_another_bookings_node_stays_and_puts_that_booking_at_risk() {
     assert_eq!((world.risks(), world.victims()), (vec![RiskReason::Fragmented], vec![]));
     assert!(world.usage.risks.contains_key("later-10"));
 }
+
+#[test]
+fn a_pod_of_a_wave_shorter_than_its_grace_is_gone_by_the_next_start() {
+    for (end, next) in [(12, 12), (12, 30), (40, 40)] {
+        let mut world = World::new(1, true);
+        world.book("brief", (10, end), (1, 8), &["n0"]);
+        world.book("next", (next, 500), (1, 8), &["n0"]);
+        world.join("slow", "brief", 8);
+        world.edit("slow", |pod| pod["spec"]["terminationGracePeriodSeconds"] = json!(50));
+        world.join("prompt", "next", 8);
+        world.run_until(next + 1);
+        assert_eq!((next, world.node_of("prompt")), (next, Some("n0")));
+    }
+}

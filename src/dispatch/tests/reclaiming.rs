@@ -225,3 +225,17 @@ fn a_risk_lasts_until_the_pods_that_it_made_late_have_their_room() {
     world.run_until(world.now + 1);
     assert_eq!((world.node_of("worker"), world.risks()), (Some("n0"), vec![]));
 }
+
+#[test]
+fn a_borrower_in_what_a_small_pod_leaves_of_its_place_costs_no_other_its_room() {
+    let mut world = World::new(2, true);
+    world.book("small", (0, 500), (1, 8), &["n0"]);
+    world.join("half", "small", 4);
+    world.run_until(1);
+    world.put("beside", Some("b"), 4, "n0");
+    world.put("elsewhere", Some("b"), 4, "n1");
+    world.book("next", (100, 500), (1, 4), &["n1"]);
+    world.join("worker", "next", 4);
+    world.run_until(100);
+    assert_eq!((world.victims(), world.node_of("worker")), (vec![], Some("n1")));
+}
