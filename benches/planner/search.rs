@@ -19,7 +19,10 @@ use crate::{
 /// A `Skip` series that runs out of steps goes on in further steps, which may be hundreds.
 const MOST_WORK: u64 = 200_000_000;
 
-/// Tries `SEEDS` inputs, or 200, and prints the ten with the most work in one step. `SEED` prints one input.
+const SHOWN: usize = 5;
+
+/// Tries `SEEDS` inputs, or 200. Prints those with the most work in one step, and then those of the
+/// rest with the longest step. `SEED` prints one input.
 pub fn measure() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let seeds = number("SEED").map_or(0..number("SEEDS").unwrap_or(200), |seed| seed..seed + 1);
@@ -32,8 +35,12 @@ pub fn measure() {
     });
     let mut costs: Vec<_> = costs.collect();
     costs.sort_by_key(|(_, cost)| Reverse(cost.most_in_a_step));
+    // Where these are others, some work is not counted for what it costs.
+    let mut others = costs.split_off(costs.len().min(SHOWN));
+    others.sort_by(|(_, a), (_, b)| b.longest_ms.total_cmp(&a.longest_ms));
+    costs.extend(others.into_iter().take(SHOWN));
     header(&["Seed", "Answers", "Most work in a step", "In all", "Longest step"]);
-    for (seed, cost) in costs.iter().take(10) {
+    for (seed, cost) in &costs {
         let times = [format!("{:.2} s", cost.seconds), format!("{:.0} ms", cost.longest_ms)];
         row(&[
             &seed.to_string(),

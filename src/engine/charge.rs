@@ -1,6 +1,8 @@
 //! What bookings take from the ledger, gathered by the timeline that it goes to.
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::{
     Account, Allocation, Name, NodeName, Span,
@@ -72,8 +74,8 @@ pub(super) fn for_each_line(
 }
 
 fn pods_by_account<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Account, Vec<Pods<'a>>)> {
-    let mut by_account = HashMap::<&Account, Vec<Pods<'_>>>::new();
-    let mut by_node = HashMap::<&NodeName, Vec<Pods<'_>>>::new();
+    let mut by_account = HashMap::<&Account, Vec<Pods<'_>>>::default();
+    let mut by_node = HashMap::<&NodeName, Vec<Pods<'_>>>::default();
     let mut of_series = Vec::new();
     for (Charge { accounts, allocations, is_series }, sign) in charges {
         for account in *accounts {
@@ -108,8 +110,8 @@ pub fn alike_nodes<'a>(
     waves: impl Iterator<Item = &'a Allocation>,
 ) -> impl Iterator<Item = (Vec<NodeName>, Vec<(usize, u32)>)> {
     // Each list of nodes is gone through once, however many waves share it.
-    let (mut lists, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
-    let mut by_node = HashMap::<&NodeName, Vec<(usize, u32)>>::new();
+    let (mut lists, mut known) = (Vec::<Vec<usize>>::new(), HashMap::default());
+    let mut by_node = HashMap::<&NodeName, Vec<(usize, u32)>>::default();
     for (index, wave) in waves.enumerate().filter(|(_, wave)| !wave.nodes.is_empty()) {
         let list = *known.entry(wave.nodes.identity()).or_insert(lists.len());
         if list == lists.len() {
@@ -120,7 +122,7 @@ pub fn alike_nodes<'a>(
         }
         lists[list].push(index);
     }
-    let mut groups = HashMap::<_, Vec<_>>::new();
+    let mut groups = HashMap::<_, Vec<_>>::default();
     for (node, in_lists) in by_node {
         groups.entry(in_lists).or_default().push(node.clone());
     }

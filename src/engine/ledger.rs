@@ -1,6 +1,6 @@
 //! Everything that is booked, as timelines for each account and resource.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{
     Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Span, Stacked, Time,

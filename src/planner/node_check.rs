@@ -16,8 +16,9 @@ pub fn lacks_nodes(cx: &Context<'_>, reservation: &ReservationState, waves: &[Al
     let mut live = waves.iter().filter(|wave| wave.span.end > cx.now);
     // The occurrences of a series share their lists of nodes, and most nodes are good for them all.
     let mut is_always_valid = HashMap::new();
-    let is_sound = |request, name| {
-        nodes.node(name).is_some_and(|node| {
+    let mut node = nodes.in_order();
+    let mut is_sound = |request, name: &NodeName| {
+        node(name).is_some_and(|node| {
             nodes.selects(request, node)
                 && !cx.ledger().nodes.is_overbooked(node, Span::since(cx.now))
         })

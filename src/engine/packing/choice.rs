@@ -206,8 +206,9 @@ pub fn assign_nodes(
 ) -> Allocation {
     let (needs, request) = (loads.needs(&wave.pod), &wave.request);
     let (mut assigned, mut left) = (BTreeMap::<NodeName, u32>::new(), wave.count);
+    let mut node = pool.in_order();
     for (name, pods) in &wave.nodes {
-        let Some(node) = pool.node(name).filter(|node| pool.selects(request, node)) else {
+        let Some(node) = node(name).filter(|node| pool.selects(request, node)) else {
             continue;
         };
         let wanted = left.min(*pods);
@@ -227,7 +228,10 @@ pub fn assign_nodes(
     }
     *steps += 3 * preferred.len() as u64;
     for (name, pods) in preferred {
-        let Some(node) = pool.node(name).filter(is_as_good_as_any) else { continue };
+        if left == 0 {
+            break;
+        }
+        let Some(node) = node(name).filter(is_as_good_as_any) else { continue };
         let taken = assigned.entry(name.clone()).or_default();
         let free = pool.slots(loads, node, &needs, wave).undisturbed.saturating_sub(*taken);
         let granted = left.min(*pods).min(free);
@@ -254,12 +258,9 @@ fn all_have_room(
     nodes: &[(NodeName, u32)],
 ) -> bool {
     let (needs, request) = (loads.needs(&wave.pod), &wave.request);
-    // Both are in order of name, and the next is often the very next.
-    let mut next = 0;
+    let mut node = pool.in_order();
     let mut has_room = |(name, pods): &(NodeName, u32)| {
-        let at_hand = pool.nodes.get(next).filter(|node| node.name == *name);
-        at_hand.or_else(|| pool.node(name)).is_some_and(|node| {
-            next = node.index + 1;
+        node(name).is_some_and(|node| {
             pool.admits(request, node)
                 && !pool.avoids(request, node)
                 && pool.holds_undisturbed(loads, node, &needs, wave, *pods)

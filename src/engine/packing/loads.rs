@@ -3,7 +3,9 @@
 //! A decision may look at every node, so these lie in one array for each resource, and a [`Node`]
 //! knows its row.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{
     Node,
@@ -159,7 +161,7 @@ impl NodeLoads {
     ) {
         let Some(span) = parts.iter().map(|(span, _)| *span).reduce(Span::hull) else { return };
         let adds_any = parts.iter().any(|(_, amount)| *amount > 0);
-        let (column, mut sharing) = (self.column(resource), HashMap::new());
+        let (column, mut sharing) = (self.column(resource), HashMap::default());
         // All let go of their timeline first, so that it is copied only if other nodes have it too.
         for node in nodes {
             let row = self.row(node);

@@ -32,6 +32,15 @@ impl NodePool {
         self.nodes.get(self.nodes.binary_search_by(|node| (*node.name).cmp(name)).ok()?)
     }
 
+    /// As [`Self::node`], but quicker for names that come in order, as those of a wave do.
+    pub(crate) fn in_order<'a>(&'a self) -> impl FnMut(&str) -> Option<&'a Node> {
+        let mut next = 0;
+        move |name| {
+            let at_hand = self.nodes.get(next).filter(|node| *node.name == *name);
+            at_hand.or_else(|| self.node(name)).inspect(|node| next = node.index + 1)
+        }
+    }
+
     /// Whether a pod that is there already may stay.
     pub fn selects(&self, request: &Name, node: &Node) -> bool {
         self.selectors.get(request).is_none_or(|filter| filter.admits(node))
@@ -118,11 +127,15 @@ impl NodePool {
     ) -> BTreeSet<Option<usize>> {
         let Some(colocation) = &self.colocation else { return BTreeSet::new() };
         let colocated = waves.into_iter().filter(|wave| colocation.applies_to(&wave.request));
-        let domain = |(name, _): &(NodeName, u32)| match self.node(name) {
+        let mut node = self.in_order();
+        let domain = |(name, _): &(NodeName, u32)| match node(name) {
             Some(node) => Some(colocation.domains.of(node)),
             None => colocation.domains.of_away(name),
         };
-        colocated.flat_map(|wave| &wave.nodes).filter_map(domain).collect()
+        let mut domains: Vec<_> =
+            colocated.flat_map(|wave| &wave.nodes).filter_map(domain).collect();
+        domains.dedup();
+        domains.into_iter().collect()
     }
 
     /// For more pods that are to join `waves`. If those are in no one domain, neither need these be.
@@ -143,8 +156,8 @@ impl NodePool {
 
     /// Charges `wave` to its nodes, or with a `sign` of -1 releases it.
     pub(super) fn charge(&self, loads: &mut NodeLoads, wave: &Allocation, sign: i64) {
-        let needs = loads.needs(&wave.pod);
-        for (node, pods) in wave.nodes.iter().filter_map(|(name, n)| Some((self.node(name)?, n))) {
+        let (needs, mut node) = (loads.needs(&wave.pod), self.in_order());
+        for (node, pods) in wave.nodes.iter().filter_map(|(name, n)| Some((node(name)?, n))) {
             loads.add_pods(node, &needs, wave.span, sign * i64::from(*pods));
         }
     }

@@ -7,6 +7,7 @@ mod excess;
 mod no_overcommit;
 mod over_time;
 mod placed;
+mod window_load;
 mod within_budget;
 
 use std::collections::BTreeMap;

@@ -4,13 +4,18 @@
 //! either edge of the window meets a step, so those positions are the only ones to examine. Most
 //! are ruled out a range at a time, by a bound on what any window of the range holds.
 
-use super::{Limit, NoOvercommit, Placed, SharingPolicy, Shortfall, Slice, excess::Excess, narrow};
+use super::{
+    Limit, NoOvercommit, Placed, SharingPolicy, Shortfall, Slice,
+    excess::Excess,
+    narrow,
+    window_load::{Positions, WindowLoad},
+};
 use crate::engine::{
-    Account, Ledger, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, Time, integral::Integral,
+    Account, Ledger, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, integral::Integral,
 };
 
 /// A range of positions in which an edge of the window meets more steps than this is halved.
-const FEW_STEPS: usize = if cfg!(test) { 3 } else { 48 };
+const FEW_STEPS: usize = if cfg!(test) { 3 } else { 24 };
 
 pub(in crate::engine) struct OverTime<'a> {
     pub queue: &'a QueueCapacity,
@@ -24,52 +29,69 @@ pub(in crate::engine) struct OverTime<'a> {
 #[derive(Clone, Copy)]
 struct Windows<'a> {
     demand: &'a [Slice],
-    /// What the namespace holds, and what the search has placed so far.
-    booked: [Integral<'a>; 2],
-    width: Seconds,
+    load: WindowLoad<'a>,
     /// In amount-seconds.
     allowance: i128,
 }
 
 impl Windows<'_> {
-    /// The starts of those that overlap the demand.
-    fn starts(self) -> Span {
-        let whole = self.demand.iter().map(|slice| slice.span).reduce(Span::hull);
-        whole.map_or(Span::new(0, 0), |span| Span::new(span.start - self.width + 1, span.end))
+    /// Those that overlap the demand, unless one window as wide as all of them has room for it.
+    fn in_doubt(self, steps: &mut u64) -> Option<Positions> {
+        let whole = self.demand.iter().map(|slice| slice.span).reduce(Span::hull)?;
+        let starts = Span::new(whole.start - self.load.width + 1, whole.end);
+        let hull = self.hull(starts);
+        *steps += 4 + self.demand.len() as u64 / 8;
+        Excess::of(self.demand, hull, self.allowance - self.load.within(hull))?;
+        *steps += 8;
+        Some(self.load.positions(starts))
     }
 
-    fn last_excess(self, starts: Span, steps: &mut u64) -> Option<Excess> {
-        self.excess_over_all(starts, steps)?;
-        if let Some(mut excesses) = self.few_excesses(starts, steps) {
+    const fn hull(self, starts: Span) -> Span {
+        Span::new(starts.start, starts.end - 1 + self.load.width)
+    }
+
+    fn last_excess(self, positions: Positions, steps: &mut u64) -> Option<Excess> {
+        self.excess_over_all(positions, steps)?;
+        if let Some(mut excesses) = self.few_excesses(positions, steps) {
             return excesses.pop();
         }
-        halves(starts).into_iter().rev().find_map(|half| self.last_excess(half, steps))
+        self.halves(positions, steps).into_iter().rev().find_map(|it| self.last_excess(it, steps))
     }
 
-    /// A delay that is needed on account of `last`, or of the windows before it.
-    fn delay_past(self, last: &Excess, steps: &mut u64) -> Seconds {
+    /// A delay that is needed on account of `last`, or of those of `all` that are before it.
+    fn delay_past(self, last: &Excess, all: Positions, steps: &mut u64) -> Seconds {
         // If its end cuts the demand, an earlier window may lack far more, and each would be a jump.
         let mut worst = None;
         if self.demand.iter().any(|slice| last.window.end < slice.span.end) {
-            self.find_worst(
-                Span::new(self.starts().start, last.window.start + 1),
-                &mut worst,
-                steps,
-            );
+            let earlier = Span::new(all.starts().start, last.window.start + 1);
+            worst = self.worst(self.load.positions(earlier), steps);
         }
         worst.iter().chain([last]).map(|it| it.delay_to_fit(self.demand)).max().unwrap_or(0)
     }
 
-    /// Raises `worst` to the largest excess; of equals, to the first.
-    fn find_worst(self, starts: Span, worst: &mut Option<Excess>, steps: &mut u64) {
+    /// The largest excess; of equals, the first.
+    fn worst(self, positions: Positions, steps: &mut u64) -> Option<Excess> {
+        let mut worst = None;
+        let bound = self.excess_over_all(positions, steps)?;
+        self.raise(&mut worst, positions, &bound, steps);
+        worst
+    }
+
+    fn raise(
+        self,
+        worst: &mut Option<Excess>,
+        positions: Positions,
+        bound: &Excess,
+        steps: &mut u64,
+    ) {
         let outranks = |one: &Excess, worst: &Option<Excess>| {
             let rank = |excess: &Excess| (excess.size(), -excess.window.start);
             worst.as_ref().is_none_or(|worst| rank(one) > rank(worst))
         };
-        if !self.excess_over_all(starts, steps).is_some_and(|bound| outranks(&bound, worst)) {
+        if !outranks(bound, worst) {
             return;
         }
-        if let Some(excesses) = self.few_excesses(starts, steps) {
+        if let Some(excesses) = self.few_excesses(positions, steps) {
             for excess in excesses {
                 if outranks(&excess, worst) {
                     *worst = Some(excess);
@@ -78,38 +100,44 @@ impl Windows<'_> {
             return;
         }
         // The worse half first, as it may rule out the other.
-        let mut halves = halves(starts);
-        halves.sort_by_cached_key(|half| self.excess_over_all(*half, steps).map(|it| -it.size()));
-        for half in halves {
-            self.find_worst(half, worst, steps);
+        let mut halves =
+            self.halves(positions, steps).map(|it| (it, self.excess_over_all(it, steps)));
+        halves.sort_by_key(|(_, bound)| bound.as_ref().map(|it| -it.size()));
+        for (half, bound) in halves {
+            if let Some(bound) = bound {
+                self.raise(worst, half, &bound, steps);
+            }
         }
     }
 
-    /// No window that begins in `starts` has a larger one.
-    fn excess_over_all(self, starts: Span, steps: &mut u64) -> Option<Excess> {
-        // One window as wide as all of them together is the quicker bound, and often enough.
-        let wide = self.excess_in(Span::new(starts.start, starts.end - 1 + self.width), steps)?;
-        *steps += 8;
-        let most: i128 = self.booked.iter().map(|it| it.most_within(starts, self.width)).sum();
-        Excess::of(self.demand, wide.window, wide.left.max(self.allowance - most))
+    fn halves(self, positions: Positions, steps: &mut u64) -> [Positions; 2] {
+        *steps += 4;
+        self.load.halves(positions)
     }
 
-    fn excess_in(self, window: Span, steps: &mut u64) -> Option<Excess> {
-        *steps += 4 + self.demand.len() as u64 / 8;
-
-        let left = self.allowance - self.booked.iter().map(|it| it.within(window)).sum::<i128>();
-        Excess::of(self.demand, window, left)
+    /// No window at any of `positions` has a larger one.
+    fn excess_over_all(self, positions: Positions, steps: &mut u64) -> Option<Excess> {
+        *steps += 1 + self.demand.len() as u64 / 8;
+        // The quicker bound is often enough.
+        let left = self.allowance - positions.held_in_all();
+        let wide = Excess::of(self.demand, self.hull(positions.starts()), left)?;
+        *steps += 4;
+        Excess::of(
+            self.demand,
+            wide.window,
+            left.max(self.allowance - self.load.most_at(positions)),
+        )
     }
 
     /// In order. `None` if there are many positions to examine.
-    fn few_excesses(self, starts: Span, steps: &mut u64) -> Option<Vec<Excess>> {
-        let width = self.width;
+    fn few_excesses(self, positions: Positions, steps: &mut u64) -> Option<Vec<Excess>> {
+        let (starts, width) = (positions.starts(), self.load.width);
         // By how much each position changes what the window gains with each second that it slides.
         let mut bends = Vec::new();
-        for booked in self.booked {
+        for Integral { levels, .. } in self.load.parts {
             *steps += 2;
-            let leaving = booked.levels.few_changes(starts, FEW_STEPS)?;
-            let entering = booked.levels.few_changes(starts.shifted(width), FEW_STEPS)?;
+            let leaving = levels.few_changes(starts, FEW_STEPS)?;
+            let entering = levels.few_changes(starts.shifted(width), FEW_STEPS)?;
             bends.extend(leaving.into_iter().map(|(time, change)| (time, -change)));
             bends.extend(entering.into_iter().map(|(time, change)| (time - width, change)));
         }
@@ -118,10 +146,10 @@ impl Windows<'_> {
         let own = own.flat_map(|edge| [edge, edge - 1, edge - width, edge - width + 1]);
         bends.extend(own.filter(|start| starts.contains(*start)).map(|start| (start, 0)));
         bends.sort_by_key(|(start, _)| *start);
-        *steps += 4 + bends.len() as u64 * (1 + self.demand.len() as u64 / 4) / 2;
+        *steps += bends.len() as u64 * (1 + self.demand.len() as u64 / 4) / 2;
 
         let window = |start| Span::new(start, start + width);
-        let mut held: i128 = self.booked.iter().map(|it| it.within(window(starts.start))).sum();
+        let mut held = positions.held_at_first();
         let (mut since, mut gain, mut excesses) = (starts.start, 0, Vec::new());
         for same in bends.chunk_by(|a, b| a.0 == b.0) {
             let start = same[0].0;
@@ -131,11 +159,13 @@ impl Windows<'_> {
         }
         Some(excesses)
     }
-}
 
-fn halves(span: Span) -> [Span; 2] {
-    let middle: Time = span.start.midpoint(span.end);
-    [Span::new(span.start, middle), Span::new(middle, span.end)]
+    /// Whether the demand is past the allowance with nothing else booked.
+    fn never_fits(self, steps: &mut u64) -> bool {
+        let load = WindowLoad { parts: [Integral::new(None, None); 2], ..self.load };
+        let alone = Self { load, ..self };
+        alone.in_doubt(steps).is_some_and(|all| alone.last_excess(all, steps).is_some())
+    }
 }
 
 impl OverTime<'_> {
@@ -153,9 +183,9 @@ impl OverTime<'_> {
             let capacity = self.queue.bookable(self.queue.allotment.first()).get(resource);
             let whole = i128::from(capacity) * i128::from(width);
             let allowance = self.sharing.average?.percent_of_wide(whole);
-            let booked =
+            let parts =
                 [self.ledger.integral(self.tenant, resource), self.placed.integral(resource)];
-            Some(Windows { demand, booked, width, allowance })
+            Some(Windows { demand, load: WindowLoad { parts, width }, allowance })
         })
     }
 }
@@ -166,13 +196,16 @@ impl SharingPolicy for OverTime<'_> {
         if peak > 0 {
             return peak;
         }
-        let delays = self.windows(demand).filter_map(|windows| {
-            let last = windows.last_excess(windows.starts(), steps)?;
-            let alone = Windows { booked: [Integral::new(None, None); 2], ..windows };
-            let never_fits = alone.last_excess(alone.starts(), steps).is_some();
-            Some(if never_fits { NEVER } else { windows.delay_past(&last, steps) })
+        let delay = self.windows(demand).find_map(|windows| {
+            let all = windows.in_doubt(steps)?;
+            let last = windows.last_excess(all, steps)?;
+            Some(if windows.never_fits(steps) {
+                NEVER
+            } else {
+                windows.delay_past(&last, all, steps)
+            })
         });
-        delays.max().unwrap_or(0)
+        delay.unwrap_or(0)
     }
 
     fn validate(&self, demand: &[Slice], steps: &mut u64) -> Option<Shortfall> {
@@ -181,9 +214,8 @@ impl SharingPolicy for OverTime<'_> {
         }
         let width = i128::from(self.sharing.window);
         self.windows(demand).find_map(|windows| {
-            let mut worst = None;
-            windows.find_worst(windows.starts(), &mut worst, steps);
-            let (worst, first) = worst.zip(windows.demand.first())?;
+            let worst = windows.worst(windows.in_doubt(steps)?, steps)?;
+            let first = windows.demand.first()?;
             let at = worst.window.start.max(first.span.start);
             Some(Shortfall {
                 limit: Limit::Average(self.sharing.window),

@@ -9,13 +9,15 @@ mod resume;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 pub use arrange::MAX_WAVES;
 use placer::Placer;
 use resume::EndedWaves;
 
 use super::{
-    Allocation, Demand, Ledger, NEVER, Name, NodePool, Preference, QueuePath, Shortfall, Time,
-    Window, extent,
+    Allocation, Demand, Ledger, NEVER, Name, NodePool, PodsPerNode, Preference, QueuePath,
+    Shortfall, Time, Window, extent,
 };
 
 /// Why a demand was not placed.
@@ -124,6 +126,7 @@ impl<'a> Search<'a> {
             }
             continues
         });
+        share_node_lists(&mut all);
         all.sort();
         all.shrink_to_fit();
         all
@@ -143,5 +146,16 @@ impl<'a> Search<'a> {
             return Err(SearchError::OutOfSteps);
         }
         Err(placer.first_shortfall.take().map_or(SearchError::NoTime, SearchError::Short))
+    }
+}
+
+/// Equal lists are then kept, charged and checked once.
+fn share_node_lists(waves: &mut [Allocation]) {
+    let mut lists = BTreeSet::<PodsPerNode>::new();
+    for wave in waves.iter_mut().filter(|wave| !wave.nodes.is_empty()) {
+        match lists.get(&wave.nodes) {
+            Some(list) => wave.nodes = list.clone(),
+            None => drop(lists.insert(wave.nodes.clone())),
+        }
     }
 }

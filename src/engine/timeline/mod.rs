@@ -148,7 +148,7 @@ impl Timeline {
     /// The level at the start of `span`, and by how much it changes at each step within it, unless
     /// there are more than `most` of those.
     pub(super) fn few_changes(&self, span: Span, most: usize) -> Option<Vec<(Time, i128)>> {
-        let (mut changes, mut before) = (Vec::new(), 0);
+        let (mut changes, mut before) = (Vec::with_capacity(most + 2), 0);
         let too_many = self.walk(span, |time, level| {
             changes.push((time, level - std::mem::replace(&mut before, level)));
             (changes.len() > most + 1).then_some(())
@@ -240,7 +240,12 @@ fn level_before(steps: &[Step], index: usize) -> i128 {
 
 /// The child that decides the level at `time`.
 fn child_at(children: &[Child], time: Time) -> usize {
-    children.partition_point(|child| child.first <= time).saturating_sub(1)
+    match children {
+        // A series is placed in order of time, and a sliding window reaches far past both ends.
+        [.., last] if last.first <= time => children.len() - 1,
+        [_, second, ..] if time < second.first => 0,
+        _ => children.partition_point(|child| child.first <= time).saturating_sub(1),
+    }
 }
 
 /// The steps strictly inside `span`, and the level at its start.

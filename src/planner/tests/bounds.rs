@@ -1,5 +1,7 @@
 //! No input holds up another's for long. Work is counted, never timed.
 
+use std::collections::HashSet;
+
 use super::world::{World, gpus, hour};
 use crate::{api::Timestamp, planner::Kind};
 
@@ -354,4 +356,19 @@ fn the_nodes_of_a_series_share_their_timelines_beside_other_bookings() {
 
     world.delete("series");
     assert_eq!(count(&world), 0);
+}
+
+#[test]
+fn the_occurrences_of_a_series_in_waves_share_their_lists_of_nodes() {
+    let mut world = World::with_nodes(8, "placement: Nodes, horizon: 2d");
+    let pods = |name| {
+        format!("{{name: {name}, count: 4, gangSize: 1, resources: {{gpu: 8}}, duration: 1m}}")
+    };
+    let both = format!("requestPolicy: Together, requests: [{}, {}]", pods("a"), pods("b"));
+    assert_eq!(world.book("series", &hourly("", &both)), "Admitted");
+    let uid = world.object("series")["metadata"]["uid"].as_str().unwrap();
+    let reservation = world.planner.term.store.reservations().get(&uid.into()).unwrap();
+    let waves = &reservation.booking().unwrap().waves;
+    let lists: HashSet<_> = waves.iter().map(|wave| wave.nodes.identity()).collect();
+    assert_eq!((waves.len(), lists.len()), (96, 2));
 }

@@ -1,0 +1,112 @@
+//! The amount-seconds that a namespace holds within a window of time, as the window slides.
+
+use crate::engine::{Seconds, Span, Time, integral::Integral};
+
+#[derive(Clone, Copy)]
+pub(super) struct WindowLoad<'a> {
+    /// What is in the ledger, and what the search has placed so far.
+    pub parts: [Integral<'a>; 2],
+    pub width: Seconds,
+}
+
+/// One position of the window, with all that is held before each of its edges.
+#[derive(Clone, Copy)]
+struct Position {
+    start: Time,
+    before: [i128; 2],
+}
+
+impl Position {
+    const fn held(self) -> i128 {
+        self.before[1] - self.before[0]
+    }
+}
+
+/// The positions from the first up to, but not including, the last.
+#[derive(Clone, Copy)]
+pub(super) struct Positions([Position; 2]);
+
+impl Positions {
+    pub const fn starts(self) -> Span {
+        Span::new(self.0[0].start, self.0[1].start)
+    }
+
+    pub const fn held_at_first(self) -> i128 {
+        self.0[0].held()
+    }
+
+    /// Within one window as wide as all of them together.
+    pub const fn held_in_all(self) -> i128 {
+        self.0[1].before[1] - self.0[0].before[0]
+    }
+}
+
+impl WindowLoad<'_> {
+    pub fn within(self, span: Span) -> i128 {
+        self.parts.iter().map(|part| part.within(span)).sum()
+    }
+
+    pub fn positions(self, starts: Span) -> Positions {
+        Positions([starts.start, starts.end].map(|start| self.position(start)))
+    }
+
+    pub fn halves(self, Positions([first, last]): Positions) -> [Positions; 2] {
+        let middle = self.position(first.start.midpoint(last.start));
+        [Positions([first, middle]), Positions([middle, last])]
+    }
+
+    /// No less than the most at any of `positions`. As the window slides, it gains with each second
+    /// the level at its end, less that at its start.
+    pub fn most_at(self, positions: Positions) -> i128 {
+        let (starts, mut rise, mut fall) = (positions.starts(), 0, 0);
+        for Integral { levels, .. } in self.parts.iter().filter(|part| !part.levels.is_empty()) {
+            let (least_leaving, most_leaving) = levels.range(starts);
+            let (least_entering, most_entering) = levels.range(starts.shifted(self.width));
+            rise += most_entering - least_leaving;
+            fall += most_leaving - least_entering;
+        }
+        let [first, last] = positions.0.map(Position::held);
+        if rise <= 0 || fall <= 0 {
+            return first.max(last);
+        }
+        // It is at its most if it rises as fast as it can, until it must fall to reach the last.
+        let rising_for = (last - first + fall * i128::from(starts.length())) / (rise + fall) + 1;
+        first + rise * rising_for
+    }
+
+    fn position(self, start: Time) -> Position {
+        let before = |time| self.parts.iter().map(|part| part.until(time)).sum();
+        Position { start, before: [start, start + self.width].map(before) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Timeline, timeline::Part};
+
+    #[test]
+    fn no_position_holds_more_than_the_bounds() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let lines = [(); 2].map(|()| {
+                let mut part = |_| -> Part {
+                    let start = rng.i64(0..80);
+                    (Span::new(start, start + rng.i64(1..30)), rng.i128(1..9))
+                };
+                let parts: Vec<_> = (0..5).map(&mut part).collect();
+                let [mut levels, mut offsets] = [Timeline::EMPTY; 2];
+                levels.add_all(&parts);
+                offsets.add_scaled(&parts, Integral::offset_of_rise);
+                (levels, offsets)
+            });
+            let parts = lines.each_ref().map(|it| Integral::new(Some(&it.0), Some(&it.1)));
+            let (load, first) = (WindowLoad { parts, width: rng.i64(1..50) }, rng.i64(-20..80));
+            let starts = Span::new(first, first + rng.i64(1..40));
+            let each =
+                (starts.start..starts.end).map(|it| load.within(Span::new(it, it + load.width)));
+            let (most, positions) = (each.max().unwrap(), load.positions(starts));
+            assert!(most <= load.most_at(positions).min(positions.held_in_all()));
+        }
+    }
+}
