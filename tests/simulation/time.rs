@@ -1,11 +1,13 @@
 //! The true time of a run, and its log.
 
-use std::fmt;
+use std::{fmt, sync::LazyLock};
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::promises::{Time, timestamp};
+
+static IS_REPLAY: LazyLock<bool> = LazyLock::new(|| crate::setting("SEED").is_some());
 
 #[derive(Clone, Copy)]
 pub struct TrueTime {
@@ -28,7 +30,7 @@ impl TrueTime {
 
     /// Prints only when one seed is being replayed.
     pub fn log(self, what: fmt::Arguments<'_>) {
-        if std::env::var_os("SEED").is_some_and(|seed| !seed.is_empty()) {
+        if *IS_REPLAY {
             println!("{:.3} {what}", self.instant());
         }
     }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use futures::FutureExt;
 use k8s_openapi::api::{
     core::v1::{Namespace, Node},
     resource::v1::ResourceSlice,
@@ -27,7 +28,7 @@ use super::{
 use crate::{
     api::{Lenient, Queue, Reservation, Stored, UsageRecord},
     controller::{
-        client::{EventQueue, Watch, WatchHealth, name, uid},
+        client::{EventQueue, Watch, WatchHealth, name, run_together, uid},
         clock::Clock,
         leader::{InFlightWrites, WritePermit, invalidate_writes},
     },
@@ -184,12 +185,7 @@ impl Context {
             .optional()
             .with_health(&self.watch_health)
             .run(|change| planner.observe(change));
-        select! {
-            biased;
-            never = queues => never,
-            never = records => never,
-            never = reservations => never,
-        }
+        run_together([queues.boxed(), records.boxed(), reservations.boxed()]).await
     }
 
     async fn watch_nodes_and_namespaces(&self) -> Infallible {
@@ -205,11 +201,6 @@ impl Context {
             .optional()
             .with_health(&self.watch_health)
             .run(|change| planner.observe(change));
-        select! {
-            biased;
-            never = nodes => never,
-            never = slices => never,
-            never = namespaces => never,
-        }
+        run_together([nodes.boxed(), slices.boxed(), namespaces.boxed()]).await
     }
 }

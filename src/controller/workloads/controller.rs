@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use futures::future::join_all;
+use futures::FutureExt;
 
 use kube::{Api, Client, core::DynamicObject};
 
@@ -17,7 +17,7 @@ use crate::{
     api::{Lenient, Reservation, Stored, workload_keys::WORKLOAD_LABEL},
     controller::{
         bookings::Term,
-        client::{EventQueue, Watch, WatchHealth, uid},
+        client::{EventQueue, Watch, WatchHealth, run_together, uid},
         clock::Clock,
         dispatcher_handle::DispatcherHandle,
         settings::Settings,
@@ -75,14 +75,17 @@ impl WorkloadController {
             clock: &self.clock,
             seen,
         };
-        let kinds = join_all(self.kinds.iter().map(|kind| self.watch_kind(kind, seen)));
+        let kinds = self.kinds.iter().map(|kind| self.watch_kind(kind, seen).boxed());
+        let others = [
+            self.watch_reservations(seen).boxed(),
+            self.events.deliver().boxed(),
+            kueue.run().boxed(),
+        ];
+        let others = run_together(Vec::from_iter(others.into_iter().chain(kinds)));
         select! {
             biased;
             never = reconcile => never,
-            never = self.watch_reservations(seen) => never,
-            never = self.events.deliver() => never,
-            never = Box::pin(kueue.run()) => never,
-            _ = kinds => std::future::pending().await,
+            never = others => never,
         }
     }
 
