@@ -34,7 +34,7 @@ pub enum Then {
 /// What it is, the size that it is shown at, and how to make it at any size from the first midnight.
 pub type Input = (&'static str, usize, fn(usize, Time) -> Case);
 
-pub const INPUTS: [Input; 19] = [
+pub const INPUTS: [Input; 20] = [
     ("An hourly series of whole nodes, on all of # named nodes", 256, series_on_all_nodes),
     ("# sibling Queues with 32 capacity windows each, and nodes join", 200, |size, day| {
         siblings(size, 32, day)
@@ -58,6 +58,9 @@ pub const INPUTS: [Input; 19] = [
     ),
     ("# hourly series under `sharing`", 10, |size, _| {
         in_sum(64, sharing(), vec![hourly(vec![pods("w", 1, 1, "10m")]); size])
+    }),
+    ("An hourly series of # stages under `sharing`", 16, |size, _| {
+        in_sum(64, sharing(), vec![hourly_stages(size)])
     }),
     ("# waiting series of 16 stages, and a deletion", 20, costly_waiters),
     ("# waiters with flexible windows, and a deletion", 1000, flexible_waiters),

@@ -34,12 +34,8 @@ pub fn measure() {
         "Times a tenth of it: time, memory",
     ]);
     for (index, input) in INPUTS.iter().enumerate() {
-        let [small, full] = [input.1.div_ceil(10), input.1].map(|size| {
-            let mut command = Command::new(std::env::current_exe().unwrap());
-            let output = command.env(INPUT, json!([index, size]).to_string()).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-            serde_json::from_slice::<Cost>(&output.stdout).unwrap()
-        });
+        let [small, full] =
+            [input.1.div_ceil(10), input.1].map(|size| median(|| in_own_process(index, size)));
         row(&[
             &title(input, input.1),
             &full.answers,
@@ -53,6 +49,26 @@ pub fn measure() {
             ),
         ]);
     }
+}
+
+fn in_own_process(index: usize, size: usize) -> Cost {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let output = command.env(INPUT, json!([index, size]).to_string()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+/// Each time is the median of three runs, since one may be slowed by another process.
+pub fn median(mut run: impl FnMut() -> Cost) -> Cost {
+    let costs = [(); 3].map(|()| run());
+    let middle = |of: fn(&Cost) -> f64| {
+        let mut all = costs.each_ref().map(of);
+        all.sort_by(f64::total_cmp);
+        all[1]
+    };
+    let (seconds, longest_ms) = (middle(|it| it.seconds), middle(|it| it.longest_ms));
+    let [first, ..] = costs;
+    Cost { seconds, longest_ms, ..first }
 }
 
 pub fn one_input((index, size): (usize, usize)) {

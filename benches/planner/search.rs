@@ -10,7 +10,7 @@ use laycan::{
 use serde_json::{Value, json};
 
 use crate::{
-    bounds::run,
+    bounds::{median, run},
     costly::{Case, LEAF, Then},
     driver::T0,
     report::{header, row},
@@ -27,11 +27,12 @@ pub fn measure() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let seeds = number("SEED").map_or(0..number("SEEDS").unwrap_or(200), |seed| seed..seed + 1);
     let costs = seeds.map(|seed| {
-        let case = generate(&mut Rng::with_seed(seed));
+        let case = || generate(&mut Rng::with_seed(seed));
         if number("SEED").is_some() {
+            let case = case();
             println!("{} nodes, {:?}\n{}", case.nodes, case.queues[0], json!(case.requests));
         }
-        (seed, run(case, MOST_WORK))
+        (seed, median(|| run(case(), MOST_WORK)))
     });
     let mut costs: Vec<_> = costs.collect();
     costs.sort_by_key(|(_, cost)| Reverse(cost.most_in_a_step));

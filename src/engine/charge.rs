@@ -1,6 +1,6 @@
 //! What bookings take from the ledger, gathered by the timeline that it goes to.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range, slice};
 
 use foldhash::HashMap;
 
@@ -39,10 +39,10 @@ fn each_pod<'a>(
     resources.chain(counts_slots.then(|| (&*POD_SLOTS, 1))).map(|(name, each)| (name, each.into()))
 }
 
-/// Calls `line` once for each account and resource that `charges`, each with its sign, concern.
+/// Calls `line` for each resource that `charges`, each with its sign, take from some accounts alike.
 pub(super) fn for_each_line(
     charges: &[(Charge<'_>, i128)],
-    mut line: impl FnMut(&Account, &Name, &[Part]),
+    mut line: impl FnMut(&[Account], &Name, &[Part]),
 ) {
     if charges.iter().all(|(charge, _)| charge.allocations.is_empty()) {
         return;
@@ -51,17 +51,22 @@ pub(super) fn for_each_line(
     if let [(Charge { accounts, allocations: [only], is_series: false }, sign)] = charges {
         let mut emit = |account: &Account, pods: u32| {
             for (resource, each) in each_pod(account, only) {
-                line(account, resource, &[(only.span, sign * i128::from(pods) * each)]);
+                line(
+                    slice::from_ref(account),
+                    resource,
+                    &[(only.span, sign * i128::from(pods) * each)],
+                );
             }
         };
         accounts.iter().for_each(|account| emit(account, only.count));
         only.nodes.iter().for_each(|(node, pods)| emit(&Account::Node(node.clone()), *pods));
         return;
     }
-    for (account, all) in pods_by_account(charges) {
+    for (accounts, all) in pods_by_accounts(charges) {
+        let Some(account) = accounts.first() else { continue };
         let mut by_resource = Vec::<(&Name, Vec<Part>)>::new();
         for (allocation, pods) in &all {
-            for (resource, each) in each_pod(&account, allocation) {
+            for (resource, each) in each_pod(account, allocation) {
                 let part = (allocation.span, pods * each);
                 match by_resource.iter_mut().find(|(name, _)| *name == resource) {
                     Some((_, parts)) => parts.push(part),
@@ -69,19 +74,52 @@ pub(super) fn for_each_line(
                 }
             }
         }
-        by_resource.iter().for_each(|(resource, parts)| line(&account, resource, parts));
+        for (resource, parts) in by_resource {
+            // Then no account has to put them in order.
+            let parts = if accounts.len() > 1 { summed(&parts) } else { parts };
+            line(&accounts, resource, &parts);
+        }
     }
 }
 
-fn pods_by_account<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Account, Vec<Pods<'a>>)> {
-    let mut by_account = HashMap::<&Account, Vec<Pods<'_>>>::default();
+/// The same levels, as parts that are in order and do not overlap.
+fn summed(parts: &[Part]) -> Vec<Part> {
+    let levels = levels(edges(parts).collect());
+    let parts = levels.windows(2).map(|pair| (Span::new(pair[0].0, pair[1].0), pair[0].1));
+    parts.filter(|(_, amount)| *amount != 0).collect()
+}
+
+/// The accounts that `charges` name, in groups that count the same pods in the same way.
+fn alike_accounts<'a>(
+    charges: &[(Charge<'a>, i128)],
+) -> impl Iterator<Item = (Vec<Account>, Vec<Pods<'a>>)> {
+    let mut charges_to = BTreeMap::<&Account, Vec<usize>>::new();
+    for (index, (charge, _)) in charges.iter().enumerate() {
+        charge
+            .accounts
+            .iter()
+            .for_each(|account| charges_to.entry(account).or_default().push(index));
+    }
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (account, indices) in charges_to {
+        groups
+            .entry((matches!(account, Account::PodSlots(_)), indices))
+            .or_default()
+            .push(account.clone());
+    }
+    groups.into_iter().map(|((_, indices), accounts)| {
+        let pods = indices.into_iter().flat_map(|index| {
+            let (charge, sign) = charges[index];
+            charge.allocations.iter().map(move |it| (it, sign * i128::from(it.count)))
+        });
+        (accounts, pods.collect())
+    })
+}
+
+fn pods_by_accounts<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Vec<Account>, Vec<Pods<'a>>)> {
     let mut by_node = HashMap::<&NodeName, Vec<Pods<'_>>>::default();
     let mut of_series = Vec::new();
-    for (Charge { accounts, allocations, is_series }, sign) in charges {
-        for account in *accounts {
-            let all = allocations.iter().map(|it| (it, sign * i128::from(it.count)));
-            by_account.entry(account).or_default().extend(all);
-        }
+    for (Charge { allocations, is_series, .. }, sign) in charges {
         for allocation in allocations.iter().filter(|it| !it.nodes.is_empty()) {
             if *is_series {
                 of_series.push((allocation, *sign));
@@ -92,16 +130,16 @@ fn pods_by_account<'a>(charges: &[(Charge<'a>, i128)]) -> Vec<(Account, Vec<Pods
             }
         }
     }
-    let others = by_account.into_iter().map(|(account, pods)| (account.clone(), pods));
-    let nodes = by_node.into_iter().map(|(node, pods)| (Account::Node(node.clone()), pods));
+
+    let nodes = by_node.into_iter().map(|(node, pods)| (vec![Account::Node(node.clone())], pods));
     let alike = alike_nodes(of_series.iter().map(|(wave, _)| *wave)).map(|(nodes, waves)| {
         let pods = waves.into_iter().map(|(index, pods)| {
             let (wave, sign) = of_series[index];
             (wave, sign * i128::from(pods))
         });
-        (Account::AlikeNodes(nodes.into()), pods.collect())
+        (vec![Account::AlikeNodes(nodes.into())], pods.collect())
     });
-    others.chain(nodes).chain(alike).collect()
+    alike_accounts(charges).chain(nodes).chain(alike).collect()
 }
 
 /// The nodes of `waves`, in groups on each node of which they have the same pods. With each group
@@ -149,8 +187,8 @@ impl ChargeDelta {
         let mut delta = Self::default();
         // The usual case, which has nothing to cancel out.
         if old.allocations.is_empty() {
-            for_each_line(&[(new, 1)], |account, resource, parts| {
-                delta.push(account, resource, parts.iter().copied());
+            for_each_line(&[(new, 1)], |accounts, resource, parts| {
+                delta.push(accounts, resource, parts)
             });
             return delta;
         }
@@ -160,10 +198,8 @@ impl ChargeDelta {
             (only_old, only_new) = without_common(old.allocations, new.allocations);
             (old.allocations, new.allocations) = (&only_old, &only_new);
         }
-        for_each_line(&[(old, -1), (new, 1)], |account, resource, parts| {
-            let levels = levels(edges(parts).collect());
-            let parts = levels.windows(2).map(|pair| (Span::new(pair[0].0, pair[1].0), pair[0].1));
-            delta.push(account, resource, parts.filter(|(_, amount)| *amount != 0));
+        for_each_line(&[(old, -1), (new, 1)], |accounts, resource, parts| {
+            delta.push(accounts, resource, &summed(parts));
         });
         delta
     }
@@ -179,8 +215,8 @@ impl ChargeDelta {
     }
 
     /// In how many spans of how many timelines they differ.
-    pub const fn size(&self) -> usize {
-        self.parts.len()
+    pub fn size(&self) -> usize {
+        self.lines.iter().map(|(.., range)| range.len()).sum()
     }
 
     pub(super) fn lines(&self) -> impl Iterator<Item = (&Account, &Name, &[Part])> {
@@ -188,10 +224,11 @@ impl ChargeDelta {
         lines.map(|(account, resource, range)| (account, resource, &self.parts[range.clone()]))
     }
 
-    fn push(&mut self, account: &Account, resource: &Name, parts: impl Iterator<Item = Part>) {
+    fn push(&mut self, accounts: &[Account], resource: &Name, parts: &[Part]) {
         let first = self.parts.len();
         self.parts.extend(parts);
-        self.lines.push((account.clone(), resource.clone(), first..self.parts.len()));
+        let range = first..self.parts.len();
+        self.lines.extend(accounts.iter().map(|it| (it.clone(), resource.clone(), range.clone())));
     }
 }
 

@@ -7,7 +7,7 @@ use croner::{
     errors::CronError,
     parser::{CronParser, Seconds, Year},
 };
-use jiff::civil::{Date, date};
+use jiff::civil::{Date, DateTime, date};
 
 /// Why a text is not a schedule.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +18,37 @@ pub enum ScheduleError {
     NoSuchDay,
     #[error("@every counts from when a CronJob last ran, so it names no times to book")]
     Interval,
+}
+
+/// The hours and minutes of a schedule, as bits. They give the next tick of a day many times sooner
+/// than croner does, which looks for a day first.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TimesOfDay {
+    hours: u64,
+    minutes: u64,
+}
+
+impl TimesOfDay {
+    pub fn of(cron: &Cron) -> Self {
+        let bits = |values: Vec<u16>| values.into_iter().fold(0, |bits, value| bits | 1 << value);
+        Self {
+            hours: bits(cron.pattern.hours.values()),
+            minutes: bits(cron.pattern.minutes.values()),
+        }
+    }
+
+    /// The tick that follows `tick` on the same day, if there is one.
+    pub fn after(self, tick: DateTime) -> Option<DateTime> {
+        let first_from = |bits: u64, least: i8| {
+            let later = bits >> least;
+            (later != 0).then(|| least + later.trailing_zeros() as i8)
+        };
+        let (hour, minute) = match first_from(self.minutes, tick.minute() + 1) {
+            Some(minute) => (tick.hour(), minute),
+            None => (first_from(self.hours, tick.hour() + 1)?, first_from(self.minutes, 0)?),
+        };
+        Some(tick.date().to_datetime(jiff::civil::Time::new(hour, minute, 0, 0).ok()?))
+    }
 }
 
 /// The values of one field.
@@ -52,10 +83,13 @@ pub(super) fn parse(schedule: &str) -> Result<Cron, ScheduleError> {
 /// To a CronJob, `*/1` is `*`, so `0 0 */1 * 1-5` is weekdays. To croner it is a list of days, any
 /// of which will do.
 pub fn with_cron_job_days(schedule: &str) -> Option<String> {
-    by_croner(schedule).ok()?;
     let [.., day, _, weekday] = spelled_out(schedule)?;
     let typed: Vec<_> = schedule.split_whitespace().collect();
     let [minute, hour, own_day, month, own_weekday] = typed[..] else { return None };
+    if (own_day, own_weekday) == (&day, &weekday) {
+        return None;
+    }
+    by_croner(schedule).ok()?;
     let rewritten = [minute, hour, &day, month, &weekday].join(" ");
     let at_midnight = |day, weekday| by_croner(&format!("0 0 {day} * {weekday}")).ok();
     let (own, theirs) = (at_midnight(own_day, own_weekday)?, at_midnight(&day, &weekday)?);

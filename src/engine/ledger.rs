@@ -89,14 +89,16 @@ impl Ledger {
     }
 
     pub fn charge(&mut self, charge: Charge<'_>) {
-        for_each_line(&[(charge, 1)], |account, resource, parts| {
-            self.add(account, resource, parts)
-        });
+        self.add_charge(charge, 1);
     }
 
     pub fn release(&mut self, charge: Charge<'_>) {
-        for_each_line(&[(charge, -1)], |account, resource, parts| {
-            self.add(account, resource, parts)
+        self.add_charge(charge, -1);
+    }
+
+    fn add_charge(&mut self, charge: Charge<'_>, sign: i128) {
+        for_each_line(&[(charge, sign)], |accounts, resource, parts| {
+            accounts.iter().for_each(|account| self.add(account, resource, parts));
         });
     }
 

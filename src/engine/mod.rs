@@ -68,7 +68,7 @@ pub(crate) use {
     pods_per_node::PodsPerNode,
     policy::{Limit, Shortfall},
     recurrence::{Occurrence, Recurrence},
-    search::{MAX_WAVES, SearchError},
+    search::{MAX_WAVES, PausedSearch, SearchError},
     sharing::Sharing,
     stacked::Stacked,
     time::{ALWAYS, NEVER, Steps, format_duration, parse_duration},

@@ -14,12 +14,13 @@ use jiff::{
 
 use super::{
     NEVER, Seconds, Span, Time, Window,
-    cron::{self, ScheduleError},
+    cron::{self, ScheduleError, TimesOfDay},
 };
 
 #[derive(Clone, Debug)]
 pub struct Recurrence {
     cron: Cron,
+    times: TimesOfDay,
     zone: TimeZone,
     finish_by: Option<civil::Time>,
     /// Only ticks within this count.
@@ -61,7 +62,14 @@ impl Recurrence {
     ) -> Result<Self, ScheduleError> {
         let cron = cron::parse(schedule)?;
         match cron.find_next_occurrence(&DateTime::constant(2000, 1, 1, 0, 0, 0, 0), true) {
-            Ok(_) => Ok(Self { cron, zone, finish_by, lifetime, except: BTreeSet::new() }),
+            Ok(_) => Ok(Self {
+                times: TimesOfDay::of(&cron),
+                cron,
+                zone,
+                finish_by,
+                lifetime,
+                except: BTreeSet::new(),
+            }),
             Err(_) => Err(ScheduleError::NoSuchDay),
         }
     }
@@ -149,11 +157,15 @@ impl Recurrence {
 
     /// Wall-clock times with their instants, which strictly ascend.
     fn ticks_after(&self, mut last: Time) -> impl Iterator<Item = (DateTime, Time)> {
-        let mut wall = self.wall(last);
+        let (mut wall, mut is_tick) = (self.wall(last), false);
         std::iter::from_fn(move || {
             loop {
-                let next = self.cron.find_next_occurrence(&wall.take()?, false).ok()?;
-                wall = Some(next);
+                let before = wall.take()?;
+                let next = match is_tick.then(|| self.times.after(before)).flatten() {
+                    Some(on_the_same_day) => on_the_same_day,
+                    None => self.cron.find_next_occurrence(&before, false).ok()?,
+                };
+                (wall, is_tick) = (Some(next), true);
                 let tick = self.instant(next)?;
                 if tick > last {
                     last = tick;
@@ -193,6 +205,17 @@ mod tests {
 
     fn ticks(series: &Recurrence, from: &str, count: usize) -> Vec<Time> {
         series.since(time(from)).take(count).map(|occurrence| occurrence.tick).collect()
+    }
+
+    #[test]
+    fn the_ticks_are_those_that_croner_finds() {
+        for schedule in ["* * * * *", "5 * * * *", "0,59 0,23 * * 1-5", "*/7 3-5 L * *", "@daily"] {
+            let (series, from) = (series(schedule, "UTC"), "2027-01-30T04:06:30Z");
+            let next = |wall: &DateTime| series.cron.find_next_occurrence(wall, false).ok();
+            let walls = std::iter::successors(series.wall(time(from)), next).skip(1).take(200);
+            let expected: Vec<_> = walls.map(|wall| series.instant(wall).unwrap()).collect();
+            assert_eq!(ticks(&series, from, 200), expected, "{schedule}");
+        }
     }
 
     #[test]

@@ -23,6 +23,8 @@ pub enum Change {
     UnbookedUse(NodeName),
     /// This booking holds more during the span, or holds it elsewhere.
     Taken(ChargedBooking, Span),
+    /// What was taken for this booking during the span is now stored.
+    Stored(ChargedBooking, Span),
     /// What this booking held during the span is free.
     Freed(ChargedBooking, Span),
     /// This booking has left some nodes during the span. The room is meant for the request that it

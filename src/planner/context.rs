@@ -1,9 +1,9 @@
-//! What a decision may read. Nothing that it does through this has a lasting effect.
+//! What a decision may read. Nothing that it does through this changes what is booked.
 
 use super::{
     accounting::Books,
     cluster::Queues,
-    state::{ChargedBooking, PackedSpec, Shortages, UnknownRoom},
+    state::{ChargedBooking, PackedSpec, SeriesSearches, Shortages, UnknownRoom},
     store::{Reservations, Trial},
 };
 use crate::{
@@ -25,6 +25,8 @@ pub struct Context<'a> {
     pub usage: Option<&'a Usage>,
     pub books: &'a Books,
     pub trial: Trial<'a>,
+    /// Where a long search is kept when it pauses. With none, it does not.
+    pub searches: Option<&'a SeriesSearches>,
 }
 
 impl Context<'_> {

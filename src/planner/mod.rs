@@ -263,6 +263,7 @@ impl Planner {
                 usage,
                 books,
                 trial,
+                searches: None,
             },
             work,
         )
@@ -382,14 +383,11 @@ impl Planner {
         if let Some(booking) = reservation.booking() {
             cx.trial.count_work_on(&booking.waves);
         }
-        let Reconciled { action, requeue, defrag } = reconcile::reconcile(
-            &mut cx,
-            reservation,
-            mode,
-        )
-        .unless_it_books_from(unextended_from, reservation, cx.now);
+        let Reconciled { action, requeue, defrag } =
+            reconcile::reconcile_or_pause(&mut cx, reservation, mode, &mut work.paused)
+                .unless_it_books_from(unextended_from, reservation, cx.now);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
-        let waits_for_moves = matches!(requeue, Requeue::AfterMoves);
+        let keeps_its_place = matches!(requeue, Requeue::InPlace);
         work.requeue(&reservation.id, requeue, cx.now);
         drop(cx);
 
@@ -403,7 +401,7 @@ impl Planner {
         let pending = self.term.store.reservations().get(uid).and_then(|it| it.pending.as_ref());
         self.steps += pending.map_or(0, |pending| pending.delta.size() as u64);
         self.note_store_changes();
-        if waits_for_moves {
+        if keeps_its_place {
             // It takes its place again at once, so that nobody behind it takes the room meanwhile.
             self.sort_new_work();
         }

@@ -16,7 +16,7 @@ use super::{
         self,
         reservation::{NewStatus, RefusalChange, compare_refusals, keep_figures},
     },
-    workqueue::{EarlyPlace, Requeue, Waiting},
+    workqueue::{EarlyPlace, PausedReconciles, Requeue, Waiting},
 };
 use crate::{
     api::reason::{RefusalReason, RiskReason},
@@ -108,7 +108,26 @@ pub struct StatusUpdate {
     pub decision: Option<Decision>,
 }
 
-pub fn reconcile(cx: &mut Context<'_>, reservation: &ReservationState, mode: Mode) -> Reconciled {
+/// Goes on from where it has paused, if it has.
+pub fn reconcile_or_pause(
+    cx: &mut Context<'_>,
+    reservation: &ReservationState,
+    mode: Mode,
+    paused: &mut PausedReconciles,
+) -> Reconciled {
+    let mut own = paused.take(&reservation.id.uid);
+    own.is_refresh |= mode == Mode::Refresh;
+    let mode = if own.is_refresh && mode == Mode::Decide { Mode::Refresh } else { mode };
+    let reconciled =
+        reconcile(&mut Context { searches: own.searches(), ..cx.nested() }, reservation, mode);
+    if !own.is_paused() {
+        return reconciled;
+    }
+    paused.insert(&reservation.id.uid, own);
+    Reconciled::skip(Requeue::InPlace)
+}
+
+fn reconcile(cx: &mut Context<'_>, reservation: &ReservationState, mode: Mode) -> Reconciled {
     if reservation.pending.is_some() {
         return Reconciled::skip(Requeue::AfterWrite);
     }
@@ -171,7 +190,7 @@ fn decide(
 
 fn move_others(round: Round) -> Reconciled {
     let action = Action::MoveOthers(round.moved);
-    Reconciled { action, requeue: Requeue::AfterMoves, defrag: Some(round.plan) }
+    Reconciled { action, requeue: Requeue::InPlace, defrag: Some(round.plan) }
 }
 
 fn report_unreadable(reservation: &ReservationState, status: PackedStatus) -> Reconciled {

@@ -28,7 +28,7 @@ use super::{
 use crate::{
     api::{Lenient, Queue, Reservation, Stored, UsageRecord},
     controller::{
-        client::{EventQueue, Watch, WatchHealth, name, run_together, uid},
+        client::{Backlog, EventQueue, Watch, WatchHealth, name, run_together, uid},
         clock::Clock,
         leader::{InFlightWrites, WritePermit, invalidate_writes},
     },
@@ -130,7 +130,7 @@ impl Context {
             biased;
             permit = permits.recv() => permit,
             never = planner.stand_by() => match never {},
-            never = Box::pin(self.watch_own_resources(&channels.sender)) => match never {},
+            never = Box::pin(self.watch_own_resources(&channels.sender, Backlog::default())) => match never {},
         }
     }
 
@@ -155,11 +155,19 @@ impl Context {
         let term = Term { validity: permit.validity().clone(), channels };
         self.publish_term(Some(term.clone()));
         info!(identity = self.identity, "leading");
-        let writes = WriteLoop::new(&self.client, &self.metrics, &self.events, planner, permit);
+        let backlog = Backlog::default();
+        let writes = WriteLoop::new(
+            &self.client,
+            &self.metrics,
+            &self.events,
+            planner,
+            permit,
+            backlog.clone(),
+        );
         select! {
             biased;
             () = writes.run(shutdown) => {}
-            never = Box::pin(self.watch_own_resources(&sender)) => match never {},
+            never = Box::pin(self.watch_own_resources(&sender, backlog)) => match never {},
             never = Box::pin(write_records(&self.client, &term, &self.clock)) => match never {},
         }
     }
@@ -170,11 +178,12 @@ impl Context {
     }
 
     /// Begins with a fresh list.
-    async fn watch_own_resources(&self, planner: &Sender) -> Infallible {
+    async fn watch_own_resources(&self, planner: &Sender, backlog: Backlog) -> Infallible {
         let queues = Watch::new(Api::<Stored<Queue>>::all(self.client.clone()), uid)
             .with_health(&self.watch_health)
             .run(|change| planner.observe(change));
         let reservations = Watch::new(Api::<Stored<Reservation>>::all(self.client.clone()), uid)
+            .in_batches_during(backlog)
             .with_health(&self.watch_health)
             .run(|change| {
                 self.metrics.time_decision(&change, *self.leading.borrow());

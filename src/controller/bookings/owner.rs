@@ -96,9 +96,9 @@ impl PlannerOwner {
         }
     }
 
-    /// Returns once it has handled a message, or there is a calendar to publish or, if `may_step`,
+    /// Returns with a message to handle, or once there is a calendar to publish or, if `may_step`,
     /// a step to take. It may be dropped at any await.
-    pub async fn wait_for_work(&mut self, may_step: bool) {
+    pub async fn wait_for_work(&mut self, may_step: bool) -> Option<Message> {
         let now = self.clock.now();
         let mut second = None;
         let mut instant = None;
@@ -110,9 +110,9 @@ impl PlannerOwner {
         let clock = self.clock.clone();
         select! {
             biased;
-            () = self.receive() => {}
-            () = clock.sleep_until(second) => {}
-            () = sleep_until_some(instant) => {}
+            message = self.next_message() => Some(message),
+            () = clock.sleep_until(second) => None,
+            () = sleep_until_some(instant) => None,
         }
     }
 
@@ -120,6 +120,10 @@ impl PlannerOwner {
         if self.planner.is_synced() {
             self.term.calendar.publish(&mut self.planner, self.clock.now());
         }
+    }
+
+    pub fn has_messages(&self) -> bool {
+        !(self.term.inbox.is_empty() && self.inbox.is_empty())
     }
 
     /// Handles the messages that have arrived, and none that arrive meanwhile.
@@ -134,19 +138,23 @@ impl PlannerOwner {
         }
     }
 
-    async fn receive(&mut self) {
-        let message = select! {
+    async fn next_message(&mut self) -> Message {
+        select! {
             biased;
             Some(message) = self.term.inbox.recv() => message,
             Some(message) = self.inbox.recv() => message,
             else => std::future::pending().await,
-        };
+        }
+    }
+
+    async fn receive(&mut self) {
+        let message = self.next_message().await;
         self.handle(message);
         self.handle_messages();
     }
 
     /// A reply that cannot be sent is one that its caller has stopped waiting for.
-    fn handle(&mut self, message: Message) {
+    pub fn handle(&mut self, message: Message) {
         match message {
             Message::Input(input) => {
                 let applied = match &input {

@@ -1,4 +1,7 @@
 //! The leader's loop: asking the planner what to write, and writing it.
+//!
+//! In a backlog it takes in replies in batches. Woken for each one, it would spend most of its CPU
+//! time on loading the processor's caches again.
 
 use std::time::Duration;
 
@@ -16,7 +19,7 @@ use super::{
     metrics::Metrics,
     owner::PlannerOwner,
     write_queue::{AfterFailure, BATCH, QueuedWrite, RecordChange, WriteQueue},
-    writer::{self, Written},
+    writer::Written,
 };
 use crate::{
     api::{
@@ -24,11 +27,11 @@ use crate::{
         reason::{RefusalReason, ReservationReason},
     },
     controller::{
-        client::{CallError, EventQueue, EventSender, Throttle, TokenBucket},
+        client::{Backlog, CallError, EventQueue, EventSender, Throttle, TokenBucket},
         clock::sleep_until_some,
         leader::WritePermit,
     },
-    planner::{Decision, Input, Kind, ObjectVersion, Outcome, Write},
+    planner::{Decision, Input, Kind, ObjectVersion, Outcome},
 };
 
 /// At shutdown, how long to wait for replies. What settles then, a successor need not void.
@@ -44,6 +47,9 @@ pub(super) struct WriteLoop<'a> {
     permit: WritePermit,
     queue: WriteQueue,
     throttle: Throttle,
+    backlog: Backlog,
+    /// Stored during a backlog, at these versions. The planner has not been told yet.
+    stored: Vec<(QueuedWrite, u64)>,
     /// Whoever applied a spec is watching for the answer anyway, so these are limited more.
     answer_events: EventSender,
     other_events: EventSender,
@@ -62,6 +68,7 @@ impl<'a> WriteLoop<'a> {
         events: &EventQueue,
         planner: &'a mut PlannerOwner,
         permit: WritePermit,
+        backlog: Backlog,
     ) -> Self {
         Self {
             client,
@@ -70,6 +77,8 @@ impl<'a> WriteLoop<'a> {
             permit,
             queue: WriteQueue::default(),
             throttle: Throttle::new(),
+            backlog,
+            stored: Vec::new(),
             answer_events: events.sender(TokenBucket::new(50, 5)),
             other_events: events.sender(TokenBucket::new(1000, 25)),
         }
@@ -79,6 +88,9 @@ impl<'a> WriteLoop<'a> {
         let mut in_flight = FuturesUnordered::new();
         let mut rests_until = None;
         loop {
+            if !self.queue.is_backlog() || self.planner.has_messages() {
+                self.take_in_stored();
+            }
             self.planner.handle_messages();
             let began = Instant::now();
             rests_until = rests_until.filter(|time| *time > began);
@@ -91,6 +103,7 @@ impl<'a> WriteLoop<'a> {
                 rests_until = Some(Instant::now() + began.elapsed() / 2);
             }
             self.queue.mark_due(Instant::now());
+            self.backlog.set(self.queue.is_backlog());
             while self.throttle.allows_another(in_flight.len())
                 && let Some(queued) =
                     self.queue.next_to_send(|it| self.planner.is_write_pending(it))
@@ -113,7 +126,11 @@ impl<'a> WriteLoop<'a> {
                 () = sleep_until_some(self.queue.next_retry()) => {}
                 () = sleep_until_some(reopens_at), if self.queue.has_ready() => {}
                 () = sleep_until_some(rests_until) => {}
-                () = self.planner.wait_for_work(self.queue.has_room() && rests_until.is_none()) => {}
+                message = self.planner.wait_for_work(self.queue.has_room() && rests_until.is_none()) => {
+                    // First, so that the planner knows its own writes when the watch shows them.
+                    self.take_in_stored();
+                    message.into_iter().for_each(|message| self.planner.handle(message));
+                }
             }
         }
 
@@ -123,6 +140,7 @@ impl<'a> WriteLoop<'a> {
             }
         };
         let _ = timeout(DRAIN_TIMEOUT, drain).await;
+        self.take_in_stored();
         let unsettled = self.queue.into_unsettled(|it| self.planner.is_write_pending(it));
         self.permit.record_at_next_renewal(unsettled);
     }
@@ -140,19 +158,30 @@ impl<'a> WriteLoop<'a> {
         self.throttle.note(sent, result.as_ref().err());
         self.metrics.count_write(&result);
         match result {
-            Ok(Written::Stored { version }) => {
-                let target = queued.write.target.clone();
-                self.planner.observe(Input::Written(target, Outcome::Stored { version }));
-                self.announce(queued.write, is_backlog);
-            }
+            Ok(Written::Stored { version }) if is_backlog => self.stored.push((queued, version)),
+            Ok(Written::Stored { version }) => self.take_in(queued, version, false),
             // The watch tells the planner.
             Ok(Written::Deleted) => {}
-            Err(error) => self.handle_failure(queued, &error),
+            Err(error) => {
+                self.take_in_stored();
+                self.handle_failure(queued, &error);
+            }
         }
     }
 
+    fn take_in_stored(&mut self) {
+        for (queued, version) in std::mem::take(&mut self.stored) {
+            self.take_in(queued, version, true);
+        }
+    }
+
+    fn take_in(&mut self, queued: QueuedWrite, version: u64, is_backlog: bool) {
+        self.planner.observe(Input::Written(queued.target.clone(), Outcome::Stored { version }));
+        self.announce(queued, is_backlog);
+    }
+
     fn handle_failure(&mut self, queued: QueuedWrite, error: &CallError) {
-        let target = queued.write.target.clone();
+        let target = queued.target.clone();
         let (namespace, name) = (target.namespace.as_deref(), &*target.name);
         match (self.queue.handle_failure(queued, error, Instant::now()), error) {
             (AfterFailure::Refused, _) => {
@@ -169,7 +198,7 @@ impl<'a> WriteLoop<'a> {
     }
 
     /// Tells of a write that has been stored.
-    fn announce(&mut self, write: Write, is_backlog: bool) {
+    fn announce(&mut self, write: QueuedWrite, is_backlog: bool) {
         let mut is_answer = false;
         if let Some(decision) = write.decision {
             let (namespace, name) = (write.target.namespace.as_deref(), &*write.target.name);
@@ -193,7 +222,7 @@ impl<'a> WriteLoop<'a> {
 
 async fn attempt(client: &Client, queued: QueuedWrite) -> Attempt {
     let sent = Instant::now();
-    let result = writer::attempt(client, &queued.write).await;
+    let result = queued.encoded.attempt(client).await;
     Attempt { queued, sent, result }
 }
 

@@ -10,12 +10,14 @@ use std::{
 
 use tokio::time::Instant;
 
+use super::writer::Encoded;
 use crate::{
     controller::{
         client::{Backoff, CallError},
         leader::InFlightWrites,
     },
-    planner::{ObjectVersion, Write},
+    model::Event,
+    planner::{Decision, ObjectVersion, Write},
 };
 
 /// Large enough that the Lease costs a few percent of the writes, and small enough that a new
@@ -27,7 +29,10 @@ const MAX_RETRYING: usize = 256;
 const CONFLICT_PAUSE: Duration = Duration::from_secs(2);
 
 pub(super) struct QueuedWrite {
-    pub write: Write,
+    pub target: ObjectVersion,
+    pub encoded: Encoded,
+    pub events: Vec<Event>,
+    pub decision: Option<Decision>,
     backoff: Backoff,
     /// An attempt had no answer, so no later refusal proves that the write was not stored.
     is_in_doubt: bool,
@@ -90,10 +95,18 @@ impl WriteQueue {
     ) -> RecordChange {
         let recorded = self.record.len();
         self.record.retain(is_pending);
-        for write in batch {
-            let queued = QueuedWrite { write, backoff: Backoff::default(), is_in_doubt: false };
-            if queued.write.takes_capacity {
-                self.record.insert(queued.write.target.clone());
+        for Write { target, body, takes_capacity, events, decision } in batch {
+            let encoded = Encoded::new(&target, &body);
+            let queued = QueuedWrite {
+                target,
+                encoded,
+                events,
+                decision,
+                backoff: Backoff::default(),
+                is_in_doubt: false,
+            };
+            if takes_capacity {
+                self.record.insert(queued.target.clone());
                 self.unrecorded.push(queued);
             } else {
                 self.ready.push_back(queued);
@@ -126,7 +139,7 @@ impl WriteQueue {
         is_pending: impl Fn(&ObjectVersion) -> bool,
     ) -> Option<QueuedWrite> {
         while let Some(queued) = self.ready.pop_front() {
-            if is_pending(&queued.write.target) {
+            if is_pending(&queued.target) {
                 return Some(queued);
             }
         }
@@ -158,7 +171,7 @@ impl WriteQueue {
     pub fn into_unsettled(mut self, is_pending: impl Fn(&ObjectVersion) -> bool) -> InFlightWrites {
         for queued in self.unrecorded.iter().chain(&self.ready) {
             if !queued.is_in_doubt {
-                self.record.remove(&queued.write.target);
+                self.record.remove(&queued.target);
             }
         }
         self.record.iter().filter(|target| is_pending(target)).collect()

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::{
     api::{Queue, Reservation},
     controller::client::{CallError, FIELD_MANAGER, call},
-    planner::{ConditionsPatch, Kind, ObjectVersion, Write, WriteBody},
+    planner::{ConditionsPatch, Kind, ObjectVersion, WriteBody},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,20 +53,34 @@ struct Version {
     resource_version: String,
 }
 
-pub(super) async fn attempt(client: &Client, write: &Write) -> Result<Written, CallError> {
-    let send = async {
-        match &write.body {
-            WriteBody::QueueStatus(status) => put::<Queue>(client, &write.target, status).await,
-            WriteBody::ReservationStatus(status) => {
-                put::<Reservation>(client, &write.target, status).await
-            }
-            WriteBody::ReservationConditions(conditions) => {
-                patch(client, &write.target, conditions).await
-            }
-            WriteBody::Delete => delete(client, &write.target).await,
+/// A write as it is sent, at every attempt.
+pub(super) struct Encoded {
+    request: kube::Result<http::Request<Vec<u8>>>,
+    is_deletion: bool,
+}
+
+impl Encoded {
+    pub fn new(target: &ObjectVersion, body: &WriteBody) -> Self {
+        let request = match body {
+            WriteBody::QueueStatus(status) => put::<Queue>(target, status),
+            WriteBody::ReservationStatus(status) => put::<Reservation>(target, status),
+            WriteBody::ReservationConditions(conditions) => patch(target, conditions),
+            WriteBody::Delete => delete(target),
+        };
+        Self { request, is_deletion: matches!(body, WriteBody::Delete) }
+    }
+
+    pub async fn attempt(&self, client: &Client) -> Result<Written, CallError> {
+        let request = self
+            .request
+            .as_ref()
+            .map_err(|error| CallError::Unanswered(error.to_string()))?
+            .clone();
+        if self.is_deletion {
+            return call(TIMEOUT, client.request_text(request)).await.map(|_| Written::Deleted);
         }
-    };
-    call(TIMEOUT, send).await
+        call(TIMEOUT, store(client, request)).await
+    }
 }
 
 fn collection(target: &ObjectVersion) -> Request {
@@ -78,11 +92,10 @@ fn collection(target: &ObjectVersion) -> Request {
 
 /// A PUT, because only that checks the UID as well as the version. The spec is left out: the API
 /// server ignores it here, and it may be one that cannot be read.
-async fn put<K: Resource<DynamicType = ()>>(
-    client: &Client,
+fn put<K: Resource<DynamicType = ()>>(
     target: &ObjectVersion,
     status: &impl Serialize,
-) -> kube::Result<Written> {
+) -> kube::Result<http::Request<Vec<u8>>> {
     let ObjectVersion { namespace, name, uid, version, .. } = target;
     let metadata = ExactVersion {
         namespace: namespace.as_deref(),
@@ -95,21 +108,20 @@ async fn put<K: Resource<DynamicType = ()>>(
     let body = serde_json::to_vec(&update).map_err(kube::Error::SerdeError)?;
     let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
     let request = collection(target).replace_subresource("status", name, &params, body);
-    store(client, request.map_err(kube::Error::BuildRequest)?).await
+    request.map_err(kube::Error::BuildRequest)
 }
 
 /// Changes nothing else in the status, so it is safe for one that cannot be read whole.
-async fn patch(
-    client: &Client,
+fn patch(
     target: &ObjectVersion,
     conditions: &ConditionsPatch,
-) -> kube::Result<Written> {
+) -> kube::Result<http::Request<Vec<u8>>> {
     let metadata = json!({"resourceVersion": target.version.to_string()});
     let body = Patch::Merge(json!({"metadata": metadata, "status": conditions}));
     let params =
         PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
     let request = collection(target).patch_subresource("status", &target.name, &params, &body);
-    store(client, request.map_err(kube::Error::BuildRequest)?).await
+    request.map_err(kube::Error::BuildRequest)
 }
 
 async fn store(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result<Written> {
@@ -119,12 +131,12 @@ async fn store(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result
     Ok(Written::Stored { version })
 }
 
-async fn delete(client: &Client, target: &ObjectVersion) -> kube::Result<Written> {
+fn delete(target: &ObjectVersion) -> kube::Result<http::Request<Vec<u8>>> {
     let exactly = Preconditions {
         uid: Some(target.uid.to_string()),
         resource_version: Some(target.version.to_string()),
     };
     let request =
         collection(target).delete(&target.name, &DeleteParams::background().preconditions(exactly));
-    client.request_text(request.map_err(kube::Error::BuildRequest)?).await.map(|_| Written::Deleted)
+    request.map_err(kube::Error::BuildRequest)
 }

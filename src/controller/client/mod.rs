@@ -1,5 +1,6 @@
 //! What every controller needs to talk to the API server.
 
+mod backlog;
 mod backoff;
 mod call;
 mod events;
@@ -11,6 +12,7 @@ mod token_bucket;
 mod watch;
 mod watch_health;
 
+pub(super) use backlog::Backlog;
 pub(super) use backoff::Backoff;
 pub(super) use call::{CallError, call, is_from_disruption_budget};
 pub(super) use events::{EventQueue, EventSender};

@@ -19,6 +19,7 @@ use tokio::{
 use tracing::{error, warn};
 
 use super::{
+    backlog::Backlog,
     backoff::Backoff,
     watch_health::{ObjectName, ResourceHealth, WatchHealth},
 };
@@ -33,6 +34,12 @@ use crate::{
 /// connection leaves a leader blind, so kube's five minutes are too long. The API server itself
 /// gives a list a minute.
 const CALL_SECONDS: u32 = 60;
+/// In a backlog, a batch of events ends when none has come for so long.
+const END_OF_BATCH: Duration = Duration::from_millis(1);
+
+/// The watch is then not read for so long. A new request waits for longer behind the writes anyway.
+const BETWEEN_BATCHES: Duration = Duration::from_millis(50);
+
 const INSTALL_CRDS: &str = "install the CRDs with `laycan crds | kubectl apply --server-side -f -`";
 
 /// A form of an object that no content can fail to decode. Only these can be watched.
@@ -75,6 +82,7 @@ pub(crate) struct Watch<K, Key> {
     label: Option<&'static str>,
     is_optional: bool,
     health: WatchHealth,
+    backlog: Backlog,
 }
 
 impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
@@ -90,7 +98,16 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
     pub fn of_type(api: Api<K>, type_: &K::DynamicType, key: fn(&K) -> Key) -> Self {
         let (kind, resource) = (K::kind(type_).into(), K::plural(type_).into());
         let health = WatchHealth::default();
-        Self { api, key, kind, resource, label: None, is_optional: false, health }
+        Self {
+            api,
+            key,
+            kind,
+            resource,
+            label: None,
+            is_optional: false,
+            health,
+            backlog: Backlog::default(),
+        }
     }
 
     /// Only the objects that have this label. One that loses it counts as deleted.
@@ -106,6 +123,11 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
     /// For a second watch on one resource, whose failures are not the first one's.
     pub fn counted_apart(self, suffix: &str) -> Self {
         Self { resource: format!("{}/{suffix}", self.resource), ..self }
+    }
+
+    /// A batch of events takes far less CPU than the same events one by one.
+    pub fn in_batches_during(self, backlog: Backlog) -> Self {
+        Self { backlog, ..self }
     }
 
     pub fn with_health(self, health: &WatchHealth) -> Self {
@@ -128,7 +150,7 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
         config.label_selector = self.label.map(Into::into);
         let mut events = pin!(watcher::watcher(self.api.clone(), config));
         let mut listed = HashSet::new();
-        let mut is_listing = false;
+        let (mut is_listing, mut is_in_batch) = (false, false);
         let mut backoff = Backoff::default();
         loop {
             // kube puts no limit on the wait for a page.
@@ -136,9 +158,15 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
                 biased;
                 Some(event) = events.next() => event,
                 () = sleep(Duration::from_secs(CALL_SECONDS.into())), if is_listing => return,
+                () = sleep(END_OF_BATCH), if is_in_batch => {
+                    is_in_batch = false;
+                    sleep(BETWEEN_BATCHES).await;
+                    continue;
+                }
                 else => return,
             };
             is_listing = matches!(event, Ok(Event::Init | Event::InitApply(_)));
+            is_in_batch = !is_listing && self.backlog.exists();
             match event {
                 Ok(Event::Init) => {
                     listed.clear();

@@ -12,7 +12,7 @@ use crate::engine::{Allocation, Name, NodeName, PodsPerNode, Time, Unit};
 /// from as many more as it needs.
 const CHOICES: usize = 64;
 /// To charge a wave to one node, and to release it again.
-pub(in crate::engine) const STEPS_PER_NODE_CHARGED: u64 = 12;
+pub(in crate::engine) const STEPS_PER_NODE_CHARGED: u64 = 16;
 /// Each has room for the largest wave, so the first nearly always does.
 const DOMAINS_TRIED: usize = 8;
 
@@ -78,12 +78,13 @@ pub(super) fn rank_domains(
     let needs = loads.needs(&wave.pod);
     let busy = loads.busy_bits(&needs, 0, wave.span.start);
     let may_be_free = busy.free_until(wave.span.end);
-    *steps += pool.nodes.len() as u64 / 4;
-    let mut ranks = Vec::new();
-    for (domain, members) in colocation.domains.iter().enumerate() {
+
+    let mut rank = |(domain, members): (usize, &[usize])| {
+        *steps += members.len() as u64 / 4;
         let mut room = [0_u32; 3];
         for node in members.iter().map(|index| &pool.nodes[*index]) {
             if may_be_free(node.row) && pool.admits(&wave.request, node) {
+                *steps += 1;
                 let Slots { unbooked, undisturbed, .. } = pool.slots(loads, node, &needs, wave);
                 let more = if pool.avoids(&wave.request, node) {
                     [unbooked, 0, 0]
@@ -93,14 +94,22 @@ pub(super) fn rank_domains(
                 room = [0, 1, 2].map(|index| room[index].saturating_add(more[index]));
             }
         }
-        ranks.push(DomainRank {
+        DomainRank {
             lacking: room.map(|room| wave.count.saturating_sub(room)),
             is_new: known != Some(domain),
             nodes: Reverse(members.len()),
             slots: room[0],
             domain,
-        });
+        }
+    };
+    let domains = || colocation.domains.iter().enumerate();
+    if let Some(known) = known.filter(|_| waves.len() == 1)
+        && domains().nth(known).is_some_and(|it| rank(it).lacking == [0; 3])
+    {
+        // None is better, and with one wave no other is needed.
+        return vec![known];
     }
+    let mut ranks: Vec<_> = domains().map(rank).collect();
     ranks.sort_unstable();
     ranks.into_iter().map(|rank| rank.domain).collect()
 }

@@ -16,12 +16,16 @@ impl NoOvercommit<'_> {
     /// What has been placed of the resource of `slice`, during it.
     fn placed_during(&self, slice: &Slice, steps: &mut u64) -> Steps<i128> {
         let mut placed = Steps::constant(0);
-        for (time, level) in
-            self.placed.get(&slice.resource).iter().flat_map(|it| it.steps(slice.span))
-        {
+        let Some(timeline) = self.placed.get(&slice.resource) else { return placed };
+        timeline.walk(slice.span, |time, level| {
             *steps += 1;
-            placed.change(time, level);
-        }
+            if time == slice.span.start {
+                placed = Steps::constant(level);
+            } else {
+                placed.change(time, level);
+            }
+            None::<()>
+        });
         placed
     }
 
@@ -52,6 +56,9 @@ impl NoOvercommit<'_> {
     fn end_of_excess(&self, slice: &Slice, time: Time, threshold: i128) -> Time {
         let placed = self.placed.get(&slice.resource).and_then(|placed| placed.next_change(time));
         let until = self.queue.allotment.next_change(time).min(placed.unwrap_or(Time::MAX));
+        if threshold < 0 {
+            return until;
+        }
         self.timeline(slice).first_at_most(Span::new(time, until), threshold).unwrap_or(until)
     }
 }
@@ -82,6 +89,7 @@ impl SharingPolicy for NoOvercommit<'_> {
             first = violation.or(first);
         }
         let (at, slice, threshold) = first?;
+        *steps += 3;
         Some(Shortfall {
             limit: Limit::Capacity,
             queue: self.queue.name.clone(),

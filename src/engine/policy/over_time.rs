@@ -50,8 +50,8 @@ impl Windows<'_> {
         Span::new(starts.start, starts.end - 1 + self.load.width)
     }
 
-    fn last_excess(self, positions: Positions, steps: &mut u64) -> Option<Excess> {
-        self.excess_over_all(positions, steps)?;
+    fn last_excess(self, mut positions: Positions, steps: &mut u64) -> Option<Excess> {
+        self.excess_over_all(&mut positions, steps)?;
         if let Some(mut excesses) = self.few_excesses(positions, steps) {
             return excesses.pop();
         }
@@ -70,9 +70,9 @@ impl Windows<'_> {
     }
 
     /// The largest excess; of equals, the first.
-    fn worst(self, positions: Positions, steps: &mut u64) -> Option<Excess> {
+    fn worst(self, mut positions: Positions, steps: &mut u64) -> Option<Excess> {
         let mut worst = None;
-        let bound = self.excess_over_all(positions, steps)?;
+        let bound = self.excess_over_all(&mut positions, steps)?;
         self.raise(&mut worst, positions, &bound, steps);
         worst
     }
@@ -100,8 +100,10 @@ impl Windows<'_> {
             return;
         }
         // The worse half first, as it may rule out the other.
-        let mut halves =
-            self.halves(positions, steps).map(|it| (it, self.excess_over_all(it, steps)));
+        let mut halves = self.halves(positions, steps).map(|mut half| {
+            let bound = self.excess_over_all(&mut half, steps);
+            (half, bound)
+        });
         halves.sort_by_key(|(_, bound)| bound.as_ref().map(|it| -it.size()));
         for (half, bound) in halves {
             if let Some(bound) = bound {
@@ -116,17 +118,17 @@ impl Windows<'_> {
     }
 
     /// No window at any of `positions` has a larger one.
-    fn excess_over_all(self, positions: Positions, steps: &mut u64) -> Option<Excess> {
+    fn excess_over_all(self, positions: &mut Positions, steps: &mut u64) -> Option<Excess> {
         *steps += 1 + self.demand.len() as u64 / 8;
-        // The quicker bound is often enough.
-        let left = self.allowance - positions.held_in_all();
-        let wide = Excess::of(self.demand, self.hull(positions.starts()), left)?;
+        let hull = self.hull(positions.starts());
+        let excess = |it: Positions| Excess::of(self.demand, hull, self.allowance - it.most_held());
+        let bound = excess(*positions)?;
+        if !positions.needs_slopes() {
+            return Some(bound);
+        }
         *steps += 4;
-        Excess::of(
-            self.demand,
-            wide.window,
-            left.max(self.allowance - self.load.most_at(positions)),
-        )
+        *positions = self.load.with_slopes(*positions);
+        excess(*positions)
     }
 
     /// In order. `None` if there are many positions to examine.

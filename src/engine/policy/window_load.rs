@@ -24,20 +24,53 @@ impl Position {
 
 /// The positions from the first up to, but not including, the last.
 #[derive(Clone, Copy)]
-pub(super) struct Positions([Position; 2]);
+pub(super) struct Positions {
+    ends: [Position; 2],
+    /// Of these positions, or of a wider range that they are part of.
+    slopes: Option<Slopes>,
+}
+
+/// The most that a window gains, and loses, with each second that it slides.
+#[derive(Clone, Copy)]
+struct Slopes {
+    rise: i128,
+    fall: i128,
+    /// Of the range of positions that they were read for.
+    length: Seconds,
+}
+
+/// Slopes are costly to read, so they serve until a range is this many times narrower.
+const NARROWER: Seconds = 6;
 
 impl Positions {
     pub const fn starts(self) -> Span {
-        Span::new(self.0[0].start, self.0[1].start)
+        Span::new(self.ends[0].start, self.ends[1].start)
     }
 
     pub const fn held_at_first(self) -> i128 {
-        self.0[0].held()
+        self.ends[0].held()
     }
 
     /// Within one window as wide as all of them together.
     pub const fn held_in_all(self) -> i128 {
-        self.0[1].before[1] - self.0[0].before[0]
+        self.ends[1].before[1] - self.ends[0].before[0]
+    }
+
+    /// No less than the most at any one of them.
+    pub fn most_held(self) -> i128 {
+        let Some(Slopes { rise, fall, .. }) = self.slopes else { return self.held_in_all() };
+        let [first, last] = self.ends.map(Position::held);
+        if rise <= 0 || fall <= 0 {
+            return first.max(last);
+        }
+        // It is at its most if it rises as fast as it can, until it must fall to reach the last.
+        let rising_for =
+            (last - first + fall * i128::from(self.starts().length())) / (rise + fall) + 1;
+        self.held_in_all().min(first + rise * rising_for)
+    }
+
+    pub fn needs_slopes(self) -> bool {
+        self.slopes.is_none_or(|slopes| slopes.length / NARROWER >= self.starts().length())
     }
 }
 
@@ -47,17 +80,19 @@ impl WindowLoad<'_> {
     }
 
     pub fn positions(self, starts: Span) -> Positions {
-        Positions([starts.start, starts.end].map(|start| self.position(start)))
+        Positions {
+            ends: [starts.start, starts.end].map(|start| self.position(start)),
+            slopes: None,
+        }
     }
 
-    pub fn halves(self, Positions([first, last]): Positions) -> [Positions; 2] {
+    pub fn halves(self, Positions { ends: [first, last], slopes }: Positions) -> [Positions; 2] {
         let middle = self.position(first.start.midpoint(last.start));
-        [Positions([first, middle]), Positions([middle, last])]
+        [[first, middle], [middle, last]].map(|ends| Positions { ends, slopes })
     }
 
-    /// No less than the most at any of `positions`. As the window slides, it gains with each second
-    /// the level at its end, less that at its start.
-    pub fn most_at(self, positions: Positions) -> i128 {
+    /// As the window slides, it gains with each second the level at its end, less that at its start.
+    pub fn with_slopes(self, positions: Positions) -> Positions {
         let (starts, mut rise, mut fall) = (positions.starts(), 0, 0);
         for Integral { levels, .. } in self.parts.iter().filter(|part| !part.levels.is_empty()) {
             let (least_leaving, most_leaving) = levels.range(starts);
@@ -65,13 +100,7 @@ impl WindowLoad<'_> {
             rise += most_entering - least_leaving;
             fall += most_leaving - least_entering;
         }
-        let [first, last] = positions.0.map(Position::held);
-        if rise <= 0 || fall <= 0 {
-            return first.max(last);
-        }
-        // It is at its most if it rises as fast as it can, until it must fall to reach the last.
-        let rising_for = (last - first + fall * i128::from(starts.length())) / (rise + fall) + 1;
-        first + rise * rising_for
+        Positions { slopes: Some(Slopes { rise, fall, length: starts.length() }), ..positions }
     }
 
     fn position(self, start: Time) -> Position {
@@ -106,7 +135,13 @@ mod tests {
             let each =
                 (starts.start..starts.end).map(|it| load.within(Span::new(it, it + load.width)));
             let (most, positions) = (each.max().unwrap(), load.positions(starts));
-            assert!(most <= load.most_at(positions).min(positions.held_in_all()));
+            let positions = load.with_slopes(positions);
+            assert!(most <= positions.most_held());
+            for half in load.halves(positions) {
+                let mut each = (half.starts().start..half.starts().end)
+                    .map(|it| Span::new(it, it + load.width));
+                assert!(each.all(|window| load.within(window) <= half.most_held()));
+            }
         }
     }
 }

@@ -94,14 +94,20 @@ fn place_most_gangs(
     mut least: u32,
     mut most: u32,
 ) -> u32 {
-    let mut trial = most;
+    // As a rule, as many fit as last did, or else all.
+    let (all, last) = (most, placer.gangs_at_once.get(&pod_set.name).copied());
+    let mut guesses = last.into_iter().flat_map(|last| [last, last + 1]).chain([all]);
     while least < most {
+        let guess = guesses.find(|guess| least < *guess && *guess <= most);
+        let trial = guess.unwrap_or(least.midpoint(most + 1));
         if placer.fits_at(&[pod_set.wave(0, trial)], start) {
             least = trial;
         } else {
             most = trial - 1;
         }
-        trial = least.midpoint(most + 1);
+    }
+    if least < all {
+        placer.gangs_at_once.insert(pod_set.name.clone(), least);
     }
     placer.place_at(&[pod_set.wave(0, least)], start);
     least

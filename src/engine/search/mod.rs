@@ -12,6 +12,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 pub use arrange::MAX_WAVES;
+pub use placer::PausedSearch;
 use placer::Placer;
 use resume::EndedWaves;
 
@@ -69,6 +70,16 @@ impl<'a> Search<'a> {
         let mark = self.0.placed.len();
         self.place(demand, window)?;
         Ok(&self.0.placed[mark..])
+    }
+
+    /// Gives up all that was placed, for another search to go on from. `None` if it is out of steps.
+    pub(crate) fn pause(&mut self) -> Option<PausedSearch> {
+        (!self.0.is_out_of_steps()).then(|| self.0.pause())
+    }
+
+    /// For a new search, in a ledger and with nodes that are as they were for `paused`.
+    pub(crate) fn go_on_from(&mut self, paused: PausedSearch) {
+        self.0.go_on_from(paused);
     }
 
     /// Places `demand` to end by `until`, carrying on from the allocations `old`.

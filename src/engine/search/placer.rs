@@ -4,7 +4,7 @@
 //! the next and skips no start that fits. The latest start is found by bisecting over that. Later parts see
 //! what has been placed: its sums are kept here, and its nodes are charged to the ledger until drop.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem::take};
 
 use crate::engine::{
     Account, Allocation, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference, QueuePath,
@@ -16,8 +16,8 @@ use crate::engine::{
 
 /// A step is about one walk down one timeline. This many take a fraction of a second.
 const MAX_STEPS: u64 = 1_000_000;
-/// On top of that, as a long series needs more.
-const STEPS_PER_OCCURRENCE: u64 = 500;
+/// On top of that, as a long series needs more. No one occurrence has more than [`MAX_STEPS`].
+const STEPS_PER_OCCURRENCE: u64 = 1000;
 /// A policy answers [`NEVER`] for what cannot fit, so a start this late stands for none.
 const LAST_START: Time = NEVER / 2;
 
@@ -52,6 +52,19 @@ pub(super) struct Placer<'a> {
     fragmented: Option<Shortfall>,
     /// Something was placed that found no nodes, so the attempt that it is part of fails.
     placement_failed: bool,
+    /// For each request, how many of its gangs last fitted at once, where not all did.
+    pub gangs_at_once: BTreeMap<Name, u32>,
+}
+
+/// All that a search knows between two occurrences of a series.
+pub struct PausedSearch {
+    steps_left: u64,
+    placed: Vec<Allocation>,
+    behind: Vec<Allocation>,
+    in_sum: Placed,
+    charged_in_sum: usize,
+    preferred: BTreeMap<Name, PodsPerNode>,
+    gangs_at_once: BTreeMap<Name, u32>,
 }
 
 impl<'a> Placer<'a> {
@@ -78,6 +91,7 @@ impl<'a> Placer<'a> {
             last_assigned: None,
             fragmented: None,
             placement_failed: false,
+            gangs_at_once: BTreeMap::new(),
         }
     }
 
@@ -108,15 +122,37 @@ impl<'a> Placer<'a> {
     /// All that was placed, which is no longer charged.
     pub fn finish(mut self) -> Vec<Allocation> {
         self.release_nodes_from(0);
-        let mut all = std::mem::take(&mut self.behind);
+        let mut all = take(&mut self.behind);
         all.append(&mut self.placed);
         all
+    }
+
+    /// Leaves this one with nothing placed.
+    pub fn pause(&mut self) -> PausedSearch {
+        self.release_nodes_from(0);
+        PausedSearch {
+            steps_left: self.max_steps.saturating_sub(self.steps),
+            placed: take(&mut self.placed),
+            behind: take(&mut self.behind),
+            in_sum: take(&mut self.in_sum),
+            charged_in_sum: take(&mut self.charged_in_sum),
+            preferred: take(&mut self.preferred),
+            gangs_at_once: take(&mut self.gangs_at_once),
+        }
+    }
+
+    /// This one must have placed nothing.
+    pub fn go_on_from(&mut self, paused: PausedSearch) {
+        self.max_steps = self.steps + paused.steps_left;
+        (self.placed, self.behind) = (paused.placed, paused.behind);
+        (self.in_sum, self.charged_in_sum) = (paused.in_sum, paused.charged_in_sum);
+        (self.preferred, self.gangs_at_once) = (paused.preferred, paused.gangs_at_once);
     }
 
     /// Nothing that begins before `time` will be placed any more.
     pub fn advance_to(&mut self, time: Time) {
         if !self.is_out_of_steps() {
-            self.max_steps += STEPS_PER_OCCURRENCE;
+            self.max_steps = (self.max_steps + STEPS_PER_OCCURRENCE).min(self.steps + MAX_STEPS);
         }
         if self.placed.iter().any(|wave| wave.span.end > time) {
             return;
@@ -133,7 +169,7 @@ impl<'a> Placer<'a> {
 
     /// Takes back whatever `place` placed, if it fails.
     pub fn attempt<T>(&mut self, place: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let (mark, failed_before) = (self.placed.len(), std::mem::take(&mut self.placement_failed));
+        let (mark, failed_before) = (self.placed.len(), take(&mut self.placement_failed));
         let outcome = place(self);
         let failed = std::mem::replace(&mut self.placement_failed, failed_before);
         if failed || outcome.is_none() {
@@ -376,8 +412,11 @@ impl<'a> Placer<'a> {
 
     fn shortfall(&mut self, allocations: &[Allocation]) -> Option<Shortfall> {
         let (demand, mut steps) = (slices(allocations), self.steps + 1);
-        let all = self.policies().into_iter().filter_map(|it| it.validate(&demand, &mut steps));
-        let first = all.min_by_key(|shortfall| (shortfall.limit, shortfall.at));
+        let policies = self.policies().into_iter();
+        let all = policies.filter_map(|it| it.validate(&demand, &mut steps));
+        // Only the first shortfall is reported, so for a later one any will do.
+        let most = if self.first_shortfall.is_some() { 1 } else { usize::MAX };
+        let first = all.take(most).min_by_key(|shortfall| (shortfall.limit, shortfall.at));
         self.steps = steps;
         first
     }

@@ -110,7 +110,7 @@ impl Timeline {
         self.root.peak(span)
     }
 
-    /// The lowest and the highest level within `span`.
+    /// No level within `span` is below the first or above the second. They are close, but not exact.
     pub(super) fn range(&self, span: Span) -> (i128, i128) {
         self.root.range(span)
     }
@@ -255,7 +255,10 @@ fn inside(steps: &[Step], span: Span) -> (i128, impl Iterator<Item = &Step>) {
 }
 
 /// The children that decide a level within `span`, each with its part of `span`.
-fn touching(children: &[Child], span: Span) -> impl DoubleEndedIterator<Item = (&Child, Span)> {
+fn touching(
+    children: &[Child],
+    span: Span,
+) -> impl DoubleEndedIterator<Item = (&Child, Span)> + ExactSizeIterator {
     let first = child_at(children, span.start);
     let last = first + child_at(&children[first..], span.end.saturating_sub(1));
     (first..last + 1).map(move |index| {
@@ -369,13 +372,14 @@ impl Tree {
                 steps.map(|step| (step.level, step.level)).fold((level, level), widen)
             }
             Self::Branch(children) => {
-                let mut children = touching(children, span);
-                let ends = [children.next(), children.next_back()].into_iter().flatten();
-                let ends = ends.map(|(child, part)| (child.base, child.tree.range(part)));
-                let all = ends.chain(children.map(|(child, part)| (child.base, child.range(part))));
-                all.map(|(base, (low, high))| (base + low, base + high))
-                    .reduce(widen)
-                    .unwrap_or((0, 0))
+                let children = touching(children, span);
+                let is_wide = children.len() > 2;
+                let ranges = children.map(|(child, part)| {
+                    let (low, high) =
+                        if is_wide { child.range(part) } else { child.tree.range(part) };
+                    (child.base + low, child.base + high)
+                });
+                ranges.reduce(widen).unwrap_or((0, 0))
             }
         }
     }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{one_off, scope::Scope, series, size::Size};
+use super::{one_off, scope::Scope, series};
 use crate::{
     api::{ParsedReservation, ReservationSpec, Timestamp, Timing, limits},
     engine::{Demand, NEVER, Name, Time, Window},
     model::access::Applicant,
     planner::{
         context::Context,
-        state::{Booking, ChargedBooking, PackedSpec, Refusal},
+        state::{Booking, ChargedBooking, PackedSpec, Refusal, Size},
     },
 };
 

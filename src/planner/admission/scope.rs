@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{node_fit, size::Size};
+use super::node_fit;
 use crate::{
     api::{limits, reason::RefusalReason},
     engine::{
@@ -12,14 +12,14 @@ use crate::{
     model::access::{Applicant, Denial},
     planner::{
         context::Context,
-        state::{Booking, PackedSpec, Refusal, RetryTriggers},
+        state::{Booking, PackedSpec, Refusal, RetryTriggers, Size},
     },
 };
 
 #[derive(Clone)]
 pub struct Scope {
     pub path: Arc<QueuePath>,
-    spec: Arc<PackedSpec>,
+    pub spec: Arc<PackedSpec>,
     pub namespace: Name,
     pub horizon: Seconds,
     /// The nodes that the spec may use, under `placement: Nodes`.

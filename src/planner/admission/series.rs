@@ -1,65 +1,23 @@
-//! Booking a series.
-//!
-//! A series is booked through the first midnight (UTC) at or past the horizon. So it is written once
-//! a day, and always has the new day before any one-off can reach it.
+//! A yes or a no for a series.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use super::{scope::Scope, size::Size};
+use super::{
+    occurrences::{ONE_WAVE, book_occurrences, next_extension_at},
+    scope::Scope,
+    size::least_size,
+};
 use crate::{
     api::{Timestamp, limits, reason::RefusalReason},
     engine::{
-        ALWAYS, Allocation, DAY, Demand, Occurrence, Recurrence, SearchError, Seconds, Span, Time,
+        ALWAYS, Allocation, Demand, Occurrence, Recurrence, SearchError, Span, Time,
         format_duration,
     },
     planner::{
         context::Context,
-        state::{Booking, Refusal, RetryTriggers, SKIPS_LISTED, SeriesProgress},
+        state::{BookedOccurrences, Booking, Refusal, RetryTriggers, Size},
     },
 };
-
-const ONE_WAVE: Size = Size { waves: 1, with_nodes: 1 };
-
-/// How far a series should be booked at `now`.
-fn due_through(horizon: Seconds, now: Time) -> Time {
-    let stride = horizon.clamp(1, DAY);
-    (now + horizon + stride - 1).div_euclid(stride) * stride
-}
-
-/// When [`due_through`] next moves on.
-pub fn next_extension_at(horizon: Seconds, now: Time) -> Time {
-    due_through(horizon, now) - horizon + 1
-}
-
-/// Whether `booking` is a series, and the horizon has reached ticks that it has not been offered.
-pub fn is_due_for_extension(cx: &Context<'_>, booking: &Booking) -> bool {
-    let (Some(series), Some(recurrence)) = (&booking.series, &booking.spec.recurrence) else {
-        return false;
-    };
-    cx.queues.tree().path(&booking.spec.queue_name).is_some_and(|path| {
-        series.through < due_through(cx.queues.horizon(path), cx.now).min(recurrence.end())
-    })
-}
-
-/// The outcome of trying every occurrence that was not booked yet.
-pub struct BookedOccurrences {
-    pub waves: Vec<Allocation>,
-    through: Time,
-    skipped: Vec<(Occurrence, SearchError)>,
-    /// Some were not tried, as the booking was as large as its namespace's limit allows.
-    is_at_limit: bool,
-}
-
-impl BookedOccurrences {
-    pub fn progress(&self) -> SeriesProgress {
-        let ticks = self.skipped.iter().map(|(occurrence, _)| Timestamp(occurrence.tick));
-        SeriesProgress {
-            through: self.through,
-            skipped: ticks.take(SKIPS_LISTED).collect(),
-            skipped_count: i32::try_from(self.skipped.len()).unwrap_or(i32::MAX),
-        }
-    }
-}
 
 /// `earlier` is the booking of the spec's earlier version, which `cx` must leave out. Its
 /// occurrences that have begun stay as they were booked.
@@ -89,7 +47,7 @@ pub fn book(
     };
     // What is sure to be past the limit needs no search.
     let to_book = ticks.iter().filter(|tick| **tick >= from).count();
-    let least = Size::least(demand, to_book, &scope.path, horizon, scope.nodes.is_some());
+    let least = least_size(demand, to_book, &scope.path, horizon, scope.nodes.is_some());
     if least.exceeds(allowance) {
         return Err(past_limit(cx, least));
     }
@@ -98,7 +56,9 @@ pub fn book(
         let begun = Arc::new(earlier.with_waves(kept.clone()));
         cx.trial.charge(cx.queues.charged(begun, &scope.namespace));
     }
-    let booked = book_occurrences(cx, scope, Some(demand), recurrence, kept, from, allowance);
+    // Nobody hears the answer of a search that has paused.
+    let booked = book_occurrences(cx, scope, Some(demand), recurrence, kept, from, allowance)
+        .ok_or_else(Refusal::search_limit)?;
     let size =
         Size::of(&booked.waves) + if booked.is_at_limit { ONE_WAVE } else { Size::default() };
     if size.exceeds(allowance) {
@@ -149,52 +109,6 @@ fn why_not(
         refusal.triggers.may_fit_in = None;
     }
     refusal
-}
-
-/// Tries each occurrence from `from` on that has no wave in `kept`, which `cx` must hold. With no
-/// demand, or once the size of the booking has reached `allowance`, they are skipped.
-pub fn book_occurrences(
-    cx: &mut Context<'_>,
-    scope: &Scope,
-    demand: Option<&Demand>,
-    recurrence: &Recurrence,
-    mut kept: Vec<Allocation>,
-    from: Time,
-    allowance: Size,
-) -> BookedOccurrences {
-    let mut through = due_through(scope.horizon, cx.now);
-    let origins: BTreeSet<_> = kept.iter().map(|wave| wave.origin).collect();
-    let mut size = Size::of(&kept);
-    let (mut skipped, mut is_at_limit) = (Vec::new(), false);
-    cx.trial.count_work_on(&kept);
-    let ((), mut placed) = scope.search(cx, |search| {
-        search.prefer_nodes_of(&kept);
-        for (index, occurrence) in recurrence.since(from).enumerate() {
-            // The limit is checked on admission, but a horizon can be lengthened afterwards.
-            if occurrence.tick >= through || index == 2 * limits::OCCURRENCES {
-                through = through.min(occurrence.tick);
-                break;
-            }
-            if origins.range(occurrence.tick..occurrence.next).next().is_some() {
-                continue;
-            }
-            is_at_limit |= (size + ONE_WAVE).exceeds(allowance);
-            let placed = match demand.filter(|_| !is_at_limit) {
-                Some(demand) => {
-                    search.place_next(demand, occurrence.window(demand.longest())).map(Size::of)
-                }
-                None => Err(SearchError::NoTime),
-            };
-            match placed {
-                Ok(more) => size = size + more,
-                Err(error) => skipped.push((occurrence, error)),
-            }
-        }
-    });
-    kept.append(&mut placed);
-    kept.sort();
-    kept.shrink_to_fit();
-    BookedOccurrences { waves: kept, through, skipped, is_at_limit }
 }
 
 /// The ticks within `horizon`, if the schedule keeps the limits there.

@@ -62,7 +62,7 @@ fn extended(
         cx.trial.charge(cx.queues.charged(booking.clone(), &scope.namespace));
     }
     let allowance = scope.wave_allowance(cx, Some(booking));
-    let booked = book_occurrences(cx, scope, demand.as_ref(), recurrence, kept, now, allowance);
+    let booked = book_occurrences(cx, scope, demand.as_ref(), recurrence, kept, now, allowance)?;
     let mut progress = booked.progress();
     // A horizon that was shortened takes nothing back.
     progress.through = progress.through.max(before.through);

@@ -10,13 +10,13 @@ mod refusal;
 mod reservation;
 mod retry;
 mod risk;
+mod series_search;
+mod size;
 mod spec;
 mod status;
 mod unreadable;
 
-pub(super) use booking::{
-    Booking, ChargedBooking, SKIPS_LISTED, SeriesProgress, charge_of, have_same_nodes,
-};
+pub(super) use booking::{Booking, ChargedBooking, SKIPS_LISTED, charge_of, have_same_nodes};
 pub(super) use defrag::{DefragPlan, WaveId};
 pub(super) use id::ObjectId;
 pub(super) use lifecycle::Lifecycle;
@@ -27,6 +27,10 @@ pub(super) use reservation::{
 };
 pub(super) use retry::{KnownShortfall, RetryTriggers};
 pub(super) use risk::{REVOKE_AHEAD, Risk, RiskCause, Shortages};
+pub(super) use series_search::{
+    BookedOccurrences, Rest, SearchInput, SeriesSearch, SeriesSearches,
+};
+pub(super) use size::Size;
 pub(super) use spec::PackedSpec;
 pub(super) use status::{PackedCondition, PackedStatus};
 pub(super) use unreadable::{Decoded, UnknownRoom, Unreadable};

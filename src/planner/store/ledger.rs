@@ -305,7 +305,7 @@ impl Store {
         if let Some(new) = charged {
             self.changes.extend(new.root().cloned().map(Change::StatusStored));
             // Once it is stored it can be moved to other nodes, which may help one that waits.
-            self.changes.extend(delta.taken().map(|span| Change::Taken(new, span)));
+            self.changes.extend(delta.taken().map(|span| Change::Stored(new, span)));
         }
     }
 

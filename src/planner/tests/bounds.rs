@@ -7,11 +7,11 @@ use crate::{api::Timestamp, planner::Kind};
 
 const SHARING: &str = "sharing: {window: 7d, average: 25%, peak: 75%}";
 
-fn hourly(more: &str, requests: &str) -> String {
+pub fn hourly(more: &str, requests: &str) -> String {
     format!("recurrence: {{schedule: '5 * * * *', {more}}}, {requests}")
 }
 
-fn stages(count: usize) -> String {
+pub fn stages(count: usize) -> String {
     let stage = |index| format!("{{name: s{index}, resources: {{gpu: 1}}, duration: 1m}}");
     format!(
         "requestPolicy: Ordered, requests: [{}]",

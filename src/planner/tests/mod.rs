@@ -8,6 +8,7 @@ mod edits;
 mod limits;
 mod nodes;
 mod notice;
+mod pauses;
 mod rebuild;
 mod records;
 mod release;

@@ -14,6 +14,7 @@ use crate::{
 };
 
 pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
+    restart_searches(work, &change);
     match change {
         Change::Reservation(uid) => work.unsorted.extend([uid]),
         Change::ReservationDeleted(uid) => work.forget(&uid),
@@ -25,7 +26,9 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
         }
         Change::ReservationUsage(uid) => work.waitlist.add_refresh(&uid),
         Change::UnbookedUse(node) => work.unsorted.extend(about_to_use(cx, &node).cloned()),
-        Change::Taken(charged, span) | Change::Moved(charged, span) => {
+        Change::Stored(charged, span)
+        | Change::Taken(charged, span)
+        | Change::Moved(charged, span) => {
             refresh_queues_of(work, &charged);
             if let Some(root) = charged.root() {
                 work.waitlist.note_taken(root, span);
@@ -58,6 +61,17 @@ pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
         Change::Tree(diff) => note_tree(work, cx, &diff),
         Change::NamespaceLabels(name) => work.unsorted.extend(work.waitlist.in_namespace(&name)),
         Change::FirstUsage => refresh_stored_usage(work, cx),
+    }
+}
+
+/// What a paused search has found holds only for the ledger and the capacity that it saw.
+fn restart_searches(work: &mut WorkQueue, change: &Change) {
+    match change {
+        Change::Taken(charged, _) | Change::Moved(charged, _) | Change::Freed(charged, _) => {
+            charged.queues().for_each(|queue| work.paused.restart_under(queue));
+        }
+        Change::Tree(diff) => diff.roots.keys().for_each(|root| work.paused.restart_under(root)),
+        _ => {}
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     by_root::{RootKey, WorkByRoot},
     offers::Offers,
+    paused::PausedReconciles,
     queue_statuses::QueueStatusWork,
     round_robin::RoundRobinSet,
     start_order::{EarlyStarter, EarlyStarts},
@@ -31,6 +32,7 @@ pub struct WorkQueue {
     pub(super) shortage_checks: Timers<QueueName>,
     pub queue_statuses: QueueStatusWork,
     pub offers: Offers,
+    pub paused: PausedReconciles,
     /// The last second in which figures were refreshed.
     refreshed_at: Option<Time>,
 }
@@ -39,8 +41,9 @@ pub struct WorkQueue {
 pub enum Requeue {
     /// Once its pending write is known to be stored or not.
     AfterWrite,
-    /// It keeps its place, and those behind it wait, until the moves that it waits for are stored.
-    AfterMoves,
+    /// It keeps its place, and those behind it wait: its search has paused, or others are being moved
+    /// for it.
+    InPlace,
     /// Then, and it goes on waiting for whatever it waited for.
     AfterBackoff(Time),
     On {
@@ -68,7 +71,7 @@ impl WorkQueue {
     pub fn requeue(&mut self, id: &Arc<ObjectId>, requeue: Requeue, now: Time) {
         match requeue {
             Requeue::AfterWrite => {}
-            Requeue::AfterMoves => self.unsorted.extend([id.uid.clone()]),
+            Requeue::InPlace => self.unsorted.extend([id.uid.clone()]),
             Requeue::AfterBackoff(time) => self.timers.set(&id.uid, Some(time)),
             Requeue::On { time, waiting, early_place, needs_refresh } => {
                 self.timers.set(&id.uid, time);
@@ -101,6 +104,7 @@ impl WorkQueue {
         self.by_root.remove(uid);
         self.background.remove(uid);
         self.timers.set(uid, None);
+        self.paused.take(uid);
         self.waitlist.remove(uid);
         self.early_starts.remove(uid);
     }
