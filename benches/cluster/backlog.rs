@@ -167,9 +167,12 @@ async fn bare_rate(size: usize) -> f64 {
             "status": status,
         });
         let body = update.to_string().into();
-        collection
+        let mut request = collection
             .replace_subresource("status", name_of(object), &Default::default(), body)
-            .unwrap()
+            .unwrap();
+        let only_metadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+        request.headers_mut().insert("accept", only_metadata.parse().unwrap());
+        request
     };
     let objects = cluster.list(RESERVATION).await;
     let updates: Vec<_> =

@@ -23,6 +23,10 @@ use laycan::{
 use report::{is_wanted, row};
 use serde_json::{Value, json};
 
+/// As in the operator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Set for the process that runs one size, so that its memory is its own.
 const SIZE: &str = "LAYCAN_BENCH_SIZE";
 /// Each with the share of the demand that the pool must have for a fifth to be refused.

@@ -22,6 +22,7 @@ mod request;
 mod reservation;
 mod stored;
 pub(crate) mod text;
+mod undecoded;
 mod usage_record;
 mod validate;
 mod value;
@@ -51,6 +52,8 @@ pub use reservation::{Booking, Reservation, ReservationSpec, ReservationStatus};
 // The planner's inputs, which its tests and benchmarks also make. They may change.
 #[doc(hidden)]
 pub use stored::Stored;
+pub(crate) use stored::version_of;
+pub(crate) use undecoded::UndecodedReservation;
 pub use usage_record::{AmountSeconds, UsageRecord, UsageRecordSpec, UsageRow};
 pub(crate) use validate::Validator;
 pub(crate) use value::quantities;

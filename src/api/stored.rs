@@ -42,8 +42,12 @@ pub struct UnreadableStatus<S> {
 impl<K: HasSpec + HasStatus> Stored<K> {
     /// The resourceVersion, which Kubernetes guarantees to be a number that grows.
     pub fn version(&self) -> u64 {
-        self.metadata.resource_version.as_deref().and_then(|text| text.parse().ok()).unwrap_or(0)
+        version_of(&self.metadata)
     }
+}
+
+pub(crate) fn version_of(metadata: &ObjectMeta) -> u64 {
+    metadata.resource_version.as_deref().and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
 #[derive(Deserialize)]
@@ -58,7 +62,7 @@ struct Parts {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Metadata {
+pub(super) struct Metadata {
     name: Option<String>,
     namespace: Option<String>,
     uid: Option<String>,
@@ -82,12 +86,18 @@ struct KnownKeys {
     booked_by: Option<String>,
 }
 
-fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, FieldError> {
+pub(super) fn decode<T: DeserializeOwned>(part: &str, value: &Value) -> Result<T, FieldError> {
     // Tracking the path is slow, so it waits for a failure.
     T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
         let path = format!("{part}.{}", error.path());
         FieldError::unreadable(path.trim_end_matches('.'), error.inner())
     })
+}
+
+pub(super) fn decode_status<S: DeserializeOwned + Default>(
+    status: Value,
+) -> Result<S, Box<UnreadableStatus<S>>> {
+    S::deserialize(&status).or_else(|_| decode_by_field(status))
 }
 
 /// Leaves out each field that cannot be read.
@@ -119,8 +129,17 @@ where
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Parts { metadata, spec, status } = Parts::deserialize(deserializer)?;
-        let status = K::Status::deserialize(&status).or_else(|_| decode_by_field(status));
-        let metadata = ObjectMeta {
+        Ok(Self {
+            metadata: metadata.into(),
+            spec: decode("spec", &spec),
+            status: decode_status(status),
+        })
+    }
+}
+
+impl From<Metadata> for ObjectMeta {
+    fn from(metadata: Metadata) -> Self {
+        Self {
             name: metadata.name,
             namespace: metadata.namespace,
             uid: metadata.uid,
@@ -138,9 +157,8 @@ where
                 ];
                 kept.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
             }),
-            ..ObjectMeta::default()
-        };
-        Ok(Self { metadata, spec: decode("spec", &spec), status })
+            ..Self::default()
+        }
     }
 }
 

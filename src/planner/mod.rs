@@ -449,6 +449,11 @@ impl Planner {
 
 /// Answering.
 impl Planner {
+    /// Whether it knows this version of a Reservation, or a later one.
+    pub(crate) fn has_seen(&self, uid: &Uid, version: u64) -> bool {
+        self.term.store.reservations().has_seen(uid, version)
+    }
+
     /// Whether the write that was proposed for `target` may still have to be sent.
     pub fn is_write_pending(&self, target: &ObjectVersion) -> bool {
         match target.kind {

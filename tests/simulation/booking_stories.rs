@@ -128,3 +128,31 @@ fn a_booking_with_a_broken_allocation_keeps_its_room_over_a_restart() {
         booking["allocations"][0]["repeatAfter"] = json!("1fortnight");
     });
 }
+
+#[test]
+fn a_backlog_is_answered_with_one_write_each_though_its_leader_crashes() {
+    const BACKLOG: usize = 120;
+    Story::tell(2, async |story| {
+        let submit = |index: usize| {
+            let spec = json!({"queueName": "ml", "start": at(600 + 10 * index as i64)});
+            story.apply(reservation(&format!("job-{index}"), 1, 8, "10s", spec))
+        };
+        let answers = || {
+            let world = story.world();
+            let events = world.store.log.iter().filter(|(plural, _)| plural == "reservations");
+            let objects = events.map(|(_, event)| serde_json::from_slice::<Value>(event).unwrap());
+            objects.filter(|event| event["object"]["status"]["phase"] == "Admitted").count()
+        };
+        story.run_until(5).await;
+        let keys: Vec<_> = (0..BACKLOG).map(submit).collect();
+        while answers() < BACKLOG / 3 {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        assert!(answers() < BACKLOG, "there is no backlog left to crash in");
+        story.fail_leader(ReplicaFault::Crash).await;
+        for key in keys.iter().chain([&submit(BACKLOG)]) {
+            story.wait_for_phase(key, "Admitted").await;
+        }
+        assert_eq!(answers(), BACKLOG + 1);
+    });
+}

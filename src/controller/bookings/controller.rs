@@ -18,7 +18,7 @@ use tracing::info;
 
 use super::{
     handle::PlannerHandle,
-    message::{self, Sender},
+    message::{self, Message, Sender},
     metrics::Metrics,
     owner::PlannerOwner,
     record_writer::write_records,
@@ -26,7 +26,7 @@ use super::{
     write_loop::WriteLoop,
 };
 use crate::{
-    api::{Lenient, Queue, Reservation, Stored, UsageRecord},
+    api::{Lenient, Queue, Stored, UndecodedReservation, UsageRecord},
     controller::{
         client::{Backlog, EventQueue, Watch, WatchHealth, name, run_together, uid},
         clock::Clock,
@@ -182,12 +182,12 @@ impl Context {
         let queues = Watch::new(Api::<Stored<Queue>>::all(self.client.clone()), uid)
             .with_health(&self.watch_health)
             .run(|change| planner.observe(change));
-        let reservations = Watch::new(Api::<Stored<Reservation>>::all(self.client.clone()), uid)
+        let reservations = Watch::new(Api::<UndecodedReservation>::all(self.client.clone()), uid)
             .in_batches_during(backlog)
             .with_health(&self.watch_health)
             .run(|change| {
                 self.metrics.time_decision(&change, *self.leading.borrow());
-                planner.observe(change);
+                planner.send(Message::Reservation(change.map(Box::new)));
             });
         // The calendar works without their CRD.
         let records = Watch::new(Api::<Lenient<UsageRecord>>::all(self.client.clone()), name)

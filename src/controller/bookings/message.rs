@@ -3,12 +3,16 @@
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
+    api::UndecodedReservation,
     model::CalendarRequest,
-    planner::{ApplicationLink, Counts, Input, Query, QueryError, QueryResult, RecordWrite},
+    planner::{
+        ApplicationLink, Counts, Input, Query, QueryError, QueryResult, RecordWrite, WatchEvent,
+    },
 };
 
 pub(super) enum Message {
     Input(Input),
+    Reservation(WatchEvent<Box<UndecodedReservation>>),
     Query(Query, oneshot::Sender<Result<QueryResult, QueryError>>),
     /// Dropped unanswered while the planner is not synced.
     Counts(oneshot::Sender<Counts>),

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use super::writer::Written;
 use crate::{
-    api::{Reservation, Stored},
+    api::UndecodedReservation,
     controller::client::{CallError, uid},
     model::Uid,
     planner::{Decision, WatchEvent},
@@ -65,13 +65,11 @@ impl Metrics {
         self.writes.get_or_create(&[("outcome", outcome)]).inc();
     }
 
-    pub fn time_decision(&self, change: &WatchEvent<Stored<Reservation>>, is_leader: bool) {
+    pub fn time_decision(&self, change: &WatchEvent<UndecodedReservation>, is_leader: bool) {
         let mut asked = self.asked.lock();
         match change {
             WatchEvent::Applied(reservation) => {
-                let answered =
-                    reservation.status.as_ref().ok().and_then(|status| status.observed_generation);
-                if answered != reservation.metadata.generation {
+                if !reservation.is_answered() {
                     asked.entry(uid(reservation)).or_insert_with(Instant::now);
                 } else if let Some(since) = asked.remove(&uid(reservation))
                     && is_leader

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use kube::Resource;
 use tokio::{
     select,
     sync::watch,
@@ -15,6 +16,7 @@ use super::{
     term::TermChannels,
 };
 use crate::{
+    api::{UndecodedReservation, version_of},
     controller::{
         client::uid,
         clock::{Clock, sleep_until_some},
@@ -157,17 +159,11 @@ impl PlannerOwner {
     pub fn handle(&mut self, message: Message) {
         match message {
             Message::Input(input) => {
-                let applied = match &input {
-                    Input::Reservation(WatchEvent::Applied(reservation)) => {
-                        Some(uid(&**reservation))
-                    }
-                    _ => None,
-                };
                 self.observe(input);
-                if let Some(booking) = applied.and_then(|uid| self.planner.unreadable_booking(&uid))
-                {
-                    log_unreadable(&booking);
-                }
+                self.publish_synced();
+            }
+            Message::Reservation(change) => {
+                self.observe_reservation(change);
                 self.publish_synced();
             }
             Message::Query(query, reply) => {
@@ -185,6 +181,20 @@ impl PlannerOwner {
                 let _ = reply.send(self.planner.record_writes(self.clock.now()));
             }
             Message::CalendarRequest(request) => self.term.calendar.set_request(request),
+        }
+    }
+
+    fn observe_reservation(&mut self, change: WatchEvent<Box<UndecodedReservation>>) {
+        let mut applied = None;
+        if let WatchEvent::Applied(reservation) = &change {
+            let uid = applied.insert(uid(&**reservation));
+            if self.planner.has_seen(uid, version_of(reservation.meta())) {
+                return;
+            }
+        }
+        self.observe(change.map(|reservation| reservation.decode()).into());
+        if let Some(booking) = applied.and_then(|uid| self.planner.unreadable_booking(&uid)) {
+            log_unreadable(&booking);
         }
     }
 

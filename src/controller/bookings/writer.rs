@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::{HeaderValue, header::ACCEPT};
 use kube::{
     Client, Resource,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
@@ -17,6 +18,11 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Only the version in a reply is read, and the whole object may be hundreds of kilobytes.
+const ONLY_METADATA: HeaderValue = HeaderValue::from_static(
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+);
 
 #[derive(Debug)]
 pub(super) enum Written {
@@ -124,7 +130,8 @@ fn patch(
     request.map_err(kube::Error::BuildRequest)
 }
 
-async fn store(client: &Client, request: http::Request<Vec<u8>>) -> kube::Result<Written> {
+async fn store(client: &Client, mut request: http::Request<Vec<u8>>) -> kube::Result<Written> {
+    request.headers_mut().insert(ACCEPT, ONLY_METADATA);
     let stored: Versioned = client.request(request).await?;
     let version = stored.metadata.resource_version.parse();
     let version = version.map_err(|error| kube::Error::SerdeError(de::Error::custom(error)))?;

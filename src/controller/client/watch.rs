@@ -24,7 +24,7 @@ use super::{
     watch_health::{ObjectName, ResourceHealth, WatchHealth},
 };
 use crate::{
-    api::{Lenient, Stored, Unreadable},
+    api::{Lenient, Stored, UndecodedReservation, Unreadable},
     engine::Name,
     model::{Uid, claims::object_key},
     planner::WatchEvent,
@@ -66,6 +66,14 @@ impl<K: HasSpec + HasStatus> Watchable for Stored<K>
 where
     Self: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
 {
+    type Object = Self;
+
+    fn read(self) -> Result<Self, Unreadable> {
+        Ok(self)
+    }
+}
+
+impl Watchable for UndecodedReservation {
     type Object = Self;
 
     fn read(self) -> Result<Self, Unreadable> {

@@ -37,6 +37,10 @@ pub struct Reservations {
 }
 
 impl Reservations {
+    pub fn has_seen(&self, uid: &Uid, version: u64) -> bool {
+        self.get(uid).is_some_and(|known| known.version >= version)
+    }
+
     pub fn get(&self, uid: &Uid) -> Option<&ReservationState> {
         self.by_uid.get(uid).map(Box::as_ref)
     }
@@ -98,7 +102,7 @@ impl Reservations {
     pub(super) fn update_object(&mut self, stored: &Stored<Reservation>) -> Option<Uid> {
         let id = ObjectId::of(&stored.metadata);
         let version = stored.version();
-        if self.get(&id.uid).is_some_and(|known| known.version >= version) {
+        if self.has_seen(&id.uid, version) {
             return None;
         }
         let spec = match &stored.spec {
