@@ -1,7 +1,6 @@
 //! The leader's loop: asking the planner what to write, and writing it.
 //!
-//! In a backlog it takes in replies in batches. Woken for each one, it would spend most of its CPU
-//! time on loading the processor's caches again.
+//! In a backlog it tells the planner of replies in batches, which takes less CPU than one by one.
 
 use std::time::Duration;
 

@@ -34,6 +34,7 @@ use crate::{
 /// connection leaves a leader blind, so kube's five minutes are too long. The API server itself
 /// gives a list a minute.
 const CALL_SECONDS: u32 = 60;
+
 /// In a backlog, a batch of events ends when none has come for so long.
 const END_OF_BATCH: Duration = Duration::from_millis(1);
 
@@ -133,7 +134,7 @@ impl<K: Watchable, Key: Eq + Hash + Borrow<str>> Watch<K, Key> {
         Self { resource: format!("{}/{suffix}", self.resource), ..self }
     }
 
-    /// A batch of events takes far less CPU than the same events one by one.
+    /// A batch of events takes less CPU than the same events one by one.
     pub fn in_batches_during(self, backlog: Backlog) -> Self {
         Self { backlog, ..self }
     }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::planner::{Kind, admission::try_admit};
 
-const POOL: &str = "capacity: {gpu: 1}, horizon: 40d";
+const POOL: &str = "capacity: {gpu: 1}, horizon: 90d";
 
 impl World {
     fn one_step(&mut self) -> u64 {
