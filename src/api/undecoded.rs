@@ -2,8 +2,6 @@
 //!
 //! A leader's watch mostly shows what it has just written itself, which it need not decode.
 
-use std::borrow::Cow;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::Resource;
 use serde::{Deserialize, Deserializer};
@@ -15,7 +13,8 @@ use super::{
     stored::{Metadata, UnreadableStatus, decode, decode_status},
 };
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = Reservation)]
 pub(crate) struct UndecodedReservation {
     #[serde(default, deserialize_with = "as_in_stored")]
     metadata: ObjectMeta,
@@ -57,35 +56,6 @@ impl UndecodedReservation {
         let answer =
             self.status.as_ref().and_then(|it| serde_json::from_str::<Answer>(it.get()).ok());
         answer.and_then(|it| it.observed_generation) == self.metadata.generation
-    }
-}
-
-impl Resource for UndecodedReservation {
-    type DynamicType = ();
-    type Scope = <Reservation as Resource>::Scope;
-
-    fn kind((): &()) -> Cow<'_, str> {
-        Reservation::kind(&())
-    }
-
-    fn group((): &()) -> Cow<'_, str> {
-        Reservation::group(&())
-    }
-
-    fn version((): &()) -> Cow<'_, str> {
-        Reservation::version(&())
-    }
-
-    fn plural((): &()) -> Cow<'_, str> {
-        Reservation::plural(&())
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
     }
 }
 

@@ -29,6 +29,7 @@ mod time;
 mod timeline;
 mod tree;
 mod vector;
+mod work;
 mod yarn_syntax;
 mod zone;
 
@@ -73,5 +74,6 @@ pub(crate) use {
     stacked::Stacked,
     time::{ALWAYS, NEVER, Steps, format_duration, parse_duration},
     tree::{MAX_DEPTH, QueueCapacity, QueueError},
+    work::MAX_STEPS,
     zone::zone_named,
 };

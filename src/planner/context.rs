@@ -7,12 +7,14 @@ use super::{
     store::{Reservations, Trial},
 };
 use crate::{
-    engine::{Account, Crowding, Ledger, MINUTE, NodePool, QueueName, Seconds, Time},
+    engine::{Account, Crowding, Ledger, MAX_STEPS, MINUTE, NodePool, QueueName, Seconds, Time},
     model::{Namespaces, OtherPods, Usage},
 };
 
 /// A booking takes the nodes that disturb least this long before anything is evicted for it.
 const CHOOSE_BEFORE_EVICTING: Seconds = 30;
+
+const LEAST_STEPS_TO_EXPLAIN: u64 = MAX_STEPS / 10;
 
 pub struct Context<'a> {
     pub now: Time,
@@ -37,6 +39,13 @@ impl Context<'_> {
     /// A context whose changes to the ledger are undone when it is dropped.
     pub fn nested(&mut self) -> Context<'_> {
         Context { trial: self.trial.nested(), ..*self }
+    }
+
+    /// For the searches that explain a no. Together they have the steps that are left of one search
+    /// which began at `steps_before`, and always some.
+    pub fn for_explaining(&mut self, steps_before: u64) -> Context<'_> {
+        let most = (steps_before + MAX_STEPS).max(self.trial.steps() + LEAST_STEPS_TO_EXPLAIN);
+        Context { trial: self.trial.nested().stopping_at(most), ..*self }
     }
 
     /// As if `charged` were not booked.

@@ -56,6 +56,22 @@ fn booked(name: &str, gpus: u32, mut spec: Value) -> Value {
     object
 }
 
+/// As [`booked`], with a second request for one pod on `n2`.
+fn on_both_nodes(gpus: u32, second_gpus: u32, seconds: Time) -> Value {
+    let mut job = booked("job", gpus, json!({"queueName": "rack"}));
+    let resources = json!({GPU: second_gpus.to_string()});
+    let request =
+        json!({"name": "b", "count": 1, "resources": resources, "duration": format!("{seconds}s")});
+    job["spec"]["requests"].as_array_mut().unwrap().push(request);
+    job["spec"]["requestPolicy"] = json!("Together");
+    job["status"]["booking"]["spec"] = job["spec"].clone();
+    let allocations = job["status"]["booking"]["allocations"].as_array_mut().unwrap();
+    let on_n2 =
+        json!({"request": "b", "end": at(180 + seconds), "nodes": [{"name": "n2", "count": 1}]});
+    allocations.push(patched(&allocations[0], on_n2));
+    job
+}
+
 fn patched(object: &Value, patch: Value) -> Value {
     let mut object = object.clone();
     json_patch::merge(&mut object, &patch);
@@ -295,4 +311,45 @@ fn a_pod_that_is_made_in_lent_room_may_wait_for_the_lead_time() {
         &[(0, &job), (200, &worker), (202, &late), (240, &bound(&worker))],
         "promise 4: pod red/worker is not bound on time",
     );
+}
+
+#[test]
+fn a_pod_may_wait_for_a_place_that_a_fellow_of_another_size_has() {
+    let job = on_both_nodes(3, 2, 100);
+    let sized = |name: &str, gpus: &str| {
+        let pod = pod("red", name, (RESERVATION_LABEL, "job"), json!({GPU: gpus}));
+        patched(&pod, json!({"metadata": {"uid": name, "creationTimestamp": at(0)}}))
+    };
+    let (worker, fellow, late) =
+        (sized("worker", "3"), sized("fellow", "2"), at_risk(&job, "PodsLate"));
+    let with_fellow_on = |node: &str, status: &Value| {
+        let running = patched(&bound(&fellow), json!({"spec": {"nodeName": node}}));
+        let revisions = [(0, &job), (0, &worker), (0, &fellow), (180, &running), (182, status)];
+        verdict(&revisions, 200).err().unwrap_or_default()
+    };
+    assert_eq!(with_fellow_on("n1", &late), "");
+    assert!(with_fellow_on("n1", &job).contains("worker is not bound on time"));
+    assert!(with_fellow_on("n2", &late).contains("worker is not bound on time"));
+}
+
+#[test]
+fn a_pod_whose_own_wave_is_ending_may_be_evicted_though_a_later_wave_has_room_elsewhere() {
+    let job = on_both_nodes(4, 4, 200);
+    let worker = gated((RESERVATION_LABEL, "job"));
+    let evicted_from = |node: &str| {
+        let running = patched(&bound(&worker), json!({"spec": {"nodeName": node}}));
+        let evicted = patched(&running, json!({"metadata": {"deletionTimestamp": at(280)}}));
+        let revisions = [(0, &job), (0, &worker), (180, &running), (260, &evicted)];
+        verdict(&revisions, 260).err().unwrap_or_default()
+    };
+    assert_eq!(evicted_from("n1"), "");
+    assert!(evicted_from("n2").contains("was evicted inside its booking"));
+}
+
+#[test]
+fn free_room_need_not_be_lent_while_a_booking_has_stuck_pods() {
+    let job = booked("job", 4, json!({"queueName": "rack"}));
+    let (stuck, borrower) = (at_risk(&job, "StuckPods"), gated((QUEUE_LABEL, "rack")));
+    assert_kept(&[(0, &stuck), (0, &borrower)]);
+    assert_broken(&[(0, &job), (0, &borrower)], "promise 4: free room is not lent");
 }

@@ -18,13 +18,14 @@ const DOMAINS_TRIED: usize = 8;
 
 /// Names nodes for every pod of `waves`, beside `loads`, which is left as it was. A wave keeps the
 /// nodes that it comes with; the rest go where `preferred` says, if nowhere is better. Fails with a
-/// wave that found too few.
+/// wave that found too few, or was next when `steps` had passed `max_steps`.
 pub fn assign_all(
     pool: &NodePool,
     loads: &mut NodeLoads,
     mut waves: Vec<Allocation>,
     preferred: &BTreeMap<Name, PodsPerNode>,
     steps: &mut u64,
+    max_steps: u64,
 ) -> Result<Vec<Allocation>, Allocation> {
     let size = |wave: &Allocation| {
         let (resource, each) = leading(&wave.pod);
@@ -33,12 +34,13 @@ pub fn assign_all(
     };
     waves.sort_by_key(|wave| Reverse(size(wave)));
     if pool.colocation.is_none() {
-        return assign_in_some_order(pool, loads, waves, preferred, steps);
+        return assign_in_some_order(pool, loads, waves, preferred, steps, max_steps);
     }
     let pool = &pool.beside(&waves);
     let mut domains = rank_domains(pool, loads, &waves, preferred, steps).into_iter();
-    let mut assign =
-        |pool: &NodePool| assign_in_some_order(pool, loads, waves.clone(), preferred, steps);
+    let mut assign = |pool: &NodePool| {
+        assign_in_some_order(pool, loads, waves.clone(), preferred, steps, max_steps)
+    };
     let Some(best) = domains.next() else { return assign(pool) };
     assign(&pool.within(best)).or_else(|stuck| {
         let mut others = domains.take(DOMAINS_TRIED - 1);
@@ -121,13 +123,14 @@ fn assign_in_some_order(
     mut waves: Vec<Allocation>,
     preferred: &BTreeMap<Name, PodsPerNode>,
     steps: &mut u64,
+    max_steps: u64,
 ) -> Result<Vec<Allocation>, Allocation> {
     if let Some(assigned) = as_preferred(pool, loads, &waves, preferred, steps) {
         return Ok(assigned);
     }
     let mut stuck = None;
     for _ in 0..waves.len() {
-        let mut assigned = assign_in_order(pool, loads, &waves, preferred, steps);
+        let mut assigned = assign_in_order(pool, loads, &waves, preferred, steps, max_steps);
         if assigned.last().is_none_or(Allocation::has_all_nodes) {
             return Ok(assigned);
         }
@@ -182,9 +185,14 @@ fn assign_in_order(
     waves: &[Allocation],
     preferred: &BTreeMap<Name, PodsPerNode>,
     steps: &mut u64,
+    max_steps: u64,
 ) -> Vec<Allocation> {
     let (mut assigned, mut charged) = (Vec::<Allocation>::new(), Vec::new());
     for (index, wave) in waves.iter().enumerate() {
+        if *steps > max_steps {
+            assigned.push(wave.with_nodes([]));
+            break;
+        }
         let preferred = preferred.get(&wave.request).cloned().unwrap_or_default();
         let wave = assign_nodes(pool, loads, wave, &preferred, steps);
         let is_whole = wave.has_all_nodes();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{NodeLoads, NodePool, choice::assign_all};
-use crate::engine::{Allocation, Name, PodsPerNode};
+use crate::engine::{Allocation, MAX_STEPS, Name, PodsPerNode};
 
 /// What is wrong with where some pods are. They are ordered by their fields, the least first.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +37,8 @@ pub fn improve(
     let preferred: BTreeMap<Name, PodsPerNode> =
         waves.iter().map(|wave| (wave.request.clone(), wave.nodes.clone())).collect();
     let unassigned = waves.iter().map(|wave| wave.with_nodes([])).collect();
-    match assign_all(pool, loads, unassigned, &preferred, steps) {
+    let max_steps = *steps + MAX_STEPS;
+    match assign_all(pool, loads, unassigned, &preferred, steps, max_steps) {
         Ok(moved) if drawbacks(pool, loads, &moved) < before => Improvement::Found(moved),
         _ => Improvement::NotFound,
     }

@@ -45,7 +45,8 @@ impl NextFree {
             let (wanted, mut too_late) = (wave.count as usize, NEVER);
             *steps += pool.nodes.len() as u64 / 16;
             let busy = loads.busy_bits(&needs, 0, start);
-            for (node, known) in pool.nodes.iter().zip(known) {
+            for node in pool.candidates(&wave.request) {
+                let known = &mut known[node.index];
                 if *known <= start {
                     *known = busy.next_free(node.row, length);
                 }
@@ -60,6 +61,7 @@ impl NextFree {
                     next = *known;
                 }
                 if next <= start {
+                    *steps += 4;
                     slots = loads.free_slots(node, &needs, wave.span);
                     missing = missing.saturating_sub(slots);
                     if missing == 0 && waves.len() == 1 && pool.colocation.is_none() {

@@ -95,7 +95,7 @@ fn place_most_gangs(
     mut most: u32,
 ) -> u32 {
     // As a rule, as many fit as last did, or else all.
-    let (all, last) = (most, placer.gangs_at_once.get(&pod_set.name).copied());
+    let (all, last) = (most, placer.progress.gangs_at_once.get(&pod_set.name).copied());
     let mut guesses = last.into_iter().flat_map(|last| [last, last + 1]).chain([all]);
     while least < most {
         let guess = guesses.find(|guess| least < *guess && *guess <= most);
@@ -107,7 +107,7 @@ fn place_most_gangs(
         }
     }
     if least < all {
-        placer.gangs_at_once.insert(pod_set.name.clone(), least);
+        placer.progress.gangs_at_once.insert(pod_set.name.clone(), least);
     }
     placer.place_at(&[pod_set.wave(0, least)], start);
     least
@@ -165,7 +165,7 @@ fn independent(
         let listed: Vec<_> = pod_sets.iter().collect();
         for mut order in [listed.clone(), listed.into_iter().rev().collect()] {
             for _ in 0..2 * pod_sets.len() {
-                let mark = placer.placed.len();
+                let mark = placer.progress.placed.len();
                 let unplaced =
                     |pod_set: &&PodSet| waves(placer, pod_set, window, preference).is_none();
                 let Some(stuck) = order.iter().position(unplaced) else {
@@ -197,7 +197,7 @@ fn together(
                 placer.attempt(|placer| shared_start(placer, order, Window { from, ..window }))
             })
         };
-        let mark = placer.placed.len();
+        let mark = placer.progress.placed.len();
         let from = match preference {
             Earliest => window.from,
             Latest => {
@@ -219,7 +219,7 @@ fn shared_start(placer: &mut Placer<'_>, pod_sets: &[PodSet], window: Window) ->
     let mut first: Vec<_> = pod_sets.iter().map(|pod_set| pod_set.wave(0, 1)).collect();
     let start = placer.slide(&first, window, Earliest)?;
     // Each first wave grows in turn, beside one gang of each that is still to grow.
-    let mark = placer.placed.len();
+    let mark = placer.progress.placed.len();
     for (index, pod_set) in pod_sets.iter().enumerate() {
         placer.undo_to(mark);
         first.remove(index);
@@ -263,9 +263,9 @@ fn unbroken(
     direction: Preference,
 ) -> Option<()> {
     for _ in 0..MAX_RESTARTS {
-        let mark = placer.placed.len();
+        let mark = placer.progress.placed.len();
         ordered(placer, pod_sets, window, direction)?;
-        let gaps = gaps(&placer.placed[mark..]);
+        let gaps = gaps(&placer.progress.placed[mark..]);
         let (Some(first), Some(last)) = (gaps.first(), gaps.last()) else {
             return Some(());
         };
@@ -294,7 +294,7 @@ fn in_waves_or_whole(
     if pod_sets.iter().all(|pod_set| pod_set.gangs == 1) {
         return rigid(placer, whole, window, preference);
     }
-    let mark = placer.placed.len();
+    let mark = placer.progress.placed.len();
     let waved = placer.attempt(in_waves).map(|()| placer.undo_to(mark));
     let whole = rigid(placer, whole, window, preference);
     let whole = whole.map(|()| placer.undo_to(mark));
@@ -304,7 +304,7 @@ fn in_waves_or_whole(
             Latest => -span.start,
         })
     })?;
-    placer.placed.extend(best);
+    placer.progress.placed.extend(best);
     Some(())
 }
 

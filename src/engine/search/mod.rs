@@ -5,6 +5,7 @@
 
 mod arrange;
 mod placer;
+mod progress;
 mod resume;
 #[cfg(test)]
 mod tests;
@@ -12,8 +13,9 @@ mod tests;
 use std::collections::BTreeSet;
 
 pub use arrange::MAX_WAVES;
-pub use placer::PausedSearch;
+
 use placer::Placer;
+pub use progress::PausedSearch;
 use resume::EndedWaves;
 
 use super::{
@@ -44,6 +46,11 @@ impl<'a> Search<'a> {
         self.0.pool = Some(pool);
     }
 
+    /// Lets it take no more than so many steps, if that is fewer than it has.
+    pub(crate) fn limit_steps(&mut self, most: u64) {
+        self.0.limit_steps(most);
+    }
+
     /// Makes each request go to the nodes that it has in `waves`, where there is room.
     pub fn prefer_nodes_of(&mut self, waves: &[Allocation]) {
         self.0.prefer_nodes_of(waves);
@@ -67,9 +74,9 @@ impl<'a> Search<'a> {
         window: Window,
     ) -> Result<&[Allocation], SearchError> {
         self.0.advance_to(window.from);
-        let mark = self.0.placed.len();
+        let mark = self.0.progress.placed.len();
         self.place(demand, window)?;
-        Ok(&self.0.placed[mark..])
+        Ok(&self.0.progress.placed[mark..])
     }
 
     /// Gives up all that was placed, for another search to go on from. `None` if it is out of steps.
@@ -116,7 +123,7 @@ impl<'a> Search<'a> {
 
     /// Takes `allocations` as they are, without checking that they fit.
     pub fn keep(&mut self, allocations: impl IntoIterator<Item = Allocation>) {
-        self.0.placed.extend(allocations);
+        self.0.progress.placed.extend(allocations);
     }
 
     /// How much work it has done so far.
@@ -149,7 +156,7 @@ impl<'a> Search<'a> {
     ) -> Result<(), SearchError> {
         let placer = &mut self.0;
         placer.first_shortfall = None;
-        placer.occurrence_from = placer.placed.len();
+        placer.occurrence_from = placer.progress.placed.len();
         if placer.attempt(place).is_some() {
             return Ok(());
         }

@@ -4,19 +4,18 @@
 //! the next and skips no start that fits. The latest start is found by bisecting over that. Later parts see
 //! what has been placed: its sums are kept here, and its nodes are charged to the ledger until drop.
 
-use std::{collections::BTreeMap, mem::take};
+use std::{borrow::Cow, collections::BTreeMap, mem::take};
 
+use super::progress::{PausedSearch, Progress};
 use crate::engine::{
-    Account, Allocation, Ledger, Limit, NEVER, Name, NodePool, PodsPerNode, Preference, QueuePath,
+    Account, Allocation, Ledger, Limit, MAX_STEPS, NEVER, Name, NodePool, Preference, QueuePath,
     Seconds, Share, Shortfall, Span, Time, Window, extent, on_nodes,
     packing::{NextFree, STEPS_PER_NODE_CHARGED, assign_all, first_clash, leading},
     policy::{NoOvercommit, OverTime, Placed, SharingPolicy, Slice, WithinBudget, narrow, slices},
     resources::POD_SLOTS,
 };
 
-/// A step is about one walk down one timeline. This many take a fraction of a second.
-const MAX_STEPS: u64 = 1_000_000;
-/// On top of that, as a long series needs more. No one occurrence has more than [`MAX_STEPS`].
+/// On top of [`MAX_STEPS`], as a long series needs more. No one occurrence has more than that.
 const STEPS_PER_OCCURRENCE: u64 = 1000;
 /// A policy answers [`NEVER`] for what cannot fit, so a start this late stands for none.
 const LAST_START: Time = NEVER / 2;
@@ -29,42 +28,23 @@ pub(super) struct Placer<'a> {
     pub now: Time,
     steps: u64,
     max_steps: u64,
-    pub placed: Vec<Allocation>,
-    /// What has been placed and is over before anything that is still to be.
-    behind: Vec<Allocation>,
-    in_sum: Placed,
+    pub progress: Progress,
     /// See [`WithinBudget::granted`].
     granted: Placed,
     /// Where in `placed` the demand that is being placed begins. All its parts go in one domain.
     pub occurrence_from: usize,
-    /// How many of `placed` are in `in_sum`, and how many on their nodes in the ledger. Those that
-    /// nothing later overlaps never need to be.
-    charged_in_sum: usize,
+    /// How many of `placed` are on their nodes in the ledger. Those that nothing later overlaps never
+    /// need to be.
     charged_on_nodes: usize,
     /// What stood in the way of the first start that was tried.
     pub first_shortfall: Option<Shortfall>,
     pub pool: Option<&'a NodePool>,
-    /// For each request, the nodes to try first.
-    preferred: BTreeMap<Name, PodsPerNode>,
     /// The waves that were last given nodes: without those, and with them.
     last_assigned: Option<(Vec<Allocation>, Vec<Allocation>)>,
     /// In this slide, the first start at which the sums fitted and the nodes did not.
     fragmented: Option<Shortfall>,
     /// Something was placed that found no nodes, so the attempt that it is part of fails.
     placement_failed: bool,
-    /// For each request, how many of its gangs last fitted at once, where not all did.
-    pub gangs_at_once: BTreeMap<Name, u32>,
-}
-
-/// All that a search knows between two occurrences of a series.
-pub struct PausedSearch {
-    steps_left: u64,
-    placed: Vec<Allocation>,
-    behind: Vec<Allocation>,
-    in_sum: Placed,
-    charged_in_sum: usize,
-    preferred: BTreeMap<Name, PodsPerNode>,
-    gangs_at_once: BTreeMap<Name, u32>,
 }
 
 impl<'a> Placer<'a> {
@@ -78,20 +58,17 @@ impl<'a> Placer<'a> {
             now,
             steps: 0,
             max_steps: MAX_STEPS,
-            placed: Vec::new(),
-            behind: Vec::new(),
-            in_sum: nothing_placed(path),
+            progress: Progress { in_sum: nothing_placed(path), ..Progress::default() },
             granted: Placed::new(false, true),
             occurrence_from: 0,
-            charged_in_sum: 0,
+
             charged_on_nodes: 0,
             first_shortfall: None,
             pool: None,
-            preferred: BTreeMap::new(),
+
             last_assigned: None,
             fragmented: None,
             placement_failed: false,
-            gangs_at_once: BTreeMap::new(),
         }
     }
 
@@ -99,8 +76,8 @@ impl<'a> Placer<'a> {
         let assigned = waves.iter().filter(|wave| !wave.nodes.is_empty());
         let last: BTreeMap<_, _> = assigned.map(|wave| (&wave.request, &wave.nodes)).collect();
         for (request, nodes) in last {
-            if self.preferred.get(request) != Some(nodes) {
-                self.preferred.insert(request.clone(), nodes.clone());
+            if self.progress.preferred.get(request) != Some(nodes) {
+                self.progress.preferred.insert(request.clone(), nodes.clone());
             }
         }
     }
@@ -109,6 +86,10 @@ impl<'a> Placer<'a> {
         for wave in waves.iter().filter(|wave| wave.span.end > self.now) {
             self.granted.add(wave, 1, &mut self.steps);
         }
+    }
+
+    pub fn limit_steps(&mut self, most: u64) {
+        self.max_steps = self.max_steps.min(most);
     }
 
     pub const fn is_out_of_steps(&self) -> bool {
@@ -122,8 +103,8 @@ impl<'a> Placer<'a> {
     /// All that was placed, which is no longer charged.
     pub fn finish(mut self) -> Vec<Allocation> {
         self.release_nodes_from(0);
-        let mut all = take(&mut self.behind);
-        all.append(&mut self.placed);
+        let mut all = take(&mut self.progress.behind);
+        all.append(&mut self.progress.placed);
         all
     }
 
@@ -132,21 +113,14 @@ impl<'a> Placer<'a> {
         self.release_nodes_from(0);
         PausedSearch {
             steps_left: self.max_steps.saturating_sub(self.steps),
-            placed: take(&mut self.placed),
-            behind: take(&mut self.behind),
-            in_sum: take(&mut self.in_sum),
-            charged_in_sum: take(&mut self.charged_in_sum),
-            preferred: take(&mut self.preferred),
-            gangs_at_once: take(&mut self.gangs_at_once),
+            progress: take(&mut self.progress),
         }
     }
 
     /// This one must have placed nothing.
     pub fn go_on_from(&mut self, paused: PausedSearch) {
         self.max_steps = self.steps + paused.steps_left;
-        (self.placed, self.behind) = (paused.placed, paused.behind);
-        (self.in_sum, self.charged_in_sum) = (paused.in_sum, paused.charged_in_sum);
-        (self.preferred, self.gangs_at_once) = (paused.preferred, paused.gangs_at_once);
+        self.progress = paused.progress;
     }
 
     /// Nothing that begins before `time` will be placed any more.
@@ -154,22 +128,22 @@ impl<'a> Placer<'a> {
         if !self.is_out_of_steps() {
             self.max_steps = (self.max_steps + STEPS_PER_OCCURRENCE).min(self.steps + MAX_STEPS);
         }
-        if self.placed.iter().any(|wave| wave.span.end > time) {
+        if self.progress.placed.iter().any(|wave| wave.span.end > time) {
             return;
         }
         self.release_nodes_from(0);
-        if self.in_sum.looks_back() {
+        if self.progress.in_sum.looks_back() {
             self.charge_in_sum(time);
-        } else if self.charged_in_sum > 0 {
-            self.in_sum = nothing_placed(self.path);
+        } else if self.progress.charged_in_sum > 0 {
+            self.progress.in_sum = nothing_placed(self.path);
         }
-        self.charged_in_sum = 0;
-        self.behind.append(&mut self.placed);
+        self.progress.charged_in_sum = 0;
+        self.progress.behind.append(&mut self.progress.placed);
     }
 
     /// Takes back whatever `place` placed, if it fails.
     pub fn attempt<T>(&mut self, place: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let (mark, failed_before) = (self.placed.len(), take(&mut self.placement_failed));
+        let (mark, failed_before) = (self.progress.placed.len(), take(&mut self.placement_failed));
         let outcome = place(self);
         let failed = std::mem::replace(&mut self.placement_failed, failed_before);
         if failed || outcome.is_none() {
@@ -182,36 +156,38 @@ impl<'a> Placer<'a> {
     /// Takes back, and gives, all but the first `mark` of what was placed.
     pub fn undo_to(&mut self, mark: usize) -> Vec<Allocation> {
         self.release_nodes_from(mark);
-        for wave in self.placed.get(mark..self.charged_in_sum).unwrap_or_default() {
-            self.in_sum.add(wave, -1, &mut self.steps);
+        for wave in self.progress.placed.get(mark..self.progress.charged_in_sum).unwrap_or_default()
+        {
+            self.progress.in_sum.add(wave, -1, &mut self.steps);
         }
-        self.charged_in_sum = self.charged_in_sum.min(mark);
-        self.placed.split_off(mark)
+        self.progress.charged_in_sum = self.progress.charged_in_sum.min(mark);
+        self.progress.placed.split_off(mark)
     }
 
     /// Makes the policies see all that has been placed, if any of it matters from `time` on.
     fn charge_in_sum(&mut self, time: Time) {
-        let waves = &self.placed[self.charged_in_sum..];
-        if self.in_sum.looks_back() || waves.iter().rev().any(|wave| wave.span.end > time) {
-            waves.iter().for_each(|wave| self.in_sum.add(wave, 1, &mut self.steps));
-            self.charged_in_sum = self.placed.len();
+        let waves = &self.progress.placed[self.progress.charged_in_sum..];
+        if self.progress.in_sum.looks_back() || waves.iter().rev().any(|wave| wave.span.end > time)
+        {
+            waves.iter().for_each(|wave| self.progress.in_sum.add(wave, 1, &mut self.steps));
+            self.progress.charged_in_sum = self.progress.placed.len();
         }
     }
 
     /// The same for the nodes.
     fn charge_nodes(&mut self, time: Time) {
-        let waves = &self.placed[self.charged_on_nodes..];
+        let waves = &self.progress.placed[self.charged_on_nodes..];
         if waves.iter().rev().any(|wave| wave.span.end > time) {
             self.steps +=
                 STEPS_PER_NODE_CHARGED * waves.iter().map(|it| it.nodes.len() as u64).sum::<u64>();
             self.ledger.charge(on_nodes(waves));
-            (self.charged_on_nodes, self.last_assigned) = (self.placed.len(), None);
+            (self.charged_on_nodes, self.last_assigned) = (self.progress.placed.len(), None);
         }
     }
 
     fn release_nodes_from(&mut self, mark: usize) {
         if mark < self.charged_on_nodes {
-            self.ledger.release(on_nodes(&self.placed[mark..self.charged_on_nodes]));
+            self.ledger.release(on_nodes(&self.progress.placed[mark..self.charged_on_nodes]));
             self.charged_on_nodes = mark;
         }
     }
@@ -230,7 +206,7 @@ impl<'a> Placer<'a> {
         });
         // The next occurrence of a series then goes to the same nodes, which keeps its status small.
         self.prefer_nodes_of(&waves);
-        self.placed.extend(waves);
+        self.progress.placed.extend(waves);
     }
 
     /// `waves`, with nodes if they need them. Fails with one that found too few.
@@ -243,20 +219,27 @@ impl<'a> Placer<'a> {
         {
             return Ok(assigned.clone());
         }
-        let earlier = self.placed.get(self.occurrence_from..).unwrap_or_default();
-        let narrowed = pool.colocation.is_some().then(|| {
-            self.steps += earlier.iter().map(Allocation::size).sum::<usize>() as u64 / 2;
-            pool.beside(earlier)
-        });
+        let pool = self.beside_placed(pool);
         let assigned = assign_all(
-            narrowed.as_ref().unwrap_or(pool),
+            &pool,
             &mut self.ledger.nodes,
             waves.clone(),
-            &self.preferred,
+            &self.progress.preferred,
             &mut self.steps,
+            self.max_steps,
         )?;
         self.last_assigned = Some((waves, assigned.clone()));
         Ok(assigned)
+    }
+
+    /// `pool`, narrowed to the domain that the parts placed so far of this demand are in.
+    fn beside_placed(&mut self, pool: &'a NodePool) -> Cow<'a, NodePool> {
+        if pool.colocation.is_none() {
+            return Cow::Borrowed(pool);
+        }
+        let earlier = self.progress.placed.get(self.occurrence_from..).unwrap_or_default();
+        self.steps += earlier.iter().map(Allocation::size).sum::<usize>() as u64 / 2;
+        Cow::Owned(pool.beside(earlier))
     }
 
     /// 0 if the nodes hold `shape` at `start`, or else how far it must at least be delayed. With no
@@ -276,7 +259,8 @@ impl<'a> Placer<'a> {
             return 0;
         }
         let Some(next_free) = next_free else { return 1 };
-        let delays = next_free.delays(pool, &mut self.ledger.nodes, &waves, &mut self.steps);
+        let pool = self.beside_placed(pool);
+        let delays = next_free.delays(&pool, &mut self.ledger.nodes, &waves, &mut self.steps);
         if delays.each_alone > 0 {
             delays.each_alone
         } else if !was_tried && self.fits_on_nodes(&waves) {
@@ -288,7 +272,7 @@ impl<'a> Placer<'a> {
 
     /// Where no nodes are named, their pod slots count in sum.
     fn delay_for_pod_slots(&mut self, shape: &[Allocation], start: Time) -> Seconds {
-        let slots = self.path.root().pod_slots.as_deref().zip(self.in_sum.pod_slots());
+        let slots = self.path.root().pod_slots.as_deref().zip(self.progress.in_sum.pod_slots());
         let Some((queue, placed)) = slots else { return 0 };
         let mut waves = self.moved_to(shape, start);
         for wave in &mut waves {
@@ -426,7 +410,7 @@ impl<'a> Placer<'a> {
         let (ledger, mut tenants) = (&*self.ledger, self.tenants.iter());
         for queue in self.path.queues() {
             let load = ledger.load(&Account::Queue(queue.name.clone()));
-            let placed = self.in_sum.load();
+            let placed = self.progress.in_sum.load();
             policies.push(Box::new(NoOvercommit { queue, load, placed, portion: Share::HUNDRED }));
             if let Some(sharing) = queue.sharing
                 && let Some(tenant) = tenants.next()
@@ -436,11 +420,11 @@ impl<'a> Placer<'a> {
                     sharing,
                     ledger,
                     tenant,
-                    placed: &self.in_sum,
+                    placed: &self.progress.in_sum,
                 }));
             }
             if let Some(budget) = &queue.budget {
-                let (placed, granted, now) = (&self.in_sum, &self.granted, self.now);
+                let (placed, granted, now) = (&self.progress.in_sum, &self.granted, self.now);
                 policies.push(Box::new(WithinBudget {
                     queue: &queue.name,
                     budget,

@@ -29,7 +29,10 @@ pub(super) fn resume(
     ended: EndedWaves,
 ) -> Option<()> {
     let now = placer.now;
-    placer.placed.extend(old.iter().filter_map(|part| part.within(Span::new(ALWAYS.start, now))));
+    placer
+        .progress
+        .placed
+        .extend(old.iter().filter_map(|part| part.within(Span::new(ALWAYS.start, now))));
 
     let (mut running, mut unfinished, mut fresh) = (Vec::new(), Vec::new(), Vec::new());
     for pod_set in &demand.pod_sets {
@@ -69,7 +72,7 @@ pub(super) fn resume(
         return Some(());
     }
     let began = old.iter().map(|part| part.origin).min().unwrap_or(now);
-    let reached = extent(&placer.placed).map_or(now, |span| span.end.max(now));
+    let reached = extent(&placer.progress.placed).map_or(now, |span| span.end.max(now));
     let window = match demand.arrangement {
         Arrangement::Together | Arrangement::Any => Window::pinned(began, until),
         Arrangement::Independent => Window::free(now, until),

@@ -83,6 +83,18 @@ fn adding_many_at_once_is_as_adding_each() {
 }
 
 #[test]
+fn a_range_is_close_to_the_levels_within_its_span() {
+    let mut rising = Timeline::default();
+    (0..8192).for_each(|time| rising.add(Span::new(time, 8192), 1));
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..500 {
+        let (start, length) = (rng.i64(0..3000), rng.i64(1..1000));
+        let (low, high) = rising.range(Span::new(start, start + length));
+        assert!(high - low < 5 * i128::from(length), "{low} to {high} for {length} from {start}");
+    }
+}
+
+#[test]
 fn stays_balanced_when_filled_in_order() {
     let mut timeline = Timeline::default();
     for n in 0..4096 {

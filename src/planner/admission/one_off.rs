@@ -6,8 +6,8 @@ use super::scope::Scope;
 use crate::{
     api::{Phase, Timestamp, reason::RefusalReason},
     engine::{
-        Allocation, Arrangement, Demand, NEVER, PodSet, Preference, Search, SearchError, Shortfall,
-        Span, Time, Window,
+        Allocation, Arrangement, Demand, HOUR, NEVER, PodSet, Preference, Search, SearchError,
+        Shortfall, Span, Time, Window,
     },
     planner::{
         context::Context,
@@ -28,11 +28,13 @@ pub fn book(
         earlier.is_some_and(|earlier| earlier.waves.iter().all(|wave| wave.span.end <= cx.now));
     let horizon_end = cx.now + scope.horizon;
     let request = OneOff { scope, demand, window, earlier, has_begun, is_over, horizon_end };
+    let steps_before = cx.trial.steps();
     let error = match scope.search(cx, |search| request.place(search, horizon_end)) {
         (Ok(()), waves) => return Ok(waves),
         (Err(error), _) => error,
     };
     // The rest only explains. It looks past the horizon, where there is no latest start.
+    let cx = &mut cx.for_explaining(steps_before);
     let demand = &Demand { preference: Preference::Earliest, ..demand.clone() };
     let request = OneOff { demand, ..request };
     let mut refusal = request.why_not(cx, &error);
@@ -74,11 +76,12 @@ impl OneOff<'_> {
 
     /// Asking an empty queue tells a request that is too large from one that others are in the way of.
     fn why_not(&self, cx: &mut Context<'_>, error: &SearchError) -> Refusal {
+        if *error == SearchError::OutOfSteps {
+            return Refusal::search_limit();
+        }
         let alone = self.scope.span_in_empty_queue(cx, |search| self.place(search, Time::MAX));
         match (error, alone) {
-            (SearchError::OutOfSteps, _) | (_, Err(SearchError::OutOfSteps)) => {
-                Refusal::search_limit()
-            }
+            (_, Err(SearchError::OutOfSteps)) => Refusal::search_limit(),
             (_, Err(SearchError::Short(short))) => {
                 let mut refusal = self
                     .scope
@@ -163,9 +166,11 @@ impl OneOff<'_> {
     fn add_when(&self, cx: &mut Context<'_>, refusal: &mut Refusal) {
         let may_fit = refusal.reason.phase() == Phase::Waitlisted;
         if may_fit && self.window.until > self.horizon_end {
-            let past_horizon = self.scope.span_of(cx, |search| self.place(search, Time::MAX));
-            if let Ok(Some(span)) = past_horizon {
-                refusal.retry_by((span.end - self.scope.horizon).max(cx.now + 1));
+            match self.scope.span_of(cx, |search| self.place(search, Time::MAX)) {
+                Ok(Some(span)) => refusal.retry_by((span.end - self.scope.horizon).max(cx.now + 1)),
+                // It may fit once the horizon has moved on, and nothing else would say so.
+                Err(SearchError::OutOfSteps) => refusal.retry_by(cx.now + HOUR),
+                _ => {}
             }
         }
         if self.has_begun {

@@ -51,6 +51,7 @@ pub fn book(
     if least.exceeds(allowance) {
         return Err(past_limit(cx, least));
     }
+    let steps_before = cx.trial.steps();
     let cx = &mut cx.nested();
     if let Some(earlier) = earlier {
         let begun = Arc::new(earlier.with_waves(kept.clone()));
@@ -75,7 +76,7 @@ pub fn book(
     if skip_conflicts && conflicts.len() < ticks.len() {
         return Ok(booked);
     }
-    let mut refusal = why_not(cx, scope, demand, first, error);
+    let mut refusal = why_not(&mut cx.for_explaining(steps_before), scope, demand, first, error);
     if let Some(tick) = ticks.iter().find(|tick| **tick > last.tick) {
         refusal.fits_from(*tick);
     }

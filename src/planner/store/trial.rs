@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::{
     engine::{
-        Allocation, Effort, Improvement, Ledger, Move, Name, NodeName, NodePool, Occupant,
-        PodsPerNode, QueuePath, Search, Span, Time, assign_all, assign_nodes, improve, make_room,
-        on_nodes,
+        Allocation, Effort, Improvement, Ledger, MAX_STEPS, Move, Name, NodeName, NodePool,
+        Occupant, PodsPerNode, QueuePath, Search, Span, Time, assign_all, assign_nodes, improve,
+        make_room, on_nodes,
     },
     planner::state::{ChargedBooking, WaveId, charge_of},
 };
@@ -18,6 +18,8 @@ pub struct Trial<'a> {
     ledger: &'a mut Ledger,
     /// Counts the work of searches, so that the planner knows when to return to its caller.
     steps: &'a mut u64,
+    /// No search goes on once `steps` has passed this.
+    max_steps: u64,
     released: Vec<ChargedBooking>,
     charged: Vec<ChargedBooking>,
     charged_to_nodes: Vec<Allocation>,
@@ -29,6 +31,7 @@ impl<'a> Trial<'a> {
         Self {
             ledger,
             steps,
+            max_steps: u64::MAX,
             released: Vec::new(),
             charged: Vec::new(),
             charged_to_nodes: Vec::new(),
@@ -38,12 +41,18 @@ impl<'a> Trial<'a> {
 
     /// A trial that sees this one's changes, and undoes only its own.
     pub fn nested(&mut self) -> Trial<'_> {
-        Trial::new(self.ledger, self.steps)
+        Trial::new(self.ledger, self.steps).stopping_at(self.max_steps)
     }
 
     /// A trial on another ledger, whose work counts as this one's.
     pub fn on<'b>(&'b mut self, ledger: &'b mut Ledger) -> Trial<'b> {
-        Trial::new(ledger, self.steps)
+        Trial::new(ledger, self.steps).stopping_at(self.max_steps)
+    }
+
+    /// All its searches together, and those of the trials within it, stop when [`Self::steps`] is `most`.
+    pub fn stopping_at(mut self, most: u64) -> Self {
+        self.max_steps = self.max_steps.min(most);
+        self
     }
 
     pub const fn ledger(&self) -> &Ledger {
@@ -94,6 +103,7 @@ impl<'a> Trial<'a> {
         place: impl FnOnce(&mut Search<'_>) -> T,
     ) -> (T, Vec<Allocation>) {
         let mut search = Search::new(self.ledger, path, namespace, now);
+        search.limit_steps(self.max_steps.saturating_sub(*self.steps));
         if let Some(nodes) = nodes {
             search.use_nodes_of(nodes);
         }
@@ -120,7 +130,9 @@ impl<'a> Trial<'a> {
         nodes: &NodePool,
         waves: &[Allocation],
     ) -> Option<Vec<Allocation>> {
-        assign_all(nodes, &mut self.ledger.nodes, waves.to_vec(), &BTreeMap::new(), self.steps).ok()
+        let (preferred, max_steps) = (BTreeMap::new(), *self.steps + MAX_STEPS);
+        assign_all(nodes, &mut self.ledger.nodes, waves.to_vec(), &preferred, self.steps, max_steps)
+            .ok()
     }
 
     /// Looks for better nodes for `waves`, which must not be charged.

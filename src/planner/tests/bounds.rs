@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::world::{World, gpus, hour};
-use crate::{api::Timestamp, planner::Kind};
+use crate::{api::Timestamp, engine::MAX_STEPS, planner::Kind};
 
 const SHARING: &str = "sharing: {window: 7d, average: 25%, peak: 75%}";
 
@@ -371,4 +371,54 @@ fn the_occurrences_of_a_series_in_waves_share_their_lists_of_nodes() {
     let waves = &reservation.booking().unwrap().waves;
     let lists: HashSet<_> = waves.iter().map(|wave| wave.nodes.identity()).collect();
     assert_eq!((waves.len(), lists.len()), (96, 2));
+}
+
+/// Sixteen requests, each of `count` pods that may run in waves.
+fn in_waves(count: u32, duration: &str) -> String {
+    let request = |index: usize| {
+        let gpus = [3, 8, 1][index % 3];
+        format!(
+            "{{name: r{index}, count: {count}, gangSize: 1, resources: {{gpu: {gpus}, cpu: {gpus}}}, \
+             duration: {duration}}}"
+        )
+    };
+    format!("requests: [{}]", Vec::from_iter((0..16).map(request)).join(", "))
+}
+
+/// One search, and a little to explain it.
+const MOST_IN_A_STEP: u64 = MAX_STEPS + MAX_STEPS / 5;
+
+#[test]
+fn the_searches_that_explain_a_no_share_one_budget() {
+    let sharing = "sharing: {window: 7d, average: 50%}";
+    let mut world = World::with_nodes(32, &format!("placement: Nodes, horizon: 366d, {sharing}"));
+    world.book_at("in-the-way", 9, &gpus(256, "3h"));
+    let spec = format!("start: {}, requestPolicy: Any, {}", hour(9), in_waves(8000, "3h"));
+    world.submit("large", &spec);
+    let (work, _) = world.cost_until_answer("large");
+    assert_eq!(world.state("large"), "Waitlisted/Overcommit");
+    assert!((MAX_STEPS..MOST_IN_A_STEP).contains(&work), "{work}");
+}
+
+#[test]
+fn choosing_nodes_stops_when_its_search_is_out_of_steps() {
+    let mut world = World::with_nodes(1000, "placement: Nodes");
+    world.submit("large", &format!("start: {}, {}", hour(9), in_waves(2000, "3h")));
+    let (work, _) = world.cost_until_answer("large");
+    assert_eq!(world.state("large"), "Waitlisted/SearchLimit");
+    assert!(work < MOST_IN_A_STEP, "{work}");
+}
+
+#[test]
+fn later_waves_in_a_rack_are_searched_for_in_that_rack_alone() {
+    let mut world = World::with_nodes(0, "placement: Nodes");
+    for index in 0..1000 {
+        world.put_node(&format!("n{index}"), 8, &[("rack", &format!("r{}", index / 16))]);
+    }
+    world.pass(1);
+    let pods = "{name: w, count: 1600, gangSize: 1, resources: {gpu: 8}, duration: 1m}";
+    world.submit("waves", &format!("start: {}, colocateBy: [rack], requests: [{pods}]", hour(9)));
+    let (work, _) = world.cost_until_answer("waves");
+    assert_eq!(world.state("waves"), "Admitted");
+    assert!(work < MAX_STEPS / 2, "{work}");
 }

@@ -79,6 +79,31 @@ fn a_spec_that_is_edited_meanwhile_is_searched_for_afresh() {
 }
 
 #[test]
+fn a_search_goes_on_when_the_clock_has_moved() {
+    let mut at_once = World::new(POOL);
+    at_once.book("a/series", &hourly("", &stages(16)));
+    let mut world = World::new(POOL).with_paused_series();
+    while world.state("a/series").is_empty() {
+        world.now += 1;
+        world.one_step();
+    }
+    assert_eq!(world.state("a/series"), "Admitted");
+    assert_eq!(world.allocations("a/series"), at_once.allocations("a/series"));
+}
+
+#[test]
+fn the_figures_of_a_waiting_series_are_brought_up_to_date_across_a_pause() {
+    let mut world = World::new(POOL);
+    world.book_at("first", 9, &gpus(1, "1h"));
+    world.book_at("second", 30, &gpus(1, "1h"));
+    assert_eq!(world.book("a/series", &hourly("", &stages(16))), "Waitlisted/Overcommit");
+    assert!(world.message("a/series").contains("the occurrence of 2027-01-04T09:05:00Z"));
+    world.delete("first");
+    world.pass(60);
+    assert!(world.message("a/series").contains("the occurrence of 2027-01-05T06:05:00Z"));
+}
+
+#[test]
 fn changes_between_all_its_steps_do_not_keep_it_from_its_answer() {
     let mut world = World::new(POOL);
     let start = |index: i64| hour(index).replace(":00:00", ":40:00");
