@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     harness::{Cluster, OPERATOR_NAMESPACE, RESERVATION, name_of},
     kueue::Kueue,
-    meters::{Admissions, Usage, api_writes, settled_api_writes},
+    meters::{Admissions, Usage, api_writes, wait_for_workload_writes_to_end},
     report::row,
     subject::{IN_FLIGHT, QUIET, Subject},
 };
@@ -54,9 +54,10 @@ fn spread(ratios: &[f64]) -> String {
 /// The subjects take turns, and each figure is a median over the `rounds`.
 pub async fn compare(size: usize, rounds: usize) {
     let (mut ours, mut bare, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..rounds {
-        eprintln!("laycan: {:.2?}", ours.push_mut(measure_laycan(size).await));
-        eprintln!("bare writes: {:.0}", bare.push_mut(bare_rate(size).await));
+    for round in 0..rounds {
+        let (figures, bare_rate) = laycan_and_bare(size, round % 2 == 0).await;
+        eprintln!("laycan: {:.2?}", ours.push_mut(figures));
+        eprintln!("bare writes: {:.0}", bare.push_mut(bare_rate));
         theirs.extend(measure_kueue(size).await.inspect(|it| eprintln!("Kueue: {it:.2?}")));
     }
 
@@ -95,92 +96,123 @@ pub async fn compare(size: usize, rounds: usize) {
     }
 }
 
-async fn measure_laycan(size: usize) -> Figures {
-    let cluster = Cluster::named_or_local().await;
-    assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
-    measure(&cluster, &Subject::Laycan, size).await
+/// The machine's speed drifts, so both backlogs are made first, and then run one right after the other.
+async fn laycan_and_bare(size: usize, is_laycan_first: bool) -> (Figures, f64) {
+    let mut first = Backlog::for_laycan(size).await;
+    if !first.cluster.is_own() {
+        // One cluster holds one backlog at a time.
+        let ours = first.decide().await;
+        return (ours, Backlog::for_laycan(size).await.write_bare().await);
+    }
+    let mut second = Backlog::for_laycan(size).await;
+    if is_laycan_first {
+        (first.decide().await, second.write_bare().await)
+    } else {
+        let bare = first.write_bare().await;
+        (second.decide().await, bare)
+    }
 }
 
 async fn measure_kueue(size: usize) -> Option<Figures> {
     let cluster = Cluster::named_or_local().await;
     let subject = Subject::Kueue(Kueue::find(&cluster).await?);
-    Some(measure(&cluster, &subject, size).await)
+    Some(Backlog::new(cluster, subject, size).await.decide().await)
 }
 
-/// Times the single requests, in order of time taken, and leaves the backlog undecided.
-async fn prepare(cluster: &Cluster, subject: &Subject, size: usize) -> (Admissions, Vec<Duration>) {
-    let first_run = subject.install(cluster).await;
-    let mut seen = Admissions::watch(cluster, subject);
-    seen.time_one(cluster, "warm-up", QUIET).await;
-    let mut times = Vec::<Duration>::new();
-    for index in 0..ONE_AT_A_TIME {
-        times.push(seen.time_one(cluster, &format!("single-{index}"), QUIET).await);
+/// Requests that are undecided, on a control plane whose controller has been stopped.
+struct Backlog {
+    seen: Admissions,
+    cluster: Cluster,
+    subject: Subject,
+    size: usize,
+    /// Of the single requests before it, the quickest first.
+    times: Vec<Duration>,
+}
+
+impl Backlog {
+    async fn for_laycan(size: usize) -> Self {
+        let cluster = Cluster::named_or_local().await;
+        assert!(!cluster.has_operator_pods().await, "laycan is installed there, and would compete");
+        Self::new(cluster, Subject::Laycan, size).await
     }
-    times.sort();
-    first_run.stop(cluster).await;
 
-    subject.flood(cluster, size).await;
-    (seen, times)
-}
+    async fn new(cluster: Cluster, subject: Subject, size: usize) -> Self {
+        let first_run = subject.install(&cluster).await;
+        let mut seen = Admissions::watch(&cluster, &subject);
+        seen.time_one(&cluster, "warm-up", QUIET).await;
+        let mut times = Vec::<Duration>::new();
+        for index in 0..ONE_AT_A_TIME {
+            times.push(seen.time_one(&cluster, &format!("single-{index}"), QUIET).await);
+        }
+        times.sort();
+        first_run.stop(&cluster).await;
+        subject.flood(&cluster, size).await;
+        wait_for_workload_writes_to_end(&cluster).await;
+        Self { seen, cluster, subject, size, times }
+    }
 
-async fn backlog_rate(seen: &mut Admissions, size: usize) -> f64 {
-    let (first, last) =
-        (seen.nth(ONE_AT_A_TIME + 2).await, seen.nth(ONE_AT_A_TIME + 1 + size).await);
-    size as f64 / (last - first).as_secs_f64()
-}
+    async fn rate(&mut self) -> f64 {
+        let first = self.seen.nth(ONE_AT_A_TIME + 2).await;
+        let last = self.seen.nth(ONE_AT_A_TIME + 1 + self.size).await;
+        self.size as f64 / (last - first).as_secs_f64()
+    }
 
-async fn measure(cluster: &Cluster, subject: &Subject, size: usize) -> Figures {
-    let (mut seen, times) = prepare(cluster, subject, size).await;
-    let writes_before = settled_api_writes(cluster).await;
-    let process = subject.start(cluster).await;
-    let figures = Figures {
-        median_ms: times[ONE_AT_A_TIME / 2].as_secs_f64() * 1e3,
-        p99_ms: times[ONE_AT_A_TIME * 99 / 100].as_secs_f64() * 1e3,
-        rate: backlog_rate(&mut seen, size).await,
-        usage: process.pid().map(Usage::of),
-        writes_each: (api_writes(cluster).await - writes_before) / size as f64,
-    };
-    drop(process);
-    subject.remove(cluster).await;
-    figures
-}
+    async fn decide(&mut self) -> Figures {
+        let writes_before = api_writes(&self.cluster).await;
+        let process = self.subject.start(&self.cluster).await;
+        let figures = Figures {
+            median_ms: self.times[ONE_AT_A_TIME / 2].as_secs_f64() * 1e3,
+            p99_ms: self.times[ONE_AT_A_TIME * 99 / 100].as_secs_f64() * 1e3,
+            rate: self.rate().await,
+            usage: process.pid().map(Usage::of),
+            writes_each: (api_writes(&self.cluster).await - writes_before) / self.size as f64,
+        };
+        drop(process);
+        self.subject.remove(&self.cluster).await;
+        figures
+    }
 
-/// What no controller can beat: one write for each object, by a service account, with a watch open.
-/// The control plane has been through just what laycan's had.
-async fn bare_rate(size: usize) -> f64 {
-    let cluster = &Cluster::named_or_local().await;
-    let (mut seen, _) = prepare(cluster, &Subject::Laycan, size).await;
-    let status = cluster.get(RESERVATION, "single-0").await["status"].take();
-    let kubeconfig =
-        Kubeconfig::read_from(cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await).unwrap();
-    let config =
-        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-    let client = Client::try_from(config).unwrap();
-    let collection = Request::new(cluster.api(RESERVATION).resource_url());
-    let update = |object: &Value| {
-        let metadata = ["name", "uid", "resourceVersion"]
-            .map(|field| (field, object["metadata"][field].clone()));
-        let update = json!({
-            "apiVersion": RESERVATION.api_version,
-            "kind": "Reservation",
-            "metadata": Value::from_iter(metadata),
-            "status": status,
-        });
-        let body = update.to_string().into();
-        let mut request = collection
-            .replace_subresource("status", name_of(object), &Default::default(), body)
+    /// What no controller can beat: one write for each object, by a service account, with a watch open.
+    /// The control plane has been through just what laycan's had.
+    async fn write_bare(&mut self) -> f64 {
+        let cluster = &self.cluster;
+        let status = cluster.get(RESERVATION, "single-0").await["status"].take();
+        let kubeconfig =
+            Kubeconfig::read_from(cluster.kubeconfig_for(OPERATOR_NAMESPACE, "laycan").await)
+                .unwrap();
+        let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+            .await
             .unwrap();
-        let only_metadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-        request.headers_mut().insert("accept", only_metadata.parse().unwrap());
-        request
-    };
-    let objects = cluster.list(RESERVATION).await;
-    let updates: Vec<_> =
-        objects.iter().filter(|object| crate::harness::is_unjudged(object)).map(update).collect();
+        let client = Client::try_from(config).unwrap();
+        let collection = Request::new(cluster.api(RESERVATION).resource_url());
+        let update = |object: &Value| {
+            let metadata = ["name", "uid", "resourceVersion"]
+                .map(|field| (field, object["metadata"][field].clone()));
+            let update = json!({
+                "apiVersion": RESERVATION.api_version,
+                "kind": "Reservation",
+                "metadata": Value::from_iter(metadata),
+                "status": status,
+            });
+            let body = update.to_string().into();
+            let mut request = collection
+                .replace_subresource("status", name_of(object), &Default::default(), body)
+                .unwrap();
+            let only_metadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+            request.headers_mut().insert("accept", only_metadata.parse().unwrap());
+            request
+        };
+        let objects = cluster.list(RESERVATION).await;
+        let updates: Vec<_> = objects
+            .iter()
+            .filter(|object| crate::harness::is_unjudged(object))
+            .map(update)
+            .collect();
 
-    let send = async |update| drop(client.request_text(update).await.unwrap());
-    stream::iter(updates).for_each_concurrent(IN_FLIGHT, send).await;
-    let rate = backlog_rate(&mut seen, size).await;
-    Subject::Laycan.remove(cluster).await;
-    rate
+        let send = async |update| drop(client.request_text(update).await.unwrap());
+        stream::iter(updates).for_each_concurrent(IN_FLIGHT, send).await;
+        let rate = self.rate().await;
+        self.subject.remove(&self.cluster).await;
+        rate
+    }
 }

@@ -25,7 +25,7 @@ use report::is_wanted;
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     report::header(&["What", "laycan", "Baseline", "Ratio"]);
-    for (size, rounds) in [(2000, 5), (20_000, 1)] {
+    for (size, rounds) in [(2000, 11), (20_000, 1)] {
         if is_wanted(&size.to_string()) {
             backlog::compare(size, rounds).await;
         }

@@ -127,8 +127,8 @@ pub async fn api_writes(cluster: &Cluster) -> f64 {
     api_writes_where(cluster, |_| true).await
 }
 
-/// The same, once no Workload has been written for a while. A Kueue on hold marks each one.
-pub async fn settled_api_writes(cluster: &Cluster) -> f64 {
+/// A Kueue on hold marks each Workload.
+pub async fn wait_for_workload_writes_to_end(cluster: &Cluster) {
     let count = || api_writes_where(cluster, |series| series.contains("\"workloads\""));
     eventually("the writes to Workloads to end", async || {
         let before = count().await;
@@ -136,7 +136,6 @@ pub async fn settled_api_writes(cluster: &Cluster) -> f64 {
         (count().await == before).then_some(()).ok_or("more of them".to_owned())
     })
     .await;
-    api_writes(cluster).await
 }
 
 /// Of the series that `counts`.
