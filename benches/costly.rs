@@ -21,6 +21,7 @@ pub struct Case {
     pub then: Then,
 }
 
+#[derive(Debug)]
 pub enum Then {
     Nothing,
     /// Under another root, and then under this one.
@@ -29,12 +30,22 @@ pub enum Then {
     AskForSlack,
     /// The root is given this spec.
     EditTheRoot(Value),
+    /// So many of them, from the first on.
+    NodesHave(NodeFault, usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum NodeFault {
+    Cordon,
+    Taint,
+    /// It has 7 left.
+    LostGpu,
 }
 
 /// What it is, the size that it is shown at, and how to make it at any size from the first midnight.
 pub type Input = (&'static str, usize, fn(usize, Time) -> Case);
 
-pub const INPUTS: [Input; 20] = [
+pub const INPUTS: [Input; 26] = [
     ("An hourly series of whole nodes, on all of # named nodes", 256, series_on_all_nodes),
     ("# sibling Queues with 32 capacity windows each, and nodes join", 200, |size, day| {
         siblings(size, 32, day)
@@ -78,6 +89,24 @@ pub const INPUTS: [Input; 20] = [
     ("# workloads behind one that ends, on 256 named nodes", 2000, workloads),
     ("64 maintenance entries over # bookings on 256 nodes", 5000, maintenance),
     ("# fragmented waiters on 256 nodes, and a deletion", 300, fragmented),
+    ("An hourly series on # named nodes, and one is tainted", 256, |size, day| {
+        with_a_spare_node(series_on_all_nodes(size, day), NodeFault::Taint)
+    }),
+    ("An hourly series of # stages in one rack, and a node is cordoned", 16, |size, _| {
+        let series = with(hourly_stages(size), json!({"colocateBy": ["rack"]}));
+        with_a_spare_node(case(256, named_root(), vec![series]), NodeFault::Cordon)
+    }),
+    ("Two hourly series that fill # named nodes, and each node loses a GPU", 200, series_in_halves),
+    (
+        "A daily series with `finishBy` on # named nodes, and half are cordoned",
+        256,
+        flexible_series,
+    ),
+    ("# bookings on 256 named nodes, and half are cordoned", 10_000, |size, day| {
+        let requests = (0..size).map(|seed| mixed(seed, day)).collect();
+        Case { then: Then::NodesHave(NodeFault::Cordon, 128), ..case(256, named_root(), requests) }
+    }),
+    ("An hourly series on # named nodes that is fragmented near its end", 256, fragmented_series),
 ];
 
 pub fn title((name, ..): &Input, size: usize) -> String {
@@ -250,4 +279,28 @@ fn fragmented(count: usize, day: Time) -> Case {
     requests.extend(vec![one(5); 256]);
     requests.extend(vec![one(4); count]);
     then_a_deletion(case(256, named_root(), requests))
+}
+
+fn with_a_spare_node(case: Case, fault: NodeFault) -> Case {
+    Case { nodes: case.nodes + 1, then: Then::NodesHave(fault, 1), ..case }
+}
+
+fn series_in_halves(nodes: usize, _: Time) -> Case {
+    let half = |gpus| hourly(vec![pods("w", nodes, gpus, "10m")]);
+    let case = case(nodes, named_root(), vec![half(5), half(3)]);
+    Case { then: Then::NodesHave(NodeFault::LostGpu, nodes), ..case }
+}
+
+fn flexible_series(nodes: usize, _: Time) -> Case {
+    let daily = json!({"recurrence": {"schedule": "5 0 * * *", "finishBy": "23:59"}});
+    let series = booking(vec![pods("w", nodes, 8, "10m")], daily);
+    let then = Then::NodesHave(NodeFault::Cordon, nodes / 2);
+    Case { then, ..case(nodes, named_root(), vec![series]) }
+}
+
+/// On its 80th day every node has three GPUs free, and each of its pods needs four.
+fn fragmented_series(nodes: usize, day: Time) -> Case {
+    let start = json!({"start": Timestamp(day + 80 * DAY)});
+    let in_the_way = booking(vec![pods("w", nodes, 5, "4h")], start);
+    case(nodes, named_root(), vec![in_the_way, hourly(vec![pods("w", nodes / 2, 4, "10m")])])
 }

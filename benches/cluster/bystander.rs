@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
-    costly::{Case, INPUTS, LEAF, NODES_PER_RACK, Then, title},
+    costly::{Case, INPUTS, LEAF, NODES_PER_RACK, NodeFault, Then, title},
     harness::{
-        Cluster, GPU, LEASE, OPERATOR_NAMESPACE, Operator, POD, QUEUE, RESERVATION, gated_pod,
-        gpu_queue, in_seconds, is_gated, queue, reservation,
+        Cluster, GPU, LEASE, NODE, OPERATOR_NAMESPACE, Operator, POD, QUEUE, RESERVATION,
+        gated_pod, gpu_queue, in_seconds, is_gated, queue, reservation,
     },
     meters::{Milestones, Usage},
     report::{header, is_wanted, row},
@@ -92,6 +92,10 @@ async fn run(case: Case) -> (Waits, f64) {
                 tenant.run("extend job-0 2h").await.expect(3, &["It could run until"]);
             }
             Then::EditTheRoot(spec) => cluster.patch(QUEUE, "pool", json!({"spec": spec})).await,
+            Then::NodesHave(fault, count) => {
+                let each = |index| give_fault(cluster, index, *fault);
+                stream::iter(0..*count).for_each_concurrent(IN_FLIGHT, each).await;
+            }
         }
         until_it_is_calm(&operator).await;
         is_done.set(true);
@@ -105,7 +109,25 @@ async fn run(case: Case) -> (Waits, f64) {
 async fn add_node(cluster: &Cluster, index: usize) {
     let labels = json!({"rack": format!("r{}", index / NODES_PER_RACK)});
     let room = json!({GPU: "8", "cpu": "96", "memory": "1Ti"});
-    cluster.add_node(&format!("node-{index:04}"), labels, room).await;
+    cluster.add_node(&node_name(index), labels, room).await;
+}
+
+fn node_name(index: usize) -> String {
+    format!("node-{index:04}")
+}
+
+async fn give_fault(cluster: &Cluster, index: usize, fault: NodeFault) {
+    let name = &node_name(index);
+    let set = |spec: Value| cluster.patch(NODE, name, json!({"spec": spec}));
+    match fault {
+        NodeFault::Cordon => set(json!({"unschedulable": true})).await,
+        NodeFault::Taint => {
+            set(json!({"taints": [{"key": "example.com/faulty", "effect": "NoSchedule"}]})).await;
+        }
+        NodeFault::LostGpu => {
+            cluster.patch_status(NODE, name, json!({"allocatable": {GPU: "7"}})).await;
+        }
+    }
 }
 
 async fn lease_term(cluster: &Cluster) -> Value {

@@ -78,10 +78,9 @@ pub fn one_input((index, size): (usize, usize)) {
 pub fn run(case: Case, most_work: u64) -> Cost {
     let mut driver = Driver::new();
     driver.most_work = most_work;
-    let add_node = |driver: &mut Driver, index: usize| {
-        let rack = ("rack".into(), format!("r{}", index / NODES_PER_RACK));
-        driver.labelled_node(index, true, [rack].into());
-    };
+    let rack = |index: usize| [("rack".into(), format!("r{}", index / NODES_PER_RACK))].into();
+    let add_node =
+        |driver: &mut Driver, index: usize| driver.labelled_node(index, true, rack(index));
     (0..case.nodes).for_each(|index| add_node(&mut driver, index));
     driver.queue("other", json!({"nodeSelector": {"matchLabels": {"other": "true"}}}));
     case.queues.into_iter().for_each(|(name, spec)| driver.queue(&name, spec));
@@ -99,6 +98,11 @@ pub fn run(case: Case, most_work: u64) -> Cost {
             }
             Then::DeleteTheFirst => driver.delete(0),
             Then::EditTheRoot(spec) => driver.queue("pool", spec),
+            Then::NodesHave(fault, count) => {
+                (0..count).for_each(|index| driver.faulty_node(index, rack(index), fault));
+                // Then bookings begin to give way.
+                driver.pass(2 * MINUTE);
+            }
         }
         driver.pass(MINUTE);
     });

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use k8s_openapi::api::core::v1::Taint;
 use laycan::{
     api::{Phase, Timestamp},
     engine::{Resources, Seconds, Time},
@@ -12,6 +13,8 @@ use laycan::{
     planner::{Input, Outcome, Planner, WatchEvent},
 };
 use serde_json::{Value, json};
+
+use crate::costly::NodeFault;
 
 pub const T0: Time = 1_799_020_800;
 
@@ -44,6 +47,26 @@ pub fn request(queue: &str, start: Time, duration: Seconds, pods: u32, gpus: u32
 
 fn uid(index: usize) -> String {
     format!("00000000-0000-0000-0000-{index:012}")
+}
+
+fn allocatable(gpus: i64) -> Resources {
+    Resources::from_iter([
+        ("nvidia.com/gpu", gpus),
+        ("cpu", 96_000),
+        ("memory", 1 << 40),
+        ("pods", 110),
+    ])
+}
+
+fn node(index: usize, labels: Labels) -> NodeInfo {
+    NodeInfo {
+        name: format!("node-{index:04}").into(),
+        labels: labels.into(),
+        taints: Vec::new(),
+        allocatable: allocatable(8),
+        is_ready: true,
+        usable: true,
+    }
 }
 
 pub struct Driver {
@@ -88,21 +111,22 @@ impl Driver {
     }
 
     pub fn labelled_node(&mut self, index: usize, usable: bool, labels: Labels) {
-        let allocatable = Resources::from_iter([
-            ("nvidia.com/gpu", 8),
-            ("cpu", 96_000),
-            ("memory", 1 << 40),
-            ("pods", 110),
-        ]);
-        let node = NodeInfo {
-            name: format!("node-{index:04}").into(),
-            labels: labels.into(),
-            taints: Vec::new(),
-            allocatable,
-            is_ready: usable,
-            usable,
-        };
+        let node = NodeInfo { is_ready: usable, usable, ..node(index, labels) };
         self.planner.observe(Input::Node(WatchEvent::Applied(node)), self.now);
+    }
+
+    pub fn faulty_node(&mut self, index: usize, labels: Labels, fault: NodeFault) {
+        let mut node = node(index, labels);
+        match fault {
+            NodeFault::Cordon => node.usable = false,
+            NodeFault::Taint => node.taints.push(Taint {
+                key: "example.com/faulty".into(),
+                effect: "NoSchedule".into(),
+                ..Taint::default()
+            }),
+            NodeFault::LostGpu => node.allocatable = allocatable(7),
+        }
+        self.observe(Input::Node(WatchEvent::Applied(node)));
     }
 
     pub fn nodes(&mut self, count: usize) {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     bounds::{median, run},
-    costly::{Case, LEAF, Then},
+    costly::{Case, LEAF, NodeFault, Then},
     driver::T0,
     report::{header, row},
 };
@@ -30,7 +30,8 @@ pub fn measure() {
         let case = || generate(&mut Rng::with_seed(seed));
         if number("SEED").is_some() {
             let case = case();
-            println!("{} nodes, {:?}\n{}", case.nodes, case.queues[0], json!(case.requests));
+            let (nodes, root, then) = (case.nodes, &case.queues[0], &case.then);
+            println!("{nodes} nodes, {root:?}, {then:?}\n{}", json!(case.requests));
         }
         (seed, median(|| run(case(), MOST_WORK)))
     });
@@ -75,11 +76,15 @@ fn generate(rng: &mut Rng) -> Case {
         let spec = json!({"parentName": name(level - 1), "bookUpTo": "Maximum", "sharing": root["sharing"]});
         (name(level), spec)
     });
+    let nodes = one_of(rng, &[2, 32, 256, 1000]);
+    let requests = (0..4).map(|_| request(rng, root["placement"] == "Nodes")).collect();
+    let faults = [None, Some(NodeFault::Cordon), Some(NodeFault::Taint), Some(NodeFault::LostGpu)];
+    let (fault, count) = (one_of(rng, &faults), one_of(rng, &[1, nodes / 2, nodes]));
     Case {
-        nodes: one_of(rng, &[2, 32, 256, 1000]),
-        requests: (0..4).map(|_| request(rng, root["placement"] == "Nodes")).collect(),
+        nodes,
+        requests,
         queues: [(name(0), root.clone())].into_iter().chain(below).collect(),
-        then: Then::DeleteTheFirst,
+        then: fault.map_or(Then::DeleteTheFirst, |fault| Then::NodesHave(fault, count)),
     }
 }
 

@@ -1,5 +1,7 @@
 //! What is asked for, and what is granted.
 
+use std::collections::BTreeSet;
+
 use super::{Name, NodeName, PodsPerNode, Resources, Seconds, Span, Time};
 
 /// Some identical pods.
@@ -168,4 +170,16 @@ impl Allocation {
 /// From the first start to the last end.
 pub fn extent<'a>(allocations: impl IntoIterator<Item = &'a Allocation>) -> Option<Span> {
     allocations.into_iter().map(|allocation| allocation.span).reduce(Span::hull)
+}
+
+/// Equal lists are then kept, charged and checked once.
+pub fn share_node_lists(waves: &mut [Allocation]) {
+    let (mut lists, mut last) = (BTreeSet::<PodsPerNode>::new(), PodsPerNode::default());
+    for wave in waves.iter_mut().filter(|wave| !wave.nodes.is_empty()) {
+        if wave.nodes != last {
+            lists.insert(wave.nodes.clone());
+            last = lists.get(&wave.nodes).unwrap_or(&wave.nodes).clone();
+        }
+        wave.nodes = last.clone();
+    }
 }

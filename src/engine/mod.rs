@@ -58,7 +58,7 @@ pub(crate) use {
     capacity_spec::BookUpTo,
     charge::{ChargeDelta, alike_nodes, on_nodes},
     cron::with_cron_job_days,
-    demand::extent,
+    demand::{extent, share_node_lists},
     hours::{Hours, parse_hours},
     ledger::Load,
     names::{NodeName, QueueName, identifier},
@@ -74,6 +74,6 @@ pub(crate) use {
     stacked::Stacked,
     time::{ALWAYS, NEVER, Steps, format_duration, parse_duration},
     tree::{MAX_DEPTH, QueueCapacity, QueueError},
-    work::MAX_STEPS,
+    work::{MAX_STEPS, STEPS_PER_NODE_CHARGED},
     zone::zone_named,
 };

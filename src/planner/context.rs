@@ -44,7 +44,13 @@ impl Context<'_> {
     /// For the searches that explain a no. Together they have the steps that are left of one search
     /// which began at `steps_before`, and always some.
     pub fn for_explaining(&mut self, steps_before: u64) -> Context<'_> {
-        let most = (steps_before + MAX_STEPS).max(self.trial.steps() + LEAST_STEPS_TO_EXPLAIN);
+        let left = (steps_before + MAX_STEPS).saturating_sub(self.trial.steps());
+        self.limited_to(left.max(LEAST_STEPS_TO_EXPLAIN))
+    }
+
+    /// As [`Self::nested`], and all its searches together have so many steps.
+    pub fn limited_to(&mut self, steps: u64) -> Context<'_> {
+        let most = self.trial.steps() + steps;
         Context { trial: self.trial.nested().stopping_at(most), ..*self }
     }
 

@@ -9,7 +9,8 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::{
     api::reason::RefusalReason,
     engine::{
-        Allocation, Effort, Move, NodeName, NodePool, Occupant, QueueName, Span, Time, extent,
+        Allocation, Effort, MAX_STEPS, Move, NodeName, NodePool, Occupant, QueueName, Span, Time,
+        extent,
     },
     model::Uid,
     planner::{
@@ -20,6 +21,9 @@ use crate::{
         state::{Booking, DefragPlan, ReservationState, WaveId},
     },
 };
+
+/// For each of the two ways to make room. No room is made for a request that is too large for that.
+const STEPS_TO_PLAN: u64 = MAX_STEPS / 2;
 
 pub struct Round {
     /// As it stands after this round.
@@ -48,14 +52,22 @@ pub fn first_round(cx: &mut Context<'_>, reservation: &ReservationState) -> Opti
         made_at: cx.now,
         was_cut_short: false,
     };
-    let moves = find_moves(&mut cx.without(running), reservation, root, &nodes, &waves);
+    let moves = find_moves(
+        &mut cx.limited_to(STEPS_TO_PLAN).without(running),
+        reservation,
+        root,
+        &nodes,
+        &waves,
+    );
     if let Some(moves) = moves.filter(|moves| !moves.is_empty()) {
         plan.remaining = moves.into();
         return Some(next_round(cx, reservation, plan));
     }
     // What it has already stays charged, so that no other booking moves into that.
     let added = beyond(waves, running.map(|own| &*own.booking));
-    let moved = relocate(cx, &reservation.id.uid, &nodes, &added, movable_after(cx, root))?;
+    let movable_after = movable_after(cx, root);
+    let cx = &mut cx.limited_to(STEPS_TO_PLAN);
+    let moved = relocate(cx, &reservation.id.uid, &nodes, &added, movable_after)?;
     plan.moving = moved.keys().cloned().collect();
     Some(Round { plan, moved })
 }

@@ -21,6 +21,7 @@
 
 mod accounting;
 mod admission;
+mod allowance;
 mod budget;
 mod change;
 mod cluster;

@@ -27,6 +27,10 @@ pub fn relocate(
     wanted: &[Allocation],
     movable_after: Time,
 ) -> Option<BTreeMap<Uid, Booking>> {
+    cx.trial.count_work_on(wanted);
+    if cx.trial.is_out_of_steps() {
+        return None;
+    }
     let movable = movable(cx, own, &nodes.beside(wanted), wanted, movable_after);
     if movable.is_empty() {
         return None;

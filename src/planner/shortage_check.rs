@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{
     context::Context,
-    node_check::lacks_nodes,
+    node_check::NodeCheck,
     state::{Rank, ReservationState, Risk, RiskCause},
 };
 use crate::{
@@ -63,9 +63,11 @@ fn occurrences<'a>(
         return Vec::new();
     };
     let priority = cx.queues.priority(&charged.booking.spec);
+    let nodes = cx.nodes_for(&charged.booking.spec).filter(|_| reservation.unreadable.is_none());
+    let mut check = nodes.as_ref().map(|nodes| NodeCheck::new(reservation, nodes));
     let occurrences = charged.booking.occurrences(span).into_iter();
     let occurrences = occurrences.map(|(period, waves)| Occurrence {
-        lacks_nodes: reservation.unreadable.is_none() && lacks_nodes(cx, reservation, waves),
+        lacks_nodes: check.as_mut().is_some_and(|check| check.lacks_nodes(cx, waves)),
         rank: Rank::new(reservation, waves.iter().any(|wave| wave.span.start <= cx.now), priority),
         period,
         waves: waves.iter().filter_map(|wave| wave.within(span)).collect(),

@@ -6,13 +6,12 @@ use std::{
 };
 
 use super::{Node, NodeLoads, NodePool, crowding::Slots, leading};
-use crate::engine::{Allocation, Name, NodeName, PodsPerNode, Time, Unit};
+use crate::engine::{Allocation, Name, NodeName, PodsPerNode, STEPS_PER_NODE_CHARGED, Time, Unit};
 
 /// The nodes for a wave are chosen from the first this many, by name, that are as good as any; or
 /// from as many more as it needs.
 const CHOICES: usize = 64;
-/// To charge a wave to one node, and to release it again.
-pub(in crate::engine) const STEPS_PER_NODE_CHARGED: u64 = 16;
+
 /// Each has room for the largest wave, so the first nearly always does.
 const DOMAINS_TRIED: usize = 8;
 
@@ -196,6 +195,7 @@ fn assign_in_order(
         let preferred = preferred.get(&wave.request).cloned().unwrap_or_default();
         let wave = assign_nodes(pool, loads, wave, &preferred, steps);
         let is_whole = wave.has_all_nodes();
+        *steps += (waves.len() - index) as u64 / 64;
         // A wave is charged only for the sake of those after it.
         if is_whole && waves[index + 1..].iter().any(|later| later.span.overlaps(wave.span)) {
             *steps += STEPS_PER_NODE_CHARGED * wave.nodes.len() as u64;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{NodeLoads, NodePool, choice::assign_all};
-use crate::engine::{Allocation, MAX_STEPS, Name, PodsPerNode};
+use crate::engine::{Allocation, Name, PodsPerNode, STEPS_PER_NODE_CHARGED};
 
 /// What is wrong with where some pods are. They are ordered by their fields, the least first.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,22 +29,28 @@ pub fn improve(
     loads: &mut NodeLoads,
     waves: &[Allocation],
     steps: &mut u64,
+    max_steps: u64,
 ) -> Improvement {
-    let before = drawbacks(pool, loads, waves);
+    let before = drawbacks(pool, loads, waves, steps);
     if before == Drawbacks::default() {
         return Improvement::NotNeeded;
     }
     let preferred: BTreeMap<Name, PodsPerNode> =
         waves.iter().map(|wave| (wave.request.clone(), wave.nodes.clone())).collect();
     let unassigned = waves.iter().map(|wave| wave.with_nodes([])).collect();
-    let max_steps = *steps + MAX_STEPS;
+
     match assign_all(pool, loads, unassigned, &preferred, steps, max_steps) {
-        Ok(moved) if drawbacks(pool, loads, &moved) < before => Improvement::Found(moved),
+        Ok(moved) if drawbacks(pool, loads, &moved, steps) < before => Improvement::Found(moved),
         _ => Improvement::NotFound,
     }
 }
 
-fn drawbacks(pool: &NodePool, loads: &mut NodeLoads, waves: &[Allocation]) -> Drawbacks {
+fn drawbacks(
+    pool: &NodePool,
+    loads: &mut NodeLoads,
+    waves: &[Allocation],
+    steps: &mut u64,
+) -> Drawbacks {
     let mut all = Drawbacks {
         is_in_several_domains: pool.domains_of(waves).len() > 1,
         ..Drawbacks::default()
@@ -65,6 +71,7 @@ fn drawbacks(pool: &NodePool, loads: &mut NodeLoads, waves: &[Allocation]) -> Dr
                 all.tainted += pods;
             }
         }
+        *steps += (STEPS_PER_NODE_CHARGED + 4) * wave.size() as u64;
         pool.charge(loads, wave, 1);
     }
     for wave in waves {

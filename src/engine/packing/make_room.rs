@@ -7,14 +7,14 @@ use super::{
     choice::{assign_nodes, rank_domains},
     defrag::{Defrag, Effort},
 };
-use crate::engine::{Allocation, Name, NodeName, PodsPerNode, Span};
+use crate::engine::{Allocation, Name, NodeName, PodsPerNode, STEPS_PER_NODE_CHARGED, Span};
 
 /// Those that lack the least.
 const DOMAINS_TRIED: usize = 3;
 
 /// The moves, in order, after which there are nodes for `waves`. A wave that comes with nodes must
 /// have those. `occupants` gives the pods on a node that overlap a span and may move. `loads` is
-/// left as it was.
+/// left as it was. It gives up once `steps` has passed `max_steps`.
 pub fn make_room<K: Clone>(
     pool: &NodePool,
     loads: &mut NodeLoads,
@@ -22,15 +22,16 @@ pub fn make_room<K: Clone>(
     mut occupants: impl FnMut(&NodeName, Span) -> Vec<Occupant<K>>,
     effort: Effort,
     steps: &mut u64,
+    max_steps: u64,
 ) -> Option<Vec<Move<K>>> {
     let pool = pool.beside(waves);
     let domains = rank_domains(&pool, loads, waves, &BTreeMap::new(), steps);
     if domains.is_empty() {
-        return make_room_in(&pool, loads, waves, occupants, effort, steps);
+        return make_room_in(&pool, loads, waves, occupants, effort, steps, max_steps);
     }
     let mut domains = domains.into_iter().take(DOMAINS_TRIED);
     domains.find_map(|domain| {
-        make_room_in(&pool.within(domain), loads, waves, &mut occupants, effort, steps)
+        make_room_in(&pool.within(domain), loads, waves, &mut occupants, effort, steps, max_steps)
     })
 }
 
@@ -41,6 +42,7 @@ fn make_room_in<K: Clone>(
     occupants: impl FnMut(&NodeName, Span) -> Vec<Occupant<K>>,
     effort: Effort,
     steps: &mut u64,
+    max_steps: u64,
 ) -> Option<Vec<Move<K>>> {
     let mut defrag = Defrag::new(&pool.nodes, loads, occupants, effort);
     let mut preferred = BTreeMap::<Name, PodsPerNode>::new();
@@ -48,12 +50,13 @@ fn make_room_in<K: Clone>(
     let fits = waves.iter().flat_map(by_node).all(|wave| {
         let preferred = preferred.entry(wave.request.clone()).or_default();
         let assigned = assign_nodes(pool, defrag.loads, &wave, preferred, steps);
+        *steps += STEPS_PER_NODE_CHARGED * assigned.size() as u64;
         pool.charge(defrag.loads, &assigned, 1);
         preferred.clone_from(&assigned.nodes);
         let fits = assigned.has_all_nodes()
             || defrag.place_unassigned(&assigned, nodes_for(pool, &wave).as_ref());
         charged.push(assigned);
-        fits
+        fits && *steps <= max_steps
     });
     let moves = defrag.finish(steps);
     for wave in &charged {

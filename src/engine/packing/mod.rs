@@ -23,7 +23,7 @@ mod prefilter;
 #[cfg(test)]
 mod tests;
 
-pub(super) use choice::{STEPS_PER_NODE_CHARGED, first_clash};
+pub(super) use choice::first_clash;
 pub use choice::{assign_all, assign_nodes};
 pub use colocation::{Colocation, Domains};
 pub use crowding::{Crowding, UnbookedUse};

@@ -213,8 +213,15 @@ fn moves_overbook_no_node_on_the_way_and_leave_room() {
             }))
         };
         let waves = [pod_set.wave(start, 1)];
-        let moves =
-            make_room(&case.pool, &mut ledger.nodes, &waves, occupants, Effort::Full, &mut 0);
+        let moves = make_room(
+            &case.pool,
+            &mut ledger.nodes,
+            &waves,
+            occupants,
+            Effort::Full,
+            &mut 0,
+            u64::MAX,
+        );
         assert_eq!(ledger.contents(), before);
         let Some(moves) = moves else { continue };
         helped += u32::from(!moves.is_empty());
@@ -312,6 +319,7 @@ fn nodes_with_thousands_of_pods_are_given_up_after_the_first_few() {
         occupants,
         Effort::Full,
         &mut 0,
+        u64::MAX,
     );
     assert_eq!((moves, asked), (None, 1));
 }

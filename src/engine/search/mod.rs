@@ -10,8 +10,6 @@ mod resume;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
-
 pub use arrange::MAX_WAVES;
 
 use placer::Placer;
@@ -19,8 +17,8 @@ pub use progress::PausedSearch;
 use resume::EndedWaves;
 
 use super::{
-    Allocation, Demand, Ledger, NEVER, Name, NodePool, PodsPerNode, Preference, QueuePath,
-    Shortfall, Time, Window, extent,
+    Allocation, Demand, Ledger, NEVER, Name, NodePool, Preference, QueuePath, Shortfall, Time,
+    Window, extent, share_node_lists,
 };
 
 /// Why a demand was not placed.
@@ -164,16 +162,5 @@ impl<'a> Search<'a> {
             return Err(SearchError::OutOfSteps);
         }
         Err(placer.first_shortfall.take().map_or(SearchError::NoTime, SearchError::Short))
-    }
-}
-
-/// Equal lists are then kept, charged and checked once.
-fn share_node_lists(waves: &mut [Allocation]) {
-    let mut lists = BTreeSet::<PodsPerNode>::new();
-    for wave in waves.iter_mut().filter(|wave| !wave.nodes.is_empty()) {
-        match lists.get(&wave.nodes) {
-            Some(list) => wave.nodes = list.clone(),
-            None => drop(lists.insert(wave.nodes.clone())),
-        }
     }
 }

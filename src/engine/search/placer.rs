@@ -9,8 +9,8 @@ use std::{borrow::Cow, collections::BTreeMap, mem::take};
 use super::progress::{PausedSearch, Progress};
 use crate::engine::{
     Account, Allocation, Ledger, Limit, MAX_STEPS, NEVER, Name, NodePool, Preference, QueuePath,
-    Seconds, Share, Shortfall, Span, Time, Window, extent, on_nodes,
-    packing::{NextFree, STEPS_PER_NODE_CHARGED, assign_all, first_clash, leading},
+    STEPS_PER_NODE_CHARGED, Seconds, Share, Shortfall, Span, Time, Window, extent, on_nodes,
+    packing::{NextFree, assign_all, first_clash, leading},
     policy::{NoOvercommit, OverTime, Placed, SharingPolicy, Slice, WithinBudget, narrow, slices},
     resources::POD_SLOTS,
 };
@@ -238,7 +238,11 @@ impl<'a> Placer<'a> {
             return Cow::Borrowed(pool);
         }
         let earlier = self.progress.placed.get(self.occurrence_from..).unwrap_or_default();
-        self.steps += earlier.iter().map(Allocation::size).sum::<usize>() as u64 / 2;
+        self.steps += earlier.len() as u64 / 16;
+        // The waves of a request are mostly on the same nodes.
+        let mut earlier = Vec::from_iter(earlier);
+        earlier.dedup_by_key(|wave| (&wave.request, wave.nodes.identity()));
+        self.steps += earlier.iter().map(|wave| wave.size()).sum::<usize>() as u64 / 2;
         Cow::Owned(pool.beside(earlier))
     }
 

@@ -81,7 +81,7 @@ impl OneOff<'_> {
         }
         let alone = self.scope.span_in_empty_queue(cx, |search| self.place(search, Time::MAX));
         match (error, alone) {
-            (_, Err(SearchError::OutOfSteps)) => Refusal::search_limit(),
+            (SearchError::Short(short), Err(SearchError::OutOfSteps)) => self.no_room(cx, short),
             (_, Err(SearchError::Short(short))) => {
                 let mut refusal = self
                     .scope

@@ -234,9 +234,11 @@ impl Scope {
     ) -> Refusal {
         let mut refusal = Refusal::too_large(short, &self.path);
         let queues = cx.queues;
+        // A refusal is final only if a search has shown it.
+        let may_fit = |outcome| matches!(outcome, Ok(_) | Err(SearchError::OutOfSteps));
         if let Some((path, pool)) =
             queues.path_with_all_nodes(&self.path.queue.name).zip(queues.pool_of(&self.spec))
-            && (Self { path: path.clone(), ..self.clone() }).span_in_empty_queue(cx, place).is_ok()
+            && may_fit(Self { path: path.clone(), ..self.clone() }.span_in_empty_queue(cx, place))
         {
             let in_the_way =
                 pool.nodes().values().filter(|node| node.has_maintenance_in(Span::since(short.at)));

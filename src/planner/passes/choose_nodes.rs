@@ -11,6 +11,7 @@ use super::{
 use crate::{
     engine::{Allocation, Improvement, NodePool, PodsPerNode, Seconds, Span},
     planner::{
+        allowance::Allowance,
         context::Context,
         held::{Held, current_waves},
         state::{Booking, ReservationState, have_same_nodes},
@@ -31,15 +32,28 @@ pub fn choose_nodes(
     };
     let held = Held::of(cx, reservation, &booking);
     let (mut moves, mut mended) = (BTreeMap::new(), Vec::new());
-    let mut without_drawbacks = &[][..];
+    let (allowance, mut without_drawbacks, mut last_move) =
+        (Allowance::new(cx), &[][..], None::<FarMove<'_>>);
     for (period, waves) in occurrences_to_check(cx, &booking, &nodes, draft.risk.is_some()) {
+        if allowance.is_spent(cx) {
+            break;
+        }
         let own = &booking.waves[waves[0]..=waves[waves.len() - 1]];
         let lacks_nodes =
             draft.risk.as_ref().is_some_and(|risk| risk.periods.binary_search(&period).is_ok());
         let is_far_off = own[0].span.start >= nodes.crowding.until;
-        if is_far_off && !lacks_nodes && have_same_nodes(own, without_drawbacks) {
-            continue;
+        if is_far_off && !lacks_nodes {
+            if have_same_nodes(own, without_drawbacks) {
+                continue;
+            }
+            if let Some(last) =
+                last_move.as_ref().filter(|last| last.suits(&mut cx.nested(), &nodes, own))
+            {
+                moves.extend(waves.into_iter().zip(last.to.iter().cloned()));
+                continue;
+            }
         }
+        cx.trial.count_steps(2 * own.iter().map(Allocation::size).sum::<usize>() as u64);
         let mut occurrence = Occurrence::new(cx, &booking, &nodes, &waves, &held);
         occurrence.note_waiting_pods(cx, reservation, &booking);
         // Borrowers are not in the way of room that is lent to them.
@@ -55,7 +69,11 @@ pub fn choose_nodes(
         let improvement = occurrence.improve(&mut cx.nested());
         match improvement {
             Improvement::Found(better) => {
-                moves.extend(occurrence.nodes_by_wave(better));
+                let better = occurrence.nodes_by_wave(better);
+                if is_far_off {
+                    last_move = Some(FarMove::new(own, better.values().cloned().collect()));
+                }
+                moves.extend(better);
                 mended.push(period);
             }
             Improvement::NotFound if is_urgent => draft.requeue_by(cx.now + RETRY_AFTER),
@@ -70,7 +88,7 @@ pub fn choose_nodes(
         return draft;
     }
     if let Some(risk) = &mut draft.risk {
-        risk.periods.retain(|period| !mended.contains(period));
+        risk.periods.retain(|period| mended.binary_search(period).is_err());
     }
     draft.risk.take_if(|risk| risk.periods.is_empty());
     draft.amended(moved, Amendment::MovedToOtherNodes)
@@ -99,6 +117,39 @@ fn occurrences_to_check(
         found.retain(|(_, waves)| booking.waves[waves[0]].span.start >= from);
     }
     found
+}
+
+/// How an occurrence that is far off was moved. The next on the same nodes can mostly do the same.
+struct FarMove<'a> {
+    from: &'a [Allocation],
+    /// For each of those waves: all its new nodes, and the places that it gains.
+    to: Vec<PodsPerNode>,
+    gained: Vec<PodsPerNode>,
+}
+
+impl<'a> FarMove<'a> {
+    fn new(from: &'a [Allocation], to: Vec<PodsPerNode>) -> Self {
+        let gained = from.iter().zip(&to).map(|(wave, nodes)| {
+            nodes
+                .iter()
+                .map(|(node, pods)| (node.clone(), pods.saturating_sub(wave.pods_on(node))))
+                .collect()
+        });
+        Self { from, gained: gained.collect(), to }
+    }
+
+    /// Charges to `cx` the places that it finds room for.
+    fn suits(&self, cx: &mut Context<'_>, nodes: &NodePool, waves: &[Allocation]) -> bool {
+        let has_room = |(wave, gained): (&Allocation, &PodsPerNode)| {
+            let count = gained.iter().map(|(_, pods)| pods).sum();
+            let places = Allocation { count, nodes: gained.clone(), ..wave.clone() };
+            let found = cx.trial.assign_nodes(nodes, &places, &PodsPerNode::default());
+            let is_whole = found == places;
+            cx.trial.charge_nodes(found);
+            is_whole
+        };
+        have_same_nodes(waves, self.from) && waves.iter().zip(&self.gained).all(has_room)
+    }
 }
 
 struct Occurrence {

@@ -2,6 +2,7 @@
 //! [`Draft`] so far and returns the next. None changes what is stored or charged.
 
 pub(super) mod admit;
+
 pub(super) mod choose_nodes;
 mod draft;
 pub(super) mod extend;

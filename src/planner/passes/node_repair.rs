@@ -9,12 +9,16 @@ use super::draft::{Amendment, Draft};
 use crate::{
     engine::{Allocation, NodeName, NodePool, PodsPerNode, QueueName, Span},
     planner::{
+        allowance::Allowance,
         context::Context,
         held::Held,
-        node_check::{has_maintenance, lacks_nodes, with_valid_nodes},
+        node_check::{NodeCheck, has_maintenance},
         state::{Booking, ReservationState, Risk, RiskCause},
     },
 };
+
+/// To look into a wave that lacks nodes, besides what grows with its size.
+const STEPS_PER_WAVE: u64 = 20;
 
 /// Finds other nodes for each pod that needs one. A wave for which there are none is at risk.
 pub fn replace_lost_nodes(
@@ -28,20 +32,18 @@ pub fn replace_lost_nodes(
     let Some(nodes) = cx.nodes_for(&booking.spec) else {
         return drop_node_names(&booking, draft);
     };
-    if !lacks_nodes(cx, reservation, &booking.waves) {
+    let held = Held::of(cx, reservation, &booking);
+    let check = Check { reservation, root, nodes: &nodes, booking: &booking, held: &held };
+    let (checked, moves) = check.and_reassign(&mut cx.nested());
+    if checked.is_empty() {
         return draft;
     }
-    let check = Check { reservation, root, nodes: &nodes };
-    let held = Held::of(cx, reservation, &booking);
-    let live = booking.waves.iter().enumerate().filter(|(_, wave)| wave.span.end > cx.now);
-    let checked: Vec<_> = live.map(|(index, wave)| check.wave(cx, index, wave, &held)).collect();
-    let moves = reassign(&mut cx.nested(), &nodes, &booking, &checked, &held);
     let moved = booking.with_moves(&moves, cx.now);
     let hindrance = if moves.is_empty() { None } else { why_not_written(cx, root, &moved) };
 
     let mut risks = Vec::new();
-    for Checked { index, kept, why_lacking, risk_to_pods } in checked {
-        let risk = |cause| Risk::new(cause, vec![booking.period_containing(kept.origin)]);
+    for Checked { index, period, why_lacking, risk_to_pods, .. } in checked {
+        let risk = |cause| Risk::new(cause, vec![period]);
         risks.extend(risk_to_pods.map(risk));
         let Some(lacking) = why_lacking.map(risk) else { continue };
         if !moves.contains_key(&index) {
@@ -89,11 +91,14 @@ struct Check<'a> {
     reservation: &'a ReservationState,
     root: &'a QueueName,
     nodes: &'a NodePool,
+    booking: &'a Booking,
+    held: &'a Held,
 }
 
-/// One wave that is not over.
+/// A wave that is not over, and has pods with no node that can hold them.
 struct Checked {
     index: usize,
+    period: Span,
     /// What is left of it, with only the nodes that stay.
     kept: Allocation,
     /// Set if those are too few.
@@ -102,17 +107,48 @@ struct Checked {
 }
 
 impl Check<'_> {
-    fn wave(&self, cx: &Context<'_>, index: usize, wave: &Allocation, held: &Held) -> Checked {
-        let valid = with_valid_nodes(cx, self.reservation, self.nodes, wave);
+    /// The waves that lack nodes, and the new nodes of those for which there are enough.
+    fn and_reassign(&self, cx: &mut Context<'_>) -> (Vec<Checked>, BTreeMap<usize, PodsPerNode>) {
+        let (allowance, mut node_check) =
+            (Allowance::new(cx), NodeCheck::new(self.reservation, self.nodes));
+        let (mut checked, mut reassignment) = (Vec::<Checked>::new(), Reassignment::default());
+        let now = cx.now;
+        for (index, wave) in
+            self.booking.waves.iter().enumerate().filter(|(_, wave)| wave.span.end > now)
+        {
+            let invalid = node_check.invalid_nodes(cx, wave);
+            cx.trial.count_steps(node_check.take_steps());
+            if !invalid.is_empty() || !wave.has_all_nodes() {
+                cx.trial.count_steps(STEPS_PER_WAVE + 2 * wave.size() as u64);
+                let known =
+                    checked.last().map(|last| last.period).filter(|it| it.contains(wave.origin));
+                let period = known.unwrap_or_else(|| self.booking.period_containing(wave.origin));
+                reassignment.add(
+                    cx,
+                    self,
+                    checked.push_mut(self.wave(cx, index, period, &invalid)),
+                );
+            }
+            if allowance.is_spent(cx) {
+                break;
+            }
+        }
+        (checked, reassignment.moves)
+    }
+
+    fn wave(&self, cx: &Context<'_>, index: usize, period: Span, invalid: &[&NodeName]) -> Checked {
+        let wave = &self.booking.waves[index];
+        let (lost, mut staying): (Vec<_>, Vec<_>) =
+            wave.nodes.iter().cloned().partition(|(node, _)| invalid.binary_search(&node).is_ok());
         let span = wave.span.intersection(Span::since(cx.now));
-        let (mut staying, mut why_lacking, mut risk_to_pods) = (valid.nodes.to_vec(), None, None);
+        let (mut why_lacking, mut risk_to_pods) = (None, None);
         if !wave.has_all_nodes() {
             why_lacking = Some(RiskCause::NeverHadNodes { root: self.root.clone() });
         }
-        for (node, pods) in wave.nodes.iter().filter(|(node, _)| valid.pods_on(node) == 0) {
+        for (node, pods) in &lost {
             let cause = self.cause(cx, wave, node, span);
             let may_stay = wave.span.start <= cx.now && self.is_selected(cx, node);
-            let held = if may_stay { held.on(index, node).min(*pods) } else { 0 };
+            let held = if may_stay { self.held.on(index, node).min(*pods) } else { 0 };
             if held > 0 {
                 staying.push((node.clone(), held));
                 risk_to_pods = risk_to_pods.or_else(|| self.risk_to_pods(cx, node, &cause));
@@ -124,6 +160,7 @@ impl Check<'_> {
         }
         Checked {
             index,
+            period,
             kept: Allocation { span, ..wave.with_nodes(staying) },
             why_lacking,
             risk_to_pods,
@@ -171,48 +208,58 @@ impl Check<'_> {
     }
 }
 
-/// The new nodes of each wave that lacks some, if there are enough.
-fn reassign(
-    cx: &mut Context<'_>,
-    nodes: &NodePool,
-    booking: &Booking,
-    checked: &[Checked],
-    held: &Held,
-) -> BTreeMap<usize, PodsPerNode> {
-    let mut moves = BTreeMap::<_, PodsPerNode>::new();
-    // The occurrences of a series go to the same nodes, which keeps its status small.
-    let mut preferred = PodsPerNode::default();
-    for Checked { index, kept, .. } in checked.iter().filter(|wave| wave.why_lacking.is_some()) {
+/// Finds nodes for the waves that lack some, in order.
+#[derive(Default)]
+struct Reassignment {
+    /// All the nodes of each wave for which there were enough.
+    moves: BTreeMap<usize, PodsPerNode>,
+    /// The occurrences of a series go to the same nodes, which keeps its status small.
+    preferred: PodsPerNode,
+    /// The period of the last colocated wave, and the nodes in its occurrence's domain.
+    domain: Option<(Span, NodePool)>,
+}
+
+impl Reassignment {
+    /// What it finds is charged to `cx`.
+    fn add(&mut self, cx: &mut Context<'_>, check: &Check<'_>, wave: &Checked) {
+        let Checked { index, kept, why_lacking: Some(_), .. } = wave else { return };
+        let Some(found) = self.find(cx, check, wave).filter(Allocation::has_all_nodes) else {
+            return;
+        };
+        self.moves.insert(*index, kept.nodes.iter().chain(&found.nodes).cloned().collect());
+        self.preferred.clone_from(&found.nodes);
+        cx.trial.charge_nodes(found);
+    }
+
+    fn find(
+        &mut self,
+        cx: &mut Context<'_>,
+        check: &Check<'_>,
+        wave: &Checked,
+    ) -> Option<Allocation> {
+        let (Checked { index, period, kept, .. }, Check { nodes, booking, held, .. }) =
+            (wave, check);
         let lacking =
             Allocation { count: kept.count - kept.pods_with_nodes(), ..kept.with_nodes([]) };
-        let with_its_pods = if booking.waves[*index].nodes.is_empty() {
-            beside_its_pods(cx, nodes, &lacking, held.by(*index))
-        } else {
-            None
-        };
-        let found = if let Some(found) = with_its_pods {
-            found
-        } else if nodes.colocation.as_ref().is_some_and(|it| it.applies_to(&kept.request)) {
-            let beside = nodes.beside(booking.waves_in(booking.period_containing(kept.origin)));
-            // With no domain left to join, all its waves are given one together, by `choose_nodes`.
-            if beside.colocation.as_ref().is_some_and(|it| it.domain.is_none()) {
-                continue;
-            }
-            cx.trial.assign_nodes(&beside, &lacking, &preferred)
-        } else {
-            cx.trial.assign_nodes(nodes, &lacking, &preferred)
-        };
-        if found.has_all_nodes() {
-            let all: PodsPerNode = kept.nodes.iter().chain(&found.nodes).cloned().collect();
-            // Equal lists are kept once.
-            let last =
-                moves.last_key_value().map(|(_, last)| last).filter(|last| **last == all).cloned();
-            moves.insert(*index, last.unwrap_or(all));
-            preferred.clone_from(&found.nodes);
-            cx.trial.charge_nodes(found);
+        if booking.waves[*index].nodes.is_empty()
+            && let Some(found) = beside_its_pods(cx, nodes, &lacking, held.by(*index))
+        {
+            return Some(found);
         }
+        if !nodes.colocation.as_ref().is_some_and(|it| it.applies_to(&kept.request)) {
+            return Some(cx.trial.assign_nodes(nodes, &lacking, &self.preferred));
+        }
+
+        self.domain.take_if(|(known, _)| known != period);
+        let (_, beside) = self
+            .domain
+            .get_or_insert_with(|| (*period, nodes.beside(booking.waves_around(*index, *period))));
+        // With no domain left to join, all its waves are given one together, by `choose_nodes`.
+        if beside.colocation.as_ref().is_some_and(|it| it.domain.is_none()) {
+            return None;
+        }
+        Some(cx.trial.assign_nodes(beside, &lacking, &self.preferred))
     }
-    moves
 }
 
 /// For a wave that has never had nodes: those that its pods run on, and others for the rest.

@@ -7,6 +7,7 @@ use crate::{
     api::{self, FieldError, IdleRule, ParsedReservation, Timestamp, allocations, limits},
     engine::{
         ALWAYS, Account, Allocation, Charge, PodsPerNode, QueueName, Seconds, Span, Time, extent,
+        share_node_lists,
     },
 };
 
@@ -113,6 +114,7 @@ impl Booking {
                 _ => waves.push(wave.clone()),
             }
         }
+        share_node_lists(&mut waves);
         self.with_waves(waves)
     }
 
@@ -148,6 +150,14 @@ impl Booking {
     /// The waves of the occurrence in `period`.
     pub fn waves_in(&self, period: Span) -> impl Iterator<Item = &Allocation> + Clone {
         self.waves.iter().filter(move |wave| period.contains(wave.origin))
+    }
+
+    /// The same, but sooner, given that the wave at `index` is one of them.
+    pub fn waves_around(&self, index: usize, period: Span) -> &[Allocation] {
+        let (before, after) = self.waves.split_at(index);
+        let is_own = |wave: &&Allocation| period.contains(wave.origin);
+        let first = index - before.iter().rev().take_while(is_own).count();
+        &self.waves[first..index + after.iter().take_while(is_own).count()]
     }
 
     /// From the start of the occurrence in `period` to its end, if it is booked.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::{
     engine::{
         Allocation, Effort, Improvement, Ledger, MAX_STEPS, Move, Name, NodeName, NodePool,
-        Occupant, PodsPerNode, QueuePath, Search, Span, Time, assign_all, assign_nodes, improve,
-        make_room, on_nodes,
+        Occupant, PodsPerNode, QueuePath, STEPS_PER_NODE_CHARGED, Search, Span, Time, assign_all,
+        assign_nodes, improve, make_room, on_nodes,
     },
     planner::state::{ChargedBooking, WaveId, charge_of},
 };
@@ -59,9 +59,23 @@ impl<'a> Trial<'a> {
         self.ledger
     }
 
+    /// Whether its searches have had all their steps.
+    pub const fn is_out_of_steps(&self) -> bool {
+        *self.steps > self.max_steps
+    }
+
     /// The work done so far in this call of the planner.
     pub const fn steps(&self) -> u64 {
         *self.steps
+    }
+
+    /// The value of [`Self::steps`] at which a search that begins now stops.
+    fn end_of_search(&self) -> u64 {
+        self.max_steps.min(*self.steps + MAX_STEPS)
+    }
+
+    pub const fn count_steps(&mut self, steps: u64) {
+        *self.steps += steps;
     }
 
     /// Counts the work of going through `waves`.
@@ -83,12 +97,14 @@ impl<'a> Trial<'a> {
 
     /// Charges the nodes that `wave` names, and no queue.
     pub fn charge_nodes(&mut self, wave: Allocation) {
+        *self.steps += STEPS_PER_NODE_CHARGED * wave.size() as u64;
         self.ledger.charge(on_nodes(std::slice::from_ref(&wave)));
         self.charged_to_nodes.push(wave);
     }
 
     /// Frees the nodes that `wave` names, which it must be charged to.
     pub fn release_nodes(&mut self, wave: Allocation) {
+        *self.steps += STEPS_PER_NODE_CHARGED * wave.size() as u64;
         self.ledger.release(on_nodes(std::slice::from_ref(&wave)));
         self.released_from_nodes.push(wave);
     }
@@ -130,14 +146,15 @@ impl<'a> Trial<'a> {
         nodes: &NodePool,
         waves: &[Allocation],
     ) -> Option<Vec<Allocation>> {
-        let (preferred, max_steps) = (BTreeMap::new(), *self.steps + MAX_STEPS);
+        let (preferred, max_steps) = (BTreeMap::new(), self.end_of_search());
         assign_all(nodes, &mut self.ledger.nodes, waves.to_vec(), &preferred, self.steps, max_steps)
             .ok()
     }
 
     /// Looks for better nodes for `waves`, which must not be charged.
     pub fn improve(&mut self, nodes: &NodePool, waves: &[Allocation]) -> Improvement {
-        improve(nodes, &mut self.ledger.nodes, waves, self.steps)
+        let max_steps = self.end_of_search();
+        improve(nodes, &mut self.ledger.nodes, waves, self.steps, max_steps)
     }
 
     /// The moves of `movable` pods, in order, after which the nodes have room for `waves`.
@@ -148,7 +165,8 @@ impl<'a> Trial<'a> {
         movable: impl FnMut(&NodeName, Span) -> Vec<Occupant<WaveId>>,
         effort: Effort,
     ) -> Option<Vec<Move<WaveId>>> {
-        make_room(nodes, &mut self.ledger.nodes, waves, movable, effort, self.steps)
+        let max_steps = self.end_of_search();
+        make_room(nodes, &mut self.ledger.nodes, waves, movable, effort, self.steps, max_steps)
     }
 }
 

@@ -3,7 +3,11 @@
 use std::collections::HashSet;
 
 use super::world::{World, gpus, hour};
-use crate::{api::Timestamp, engine::MAX_STEPS, planner::Kind};
+use crate::{
+    api::Timestamp,
+    engine::{MAX_STEPS, Seconds},
+    planner::Kind,
+};
 
 const SHARING: &str = "sharing: {window: 7d, average: 25%, peak: 75%}";
 
@@ -30,6 +34,20 @@ impl World {
             work += self.planner.last_work();
         }
         (work, self.writes - before - 1)
+    }
+
+    /// Lets so much time pass. Gives the work of the step that took the most.
+    pub fn most_work_in_a_step(&mut self, seconds: Seconds) -> u64 {
+        let (end, mut most) = (self.now + seconds, 0);
+        while let Some(time) = self.planner.next_wakeup().filter(|time| *time <= end) {
+            self.now = self.now.max(time);
+            for write in self.planner.step(self.now, 1) {
+                self.store(write, true);
+            }
+            most = most.max(self.planner.last_work());
+        }
+        self.now = end;
+        most
     }
 
     /// Of all that there is to decide now.
@@ -416,7 +434,7 @@ fn later_waves_in_a_rack_are_searched_for_in_that_rack_alone() {
         world.put_node(&format!("n{index}"), 8, &[("rack", &format!("r{}", index / 16))]);
     }
     world.pass(1);
-    let pods = "{name: w, count: 1600, gangSize: 1, resources: {gpu: 8}, duration: 1m}";
+    let pods = "{name: w, count: 4000, gangSize: 1, resources: {gpu: 8}, duration: 1m}";
     world.submit("waves", &format!("start: {}, colocateBy: [rack], requests: [{pods}]", hour(9)));
     let (work, _) = world.cost_until_answer("waves");
     assert_eq!(world.state("waves"), "Admitted");

@@ -15,6 +15,7 @@ mod release;
 mod reminders;
 mod repair;
 mod series;
+mod series_repair;
 mod terms;
 mod unreadable;
 mod world;

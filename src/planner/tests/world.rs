@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use k8s_openapi::api::core::v1::Taint;
 use serde_json::{Value, json};
 
 use crate::{
@@ -215,6 +216,17 @@ impl World {
         };
         self.nodes.insert(name.into(), node.clone());
         self.observe(Input::Node(WatchEvent::Applied(node)));
+    }
+
+    pub fn taint(&mut self, name: &str) {
+        let node = self.nodes.get_mut(name).unwrap();
+        node.taints.push(Taint {
+            key: "faulty".into(),
+            effect: "NoSchedule".into(),
+            ..Taint::default()
+        });
+        let input = Input::Node(WatchEvent::Applied(node.clone()));
+        self.observe(input);
     }
 
     pub fn node(&mut self, name: &str, gpus: i64) {

@@ -14,7 +14,7 @@ use crate::{
         admission::is_due_for_extension,
         context::Context,
         messages::Decision,
-        node_check::lacks_nodes,
+        node_check::NodeCheck,
         state::{KnownShortfall, PackedSpec, ReservationState, RetryTriggers},
         store::Reservations,
     },
@@ -140,9 +140,10 @@ fn work_kind<'a>(
     let spec = reservation.spec.as_deref().ok();
     let Some(booking) = reservation.booking() else { return Some((WorkKind::Admit, spec?)) };
     let is_at_risk = cx.shortages.risk_to(&reservation.id.uid).is_some();
+    let lacks_nodes = |nodes| NodeCheck::new(reservation, &nodes).lacks_nodes(cx, &booking.waves);
     if is_due_for_extension(cx, booking) {
         Some((WorkKind::Extend, &booking.spec))
-    } else if is_at_risk || lacks_nodes(cx, reservation, &booking.waves) {
+    } else if is_at_risk || cx.nodes_for(&booking.spec).is_some_and(lacks_nodes) {
         let has_pods = cx.other_pods.of_reservation(&reservation.id.uid).is_some();
         let kind = if has_pods && !booking.names_nodes() && cx.nodes_for(&booking.spec).is_some() {
             WorkKind::NameNodesInUse
