@@ -45,7 +45,7 @@ pub enum NodeFault {
 /// What it is, the size that it is shown at, and how to make it at any size from the first midnight.
 pub type Input = (&'static str, usize, fn(usize, Time) -> Case);
 
-pub const INPUTS: [Input; 26] = [
+pub const INPUTS: [Input; 28] = [
     ("An hourly series of whole nodes, on all of # named nodes", 256, series_on_all_nodes),
     ("# sibling Queues with 32 capacity windows each, and nodes join", 200, |size, day| {
         siblings(size, 32, day)
@@ -107,6 +107,20 @@ pub const INPUTS: [Input; 26] = [
         Case { then: Then::NodesHave(NodeFault::Cordon, 128), ..case(256, named_root(), requests) }
     }),
     ("An hourly series on # named nodes that is fragmented near its end", 256, fragmented_series),
+    ("# hourly series of one pod, and the pool loses half", 200, |size, _| {
+        let then = Then::EditTheRoot(in_sum(size / 2, json!({}), Vec::new()).queues.remove(0).1);
+        Case { then, ..in_sum(size, json!({}), vec![hourly(vec![pods("w", 1, 1, "10m")]); size]) }
+    }),
+    (
+        "An hourly series and a booking of 80 days fill # named nodes, and each loses a GPU",
+        200,
+        |size, day| {
+            let mut case = series_in_halves(size, day);
+            case.requests[1] =
+                booking(vec![pods("w", size, 3, "80d")], json!({"start": Timestamp(day)}));
+            case
+        },
+    ),
 ];
 
 pub fn title((name, ..): &Input, size: usize) -> String {

@@ -155,6 +155,14 @@ impl Allocation {
         self.pods_with_nodes() >= self.count
     }
 
+    /// How many more pods it has on each node than `other` has.
+    pub(crate) fn places_beyond(&self, other: &Self) -> PodsPerNode {
+        let more = |(node, pods): &(NodeName, u32)| {
+            (node.clone(), pods.saturating_sub(other.pods_on(node)))
+        };
+        self.nodes.iter().map(more).collect()
+    }
+
     #[must_use]
     pub fn with_nodes(&self, assigned: impl IntoIterator<Item = (NodeName, u32)>) -> Self {
         let nodes = assigned.into_iter().collect();

@@ -10,7 +10,6 @@ use crate::{
     api::reason::RefusalReason,
     engine::{
         Allocation, Effort, MAX_STEPS, Move, NodeName, NodePool, Occupant, QueueName, Span, Time,
-        extent,
     },
     model::Uid,
     planner::{
@@ -64,7 +63,7 @@ pub fn first_round(cx: &mut Context<'_>, reservation: &ReservationState) -> Opti
         return Some(next_round(cx, reservation, plan));
     }
     // What it has already stays charged, so that no other booking moves into that.
-    let added = beyond(waves, running.map(|own| &*own.booking));
+    let added = beyond(&waves, running.map(|own| &*own.booking));
     let movable_after = movable_after(cx, root);
     let cx = &mut cx.limited_to(STEPS_TO_PLAN);
     let moved = relocate(cx, &reservation.id.uid, &nodes, &added, movable_after)?;
@@ -147,17 +146,12 @@ fn find_moves(
 
 /// The waves of `wanted` from `now` on. Those that carry on from `running` keep their nodes.
 fn still_to_come(wanted: &Booking, running: Option<&Booking>, now: Time) -> Vec<Allocation> {
-    let with_own_nodes = |wave: Allocation| {
-        let earlier = running.into_iter().flat_map(|booking| &booking.waves);
-        let mut same = earlier.filter(|it| {
-            it.span.start <= now && (&it.request, it.origin) == (&wave.request, wave.origin)
-        });
-        match same.next_back() {
-            Some(latest) if latest.count <= wave.count => {
-                wave.with_nodes(latest.nodes.iter().cloned())
-            }
-            _ => wave,
-        }
+    let begun =
+        running.into_iter().flat_map(|booking| &booking.waves).filter(|it| it.span.start <= now);
+    let latest: BTreeMap<_, _> = begun.map(|it| ((&it.request, it.origin), it)).collect();
+    let with_own_nodes = |wave: Allocation| match latest.get(&(&wave.request, wave.origin)) {
+        Some(latest) if latest.count <= wave.count => wave.with_nodes(latest.nodes.iter().cloned()),
+        _ => wave,
     };
     wanted
         .waves
@@ -168,11 +162,16 @@ fn still_to_come(wanted: &Booking, running: Option<&Booking>, now: Time) -> Vec<
 }
 
 /// The parts of `waves` that come after the end of the same waves of `running`.
-fn beyond(waves: Vec<Allocation>, running: Option<&Booking>) -> Vec<Allocation> {
-    let added = waves.into_iter().filter_map(|wave| {
-        let earlier = running.into_iter().flat_map(|booking| &booking.waves);
-        let same = earlier.filter(|it| (&it.request, it.origin) == (&wave.request, wave.origin));
-        wave.within(Span::since(extent(same).map_or(wave.span.start, |span| span.end)))
+fn beyond(waves: &[Allocation], running: Option<&Booking>) -> Vec<Allocation> {
+    let mut ends = BTreeMap::new();
+    for wave in running.into_iter().flat_map(|booking| &booking.waves) {
+        let end = ends.entry((&wave.request, wave.origin)).or_insert(wave.span.end);
+        *end = wave.span.end.max(*end);
+    }
+    let added = waves.iter().filter_map(|wave| {
+        wave.within(Span::since(
+            *ends.get(&(&wave.request, wave.origin)).unwrap_or(&wave.span.start),
+        ))
     });
     added.collect()
 }

@@ -1,77 +1,164 @@
 //! Whether the nodes that a booking names can still hold its pods.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
+    rc::Rc,
     sync::Arc,
 };
 
 use super::{
     allowance::STEPS_PER_PASS,
     context::Context,
-    state::{Rank, ReservationState},
+    state::{Booking, Rank, ReservationState},
 };
-use crate::engine::{ALWAYS, Allocation, Ledger, Name, Node, NodeName, NodePool, Span, on_nodes};
+use crate::{
+    engine::{
+        ALWAYS, Allocation, Ledger, NEVER, Name, Node, NodeName, NodePool, Span, Time, on_nodes,
+    },
+    model::Uid,
+};
 
 /// To rank one wave on one node, and to see whether it has room there.
 const STEPS_PER_RANKED: u64 = 40;
 
-/// For the waves of one Reservation, while the ledger is overbooked in the same places.
+/// For the waves of one Reservation, in order, while the ledger is overbooked in the same places.
+///
+/// Its work is added to `steps`. Once those are more than a pass has, it no longer works out who
+/// keeps the room on a node that has shrunk.
 pub struct NodeCheck<'a> {
     reservation: &'a ReservationState,
     nodes: &'a NodePool,
-    /// By request and list of nodes, those that are not good at all times. The occurrences of a
-    /// series share their lists, and most nodes are good for them all.
-    doubtful: HashMap<(&'a Name, *const (NodeName, u32)), Vec<&'a NodeName>>,
-    steps: u64,
+    /// By request and list of nodes, as the occurrences of a series share their lists.
+    faults: HashMap<(&'a Name, *const (NodeName, u32)), Faults<'a>>,
+}
+
+struct Faults<'a> {
+    /// Those that are gone, not selected, or overbooked at some time.
+    nodes: Rc<[&'a NodeName]>,
+    /// From the last wave that was checked, none of them has a fault before this.
+    none_until: Time,
 }
 
 impl<'a> NodeCheck<'a> {
     pub fn new(reservation: &'a ReservationState, nodes: &'a NodePool) -> Self {
-        Self { reservation, nodes, doubtful: HashMap::new(), steps: 0 }
+        Self { reservation, nodes, faults: HashMap::new() }
     }
 
-    /// The work done since this was last called.
-    pub fn take_steps(&mut self) -> u64 {
-        std::mem::take(&mut self.steps)
+    /// Whether a pod of one of `waves` has no node that can hold it. `None` if it ran out of steps.
+    pub fn lacks_nodes(
+        &mut self,
+        cx: &Context<'_>,
+        waves: &'a [Allocation],
+        steps: &mut u64,
+    ) -> Option<bool> {
+        for wave in waves.iter().filter(|wave| wave.span.end > cx.now) {
+            if !wave.has_all_nodes() {
+                return Some(true);
+            }
+            for node in self.doubtful_nodes(cx, wave).iter().flat_map(|nodes| nodes.iter()) {
+                if !self.holds(cx, node, wave, steps)? {
+                    return Some(true);
+                }
+            }
+        }
+        Some(false)
     }
 
-    /// Whether a pod of one of `waves` has no node that can hold it. In all its calls it looks only as
-    /// far as one pass can.
-    pub fn lacks_nodes(&mut self, cx: &Context<'_>, waves: &'a [Allocation]) -> bool {
-        waves.iter().filter(|wave| wave.span.end > cx.now).any(|wave| {
-            self.steps <= STEPS_PER_PASS
-                && (!wave.has_all_nodes() || !self.invalid_nodes(cx, wave).is_empty())
-        })
-    }
-
-    /// Those of the nodes of `wave` that cannot hold its pods from now on, in order.
-    pub fn invalid_nodes(&mut self, cx: &Context<'_>, wave: &'a Allocation) -> Vec<&'a NodeName> {
-        let Self { reservation, nodes, doubtful, steps } = self;
-        let is_good = |node: &Node, span| {
-            nodes.selects(&wave.request, node) && !cx.ledger().nodes.is_overbooked(node, span)
-        };
-        let doubtful =
-            doubtful.entry((&wave.request, wave.nodes.identity())).or_insert_with(|| {
-                let (names, mut node) = (wave.nodes.iter().map(|(name, _)| name), nodes.in_order());
-                names
-                    .filter(|name| !node(name).is_some_and(|it| is_good(it, Span::since(cx.now))))
-                    .collect()
-            });
-
+    /// The nodes of `wave` that are known not to hold its pods from now on, in order.
+    pub fn invalid_nodes(
+        &mut self,
+        cx: &Context<'_>,
+        wave: &'a Allocation,
+        steps: &mut u64,
+    ) -> Vec<&'a NodeName> {
+        let Some(doubtful) = self.doubtful_nodes(cx, wave) else { return Vec::new() };
         *steps += 4 * doubtful.len() as u64;
-        let rest = wave.span.intersection(Span::since(cx.now));
-        let mut is_valid = |node: &Node| {
-            is_good(node, rest)
-                || (nodes.selects(&wave.request, node)
-                    && !has_maintenance(cx, reservation, &node.name, rest)
-                    && !gives_way(cx, reservation, node, wave, steps))
-        };
         doubtful
             .iter()
             .copied()
-            .filter(|name| !nodes.node(name).is_some_and(&mut is_valid))
+            .filter(|node| self.holds(cx, node, wave, steps) == Some(false))
             .collect()
     }
+
+    /// `None` if no node has a fault during `wave`.
+    fn doubtful_nodes(
+        &mut self,
+        cx: &Context<'_>,
+        wave: &'a Allocation,
+    ) -> Option<Rc<[&'a NodeName]>> {
+        let (from, mut node) = (wave.span.start.max(cx.now), self.nodes.in_order());
+        let mut next_fault = |name: &NodeName| match node(name)
+            .filter(|node| self.nodes.selects(&wave.request, node))
+        {
+            Some(node) => cx.ledger().nodes.first_overbooked(node, Span::since(from)),
+            None => Some(from),
+        };
+        let faults =
+            self.faults.entry((&wave.request, wave.nodes.identity())).or_insert_with(|| {
+                let names = wave.nodes.iter().map(|(name, _)| name);
+                Faults {
+                    nodes: names.filter(|name| next_fault(name).is_some()).collect(),
+                    none_until: from,
+                }
+            });
+        if wave.span.end <= faults.none_until {
+            return None;
+        }
+
+        let mut soonest = NEVER;
+        for time in faults.nodes.iter().filter_map(|name| next_fault(name)) {
+            if time < wave.span.end {
+                return Some(faults.nodes.clone());
+            }
+            soonest = soonest.min(time);
+        }
+        faults.none_until = soonest;
+        None
+    }
+
+    /// `None` if it ran out of steps.
+    fn holds(
+        &self,
+        cx: &Context<'_>,
+        node: &NodeName,
+        wave: &Allocation,
+        steps: &mut u64,
+    ) -> Option<bool> {
+        let Some(node) =
+            self.nodes.node(node).filter(|node| self.nodes.selects(&wave.request, node))
+        else {
+            return Some(false);
+        };
+        let rest = wave.span.intersection(Span::since(cx.now));
+        if !cx.ledger().nodes.is_overbooked(node, rest) {
+            Some(true)
+        } else if has_maintenance(cx, self.reservation, &node.name, rest) {
+            Some(false)
+        } else {
+            (*steps <= STEPS_PER_PASS).then(|| !gives_way(cx, self.reservation, node, wave, steps))
+        }
+    }
+}
+
+/// The Reservations with waves during `span` on those nodes of `booking` that are overbooked then.
+pub fn on_overbooked_nodes<'a>(
+    cx: &Context<'a>,
+    booking: &Booking,
+    span: Span,
+) -> BTreeSet<&'a Uid> {
+    let Some(nodes) = cx.nodes_for(&booking.spec) else { return BTreeSet::new() };
+    let mut lists = HashSet::new();
+    let waves = booking
+        .waves
+        .iter()
+        .filter(|wave| wave.span.overlaps(span) && lists.insert(wave.nodes.identity()));
+    let own = waves.flat_map(|wave| &wave.nodes).filter_map(|(name, _)| nodes.node(name));
+    let overbooked: BTreeSet<_> = own
+        .filter(|node| cx.ledger().nodes.is_overbooked(node, span))
+        .map(|node| &node.name)
+        .collect();
+    let by_node = cx.reservations.by_node();
+    overbooked.into_iter().flat_map(|node| by_node.reservations_within(node, span)).collect()
 }
 
 pub fn has_maintenance(

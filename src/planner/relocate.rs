@@ -27,11 +27,16 @@ pub fn relocate(
     wanted: &[Allocation],
     movable_after: Time,
 ) -> Option<BTreeMap<Uid, Booking>> {
-    cx.trial.count_work_on(wanted);
+    let beside = nodes.beside(wanted);
+    // One that can go anywhere gains nothing if another takes an empty domain in its place.
+    let is_constrained =
+        |wave: &&Allocation| !wave.nodes.is_empty() || beside.is_constrained(&wave.request);
+    let constrained: Vec<_> = wanted.iter().filter(is_constrained).collect();
+    cx.trial.count_steps((constrained.len() * nodes.nodes.len()) as u64 / 2);
     if cx.trial.is_out_of_steps() {
         return None;
     }
-    let movable = movable(cx, own, &nodes.beside(wanted), wanted, movable_after);
+    let movable = movable(cx, own, &beside, &constrained, movable_after);
     if movable.is_empty() {
         return None;
     }
@@ -81,14 +86,11 @@ fn movable<'a>(
     cx: &Context<'a>,
     own: &Uid,
     nodes: &NodePool,
-    wanted: &[Allocation],
+    wanted: &[&Allocation],
     movable_after: Time,
 ) -> Vec<Movable<'a>> {
-    // One that can go anywhere gains nothing if another takes an empty domain in its place.
-    let constrained =
-        wanted.iter().filter(|wave| !wave.nodes.is_empty() || nodes.is_constrained(&wave.request));
     let (reservations, mut seen, mut found) = (cx.reservations, BTreeSet::new(), Vec::new());
-    for wave in constrained {
+    for wave in wanted {
         let is_usable = |node: &&Node| {
             if wave.nodes.is_empty() {
                 nodes.admits(&wave.request, node)

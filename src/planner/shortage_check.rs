@@ -11,9 +11,14 @@ use super::{
     state::{Rank, ReservationState, Risk, RiskCause},
 };
 use crate::{
-    engine::{Account, Allocation, Load, Name, QueueCapacity, QueueName, Span, Time, extent},
+    engine::{
+        Account, Allocation, Load, NEVER, Name, QueueCapacity, QueueName, Span, Time, extent,
+    },
     model::Uid,
 };
+
+/// The series under a root share these equally. Their later waves count once they are nearer.
+const MOST_WAVES_OF_SERIES: usize = 20_000;
 
 /// A one-off booking, or one occurrence of a series.
 struct Occurrence<'a> {
@@ -31,10 +36,16 @@ pub fn who_gives_way(cx: &Context<'_>, root: &QueueName) -> BTreeMap<Uid, Risk> 
     let booked = cx.ledger().load(&Account::Queue(root.clone()));
     let Some((_, from)) = first_excess(capacity, booked, Span::since(cx.now)) else { return risks };
 
-    let all = cx
-        .reservations
-        .iter()
-        .flat_map(|reservation| occurrences(cx, reservation, root, Span::since(from)));
+    let is_under_root =
+        |it: &&ReservationState| it.charged_after_write().is_some_and(|it| it.root() == Some(root));
+    let reservations: Vec<_> = cx.reservations.iter().filter(is_under_root).collect();
+    let series =
+        reservations.iter().filter(|it| it.booking().is_some_and(|it| it.series.is_some()));
+    let waves_of_each = MOST_WAVES_OF_SERIES / series.count().max(1);
+    let mut steps = 0;
+    let all = reservations
+        .into_iter()
+        .flat_map(|it| occurrences(cx, it, from, waves_of_each, &mut steps));
     let mut all: Vec<_> = all.collect();
     all.sort_by(|a, b| (a.lacks_nodes, &a.rank).cmp(&(b.lacks_nodes, &b.rank)));
     let mut kept = Load::default();
@@ -50,27 +61,31 @@ pub fn who_gives_way(cx: &Context<'_>, root: &QueueName) -> BTreeMap<Uid, Risk> 
     risks
 }
 
-/// Those of `reservation` that are booked under `root` during `span`.
+/// Those of `reservation` from `from` on. Of a series, only those with its next `most_waves` waves.
 fn occurrences<'a>(
     cx: &Context<'_>,
     reservation: &'a ReservationState,
-    root: &QueueName,
-    span: Span,
+    from: Time,
+    most_waves: usize,
+    steps: &mut u64,
 ) -> Vec<Occurrence<'a>> {
-    let Some(charged) =
-        reservation.charged_after_write().filter(|charged| charged.root() == Some(root))
-    else {
-        return Vec::new();
-    };
+    let Some(charged) = reservation.charged_after_write() else { return Vec::new() };
+    let waves = &charged.booking.waves;
+    let last = waves.get(waves.partition_point(|wave| wave.span.start < from) + most_waves);
+    let until =
+        last.filter(|_| charged.booking.series.is_some()).map_or(NEVER, |wave| wave.span.start + 1);
     let priority = cx.queues.priority(&charged.booking.spec);
     let nodes = cx.nodes_for(&charged.booking.spec).filter(|_| reservation.unreadable.is_none());
     let mut check = nodes.as_ref().map(|nodes| NodeCheck::new(reservation, nodes));
-    let occurrences = charged.booking.occurrences(span).into_iter();
+    let occurrences = charged.booking.occurrences(Span::new(from, until)).into_iter();
     let occurrences = occurrences.map(|(period, waves)| Occurrence {
-        lacks_nodes: check.as_mut().is_some_and(|check| check.lacks_nodes(cx, waves)),
+        lacks_nodes: check
+            .as_mut()
+            .and_then(|check| check.lacks_nodes(cx, waves, steps))
+            .unwrap_or(false),
         rank: Rank::new(reservation, waves.iter().any(|wave| wave.span.start <= cx.now), priority),
         period,
-        waves: waves.iter().filter_map(|wave| wave.within(span)).collect(),
+        waves: waves.iter().filter_map(|wave| wave.within(Span::since(from))).collect(),
     });
     occurrences.collect()
 }

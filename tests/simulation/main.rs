@@ -35,6 +35,10 @@ use faults::Flaw;
 use parking_lot::Mutex;
 use random::{PROFILES, simulate};
 
+/// As in the operator. Much of a run goes to making and dropping JSON.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Few enough for every `cargo test`, and enough to reach the common situations.
 const USUAL_SEEDS: u64 = PROFILES;
 /// Enough to reach each situation that is counted.

@@ -120,6 +120,13 @@ impl NodeLoads {
         cells.any(|cell| cell.may_overflow && cell.overflows(span))
     }
 
+    /// The first such time.
+    pub fn first_overbooked(&self, node: &Node, span: Span) -> Option<Time> {
+        let cells =
+            self.columns.iter().map(|(_, cells)| &cells[node.row]).filter(|cell| cell.may_overflow);
+        cells.filter_map(|cell| cell.load().first_above(span, cell.room.into())).min()
+    }
+
     pub(in crate::engine) fn timeline(&self, node: &str, resource: &str) -> Option<Stacked<'_>> {
         let (_, cells) = self.columns.iter().find(|(name, _)| **name == *resource)?;
         Some(cells[*self.rows.get(node)?].load())

@@ -70,7 +70,7 @@ pub fn choose_nodes(
         match improvement {
             Improvement::Found(better) => {
                 let better = occurrence.nodes_by_wave(better);
-                if is_far_off {
+                if is_far_off && !lacks_nodes {
                     last_move = Some(FarMove::new(own, better.values().cloned().collect()));
                 }
                 moves.extend(better);
@@ -130,10 +130,7 @@ struct FarMove<'a> {
 impl<'a> FarMove<'a> {
     fn new(from: &'a [Allocation], to: Vec<PodsPerNode>) -> Self {
         let gained = from.iter().zip(&to).map(|(wave, nodes)| {
-            nodes
-                .iter()
-                .map(|(node, pods)| (node.clone(), pods.saturating_sub(wave.pods_on(node))))
-                .collect()
+            Allocation { nodes: nodes.clone(), ..wave.clone() }.places_beyond(wave)
         });
         Self { from, gained: gained.collect(), to }
     }

@@ -116,8 +116,9 @@ impl Check<'_> {
         for (index, wave) in
             self.booking.waves.iter().enumerate().filter(|(_, wave)| wave.span.end > now)
         {
-            let invalid = node_check.invalid_nodes(cx, wave);
-            cx.trial.count_steps(node_check.take_steps());
+            let mut steps = 0;
+            let invalid = node_check.invalid_nodes(cx, wave, &mut steps);
+            cx.trial.count_steps(steps);
             if !invalid.is_empty() || !wave.has_all_nodes() {
                 cx.trial.count_steps(STEPS_PER_WAVE + 2 * wave.size() as u64);
                 let known =
@@ -223,6 +224,9 @@ impl Reassignment {
     /// What it finds is charged to `cx`.
     fn add(&mut self, cx: &mut Context<'_>, check: &Check<'_>, wave: &Checked) {
         let Checked { index, kept, why_lacking: Some(_), .. } = wave else { return };
+        if self.moves.is_empty() {
+            self.preferred = gained_by_the_last(&check.booking.waves[..*index], kept);
+        }
         let Some(found) = self.find(cx, check, wave).filter(Allocation::has_all_nodes) else {
             return;
         };
@@ -260,6 +264,13 @@ impl Reassignment {
         }
         Some(cx.trial.assign_nodes(beside, &lacking, &self.preferred))
     }
+}
+
+/// The places that the last of `earlier` for the same request has, and `wave` lacks. An earlier pass
+/// may have moved it there.
+fn gained_by_the_last(earlier: &[Allocation], wave: &Allocation) -> PodsPerNode {
+    let last = earlier.iter().rfind(|it| it.request == wave.request);
+    last.map(|last| last.places_beyond(wave)).unwrap_or_default()
 }
 
 /// For a wave that has never had nodes: those that its pods run on, and others for the rest.

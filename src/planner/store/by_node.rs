@@ -1,7 +1,7 @@
 //! Which stored bookings name each node, and when.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
@@ -19,9 +19,31 @@ struct NodeWaves {
     /// The end of each wave, by its start.
     ends: BTreeMap<(Time, WaveId), Time>,
     /// For each booking with many waves, those that are here, in order. Alike nodes share a list.
-    lists: BTreeMap<Uid, Arc<[(Span, WaveId)]>>,
-    /// No wave is longer, which bounds how far back a search must look.
+    lists: BTreeMap<Uid, WaveList>,
+    /// None of `ends` is longer, which bounds how far back a search must look.
     longest: Seconds,
+}
+
+#[derive(Clone)]
+struct WaveList {
+    waves: Arc<[(Span, WaveId)]>,
+    longest: Seconds,
+}
+
+impl NodeWaves {
+    fn single_within(&self, span: Span) -> impl Iterator<Item = &WaveId> {
+        let first = (span.start - self.longest, WaveId { uid: Uid::default(), index: 0 });
+        let begun = self.ends.range(first..).take_while(move |((start, _), _)| *start < span.end);
+        begun.filter(move |(_, end)| **end > span.start).map(|((_, id), _)| id)
+    }
+}
+
+impl WaveList {
+    fn within(&self, span: Span) -> impl Iterator<Item = &WaveId> {
+        let first = self.waves.partition_point(|(own, _)| own.start < span.start - self.longest);
+        let begun = self.waves[first..].iter().take_while(move |(own, _)| own.start < span.end);
+        begun.filter(move |(own, _)| own.end > span.start).map(|(_, id)| id)
+    }
 }
 
 const MANY_WAVES: usize = if cfg!(test) { 3 } else { 50 };
@@ -36,10 +58,11 @@ impl BookingsByNode {
             let longest = list.iter().map(|(span, _)| span.length()).max().unwrap_or(0);
             for node in nodes {
                 let waves = self.0.entry(node).or_default();
-                waves.longest = waves.longest.max(longest);
+
                 if booking.waves.len() >= MANY_WAVES {
-                    waves.lists.insert(uid.clone(), list.clone());
+                    waves.lists.insert(uid.clone(), WaveList { waves: list.clone(), longest });
                 } else {
+                    waves.longest = waves.longest.max(longest);
                     waves
                         .ends
                         .extend(list.iter().map(|(span, id)| ((span.start, id.clone()), span.end)));
@@ -70,21 +93,16 @@ impl BookingsByNode {
     /// The waves on `node` that overlap `span`.
     pub fn within(&self, node: &NodeName, span: Span) -> impl Iterator<Item = &WaveId> {
         self.0.get(node).into_iter().flat_map(move |waves| {
-            let from = span.start - waves.longest;
-            let single = waves.ends.range((from, WaveId { uid: Uid::default(), index: 0 })..);
-            let single = single.map(|((start, id), end)| (Span::new(*start, *end), id));
-            let has_begun = move |(own, _): &(Span, &WaveId)| own.start < span.end;
-            let listed = waves.lists.values().flat_map(move |list| {
-                let later = &list[list.partition_point(|(own, _)| own.start < from)..];
-                later.iter().map(|(own, id)| (*own, id)).take_while(has_begun)
-            });
-            let begun = single.take_while(has_begun).chain(listed);
-            begun.filter(move |(own, _)| own.end > span.start).map(|(_, wave)| wave)
+            let listed = waves.lists.values().flat_map(move |list| list.within(span));
+            waves.single_within(span).chain(listed)
         })
     }
 
-    /// The Reservations that are on `node` at or after `time`.
-    pub fn since(&self, node: &NodeName, time: Time) -> BTreeSet<&Uid> {
-        self.within(node, Span::since(time)).map(|wave| &wave.uid).collect()
+    /// The Reservations that have such a wave.
+    pub fn reservations_within(&self, node: &NodeName, span: Span) -> impl Iterator<Item = &Uid> {
+        self.0.get(node).into_iter().flat_map(move |waves| {
+            let listed = waves.lists.values().filter_map(move |list| list.within(span).next());
+            waves.single_within(span).chain(listed).map(|wave| &wave.uid)
+        })
     }
 }

@@ -131,3 +131,74 @@ fn making_room_for_a_large_series_has_a_budget() {
     assert_eq!(world.state("series"), "Waitlisted/Fragmented");
     assert!(work < 3 * MAX_STEPS, "{work}");
 }
+
+#[test]
+fn maintenance_that_is_far_off_is_seen_at_once() {
+    let mut world = World::with_nodes(64, "placement: Nodes");
+    world.book("series", &hourly("", &pods(64, 8, "10m")));
+
+    let (start, end) = (hour(80 * 24), hour(80 * 24 + 1));
+    let entry = format!("{{name: all, nodeSelector: {{}}, start: {start}, end: {end}}}");
+    world.queue("pool", &format!("nodeSelector: {{}}, placement: Nodes, maintenance: [{entry}]"));
+    assert_eq!(first_revocable(&world, "series"), Some(T0 + 80 * 24 * HOUR + 5 * MINUTE));
+    assert_eq!(world.condition("series", "AtRisk")["reason"], "Maintenance");
+}
+
+#[test]
+fn a_repair_in_several_writes_keeps_to_one_spare_node() {
+    let mut world = World::with_nodes(128, "placement: Nodes");
+    world.book("series", &hourly("", &pods(128, 8, "10m")));
+    // From its second day on, the other would leave the smaller gaps.
+    ["spare-a", "spare-b"].iter().for_each(|name| world.put_node(name, 8, &[("name", name)]));
+    world.pass(MINUTE);
+    let on_b = pods(1, 8, "40m").replace("name: w", "name: w, nodeSelector: {name: spare-b}");
+    let schedule = "recurrence: {schedule: '20 * * * *'}";
+    assert_eq!(
+        world.book("other", &format!("{schedule}, earliestStart: {}, {on_b}", hour(24))),
+        "Admitted"
+    );
+
+    let before = world.writes;
+    world.node("n0", 0);
+    assert!(world.writes - before > 1);
+    assert_eq!(
+        ["n0", "spare-a", "spare-b"].map(|node| names_node(&world, "series", node)),
+        [false, true, false]
+    );
+}
+
+#[test]
+fn a_node_that_shrinks_under_a_pending_write_is_checked_again_once_that_is_stored() {
+    let mut world = World::with_nodes(1, "placement: Nodes");
+    world.node("spare", 1);
+    world.book_at("older", 10, &pods(1, 4, "2h"));
+    world.book_at("newer", 12, &pods(1, 4, "2h"));
+    world.submit("older", &format!("start: {}, {}", hour(10), pods(1, 4, "4h")));
+    let pending = world.planner.step(world.now, 64);
+
+    world.node("n0", 7);
+    assert_eq!(world.state("newer"), "Admitted");
+    pending.into_iter().for_each(|write| world.store(write, true));
+    world.pass(1);
+    assert_eq!(["older", "newer"].map(|name| world.state(name)), ["Admitted", "Admitted/AtRisk"]);
+}
+
+#[test]
+fn in_a_short_pool_the_later_occurrences_of_many_series_count_as_they_come_nearer() {
+    let mut world = World::new("capacity: {gpu: 20}");
+    (0..20).for_each(|index| world.submit(&index.to_string(), &hourly("", &pods(1, 1, "10m"))));
+    world.pass(0);
+
+    world.queue("pool", "capacity: {gpu: 19}");
+    let risk = world
+        .planner
+        .term
+        .shortages
+        .risk_to(&world.object("19")["metadata"]["uid"].as_str().unwrap().into());
+    assert_eq!(risk.unwrap().periods.len(), 1001);
+
+    world.now = T0 + 1500 * HOUR + 30 * MINUTE;
+    world.pass(2);
+    assert_eq!(first_revocable(&world, "19"), Some(T0 + 1501 * HOUR + 5 * MINUTE));
+    assert_eq!(world.state("18"), "Admitted");
+}

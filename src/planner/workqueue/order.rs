@@ -30,14 +30,14 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
     due.extend(std::iter::from_fn(|| work.timers.pop_due(cx.now)));
     due.extend(work.waitlist.take_retries());
 
-    let mut background = Vec::new();
+    let (mut background, mut steps) = (Vec::new(), 0);
     for uid in due {
         let Some(reservation) = cx.reservations.get(&uid) else { continue };
         if work.early_starts.is_chosen(&uid) {
             // It has its place already.
             continue;
         }
-        let Some((kind, spec)) = work_kind(cx, reservation) else {
+        let Some((kind, spec)) = work_kind(cx, reservation, &mut steps) else {
             background.push(uid);
             continue;
         };
@@ -133,6 +133,7 @@ pub fn must_wait(reservations: &Reservations, uid: &Uid, now: Time) -> bool {
 fn work_kind<'a>(
     cx: &Context<'_>,
     reservation: &'a ReservationState,
+    steps: &mut u64,
 ) -> Option<(WorkKind, &'a PackedSpec)> {
     if reservation.unreadable.is_some() {
         return None;
@@ -140,10 +141,12 @@ fn work_kind<'a>(
     let spec = reservation.spec.as_deref().ok();
     let Some(booking) = reservation.booking() else { return Some((WorkKind::Admit, spec?)) };
     let is_at_risk = cx.shortages.risk_to(&reservation.id.uid).is_some();
-    let lacks_nodes = |nodes| NodeCheck::new(reservation, &nodes).lacks_nodes(cx, &booking.waves);
+    let may_lack_nodes = |nodes| {
+        NodeCheck::new(reservation, &nodes).lacks_nodes(cx, &booking.waves, steps).unwrap_or(true)
+    };
     if is_due_for_extension(cx, booking) {
         Some((WorkKind::Extend, &booking.spec))
-    } else if is_at_risk || cx.nodes_for(&booking.spec).is_some_and(lacks_nodes) {
+    } else if is_at_risk || cx.nodes_for(&booking.spec).is_some_and(may_lack_nodes) {
         let has_pods = cx.other_pods.of_reservation(&reservation.id.uid).is_some();
         let kind = if has_pods && !booking.names_nodes() && cx.nodes_for(&booking.spec).is_some() {
             WorkKind::NameNodesInUse

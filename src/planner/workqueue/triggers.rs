@@ -9,12 +9,17 @@ use crate::{
         change::Change,
         cluster::{QueueDiff, RootDiff, TreeDiff},
         context::Context,
+        node_check::on_overbooked_nodes,
         state::{BACKOFF_AFTER_REFUSAL, ChargedBooking},
     },
 };
 
 pub fn note(work: &mut WorkQueue, cx: &Context<'_>, change: Change) {
     restart_searches(work, &change);
+    if let Change::Stored(charged, span) = &change {
+        // A node may have shrunk while the write was pending, unseen by the others on it.
+        work.unsorted.extend(on_overbooked_nodes(cx, &charged.booking, *span).into_iter().cloned());
+    }
     match change {
         Change::Reservation(uid) => work.unsorted.extend([uid]),
         Change::ReservationDeleted(uid) => work.forget(&uid),
@@ -119,7 +124,8 @@ fn note_root(work: &mut WorkQueue, cx: &Context<'_>, root: &QueueName, diff: &Ro
             .extend(cx.reservations.uids_where(|reservation| reservation.root() == Some(root)));
     }
     for node in &diff.changed_nodes {
-        work.unsorted.extend(cx.reservations.by_node().since(node, cx.now).into_iter().cloned());
+        let there = cx.reservations.by_node().reservations_within(node, Span::since(cx.now));
+        work.unsorted.extend(there.cloned());
     }
     if diff.is_edited {
         retry_all_under(work, &Some(root.clone()));
