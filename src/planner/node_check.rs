@@ -104,7 +104,6 @@ impl<'a> NodeCheck<'a> {
         if wave.span.end <= faults.none_until {
             return None;
         }
-
         let mut soonest = NEVER;
         for time in faults.nodes.iter().filter_map(|name| next_fault(name)) {
             if time < wave.span.end {

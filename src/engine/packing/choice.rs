@@ -11,7 +11,6 @@ use crate::engine::{Allocation, Name, NodeName, PodsPerNode, STEPS_PER_NODE_CHAR
 /// The nodes for a wave are chosen from the first this many, by name, that are as good as any; or
 /// from as many more as it needs.
 const CHOICES: usize = 64;
-
 /// Each has room for the largest wave, so the first nearly always does.
 const DOMAINS_TRIED: usize = 8;
 

@@ -38,7 +38,6 @@ pub fn improve(
     let preferred: BTreeMap<Name, PodsPerNode> =
         waves.iter().map(|wave| (wave.request.clone(), wave.nodes.clone())).collect();
     let unassigned = waves.iter().map(|wave| wave.with_nodes([])).collect();
-
     match assign_all(pool, loads, unassigned, &preferred, steps, max_steps) {
         Ok(moved) if drawbacks(pool, loads, &moved, steps) < before => Improvement::Found(moved),
         _ => Improvement::NotFound,

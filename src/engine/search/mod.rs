@@ -11,7 +11,6 @@ mod resume;
 mod tests;
 
 pub use arrange::MAX_WAVES;
-
 use placer::Placer;
 pub use progress::PausedSearch;
 use resume::EndedWaves;

@@ -61,11 +61,9 @@ impl<'a> Placer<'a> {
             progress: Progress { in_sum: nothing_placed(path), ..Progress::default() },
             granted: Placed::new(false, true),
             occurrence_from: 0,
-
             charged_on_nodes: 0,
             first_shortfall: None,
             pool: None,
-
             last_assigned: None,
             fragmented: None,
             placement_failed: false,

@@ -58,7 +58,6 @@ impl BookingsByNode {
             let longest = list.iter().map(|(span, _)| span.length()).max().unwrap_or(0);
             for node in nodes {
                 let waves = self.0.entry(node).or_default();
-
                 if booking.waves.len() >= MANY_WAVES {
                     waves.lists.insert(uid.clone(), WaveList { waves: list.clone(), longest });
                 } else {
