@@ -33,6 +33,14 @@ struct Waits {
     pod: Duration,
 }
 
+/// How far the costly input has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    BeingStored,
+    Stored,
+    Done,
+}
+
 /// `costly-3` runs only the third input.
 pub async fn measure() {
     let inputs = INPUTS.iter().zip(1..);
@@ -66,7 +74,7 @@ async fn run(case: Case) -> (Waits, f64) {
     cluster.wait_for_condition(QUEUE, LEAF, "Ready", "True").await;
     let term = lease_term(cluster).await;
 
-    let is_done = Cell::new(false);
+    let stage = Cell::new(Stage::BeingStored);
     let costly = async {
         stream::iter(others).for_each_concurrent(IN_FLIGHT, add_queue).await;
         let api = cluster.api_in(RESERVATION, NAMESPACE);
@@ -79,6 +87,7 @@ async fn run(case: Case) -> (Waits, f64) {
         requests().take(2).for_each(create).await;
         requests().skip(2).for_each_concurrent(IN_FLIGHT, create).await;
         until_it_is_calm(&operator).await;
+        stage.set(Stage::Stored);
         match &case.then {
             Then::Nothing => {}
             Then::NodesJoin => {
@@ -98,10 +107,10 @@ async fn run(case: Case) -> (Waits, f64) {
             }
         }
         until_it_is_calm(&operator).await;
-        is_done.set(true);
+        stage.set(Stage::Done);
     };
     let ((), decisions, pod) =
-        tokio::join!(costly, book_until(cluster, &is_done), run_pods_until(cluster, &is_done));
+        tokio::join!(costly, book_until(cluster, &stage), run_pods_until(cluster, &stage));
     assert!(operator.is_leader().await && lease_term(cluster).await == term, "{}", operator.log());
     (Waits { pod, ..decisions }, Usage::of(operator.pid()).peak_mebibytes)
 }
@@ -151,23 +160,27 @@ async fn until_it_is_calm(operator: &Operator) {
     }
 }
 
-fn one_gpu(name: &str, queue: &str, start: Timestamp) -> Value {
-    let requests = json!([{"name": "main", "resources": {GPU: 1}, "duration": "20s"}]);
+fn one_gpu(name: &str, queue: &str, start: Timestamp, duration: &str) -> Value {
+    let requests = json!([{"name": "main", "resources": {GPU: 1}, "duration": duration}]);
     reservation(name, json!({"queueName": queue, "start": start, "requests": requests}))
 }
 
 /// From creating each request to its answer, be that yes or no.
-async fn book_until(cluster: &Cluster, is_done: &Cell<bool>) -> Waits {
+async fn book_until(cluster: &Cluster, stage: &Cell<Stage>) -> Waits {
     let mut answers = Milestones::watch(cluster, RESERVATION, |object| {
         Vec::from_iter(object.data["status"]["phase"].is_string().then_some(()))
     });
     let mut waits = Waits::default();
-    for round in (0..).take_while(|_| !is_done.get()) {
+    for round in (0..).take_while(|_| stage.get() != Stage::Done) {
         for (queue, longest) in [(QUIET, &mut waits.other_root), (LEAF, &mut waits.same_root)] {
             let (name, started) = (format!("{queue}-{round}"), Instant::now());
-            cluster
-                .create(RESERVATION, one_gpu(&name, queue, in_seconds(88 * DAY + 60 * round)))
-                .await;
+            // Until the input is stored, it keeps out of its way. Then it books in the midst of it.
+            let request = if stage.get() == Stage::BeingStored {
+                one_gpu(&name, queue, in_seconds(88 * DAY + 60 * round), "20s")
+            } else {
+                one_gpu(&name, queue, in_seconds((3 + round * 7 % 77) * DAY), "12h")
+            };
+            cluster.create(RESERVATION, request).await;
             *longest = (answers.of(&name, ()).await - started).max(*longest);
             sleep(PAUSE).await;
         }
@@ -176,14 +189,14 @@ async fn book_until(cluster: &Cluster, is_done: &Cell<bool>) -> Waits {
 }
 
 /// From the start of each booking under the other root to its pod's release.
-async fn run_pods_until(cluster: &Cluster, is_done: &Cell<bool>) -> Duration {
+async fn run_pods_until(cluster: &Cluster, stage: &Cell<Stage>) -> Duration {
     let mut released =
         Milestones::watch(cluster, POD, |pod| Vec::from_iter((!is_gated(&pod.data)).then_some(())));
     let mut latest = Duration::ZERO;
-    for round in (0..).take_while(|_| !is_done.get()) {
+    for round in (0..).take_while(|_| stage.get() != Stage::Done) {
         let (name, start) = (format!("pod-{round}"), in_seconds(3));
         let due = Instant::now() + Timestamp::now().duration_until(start).unsigned_abs();
-        cluster.create(RESERVATION, one_gpu(&name, QUIET, start)).await;
+        cluster.create(RESERVATION, one_gpu(&name, QUIET, start, "20s")).await;
         cluster.create(POD, gated_pod(&name, ("reservation", &name), 1)).await;
         latest = latest.max(released.of(&name, ()).await.saturating_duration_since(due));
     }

@@ -297,11 +297,11 @@ impl Planner {
         }
         while writes.len() < room
             && self.steps < STEPS_PER_CALL
-            && let Some(Turn { uid, may_start_early, unextended_from }) = self.next_in_order()
+            && let Some(Turn { uid, may_start_early }) = self.next_in_order()
         {
             let mode = if may_start_early { Mode::StartEarly } else { Mode::Decide };
             let (steps, written) = (self.steps, writes.len());
-            writes.extend(self.reconcile(&uid, mode, unextended_from));
+            writes.extend(self.reconcile(&uid, mode));
             let written = (writes.len() - written) as u64;
             self.term.work.charge_last_turn(self.steps - steps + written * STEPS_PER_WRITE);
         }
@@ -377,16 +377,17 @@ impl Planner {
         workqueue::next_in_order(work, &mut cx)
     }
 
-    fn reconcile(&mut self, uid: &Uid, mode: Mode, unextended_from: Option<Time>) -> Vec<Write> {
+    fn reconcile(&mut self, uid: &Uid, mode: Mode) -> Vec<Write> {
         self.steps += STEPS_PER_RECONCILE;
         let (mut cx, work) = self.context_and_work();
         let Some(reservation) = cx.reservations.get(uid) else { return Vec::new() };
         if let Some(booking) = reservation.booking() {
             cx.trial.count_work_on(&booking.waves);
         }
-        let Reconciled { action, requeue, defrag } =
-            reconcile::reconcile_or_pause(&mut cx, reservation, mode, &mut work.paused)
-                .unless_it_books_from(unextended_from, reservation, cx.now);
+        let reconciled =
+            reconcile::reconcile_or_pause(&mut cx, reservation, mode, &mut work.paused);
+        let wait = workqueue::wait_for_passed_work(work, &mut cx, reconciled.wanted(reservation));
+        let Reconciled { action, requeue, defrag } = wait.map_or(reconciled, Reconciled::skip);
         let waits_for_write = matches!(requeue, Requeue::AfterWrite);
         let keeps_its_place = matches!(requeue, Requeue::InPlace);
         work.requeue(&reservation.id, requeue, cx.now);
@@ -442,7 +443,7 @@ impl Planner {
             && self.steps < 2 * STEPS_PER_CALL
             && let Some(uid) = self.term.work.pop_refresh()
         {
-            writes.extend(self.reconcile(&uid, Mode::Refresh, None));
+            writes.extend(self.reconcile(&uid, Mode::Refresh));
         }
         writes
     }

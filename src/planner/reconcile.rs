@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     api::reason::{RefusalReason, RiskReason},
-    engine::{NEVER, Time},
+    engine::{NEVER, Span, Time},
     model::{Event, Uid},
 };
 
@@ -67,23 +67,22 @@ pub struct Reconciled {
 }
 
 impl Reconciled {
-    const fn skip(requeue: Requeue) -> Self {
+    pub const fn skip(requeue: Requeue) -> Self {
         Self { action: Action::Nothing, requeue, defrag: None }
     }
 
-    /// Puts it off for a second, if it would take any of the time from `from` on.
-    pub fn unless_it_books_from(
-        self,
-        from: Option<Time>,
-        reservation: &ReservationState,
-        now: Time,
-    ) -> Self {
-        let (Some(from), Action::WriteStatus(update)) = (from, &self.action) else { return self };
-        let new = update.booking.as_ref().filter(|new| Some(*new) != reservation.booking());
-        if new.is_some_and(|new| new.waves.iter().any(|wave| wave.span.end > from)) {
-            return Self::skip(Requeue::AfterBackoff(now + 1));
-        }
-        self
+    /// When it would take room: the waves of each booking that it changes.
+    pub fn wanted(&self, reservation: &ReservationState) -> impl Iterator<Item = Span> {
+        let (own, others) = match &self.action {
+            Action::WriteStatus(update) => {
+                (update.booking.as_ref().filter(|new| Some(*new) != reservation.booking()), None)
+            }
+            Action::MoveOthers(moved) => (None, Some(moved)),
+            Action::Nothing | Action::WriteConditions(..) | Action::Delete => (None, None),
+        };
+        let others = others.into_iter().flat_map(BTreeMap::values);
+        let changed = own.map(Arc::as_ref).into_iter().chain(others);
+        changed.flat_map(|booking| &booking.waves).map(|wave| wave.span)
     }
 }
 

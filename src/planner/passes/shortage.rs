@@ -22,7 +22,7 @@ use crate::{
 /// Most nodes that go away are back by then.
 const GRACE: Seconds = 2 * MINUTE;
 /// Later bookings stay where they are: capacity has time to return.
-const MOVE_WITHIN: Seconds = DAY;
+pub const MOVE_WITHIN: Seconds = DAY;
 
 /// Adds the risk from a root that is short, or from a queue that has been deleted.
 pub fn note_shortage(cx: &Context<'_>, reservation: &ReservationState, mut draft: Draft) -> Draft {

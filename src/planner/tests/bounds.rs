@@ -25,7 +25,7 @@ pub fn stages(count: usize) -> String {
 
 impl World {
     /// Steps until `name` has an answer. Gives the work and the writes that went before.
-    fn cost_until_answer(&mut self, name: &str) -> (u64, usize) {
+    pub fn cost_until_answer(&mut self, name: &str) -> (u64, usize) {
         let (mut work, before) = (0, self.writes);
         while self.status(name)["phase"].is_null() {
             for write in self.planner.step(self.now, 1) {

@@ -8,6 +8,7 @@ mod edits;
 mod limits;
 mod nodes;
 mod notice;
+mod passing;
 mod pauses;
 mod rebuild;
 mod records;

@@ -6,23 +6,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::item::{WorkItem, WorkKind};
+use super::item::{Owner, WorkItem};
 use crate::{
-    engine::{NEVER, Name, Time},
+    engine::{NEVER, Time},
     model::Uid,
 };
 
 /// About a quarter of a second of searching, or 125 writes.
 const STEPS_PER_ROUND: u64 = 2_500_000;
-
-#[derive(PartialEq, Eq, Hash)]
-enum Owner {
-    /// They keep promises, so they wait for no round.
-    Repairs,
-    /// Of all namespaces together, so that they stay in order of age.
-    Extensions,
-    Namespace(Name),
-}
 
 #[derive(Default)]
 pub struct WorkByNamespace {
@@ -32,6 +23,8 @@ pub struct WorkByNamespace {
     round: u64,
     /// While extensions wait: the first time that one of them has yet to book.
     unextended_from: Option<Time>,
+    /// Of all owners.
+    repairs: BTreeSet<WorkItem>,
 }
 
 #[derive(Default)]
@@ -52,14 +45,6 @@ impl OwnWork {
     }
 }
 
-fn owner(item: &WorkItem) -> Owner {
-    match item.kind {
-        WorkKind::NameNodesInUse | WorkKind::Repair => Owner::Repairs,
-        WorkKind::Extend => Owner::Extensions,
-        WorkKind::Admit => Owner::Namespace(item.id.namespace.clone()),
-    }
-}
-
 impl WorkByNamespace {
     pub fn first(&self) -> Option<&WorkItem> {
         self.firsts.first().map(|(_, item)| item)
@@ -74,36 +59,44 @@ impl WorkByNamespace {
         waiting.and(self.unextended_from)
     }
 
+    /// The repairs that still wait, though they are before `item` in the order.
+    pub fn repairs_before(&self, item: &WorkItem) -> impl Iterator<Item = &WorkItem> {
+        self.repairs.range(..item)
+    }
+
     pub fn insert(&mut self, item: WorkItem) {
-        let owner = owner(&item);
         // Rounds in which it had nothing to decide cannot be made up for.
-        let least = if owner == Owner::Repairs { 0 } else { self.round * STEPS_PER_ROUND };
-        if owner == Owner::Extensions {
+        let least = self.round * STEPS_PER_ROUND;
+        if item.owner == Owner::Extensions {
             let from = self.unextended_from().unwrap_or(NEVER);
-            self.unextended_from = Some(from.min(item.booked_through));
+            self.unextended_from = Some(from.min(item.claim.start));
         }
-        self.edit(owner, |own| {
+        if item.kind.is_repair() {
+            self.repairs.insert(item.clone());
+        }
+        self.edit(item.owner.clone(), |own| {
             own.steps = own.steps.max(least);
             own.items.insert(item);
         });
     }
 
     pub fn remove(&mut self, item: &WorkItem) {
-        self.edit(owner(item), |own| {
+        self.repairs.remove(item);
+        self.edit(item.owner.clone(), |own| {
             own.items.remove(item);
         });
     }
 
     pub fn begin_turn(&mut self, item: &WorkItem) {
-        self.round = self.round.max(self.by_owner.get(&owner(item)).map_or(0, OwnWork::round));
+        self.round = self.round.max(self.by_owner.get(&item.owner).map_or(0, OwnWork::round));
     }
 
     /// One that `keeps_its_place` waits for room that is being made for it, which no other may take.
     pub fn charge(&mut self, item: &WorkItem, steps: u64, keeps_its_place: bool) {
-        if owner(item) == Owner::Repairs {
+        if item.owner == Owner::UrgentRepairs {
             return;
         }
-        self.edit(owner(item), |own| {
+        self.edit(item.owner.clone(), |own| {
             own.steps_to_come += steps;
             if !keeps_its_place {
                 own.steps += std::mem::take(&mut own.steps_to_come);

@@ -5,14 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{
-    by_namespace::WorkByNamespace,
-    item::{WorkItem, WorkKind},
-};
-use crate::{
-    engine::{QueueName, Time},
-    model::Uid,
-};
+use super::{by_namespace::WorkByNamespace, item::WorkItem};
+use crate::{engine::QueueName, model::Uid};
 
 /// A root's name, or `None` for all that is under no root.
 pub type RootKey = Option<QueueName>;
@@ -68,10 +62,10 @@ impl WorkByRoot {
         })
     }
 
-    /// For a request that would overtake extensions: the first time that they have yet to book.
-    pub fn unextended_from(&self, uid: &Uid) -> Option<Time> {
-        let (root, _) = self.items.get(uid).filter(|(_, item)| item.kind == WorkKind::Admit)?;
-        self.roots.get(root)?.1.unextended_from()
+    /// What is being served, with its root and the other work there, if there is any.
+    pub fn being_served(&self) -> Option<(&WorkItem, &RootKey, &WorkByNamespace)> {
+        let (root, item) = self.last_served.as_ref()?;
+        Some((item, root, &self.roots.get(root)?.1))
     }
 
     /// Removes what [`Self::peek`] gave. Gives the root that it was under.

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use crate::{
-    engine::{Seconds, Time},
+    engine::{Name, Seconds, Span},
     planner::state::ObjectId,
 };
 
@@ -15,6 +15,24 @@ pub enum WorkKind {
     NameNodesInUse,
     Repair,
     Admit,
+}
+
+impl WorkKind {
+    pub const fn is_repair(self) -> bool {
+        matches!(self, Self::NameNodesInUse | Self::Repair)
+    }
+}
+
+/// In whose turns an item is served.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Owner {
+    /// Of bookings that are about to start. Their work is not counted, so they are never passed.
+    UrgentRepairs,
+    /// Of all namespaces together, so that they stay in order of priority and age.
+    Repairs,
+    /// Of all namespaces together, so that they stay in order of age.
+    Extensions,
+    Namespace(Name),
 }
 
 /// Within one priority, bookings that can start early go before other requests.
@@ -31,6 +49,23 @@ pub struct WorkItem {
     pub priority: Reverse<i32>,
     pub precedence: Precedence,
     pub id: Arc<ObjectId>,
-    /// For an extension: how far its series is booked.
-    pub booked_through: Time,
+    pub owner: Owner,
+    /// For an extension or a repair: the time in which no request may take room before it.
+    pub claim: Span,
+    /// It asks for something new, and must heed those claims.
+    pub is_request: bool,
+}
+
+impl WorkItem {
+    pub fn request(id: Arc<ObjectId>, priority: i32, precedence: Precedence) -> Self {
+        Self {
+            kind: WorkKind::Admit,
+            priority: Reverse(priority),
+            precedence,
+            owner: Owner::Namespace(id.namespace.clone()),
+            id,
+            claim: Span::new(0, 0),
+            is_request: true,
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod by_root;
 mod item;
 mod offers;
 mod order;
+mod passing;
 mod paused;
 mod queue_statuses;
 mod round_robin;
@@ -17,6 +18,7 @@ mod waitlist;
 mod work;
 
 pub(super) use order::{Turn, must_wait, next_in_order, sort_new_work};
+pub(super) use passing::wait_for_passed_work;
 pub(super) use paused::PausedReconciles;
 pub(super) use triggers::note;
 pub(super) use work::{EarlyPlace, Requeue, Waiting, WorkQueue};

@@ -3,18 +3,19 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use super::{
-    item::{Precedence, WorkItem, WorkKind},
+    item::{Owner, Precedence, WorkItem, WorkKind},
     work::WorkQueue,
 };
 use crate::{
     api::{Timing, reason::RefusalReason},
-    engine::{ALWAYS, NEVER, Rounding, Seconds, Time, Unit},
+    engine::{ALWAYS, NEVER, Rounding, Seconds, Span, Time, Unit, extent},
     model::Uid,
     planner::{
         admission::is_due_for_extension,
         context::Context,
         messages::Decision,
         node_check::NodeCheck,
+        passes::shortage::MOVE_WITHIN,
         state::{KnownShortfall, PackedSpec, ReservationState, RetryTriggers},
         store::Reservations,
     },
@@ -53,12 +54,13 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
             background.push(uid);
             continue;
         }
-        // Series are extended by age alone.
-        let priority = if kind == WorkKind::Extend { 0 } else { cx.queues.priority(spec) };
-        let (priority, id) = (Reverse(priority), reservation.id.clone());
-        let series = reservation.booking().and_then(|booking| booking.series.as_ref());
-        let booked_through = series.map_or(NEVER, |series| series.through);
-        let item = WorkItem { kind, priority, precedence: Precedence::Other, id, booked_through };
+        let mut item = work_item(cx, reservation, kind, spec);
+        if kind.is_repair() {
+            match urgent_from(cx, reservation).filter(|time| *time > cx.now) {
+                Some(time) if kind == WorkKind::Repair => work.timers.set_by(&uid, time),
+                _ => item = WorkItem { owner: Owner::UrgentRepairs, is_request: false, ..item },
+            }
+        }
         work.background.remove(&uid);
         work.by_root.insert(root, item);
     }
@@ -68,12 +70,49 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
     work.background.extend(background);
 }
 
+fn work_item(
+    cx: &Context<'_>,
+    reservation: &ReservationState,
+    kind: WorkKind,
+    spec: &PackedSpec,
+) -> WorkItem {
+    let (id, booking) = (reservation.id.clone(), reservation.booking());
+    let request = WorkItem::request(id, cx.queues.priority(spec), Precedence::Other);
+    match kind {
+        WorkKind::Admit => request,
+        WorkKind::Extend => {
+            let series = booking.and_then(|booking| booking.series.as_ref());
+            let claim = Span::since(series.map_or(NEVER, |series| series.through));
+            // Series are extended by age alone.
+            let (priority, owner) = (Reverse(0), Owner::Extensions);
+            WorkItem { kind, priority, owner, claim, is_request: false, ..request }
+        }
+        WorkKind::NameNodesInUse | WorkKind::Repair => {
+            let claim = booking.and_then(|booking| extent(&booking.waves)).unwrap_or(ALWAYS);
+            if reservation.spec.as_deref().is_ok_and(|wanted| wanted == spec) {
+                WorkItem { kind, claim, owner: Owner::Repairs, is_request: false, ..request }
+            } else {
+                // Its edit is answered in its namespace's turn.
+                WorkItem { kind, claim, ..request }
+            }
+        }
+    }
+}
+
+/// From when a repair can wait no longer: the booking must choose its nodes, or may have to move in time.
+fn urgent_from(cx: &Context<'_>, reservation: &ReservationState) -> Option<Time> {
+    let start = reservation.booking()?.next_start(cx.now)?;
+    if reservation.status.last_revocable_start().is_some() {
+        Some(start - MOVE_WITHIN)
+    } else {
+        Some(start - cx.choice_lead(reservation.root()?))
+    }
+}
+
 /// A Reservation to reconcile.
 pub struct Turn {
     pub uid: Uid,
     pub may_start_early: bool,
-    /// Series have the first claim on the time from then on, and have yet to book it.
-    pub unextended_from: Option<Time>,
 }
 
 /// Takes the next Reservation to reconcile off the queue.
@@ -86,33 +125,24 @@ pub fn next_in_order(work: &mut WorkQueue, cx: &mut Context<'_>) -> Option<Turn>
         work.by_root.peek(|uid| must_wait(cx.reservations, uid, cx.now))
     };
     let Some(uid) = next else {
-        return work.background.pop().map(|uid| Turn {
-            uid,
-            may_start_early: false,
-            unextended_from: None,
-        });
+        return work.background.pop().map(|uid| Turn { uid, may_start_early: false });
     };
-    let unextended_from = work.by_root.unextended_from(&uid);
     let root = work.by_root.serve(&uid);
     let may_start_early = work.early_starts.take_chosen(&uid);
     if may_start_early && let Some(root) = root {
         // Another may fit beside it.
         work.early_starts.check(root, cx.now);
     }
-    Some(Turn { uid, may_start_early, unextended_from })
+    Some(Turn { uid, may_start_early })
 }
 
 fn sort_early_starts(work: &mut WorkQueue, cx: &mut Context<'_>) {
     for uid in work.early_starts.choose(cx) {
         let Some(reservation) = cx.reservations.get(&uid) else { continue };
         let Some(booking) = reservation.booking() else { continue };
-        let item = WorkItem {
-            kind: WorkKind::Admit,
-            priority: Reverse(cx.queues.priority(&booking.spec)),
-            precedence: Precedence::EarlyStart { length: booking.length() },
-            id: reservation.id.clone(),
-            booked_through: NEVER,
-        };
+        let precedence = Precedence::EarlyStart { length: booking.length() };
+        let priority = cx.queues.priority(&booking.spec);
+        let item = WorkItem::request(reservation.id.clone(), priority, precedence);
         work.background.remove(&uid);
         work.by_root.insert(reservation.root().cloned(), item);
     }
