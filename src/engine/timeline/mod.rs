@@ -56,10 +56,7 @@ impl Timeline {
 
     /// Raises the level by `amount` throughout `span`. A negative amount lowers it.
     pub fn add(&mut self, span: Span, amount: i128) {
-        if !span.is_empty() && amount != 0 {
-            self.adjust(span.start, amount);
-            self.adjust(span.end, -amount);
-        }
+        self.add_all(&[(span, amount)]);
     }
 
     /// As [`Self::add`] for each of `parts`, but in one pass if they are many.
@@ -69,11 +66,11 @@ impl Timeline {
 
     /// The same, with each change of level multiplied by the `scale` of its time.
     pub(super) fn add_scaled(&mut self, parts: &[Part], scale: impl Fn(Time) -> i128) {
-        let added = edges(parts).map(|(time, change)| (time, change * scale(time)));
+        let scaled = |(time, change): (Time, i128)| (time, change * scale(time));
         if parts.len() < WIDTH || parts.len() * 16 < self.root.count_steps() {
-            added
-                .filter(|(_, change)| *change != 0)
-                .for_each(|(time, change)| self.adjust(time, change));
+            for (span, amount) in parts.iter().filter(|it| !it.0.is_empty() && it.1 != 0) {
+                self.adjust([(span.start, *amount), (span.end, -amount)].map(scaled));
+            }
             return;
         }
         let (mut changes, mut before) = (Vec::with_capacity(2 * parts.len()), 0);
@@ -81,7 +78,7 @@ impl Timeline {
             changes.push((time, level - std::mem::replace(&mut before, level)));
             None::<()>
         });
-        changes.extend(added);
+        changes.extend(edges(parts).map(scaled));
         let steps = levels(changes).into_iter().map(|(time, level)| Step { time, level });
         self.root = Tree::of(&steps.collect::<Vec<_>>(), 0);
     }
@@ -184,8 +181,8 @@ impl Timeline {
         self.root.walk(0, span, &passes, &mut visit)
     }
 
-    fn adjust(&mut self, time: Time, change: i128) {
-        self.root.adjust(time, change);
+    fn adjust(&mut self, changes: [(Time, i128); 2]) {
+        self.root.adjust(&changes);
         if self.root.len() > WIDTH {
             let later = self.root.split();
             let earlier = Child::new(0, std::mem::take(&mut self.root));
@@ -229,13 +226,40 @@ fn widen((lowest, highest): (i128, i128), (low, high): (i128, i128)) -> (i128, i
     (lowest.min(low), highest.max(high))
 }
 
+/// As `partition_point`, but it waits for memory twice, where bisecting waits at each halving.
+fn count_leading<T>(items: &[T], passes: impl Fn(&T) -> bool) -> usize {
+    const STRIDE: usize = if cfg!(test) { 2 } else { 8 };
+    let (chunks, _) = items.as_chunks::<STRIDE>();
+    let whole = STRIDE * chunks.iter().filter(|chunk| passes(&chunk[STRIDE - 1])).count();
+    whole + items[whole..].iter().take(STRIDE - 1).filter(|item| passes(item)).count()
+}
+
 /// How many steps have been taken at `time`.
 fn reached(steps: &[Step], time: Time) -> usize {
-    steps.partition_point(|step| step.time <= time)
+    count_leading(steps, |step| step.time <= time)
 }
 
 fn level_before(steps: &[Step], index: usize) -> i128 {
     index.checked_sub(1).map_or(0, |last| steps[last].level)
+}
+
+/// Raises every level from `time` on.
+fn adjust_steps(steps: &mut Vec<Step>, time: Time, change: i128) {
+    let index = count_leading(steps, |step| step.time < time);
+    let before = level_before(steps, index);
+    if steps.get(index).is_none_or(|step| step.time != time) {
+        // Doubling would waste a third of the ledger's memory.
+        if steps.len() == steps.capacity() {
+            steps.reserve_exact(2 + steps.len() / 4);
+        }
+        steps.insert(index, Step { time, level: before });
+    }
+    for step in &mut steps[index..] {
+        step.level += change;
+    }
+    if { steps[index].level } == before {
+        steps.remove(index);
+    }
 }
 
 /// The child that decides the level at `time`.
@@ -244,7 +268,7 @@ fn child_at(children: &[Child], time: Time) -> usize {
         // A series is placed in order of time, and a sliding window reaches far past both ends.
         [.., last] if last.first <= time => children.len() - 1,
         [_, second, ..] if time < second.first => 0,
-        _ => children.partition_point(|child| child.first <= time).saturating_sub(1),
+        _ => count_leading(children, |child| child.first <= time).saturating_sub(1),
     }
 }
 
@@ -384,33 +408,26 @@ impl Tree {
         }
     }
 
-    /// Raises every level from `time` on. It may be left empty, or one too wide.
-    fn adjust(&mut self, time: Time, change: i128) {
+    /// For each of one or two `changes`, raises every level from its time on. It may be left empty,
+    /// or too wide.
+    fn adjust(&mut self, changes: &[(Time, i128)]) {
         match self {
             Self::Leaf(steps) => {
-                let index = steps.partition_point(|step| step.time < time);
-                let before = level_before(steps, index);
-                if steps.get(index).is_none_or(|step| step.time != time) {
-                    // Doubling would waste a third of the ledger's memory.
-                    if steps.len() == steps.capacity() {
-                        steps.reserve_exact(2 + steps.len() / 4);
-                    }
-                    steps.insert(index, Step { time, level: before });
-                }
-                for step in &mut steps[index..] {
-                    step.level += change;
-                }
-                if { steps[index].level } == before {
-                    steps.remove(index);
-                }
+                changes.iter().for_each(|(time, change)| adjust_steps(steps, *time, *change));
             }
             Self::Branch(children) => {
-                let index = child_at(children, time);
-                for later in &mut children[index + 1..] {
-                    later.base += change;
+                // The two ends of a span are mostly in one child, and then cost one descent.
+                let index = child_at(children, changes[0].0);
+                let next = children.get(index + 1).map(|child| child.first);
+                if changes.iter().any(|(time, _)| next.is_some_and(|next| next <= *time)) {
+                    return changes.chunks(1).for_each(|one| self.adjust(one));
+                }
+                let total: i128 = changes.iter().map(|(_, change)| change).sum();
+                if total != 0 {
+                    children[index + 1..].iter_mut().for_each(|later| later.base += total);
                 }
                 let Child { base, tree, .. } = &mut children[index];
-                tree.adjust(time, change);
+                tree.adjust(changes);
                 let later = (tree.len() > WIDTH).then(|| tree.split());
                 let later = later.map(|later| Child { base: *base + later.base, ..later });
                 let changed = (tree.len() > 0).then(|| Child::new(*base, std::mem::take(tree)));
