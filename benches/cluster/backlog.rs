@@ -172,7 +172,7 @@ impl Backlog {
         figures
     }
 
-    /// What no controller can beat: one write for each object, by a service account, with a watch open.
+    /// The least that a controller must do: one write for each object, by a service account, with a watch open.
     /// The control plane has been through just what laycan's had.
     async fn write_bare(&mut self) -> f64 {
         let cluster = &self.cluster;

@@ -1,6 +1,7 @@
 //! The leader's loop: asking the planner what to write, and writing it.
 //!
-//! In a backlog it tells the planner of replies in batches, which takes less CPU than one by one.
+//! In a backlog it sends writes, and tells the planner of replies, in batches. That takes less CPU
+//! than one by one.
 
 use std::time::Duration;
 
@@ -103,7 +104,9 @@ impl<'a> WriteLoop<'a> {
             }
             self.queue.mark_due(Instant::now());
             self.backlog.set(self.queue.is_backlog());
-            while self.throttle.allows_another(in_flight.len())
+            let sends = !self.queue.is_backlog() || self.throttle.is_half_free(in_flight.len());
+            while sends
+                && self.throttle.allows_another(in_flight.len())
                 && let Some(queued) =
                     self.queue.next_to_send(|it| self.planner.is_write_pending(it))
             {
@@ -123,7 +126,7 @@ impl<'a> WriteLoop<'a> {
                 }
                 Some(attempt) = in_flight.next() => self.finish(attempt, self.queue.is_backlog()),
                 () = sleep_until_some(self.queue.next_retry()) => {}
-                () = sleep_until_some(reopens_at), if self.queue.has_ready() => {}
+                () = sleep_until_some(reopens_at), if sends && self.queue.has_ready() => {}
                 () = sleep_until_some(rests_until) => {}
                 message = self.planner.wait_for_work(self.queue.has_room() && rests_until.is_none()) => {
                     // First, so that the planner knows its own writes when the watch shows them.

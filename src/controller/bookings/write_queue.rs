@@ -4,7 +4,7 @@
 //! fate is unknown is repeated, unchanged, until the planner has seen the object move on.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     time::Duration,
 };
 
@@ -112,6 +112,7 @@ impl WriteQueue {
                 self.ready.push_back(queued);
             }
         }
+        self.take_turns();
         if self.waits_for_record() {
             RecordChange::Grown(self.record.iter().collect())
         } else if self.record.len() < recorded {
@@ -123,6 +124,18 @@ impl WriteQueue {
 
     pub fn mark_recorded(&mut self) {
         self.ready.extend(self.unrecorded.drain(..));
+        self.take_turns();
+    }
+
+    /// Puts each namespace's first write before anyone's second, so a backlog delays only its own.
+    fn take_turns(&mut self) {
+        let (mut counts, mut turns) = (HashMap::<_, usize>::new(), BTreeMap::<_, Vec<_>>::new());
+        for queued in self.ready.drain(..) {
+            let count = counts.entry(queued.target.namespace.clone()).or_default();
+            *count += 1;
+            turns.entry(*count).or_default().push(queued);
+        }
+        self.ready.extend(turns.into_values().flatten());
     }
 
     pub fn mark_due(&mut self, now: Instant) {
@@ -175,5 +188,34 @@ impl WriteQueue {
             }
         }
         self.record.iter().filter(|target| is_pending(target)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::planner::{Kind, WriteBody};
+
+    fn write(key: &str) -> Write {
+        let target = ObjectVersion {
+            kind: Kind::Reservation,
+            namespace: Some(key[..1].into()),
+            name: key.into(),
+            uid: key.into(),
+            version: 1,
+        };
+        let body = WriteBody::ReservationStatus(Box::default());
+        Write { target, body, takes_capacity: true, events: Vec::new(), decision: None }
+    }
+
+    #[test]
+    fn namespaces_take_turns_and_each_keeps_its_order() {
+        let mut queue = WriteQueue::default();
+        for batch in [["a1", "a2", "a3"], ["a4", "b1", "b2"]] {
+            queue.add(batch.map(write).into(), |_| true);
+            queue.mark_recorded();
+        }
+        let sent = std::iter::from_fn(|| Some(queue.next_to_send(|_| true)?.target.name));
+        assert_eq!(Vec::from_iter(sent).join(" "), "a1 b1 a2 b2 a3 a4");
     }
 }

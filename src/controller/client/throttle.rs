@@ -32,6 +32,10 @@ impl Throttle {
         in_flight < self.width && Instant::now() >= self.paused_until
     }
 
+    pub const fn is_half_free(&self, in_flight: usize) -> bool {
+        2 * in_flight <= self.width
+    }
+
     /// When it allows another, unless it would take a reply to make it.
     pub fn reopens_at(&self, in_flight: usize) -> Option<Instant> {
         (in_flight < self.width).then_some(self.paused_until)
