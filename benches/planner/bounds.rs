@@ -15,6 +15,8 @@ use crate::{
 /// Set for the process that runs one input at one size, so that its memory is its own.
 pub const INPUT: &str = "LAYCAN_BENCH_INPUT";
 
+const PAIRS: usize = 9;
+
 #[derive(Serialize, Deserialize)]
 pub struct Cost {
     pub seconds: f64,
@@ -34,19 +36,19 @@ pub fn measure() {
         "Times a tenth of it: time, memory",
     ]);
     for (index, input) in INPUTS.iter().enumerate() {
-        let [small, full] =
-            [input.1.div_ceil(10), input.1].map(|size| median(|| in_own_process(index, size)));
+        let sizes = [input.1.div_ceil(10), input.1];
+        // The machine's speed drifts, so each ratio is of two runs in a row.
+        let pairs = [(); PAIRS].map(|()| sizes.map(|size| in_own_process(index, size)));
+        let times = middle(pairs.iter().map(|[small, full]| full.seconds / small.seconds));
+        let memory = middle(pairs.iter().map(|[small, full]| full.mebibytes / small.mebibytes));
+        let full = median(pairs.map(|[_, full]| full).into());
         row(&[
             &title(input, input.1),
             &full.answers,
             &format!("{:.2} s", full.seconds),
             &format!("{:.0} ms", full.longest_ms),
             &format!("{:.0}", full.mebibytes),
-            &format!(
-                "{:.1}, {:.1}",
-                full.seconds / small.seconds,
-                full.mebibytes / small.mebibytes
-            ),
+            &format!("{times:.1}, {memory:.1}"),
         ]);
     }
 }
@@ -58,17 +60,17 @@ fn in_own_process(index: usize, size: usize) -> Cost {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// Each time is the median of three runs, since one may be slowed by another process.
-pub fn median(mut run: impl FnMut() -> Cost) -> Cost {
-    let costs = [(); 3].map(|()| run());
-    let middle = |of: fn(&Cost) -> f64| {
-        let mut all = costs.each_ref().map(of);
-        all.sort_by(f64::total_cmp);
-        all[1]
-    };
-    let (seconds, longest_ms) = (middle(|it| it.seconds), middle(|it| it.longest_ms));
-    let [first, ..] = costs;
-    Cost { seconds, longest_ms, ..first }
+/// With the median of each time, since one run may be slowed by another process.
+pub fn median(mut runs: Vec<Cost>) -> Cost {
+    let seconds = middle(runs.iter().map(|it| it.seconds));
+    let longest_ms = middle(runs.iter().map(|it| it.longest_ms));
+    Cost { seconds, longest_ms, ..runs.swap_remove(0) }
+}
+
+fn middle(figures: impl Iterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
 }
 
 pub fn one_input((index, size): (usize, usize)) {

@@ -33,7 +33,7 @@ pub fn measure() {
             let (nodes, root, then) = (case.nodes, &case.queues[0], &case.then);
             println!("{nodes} nodes, {root:?}, {then:?}\n{}", json!(case.requests));
         }
-        (seed, median(|| run(case(), MOST_WORK)))
+        (seed, median((0..3).map(|_| run(case(), MOST_WORK)).collect()))
     });
     let mut costs: Vec<_> = costs.collect();
     costs.sort_by_key(|(_, cost)| Reverse(cost.most_in_a_step));
