@@ -6,8 +6,9 @@ use super::world::{World, gpus, hour};
 use crate::{api::Timestamp, engine::HOUR, planner::Kind};
 
 const BOOKINGS: i64 = 500;
-/// The writes of one round.
-const ROUND: usize = 125;
+/// The writes of a namespace in one round, and those of the repairs.
+const OWN_ROUND: usize = 125;
+const ROUND: usize = 63;
 
 fn on_a_fast_node(start: &str, duration: &str) -> String {
     format!(
@@ -103,7 +104,7 @@ fn a_request_that_needs_every_repair_first_holds_up_no_other_namespace() {
     world.submit("b/long", &on_any_node(1, &format!("{BOOKINGS}h")));
     world.submit("short", &on_any_node(BOOKINGS, "1h"));
     // A round for the repairs, and one for `b`.
-    assert!(world.cost_until_answer("short").1 <= 2 * ROUND + 1);
+    assert!(world.cost_until_answer("short").1 <= ROUND + OWN_ROUND + 1);
     world.assert_all_have_moved();
     assert_eq!([world.state("short"), world.state("b/long")], ["Admitted"; 2]);
 }
@@ -149,4 +150,43 @@ fn a_request_passes_the_warnings_of_a_shortage() {
     assert_eq!(world.state("b/new"), "Admitted");
     world.pass(1);
     assert_eq!(world.condition(&format!("a/{BOOKINGS}"), "AtRisk")["status"], "True");
+}
+
+#[test]
+fn no_yes_is_written_while_a_booking_in_its_time_has_yet_to_be_repaired() {
+    for seed in 0..4 {
+        let (mut rng, mut world) =
+            (fastrand::Rng::with_seed(seed), World::with_nodes(4, "placement: Nodes"));
+        let mut any_spec = |may_be_flexible: bool| {
+            let start = if may_be_flexible && rng.bool() { "earliestStart" } else { "start" };
+            let (gpus, hours) = (1 << rng.u32(1..4), rng.u32(1..9));
+            let request = format!("{{name: w, resources: {{gpu: {gpus}}}, duration: {hours}h}}");
+            format!("{start}: {}, requests: [{request}]", hour(rng.i64(1..500)))
+        };
+        let booked = Vec::from_iter((0..300).map(|index| format!("a/{index}")));
+        booked.iter().for_each(|name| world.submit(name, &any_spec(false)));
+        world.pass(1);
+        world.put_node("n0", 0, &[]);
+        let mut asked = Vec::from_iter((0..20).map(|index| format!("b/{index}")));
+        asked.iter().for_each(|name| world.submit(name, &any_spec(true)));
+
+        let mut passed = 0;
+        while !asked.is_empty() {
+            let name = asked.remove(0);
+            world.cost_until_answer(&name);
+            if world.state(&name) != "Admitted" {
+                continue;
+            }
+            let (start, end) = world.hours(&name);
+            for other in booked.iter().filter(|it| world.state(it) == "Admitted") {
+                if world.is_on(other, "n0") && world.condition(other, "AtRisk")["status"] != "True"
+                {
+                    let (other_start, other_end) = world.hours(other);
+                    assert!(other_end <= start || end <= other_start, "{seed}: {name}, {other}");
+                    passed += 1;
+                }
+            }
+        }
+        assert!(passed > 0, "seed {seed} shows nothing");
+    }
 }

@@ -93,9 +93,12 @@ impl WorkByNamespace {
 
     /// One that `keeps_its_place` waits for room that is being made for it, which no other may take.
     pub fn charge(&mut self, item: &WorkItem, steps: u64, keeps_its_place: bool) {
-        if item.owner == Owner::UrgentRepairs {
-            return;
-        }
+        let steps = match item.owner {
+            Owner::UrgentRepairs => return,
+            // A request that waits for their round then has repairs of its own to wait for.
+            Owner::Repairs => 2 * steps,
+            Owner::Extensions | Owner::Namespace(_) => steps,
+        };
         self.edit(item.owner.clone(), |own| {
             own.steps_to_come += steps;
             if !keeps_its_place {
