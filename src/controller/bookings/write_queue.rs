@@ -4,7 +4,7 @@
 //! fate is unknown is repeated, unchanged, until the planner has seen the object move on.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
+    collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
@@ -23,6 +23,8 @@ use crate::{
 /// Large enough that the Lease costs a few percent of the writes, and small enough that a new
 /// request waits for a fraction of a second behind a backlog.
 pub(super) const BATCH: usize = 48;
+/// No write that is ready is overtaken by more than so many.
+const MOST_OVERTAKING: usize = 2 * BATCH;
 /// With the API server failing, no more is decided than this. It bounds the Lease's record.
 const MAX_RETRYING: usize = 256;
 /// Time enough for the watch to show what a write conflicted with.
@@ -57,7 +59,9 @@ pub(super) enum AfterFailure {
 #[derive(Default)]
 pub(super) struct WriteQueue {
     unrecorded: Vec<QueuedWrite>,
-    ready: VecDeque<QueuedWrite>,
+    /// By their places, and then by the order in which they arrived.
+    ready: BTreeMap<(usize, usize), QueuedWrite>,
+    arrivals: usize,
     /// By when each is due, and then by the order in which they failed.
     retrying: BTreeMap<(Instant, u64), QueuedWrite>,
     failures: u64,
@@ -109,10 +113,9 @@ impl WriteQueue {
                 self.record.insert(queued.target.clone());
                 self.unrecorded.push(queued);
             } else {
-                self.ready.push_back(queued);
+                self.make_ready(queued);
             }
         }
-        self.take_turns();
         if self.waits_for_record() {
             RecordChange::Grown(self.record.iter().collect())
         } else if self.record.len() < recorded {
@@ -123,26 +126,26 @@ impl WriteQueue {
     }
 
     pub fn mark_recorded(&mut self) {
-        self.ready.extend(self.unrecorded.drain(..));
-        self.take_turns();
+        for queued in std::mem::take(&mut self.unrecorded) {
+            self.make_ready(queued);
+        }
     }
 
-    /// Puts each namespace's first write before anyone's second, so a backlog delays only its own.
-    fn take_turns(&mut self) {
-        let (mut counts, mut turns) = (HashMap::<_, usize>::new(), BTreeMap::<_, Vec<_>>::new());
-        for queued in self.ready.drain(..) {
-            let count = counts.entry(queued.target.namespace.clone()).or_default();
-            *count += 1;
-            turns.entry(*count).or_default().push(queued);
-        }
-        self.ready.extend(turns.into_values().flatten());
+    /// The only write of its namespace goes ahead of others' backlogs, so that those delay it less.
+    fn make_ready(&mut self, queued: QueuedWrite) {
+        let namespace = &queued.target.namespace;
+        let has_others = self.ready.values().any(|it| it.target.namespace == *namespace);
+        self.arrivals += 1;
+        let place = if has_others { self.arrivals + MOST_OVERTAKING } else { self.arrivals };
+        self.ready.insert((place, self.arrivals), queued);
     }
 
     pub fn mark_due(&mut self, now: Instant) {
         while let Some(first) = self.retrying.first_entry()
             && first.key().0 <= now
         {
-            self.ready.push_back(first.remove());
+            let queued = first.remove();
+            self.make_ready(queued);
         }
     }
 
@@ -151,7 +154,7 @@ impl WriteQueue {
         &mut self,
         is_pending: impl Fn(&ObjectVersion) -> bool,
     ) -> Option<QueuedWrite> {
-        while let Some(queued) = self.ready.pop_front() {
+        while let Some((_, queued)) = self.ready.pop_first() {
             if is_pending(&queued.target) {
                 return Some(queued);
             }
@@ -182,7 +185,7 @@ impl WriteQueue {
 
     /// What a successor must void if nothing more is sent.
     pub fn into_unsettled(mut self, is_pending: impl Fn(&ObjectVersion) -> bool) -> InFlightWrites {
-        for queued in self.unrecorded.iter().chain(&self.ready) {
+        for queued in self.unrecorded.iter().chain(self.ready.values()) {
             if !queued.is_in_doubt {
                 self.record.remove(&queued.target);
             }
@@ -199,7 +202,7 @@ mod tests {
     fn write(key: &str) -> Write {
         let target = ObjectVersion {
             kind: Kind::Reservation,
-            namespace: Some(key[..1].into()),
+            namespace: key.split('/').next().map(Into::into),
             name: key.into(),
             uid: key.into(),
             version: 1,
@@ -208,14 +211,23 @@ mod tests {
         Write { target, body, takes_capacity: true, events: Vec::new(), decision: None }
     }
 
-    #[test]
-    fn namespaces_take_turns_and_each_keeps_its_order() {
+    fn in_order_of_sending(keys: impl IntoIterator<Item = String>) -> Vec<String> {
         let mut queue = WriteQueue::default();
-        for batch in [["a1", "a2", "a3"], ["a4", "b1", "b2"]] {
-            queue.add(batch.map(write).into(), |_| true);
-            queue.mark_recorded();
-        }
-        let sent = std::iter::from_fn(|| Some(queue.next_to_send(|_| true)?.target.name));
-        assert_eq!(Vec::from_iter(sent).join(" "), "a1 b1 a2 b2 a3 a4");
+        queue.add(keys.into_iter().map(|key| write(&key)).collect(), |_| true);
+        queue.mark_recorded();
+        std::iter::from_fn(|| Some(queue.next_to_send(|_| true)?.target.name.to_string())).collect()
+    }
+
+    #[test]
+    fn the_first_write_of_a_namespace_goes_ahead_of_a_backlog() {
+        let sent = in_order_of_sending(["a/1", "a/2", "a/3", "b/1", "b/2"].map(Into::into));
+        assert_eq!(sent, ["a/1", "b/1", "a/2", "a/3", "b/2"]);
+    }
+
+    #[test]
+    fn a_write_is_overtaken_only_so_often() {
+        let others = (0..500).map(|index| format!("{index}/1"));
+        let sent = in_order_of_sending(["a/1".into(), "a/2".into()].into_iter().chain(others));
+        assert_eq!(sent[MOST_OVERTAKING], "a/2");
     }
 }

@@ -32,6 +32,7 @@ impl Throttle {
         in_flight < self.width && Instant::now() >= self.paused_until
     }
 
+    /// Writes that are sent together are stored together, which takes both ends less CPU.
     pub const fn is_half_free(&self, in_flight: usize) -> bool {
         2 * in_flight <= self.width
     }

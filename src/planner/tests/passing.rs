@@ -123,6 +123,68 @@ fn an_edit_of_a_booking_that_waits_for_its_repair_is_answered_within_a_round() {
 }
 
 #[test]
+fn a_request_that_needs_an_edited_booking_moved_first_gets_its_answer() {
+    let mut world = bookings_on_one_node();
+    world.book("edited", &on_a_fast_node(&hour(BOOKINGS + 1), "1h"));
+    world.lose_n0();
+    world.submit("edited", &on_any_node(1, &format!("{}h", BOOKINGS + 1)));
+    world.submit("b/new", &on_any_node(BOOKINGS + 1, "1h"));
+    world.assert_all_have_moved();
+    assert_eq!([world.state("edited"), world.state("b/new")], ["Admitted"; 2]);
+}
+
+#[test]
+fn the_edit_of_a_running_booking_does_not_take_the_only_node_of_a_repair() {
+    let mut world = bookings_on_one_node();
+    let start = Timestamp(world.now).to_string();
+    world.book("b/running", &on_a_fast_node(&start, "30m"));
+    world.lose_n0();
+    world.submit("b/running", &on_a_fast_node(&start, "400h"));
+    world.writes_until(|world| world.is_on(&format!("a/{BOOKINGS}"), "n1"));
+    world.assert_all_have_moved();
+    assert_eq!(world.state("b/running"), "Active/Fragmented");
+}
+
+#[test]
+fn a_repair_that_a_request_needs_takes_no_node_from_one_of_a_higher_priority() {
+    let mut world = bookings_on_one_node();
+    let half = |start, priority| {
+        let spec = on_a_fast_node(&hour(start), "2h").replace("gpu: 8", "gpu: 4");
+        format!("priority: {priority}, {spec}")
+    };
+    world.book("a/high", &half(600, -1));
+    world.book("a/low", &half(601, -2));
+    assert!(world.is_on("a/high", "n0") && world.is_on("a/low", "n0"));
+    // Only one of the two fits beside it.
+    world.book("a/beside", &on_a_fast_node(&hour(601), "1h").replace("gpu: 8", "gpu: 4"));
+    world.lose_n0();
+    world.submit("b/new", &on_any_node(602, "1h"));
+    world.assert_all_have_moved();
+    assert!(world.is_on("a/high", "n1") && world.is_on("a/low", "n0"));
+}
+
+#[test]
+fn a_booking_keeps_its_turn_to_start_early_while_repairs_go_ahead_of_it() {
+    let mut world = bookings_on_one_node();
+    world.put_node("n3", 0, &[]);
+    let slow = |duration: &str| {
+        let request = format!(
+            "{{name: w, resources: {{gpu: 8}}, duration: {duration}, nodeSelector: {{slow: 'yes'}}}}"
+        );
+        format!("startEarly: true, requests: [{request}]")
+    };
+    world.put_node("n2", 8, &[("slow", "yes")]);
+    world.pass(1);
+    for (name, duration) in [("b/first", "300h"), ("b/short", "200h"), ("b/long", "201h")] {
+        world.book(name, &slow(duration));
+    }
+    world.lose_n0();
+    world.remove(Kind::Reservation, "b/first");
+    world.assert_all_have_moved();
+    assert_eq!([world.state("b/short"), world.state("b/long")], ["Active", "Admitted"]);
+}
+
+#[test]
 fn a_repair_goes_ahead_of_the_others_once_its_booking_is_about_to_start() {
     let mut world = bookings_on_one_node();
     let start = world.now + HOUR / 2;

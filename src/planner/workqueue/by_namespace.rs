@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::item::{Owner, WorkItem};
+use super::item::{Owner, WorkItem, WorkKind};
 use crate::{
     engine::{NEVER, Time},
     model::Uid,
@@ -71,7 +71,7 @@ impl WorkByNamespace {
             let from = self.unextended_from().unwrap_or(NEVER);
             self.unextended_from = Some(from.min(item.claim.start));
         }
-        if item.kind.is_repair() {
+        if item.kind == WorkKind::Repair {
             self.repairs.insert(item.clone());
         }
         self.edit(item.owner.clone(), |own| {
@@ -95,7 +95,7 @@ impl WorkByNamespace {
     pub fn charge(&mut self, item: &WorkItem, steps: u64, keeps_its_place: bool) {
         let steps = match item.owner {
             Owner::UrgentRepairs => return,
-            // A request that waits for their round then has repairs of its own to wait for.
+            // Half a round, because a request may wait for this and then for the repairs in its own time.
             Owner::Repairs => 2 * steps,
             Owner::Extensions | Owner::Namespace(_) => steps,
         };

@@ -17,18 +17,12 @@ pub enum WorkKind {
     Admit,
 }
 
-impl WorkKind {
-    pub const fn is_repair(self) -> bool {
-        matches!(self, Self::NameNodesInUse | Self::Repair)
-    }
-}
-
 /// In whose turns an item is served.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Owner {
-    /// Of bookings that are about to start. Their work is not counted, so they are never passed.
+    /// Those that cannot wait for a round. Their work is not counted, so they are never passed.
     UrgentRepairs,
-    /// Of all namespaces together, so that they stay in order of priority and age.
+    /// Of all namespaces together, so that they keep their order unless a request needs some first.
     Repairs,
     /// Of all namespaces together, so that they stay in order of age.
     Extensions,

@@ -55,10 +55,10 @@ pub fn sort_new_work(work: &mut WorkQueue, cx: &Context<'_>) {
             continue;
         }
         let mut item = work_item(cx, reservation, kind, spec);
-        if kind.is_repair() {
+        if item.owner == Owner::Repairs {
             match urgent_from(cx, reservation).filter(|time| *time > cx.now) {
-                Some(time) if kind == WorkKind::Repair => work.timers.set_by(&uid, time),
-                _ => item = WorkItem { owner: Owner::UrgentRepairs, is_request: false, ..item },
+                Some(time) => work.timers.set_by(&uid, time),
+                None => item.owner = Owner::UrgentRepairs,
             }
         }
         work.background.remove(&uid);
@@ -87,12 +87,15 @@ fn work_item(
             let (priority, owner) = (Reverse(0), Owner::Extensions);
             WorkItem { kind, priority, owner, claim, is_request: false, ..request }
         }
-        WorkKind::NameNodesInUse | WorkKind::Repair => {
+        WorkKind::NameNodesInUse => {
+            WorkItem { kind, owner: Owner::UrgentRepairs, is_request: false, ..request }
+        }
+        WorkKind::Repair => {
             let claim = booking.and_then(|booking| extent(&booking.waves)).unwrap_or(ALWAYS);
             if reservation.spec.as_deref().is_ok_and(|wanted| wanted == spec) {
                 WorkItem { kind, claim, owner: Owner::Repairs, is_request: false, ..request }
             } else {
-                // Its edit is answered in its namespace's turn.
+                // Its edit is answered in the same reconcile, and so in its namespace's turn.
                 WorkItem { kind, claim, ..request }
             }
         }

@@ -105,6 +105,11 @@ impl EarlyStarts {
         self.chosen.remove(uid)
     }
 
+    /// For one that was taken, and must wait a little longer.
+    pub fn choose_again(&mut self, uid: &Uid) {
+        self.chosen.insert(uid.clone());
+    }
+
     /// Chooses one under each root whose check is due, if any fits there.
     pub fn choose(&mut self, cx: &mut Context<'_>) -> Vec<Uid> {
         let now = cx.now;

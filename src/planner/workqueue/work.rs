@@ -41,8 +41,8 @@ pub struct WorkQueue {
 pub enum Requeue {
     /// Once its pending write is known to be stored or not.
     AfterWrite,
-    /// It keeps its place, and those behind it wait: its search has paused, or others are being moved
-    /// for it.
+    /// It keeps its place, and those behind it wait: its search has paused, others are being moved
+    /// for it, or repairs have been put ahead of it.
     InPlace,
     /// Then, and it goes on waiting for whatever it waited for.
     AfterBackoff(Time),
