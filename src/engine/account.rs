@@ -24,7 +24,7 @@ pub enum Account {
 }
 
 impl Account {
-    /// A limit on amount-seconds needs a second, for the integral.
+    /// One with a limit on amount-seconds counts as two, because it costs more to check.
     pub const fn timelines_per_resource(&self) -> usize {
         match self {
             Self::Tenant { .. } | Self::Budget(_) => 2,

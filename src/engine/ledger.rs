@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{
     Account, Amount, Charge, ChargeDelta, Name, NodeLoads, Resources, Span, Stacked, Time,
-    Timeline, charge::for_each_line, integral::Integral, timeline::Part,
+    Timeline, charge::for_each_line, timeline::Part,
 };
 
 /// What one account holds over time.
@@ -14,6 +14,12 @@ pub struct Load(Vec<(Name, Timeline)>);
 impl Load {
     pub fn get(&self, resource: &str) -> Option<&Timeline> {
         self.0.iter().find(|(name, _)| **name == *resource).map(|(_, timeline)| timeline)
+    }
+
+    /// An empty timeline, if it holds none of `resource`.
+    pub(super) fn of(&self, resource: &str) -> &Timeline {
+        static NOTHING: Timeline = Timeline::EMPTY;
+        self.get(resource).unwrap_or(&NOTHING)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Timeline)> {
@@ -26,21 +32,12 @@ impl Load {
     }
 
     pub fn add(&mut self, resource: &Name, parts: &[Part]) {
-        self.edit(resource, |timeline| timeline.add_all(parts));
-    }
-
-    /// For the offsets of an [`Integral`], when `parts` are added to its levels.
-    pub(super) fn add_offsets(&mut self, resource: &Name, parts: &[Part]) {
-        self.edit(resource, |timeline| timeline.add_scaled(parts, Integral::offset_of_rise));
-    }
-
-    fn edit(&mut self, resource: &Name, edit: impl FnOnce(&mut Timeline)) {
         let index =
             self.0.binary_search_by(|(name, _)| name.cmp(resource)).unwrap_or_else(|index| {
                 self.0.insert(index, (resource.clone(), Timeline::default()));
                 index
             });
-        edit(&mut self.0[index].1);
+        self.0[index].1.add_all(parts);
         if self.0[index].1.is_empty() {
             self.0.remove(index);
         }
@@ -51,8 +48,6 @@ impl Load {
 pub struct Ledger {
     /// What each queue and tenant holds.
     loads: HashMap<Account, Load>,
-    /// For the [`Integral`] of each tenant and budget.
-    offsets: HashMap<Account, Load>,
     pub nodes: NodeLoads,
 }
 
@@ -78,14 +73,9 @@ impl Ledger {
         }
     }
 
-    pub(super) fn integral(&self, account: &Account, resource: &str) -> Integral<'_> {
-        let offsets = self.offsets.get(account).and_then(|offsets| offsets.get(resource));
-        Integral::new(self.load(account).get(resource), offsets)
-    }
-
     /// What a tenant or a budget holds within `span`.
     pub fn amount_seconds(&self, account: &Account, resource: &str, span: Span) -> i128 {
-        self.integral(account, resource).within(span)
+        self.load(account).of(resource).area(span)
     }
 
     pub fn charge(&mut self, charge: Charge<'_>) {
@@ -134,12 +124,15 @@ impl Ledger {
             _ if parts.is_empty() => {}
             Account::Node(node) => self.nodes.add(node, resource, parts),
             Account::AlikeNodes(nodes) => self.nodes.add_series(nodes, resource, parts),
-            Account::Tenant { .. } | Account::Budget(_) => {
-                edit_load(&mut self.loads, account, |load| load.add(resource, parts));
-                edit_load(&mut self.offsets, account, |load| load.add_offsets(resource, parts));
-            }
-            Account::Queue(_) | Account::PodSlots(_) => {
-                edit_load(&mut self.loads, account, |load| load.add(resource, parts));
+            Account::Tenant { .. }
+            | Account::Budget(_)
+            | Account::Queue(_)
+            | Account::PodSlots(_) => {
+                let load = self.loads.entry(account.clone()).or_default();
+                load.add(resource, parts);
+                if load.0.is_empty() {
+                    self.loads.remove(account);
+                }
             }
         }
     }
@@ -157,13 +150,5 @@ impl Ledger {
             ((Account::Node(node.clone()), name.clone()), line.steps(super::ALWAYS))
         });
         lines.chain(on_nodes).collect()
-    }
-}
-
-fn edit_load(loads: &mut HashMap<Account, Load>, account: &Account, edit: impl FnOnce(&mut Load)) {
-    let load = loads.entry(account.clone()).or_default();
-    edit(load);
-    if load.0.is_empty() {
-        loads.remove(account);
     }
 }

@@ -12,7 +12,6 @@ mod charge;
 mod cron;
 mod demand;
 mod hours;
-mod integral;
 mod ledger;
 mod names;
 mod packing;

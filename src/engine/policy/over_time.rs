@@ -11,7 +11,7 @@ use super::{
     window_load::{Positions, WindowLoad},
 };
 use crate::engine::{
-    Account, Ledger, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, integral::Integral,
+    Account, Ledger, MINUTE, NEVER, QueueCapacity, Seconds, Sharing, Span, Timeline,
 };
 
 /// A range of positions in which an edge of the window meets more steps than this is halved.
@@ -136,7 +136,7 @@ impl Windows<'_> {
         let (starts, width) = (positions.starts(), self.load.width);
         // By how much each position changes what the window gains with each second that it slides.
         let mut bends = Vec::new();
-        for Integral { levels, .. } in self.load.parts {
+        for levels in self.load.parts {
             *steps += 2;
             let leaving = levels.few_changes(starts, FEW_STEPS)?;
             let entering = levels.few_changes(starts.shifted(width), FEW_STEPS)?;
@@ -164,8 +164,9 @@ impl Windows<'_> {
 
     /// Whether the demand is past the allowance with nothing else booked.
     fn never_fits(self, steps: &mut u64) -> bool {
-        let load = WindowLoad { parts: [Integral::new(None, None); 2], ..self.load };
-        let alone = Self { load, ..self };
+        let nothing = Timeline::EMPTY;
+        let load = WindowLoad { parts: [&nothing; 2], ..self.load };
+        let alone = Windows { load, ..self };
         alone.in_doubt(steps).is_some_and(|all| alone.last_excess(all, steps).is_some())
     }
 }
@@ -186,7 +187,7 @@ impl OverTime<'_> {
             let whole = i128::from(capacity) * i128::from(width);
             let allowance = self.sharing.average?.percent_of_wide(whole);
             let parts =
-                [self.ledger.integral(self.tenant, resource), self.placed.integral(resource)];
+                [self.ledger.load(self.tenant), self.placed.load()].map(|it| it.of(resource));
             Some(Windows { demand, load: WindowLoad { parts, width }, allowance })
         })
     }

@@ -1,35 +1,26 @@
 //! What a search has placed so far. It is the same for every queue on the path, so it is kept once,
 //! beside the ledger, and each policy adds it to what that holds.
 
-use crate::engine::{Allocation, Load, Name, integral::Integral, resources::POD_SLOTS};
+use crate::engine::{Allocation, Load, resources::POD_SLOTS};
 
 #[derive(Default)]
 pub(in crate::engine) struct Placed {
     load: Load,
     pod_slots: Option<Load>,
-    /// For [`Integral`], if an average or a budget is limited.
-    offsets: Option<Load>,
+    /// An average or a budget is limited.
+    looks_back: bool,
 }
 
 impl Placed {
     pub fn new(counts_pod_slots: bool, looks_back: bool) -> Self {
-        Self {
-            load: Load::default(),
-            pod_slots: counts_pod_slots.then(Load::default),
-            offsets: looks_back.then(Load::default),
-        }
+        Self { load: Load::default(), pod_slots: counts_pod_slots.then(Load::default), looks_back }
     }
 
     /// A `sign` of -1 takes it off again.
     pub fn add(&mut self, wave: &Allocation, sign: i128, steps: &mut u64) {
         for (resource, amount) in wave.amounts() {
-            let parts = [(wave.span, sign * amount)];
-            self.load.add(resource, &parts);
+            self.load.add(resource, &[(wave.span, sign * amount)]);
             *steps += 2;
-            if let Some(offsets) = &mut self.offsets {
-                offsets.add_offsets(resource, &parts);
-                *steps += 3;
-            }
         }
         if let Some(slots) = &mut self.pod_slots {
             slots.add(&POD_SLOTS, &[(wave.span, sign * i128::from(wave.count))]);
@@ -38,7 +29,7 @@ impl Placed {
 
     /// Whether what is over still counts.
     pub const fn looks_back(&self) -> bool {
-        self.offsets.is_some()
+        self.looks_back
     }
 
     pub const fn load(&self) -> &Load {
@@ -48,12 +39,5 @@ impl Placed {
     /// `None` unless they count.
     pub const fn pod_slots(&self) -> Option<&Load> {
         self.pod_slots.as_ref()
-    }
-
-    pub(super) fn integral(&self, resource: &Name) -> Integral<'_> {
-        Integral::new(
-            self.load.get(resource),
-            self.offsets.as_ref().and_then(|it| it.get(resource)),
-        )
     }
 }

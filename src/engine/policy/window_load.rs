@@ -1,11 +1,11 @@
 //! The amount-seconds that a namespace holds within a window of time, as the window slides.
 
-use crate::engine::{Seconds, Span, Time, integral::Integral};
+use crate::engine::{Seconds, Span, Time, Timeline};
 
 #[derive(Clone, Copy)]
 pub(super) struct WindowLoad<'a> {
     /// What is in the ledger, and what the search has placed so far.
-    pub parts: [Integral<'a>; 2],
+    pub parts: [&'a Timeline; 2],
     pub width: Seconds,
 }
 
@@ -76,7 +76,7 @@ impl Positions {
 
 impl WindowLoad<'_> {
     pub fn within(self, span: Span) -> i128 {
-        self.parts.iter().map(|part| part.within(span)).sum()
+        self.parts.iter().map(|part| part.area(span)).sum()
     }
 
     pub fn positions(self, starts: Span) -> Positions {
@@ -94,7 +94,7 @@ impl WindowLoad<'_> {
     /// As the window slides, it gains with each second the level at its end, less that at its start.
     pub fn with_slopes(self, positions: Positions) -> Positions {
         let (starts, mut rise, mut fall) = (positions.starts(), 0, 0);
-        for Integral { levels, .. } in self.parts.iter().filter(|part| !part.levels.is_empty()) {
+        for levels in self.parts.iter().filter(|part| !part.is_empty()) {
             let (least_leaving, most_leaving) = levels.range(starts);
             let (least_entering, most_entering) = levels.range(starts.shifted(self.width));
             rise += most_entering - least_leaving;
@@ -104,7 +104,7 @@ impl WindowLoad<'_> {
     }
 
     fn position(self, start: Time) -> Position {
-        let before = |time| self.parts.iter().map(|part| part.until(time)).sum();
+        let before = |time| self.parts.iter().map(|part| part.area_until(time)).sum();
         Position { start, before: [start, start + self.width].map(before) }
     }
 }
@@ -112,7 +112,7 @@ impl WindowLoad<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Timeline, timeline::Part};
+    use crate::engine::timeline::Part;
 
     #[test]
     fn no_position_holds_more_than_the_bounds() {
@@ -124,12 +124,11 @@ mod tests {
                     (Span::new(start, start + rng.i64(1..30)), rng.i128(1..9))
                 };
                 let parts: Vec<_> = (0..5).map(&mut part).collect();
-                let [mut levels, mut offsets] = [Timeline::EMPTY; 2];
+                let mut levels = Timeline::EMPTY;
                 levels.add_all(&parts);
-                offsets.add_scaled(&parts, Integral::offset_of_rise);
-                (levels, offsets)
+                levels
             });
-            let parts = lines.each_ref().map(|it| Integral::new(Some(&it.0), Some(&it.1)));
+            let parts = lines.each_ref();
             let (load, first) = (WindowLoad { parts, width: rng.i64(1..50) }, rng.i64(-20..80));
             let starts = Span::new(first, first + rng.i64(1..40));
             let each =

@@ -40,15 +40,15 @@ impl WithinBudget<'_> {
         let (resource, limit) = (&first.resource, self.budget.limit(&first.resource)?);
         let account = Account::Budget(self.queue.clone());
         let (booked, placed) =
-            (self.ledger.integral(&account, resource), self.placed.integral(resource));
+            (self.ledger.load(&account).of(resource), self.placed.load().of(resource));
         let next = |period: &Span| {
             (period.end < last.span.end).then(|| self.budget.period_containing(period.end))
         };
         successors(Some(self.budget.period_containing(first.span.start)), next).find_map(|period| {
             *steps += STEPS_PER_PERIOD + demand.len() as u64 / 8;
             let ahead = Span::new(period.start.max(self.now), period.end);
-            let own = self.granted.integral(resource).within(ahead) - placed.within(ahead);
-            let left = limit - booked.within(period) - placed.within(period);
+            let own = self.granted.load().of(resource).area(ahead) - placed.area(ahead);
+            let left = limit - booked.area(period) - placed.area(period);
             Excess::of(demand, period, left.max(own))
         })
     }

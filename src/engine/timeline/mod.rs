@@ -1,14 +1,10 @@
 //! How much of one resource is booked over time.
-//!
-//! A B+ tree of steps, ordered by time. Levels count from the start of their leaf or branch, so a
-//! change touches one path. A branch knows the highest and lowest level below each child, so a query
-//! skips all that cannot matter and costs O(log n). A short timeline, such as a node's, is one flat
-//! array. Levels are 128 bits wide, so that no sum of amounts can overflow.
+
+mod tree;
+
+use tree::{Step, Tree, WIDTH};
 
 use super::{Span, Time};
-
-/// The most steps in a leaf, and children in a branch. The tests' is small, to give them deep trees.
-const WIDTH: usize = if cfg!(test) { 4 } else { 64 };
 
 /// A step function of time that is 0 until something is added.
 ///
@@ -26,31 +22,6 @@ pub struct Timeline {
     root: Tree,
 }
 
-/// Only the root is ever empty.
-#[derive(Clone, Debug)]
-enum Tree {
-    Leaf(Vec<Step>),
-    Branch(Vec<Child>),
-}
-
-/// The level from `time` on, which differs from the one before.
-#[derive(Clone, Copy, Debug)]
-#[repr(Rust, packed(8))]
-struct Step {
-    time: Time,
-    level: i128,
-}
-
-#[derive(Clone, Debug)]
-struct Child {
-    first: Time,
-    /// The level before `first`, which those in `tree` and the two below count from.
-    base: i128,
-    highest: i128,
-    lowest: i128,
-    tree: Tree,
-}
-
 impl Timeline {
     pub(super) const EMPTY: Self = Self { root: Tree::Leaf(Vec::new()) };
 
@@ -61,15 +32,9 @@ impl Timeline {
 
     /// As [`Self::add`] for each of `parts`, but in one pass if they are many.
     pub(super) fn add_all(&mut self, parts: &[Part]) {
-        self.add_scaled(parts, |_| 1);
-    }
-
-    /// The same, with each change of level multiplied by the `scale` of its time.
-    pub(super) fn add_scaled(&mut self, parts: &[Part], scale: impl Fn(Time) -> i128) {
-        let scaled = |(time, change): (Time, i128)| (time, change * scale(time));
         if parts.len() < WIDTH || parts.len() * 16 < self.root.count_steps() {
             for (span, amount) in parts.iter().filter(|it| !it.0.is_empty() && it.1 != 0) {
-                self.adjust([(span.start, *amount), (span.end, -amount)].map(scaled));
+                self.adjust([(span.start, *amount), (span.end, -amount)]);
             }
             return;
         }
@@ -78,7 +43,7 @@ impl Timeline {
             changes.push((time, level - std::mem::replace(&mut before, level)));
             None::<()>
         });
-        changes.extend(edges(parts).map(scaled));
+        changes.extend(edges(parts));
         let steps = levels(changes).into_iter().map(|(time, level)| Step { time, level });
         self.root = Tree::of(&steps.collect::<Vec<_>>(), 0);
     }
@@ -90,16 +55,16 @@ impl Timeline {
 
     /// The level at `time`.
     pub fn at(&self, time: Time) -> i128 {
-        let (mut tree, mut base) = (&self.root, 0);
-        loop {
-            match tree {
-                Tree::Leaf(steps) => return base + level_before(steps, reached(steps, time)),
-                Tree::Branch(children) => {
-                    let child = &children[child_at(children, time)];
-                    (tree, base) = (&child.tree, base + child.base);
-                }
-            }
-        }
+        self.root.at(time)
+    }
+
+    /// The levels, summed over the seconds of `span`.
+    pub(super) fn area(&self, span: Span) -> i128 {
+        self.area_until(span.end) - self.area_until(span.start)
+    }
+
+    pub(super) fn area_until(&self, time: Time) -> i128 {
+        self.root.area_until(time)
     }
 
     /// The highest level within `span`.
@@ -183,16 +148,7 @@ impl Timeline {
 
     fn adjust(&mut self, changes: [(Time, i128); 2]) {
         self.root.adjust(&changes);
-        if self.root.len() > WIDTH {
-            let later = self.root.split();
-            let earlier = Child::new(0, std::mem::take(&mut self.root));
-            self.root = Tree::Branch(vec![earlier, later]);
-        }
-        while let Tree::Branch(children) = &mut self.root
-            && children.len() <= 1
-        {
-            self.root = children.pop().map(|only| only.tree).unwrap_or_default();
-        }
+        self.root.rebalance_as_root();
     }
 }
 
@@ -220,279 +176,6 @@ pub(super) fn levels(mut changes: Vec<(Time, i128)>) -> Vec<(Time, i128)> {
         std::mem::replace(change, level) != 0
     });
     changes
-}
-
-fn widen((lowest, highest): (i128, i128), (low, high): (i128, i128)) -> (i128, i128) {
-    (lowest.min(low), highest.max(high))
-}
-
-/// As `partition_point`, but it waits for memory twice, where bisecting waits at each halving.
-fn count_leading<T>(items: &[T], passes: impl Fn(&T) -> bool) -> usize {
-    const STRIDE: usize = if cfg!(test) { 2 } else { 8 };
-    let (chunks, _) = items.as_chunks::<STRIDE>();
-    let whole = STRIDE * chunks.iter().filter(|chunk| passes(&chunk[STRIDE - 1])).count();
-    whole + items[whole..].iter().take(STRIDE - 1).filter(|item| passes(item)).count()
-}
-
-/// How many steps have been taken at `time`.
-fn reached(steps: &[Step], time: Time) -> usize {
-    count_leading(steps, |step| step.time <= time)
-}
-
-fn level_before(steps: &[Step], index: usize) -> i128 {
-    index.checked_sub(1).map_or(0, |last| steps[last].level)
-}
-
-/// Raises every level from `time` on.
-fn adjust_steps(steps: &mut Vec<Step>, time: Time, change: i128) {
-    let index = count_leading(steps, |step| step.time < time);
-    let before = level_before(steps, index);
-    if steps.get(index).is_none_or(|step| step.time != time) {
-        // Doubling would waste a third of the ledger's memory.
-        if steps.len() == steps.capacity() {
-            steps.reserve_exact(2 + steps.len() / 4);
-        }
-        steps.insert(index, Step { time, level: before });
-    }
-    for step in &mut steps[index..] {
-        step.level += change;
-    }
-    if { steps[index].level } == before {
-        steps.remove(index);
-    }
-}
-
-/// The child that decides the level at `time`.
-fn child_at(children: &[Child], time: Time) -> usize {
-    match children {
-        // A series is placed in order of time, and a sliding window reaches far past both ends.
-        [.., last] if last.first <= time => children.len() - 1,
-        [_, second, ..] if time < second.first => 0,
-        _ => count_leading(children, |child| child.first <= time).saturating_sub(1),
-    }
-}
-
-/// The steps strictly inside `span`, and the level at its start.
-fn inside(steps: &[Step], span: Span) -> (i128, impl Iterator<Item = &Step>) {
-    let index = reached(steps, span.start);
-    (level_before(steps, index), steps[index..].iter().take_while(move |s| s.time < span.end))
-}
-
-/// The children that decide a level within `span`, each with its part of `span`.
-fn touching(
-    children: &[Child],
-    span: Span,
-) -> impl DoubleEndedIterator<Item = (&Child, Span)> + ExactSizeIterator {
-    let first = child_at(children, span.start);
-    let last = first + child_at(&children[first..], span.end.saturating_sub(1));
-    (first..last + 1).map(move |index| {
-        let child = &children[index];
-        (child, Span::new(if index == first { span.start } else { child.first }, span.end))
-    })
-}
-
-impl Default for Tree {
-    fn default() -> Self {
-        Self::Leaf(Vec::new())
-    }
-}
-
-impl Tree {
-    /// With the levels of `steps`, less `base`.
-    fn of(steps: &[Step], base: i128) -> Self {
-        if steps.len() <= WIDTH {
-            let from_base = |step: &Step| Step { level: step.level - base, ..*step };
-            return Self::Leaf(steps.iter().map(from_base).collect());
-        }
-        let mut each = WIDTH;
-        while each * WIDTH < steps.len() {
-            each *= WIDTH;
-        }
-        let mut before = base;
-        let children = steps.chunks(each).map(|steps| {
-            let child = Child::new(before - base, Self::of(steps, before));
-            before = level_before(steps, steps.len());
-            child
-        });
-        Self::Branch(children.collect())
-    }
-
-    fn count_steps(&self) -> usize {
-        match self {
-            Self::Leaf(steps) => steps.len(),
-            Self::Branch(children) => children.iter().map(|it| it.tree.count_steps()).sum(),
-        }
-    }
-
-    const fn len(&self) -> usize {
-        match self {
-            Self::Leaf(steps) => steps.len(),
-            Self::Branch(children) => children.len(),
-        }
-    }
-
-    /// Visits the level at the start of `span` and each new one within it, until `visit` gives
-    /// something. It may leave out levels if `matters` is false of their lowest and highest.
-    fn walk<T>(
-        &self,
-        base: i128,
-        span: Span,
-        matters: &impl Fn(i128, i128) -> bool,
-        visit: &mut impl FnMut(Time, i128) -> Option<T>,
-    ) -> Option<T> {
-        match self {
-            Self::Leaf(steps) => {
-                let (level, mut steps) = inside(steps, span);
-                visit(span.start, base + level)
-                    .or_else(|| steps.find_map(|step| visit(step.time, base + step.level)))
-            }
-            Self::Branch(children) => touching(children, span).find_map(|(child, part)| {
-                let (base, (lowest, highest)) = (base + child.base, child.range(part));
-                matters(base + lowest, base + highest)
-                    .then(|| child.tree.walk(base, part, matters, visit))?
-            }),
-        }
-    }
-
-    fn last_above(&self, span: Span, limit: i128) -> Option<Time> {
-        match self {
-            Self::Leaf(steps) => {
-                let end = reached(steps, span.start.max(span.end.saturating_sub(1)));
-                for step in steps[..end].iter().rev() {
-                    if { step.level } > limit {
-                        return Some(span.start.max(step.time));
-                    } else if step.time <= span.start {
-                        return None;
-                    }
-                }
-                (limit < 0).then_some(span.start)
-            }
-            Self::Branch(children) => touching(children, span).rev().find_map(|(child, part)| {
-                let limit = limit.saturating_sub(child.base);
-                (child.range(part).1 > limit).then(|| child.tree.last_above(part, limit))?
-            }),
-        }
-    }
-
-    fn peak(&self, span: Span) -> i128 {
-        match self {
-            Self::Leaf(steps) => {
-                let (level, steps) = inside(steps, span);
-                steps.fold(level, |peak, step| peak.max(step.level))
-            }
-            Self::Branch(children) => {
-                let mut children = touching(children, span);
-                let ends = [children.next(), children.next_back()].into_iter().flatten();
-                let ends = ends.map(|(child, part)| child.base + child.tree.peak(part));
-                ends.chain(children.map(|(child, _)| child.base + child.highest)).max().unwrap_or(0)
-            }
-        }
-    }
-
-    fn range(&self, span: Span) -> (i128, i128) {
-        match self {
-            Self::Leaf(steps) => {
-                let (level, steps) = inside(steps, span);
-                steps.map(|step| (step.level, step.level)).fold((level, level), widen)
-            }
-            Self::Branch(children) => {
-                let children = touching(children, span);
-                let is_wide = children.len() > 2;
-                let ranges = children.map(|(child, part)| {
-                    let (low, high) =
-                        if is_wide { child.range(part) } else { child.tree.range(part) };
-                    (child.base + low, child.base + high)
-                });
-                ranges.reduce(widen).unwrap_or((0, 0))
-            }
-        }
-    }
-
-    /// For each of one or two `changes`, raises every level from its time on. It may be left empty,
-    /// or too wide.
-    fn adjust(&mut self, changes: &[(Time, i128)]) {
-        match self {
-            Self::Leaf(steps) => {
-                changes.iter().for_each(|(time, change)| adjust_steps(steps, *time, *change));
-            }
-            Self::Branch(children) => {
-                // The two ends of a span are mostly in one child, and then cost one descent.
-                let index = child_at(children, changes[0].0);
-                let next = children.get(index + 1).map(|child| child.first);
-                if changes.iter().any(|(time, _)| next.is_some_and(|next| next <= *time)) {
-                    return changes.chunks(1).for_each(|one| self.adjust(one));
-                }
-                let total: i128 = changes.iter().map(|(_, change)| change).sum();
-                if total != 0 {
-                    children[index + 1..].iter_mut().for_each(|later| later.base += total);
-                }
-                let Child { base, tree, .. } = &mut children[index];
-                tree.adjust(changes);
-                let later = (tree.len() > WIDTH).then(|| tree.split());
-                let later = later.map(|later| Child { base: *base + later.base, ..later });
-                let changed = (tree.len() > 0).then(|| Child::new(*base, std::mem::take(tree)));
-                match changed {
-                    Some(changed) => children[index] = changed,
-                    None => {
-                        children.remove(index);
-                    }
-                }
-                if let Some(later) = later {
-                    children.insert(index + 1, later);
-                }
-            }
-        }
-    }
-
-    /// Takes off the later half.
-    fn split(&mut self) -> Child {
-        match self {
-            Self::Leaf(steps) => {
-                let mut later = steps.split_off(WIDTH / 2);
-                steps.shrink_to_fit();
-                let base = level_before(steps, WIDTH / 2);
-                for step in &mut later {
-                    step.level -= base;
-                }
-                Child::new(base, Self::Leaf(later))
-            }
-            Self::Branch(children) => {
-                let mut later = children.split_off(WIDTH / 2);
-                let base = later[0].base;
-                for child in &mut later {
-                    child.base -= base;
-                }
-                Child::new(base, Self::Branch(later))
-            }
-        }
-    }
-}
-
-impl Child {
-    /// `tree` is not empty.
-    fn new(base: i128, tree: Tree) -> Self {
-        let nothing = (i128::MAX, i128::MIN);
-
-        let (first, (lowest, highest)) = match &tree {
-            Tree::Leaf(steps) => {
-                (steps[0].time, steps.iter().map(|s| (s.level, s.level)).fold(nothing, widen))
-            }
-            Tree::Branch(children) => {
-                let ranges = children.iter().map(|c| (c.base + c.lowest, c.base + c.highest));
-                (children[0].first, ranges.fold(nothing, widen))
-            }
-        };
-        Self { first, base, highest, lowest, tree }
-    }
-
-    /// Bounds on its levels within `span`, which may begin before the first step of all.
-    fn range(&self, span: Span) -> (i128, i128) {
-        if span.start < self.first {
-            (self.lowest.min(0), self.highest.max(0))
-        } else {
-            (self.lowest, self.highest)
-        }
-    }
 }
 
 #[cfg(test)]

@@ -41,6 +41,7 @@ fn agrees_with_an_array_of_every_second() {
             assert_eq!(timeline.next_change(span.start), later);
             let area = times().map(|t| (level(&t) - limit).max(0)).sum::<i128>();
             assert_eq!(timeline.area_above(span, limit), area);
+            assert_eq!(timeline.area(span), times().map(|t| level(&t)).sum::<i128>());
             let stays_low =
                 |from: &Time| (*from..from + span.length()).all(|t| level(&t.min(64)) <= limit);
             let stretch = (span.start..65).find(stays_low).unwrap_or(NEVER);
@@ -76,6 +77,7 @@ fn adding_many_at_once_is_as_adding_each() {
         parts.iter().for_each(|(span, amount)| each.add(*span, *amount));
         let span = Span::new(rng.i64(-5..150), rng.i64(150..305));
         assert_eq!(at_once.steps(span), each.steps(span));
+        assert_eq!([at_once.area(span), each.area(span)], [each.area_above(span, 0); 2]);
         let (low, high) = at_once.range(span);
         assert!(each.steps(span).iter().all(|(_, level)| (low..=high).contains(level)));
         assert_eq!((at_once.peak(span), at_once.is_empty()), (each.peak(span), each.is_empty()));
@@ -92,19 +94,4 @@ fn a_range_is_close_to_the_levels_within_its_span() {
         let (low, high) = rising.range(Span::new(start, start + length));
         assert!(high - low < 5 * i128::from(length), "{low} to {high} for {length} from {start}");
     }
-}
-
-#[test]
-fn stays_balanced_when_filled_in_order() {
-    let mut timeline = Timeline::default();
-    for n in 0..4096 {
-        timeline.add(Span::new(2 * n, 2 * n + 1), 1);
-    }
-    fn below<'a>(tree: &&'a Tree) -> Option<&'a Tree> {
-        match tree {
-            Tree::Leaf(_) => None,
-            Tree::Branch(children) => children.last().map(|child| &child.tree),
-        }
-    }
-    assert!(std::iter::successors(Some(&timeline.root), below).count() <= 13);
 }
