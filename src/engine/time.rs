@@ -58,6 +58,20 @@ impl Span {
         Self::new(self.start.min(other.start), self.end.max(other.end))
     }
 
+    /// The same time, as spans that are in order and do not touch.
+    pub(crate) fn join_all(spans: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut spans = Vec::from_iter(spans);
+        spans.sort();
+        spans.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            if touches {
+                *last = last.hull(*next);
+            }
+            touches
+        });
+        spans
+    }
+
     pub(crate) const fn shifted(self, by: Seconds) -> Self {
         Self::new(self.start + by, self.end + by)
     }

@@ -62,16 +62,7 @@ impl ParsedPool {
             entry.names.contains(node)
                 || entry.selector.as_ref().is_some_and(|it| it.matches(labels))
         });
-        let mut spans: Vec<_> = own.map(|entry| entry.span).collect();
-        spans.sort();
-        spans.dedup_by(|next, last| {
-            let touches = next.start <= last.end;
-            if touches {
-                *last = last.hull(*next);
-            }
-            touches
-        });
-        spans
+        Span::join_all(own.map(|entry| entry.span))
     }
 }
 

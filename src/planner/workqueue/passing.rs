@@ -23,7 +23,7 @@ pub fn wait_for_passed_work(
     if unextended_from.is_none() && passed.is_empty() {
         return None;
     }
-    let wanted = joined(wanted.collect());
+    let wanted = Span::join_all(wanted);
     if unextended_from.is_some_and(|from| overlaps(&wanted, Span::since(from))) {
         return Some(Requeue::AfterBackoff(cx.now + 1));
     }
@@ -61,19 +61,6 @@ fn needed_first<'a>(repairs: &[&'a WorkItem], wanted: &[Span]) -> Vec<&'a WorkIt
         of_lower = claims.chain(of_lower).reduce(Span::hull);
     }
     needed
-}
-
-/// The same time, as spans that are in order and apart.
-fn joined(mut spans: Vec<Span>) -> Vec<Span> {
-    spans.sort();
-    spans.dedup_by(|next, last| {
-        let touches = next.start <= last.end;
-        if touches {
-            *last = last.hull(*next);
-        }
-        touches
-    });
-    spans
 }
 
 fn overlaps(joined: &[Span], span: Span) -> bool {
