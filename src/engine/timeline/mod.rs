@@ -2,7 +2,7 @@
 
 mod tree;
 
-use tree::{Step, Tree, WIDTH};
+use tree::{LEAF_WIDTH, Step, Tree};
 
 use super::{Span, Time};
 
@@ -32,7 +32,7 @@ impl Timeline {
 
     /// As [`Self::add`] for each of `parts`, but in one pass if they are many.
     pub(super) fn add_all(&mut self, parts: &[Part]) {
-        if parts.len() < WIDTH || parts.len() * 16 < self.root.count_steps() {
+        if parts.len() < LEAF_WIDTH || parts.len() * 16 < self.root.count_steps() {
             for (span, amount) in parts.iter().filter(|it| !it.0.is_empty() && it.1 != 0) {
                 self.adjust([(span.start, *amount), (span.end, -amount)]);
             }

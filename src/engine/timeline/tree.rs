@@ -10,8 +10,10 @@
 
 use crate::engine::{Span, Time};
 
-/// The most steps in a leaf, and children in a branch. The tests' is small, to give them deep trees.
-pub const WIDTH: usize = if cfg!(test) { 4 } else { 64 };
+/// The most steps in a leaf. The tests' widths are small, to give them deep trees.
+pub const LEAF_WIDTH: usize = if cfg!(test) { 4 } else { 64 };
+/// Fewer, because a child is large and each change reads all that are beside it.
+const BRANCH_WIDTH: usize = if cfg!(test) { 4 } else { 16 };
 
 /// Wider than the years that a timestamp can name, and narrow enough to multiply amounts by.
 const COUNTED: Span = Span::new(-1 << 39, 1 << 39);
@@ -133,13 +135,13 @@ impl Default for Tree {
 impl Tree {
     /// With the levels of `steps`, less `base`.
     pub fn of(steps: &[Step], base: i128) -> Self {
-        if steps.len() <= WIDTH {
+        if steps.len() <= LEAF_WIDTH {
             let from_base = |step: &Step| Step { level: step.level - base, ..*step };
             return Self::Leaf(steps.iter().map(from_base).collect());
         }
-        let mut each = WIDTH;
-        while each * WIDTH < steps.len() {
-            each *= WIDTH;
+        let mut each = LEAF_WIDTH;
+        while each * BRANCH_WIDTH < steps.len() {
+            each *= BRANCH_WIDTH;
         }
         let (mut before, mut moment) = (base, 0_i128);
         let children = steps.chunks(each).map(|steps| {
@@ -162,6 +164,13 @@ impl Tree {
         match self {
             Self::Leaf(steps) => steps.len(),
             Self::Branch(children) => children.len(),
+        }
+    }
+
+    const fn is_too_wide(&self) -> bool {
+        match self {
+            Self::Leaf(steps) => steps.len() > LEAF_WIDTH,
+            Self::Branch(children) => children.len() > BRANCH_WIDTH,
         }
     }
 
@@ -292,7 +301,7 @@ impl Tree {
                 }
                 let Child { base, moment, tree, .. } = &mut children[index];
                 tree.adjust(changes);
-                let later = (tree.len() > WIDTH).then(|| tree.split()).map(|later| Child {
+                let later = tree.is_too_wide().then(|| tree.split()).map(|later| Child {
                     base: *base + later.base,
                     moment: moment.wrapping_add(later.moment),
                     ..later
@@ -314,7 +323,7 @@ impl Tree {
 
     /// Adds a level if it is too wide, and drops those that have one child.
     pub fn rebalance_as_root(&mut self) {
-        if self.len() > WIDTH {
+        if self.is_too_wide() {
             let later = self.split();
             *self = Self::Branch(vec![Child::new(0, 0, std::mem::take(self)), later]);
         }
@@ -329,7 +338,7 @@ impl Tree {
     fn split(&mut self) -> Child {
         match self {
             Self::Leaf(steps) => {
-                let mut later = steps.split_off(WIDTH / 2);
+                let mut later = steps.split_off(LEAF_WIDTH / 2);
                 steps.shrink_to_fit();
                 let (base, moment) = level_and_moment(&*steps, 0);
                 for step in &mut later {
@@ -338,7 +347,7 @@ impl Tree {
                 Child::new(base, moment, Self::Leaf(later))
             }
             Self::Branch(children) => {
-                let mut later = children.split_off(WIDTH / 2);
+                let mut later = children.split_off(BRANCH_WIDTH / 2);
                 let Child { base, moment, .. } = later[0];
                 for child in &mut later {
                     child.base -= base;
