@@ -14,7 +14,7 @@ use crate::{
     harness::{Cluster, OPERATOR_NAMESPACE, RESERVATION, name_of},
     kueue::Kueue,
     meters::{Admissions, Usage, api_writes, wait_for_workload_writes_to_end},
-    report::row,
+    report::{median, row},
     subject::{IN_FLIGHT, QUIET, Subject},
 };
 
@@ -28,12 +28,6 @@ struct Figures {
     writes_each: f64,
     /// Of a process that was started here.
     usage: Option<Usage>,
-}
-
-fn median(figures: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut figures = Vec::from_iter(figures);
-    figures.sort_by(f64::total_cmp);
-    figures.get(figures.len() / 2).copied()
 }
 
 /// The machine's speed drifts, so each ratio is taken within a round.

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     costly::{Case, INPUTS, NODES_PER_RACK, Then, title},
     driver::{Driver, T0, peak_mebibytes, timed},
-    report::{header, row},
+    report::{header, median, row},
 };
 
 /// Set for the process that runs one input at one size, so that its memory is its own.
@@ -39,9 +39,10 @@ pub fn measure() {
         let sizes = [input.1.div_ceil(10), input.1];
         // The machine's speed drifts, so each ratio is of two runs in a row.
         let pairs = [(); PAIRS].map(|()| sizes.map(|size| in_own_process(index, size)));
-        let times = middle(pairs.iter().map(|[small, full]| full.seconds / small.seconds));
-        let memory = middle(pairs.iter().map(|[small, full]| full.mebibytes / small.mebibytes));
-        let full = median(pairs.map(|[_, full]| full).into());
+        let times = median(pairs.iter().map(|[small, full]| full.seconds / small.seconds)).unwrap();
+        let memory =
+            median(pairs.iter().map(|[small, full]| full.mebibytes / small.mebibytes)).unwrap();
+        let full = median_cost(pairs.map(|[_, full]| full).into());
         row(&[
             &title(input, input.1),
             &full.answers,
@@ -61,16 +62,10 @@ fn in_own_process(index: usize, size: usize) -> Cost {
 }
 
 /// With the median of each time, since one run may be slowed by another process.
-pub fn median(mut runs: Vec<Cost>) -> Cost {
-    let seconds = middle(runs.iter().map(|it| it.seconds));
-    let longest_ms = middle(runs.iter().map(|it| it.longest_ms));
+pub fn median_cost(mut runs: Vec<Cost>) -> Cost {
+    let seconds = median(runs.iter().map(|it| it.seconds)).unwrap();
+    let longest_ms = median(runs.iter().map(|it| it.longest_ms)).unwrap();
     Cost { seconds, longest_ms, ..runs.swap_remove(0) }
-}
-
-fn middle(figures: impl Iterator<Item = f64>) -> f64 {
-    let mut figures = Vec::from_iter(figures);
-    figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
 }
 
 pub fn one_input((index, size): (usize, usize)) {

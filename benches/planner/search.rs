@@ -10,7 +10,7 @@ use laycan::{
 use serde_json::{Value, json};
 
 use crate::{
-    bounds::{median, run},
+    bounds::{median_cost, run},
     costly::{Case, LEAF, NodeFault, Then},
     driver::T0,
     report::{header, row},
@@ -33,7 +33,7 @@ pub fn measure() {
             let (nodes, root, then) = (case.nodes, &case.queues[0], &case.then);
             println!("{nodes} nodes, {root:?}, {then:?}\n{}", json!(case.requests));
         }
-        (seed, median((0..3).map(|_| run(case(), MOST_WORK)).collect()))
+        (seed, median_cost((0..3).map(|_| run(case(), MOST_WORK)).collect()))
     });
     let mut costs: Vec<_> = costs.collect();
     costs.sort_by_key(|(_, cost)| Reverse(cost.most_in_a_step));
