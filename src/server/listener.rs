@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{debug, warn};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Also the idle limit. Longer than the 90 s for which the API server keeps a webhook's
+/// Also the idle limit. Longer than the 90 s for which the API server keeps an unused
 /// connection, so that it never sends a request into one that is closing.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 /// Well inside a pod's default 30 s to terminate.

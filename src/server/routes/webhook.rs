@@ -1,7 +1,14 @@
 //! The admission webhook. It gates new pods, suspends new workloads and records who books. It asks
 //! nobody, so every replica answers at once. Which objects reach it is up to its configuration.
 
-use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
+use axum::{
+    Json, Router,
+    extract::DefaultBodyLimit,
+    http::header::CONNECTION,
+    middleware::map_response,
+    response::{IntoResponse, Response},
+    routing::post,
+};
 use kube::{
     Resource, ResourceExt,
     core::{
@@ -34,6 +41,13 @@ pub(crate) fn webhook(kinds: Kinds) -> Router {
         .route("/suspend", post(suspend))
         .route("/sign", post(sign))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
+        .layer(map_response(close_connection))
+}
+
+/// The API server chooses a replica only when it connects, and repeats no call. On a connection that
+/// it kept, it would go on calling a replica that is stopping or whose node is lost.
+async fn close_connection(response: Response) -> impl IntoResponse {
+    ([(CONNECTION, "close")], response)
 }
 
 /// `change` edits the object that is being created.
@@ -116,6 +130,9 @@ fn gates_with_ours(spec: &Value) -> Option<Vec<Value>> {
 
 #[cfg(test)]
 mod tests {
+    use axum::{body::Body, http::Request};
+    use tower::ServiceExt;
+
     use super::*;
 
     /// The gates that the webhook gives the pod, or null if it leaves it alone.
@@ -138,6 +155,15 @@ mod tests {
         let patch: json_patch::Patch = serde_json::from_slice(&patch).unwrap();
         json_patch::patch(&mut pod, &patch).unwrap();
         pod["spec"]["schedulingGates"].take()
+    }
+
+    #[tokio::test]
+    async fn no_connection_is_kept() {
+        for path in ["/gate", "/suspend", "/sign"] {
+            let request = Request::post(path).body(Body::empty()).unwrap();
+            let response = webhook(Kinds::default()).oneshot(request).await.unwrap();
+            assert_eq!(response.headers()[CONNECTION], "close");
+        }
     }
 
     #[test]
