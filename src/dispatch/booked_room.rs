@@ -9,13 +9,15 @@ use super::{
     ids::NodeIx,
     snapshot::{Booking, Pod, RootSnapshot, Termination},
 };
-use crate::engine::{Allocation, Time};
+use crate::engine::{Allocation, NodeName, Time};
 
 pub(super) struct BookedRoom {
     pub total: Amounts,
     /// What has been taken from `total`, but from no slot, by pods that are on other nodes.
     elsewhere: Amounts,
     slots: Vec<Slot>,
+    /// Its room on nodes that are away, such as cordoned ones. Only a pod that is there can have it.
+    away: Vec<(NodeName, Amounts)>,
     /// When the oldest of its waves began.
     began: Time,
     /// The waves that have ended since.
@@ -87,6 +89,7 @@ impl BookedRoom {
             total: zero.clone(),
             elsewhere: zero,
             slots: Vec::new(),
+            away: Vec::new(),
             began: time,
             ended: Vec::new(),
         };
@@ -109,8 +112,9 @@ impl BookedRoom {
                 continue;
             }
             for (name, count) in &wave.nodes {
-                if let Some(node) = root.node(name) {
-                    room.slots.push(slot(Some(node), *count));
+                match root.node(name) {
+                    Some(node) => room.slots.push(slot(Some(node), *count)),
+                    None => room.away.push((name.clone(), shape.times(*count))),
                 }
             }
         }
@@ -151,6 +155,14 @@ impl BookedRoom {
         }
         if !need.any() {
             // Such as a launcher that asks for no GPU. It needs none of the booked nodes.
+            return Some(Taken { node: None, borrows_node: false });
+        }
+        let is_its_place = |(node, room): &&mut (NodeName, Amounts)| {
+            pod.info.node.as_ref() == Some(node) && need.fits(room)
+        };
+        if let Some((_, room)) = self.away.iter_mut().find(is_its_place) {
+            *room -= need;
+            self.total -= need;
             return Some(Taken { node: None, borrows_node: false });
         }
         let earlier_node = earlier.and_then(|earlier| earlier.node);

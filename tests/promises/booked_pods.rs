@@ -108,12 +108,17 @@ fn need_known_since(history: &History, booking: &Reservation, pod: &Pod, clocks:
     let unlike =
         fellows.filter(|(it, _)| it.requests != pod.requests || it.release["booked"] != true);
     times.extend(unlike.filter(|(it, _)| it.node.is_some()).map(|(_, gone)| gone + skew));
-    // Sums promise no node: it depends on where the scheduler puts the pods of other bookings.
+    // Sums promise no node: it depends on where the scheduler puts the pods of other bookings, and
+    // fellows of another size.
     if booking.risk() == Some("Unschedulable") && !history.capacity().names_nodes(booking.queue()) {
+        let has_unlike_fellow = history
+            .pods
+            .values()
+            .any(|other| other.reservation == pod.reservation && other.requests != pod.requests);
         let others = history
             .last_movements
             .iter()
-            .filter(|(name, _)| Some(*name) != pod.reservation.as_ref());
+            .filter(|(name, _)| has_unlike_fellow || Some(*name) != pod.reservation.as_ref());
         times.extend(others.map(|(_, time)| *time));
     }
     times.into_iter().max().unwrap()

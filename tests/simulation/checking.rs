@@ -353,3 +353,32 @@ fn free_room_need_not_be_lent_while_a_booking_has_stuck_pods() {
     assert_kept(&[(0, &stuck), (0, &borrower)]);
     assert_broken(&[(0, &job), (0, &borrower)], "promise 4: free room is not lent");
 }
+
+#[test]
+fn under_pool_a_pod_may_wait_for_a_node_that_the_scheduler_gave_to_a_smaller_fellow() {
+    let rack =
+        patched(&workload::queues(EPOCH).pop().unwrap(), json!({"spec": {"placement": "Pool"}}));
+    let unbound_until = |second: Time, fellow_gpus: u32| {
+        let mut job = on_both_nodes(4, fellow_gpus, 100);
+        for wave in job["status"]["booking"]["allocations"].as_array_mut().unwrap() {
+            wave["nodes"].take();
+        }
+        let fellow =
+            pod("red", "fellow", (RESERVATION_LABEL, "job"), json!({GPU: fellow_gpus.to_string()}));
+        let fellow =
+            patched(&fellow, json!({"metadata": {"uid": "fellow", "creationTimestamp": at(0)}}));
+        let (worker, late) = (gated((RESERVATION_LABEL, "job")), at_risk(&job, "Unschedulable"));
+        let revisions = [
+            (0, &rack),
+            (0, &job),
+            (0, &worker),
+            (0, &fellow),
+            (180, &bound(&fellow)),
+            (183, &late),
+        ];
+        verdict(&revisions, second).err().unwrap_or_default()
+    };
+    assert_eq!(unbound_until(205, 3), "");
+    assert!(unbound_until(210, 3).contains("worker is not bound on time"));
+    assert!(unbound_until(205, 4).contains("worker is not bound on time"));
+}

@@ -15,7 +15,7 @@ use crate::dispatch::{
         periods,
     },
     ids::{PodIx, QueueIx},
-    snapshot::Termination,
+    snapshot::{Termination, longest_grace},
 };
 
 pub(in crate::dispatch) struct Reclaimed {
@@ -37,9 +37,7 @@ pub(in crate::dispatch) fn reclaim(cx: Context<'_>, mut terminations: Terminatio
             reclaim_for_merged_starts(cx, &mut terminations, period)
         };
         decisions.extend(found);
-        if period.first == cx.root.now {
-            charge_departing_pods(cx, &terminations, &mut free);
-        }
+        charge_departing_pods(cx, &terminations, &mut free);
         all_free.push(free);
     }
     Reclaimed { decisions, terminations, free: all_free }
@@ -145,11 +143,19 @@ fn reclaim_at(
     (plan.free, decisions)
 }
 
-/// A pod that is on its way out needs no eviction, but its room cannot be lent yet.
+/// A pod that is on its way out needs no eviction, but its room is not free until its grace is over.
 fn charge_departing_pods(cx: Context<'_>, terminations: &Terminations, free: &mut FreeCapacity) {
+    let now = cx.root.now;
     for (index, pod) in cx.root.pods.iter_enumerated() {
-        let is_departing =
-            terminations[index] == Termination::Terminating || pod.has_ended_by(free.time);
+        let is_terminating = terminations[index] == Termination::Terminating;
+        let is_departing = if free.time == now {
+            is_terminating || pod.has_ended_by(now)
+        } else {
+            let grace = || pod.info.grace.min(longest_grace(cx.eviction_lead(index)));
+            is_terminating
+                && pod.is_bound()
+                && free.time < pod.info.deleted_by.unwrap_or_else(|| now + grace())
+        };
         if is_departing && !pod.is_gated() && !pod.off_pool {
             if let Some(node) = pod.node.filter(|_| cx.root.spec.names_nodes) {
                 // The root counts that already, for the booking that waits for it.

@@ -3,18 +3,16 @@
 //! Under `placement: Nodes` it stays gated until its node really has room. A pod that is released
 //! cannot be steered again, and one that the scheduler has refused waits out a backoff.
 
-use std::{cell::LazyCell, collections::BTreeSet};
-
 use typed_index_collections::TiVec;
 
-use super::{placement::CHOICE_OF_NODES, short_notice::ShortNotice};
+use super::{clearing::Clearing, placement::CHOICE_OF_NODES};
 use crate::{
     dispatch::{
         amounts::Amounts,
         context::Context,
         forecast::{FreeCapacity, Terminations},
         gate_reason::GateReason,
-        ids::{BookingIx, NodeIx, PodIx, QueueIx},
+        ids::{NodeIx, PodIx},
         neighbours::Neighbours,
         patch::{Admitted, NodeChoice},
         promised_room::PromisedRoom,
@@ -33,21 +31,12 @@ pub(super) fn admit_booked(
     if pods.is_empty() {
         return (admitted, waiting);
     }
-    let short_notice = ShortNotice::new(cx, terminations, free);
+    let clearing = Clearing::new(cx, terminations, free);
     let mut nodes = cx.root.spec.names_nodes.then(|| NodeRoom::new(cx));
-    let replaced = LazyCell::new(|| replaced_pods(cx));
     for pod in pods {
-        // What is free beyond that may be another booking's.
-        let overdraft = || &cx.root.resources.zero() - &free[0].queues[QueueIx::ROOT];
-        let awaits_own_room = || {
-            let pod = &cx.root.pods[pod];
-            overdraft().overlaps(&pod.cost)
-                && (cx.root.may_await_lent_room(pod) || replaced.contains(&pod.booking()))
-        };
         let choice = match &mut nodes {
-            _ if short_notice.must_wait(pod) => Err(GateReason::RoomNotYetClear),
+            _ if clearing.must_wait(pod) => Err(GateReason::RoomNotYetClear),
             Some(nodes) => nodes.take(pod),
-            None if awaits_own_room() => Err(GateReason::RoomNotYetClear),
             None => Ok(NodeChoice::default()),
         };
         match choice {
@@ -56,17 +45,6 @@ pub(super) fn admit_booked(
         }
     }
     (admitted, waiting)
-}
-
-/// The bookings that have a terminating pod whose place another has taken.
-fn replaced_pods(cx: Context<'_>) -> BTreeSet<Option<BookingIx>> {
-    let pods = cx.root.pods.iter_enumerated();
-    let replaced = pods.filter(|(index, pod)| {
-        pod.was_released_as_booked()
-            && pod.info.deleted_by.is_some()
-            && !cx.is_covered_at(*index, cx.root.now)
-    });
-    replaced.map(|(_, pod)| pod.booking()).collect()
 }
 
 struct NodeRoom<'a> {

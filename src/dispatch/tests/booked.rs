@@ -339,3 +339,68 @@ fn a_pod_of_a_wave_shorter_than_its_grace_is_gone_by_the_next_start() {
         assert_eq!((next, world.node_of("prompt")), (next, Some("n0")));
     }
 }
+
+#[test]
+fn a_pod_that_runs_on_into_a_wave_on_its_node_keeps_its_place_through_a_cordon() {
+    let mut world = with_a_pod_left_over(100);
+    world.bookings[0].waves[1].nodes = world.bookings[0].waves[0].nodes.clone();
+    world.run_until(110);
+    std::sync::Arc::make_mut(&mut world.root.nodes).remove("n0");
+    world.run_until(111);
+    assert_eq!(world.usage.pods["train-0"].placed, [("n0".into(), gpus(8))].into());
+}
+
+/// `next` is promised half of the only node from 100. `train` has the other half, and at 95 its pod is
+/// told to go by 105.
+fn with_a_pod_terminating_past_a_start(names_nodes: bool, train_ends: i64) -> World {
+    let mut world = World::new(1, names_nodes);
+    world.book("train", (0, train_ends), (1, 4), &["n0"]);
+    world.book("next", (100, 500), (1, 4), &["n0"]);
+    world.join("old", "train", 4);
+    world.join("promised", "next", 4);
+    world.run_until(95);
+    world.edit("old", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:01:45Z"));
+    world
+}
+
+#[test]
+fn no_borrower_takes_the_room_of_a_start_in_exchange_for_that_of_a_terminating_pod() {
+    for names_nodes in [false, true] {
+        let mut world = with_a_pod_terminating_past_a_start(names_nodes, 90);
+        world.borrow("borrower", "b", 4);
+        world.run_until(100);
+        assert_eq!((world.node_of("promised"), world.held()), (Some("n0"), vec!["borrower"]));
+        world.run_until(106);
+        assert_eq!(world.node_of("borrower"), Some("n0"));
+    }
+}
+
+#[test]
+fn a_replacement_does_not_pass_its_wait_on_to_a_booking_that_is_about_to_start() {
+    for names_nodes in [false, true] {
+        let mut world = with_a_pod_terminating_past_a_start(names_nodes, 500);
+        world.join("new", "train", 4);
+        world.run_until(100);
+        assert_eq!((world.node_of("promised"), world.held()), (Some("n0"), vec!["new"]));
+        world.run_until(106);
+        assert_eq!(world.node_of("new"), Some("n0"));
+    }
+}
+
+#[test]
+fn a_pod_whose_room_is_lent_does_not_pass_its_wait_on_to_a_booking_that_is_about_to_start() {
+    for names_nodes in [false, true] {
+        let mut world = World::new(1, names_nodes);
+        world.book("idle", (0, 500), (1, 4), &["n0"]);
+        world.bookings[0].idle.lend_after = Some(10);
+        world.book("next", (100, 500), (1, 4), &["n0"]);
+        world.borrow("borrower", "b", 4);
+        world.join("promised", "next", 4);
+        world.run_until(95);
+        world.join("returning", "idle", 4);
+        world.run_until(100);
+        assert_eq!((world.node_of("promised"), world.held()), (Some("n0"), vec!["returning"]));
+        world.run_until(108);
+        assert_eq!(world.node_of("returning"), Some("n0"));
+    }
+}

@@ -1,8 +1,11 @@
 //! `placement: Nodes`.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use super::world::{World, gpus, hour, other_pods};
 use crate::{
-    engine::{HOUR, MINUTE},
+    engine::{ALWAYS, HOUR, MINUTE, UnbookedUse},
+    model::Usage,
     planner::{Input, Outcome, STEPS_PER_RECONCILE, Write},
 };
 
@@ -183,6 +186,25 @@ fn foreign_pods_move_a_booking_but_never_revoke_it() {
         (world.state("job"), &world.condition("job", "AtRisk")["reason"]),
         ("Active/AtRisk".into(), &"ForeignPods".into())
     );
+}
+
+#[test]
+fn a_running_booking_steps_aside_for_pods_once_in_a_second() {
+    let mut world = world(2);
+    world.book("job", &pods(1, 8, "1h"));
+    world.pass(10);
+    let crowd = |world: &mut World, node: &str| {
+        let cost = [("gpu", 1)].into_iter().collect();
+        let used = UnbookedUse { span: ALWAYS, cost, can_be_evicted: false };
+        let unbooked = Arc::new(BTreeMap::from([(node.into(), vec![used])]));
+        world.observe(Input::Usage(Box::new(Usage { unbooked, ..Usage::default() })));
+        world.pass(0);
+        seats(world, "job")
+    };
+    assert_eq!(crowd(&mut world, "n0"), "n1*1");
+    assert_eq!(crowd(&mut world, "n1"), "n1*1");
+    world.pass(1);
+    assert_eq!(seats(&world, "job"), "n0*1");
 }
 
 #[test]
