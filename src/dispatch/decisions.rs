@@ -28,6 +28,8 @@ pub(super) struct Decisions {
     pub refused_nodes: Vec<(Uid, NodeName)>,
     /// Borrowers that found no room while a later, smaller one did.
     pub overtaken: Vec<Uid>,
+    /// Booked pods that have just been found late at the gate.
+    pub late: Vec<Uid>,
     pub request: CalendarRequest,
     /// The soonest time for which something has been put off.
     pub next_change: Option<Time>,
@@ -80,6 +82,7 @@ impl Decisions {
         self.suspicions.extend(later.suspicions);
         self.refused_nodes.extend(later.refused_nodes);
         self.overtaken.extend(later.overtaken);
+        self.late.extend(later.late);
         self.request.reservations.extend(later.request.reservations);
         self.request.distant.extend(later.request.distant);
         self.request.booked_load.extend(later.request.booked_load);

@@ -170,6 +170,9 @@ impl Dispatcher {
         for uid in &decisions.overtaken {
             self.term.history_mut(uid).overtaken_at.get_or_insert(now);
         }
+        for uid in &decisions.late {
+            self.term.history_mut(uid).was_late = true;
+        }
         self.record_evicted_gangs(decisions.evicted_gangs);
         actions.extend(self.record_actions(decisions.releases, decisions.evictions, now));
         actions.extend(self.take_retries(now));

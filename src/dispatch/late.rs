@@ -36,7 +36,7 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
     let released = LazyCell::new(|| -> HashSet<&Uid> {
         decisions.releases.iter().map(|release| &release.action.pod.uid).collect()
     });
-    let mut found = HashMap::new();
+    let (mut found, mut newly_late) = (HashMap::new(), Vec::new());
     for (index, pod) in
         root.pods.iter_enumerated().filter(|(_, pod)| pod.termination == Termination::Running)
     {
@@ -44,24 +44,31 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
         let Some(start) = booking.waves_at(root.now).map(|wave| wave.span.start).max() else {
             continue;
         };
-        if found.contains_key(&booking.info.uid) || !is_booked(cx, index) {
-            continue;
-        }
-        if !pod.is_bound() && root.may_await_lent_room(pod) {
+        if !is_booked(cx, index) || (!pod.is_bound() && root.may_await_lent_room(pod)) {
             continue;
         }
         let uid = &pod.info.id.uid;
-        let risk = if !pod.is_gated() {
-            not_running(pod, root.now).or_else(|| cut_short(cx, index))
-        } else if root.now >= start.max(pod.info.created) + TIME_TO_MOVE
-            && !(*released).contains(uid)
-        {
-            (*told).get(uid).and_then(|event| still_held(pod, event))
-        } else {
-            None
+        let is_overdue = pod.is_gated()
+            && root.now >= start.max(pod.info.created) + TIME_TO_MOVE
+            && !(*released).contains(uid);
+        let why_held = is_overdue.then(|| (*told).get(uid)).flatten();
+        let why_held = why_held.filter(|told| told.reason != PodReason::BookingEnding.into());
+        if why_held.is_some() && !pod.history.was_late {
+            newly_late.push(uid.clone());
+        }
+        if found.contains_key(&booking.info.uid) {
+            continue;
+        }
+        let risk = match why_held {
+            Some(told) => Some(still_held(pod, told)),
+            None if pod.is_gated() => still_unbound(pod).filter(|_| (*released).contains(uid)),
+            None => not_running(pod, root.now)
+                .or_else(|| still_unbound(pod))
+                .or_else(|| cut_short(cx, index)),
         };
         found.extend(risk.map(|risk| (&booking.info.uid, risk)));
     }
+    decisions.late.extend(newly_late);
     for (booking, risk) in found {
         match decisions.risks.get_mut(booking) {
             Some(known) if risk.reason == RiskReason::Unschedulable => {
@@ -80,10 +87,18 @@ fn is_booked(cx: Context<'_>, index: PodIx) -> bool {
         || (pod.was_released_as_booked() && !pod.is_bound())
 }
 
-fn still_held(pod: &Pod<'_>, told: &Event) -> Option<PodRisk> {
-    (told.reason != PodReason::BookingEnding.into()).then(|| PodRisk {
+fn still_held(pod: &Pod<'_>, told: &Event) -> PodRisk {
+    PodRisk {
         reason: RiskReason::PodsLate,
         cause: format!("pod {} is still gated ({})", pod.info.id.name, told.message),
+    }
+}
+
+/// A release does not end the risk, for the scheduler may yet find no room.
+fn still_unbound(pod: &Pod<'_>) -> Option<PodRisk> {
+    (pod.history.was_late && !pod.is_bound()).then(|| PodRisk {
+        reason: RiskReason::PodsLate,
+        cause: format!("pod {} has been released late, and is not bound yet", pod.info.id.name),
     })
 }
 

@@ -18,7 +18,7 @@ use super::{
 
 const NOTICE: Time = 120;
 /// After the Lease is deleted: its duration.
-const TWO_LEADERS_FOR: Time = 15;
+pub const TWO_LEADERS_FOR: Time = 15;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {

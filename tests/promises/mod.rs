@@ -20,5 +20,7 @@ pub mod usage;
 pub mod workload;
 
 pub use checker::Checker;
+#[allow(unused_imports, reason = "only the simulation needs it")]
+pub use lost_time::TWO_LEADERS_FOR;
 #[allow(unused_imports, reason = "only the simulation needs the type")]
 pub use stored::{Time, timestamp};

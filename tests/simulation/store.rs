@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use crate::{
     promises::{
-        Checker, Time,
+        Checker, TWO_LEADERS_FOR, Time,
         stored::{items, text, time},
         timestamp,
     },
@@ -304,7 +304,7 @@ impl Store {
     fn count_revision(&mut self, key: &Key, deleted: bool) {
         let now = self.time.now();
         if deleted && *key == Key::lease() {
-            self.rivals_until = now + SENDING_TIME;
+            self.rivals_until = now + TWO_LEADERS_FOR;
         }
         let (second, count) = self.recent_revisions.entry(key.clone()).or_default();
         (*second, *count) = (now, if *second == now { *count + 1 } else { 1 });

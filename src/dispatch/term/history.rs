@@ -28,6 +28,8 @@ pub(in crate::dispatch) struct PodHistory {
     last_event: Option<LastEvent>,
     /// When a later, smaller borrower was first released ahead of it.
     pub overtaken_at: Option<Time>,
+    /// It put its booking at risk while it was gated.
+    pub was_late: bool,
     /// When it was released, if the scheduler was left a choice of nodes.
     pub unpinned_at: Option<Time>,
     /// The gang with which it was last chosen for eviction.
@@ -67,6 +69,7 @@ impl PodHistory {
             refused: None,
             last_event: None,
             overtaken_at: None,
+            was_late: false,
             unpinned_at: None,
             evicted_with: None,
             must_follow_gang: false,

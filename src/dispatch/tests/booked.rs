@@ -404,3 +404,20 @@ fn a_pod_whose_room_is_lent_does_not_pass_its_wait_on_to_a_booking_that_is_about
         assert_eq!(world.node_of("returning"), Some("n0"));
     }
 }
+
+#[test]
+fn a_late_pod_keeps_its_booking_at_risk_until_it_is_bound() {
+    let mut world = World::new(1, true);
+    world.put("borrower", Some("b"), 8, "n0");
+    world.book("train", (0, 500), (1, 8), &["n0"]);
+    world.join("worker", "train", 8);
+    world.unschedulable.push("worker".into());
+    for now in 3..=12 {
+        world.run_until(now);
+        assert_eq!((now, world.risks()), (now, vec![RiskReason::PodsLate]));
+    }
+    assert_eq!(world.held(), [""; 0]);
+    world.unschedulable.clear();
+    world.run_until(13);
+    assert_eq!(world.risks(), []);
+}

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::world::{World, gpus, hour, other_pods};
 use crate::{
     engine::{ALWAYS, HOUR, MINUTE, UnbookedUse},
-    model::Usage,
+    model::{BookingPods, Usage},
     planner::{Input, Outcome, STEPS_PER_RECONCILE, Write},
 };
 
@@ -203,6 +203,24 @@ fn a_running_booking_steps_aside_for_pods_once_in_a_second() {
     };
     assert_eq!(crowd(&mut world, "n0"), "n1*1");
     assert_eq!(crowd(&mut world, "n1"), "n1*1");
+    world.pass(1);
+    assert_eq!(seats(&world, "job"), "n0*1");
+}
+
+#[test]
+fn a_booking_that_has_followed_its_pod_to_a_cordoned_node_stays_for_that_second() {
+    let mut world = world(2);
+    world.book("job", &pods(1, 8, "1h"));
+    world.cordon("n1");
+    world.pass(10);
+    let uid = world.object("job")["metadata"]["uid"].as_str().unwrap().into();
+    let placed = [("n1".into(), [("gpu", 8)].into_iter().collect())].into();
+    let pods = [(uid, BookingPods { placed, waiting: Vec::new() })].into();
+    for usage in [Usage { pods, ..Usage::default() }, Usage::default()] {
+        world.observe(Input::Usage(Box::new(usage)));
+        world.pass(0);
+        assert_eq!(seats(&world, "job"), "n1*1");
+    }
     world.pass(1);
     assert_eq!(seats(&world, "job"), "n0*1");
 }

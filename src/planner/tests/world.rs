@@ -218,6 +218,13 @@ impl World {
         self.observe(Input::Node(WatchEvent::Applied(node)));
     }
 
+    pub fn cordon(&mut self, name: &str) {
+        let node = self.nodes.get_mut(name).unwrap();
+        node.usable = false;
+        let input = Input::Node(WatchEvent::Applied(node.clone()));
+        self.observe(input);
+    }
+
     pub fn taint(&mut self, name: &str) {
         let node = self.nodes.get_mut(name).unwrap();
         node.taints.push(Taint {
