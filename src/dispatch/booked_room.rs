@@ -200,6 +200,8 @@ impl BookedRoom {
                 Taken { node: slot.node, borrows_node: false }
             }
             None if !root.spec.names_nodes => Taken { node: None, borrows_node: false },
+            // Its place is to be cleared for the pod that replaces it.
+            None if pod.info.deleted_by.is_some() => return None,
             None if is_placed => {
                 self.elsewhere += need;
                 Taken { node: None, borrows_node: false }

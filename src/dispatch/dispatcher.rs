@@ -78,6 +78,7 @@ impl Dispatcher {
         };
         // The map's key shares this copy of the UID.
         pod.id = known.id.clone();
+        pod.created = known.created;
         // A new version alone is no change.
         known.version = pod.version;
         let changed = settles_an_attempt || **known != pod;
@@ -136,6 +137,8 @@ impl Dispatcher {
     /// Gives at most `max_events` Events; the rest come with later cycles.
     pub fn run_cycle(&mut self, calendar: &Calendar, now: Time, max_events: usize) -> Plan {
         self.resolve_claims();
+        // The API server's clock may be ahead, and a pod's waits count from its creation.
+        self.pods.values_mut().for_each(|pod| pod.created = pod.created.min(now));
         self.term.distant_risks.take_if(|distant| now >= distant.found_at + LOOK_FAR_EVERY);
         let starts = match self.term.distant_risks {
             Some(_) => StartsToCheck::WithinLeadTime,

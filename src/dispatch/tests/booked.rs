@@ -421,3 +421,33 @@ fn a_late_pod_keeps_its_booking_at_risk_until_it_is_bound() {
     world.run_until(13);
     assert_eq!(world.risks(), []);
 }
+
+#[test]
+fn a_pod_is_late_in_time_though_the_clock_of_the_api_server_is_ahead() {
+    let mut world = World::new(1, true);
+    world.put("borrower", Some("b"), 8, "n0");
+    world.book("train", (0, 500), (1, 8), &["n0"]);
+    world.now = 45;
+    world.join("worker", "train", 8);
+    world.now = 0;
+    world.run_until(2);
+    assert_eq!(world.risks(), []);
+    world.edit("worker", |pod| pod["metadata"]["labels"]["own"] = json!("label"));
+    world.run_until(3);
+    assert_eq!(world.risks(), [RiskReason::PodsLate]);
+}
+
+#[test]
+fn the_node_of_a_wave_is_cleared_while_a_pod_of_an_earlier_wave_terminates_elsewhere() {
+    let mut world = with_a_pod_left_over(170);
+    world.put("borrower", Some("b"), 8, "n1");
+    world.run_until(105);
+    world.edit("old", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:02:50Z"));
+    world.run_until(170);
+    world.join("new", "train", 8);
+    world.run_until(171);
+    assert_eq!(
+        (world.evicted.clone(), world.node_of("new")),
+        (vec![(110, "borrower".into())], Some("n1"))
+    );
+}
