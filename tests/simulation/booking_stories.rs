@@ -9,7 +9,7 @@ use crate::{
     faults::{Flaw, ReplicaFault},
     pods::run_driver,
     promises::{stored::condition, workload},
-    store::Key,
+    store::{Key, LEASE_NAME, LEASE_NAMESPACE},
     story::{EPOCH, Story, at, reservation},
 };
 
@@ -154,5 +154,18 @@ fn a_backlog_is_answered_with_one_write_each_though_its_leader_crashes() {
             story.wait_for_phase(key, "Admitted").await;
         }
         assert_eq!(answers(), BACKLOG + 1);
+    });
+}
+
+#[test]
+fn a_leader_whose_clock_is_behind_its_predecessors_keeps_the_lease() {
+    Story::tell(2, async |story| {
+        let lease = story.apply(json!({
+            "apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
+            "metadata": {"namespace": LEASE_NAMESPACE, "name": LEASE_NAME},
+            "spec": {"renewTime": at(100), "leaseTransitions": 0},
+        }));
+        story.run_until(90).await;
+        assert_eq!(story.get(&lease)["spec"]["leaseTransitions"], 1);
     });
 }

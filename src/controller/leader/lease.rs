@@ -248,7 +248,16 @@ impl Lease {
         let spec = lease.spec.get_or_insert_default();
         spec.holder_identity = holder.map(str::to_owned);
         spec.lease_duration_seconds = i32::try_from(self.settings.lease_duration.as_secs()).ok();
-        spec.renew_time = Some(MicroTime(self.clock.instant()));
+        let mut now = self.clock.instant();
+        // A clock that is held still would change nothing, and a standby would see no renewal.
+        if spec
+            .renew_time
+            .as_ref()
+            .is_some_and(|last| last.0.as_microsecond() == now.as_microsecond())
+        {
+            now = now.checked_add(Duration::from_micros(1)).unwrap_or(now);
+        }
+        spec.renew_time = Some(MicroTime(now));
         writes.write(&mut lease);
         lease
     }
