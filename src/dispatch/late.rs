@@ -146,7 +146,8 @@ fn cut_short(cx: Context<'_>, index: PodIx) -> Option<PodRisk> {
 pub(super) fn add_borrowed_nodes(cx: Context<'_>, decisions: &mut Decisions) {
     let (root, promised) = (cx.root, LazyCell::new(|| PromisedRoom::of_waves(cx.root)));
     for (index, pod) in root.pods.iter_enumerated() {
-        if !cx.borrows_node(index) || pod.termination != Termination::Running {
+        // The warning stands until the eviction or the suspension has been made.
+        if !cx.borrows_node(index) || pod.info.deleted_by.is_some() {
             continue;
         }
         let (Some(node), Some(booking), Some(until)) =

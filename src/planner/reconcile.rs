@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     api::reason::{RefusalReason, RiskReason},
-    engine::{NEVER, Span, Time},
+    engine::{Allocation, NEVER, Span, Time},
     model::{Event, Uid},
 };
 
@@ -103,6 +103,8 @@ pub struct StatusUpdate {
     pub final_at_revision: Option<u64>,
     /// It changes the booking in a way that may change who gives way in a shortage.
     pub affects_shortage: bool,
+    /// It counts as one of the Reservation's `recent_moves`.
+    pub moves_current_places: bool,
     pub events: Vec<Event>,
     pub decision: Option<Decision>,
 }
@@ -152,6 +154,11 @@ fn decide(
     mut plan: Option<DefragPlan>,
 ) -> Reconciled {
     let mut draft = run_passes(cx, reservation, mode);
+    if !reservation.recent_moves.allows_another(cx.now)
+        && moves_current_places(cx, reservation, &draft)
+    {
+        return Reconciled::skip(Requeue::AfterBackoff(cx.now + 1));
+    }
     if draft.is_fragmented
         && let Some(round) = defrag::first_round(cx, reservation)
     {
@@ -185,6 +192,17 @@ fn decide(
         needs_refresh,
     };
     Reconciled { action: action(cx, reservation, draft, new, delete_at), requeue, defrag: plan }
+}
+
+/// Whether the draft gives other nodes to a wave that heeds the running pods.
+fn moves_current_places(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) -> bool {
+    let (Some(Amendment::MovedToOtherNodes), Some(old), Some(new), Some(root)) =
+        (draft.amendment, reservation.booking(), &draft.booking, reservation.root())
+    else {
+        return false;
+    };
+    let is_current = |wave: &&Allocation| wave.span.start <= cx.now + cx.choice_lead(root);
+    old.waves.iter().filter(is_current).ne(new.waves.iter().filter(is_current))
 }
 
 fn move_others(round: Round) -> Reconciled {
@@ -223,6 +241,7 @@ fn action(
     Action::WriteStatus(Box::new(StatusUpdate {
         final_at_revision: is_final.then(|| cx.queues.tree_revision()),
         affects_shortage: draft.amendment.is_some_and(Amendment::affects_shortage),
+        moves_current_places: moves_current_places(cx, reservation, &draft),
         events: status::reservation_events(reservation, &draft, &status, &warnings),
         decision: status::new_decision(reservation, &draft),
         booking: draft.booking,

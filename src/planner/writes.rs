@@ -39,8 +39,15 @@ pub fn propose(term: &mut Term, uid: &Uid, action: Action, now: Time) -> Vec<Wri
 }
 
 fn propose_status(term: &mut Term, uid: &Uid, update: StatusUpdate, now: Time) -> Option<Write> {
-    let StatusUpdate { status, booking, final_at_revision, affects_shortage, events, decision } =
-        update;
+    let StatusUpdate {
+        status,
+        booking,
+        final_at_revision,
+        affects_shortage,
+        moves_current_places,
+        events,
+        decision,
+    } = update;
     let target = term.store.reservations().get(uid)?.object_version();
     let body = WriteBody::ReservationStatus(Box::new(
         status.encode(booking.as_deref().map(Booking::encode)),
@@ -49,6 +56,9 @@ fn propose_status(term: &mut Term, uid: &Uid, update: StatusUpdate, now: Time) -
         term.store.propose(uid, status, booking, final_at_revision, &term.queues, now);
     if affects_shortage {
         term.store.note_booking_replaced(uid);
+    }
+    if moves_current_places {
+        term.store.note_move(uid, now);
     }
     Some(Write { target, body, takes_capacity, events, decision })
 }
@@ -59,6 +69,7 @@ fn propose_move(term: &mut Term, uid: &Uid, booking: Booking, now: Time) -> Opti
         booking: Some(Arc::new(booking)),
         final_at_revision: None,
         affects_shortage: false,
+        moves_current_places: false,
         events: vec![moved_to_other_nodes()],
         decision: None,
     };

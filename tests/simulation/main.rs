@@ -22,6 +22,7 @@ mod promises;
 mod random;
 mod rare;
 mod replica;
+mod rewrites;
 mod store;
 mod story;
 mod time;

@@ -14,10 +14,11 @@ use tokio::sync::Notify;
 
 use crate::{
     promises::{
-        Checker, TWO_LEADERS_FOR, Time,
+        Checker, Time,
         stored::{items, text, time},
         timestamp,
     },
+    rewrites::Rewrites,
     time::TrueTime,
 };
 
@@ -26,8 +27,6 @@ pub const LEASE_NAMESPACE: &str = "laycan-system";
 /// The longest from a decision until its write is first sent. A leader that takes longer to put it
 /// on the Lease has lost the Lease.
 const SENDING_TIME: Time = 10;
-/// More revisions of one object in a second are writes that undo each other.
-const MOST_REVISIONS_IN_A_SECOND: u32 = 15;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
@@ -74,10 +73,7 @@ pub struct Store {
     watchers: BTreeMap<String, Arc<Notify>>,
     /// When a write to each object's current version was first sent.
     first_sent: BTreeMap<Key, Time>,
-    /// The second of each object's last revision, and how many it had in that second.
-    recent_revisions: BTreeMap<Key, (Time, u32)>,
-    /// After the Lease is deleted, two replicas may lead until then.
-    rivals_until: Time,
+    rewrites: Rewrites,
     /// The Events that were sent, which no watch shows.
     pub events: Vec<Value>,
     pub checker: Checker,
@@ -99,8 +95,7 @@ impl Store {
             log: Vec::new(),
             watchers: BTreeMap::new(),
             first_sent: BTreeMap::new(),
-            recent_revisions: BTreeMap::new(),
-            rivals_until: 0,
+            rewrites: Rewrites::default(),
             events: Vec::new(),
             checker: Checker::default(),
             is_checked: true,
@@ -301,27 +296,16 @@ impl Store {
         since - self.skew..=self.time.now() + self.skew
     }
 
-    fn count_revision(&mut self, key: &Key, deleted: bool) {
-        let now = self.time.now();
-        if deleted && *key == Key::lease() {
-            self.rivals_until = now + TWO_LEADERS_FOR;
-        }
-        let (second, count) = self.recent_revisions.entry(key.clone()).or_default();
-        (*second, *count) = (now, if *second == now { *count + 1 } else { 1 });
-        // The Lease is written ahead of each group of bookings.
-        if *count > MOST_REVISIONS_IN_A_SECOND && *key != Key::lease() && now > self.rivals_until {
-            let problem = format!("at {}, {key:?} is written without end", self.time.instant());
-            self.violation.get_or_insert(problem);
-        }
-    }
-
     fn commit(&mut self, key: Key, mut object: Value, change: &str) -> Value {
         let (version, deleted) = (self.log.len() + 1, change == "DELETED");
         object["metadata"]["resourceVersion"] = json!(version.to_string());
         let event = format!("{{\"type\":\"{change}\",\"object\":{object}}}\n");
         self.time.log(format_args!("stored {}", event.trim_end()));
         self.log.push((key.plural.clone(), event.into()));
-        self.count_revision(&key, deleted);
+        if self.rewrites.are_endless(&key, deleted, self.time.now()) {
+            let problem = format!("at {}, {key:?} is written without end", self.time.instant());
+            self.violation.get_or_insert(problem);
+        }
 
         let decided = match self.first_sent.remove(&key) {
             Some(sent) => sent - SENDING_TIME,

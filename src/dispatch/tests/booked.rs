@@ -307,6 +307,13 @@ fn a_booking_is_at_risk_before_its_pod_is_evicted_from_a_node_that_it_borrows() 
     assert_eq!(world.risks(), []);
     world.run_until(225);
     assert_eq!((world.risks(), world.victims()), (vec![RiskReason::Fragmented], vec![]));
+    world.now = 240;
+    let plans = [world.run_cycle(0), world.run_cycle(0)];
+    assert_eq!(
+        plans.each_ref().map(|plan| (plan.actions.len(), plan.usage.risks.len())),
+        [(1, 1), (0, 1)]
+    );
+    world.restart();
     world.run_until(300);
     assert_eq!((world.risks(), world.victims()), (vec![], vec!["worker"]));
 }

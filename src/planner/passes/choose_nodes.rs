@@ -83,11 +83,6 @@ pub fn choose_nodes(
     if moves.is_empty() {
         return draft;
     }
-    // What the dispatcher says of running pods may be from before the last move, and undo it.
-    if draft.risk.is_none() && booking.has_just_moved(cx.now) {
-        draft.requeue_by(cx.now + RETRY_AFTER);
-        return draft;
-    }
     let moved = booking.with_moves(&moves, cx.now);
     if moved == *booking || why_not_written(cx, root, &moved).is_some() {
         return draft;

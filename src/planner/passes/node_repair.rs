@@ -38,9 +38,6 @@ pub fn replace_lost_nodes(
     if checked.is_empty() {
         return draft;
     }
-    if booking.has_just_moved(cx.now) {
-        draft.requeue_by(cx.now + 1);
-    }
     let moved = booking.with_moves(&moves, cx.now);
     let hindrance = if moves.is_empty() { None } else { why_not_written(cx, root, &moved) };
 
@@ -152,14 +149,7 @@ impl Check<'_> {
         for (node, pods) in &lost {
             let cause = self.cause(cx, wave, node, span);
             let may_stay = wave.span.start <= cx.now && self.is_selected(cx, node);
-            let held = if !may_stay {
-                0
-            } else if self.booking.has_just_moved(cx.now) {
-                // What the dispatcher says of its pods may be from before it followed them here.
-                *pods
-            } else {
-                self.held.on(index, node).min(*pods)
-            };
+            let held = if may_stay { self.held.on(index, node).min(*pods) } else { 0 };
             if held > 0 {
                 staying.push((node.clone(), held));
                 risk_to_pods = risk_to_pods.or_else(|| self.risk_to_pods(cx, node, &cause));

@@ -118,11 +118,6 @@ impl Booking {
         self.with_waves(waves)
     }
 
-    /// Whether a wave that was under way went to other nodes in this second.
-    pub fn has_just_moved(&self, now: Time) -> bool {
-        self.waves.iter().any(|wave| wave.span.start == now && wave.origin < now)
-    }
-
     pub fn has_begun(&self, now: Time) -> bool {
         self.waves.first().is_some_and(|wave| wave.span.start <= now)
     }

@@ -39,6 +39,7 @@ pub struct ReservationState {
     pub pending: Option<Box<PendingWrite>>,
     /// When the API server last refused a write to this version.
     pub refused_at: Option<Time>,
+    pub recent_moves: RecentMoves,
     /// The last write that listed an occurrence as revocable.
     pub last_notice: Option<Notice>,
     /// The last plan to make room for it on nodes.
@@ -57,6 +58,30 @@ pub struct PendingWrite {
     pub final_at_revision: Option<u64>,
     /// It moves pods to other nodes for another request's sake, and changes nothing else.
     pub is_move: bool,
+}
+
+/// How often the places that its pods are in, or are about to be in, have gone to other nodes.
+///
+/// What the dispatcher says of the pods depends on those places, and may be from before the last move.
+/// Moves that undo each other for that reason end once one has waited for the next second.
+#[derive(Clone, Copy, Default)]
+pub struct RecentMoves {
+    second: Time,
+    count: u8,
+}
+
+impl RecentMoves {
+    /// One, and one back to pods that it has left behind.
+    const MOST_IN_A_SECOND: u8 = 2;
+
+    pub const fn allows_another(self, now: Time) -> bool {
+        self.second != now || self.count < Self::MOST_IN_A_SECOND
+    }
+
+    pub const fn add(&mut self, now: Time) {
+        let earlier = if self.second == now { self.count } else { 0 };
+        *self = Self { second: now, count: earlier.saturating_add(1) };
+    }
 }
 
 /// A write may be stored long after it was proposed, and is no notice to anyone until then.

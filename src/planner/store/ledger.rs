@@ -208,6 +208,12 @@ impl Store {
         }
     }
 
+    pub fn note_move(&mut self, uid: &Uid, now: Time) {
+        if let Some(reservation) = self.reservations.get_mut(uid) {
+            reservation.recent_moves.add(now);
+        }
+    }
+
     pub fn set_defrag_plan(&mut self, uid: &Uid, plan: DefragPlan) {
         if let Some(reservation) = self.reservations.get_mut(uid) {
             reservation.defrag = Some(Box::new(plan));

@@ -145,6 +145,7 @@ impl Reservations {
             unreadable: None,
             pending: None,
             refused_at: None,
+            recent_moves: Default::default(),
             last_notice: None,
             defrag: None,
             application: None,

@@ -189,7 +189,7 @@ fn foreign_pods_move_a_booking_but_never_revoke_it() {
 }
 
 #[test]
-fn a_running_booking_steps_aside_for_pods_once_in_a_second() {
+fn a_running_booking_steps_aside_for_pods_at_most_twice_in_a_second() {
     let mut world = world(2);
     world.book("job", &pods(1, 8, "1h"));
     world.pass(10);
@@ -202,27 +202,32 @@ fn a_running_booking_steps_aside_for_pods_once_in_a_second() {
         seats(world, "job")
     };
     assert_eq!(crowd(&mut world, "n0"), "n1*1");
-    assert_eq!(crowd(&mut world, "n1"), "n1*1");
+    assert_eq!(crowd(&mut world, "n1"), "n0*1");
+    assert_eq!(crowd(&mut world, "n0"), "n0*1");
     world.pass(1);
-    assert_eq!(seats(&world, "job"), "n0*1");
+    assert_eq!(seats(&world, "job"), "n1*1");
 }
 
 #[test]
-fn a_booking_that_has_followed_its_pod_to_a_cordoned_node_stays_for_that_second() {
+fn a_booking_that_has_gone_back_to_its_pod_on_a_cordoned_node_stays_for_that_second() {
     let mut world = world(2);
     world.book("job", &pods(1, 8, "1h"));
-    world.cordon("n1");
     world.pass(10);
+    world.observe(Input::Usage(Box::default()));
+    world.cordon("n0");
+    world.pass(0);
+    assert_eq!(seats(&world, "job"), "n1*1");
+
     let uid = world.object("job")["metadata"]["uid"].as_str().unwrap().into();
-    let placed = [("n1".into(), [("gpu", 8)].into_iter().collect())].into();
+    let placed = [("n0".into(), [("gpu", 8)].into_iter().collect())].into();
     let pods = [(uid, BookingPods { placed, waiting: Vec::new() })].into();
     for usage in [Usage { pods, ..Usage::default() }, Usage::default()] {
         world.observe(Input::Usage(Box::new(usage)));
         world.pass(0);
-        assert_eq!(seats(&world, "job"), "n1*1");
+        assert_eq!(seats(&world, "job"), "n0*1");
     }
     world.pass(1);
-    assert_eq!(seats(&world, "job"), "n0*1");
+    assert_eq!(seats(&world, "job"), "n1*1");
 }
 
 #[test]
