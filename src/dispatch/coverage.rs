@@ -117,7 +117,8 @@ impl Coverage {
         interval: Span,
         room: &mut BookedRoom,
     ) {
-        let Some(first_wave) = root.bookings[booking].waves_at(interval.start).next() else {
+        let mut waves = root.bookings[booking].info.waves.iter();
+        let Some(first_wave) = waves.find(|wave| wave.span.contains(interval.start)) else {
             return;
         };
         for index in own_shapes_first(root, &root.bookings[booking], claimants, interval.start) {
@@ -137,7 +138,7 @@ impl Coverage {
             self.pods[index] = Some(Cover {
                 span,
                 node,
-                eviction_lead: eviction_lead(root, span, first_wave.span.start),
+                eviction_lead: eviction_lead(root, span, first_wave.origin),
                 borrows_node: taken.borrows_node || had.is_some_and(|had| had.borrows_node),
             });
         }

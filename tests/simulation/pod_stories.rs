@@ -305,3 +305,28 @@ fn of_two_waves_on_a_cordoned_node_the_longer_stays_with_the_pod() {
         assert_eq!(Vec::from_iter(moved.map(|wave| &wave["request"])), ["a"]);
     });
 }
+
+#[test]
+fn a_refused_edit_is_not_rewritten_each_time_that_better_nodes_are_looked_for() {
+    Story::tell(1, async |story| {
+        for name in ["a", "b", "c"] {
+            story.apply(gpu_pod(name, (QUEUE_LABEL, "rack"), 4));
+        }
+        let spec =
+            json!({"queueName": "rack", "earliestStart": at(0), "requestPolicy": "OrderedNoGap"});
+        let booking = story.apply(reservation(
+            "job",
+            1,
+            4,
+            "1m",
+            json!({"queueName": "rack", "start": at(60)}),
+        ));
+        story.run_until(5).await;
+        story.apply(two_requests("job", [(1, 4, "5m"), (4, 4, "1m")], spec));
+        story.run_until(12).await;
+        let before = story.get(&booking);
+        story.run_until(38).await;
+        assert!(before["status"]["shortfall"].is_object(), "{before}");
+        assert_eq!(story.get(&booking), before);
+    });
+}

@@ -1,6 +1,9 @@
 //! Who could be evicted for a booking at one instant, and at what cost.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use typed_index_collections::{TiVec, ti_vec};
 
@@ -10,7 +13,7 @@ use crate::{
         context::Context,
         forecast::Terminations,
         ids::{NodeIx, PodIx, QueueIx},
-        snapshot::{RootSnapshot, Standing, Termination},
+        snapshot::{Pod, RootSnapshot, Standing, Termination, longest_grace},
     },
     engine::Time,
 };
@@ -21,6 +24,8 @@ pub(super) enum EvictionCost {
     /// Its workload no longer wants it.
     Leaving,
     NotStarted,
+    /// It was let in when it was too late for a borrower to make way in its stead.
+    CameLate,
     AboveGuarantee,
     WithinGuarantee,
     /// It was let in on a stated run time.
@@ -77,7 +82,20 @@ impl<'a> Candidates<'a> {
         };
         let present: Vec<_> = root.pods.keys().filter(is_present).collect();
         let above_guarantee = above_guarantee(root, &present, time);
-        let cost_of = |pod: &PodIx| eviction_cost(cx, *pod, &above_guarantee);
+        let too_slow = places_of_slow_borrowers(cx, present.iter().copied().filter(may_go), time);
+        let cost_of = |index: &PodIx| {
+            let pod = &root.pods[*index];
+            match eviction_cost(cx, *index, &above_guarantee) {
+                EvictionCost::Covered
+                    if pod.workload.is_none()
+                        && pod.came_late_for(time, root.spec.lead_time)
+                        && too_slow.contains(&root.booked_place_of(pod)) =>
+                {
+                    EvictionCost::CameLate
+                }
+                cost => cost,
+            }
+        };
 
         let (mut all, mut groups) = (Vec::new(), Vec::new());
         let mut is_grouped: TiVec<PodIx, _> = ti_vec![false; root.pods.len()];
@@ -199,6 +217,20 @@ fn weigh_workloads_by_age(newest_first: &[Candidate], groups: &mut [Group]) {
             }
         }
     }
+}
+
+/// Where one of `pods` borrows whose grace would last past `time`.
+fn places_of_slow_borrowers(
+    cx: Context<'_>,
+    pods: impl Iterator<Item = PodIx>,
+    time: Time,
+) -> BTreeSet<Option<NodeIx>> {
+    let root = cx.root;
+    let borrowers = pods.filter(|pod| !cx.is_covered_at(*pod, root.now)).map(|pod| &root.pods[pod]);
+    let is_slow = |pod: &&Pod<'_>| {
+        pod.is_bound() && root.now + pod.info.grace.min(longest_grace(root.spec.lead_time)) > time
+    };
+    borrowers.filter(is_slow).map(|pod| root.booked_place_of(pod)).collect()
 }
 
 /// For each queue, whether its own of `pods` take more than it is guaranteed.

@@ -51,9 +51,7 @@ pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -
 
 /// The time that has passed since the pod's workload was stopped is taken off, up to a half.
 fn cut_grace(pod: &Pod<'_>, lead: Seconds, needed_at: Time, now: Time) -> Seconds {
-    // A wave that is shorter than the lead time lets pods in that cannot have all of it.
-    let came_late =
-        pod.was_released_as_booked() && pod.released_at().is_some_and(|at| at > needed_at - lead);
+    let came_late = pod.came_late_for(needed_at, lead);
     let longest =
         longest_grace(if came_late && now < needed_at { lead.min(needed_at - now) } else { lead });
     let Some(since) = pod.leaving_since else { return pod.info.grace.min(longest) };

@@ -34,9 +34,7 @@ impl<'a> Clearing<'a> {
                     && pod.info.deleted_by.is_some()
                     && !cx.is_covered_at(*index, root.now)
             })
-            .filter_map(|(_, pod)| {
-                Some((pod.booking()?, pod.node.filter(|_| root.spec.names_nodes)))
-            });
+            .filter_map(|(_, pod)| Some((pod.booking()?, root.booked_place_of(pod))));
         Self { cx, free, has_departing_pods, replaced: replaced.collect() }
     }
 

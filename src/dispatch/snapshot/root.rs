@@ -134,6 +134,11 @@ impl<'a> RootSnapshot<'a> {
         left
     }
 
+    /// Its node, if bookings name nodes. Otherwise all room is one.
+    pub fn booked_place_of(&self, pod: &Pod<'_>) -> Option<NodeIx> {
+        pod.node.filter(|_| self.spec.names_nodes)
+    }
+
     /// The pod's queue and its ancestors, from the queue up.
     pub fn path_of(&self, pod: PodIx) -> &[QueueIx] {
         &self.queues[self.pods[pod].queue].path

@@ -458,3 +458,29 @@ fn the_node_of_a_wave_is_cleared_while_a_pod_of_an_earlier_wave_terminates_elsew
         (vec![(110, "borrower".into())], Some("n1"))
     );
 }
+
+#[test]
+fn a_pod_of_a_short_wave_makes_way_if_it_is_too_late_for_a_borrower_to() {
+    for (start, victim) in [(80, "borrower"), (94, "brief-0")] {
+        let mut world = World::new(1, true);
+        world.put("borrower", Some("b"), 4, "n0");
+        world.book("brief", (start, 100), (1, 4), &["n0"]);
+        world.book("next", (100, 500), (1, 4), &["n0"]);
+        world.join("brief-0", "brief", 4);
+        world.join("next-0", "next", 4);
+        world.run_until(100);
+        assert_eq!((world.victims(), world.node_of("next-0")), (vec![victim], Some("n0")));
+    }
+}
+
+#[test]
+fn a_move_near_its_end_does_not_make_a_booking_a_short_one() {
+    let mut world = World::new(1, true);
+    world.book("train", (90, 100), (1, 8), &["n0"]);
+    world.bookings[0].waves[0].origin = -500;
+    world.book("next", (100, 500), (1, 8), &["n0"]);
+    world.now = 90;
+    world.join("replacement", "train", 8);
+    world.step();
+    assert_eq!(world.last_reason("replacement"), Some(PodReason::BookingEnding));
+}

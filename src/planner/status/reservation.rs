@@ -10,13 +10,13 @@ use super::{
 };
 use crate::{
     api::{
-        ParsedReservation, Phase, RiskSource, Timestamp,
+        ParsedReservation, Phase, RiskSource, Shortfall, Timestamp,
         condition::AT_RISK,
         quantities,
         reason::{ReservationReason, RiskReason},
         text::printable,
     },
-    engine::{NEVER, Name, Resources, Span, Time},
+    engine::{MINUTE, NEVER, Name, Resources, Span, Time},
     model::{Event, Uid},
     planner::{
         context::Context,
@@ -131,8 +131,14 @@ pub fn compare_refusals(
     if decision == Some(Decision::Admitted) || decision != stored.decision(reservation.generation) {
         return RefusalChange::Answer;
     }
-    let has_passed = stored.shortfall.as_ref().is_some_and(|shortfall| shortfall.at.0 < now);
-    let is_same = if has_passed && new.shortfall.is_some() {
+    let only_time_has_passed = |(old, new): (&Shortfall, &Shortfall)| {
+        // A later stage of a request that could start now is short at an instant that moves with the clock.
+        let has_drifted = (1..MINUTE).contains(&(new.at.0 - old.at.0))
+            && *old == Shortfall { at: old.at, ..new.clone() };
+        old.at.0 < now || has_drifted
+    };
+    let shortfalls = stored.shortfall.as_deref().zip(new.shortfall.as_deref());
+    let is_same = if shortfalls.is_some_and(only_time_has_passed) {
         let fit = |status: &PackedStatus| status.earliest_fit.map(|time| time.0.max(now));
         fit(stored) == fit(new)
     } else {

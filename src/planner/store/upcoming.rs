@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    engine::{Name, Time},
+    engine::{Allocation, Name, Time},
     model::{Timers, Uid, calendar::LOOKAHEAD},
     planner::state::Booking,
 };
@@ -74,7 +74,7 @@ impl Upcoming {
                 self.recheck.set(&uid, Some(upcoming_from));
             } else {
                 self.recheck.set(&uid, Some(next.span.end));
-                self.bookings.insert(uid, named_resources(booking));
+                self.bookings.insert(uid, named_resources(booking, next));
                 self.has_changed = true;
             }
         }
@@ -82,8 +82,26 @@ impl Upcoming {
     }
 }
 
-fn named_resources(booking: &Booking) -> Arc<[Name]> {
-    let requests = booking.spec.decode().requests.into_iter();
-    let named: BTreeSet<_> = requests.flat_map(|request| request.resources.into_keys()).collect();
-    named.into_iter().map(Name::from).collect()
+/// An edit of a series spares the occurrence that is under way, so the spec may not describe that one.
+fn named_resources(booking: &Booking, next: &Allocation) -> Arc<[Name]> {
+    let requests = booking.spec.decode().requests;
+    let is_as_in_spec = |wave: &Allocation| {
+        let request = requests.iter().find(|request| *request.name == *wave.request);
+        request.is_some_and(|request| {
+            request
+                .resources
+                .keys()
+                .map(String::as_str)
+                .eq(wave.pod.iter().map(|(name, _)| &**name))
+        })
+    };
+    if booking.series.is_some() {
+        let waves = booking.waves_in(booking.period_containing(next.origin));
+        if !waves.clone().all(is_as_in_spec) {
+            let named = waves.flat_map(|wave| wave.pod.iter().map(|(name, _)| name.clone()));
+            return BTreeSet::from_iter(named).into_iter().collect();
+        }
+    }
+    let named = requests.into_iter().flat_map(|request| request.resources.into_keys());
+    BTreeSet::from_iter(named).into_iter().map(Name::from).collect()
 }

@@ -114,6 +114,27 @@ fn an_edit_spares_the_occurrence_under_way() {
 }
 
 #[test]
+fn the_occurrence_under_way_names_the_resources_that_it_was_booked_with() {
+    let mut world = World::new("capacity: {gpu: 8, cpu: 8}");
+    let spec = |resources: &str| {
+        format!(
+            "recurrence: {{schedule: '0 1 * * *'}}, requests: [{{name: w, count: 1, resources: {{{resources}}}, duration: 2h}}]"
+        )
+    };
+    let named = |world: &mut World| {
+        world.planner.update_upcoming(world.now);
+        let calendar = world.planner.calendar(&Default::default(), world.now);
+        calendar.bookings[0].named.join(" ")
+    };
+    world.book("job", &spec("gpu: 1"));
+    world.pass_until(2, 0);
+    assert_eq!(world.book("job", &spec("gpu: 1, cpu: 1")), "Active");
+    assert_eq!(named(&mut world), "gpu");
+    world.pass_until(25, 0);
+    assert_eq!(named(&mut world), "cpu gpu");
+}
+
+#[test]
 fn a_schedule_that_cannot_work_names_its_field() {
     for (recurrence, duration, cause) in [
         ("schedule: '0 * * * *'", "61m", "schedule makes the occurrence"),
