@@ -242,10 +242,10 @@ fn intervals(root: &RootSnapshot<'_>, booking: &Booking<'_>) -> Vec<Span> {
     intervals
 }
 
-fn eviction_lead(root: &RootSnapshot<'_>, covered: Span, wave_start: Time) -> Seconds {
+fn eviction_lead(root: &RootSnapshot<'_>, covered: Span, wave_origin: Time) -> Seconds {
     if !covered.contains(root.now) {
         return root.spec.lead_time;
     }
     // A booking shorter than the lead time would otherwise be all shutdown.
-    root.spec.lead_time.min((covered.end - wave_start) / 2).max(1)
+    root.spec.lead_time.min((covered.end - wave_origin) / 2).max(1)
 }

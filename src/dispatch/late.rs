@@ -49,7 +49,7 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
         }
         let uid = &pod.info.id.uid;
         let is_overdue = pod.is_gated()
-            && root.now >= start.max(pod.info.created) + TIME_TO_MOVE
+            && (pod.history.was_late || root.now >= start.max(pod.info.created) + TIME_TO_MOVE)
             && !(*released).contains(uid);
         let why_held = is_overdue.then(|| (*told).get(uid)).flatten();
         let why_held = why_held.filter(|told| told.reason != PodReason::BookingEnding.into());

@@ -194,7 +194,7 @@ fn decide(
     Reconciled { action: action(cx, reservation, draft, new, delete_at), requeue, defrag: plan }
 }
 
-/// Whether the draft gives other nodes to a wave that heeds the running pods.
+/// Whether the draft gives other nodes to a wave that is under way, or is choosing its nodes.
 fn moves_current_places(cx: &Context<'_>, reservation: &ReservationState, draft: &Draft) -> bool {
     let (Some(Amendment::MovedToOtherNodes), Some(old), Some(new), Some(root)) =
         (draft.amendment, reservation.booking(), &draft.booking, reservation.root())

@@ -1,19 +1,17 @@
 //! Who could be evicted for a booking at one instant, and at what cost.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cell::LazyCell, cmp::Reverse, collections::BTreeMap};
 
 use typed_index_collections::{TiVec, ti_vec};
 
+use super::borrowed::borrowed;
 use crate::{
     dispatch::{
         amounts::Amounts,
         context::Context,
         forecast::Terminations,
         ids::{NodeIx, PodIx, QueueIx},
-        snapshot::{Pod, RootSnapshot, Standing, Termination, longest_grace},
+        snapshot::{RootSnapshot, Standing, Termination},
     },
     engine::Time,
 };
@@ -82,19 +80,16 @@ impl<'a> Candidates<'a> {
         };
         let present: Vec<_> = root.pods.keys().filter(is_present).collect();
         let above_guarantee = above_guarantee(root, &present, time);
-        let too_slow = places_of_slow_borrowers(cx, present.iter().copied().filter(may_go), time);
+        let borrowed = LazyCell::new(|| borrowed(cx, present.iter().copied().filter(may_go), time));
         let cost_of = |index: &PodIx| {
-            let pod = &root.pods[*index];
-            match eviction_cost(cx, *index, &above_guarantee) {
-                EvictionCost::Covered
-                    if pod.workload.is_none()
-                        && pod.came_late_for(time, root.spec.lead_time)
-                        && too_slow.contains(&root.booked_place_of(pod)) =>
-                {
-                    EvictionCost::CameLate
-                }
-                cost => cost,
-            }
+            let (pod, cost) = (&root.pods[*index], eviction_cost(cx, *index, &above_guarantee));
+            let must_go_itself = cost == EvictionCost::Covered
+                && pod.workload.is_none()
+                && pod.came_late_for(time, root.spec.lead_time)
+                && (*borrowed)
+                    .get(&root.named_node_of(pod))
+                    .is_some_and(|it| it.is_too_slow_for(pod));
+            if must_go_itself { EvictionCost::CameLate } else { cost }
         };
 
         let (mut all, mut groups) = (Vec::new(), Vec::new());
@@ -115,7 +110,7 @@ impl<'a> Candidates<'a> {
             all.push(Candidate { pod, cost, group: Some(groups.len()) });
             groups.push(Group::new(cx, terminations, time, pods, since));
         }
-        for pod in present.into_iter().filter(|pod| may_go(pod) && !is_grouped[*pod]) {
+        for pod in present.iter().copied().filter(|pod| may_go(pod) && !is_grouped[*pod]) {
             all.push(Candidate { pod, cost: cost_of(&pod), group: None });
         }
         all.sort_by_key(|one| {
@@ -217,20 +212,6 @@ fn weigh_workloads_by_age(newest_first: &[Candidate], groups: &mut [Group]) {
             }
         }
     }
-}
-
-/// Where one of `pods` borrows whose grace would last past `time`.
-fn places_of_slow_borrowers(
-    cx: Context<'_>,
-    pods: impl Iterator<Item = PodIx>,
-    time: Time,
-) -> BTreeSet<Option<NodeIx>> {
-    let root = cx.root;
-    let borrowers = pods.filter(|pod| !cx.is_covered_at(*pod, root.now)).map(|pod| &root.pods[pod]);
-    let is_slow = |pod: &&Pod<'_>| {
-        pod.is_bound() && root.now + pod.info.grace.min(longest_grace(root.spec.lead_time)) > time
-    };
-    borrowers.filter(is_slow).map(|pod| root.booked_place_of(pod)).collect()
 }
 
 /// For each queue, whether its own of `pods` take more than it is guaranteed.

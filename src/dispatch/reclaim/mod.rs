@@ -1,5 +1,6 @@
 //! Taking back what bookings need at each coming start: first room on nodes, then the root's sums.
 
+mod borrowed;
 mod candidates;
 mod evict;
 mod nodes;

@@ -157,7 +157,7 @@ fn charge_departing_pods(cx: Context<'_>, terminations: &Terminations, free: &mu
                 && free.time < pod.info.deleted_by.unwrap_or_else(|| now + grace())
         };
         if is_departing && !pod.is_gated() && !pod.off_pool {
-            if let Some(node) = cx.root.booked_place_of(pod) {
+            if let Some(node) = cx.root.named_node_of(pod) {
                 // The root counts that already, for the booking that waits for it.
                 let booked = free.lacking_on(node, cx.unbooked_cost(index, free.time));
                 free.queues[QueueIx::ROOT] += &booked;

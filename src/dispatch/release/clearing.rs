@@ -2,17 +2,24 @@
 //! lent the room, or has a pod terminating in it. The pod must not take other free room meanwhile, and
 //! so pass its wait on to another booking.
 
-use std::collections::BTreeSet;
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use crate::{
     dispatch::{
         context::Context,
         forecast::{FreeCapacity, Terminations},
         ids::{BookingIx, NodeIx, PodIx, QueueIx},
-        snapshot::{Booking, Termination},
+        snapshot::Termination,
     },
-    engine::Time,
+    engine::{Span, Time},
 };
+
+/// By node, and under `None` all of them: each booking with room that its pods have yet to take, and
+/// from when until when.
+type Starts = BTreeMap<Option<NodeIx>, BTreeSet<(BookingIx, Span)>>;
 
 pub(super) struct Clearing<'a> {
     cx: Context<'a>,
@@ -20,6 +27,7 @@ pub(super) struct Clearing<'a> {
     has_departing_pods: bool,
     /// Each booking with a terminating pod that it no longer covers, and the node if it names nodes.
     replaced: BTreeSet<(BookingIx, Option<NodeIx>)>,
+    starts: OnceCell<Starts>,
 }
 
 impl<'a> Clearing<'a> {
@@ -34,8 +42,8 @@ impl<'a> Clearing<'a> {
                     && pod.info.deleted_by.is_some()
                     && !cx.is_covered_at(*index, root.now)
             })
-            .filter_map(|(_, pod)| Some((pod.booking()?, root.booked_place_of(pod))));
-        Self { cx, free, has_departing_pods, replaced: replaced.collect() }
+            .filter_map(|(_, pod)| Some((pod.booking()?, root.named_node_of(pod))));
+        Self { cx, free, has_departing_pods, replaced: replaced.collect(), starts: OnceCell::new() }
     }
 
     pub fn must_wait(&self, index: PodIx) -> bool {
@@ -45,34 +53,48 @@ impl<'a> Clearing<'a> {
             let room = node.map_or(&free.queues[QueueIx::ROOT], |node| &free.nodes[node]);
             (&root.resources.zero() - room).overlaps(&pod.cost)
         };
-        let gave_up_its_room =
+        let may_await_own_room =
             root.may_await_lent_room(pod) || self.replaced.contains(&(own, node));
         // Sums do not tell whose room is free.
-        if gave_up_its_room && !root.spec.names_nodes && is_overdrawn(&self.free[0]) {
+        if may_await_own_room && !root.spec.names_nodes && is_overdrawn(&self.free[0]) {
             return true;
         }
-        let known_since = root.bookings[own].known_since;
-        let has_short_notice = root.now < known_since + root.spec.lead_time;
-        if !self.has_departing_pods || !(gave_up_its_room || has_short_notice) {
+        let (known_since, lead) = (root.bookings[own].known_since, root.spec.lead_time);
+        let has_short_notice = root.now < known_since + lead;
+        if !self.has_departing_pods || !(may_await_own_room || has_short_notice) {
             return false;
         }
+        let goes_first = |other: BookingIx, time: Time| {
+            let since = root.bookings[other].known_since;
+            since < known_since || (may_await_own_room && other != own && since + lead <= time)
+        };
+        let Some(starts) = self.starts.get_or_init(|| starts(self.cx)).get(&node) else {
+            return false;
+        };
         self.free.iter().filter(|free| is_overdrawn(free)).any(|free| {
-            root.bookings.iter_enumerated().any(|(index, other)| {
-                index != own
-                    && (gave_up_its_room || other.known_since < known_since)
-                    && self.is_starting(other, node, free.time)
-            })
+            starts
+                .iter()
+                .any(|(other, span)| span.contains(free.time) && goes_first(*other, free.time))
         })
     }
+}
 
-    /// Whether it has a wave at `time`, on `node` if that is given, whose pods may have yet to come.
-    fn is_starting(&self, booking: &Booking<'_>, node: Option<NodeIx>, time: Time) -> bool {
-        let root = self.cx.root;
-        let name = node.map(|node| &root.nodes[node].info.name);
-        booking.info.waves.iter().any(|wave| {
-            wave.span.contains(time)
-                && wave.span.start > root.now - root.spec.lead_time
-                && name.is_none_or(|name| wave.nodes.iter().any(|(booked, _)| booked == name))
-        })
+/// Of the waves that start within the lead time, before or after now.
+fn starts(cx: Context<'_>) -> Starts {
+    let root = cx.root;
+    let unused = cx.coverage.unused.iter().map(|slot| (slot.booking, slot.span, slot.node));
+    let unbound = root.pods.iter_enumerated().filter(|(_, pod)| !pod.is_bound());
+    let awaited = unbound
+        .filter_map(|(index, pod)| Some((pod.booking()?, cx.covered(index)?, cx.node_of(index))));
+    let recently = root.now - root.spec.lead_time;
+    let mut starts = Starts::new();
+    for (booking, span, node) in BTreeSet::from_iter(unused.chain(awaited)) {
+        let mut waves = root.bookings[booking].waves_at(span.start);
+        if span.start <= root.end_of_lead_time() && waves.any(|wave| wave.span.start > recently) {
+            for key in [node, None] {
+                starts.entry(key).or_default().insert((booking, span));
+            }
+        }
     }
+    starts
 }

@@ -85,7 +85,7 @@ impl Pod<'_> {
         self.record?.at
     }
 
-    /// Whether its booking let it in less than `lead` before `time`, as only a short wave does.
+    /// Whether its booking let it in less than `lead` before `time`.
     pub fn came_late_for(&self, time: Time, lead: Seconds) -> bool {
         self.was_released_as_booked() && self.released_at().is_some_and(|at| at > time - lead)
     }

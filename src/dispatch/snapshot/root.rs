@@ -135,7 +135,7 @@ impl<'a> RootSnapshot<'a> {
     }
 
     /// Its node, if bookings name nodes. Otherwise all room is one.
-    pub fn booked_place_of(&self, pod: &Pod<'_>) -> Option<NodeIx> {
+    pub fn named_node_of(&self, pod: &Pod<'_>) -> Option<NodeIx> {
         pod.node.filter(|_| self.spec.names_nodes)
     }
 

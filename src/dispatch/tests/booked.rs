@@ -464,6 +464,8 @@ fn a_pod_of_a_short_wave_makes_way_if_it_is_too_late_for_a_borrower_to() {
     for (start, victim) in [(80, "borrower"), (94, "brief-0")] {
         let mut world = World::new(1, true);
         world.put("borrower", Some("b"), 4, "n0");
+        world.put("without-gpus", Some("b"), 0, "n0");
+        world.edit("without-gpus", |pod| pod["spec"]["terminationGracePeriodSeconds"] = json!(50));
         world.book("brief", (start, 100), (1, 4), &["n0"]);
         world.book("next", (100, 500), (1, 4), &["n0"]);
         world.join("brief-0", "brief", 4);
@@ -483,4 +485,34 @@ fn a_move_near_its_end_does_not_make_a_booking_a_short_one() {
     world.join("replacement", "train", 8);
     world.step();
     assert_eq!(world.last_reason("replacement"), Some(PodReason::BookingEnding));
+}
+
+#[test]
+fn a_booking_that_may_lend_keeps_its_free_room_from_one_made_at_short_notice() {
+    let mut world = World::new(1, true);
+    world.put("borrower", Some("b"), 4, "n0");
+    world.book("old", (0, 500), (1, 4), &["n0"]);
+    world.bookings[0].idle.lend_after = Some(50);
+    world.join("first", "old", 4);
+    world.run_until(95);
+    world.book("sudden", (100, 500), (1, 4), &["n0"]);
+    world.remove("first");
+    world.join("second", "old", 4);
+    world.run_until(96);
+    assert_eq!(world.node_of("second"), Some("n0"));
+}
+
+#[test]
+fn a_replacement_does_not_wait_for_a_booking_whose_pods_have_all_come() {
+    let mut world = World::new(1, true);
+    world.book("neighbour", (0, 500), (1, 4), &["n0"]);
+    world.book("train", (0, 500), (2, 2), &["n0", "n0"]);
+    world.join("beside", "neighbour", 4);
+    ["quick", "slow"].iter().for_each(|pod| world.join(pod, "train", 2));
+    world.run_until(5);
+    world.remove("quick");
+    world.edit("slow", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:00:14Z"));
+    ["a", "b"].iter().for_each(|pod| world.join(pod, "train", 2));
+    world.run_until(6);
+    assert_eq!((world.node_of("a"), world.held()), (Some("n0"), vec!["b"]));
 }

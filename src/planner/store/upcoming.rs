@@ -82,26 +82,14 @@ impl Upcoming {
     }
 }
 
-/// An edit of a series spares the occurrence that is under way, so the spec may not describe that one.
 fn named_resources(booking: &Booking, next: &Allocation) -> Arc<[Name]> {
-    let requests = booking.spec.decode().requests;
-    let is_as_in_spec = |wave: &Allocation| {
-        let request = requests.iter().find(|request| *request.name == *wave.request);
-        request.is_some_and(|request| {
-            request
-                .resources
-                .keys()
-                .map(String::as_str)
-                .eq(wave.pod.iter().map(|(name, _)| &**name))
-        })
-    };
-    if booking.series.is_some() {
+    let named: BTreeSet<_> = if booking.series.is_some() {
+        // An edit spares the occurrence that is under way, so the spec may not describe that one.
         let waves = booking.waves_in(booking.period_containing(next.origin));
-        if !waves.clone().all(is_as_in_spec) {
-            let named = waves.flat_map(|wave| wave.pod.iter().map(|(name, _)| name.clone()));
-            return BTreeSet::from_iter(named).into_iter().collect();
-        }
-    }
-    let named = requests.into_iter().flat_map(|request| request.resources.into_keys());
-    BTreeSet::from_iter(named).into_iter().map(Name::from).collect()
+        waves.flat_map(|wave| wave.pod.iter().map(|(name, _)| name.clone())).collect()
+    } else {
+        let requests = booking.spec.decode().requests.into_iter();
+        requests.flat_map(|request| request.resources.into_keys()).map(Name::from).collect()
+    };
+    named.into_iter().collect()
 }
