@@ -10,7 +10,7 @@ use super::{
     jobs,
     lost_time::{self, Change},
     overcommit, promised_start, settled,
-    stored::{Time, Wave, condition, key, text},
+    stored::{Time, Wave, condition, has_finished, key, text},
     usage::Usage,
 };
 
@@ -156,7 +156,8 @@ impl Checker {
             }
             let is_bound = old.node.is_none() && new.node.is_some();
             let is_booked = old.booked_since.is_some();
-            if let Some(reservation) = new.reservation.filter(|_| is_bound) {
+            let has_left = old.node.is_some() && (deleted || has_finished(object));
+            if let Some(reservation) = new.reservation.filter(|_| is_bound || has_left) {
                 self.history.last_movements.insert(reservation, *clocks.end());
             }
             self.count("evictions", is_evicted);

@@ -51,7 +51,7 @@ pub struct History {
     pub cordoned: BTreeSet<String>,
     /// When the Lease was last deleted. Its holder takes a while to learn that it leads no more.
     pub lease_deleted_at: Option<Time>,
-    /// By Reservation: when a pod that names it was last bound, or seen shutting down.
+    /// By Reservation: when a pod that names it was last bound, was seen shutting down, or left its node.
     pub last_movements: BTreeMap<String, Time>,
 }
 

@@ -1,6 +1,6 @@
 //! What is lent room in one piece: a pod, a gang, or the pods that a workload still needs.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use crate::{
     dispatch::{
@@ -115,15 +115,20 @@ impl<'a> Borrower<'a> {
         }
         let ends = pods.iter().map(|pod| root.pods[*pod].ends_by);
         let covers = pods.iter().map(|pod| cx.covered(*pod));
+        let covered = covers.reduce(|a, b| Some(a?.intersection(b?))).flatten();
+        let booked_nodes = || {
+            let nodes = pods.iter().filter_map(|pod| cx.coverage.pods[*pod]?.node);
+            Vec::from_iter(BTreeSet::from_iter(nodes))
+        };
         Self {
             kind,
             queue,
             parts,
             total,
             ends_by: ends.reduce(|a, b| Some(a?.max(b?))).flatten(),
-            covered: covers.reduce(|a, b| Some(a?.intersection(b?))).flatten(),
+            covered,
             needs_room_until: None,
-            booked_nodes: None,
+            booked_nodes: (covered.is_some() && root.spec.names_nodes).then(booked_nodes),
             preferred: Vec::new(),
         }
     }
@@ -167,6 +172,7 @@ impl<'a> Borrower<'a> {
         self.queue == other.queue
             && self.ends_by == other.ends_by
             && self.covered == other.covered
+            && self.booked_nodes == other.booked_nodes
             && self.parts.len() == other.parts.len()
             && self.parts.iter().zip(&other.parts).all(is_alike)
     }

@@ -19,7 +19,7 @@ use crate::{
 
 /// By node, and under `None` all of them: each booking with room that its pods have yet to take, and
 /// from when until when.
-type Starts = BTreeMap<Option<NodeIx>, BTreeSet<(BookingIx, Span)>>;
+type AwaitedRoom = BTreeMap<Option<NodeIx>, BTreeSet<(BookingIx, Span)>>;
 
 pub(super) struct Clearing<'a> {
     cx: Context<'a>,
@@ -27,7 +27,7 @@ pub(super) struct Clearing<'a> {
     has_departing_pods: bool,
     /// Each booking with a terminating pod that it no longer covers, and the node if it names nodes.
     replaced: BTreeSet<(BookingIx, Option<NodeIx>)>,
-    starts: OnceCell<Starts>,
+    awaited: OnceCell<AwaitedRoom>,
 }
 
 impl<'a> Clearing<'a> {
@@ -43,7 +43,13 @@ impl<'a> Clearing<'a> {
                     && !cx.is_covered_at(*index, root.now)
             })
             .filter_map(|(_, pod)| Some((pod.booking()?, root.named_node_of(pod))));
-        Self { cx, free, has_departing_pods, replaced: replaced.collect(), starts: OnceCell::new() }
+        Self {
+            cx,
+            free,
+            has_departing_pods,
+            replaced: replaced.collect(),
+            awaited: OnceCell::new(),
+        }
     }
 
     pub fn must_wait(&self, index: PodIx) -> bool {
@@ -68,33 +74,31 @@ impl<'a> Clearing<'a> {
             let since = root.bookings[other].known_since;
             since < known_since || (may_await_own_room && other != own && since + lead <= time)
         };
-        let Some(starts) = self.starts.get_or_init(|| starts(self.cx)).get(&node) else {
+        let Some(awaited) = self.awaited.get_or_init(|| awaited_room(self.cx)).get(&node) else {
             return false;
         };
         self.free.iter().filter(|free| is_overdrawn(free)).any(|free| {
-            starts
+            awaited
                 .iter()
                 .any(|(other, span)| span.contains(free.time) && goes_first(*other, free.time))
         })
     }
 }
 
-/// Of the waves that start within the lead time, before or after now.
-fn starts(cx: Context<'_>) -> Starts {
+/// Of the room that is booked within the lead time.
+fn awaited_room(cx: Context<'_>) -> AwaitedRoom {
     let root = cx.root;
     let unused = cx.coverage.unused.iter().map(|slot| (slot.booking, slot.span, slot.node));
     let unbound = root.pods.iter_enumerated().filter(|(_, pod)| !pod.is_bound());
-    let awaited = unbound
+    let claimed = unbound
         .filter_map(|(index, pod)| Some((pod.booking()?, cx.covered(index)?, cx.node_of(index))));
-    let recently = root.now - root.spec.lead_time;
-    let mut starts = Starts::new();
-    for (booking, span, node) in BTreeSet::from_iter(unused.chain(awaited)) {
-        let mut waves = root.bookings[booking].waves_at(span.start);
-        if span.start <= root.end_of_lead_time() && waves.any(|wave| wave.span.start > recently) {
+    let mut all = AwaitedRoom::new();
+    for (booking, span, node) in unused.chain(claimed) {
+        if span.start <= root.end_of_lead_time() {
             for key in [node, None] {
-                starts.entry(key).or_default().insert((booking, span));
+                all.entry(key).or_default().insert((booking, span));
             }
         }
     }
-    starts
+    all
 }

@@ -516,3 +516,38 @@ fn a_replacement_does_not_wait_for_a_booking_whose_pods_have_all_come() {
     world.run_until(6);
     assert_eq!((world.node_of("a"), world.held()), (Some("n0"), vec!["b"]));
 }
+
+#[test]
+fn a_booking_made_at_short_notice_does_not_take_the_place_between_two_pods_of_another() {
+    let mut world = World::new(1, true);
+    world.put("borrower", Some("b"), 4, "n0");
+    world.book("old", (0, 500), (1, 4), &["n0"]);
+    world.join("first", "old", 4);
+    world.run_until(100);
+    world.book("sudden", (100, 500), (1, 4), &["n0"]);
+    world.join("sudden-0", "sudden", 4);
+    world.run_until(102);
+    world.remove("first");
+    world.run_until(103);
+    world.join("second", "old", 4);
+    world.run_until(104);
+    assert_eq!((world.node_of("second"), world.held()), (Some("n0"), vec!["sudden-0"]));
+}
+
+#[test]
+fn a_pod_that_is_early_for_its_wave_borrows_no_node_that_another_booking_is_about_to_need() {
+    let mut world = World::new(3, true);
+    world.book("train", (100, 500), (2, 8), &["n0", "n1"]);
+    let later = world.bookings.pop().unwrap().waves;
+    world.book("train", (0, 100), (1, 8), &["n0"]);
+    world.bookings[0].waves.extend(later);
+    world.join("old", "train", 8);
+    world.book("now", (0, 100), (1, 8), &["n1"]);
+    world.book("next", (100, 500), (1, 8), &["n2"]);
+    world.run_until(90);
+    world.join("early", "train", 8);
+    world.run_until(99);
+    assert_eq!(world.held(), ["early"]);
+    world.run_until(100);
+    assert_eq!(world.node_of("early"), Some("n1"));
+}

@@ -131,9 +131,11 @@ pub fn compare_refusals(
     if decision == Some(Decision::Admitted) || decision != stored.decision(reservation.generation) {
         return RefusalChange::Answer;
     }
+    let has_another_fit = new.earliest_fit != stored.earliest_fit;
     let only_time_has_passed = |(old, new): (&Shortfall, &Shortfall)| {
-        // A later stage of a request that could start now is short at an instant that moves with the clock.
-        let has_drifted = (1..MINUTE).contains(&(new.at.0 - old.at.0))
+        // For a request that could start now, either instant may move with the clock.
+        let has_drifted = (0..MINUTE).contains(&(new.at.0 - old.at.0))
+            && (new.at != old.at || has_another_fit)
             && *old == Shortfall { at: old.at, ..new.clone() };
         old.at.0 < now || has_drifted
     };
