@@ -1,10 +1,12 @@
 mod booked;
+mod clearing;
 mod cycle_time;
 mod gangs;
 mod job;
 mod lending;
 mod patches;
 mod reclaiming;
+mod waves;
 mod workloads;
 mod world;
 

@@ -1,0 +1,160 @@
+//! Pods that come before their wave, or outlive it.
+
+use serde_json::json;
+
+use super::world::{World, gpus};
+use crate::api::reason::PodReason;
+
+/// `train` has a wave on `n0` until 100, and another on `n1` from `second`. Its first pod runs on.
+fn with_a_pod_left_over(second: i64) -> World {
+    let mut world = World::new(2, true);
+    world.book("train", (second, 500), (1, 8), &["n1"]);
+    let later = world.bookings.pop().unwrap().waves;
+    world.book("train", (0, 100), (1, 8), &["n0"]);
+    world.bookings[0].waves.extend(later);
+    world.join("old", "train", 8);
+    world
+}
+
+#[test]
+fn the_node_of_a_wave_is_not_lent_while_a_pod_of_an_earlier_wave_runs_elsewhere() {
+    let mut world = with_a_pod_left_over(130);
+    world.run_until(110);
+    world.borrow("borrower", "b", 8);
+    world.run_until(140);
+    assert_eq!(world.held(), ["borrower"]);
+
+    world.remove("old");
+    world.join("new", "train", 8);
+    world.run_until(141);
+    assert_eq!((world.node_of("new"), world.victims()), (Some("n1"), vec![]));
+}
+
+#[test]
+fn a_pod_of_an_earlier_wave_gives_its_node_to_the_booking_that_has_it_next() {
+    for (second, next) in [(100, 100), (130, 200)] {
+        let mut world = with_a_pod_left_over(second);
+        world.book("next", (next, 500), (1, 8), &["n0"]);
+        world.join("late", "next", 8);
+        world.run_until(next);
+        assert_eq!((world.victims(), world.node_of("late")), (vec!["old"], Some("n0")));
+    }
+}
+
+#[test]
+fn a_pod_whose_wave_has_ended_makes_way_though_a_wave_beside_it_goes_on() {
+    let mut world = with_a_pod_left_over(0);
+    world.bookings[0].waves[1].request = "others".into();
+    // The first pod has the wave that lasts.
+    world.join("second", "train", 8);
+    world.run_until(1);
+    world.remove("old");
+    world.book("next", (200, 500), (1, 8), &["n0"]);
+    world.join("new", "next", 8);
+    world.run_until(201);
+    assert_eq!(world.node_of("new"), Some("n0"));
+    assert_eq!(world.victims(), ["second"]);
+}
+
+#[test]
+fn a_pod_whose_wave_has_no_nodes_takes_none_that_another_booking_needs() {
+    let mut world = World::new(2, true);
+    world.book("nowhere", (0, 500), (2, 4), &[]);
+    world.book("nowhere", (300, 600), (2, 4), &["n0", "n0"]);
+    let next_wave = world.bookings.remove(1).waves;
+    world.bookings[0].waves.extend(next_wave);
+    world.book("later", (200, 300), (1, 6), &["n0"]);
+    world.put("foreign", None, 4, "n1");
+    world.join("first", "nowhere", 4);
+    world.join("second", "nowhere", 4);
+    world.join("promised", "later", 6);
+    world.run_until(200);
+    assert_eq!(world.held(), ["second"]);
+    assert_eq!((world.node_of("first"), world.node_of("promised")), (Some("n1"), Some("n0")));
+    assert_eq!(world.last_reason("second"), Some(PodReason::WaitingForRoom));
+}
+
+#[test]
+fn a_pod_of_a_wave_shorter_than_its_grace_is_gone_by_the_next_start() {
+    for (end, next) in [(12, 12), (12, 30), (40, 40)] {
+        let mut world = World::new(1, true);
+        world.book("brief", (10, end), (1, 8), &["n0"]);
+        world.book("next", (next, 500), (1, 8), &["n0"]);
+        world.join("slow", "brief", 8);
+        world.edit("slow", |pod| pod["spec"]["terminationGracePeriodSeconds"] = json!(50));
+        world.join("prompt", "next", 8);
+        world.run_until(next + 1);
+        assert_eq!((next, world.node_of("prompt")), (next, Some("n0")));
+    }
+}
+
+#[test]
+fn a_pod_that_runs_on_into_a_wave_on_its_node_keeps_its_place_through_a_cordon() {
+    let mut world = with_a_pod_left_over(100);
+    world.bookings[0].waves[1].nodes = world.bookings[0].waves[0].nodes.clone();
+    world.run_until(110);
+    std::sync::Arc::make_mut(&mut world.root.nodes).remove("n0");
+    world.run_until(111);
+    assert_eq!(world.usage.pods["train-0"].placed, [("n0".into(), gpus(8))].into());
+}
+
+#[test]
+fn the_node_of_a_wave_is_cleared_while_a_pod_of_an_earlier_wave_terminates_elsewhere() {
+    let mut world = with_a_pod_left_over(170);
+    world.put("borrower", Some("b"), 8, "n1");
+    world.run_until(105);
+    world.edit("old", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:02:50Z"));
+    world.run_until(170);
+    world.join("new", "train", 8);
+    world.run_until(171);
+    assert_eq!(
+        (world.evicted.clone(), world.node_of("new")),
+        (vec![(110, "borrower".into())], Some("n1"))
+    );
+}
+
+#[test]
+fn a_pod_of_a_short_wave_makes_way_if_it_is_too_late_for_a_borrower_to() {
+    for (start, victim) in [(80, "borrower"), (94, "brief-0")] {
+        let mut world = World::new(1, true);
+        world.put("borrower", Some("b"), 4, "n0");
+        world.put("without-gpus", Some("b"), 0, "n0");
+        world.edit("without-gpus", |pod| pod["spec"]["terminationGracePeriodSeconds"] = json!(50));
+        world.book("brief", (start, 100), (1, 4), &["n0"]);
+        world.book("next", (100, 500), (1, 4), &["n0"]);
+        world.join("brief-0", "brief", 4);
+        world.join("next-0", "next", 4);
+        world.run_until(100);
+        assert_eq!((world.victims(), world.node_of("next-0")), (vec![victim], Some("n0")));
+    }
+}
+
+#[test]
+fn a_move_near_its_end_does_not_make_a_booking_a_short_one() {
+    let mut world = World::new(1, true);
+    world.book("train", (90, 100), (1, 8), &["n0"]);
+    world.bookings[0].waves[0].origin = -500;
+    world.book("next", (100, 500), (1, 8), &["n0"]);
+    world.now = 90;
+    world.join("replacement", "train", 8);
+    world.step();
+    assert_eq!(world.last_reason("replacement"), Some(PodReason::BookingEnding));
+}
+
+#[test]
+fn a_pod_that_is_early_for_its_wave_borrows_no_node_that_another_booking_is_about_to_need() {
+    let mut world = World::new(3, true);
+    world.book("train", (100, 500), (2, 8), &["n0", "n1"]);
+    let later = world.bookings.pop().unwrap().waves;
+    world.book("train", (0, 100), (1, 8), &["n0"]);
+    world.bookings[0].waves.extend(later);
+    world.join("old", "train", 8);
+    world.book("now", (0, 100), (1, 8), &["n1"]);
+    world.book("next", (100, 500), (1, 8), &["n2"]);
+    world.run_until(90);
+    world.join("early", "train", 8);
+    world.run_until(99);
+    assert_eq!(world.held(), ["early"]);
+    world.run_until(100);
+    assert_eq!(world.node_of("early"), Some("n1"));
+}
