@@ -9,7 +9,7 @@ use super::{
     amounts::Amounts,
     decisions::Decisions,
     ids::{NodeIx, PodIx},
-    snapshot::{RootSnapshot, Standing, Termination, Workload, longest_grace},
+    snapshot::{RootSnapshot, Standing, Termination, Workload},
     term::StopCause,
 };
 use crate::{
@@ -137,7 +137,7 @@ fn evict(root: &RootSnapshot<'_>, index: PodIx, cause: Cause, due: &mut DueEvict
         None => due.pods.push(index),
     }
     if pod.history.is_ready_for_action(root.now) {
-        let grace = pod.info.grace.min(longest_grace(root.spec.lead_time));
+        let grace = pod.grace_within(root.spec.lead_time);
         let kind = ActionKind::Evict {
             grace,
             ignore_pdb: false,

@@ -7,7 +7,7 @@ use crate::{
         amounts::Amounts,
         context::Context,
         ids::{NodeIx, PodIx},
-        snapshot::{Pod, longest_grace},
+        snapshot::Pod,
     },
     engine::Time,
 };
@@ -38,7 +38,7 @@ pub(super) fn borrowed(
             in_time: root.resources.zero(),
             too_late: root.resources.zero(),
         });
-        let grace = pod.info.grace.min(longest_grace(root.spec.lead_time));
+        let grace = pod.grace_within(root.spec.lead_time);
         if pod.is_bound() && root.now + grace > time {
             sums.too_late += &pod.cost;
         } else {

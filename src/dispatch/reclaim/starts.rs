@@ -15,7 +15,7 @@ use crate::dispatch::{
         periods,
     },
     ids::{PodIx, QueueIx},
-    snapshot::{Termination, longest_grace},
+    snapshot::Termination,
 };
 
 pub(in crate::dispatch) struct Reclaimed {
@@ -151,7 +151,7 @@ fn charge_departing_pods(cx: Context<'_>, terminations: &Terminations, free: &mu
         let is_departing = if free.time == now {
             is_terminating || pod.has_ended_by(now)
         } else {
-            let grace = || pod.info.grace.min(longest_grace(cx.eviction_lead(index)));
+            let grace = || pod.grace_within(cx.eviction_lead(index));
             is_terminating
                 && pod.is_bound()
                 && free.time < pod.info.deleted_by.unwrap_or_else(|| now + grace())

@@ -1,6 +1,6 @@
 //! A pod in a root's snapshot.
 
-use super::termination::Termination;
+use super::termination::{Termination, longest_grace};
 use crate::{
     dispatch::{
         amounts::Amounts,
@@ -88,6 +88,11 @@ impl Pod<'_> {
     /// Whether its booking let it in less than `lead` before `time`.
     pub fn came_late_for(&self, time: Time, lead: Seconds) -> bool {
         self.was_released_as_booked() && self.released_at().is_some_and(|at| at > time - lead)
+    }
+
+    /// Its grace if it is evicted `lead` before its room is needed.
+    pub fn grace_within(&self, lead: Seconds) -> Seconds {
+        self.info.grace.min(longest_grace(lead))
     }
 
     pub fn has_ended_by(&self, time: Time) -> bool {

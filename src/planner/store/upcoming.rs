@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    engine::{Allocation, Name, Time},
+    engine::{Name, Time},
     model::{Timers, Uid, calendar::LOOKAHEAD},
     planner::state::Booking,
 };
@@ -66,15 +66,16 @@ impl Upcoming {
             };
             self.remove(&uid);
             let Some(booking) = booking_of(&uid) else { continue };
-            let Some(next) = booking.waves.iter().find(|wave| wave.span.end > now) else {
+            let Some(index) = booking.waves.iter().position(|wave| wave.span.end > now) else {
                 continue;
             };
+            let next = &booking.waves[index];
             let upcoming_from = next.span.start - LOOKAHEAD + 1;
             if now < upcoming_from {
                 self.recheck.set(&uid, Some(upcoming_from));
             } else {
                 self.recheck.set(&uid, Some(next.span.end));
-                self.bookings.insert(uid, named_resources(booking, next));
+                self.bookings.insert(uid, named_resources(booking, index));
                 self.has_changed = true;
             }
         }
@@ -82,10 +83,12 @@ impl Upcoming {
     }
 }
 
-fn named_resources(booking: &Booking, next: &Allocation) -> Arc<[Name]> {
+/// `next` is the position of its first wave that is not over.
+fn named_resources(booking: &Booking, next: usize) -> Arc<[Name]> {
     let named: BTreeSet<_> = if booking.series.is_some() {
         // An edit spares the occurrence that is under way, so the spec may not describe that one.
-        let waves = booking.waves_in(booking.period_containing(next.origin));
+        let period = booking.period_containing(booking.waves[next].origin);
+        let waves = booking.waves_around(next, period).iter();
         waves.flat_map(|wave| wave.pod.iter().map(|(name, _)| name.clone())).collect()
     } else {
         let requests = booking.spec.decode().requests.into_iter();
