@@ -10,6 +10,7 @@ mod local_zone;
 mod operator;
 mod usage;
 mod wait;
+mod write;
 
 pub(crate) use calendar::{CalendarClient, Freshness, no_such_queue};
 pub(crate) use errors::{explain_api_error, is_forbidden};
@@ -19,3 +20,4 @@ pub(crate) use local_zone::local_zone;
 pub(crate) use operator::OperatorAddress;
 pub(crate) use usage::read_usage;
 pub(crate) use wait::{Answer, Timeout};
+pub(crate) use write::{ATTEMPTS, patch_params, post_params};

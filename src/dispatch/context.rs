@@ -55,6 +55,18 @@ impl<'a> Context<'a> {
         self.coverage.pods[pod].map_or(self.root.spec.lead_time, |cover| cover.eviction_lead)
     }
 
+    /// What the pod takes of its node that its booking does not have there, while it is covered.
+    pub fn beyond_place(self, index: PodIx) -> impl Iterator<Item = (Span, &'a Amounts)> {
+        let pod = &self.root.pods[index];
+        let covered = self.coverage.pods[index].zip(pod.claim.as_ref());
+        let parts = covered.into_iter().flat_map(|(cover, claim)| {
+            let all = (Span::new(cover.span.start, cover.has_node_from), &pod.cost);
+            let unnamed = (Span::new(cover.has_node_from, cover.span.end), &claim.unnamed);
+            [Some(all), claim.has_unnamed.then_some(unnamed)]
+        });
+        parts.flatten().filter(|(span, _)| !span.is_empty())
+    }
+
     /// What the pod takes at `time` that no booking has set aside.
     pub fn unbooked_cost(self, pod: PodIx, time: Time) -> &'a Amounts {
         match &self.root.pods[pod].claim {

@@ -35,11 +35,19 @@ pub(super) struct Cover {
     pub span: Span,
     /// The node that the booking has for it, if it names nodes.
     pub node: Option<NodeIx>,
+    /// From when it has that node, or the end of `span` if it has none.
+    pub has_node_from: Time,
     /// How long before its room is needed it may be evicted.
     pub eviction_lead: Seconds,
     /// It began as a borrower, on a node that the booking does not have for it. It counts
     /// against the booking's total, but only borrows the node.
     pub borrows_node: bool,
+}
+
+impl Cover {
+    pub const fn has_node_at(self, time: Time) -> bool {
+        self.node.is_some() && self.has_node_from <= time
+    }
 }
 
 /// Booked room that no pod has taken.
@@ -135,9 +143,15 @@ impl Coverage {
                 Some(had) if pod.is_gated() => had.node,
                 _ => had.and_then(|had| had.node).or(taken.node),
             };
+            let has_node_from = match earlier.filter(|cover| cover.node.is_some()) {
+                Some(cover) => cover.has_node_from,
+                None if node.is_some() => interval.start,
+                None => span.end,
+            };
             self.pods[index] = Some(Cover {
                 span,
                 node,
+                has_node_from,
                 eviction_lead: eviction_lead(root, span, first_wave.origin),
                 borrows_node: taken.borrows_node || had.is_some_and(|had| had.borrows_node),
             });

@@ -29,6 +29,25 @@ const NOTICE_OF_EVICTION: Seconds = 15;
 
 /// A booking that is at risk already keeps its reason, and gains the scheduler's words.
 pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
+    let LatePods { risks, newly_late } = find_late_pods(cx, decisions);
+    decisions.late.extend(newly_late);
+    for (booking, risk) in risks {
+        match decisions.risks.get_mut(booking) {
+            Some(known) if risk.reason == RiskReason::Unschedulable => {
+                known.cause += &format!("; {}", risk.cause)
+            }
+            _ => decisions.add_risk(booking.clone(), risk),
+        }
+    }
+}
+
+struct LatePods<'a> {
+    /// For each booking, that of its first pod that has one.
+    risks: HashMap<&'a Uid, PodRisk>,
+    newly_late: Vec<Uid>,
+}
+
+fn find_late_pods<'a>(cx: Context<'a>, decisions: &Decisions) -> LatePods<'a> {
     let root = cx.root;
     let told = LazyCell::new(|| -> HashMap<&Uid, &Event> {
         decisions.events.iter().map(|(pod, event)| (&pod.uid, event)).collect()
@@ -36,7 +55,7 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
     let released = LazyCell::new(|| -> HashSet<&Uid> {
         decisions.releases.iter().map(|release| &release.action.pod.uid).collect()
     });
-    let (mut found, mut newly_late) = (HashMap::new(), Vec::new());
+    let (mut risks, mut newly_late) = (HashMap::new(), Vec::new());
     for (index, pod) in
         root.pods.iter_enumerated().filter(|(_, pod)| pod.termination == Termination::Running)
     {
@@ -61,7 +80,7 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
         if why_held.is_some() && !pod.history.was_late {
             newly_late.push(uid.clone());
         }
-        if found.contains_key(&booking.info.uid) {
+        if risks.contains_key(&booking.info.uid) {
             continue;
         }
         let risk = match why_held {
@@ -71,17 +90,9 @@ pub(super) fn add_late_pods(cx: Context<'_>, decisions: &mut Decisions) {
                 .or_else(|| still_unbound(pod))
                 .or_else(|| cut_short(cx, index)),
         };
-        found.extend(risk.map(|risk| (&booking.info.uid, risk)));
+        risks.extend(risk.map(|risk| (&booking.info.uid, risk)));
     }
-    decisions.late.extend(newly_late);
-    for (booking, risk) in found {
-        match decisions.risks.get_mut(booking) {
-            Some(known) if risk.reason == RiskReason::Unschedulable => {
-                known.cause += &format!("; {}", risk.cause)
-            }
-            _ => decisions.add_risk(booking.clone(), risk),
-        }
-    }
+    LatePods { risks, newly_late }
 }
 
 /// Whether its booking has room for it now, on whatever node.

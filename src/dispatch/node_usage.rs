@@ -139,18 +139,14 @@ fn unbooked(cx: Context<'_>) -> BTreeMap<NodeName, Vec<UnbookedUse>> {
                     .or_insert_with(|| root.resources.zero()) += cost;
             }
         };
-        let (Some(cover), Some(claim)) =
-            (cx.coverage.pods[index].filter(|it| !it.borrows_node), &pod.claim)
-        else {
+        let Some(cover) = cx.coverage.pods[index].filter(|it| !it.borrows_node) else {
             add(root.now, NEVER, &pod.cost, may_go);
             continue;
         };
         add(root.now, cover.span.start, &pod.cost, may_go);
         add(cover.span.end, NEVER, &pod.cost, may_go);
-        if cover.node.is_none() {
-            add(cover.span.start, cover.span.end, &pod.cost, false);
-        } else if claim.has_unnamed {
-            add(cover.span.start, cover.span.end, &claim.unnamed, false);
+        for (span, cost) in cx.beyond_place(index) {
+            add(span.start, span.end, cost, false);
         }
     }
     let mut by_node = BTreeMap::<NodeName, Vec<_>>::new();

@@ -57,7 +57,8 @@ fn node_left_behind<'a>(cx: Context<'a>, index: PodIx) -> Option<&'a NodeName> {
         booked.all(|(node, _)| node != pinned)
     } else {
         // Until the scheduler has refused it, it may yet be bound, and then the booking follows it.
-        let has_no_place = cx.coverage.pods[index].is_some_and(|cover| cover.node.is_none());
+        let has_no_place =
+            cx.coverage.pods[index].is_some_and(|cover| !cover.has_node_at(cover.span.start));
         pod.info.is_unschedulable() && has_no_place && claim.named.any()
     };
     is_left.then_some(pinned)

@@ -11,7 +11,7 @@ use super::{FieldError, resource_name, selector::Selector};
 use crate::{
     api::{
         Devices, DisruptionBudgets, Maintenance, Placement, QueueSpec,
-        limits::LONGEST_LEAD,
+        limits::{DEFAULT_LEAD, LONGEST_LEAD},
         names::{is_label_value, is_qualified_name},
     },
     engine::{Seconds, Span, Time, Unit, parse_duration},
@@ -22,7 +22,7 @@ pub(crate) struct ParsedPool {
     pub tolerations: Option<Vec<Toleration>>,
     pub colocate_by: Vec<String>,
     pub devices: Vec<Devices>,
-    pub lead_time: Option<Seconds>,
+    lead_time: Option<Seconds>,
     pub names_nodes: bool,
     pub overrides_pdbs: bool,
     maintenance: Vec<ParsedMaintenance>,
@@ -37,38 +37,38 @@ struct ParsedMaintenance {
 }
 
 impl ParsedPool {
-    pub fn check(spec: &QueueSpec) -> Result<(), FieldError> {
-        check_tolerations("spec.tolerations", spec.tolerations.as_deref().unwrap_or_default())?;
-        check_label_keys("spec.colocateBy", &spec.colocate_by)?;
-        check_devices(&spec.devices)?;
-        spec.maintenance.iter().enumerate().try_for_each(|entry| maintenance(entry).map(drop))
-    }
-
-    /// Leaves out only what is invalid, for a root's bookings are honoured even then.
-    pub fn valid_parts(spec: &QueueSpec) -> Self {
-        let (mut tolerations, mut colocate_by) =
-            (spec.tolerations.clone(), spec.colocate_by.clone());
-        if let Some(all) = &mut tolerations {
-            all.retain(|one| check_tolerations("", slice::from_ref(one)).is_ok());
-        }
-        colocate_by.retain(|key| is_qualified_name(key));
-        let mut devices = Vec::new();
-        for one in &spec.devices {
-            devices.push(one.clone());
-            if check_devices(&devices).is_err() {
-                devices.pop();
-            }
-        }
-        let entries = spec.maintenance.iter().enumerate();
-        Self {
+    /// Leaves out only what is invalid, for a root's bookings are honoured even then. The errors
+    /// say what that is.
+    pub fn parse(spec: &QueueSpec) -> (Self, Vec<FieldError>) {
+        let mut errors = Vec::new();
+        let tolerations = spec.tolerations.as_deref().map(|all| {
+            keep_valid(all, &mut errors, |index, one| {
+                check_toleration("spec.tolerations", index, one).map(|()| one.clone())
+            })
+        });
+        let colocate_by = keep_valid(&spec.colocate_by, &mut errors, |_, key| {
+            check_label_keys("spec.colocateBy", slice::from_ref(key)).map(|()| key.clone())
+        });
+        let mut classes = BTreeSet::new();
+        let devices = keep_valid(&spec.devices, &mut errors, |index, one| {
+            check_devices(index, one, &mut classes).map(|()| one.clone())
+        });
+        let maintenance = keep_valid(&spec.maintenance, &mut errors, maintenance);
+        let lead_time = spec.lead_time.as_deref().map(lead_time);
+        let pool = Self {
             tolerations,
             colocate_by,
             devices,
-            lead_time: spec.lead_time.as_deref().and_then(|text| lead_time(text).ok()),
+            lead_time: lead_time.and_then(|parsed| parsed.map_err(|error| errors.push(error)).ok()),
             names_nodes: spec.placement == Some(Placement::Nodes),
             overrides_pdbs: spec.disruption_budgets == Some(DisruptionBudgets::Override),
-            maintenance: entries.filter_map(|entry| maintenance(entry).ok()).collect(),
-        }
+            maintenance,
+        };
+        (pool, errors)
+    }
+
+    pub fn lead_time(&self) -> Seconds {
+        self.lead_time.unwrap_or(DEFAULT_LEAD)
     }
 
     /// The name and the time of each entry.
@@ -94,7 +94,16 @@ impl ParsedPool {
     }
 }
 
-fn maintenance((index, entry): (usize, &Maintenance)) -> Result<ParsedMaintenance, FieldError> {
+fn keep_valid<T, Parsed>(
+    all: &[T],
+    errors: &mut Vec<FieldError>,
+    mut parse: impl FnMut(usize, &T) -> Result<Parsed, FieldError>,
+) -> Vec<Parsed> {
+    let parsed = all.iter().enumerate().map(|(index, one)| parse(index, one));
+    parsed.filter_map(|one| one.map_err(|error| errors.push(error)).ok()).collect()
+}
+
+fn maintenance(index: usize, entry: &Maintenance) -> Result<ParsedMaintenance, FieldError> {
     let field = format!("spec.maintenance[{index}]");
     let span = Span::new(entry.start.0, entry.end.0);
     if span.is_empty() {
@@ -108,23 +117,26 @@ fn maintenance((index, entry): (usize, &Maintenance)) -> Result<ParsedMaintenanc
     })
 }
 
-pub(super) fn lead_time(text: &str) -> Result<Seconds, FieldError> {
+fn lead_time(text: &str) -> Result<Seconds, FieldError> {
     let seconds = parse_duration(text).filter(|lead| (1..=LONGEST_LEAD).contains(lead));
     seconds.ok_or_else(|| FieldError::quoting("spec.leadTime", text, "must be from 1s to 1h"))
 }
 
-fn check_devices(all: &[Devices]) -> Result<(), FieldError> {
-    for (index, devices) in all.iter().enumerate() {
-        let field = format!("spec.devices[{index}].resource");
-        let resource = resource_name(&field, &devices.resource)?;
-        if Unit::of(&resource) != Unit::Devices || !resource.contains('/') {
-            let problem = "is not the name of a device, like nvidia.com/gpu";
-            return Err(FieldError::quoting(field, &resource, problem));
-        }
-        if all[..index].iter().any(|other| other.device_class_name == devices.device_class_name) {
-            let field = format!("spec.devices[{index}].deviceClassName");
-            return Err(FieldError::quoting(field, &devices.device_class_name, "is used twice"));
-        }
+/// `classes` are those of the valid entries before it.
+fn check_devices(
+    index: usize,
+    devices: &Devices,
+    classes: &mut BTreeSet<String>,
+) -> Result<(), FieldError> {
+    let field = format!("spec.devices[{index}].resource");
+    let resource = resource_name(&field, &devices.resource)?;
+    if Unit::of(&resource) != Unit::Devices || !resource.contains('/') {
+        let problem = "is not the name of a device, like nvidia.com/gpu";
+        return Err(FieldError::quoting(field, &resource, problem));
+    }
+    if !classes.insert(devices.device_class_name.clone()) {
+        let field = format!("spec.devices[{index}].deviceClassName");
+        return Err(FieldError::quoting(field, &devices.device_class_name, "is used twice"));
     }
     Ok(())
 }
@@ -139,30 +151,31 @@ pub(crate) fn check_label_keys(field: &str, keys: &[String]) -> Result<(), Field
     }
 }
 
-/// By the API server's rules for pods, or it would refuse every release.
 pub(super) fn check_tolerations(field: &str, all: &[Toleration]) -> Result<(), FieldError> {
-    for (index, toleration) in all.iter().enumerate() {
-        let Toleration { key, operator, value, effect, toleration_seconds } = toleration;
-        let [key, operator, value, effect] =
-            [key, operator, value, effect].map(|text| text.as_deref().unwrap_or_default());
-        let (name, problem) = if !["", "Equal", "Exists"].contains(&operator) {
-            ("operator", "must be Equal or Exists")
-        } else if key.is_empty() && operator != "Exists" {
-            ("operator", "must be Exists if there is no key")
-        } else if !key.is_empty() && !is_qualified_name(key) {
-            ("key", "is not the key of a taint, like nvidia.com/gpu")
-        } else if !value.is_empty() && (operator == "Exists" || !is_label_value(value)) {
-            ("value", "must be a label's value, or empty with the operator Exists")
-        } else if !["", "NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect) {
-            ("effect", "must be NoSchedule, PreferNoSchedule or NoExecute")
-        } else if toleration_seconds.is_some() && effect != "NoExecute" {
-            ("tolerationSeconds", "needs the effect NoExecute")
-        } else {
-            continue;
-        };
-        return Err(FieldError::new(format!("{field}[{index}].{name}"), problem));
-    }
-    Ok(())
+    all.iter().enumerate().try_for_each(|(index, one)| check_toleration(field, index, one))
+}
+
+/// By the API server's rules for pods, or it would refuse every release.
+fn check_toleration(field: &str, index: usize, toleration: &Toleration) -> Result<(), FieldError> {
+    let Toleration { key, operator, value, effect, toleration_seconds } = toleration;
+    let [key, operator, value, effect] =
+        [key, operator, value, effect].map(|text| text.as_deref().unwrap_or_default());
+    let (name, problem) = if !["", "Equal", "Exists"].contains(&operator) {
+        ("operator", "must be Equal or Exists")
+    } else if key.is_empty() && operator != "Exists" {
+        ("operator", "must be Exists if there is no key")
+    } else if !key.is_empty() && !is_qualified_name(key) {
+        ("key", "is not the key of a taint, like nvidia.com/gpu")
+    } else if !value.is_empty() && (operator == "Exists" || !is_label_value(value)) {
+        ("value", "must be a label's value, or empty with the operator Exists")
+    } else if !["", "NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect) {
+        ("effect", "must be NoSchedule, PreferNoSchedule or NoExecute")
+    } else if toleration_seconds.is_some() && effect != "NoExecute" {
+        ("tolerationSeconds", "needs the effect NoExecute")
+    } else {
+        return Ok(());
+    };
+    Err(FieldError::new(format!("{field}[{index}].{name}"), problem))
 }
 
 #[cfg(test)]
@@ -180,8 +193,8 @@ mod tests {
              {{name: firmware, {hour}, nodeNames: [n1]}}]}}"
         ))
         .unwrap();
-        assert!(ParsedPool::check(&spec).is_err());
-        let pool = ParsedPool::valid_parts(&spec);
+        let (pool, errors) = ParsedPool::parse(&spec);
+        assert_eq!(errors.len(), 3, "{errors:?}");
         assert_eq!((pool.names_nodes, pool.lead_time, pool.devices.len()), (true, Some(9), 1));
         assert_eq!(pool.tolerations.as_deref(), Some(&spec.tolerations.unwrap()[..1]));
         assert_eq!(Vec::from_iter(pool.maintenance().map(|(name, _)| name)), ["firmware"]);

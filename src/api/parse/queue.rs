@@ -1,17 +1,11 @@
 //! A Queue's spec, checked and in engine types.
 
 use super::{
-    FieldError, IdleRule, duration, memory_warning,
-    pool::{ParsedPool, lead_time},
-    resource_name,
-    selector::Selector,
-    time_zone,
+    FieldError, IdleRule, duration, memory_warning, pool::ParsedPool, resource_name,
+    selector::Selector, time_zone,
 };
 use crate::{
-    api::{
-        self, Quantities, QueueSpec, QueueState,
-        limits::{DEFAULT_LEAD, DEFAULT_WAVES_PER_NAMESPACE},
-    },
+    api::{self, Quantities, QueueSpec, QueueState, limits::DEFAULT_WAVES_PER_NAMESPACE},
     engine::{
         self, Capacity, CapacitySpec, CapacityVector, DAY, Period, Seconds, Share, Span, Unit,
         parse_hours,
@@ -27,7 +21,6 @@ pub(crate) struct ParsedQueue {
     pub namespaces: Option<Selector>,
     pub closed: bool,
     pub horizon: Seconds,
-    pub lead_time: Seconds,
     pub max_waves: usize,
     pub max_priority: Option<i32>,
     pub default_duration: Option<Seconds>,
@@ -66,7 +59,10 @@ impl ParsedQueue {
 
     pub fn parse(spec: &QueueSpec) -> Result<Self, FieldError> {
         let capacity = Self::parse_capacity(spec)?;
-        ParsedPool::check(spec)?;
+        let (_, errors) = ParsedPool::parse(spec);
+        if let Some(error) = errors.into_iter().next() {
+            return Err(error);
+        }
         let book_up_to = spec.book_up_to.map(|limit| match limit {
             api::BookUpTo::Guaranteed => engine::BookUpTo::Guaranteed,
             api::BookUpTo::Maximum => engine::BookUpTo::Maximum,
@@ -85,7 +81,6 @@ impl ParsedQueue {
             )?,
             closed: spec.state == Some(QueueState::Closed),
             horizon: optional("spec.horizon", &spec.horizon)?.unwrap_or(DEFAULT_HORIZON),
-            lead_time: spec.lead_time.as_deref().map_or(Ok(DEFAULT_LEAD), lead_time)?,
             max_waves: spec
                 .max_waves_per_namespace
                 .map_or(Ok(DEFAULT_WAVES_PER_NAMESPACE), max_waves)?,

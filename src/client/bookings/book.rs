@@ -4,8 +4,11 @@ use anyhow::{Context, bail};
 use kube::ResourceExt;
 use serde_json::Value;
 
-use super::editor::{ATTEMPTS, Editor, IfRefused};
-use crate::{api::Reservation, client::wait::is_granted};
+use super::editor::{Editor, IfRefused};
+use crate::{
+    api::Reservation,
+    client::{ATTEMPTS, wait::is_granted},
+};
 
 /// Gives the Reservation as it was decided.
 pub(crate) async fn book(

@@ -2,16 +2,13 @@
 
 use anyhow::{Context, bail, ensure};
 
-use super::{
-    editor::{ATTEMPTS, Editor},
-    target::workload_of,
-};
+use super::{editor::Editor, target::workload_of};
 use crate::{
     api::{
         ParsedReservation, Phase, Reservation, ReservationSpec, Timestamp,
         input::wall_clock::WallClock,
     },
-    client::wait::Answer,
+    client::{ATTEMPTS, wait::Answer},
     engine::{Span, Time},
 };
 

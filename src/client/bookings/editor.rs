@@ -3,7 +3,7 @@
 use anyhow::{bail, ensure};
 use kube::{
     Api, Client, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{DeleteParams, Patch, Preconditions},
 };
 use serde_json::{Value, json};
 
@@ -12,12 +12,13 @@ use crate::{
         Lenient, Reservation, ReservationSpec,
         names::{is_dns_label, is_domain},
     },
-    client::{errors::explain_api_error, wait::Timeout},
+    client::{
+        errors::explain_api_error,
+        wait::Timeout,
+        write::{ATTEMPTS, patch_params, post_params},
+    },
 };
 
-/// The operator's own writes to the status are what a write may collide with.
-pub(crate) const ATTEMPTS: usize = 8;
-pub(crate) const FIELD_MANAGER: &str = "laycan-cli";
 /// Besides the durations. Others are left alone, so that those of a later version survive.
 const EDITED_FIELDS: [&str; 7] = [
     "start",
@@ -67,9 +68,7 @@ impl Editor {
     }
 
     pub(super) async fn create(&self, manifest: Value) -> anyhow::Result<Reservation> {
-        let params =
-            PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
-        let created = self.api.create(&params, &serde_json::from_value(manifest)?).await;
+        let created = self.api.create(&post_params(), &serde_json::from_value(manifest)?).await;
         Ok(created.map_err(explain_api_error)?.into_result()?)
     }
 
@@ -96,9 +95,7 @@ impl Editor {
         for _ in 0..ATTEMPTS {
             let found = self.get(name).await?;
             let patch = Patch::<()>::Json(patch(&found, &change(&found)?)?);
-            let params =
-                PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
-            match self.api.patch(name, &params, &patch).await {
+            match self.api.patch(name, &patch_params(), &patch).await {
                 Err(kube::Error::Api(status)) if status.code == 409 => {}
                 outcome => return Ok(outcome.map_err(explain_api_error)?.into_result()?),
             }

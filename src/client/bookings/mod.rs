@@ -9,7 +9,7 @@ mod target;
 
 pub(crate) use book::book;
 pub(crate) use cancel::{cancel, skip};
-pub(crate) use editor::{ATTEMPTS, Editor, FIELD_MANAGER, IfRefused};
+pub(crate) use editor::{Editor, IfRefused};
 pub(crate) use extend::{Extension, extend};
 pub(crate) use release::release;
 pub(crate) use target::kubectl_target;

@@ -40,7 +40,7 @@ fn has_misplaced_pod(cx: Context<'_>, node: NodeIx, time: Time) -> bool {
             pod.node == Some(node)
                 && pod.claim.as_ref().is_some_and(|claim| claim.named.any())
                 && cx.is_protected_at(index, time)
-                && cx.coverage.pods[index].is_some_and(|cover| cover.node.is_none())
+                && cx.coverage.pods[index].is_some_and(|cover| !cover.has_node_at(time))
         })
 }
 

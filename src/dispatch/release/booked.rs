@@ -110,23 +110,14 @@ impl<'a> NodeRoom<'a> {
     }
 
     fn leaves_what_is_promised(&self, index: PodIx, node: NodeIx) -> bool {
-        self.beyond_place(index)
-            .is_none_or(|(span, wanted)| self.promised.first_lack(node, span, wanted).is_none())
+        self.cx
+            .beyond_place(index)
+            .all(|(span, wanted)| self.promised.first_lack(node, span, wanted).is_none())
     }
 
     fn promise_beyond_place(&mut self, index: PodIx, node: NodeIx) {
-        if let Some((span, wanted)) = self.beyond_place(index) {
+        for (span, wanted) in self.cx.beyond_place(index) {
             self.promised.add(node, span, wanted.clone());
         }
-    }
-
-    /// What the pod takes of its node that its booking does not have there, for as long as it is covered.
-    fn beyond_place(&self, index: PodIx) -> Option<(Span, &'a Amounts)> {
-        let (pod, cover) = (&self.cx.root.pods[index], self.cx.coverage.pods[index]?);
-        let claim = pod.claim.as_ref()?;
-        if cover.node.is_none() {
-            return Some((cover.span, &pod.cost));
-        }
-        claim.has_unnamed.then_some((cover.span, &claim.unnamed))
     }
 }

@@ -26,7 +26,8 @@ pub(super) struct RoomToLend {
     pub backfilled: Loans,
     /// To all borrowers. Empty unless a workload waits for a try.
     pub lent: Loans,
-    /// Of the pods that this cycle has placed, each with its node.
+    /// Of the pods that this cycle has placed, each with its node. `Neighbours` has the others, and
+    /// is too large to copy for each trial.
     pub conflict_keys: BTreeSet<(u64, NodeIx)>,
 }
 

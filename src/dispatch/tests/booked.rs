@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::world::{World, gpus};
+use super::world::{GPU, World, gpus};
 use crate::{
     api::reason::{PodReason, RiskReason},
     dispatch::{ActionKind, ActionResult},
+    engine::{Allocation, Span},
     model::calendar::AtEnd,
 };
 
@@ -245,6 +246,26 @@ fn a_booked_pod_on_another_bookings_node_stays_and_puts_that_booking_at_risk() {
     world.run_until(240);
     assert_eq!((world.risks(), world.victims()), (vec![RiskReason::Fragmented], vec![]));
     assert!(world.usage.risks.contains_key("later-10"));
+}
+
+#[test]
+fn a_pod_on_the_node_of_a_later_wave_is_in_the_way_until_that_wave() {
+    let mut world = World::new(2, true);
+    world.book("train", (0, 500), (1, 8), &["n0"]);
+    world.join("worker", "train", 8);
+    world.run_until(10);
+    let waves = &mut world.bookings[0].waves;
+    waves.push(Allocation { span: Span::new(400, 500), origin: 400, ..waves[0].clone() });
+    waves[0].span.end = 400;
+    waves[0].nodes = [("n1".into(), 1)].into_iter().collect();
+    world.book("later", (300, 400), (1, 8), &["n0"]);
+
+    world.run_until(240);
+    assert_eq!((world.risks(), world.victims()), (vec![RiskReason::Fragmented], vec![]));
+    let unbooked = &world.usage.unbooked["n0"];
+    let in_the_way =
+        unbooked.iter().find(|used| used.span.contains(300) && used.cost.get(GPU) == 8);
+    assert_eq!(in_the_way.map(|used| (used.span.end, used.can_be_evicted)), Some((400, false)));
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl From<Stored<Queue>> for QueueState {
             generation: queue.metadata.generation.unwrap_or(0),
             parent: readable.and_then(|spec| spec.parent_name.as_deref()).map(QueueName::from),
             node_selector: Selector::parse("", selector).ok().flatten(),
-            pool: readable.map(ParsedPool::valid_parts).unwrap_or_default(),
+            pool: readable.map(|spec| ParsedPool::parse(spec).0).unwrap_or_default(),
             spec,
             status: queue.status.unwrap_or_default(),
             pending: None,

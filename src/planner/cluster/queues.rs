@@ -289,7 +289,7 @@ impl Queues {
                 QueueName::clone(name),
                 RootSettings {
                     horizon: spec.horizon,
-                    lead_time: spec.lead_time,
+                    lead_time: self.by_name[*name].pool.lead_time(),
                     max_waves: spec.max_waves,
                 },
             )

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::{limits::DEFAULT_LEAD, parse_amounts},
+    api::parse_amounts,
     engine::{Account, Name, QueueCapacity, QueueName, Span, extent},
     model::{
         BookedLoad, Calendar, CalendarRequest, Uid,
@@ -64,7 +64,7 @@ fn spent_budget(cx: &Context<'_>, queue: &QueueCapacity) -> Option<(QueueName, S
 
 fn root(cx: &Context<'_>, work: &WorkQueue, name: &QueueName, queue: &QueueState) -> Root {
     Root {
-        lead_time: queue.pool.lead_time.unwrap_or(DEFAULT_LEAD),
+        lead_time: queue.pool.lead_time(),
         overrides_pdbs: queue.pool.overrides_pdbs,
         names_nodes: queue.pool.names_nodes,
         has_unknown_room: cx.has_unknown_room(name),

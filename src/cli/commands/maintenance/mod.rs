@@ -7,10 +7,7 @@ use std::{collections::BTreeMap, process::ExitCode};
 use anyhow::{Context, bail, ensure};
 use effects::Effects;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::{
-    Api,
-    api::{Patch, PatchParams},
-};
+use kube::{Api, api::Patch};
 use serde_json::json;
 
 use crate::{
@@ -24,11 +21,7 @@ use crate::{
         output::{Format, Tone, exit_code},
         time::ZoneArgs,
     },
-    client::{
-        CalendarClient,
-        bookings::{ATTEMPTS, FIELD_MANAGER},
-        explain_api_error,
-    },
+    client::{ATTEMPTS, CalendarClient, explain_api_error, patch_params},
     engine::{NodeName, Seconds},
 };
 
@@ -197,13 +190,11 @@ async fn store(
     entry: Option<&Maintenance>,
     clock: &WallClock,
 ) -> anyhow::Result<()> {
-    let params =
-        PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
     for _ in 0..ATTEMPTS {
         let Queue { metadata, spec, .. } = edited_queue(api, args, entry, clock).await?;
         let all = Some(spec.maintenance).filter(|all| !all.is_empty());
         let patch = json!({"metadata": {"resourceVersion": metadata.resource_version}, "spec": {"maintenance": all}});
-        match api.patch(&args.queue, &params, &Patch::Merge(patch)).await {
+        match api.patch(&args.queue, &patch_params(), &Patch::Merge(patch)).await {
             Err(kube::Error::Api(status)) if status.code == 409 => {}
             outcome => return outcome.map(drop).map_err(explain_api_error),
         }

@@ -7,7 +7,7 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, ensure};
 use flags::BookingFlags;
-use kube::{Api, ResourceExt, api::PostParams, core::DynamicObject};
+use kube::{Api, ResourceExt, core::DynamicObject};
 
 use crate::{
     api::{Lenient, Timestamp, input::wall_clock::WallClock},
@@ -18,7 +18,7 @@ use crate::{
         time::ZoneArgs,
         wait::WaitArgs,
     },
-    client::{bookings::FIELD_MANAGER, default_queue, explain_api_error},
+    client::{default_queue, explain_api_error, post_params},
     workload::{BOOK_LABEL, Kind, Problem, Workload},
 };
 
@@ -86,8 +86,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.kube.client().await?;
     let namespace = object.namespace().unwrap_or_else(|| client.default_namespace().into());
     let api = Api::namespaced_with(client, &namespace, &kind.api_resource());
-    let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
-    let created = api.create(&params, &Lenient::Readable(object)).await;
+    let created = api.create(&post_params(), &Lenient::Readable(object)).await;
     let created = created.map_err(|error| match error {
         kube::Error::Api(status) if status.code == 404 && status.details.is_none() => {
             anyhow::anyhow!("this cluster does not serve {} {}", kind.api_version, kind.kind)
