@@ -57,7 +57,7 @@ fn may_be_made_again(pod: &Pod<'_>) -> bool {
 
 fn booking_pods(cx: Context<'_>, refused: &RefusedNodes) -> BTreeMap<Uid, BookingPods> {
     let root = cx.root;
-    let mut all = BTreeMap::<BookingIx, (BookingPods, BTreeMap<&NodeName, Amounts>)>::new();
+    let mut all = BTreeMap::<BookingIx, BookingPods>::new();
     let current: Vec<_> =
         root.bookings.iter().map(|booking| booking.current_time(root.now)).collect();
     let real_room = LazyCell::new(|| root.real_room());
@@ -69,7 +69,7 @@ fn booking_pods(cx: Context<'_>, refused: &RefusedNodes) -> BTreeMap<Uid, Bookin
         if !is_booked || pod.info.deleted_by.is_some() {
             continue;
         }
-        let (pods, placed) = all.entry(claim.booking).or_default();
+        let pods = all.entry(claim.booking).or_default();
         let refused = refused.of(&root.bookings[claim.booking].info.uid);
         let is_hopeless = |node: NodeIx| {
             let info = root.nodes[node].info;
@@ -80,18 +80,13 @@ fn booking_pods(cx: Context<'_>, refused: &RefusedNodes) -> BTreeMap<Uid, Bookin
         let node = pod.info.node.as_ref().or_else(|| pod.record?.node.as_ref());
         match node.filter(|_| !(may_be_made_again(pod) && pod.node.is_some_and(is_hopeless))) {
             Some(node) => {
-                *placed.entry(node).or_insert_with(|| root.resources.zero()) += &claim.named
+                let sizes = pods.placed.entry(node.clone()).or_default();
+                *sizes.entry(root.resources.resources(&claim.named)).or_default() += 1;
             }
             None => add_waiting(cx, index, refused, &mut pods.waiting),
         }
     }
-    let all = all.into_iter().map(|(booking, (pods, placed))| {
-        let placed = placed
-            .into_iter()
-            .map(|(node, taken)| (node.clone(), root.resources.resources(&taken)));
-        (root.bookings[booking].info.uid.clone(), BookingPods { placed: placed.collect(), ..pods })
-    });
-    all.collect()
+    all.into_iter().map(|(booking, pods)| (root.bookings[booking].info.uid.clone(), pods)).collect()
 }
 
 fn add_waiting(

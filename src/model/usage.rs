@@ -48,8 +48,8 @@ pub struct Idleness {
 /// Where a booking's pods are, and what those that have no node yet need.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BookingPods {
-    /// What they take from each node that they are bound to, or are about to be.
-    pub placed: BTreeMap<NodeName, Resources>,
+    /// How many of each size are on each node, or are about to be bound to it.
+    pub placed: BTreeMap<NodeName, BTreeMap<Resources, u32>>,
     pub waiting: Vec<WaitingPods>,
 }
 

@@ -16,23 +16,54 @@ impl Held {
     pub fn of(cx: &Context<'_>, reservation: &ReservationState, booking: &Booking) -> Self {
         let (uid, mut held) = (&reservation.id.uid, Self::default());
         // The dispatcher reports only on bookings that name their nodes.
-        let placed = match cx.usage.filter(|_| booking.names_nodes()) {
-            Some(usage) => usage.pods.get(uid).map(|pods| &pods.placed),
-            None => cx.other_pods.of_reservation(uid),
-        };
-        let Some(mut left) = placed.cloned() else { return held };
-        let mut waves = current_waves(cx, booking);
-        // The largest first, or a launcher's place would seem to be taken by the workers. Of equals, the
-        // one that lasts, as the dispatcher has it.
-        waves.sort_by_key(|(_, wave)| {
-            let (resource, each) = leading(&wave.pod);
-            Reverse((Unit::of(resource) == Unit::Devices, each, wave.span.end))
-        });
-        // Only sums are known, so the surest matches go first.
+        if let Some(usage) = cx.usage.filter(|_| booking.names_nodes()) {
+            let Some(pods) = usage.pods.get(uid) else { return held };
+            let waves = largest_first(current_waves(cx, booking));
+            let others = pods
+                .placed
+                .iter()
+                .map(|(node, sizes)| (node.clone(), held.match_by_size(&waves, node, sizes)));
+            let others = others.collect();
+            held.match_by_sum(&waves, others);
+        } else if let Some(sums) = cx.other_pods.of_reservation(uid) {
+            held.match_by_sum(&largest_first(current_waves(cx, booking)), sums.clone());
+        }
+        held
+    }
+
+    /// Gives pods the places of their own size on `node`, so that two small ones do not seem to hold
+    /// a large one's. Gives what the other pods there take.
+    fn match_by_size(
+        &mut self,
+        waves: &[(usize, &Allocation)],
+        node: &NodeName,
+        sizes: &BTreeMap<Resources, u32>,
+    ) -> Resources {
+        let mut others = Vec::new();
+        for (pod, &count) in sizes {
+            let mut left = count;
+            for &(index, wave) in waves.iter().filter(|(_, it)| leading(&it.pod) == leading(pod)) {
+                let pods = left.min(wave.pods_on(node).saturating_sub(self.on(index, node)));
+                if pods > 0 {
+                    *self.0.entry(index).or_default().entry(node.clone()).or_default() += pods;
+                    left -= pods;
+                }
+            }
+            others.extend(pod.times(left));
+        }
+        others.iter().sum()
+    }
+
+    /// `left` is what pods take of each node. The surest matches go first.
+    fn match_by_sum(
+        &mut self,
+        waves: &[(usize, &Allocation)],
+        mut left: BTreeMap<NodeName, Resources>,
+    ) {
         for (is_named, is_whole) in [(true, true), (true, false), (false, true), (false, false)] {
-            for &(index, wave) in &waves {
-                let own = held.0.entry(index).or_default();
-                let mut wanted = wave.count - own.values().sum::<u32>();
+            for &(index, wave) in waves {
+                let own = self.0.entry(index).or_default();
+                let mut wanted = wave.count.saturating_sub(own.values().sum());
                 for (node, there) in &mut left {
                     let has = own.get(node).copied().unwrap_or(0);
                     let most =
@@ -50,7 +81,6 @@ impl Held {
                 }
             }
         }
-        held
     }
 
     pub fn by(&self, wave: usize) -> impl Iterator<Item = (&NodeName, &u32)> {
@@ -90,6 +120,16 @@ pub fn current_waves<'a>(cx: &Context<'_>, booking: &'a Booking) -> Vec<(usize, 
         .enumerate()
         .filter(|(_, wave)| wave.span.contains(start.max(cx.now)))
         .collect()
+}
+
+/// Or a launcher's place would seem to be taken by the workers. Of equals, the one that lasts comes
+/// first, as the dispatcher has it.
+fn largest_first(mut waves: Vec<(usize, &Allocation)>) -> Vec<(usize, &Allocation)> {
+    waves.sort_by_key(|(_, wave)| {
+        let (resource, each) = leading(&wave.pod);
+        Reverse((Unit::of(resource) == Unit::Devices, each, wave.span.end))
+    });
+    waves
 }
 
 /// How many of the wave's places `used` takes. Unless `is_whole`, one that is partly used counts.

@@ -1,5 +1,6 @@
 //! Promise 4, once all is calm: on a pool that laycan has to itself, a booked pod is bound on time
-//! and left alone, or else its booking is `AtRisk`. Room that is free is lent.
+//! and left alone, or else its booking is `AtRisk` for a cause other than late pods. Room that is
+//! free is lent.
 //!
 //! A pod counts as booked while its booking has room for every pod that names it, shape by shape.
 //! With more pods than that, which of them borrow is laycan's choice.

@@ -196,7 +196,7 @@ impl Checker {
             _ => false,
         };
         if was_final && changed("phase") {
-            return Err("it had finished, and has come back".into());
+            return Err(broken(2)("it had finished, and has come back".into()));
         }
 
         jobs::observe_reservation(&mut self.history, &name).map_err(broken(2))?;

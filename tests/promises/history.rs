@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::{
     capacity::Capacity,
     stored::{
-        Amounts, Time, Wave, amounts, condition, has_finished, items, key, text, time, waves,
+        Amounts, Time, Wave, condition, has_finished, has_job_finished, is_deleting, is_gated,
+        items, key, requests, text, time, waves,
     },
     workload::STOPPED_BY_OWNER,
 };
@@ -255,7 +256,7 @@ impl Job {
     }
 
     pub fn has_finished(&self) -> bool {
-        items(&self.object["status"]["conditions"]).next().is_some()
+        has_job_finished(&self.object)
     }
 
     pub fn has_run_out_in(&self, reservation: &Reservation) -> bool {
@@ -293,15 +294,15 @@ impl Pod {
             reservation: label("laycan.dev/reservation")
                 .map(|name| format!("{}/{name}", text(&metadata["namespace"]))),
             queue: label("laycan.dev/queue").map(Into::into),
-            requests: amounts(&spec["containers"][0]["resources"]["requests"]),
+            requests: requests(object),
             created: time(&metadata["creationTimestamp"]),
             states_run_time: spec["activeDeadlineSeconds"].is_number(),
-            is_gated: items(&spec["schedulingGates"]).next().is_some(),
+            is_gated: is_gated(object),
             node: spec["nodeName"].as_str().map(Into::into),
-            is_evicted: (metadata["deletionTimestamp"].is_string()
+            is_evicted: (is_deleting(object)
                 && metadata["annotations"][STOPPED_BY_OWNER].is_null())
                 || condition(object, "DisruptionTarget")["status"] == "True",
-            is_terminating: metadata["deletionTimestamp"].is_string(),
+            is_terminating: is_deleting(object),
             release: serde_json::from_str(text(&metadata["annotations"]["laycan.dev/released"]))
                 .unwrap_or_default(),
             released_at: None,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     booked_pods::ON_TIME,
     history::{Clocks, History, Job, Pod, Reservation, WATCH_DELAY},
-    stored::{Time, items, key, text, time},
+    stored::{Time, is_deleting, is_gated, key, text, time},
 };
 
 /// Takes the next revision of a Job, and says what laycan did to it, if anything.
@@ -52,7 +52,7 @@ pub fn observe_reservation(history: &mut History, reservation: &str) -> Result<(
 }
 
 fn check_resume(job: &Job, latest: Time) -> Result<&'static str, String> {
-    if items(&job.object["spec"]["template"]["spec"]["schedulingGates"]).next().is_none() {
+    if !is_gated(&job.object["spec"]["template"]) {
         return Err("it was resumed with no gate".into());
     }
     match job.first_booked_start {
@@ -113,7 +113,7 @@ pub fn has_ended(history: &History, reservation: &Reservation, latest: Time) -> 
     let is_done = history.jobs.get(uid).is_none_or(|job| {
         job.has_finished()
             || job.has_run_out_in(reservation)
-            || is_deleting(reservation)
+            || is_deleting(&reservation.object)
             || asks_for_other(job, reservation)
     });
     // Older pods are those of an earlier Reservation of the same name.
@@ -158,7 +158,7 @@ fn is_promised_now(history: &History, job: &Job, clocks: &Clocks) -> bool {
     });
     lasts
         && !booking.has_cause_for_risk
-        && !is_deleting(booking)
+        && !is_deleting(&booking.object)
         && !job.has_finished()
         && !job.is_suspended_by_user()
         && !job.has_run_out_in(booking)
@@ -174,10 +174,6 @@ fn asks_for_other(job: &Job, reservation: &Reservation) -> bool {
         || differs(&annotations["laycan.dev/earliest-start"], &booked["earliestStart"])
         || differs(&annotations["laycan.dev/deadline"], &booked["deadline"])
         || differs(&pod["nodeSelector"], &booked["requests"][0]["nodeSelector"])
-}
-
-fn is_deleting(reservation: &Reservation) -> bool {
-    reservation.object["metadata"]["deletionTimestamp"].is_string()
 }
 
 fn released_pods<'a>(

@@ -98,7 +98,7 @@ pub fn check_risk(history: &History, new: &Reservation) -> Result<(), String> {
     Ok(())
 }
 
-fn has_shrunk(history: &History, booked: &Reservation) -> bool {
+pub fn has_shrunk(history: &History, booked: &Reservation) -> bool {
     history.shrunk_roots.contains(history.capacity().root(booked.queue()))
 }
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{
     capacity::{Account, excess},
     history::{History, Pod, Reservation},
+    lost_time::has_shrunk,
     overcommit::{Loads, charge, loads},
     stored::{Time, Wave, amounts, items, seconds, text, time},
 };
@@ -71,6 +72,8 @@ fn stale_status(history: &History, reservation: &Reservation, now: Time) -> Opti
         Some("should be Completed")
     } else if reservation.risk() == Some("UnreadableBooking") && !reservation.is_unreadable {
         Some("is readable again, and does not say so")
+    } else if reservation.announced_since.is_some() && !has_shrunk(history, reservation) {
+        Some("is still at risk with no shortage")
     } else if waits_although_it_fits(history, reservation, now) {
         Some("waits although it fits")
     } else {

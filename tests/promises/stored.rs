@@ -83,6 +83,23 @@ pub fn has_finished(pod: &Value) -> bool {
     ["Succeeded", "Failed"].contains(&text(&pod["status"]["phase"]))
 }
 
+pub fn has_job_finished(job: &Value) -> bool {
+    items(&job["status"]["conditions"]).next().is_some()
+}
+
+pub fn is_deleting(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
+}
+
+/// Of a pod, or a pod's template.
+pub fn is_gated(pod: &Value) -> bool {
+    items(&pod["spec"]["schedulingGates"]).next().is_some()
+}
+
+pub fn requests(pod: &Value) -> Amounts {
+    amounts(&pod["spec"]["containers"][0]["resources"]["requests"])
+}
+
 /// Room for `count` pods during `start..end`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wave {

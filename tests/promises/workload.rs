@@ -60,14 +60,17 @@ pub fn queues(now: Time) -> Vec<Value> {
                 "sharing": {"window": "5m", "average": "40%", "peak": "75%"},
             }),
         ),
-        queue(
-            "rack",
-            json!({
-                "nodeSelector": {"matchLabels": {"pool": "rack"}}, "placement": "Nodes",
-                "horizon": horizon, "leadTime": "20s",
-            }),
-        ),
+        rack(),
     ]
+}
+
+/// The root that follows [`NODES`], which have 4 GPUs each.
+pub fn rack() -> Value {
+    let spec = json!({
+        "nodeSelector": {"matchLabels": {"pool": "rack"}}, "placement": "Nodes",
+        "horizon": format!("{HORIZON}s"), "leadTime": "20s",
+    });
+    queue("rack", spec)
 }
 
 /// Reservations for every GPU of `pool` and of the nodes, for nearly the whole horizon. They fit

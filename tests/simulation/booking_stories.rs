@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    faults::{Flaw, ReplicaFault},
+    faults::{Flaw, ReplicaFault, break_allocation, give_newer_value},
     pods::run_driver,
     promises::{stored::condition, workload},
     store::{Key, LEASE_NAME, LEASE_NAMESPACE},
@@ -42,16 +42,13 @@ fn without_the_fence_the_checker_finds_an_overcommit() {
 #[test]
 fn a_booking_that_was_told_it_stays_booked_gets_notice_of_a_later_shortage() {
     Story::tell(1, async |story| {
-        let mut rack = workload::queues(EPOCH).pop().unwrap();
-        rack["spec"]["placement"] = json!("Pool");
-        story.apply(rack.clone());
+        story.edit_rack(json!({"placement": "Pool"}));
         let spec = json!({"queueName": "rack", "start": at(600)});
         let keys = ["a", "b", "c", "d"]
             .map(|name| story.apply(reservation(name, 1, 3, "1m", spec.clone())));
         let last = &keys[3];
         story.wait_for_phase(last, "Admitted").await;
-        rack["spec"]["placement"] = json!("Nodes");
-        story.apply(rack);
+        story.edit_rack(json!({"placement": "Nodes"}));
 
         story.run_until(150).await;
         assert_eq!(condition(&story.get(last), "AtRisk")["reason"], "Fragmented");
@@ -117,16 +114,12 @@ fn unreadable_booking_keeps_its_room(corrupt: fn(&mut Value)) {
 
 #[test]
 fn a_booking_with_a_newer_value_keeps_its_room_over_a_restart() {
-    unreadable_booking_keeps_its_room(|booking| {
-        booking["spec"]["timePreference"] = json!("Cheapest");
-    });
+    unreadable_booking_keeps_its_room(give_newer_value);
 }
 
 #[test]
 fn a_booking_with_a_broken_allocation_keeps_its_room_over_a_restart() {
-    unreadable_booking_keeps_its_room(|booking| {
-        booking["allocations"][0]["repeatAfter"] = json!("1fortnight");
-    });
+    unreadable_booking_keeps_its_room(break_allocation);
 }
 
 #[test]
@@ -146,6 +139,7 @@ fn a_backlog_is_answered_with_one_write_each_though_its_leader_crashes() {
         story.run_until(5).await;
         let keys: Vec<_> = (0..BACKLOG).map(submit).collect();
         while answers() < BACKLOG / 3 {
+            assert!(story.world().time.now() < EPOCH + 65, "the backlog is not answered");
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
         assert!(answers() < BACKLOG, "there is no backlog left to crash in");

@@ -12,8 +12,12 @@ use crate::{
     story::{EPOCH, at, reservation},
 };
 
-/// Shows the checker each revision at its second, and each second up to `until`.
 fn verdict(revisions: &[(Time, &Value)], until: Time) -> Result<(), String> {
+    checker_after(revisions, until).map(drop)
+}
+
+/// Shows the checker each revision at its second, and each second up to `until`.
+fn checker_after(revisions: &[(Time, &Value)], until: Time) -> Result<Checker, String> {
     let mut checker = Checker::default();
     for object in workload::queues(EPOCH).into_iter().chain(NODES.map(|n| workload::node(n, true)))
     {
@@ -27,7 +31,7 @@ fn verdict(revisions: &[(Time, &Value)], until: Time) -> Result<(), String> {
         }
         checker.tick(now..=now)?;
     }
-    Ok(())
+    Ok(checker)
 }
 
 #[track_caller]
@@ -104,6 +108,56 @@ fn a_weight_is_a_limit() {
     let job = |gpus| booked("job", gpus, json!({"queueName": "ml"}));
     assert_kept(&[(0, &job(8))]);
     assert_broken(&[(0, &job(9))], r#"promise 1: Queue("ml") has 9 of 8"#);
+}
+
+#[test]
+fn a_node_is_a_limit_and_every_pod_needs_one() {
+    let [first, second] =
+        ["first", "second"].map(|name| booked(name, 4, json!({"queueName": "rack"})));
+    assert_broken(&[(0, &first), (1, &second)], r#"promise 1: Node("n1") has 8 of 4"#);
+    let mut nowhere = first;
+    nowhere["status"]["booking"]["allocations"][0]["nodes"].take();
+    assert_broken(&[(0, &nowhere)], "promise 1: a pod has no node");
+}
+
+#[test]
+fn a_sharing_peak_is_a_limit() {
+    let job = |gpus| booked("job", gpus, json!({"queueName": "lab"}));
+    assert_kept(&[(0, &job(1))]);
+    assert_broken(&[(0, &job(10))], "promise 1: Tenant");
+}
+
+#[test]
+fn what_is_over_stays_over() {
+    let job = booked("job", 1, json!({"queueName": "ml"}));
+    let in_phase = |phase: &str| patched(&job, json!({"status": {"phase": phase}}));
+    assert_broken(
+        &[(0, &job), (280, &in_phase("Completed")), (281, &in_phase("Admitted"))],
+        "promise 2: it had finished",
+    );
+    let mut checker = checker_after(&[], 0).unwrap();
+    let with_ttl = patched(&job, json!({"spec": {"ttlSecondsAfterFinished": 0}}));
+    let with_ttl = patched(&with_ttl, json!({"status": {"booking": {"spec": with_ttl["spec"]}}}));
+    assert_eq!(checker.observe(&with_ttl, false, EPOCH..=EPOCH), Ok(()));
+    let deleted = checker.observe(&with_ttl, true, EPOCH..=EPOCH).unwrap_err();
+    assert!(deleted.starts_with("promise 2: deleted before its end"), "{deleted}");
+}
+
+#[test]
+fn what_is_left_undone_is_named() {
+    let left = |revisions: &[(Time, &Value)], second| {
+        checker_after(revisions, second).unwrap().unfinished(EPOCH + second).unwrap_or_default()
+    };
+    let job = booked("job", 4, json!({"queueName": "rack"}));
+    let edited = patched(&job, json!({"metadata": {"generation": 2}}));
+    let refused = json!({"status": {"booking": null, "reason": "Overcommit"}});
+    assert_eq!(left(&[(0, &job)], 1), "");
+    assert!(left(&[(0, &job), (1, &edited)], 1).contains("has no answer"));
+    assert!(left(&[(0, &job)], 200).contains("should be Active"));
+    assert!(left(&[(0, &job)], 300).contains("should be Completed"));
+    assert!(left(&[(0, &patched(&job, refused))], 1).contains("waits although it fits"));
+    let loss = workload::node("n1", false);
+    assert!(left(&[(0, &job), (1, &loss)], 2).contains("a shortage is not announced"));
 }
 
 #[test]
@@ -356,8 +410,7 @@ fn free_room_need_not_be_lent_while_a_booking_has_stuck_pods() {
 
 #[test]
 fn under_pool_a_pod_may_wait_for_a_node_that_the_scheduler_gave_to_a_smaller_fellow() {
-    let rack =
-        patched(&workload::queues(EPOCH).pop().unwrap(), json!({"spec": {"placement": "Pool"}}));
+    let rack = patched(&workload::rack(), json!({"spec": {"placement": "Pool"}}));
     let unbound_until = |second: Time, fellow_gpus: u32| {
         let mut job = on_both_nodes(4, fellow_gpus, 100);
         for wave in job["status"]["booking"]["allocations"].as_array_mut().unwrap() {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use serde_json::{Value, json};
 
 /// A flaw in the write protocol, made by the model server to show that the checker finds it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,4 +66,14 @@ impl ReplicaFault {
 pub fn up_to(rng: &mut Rng, seconds: u64) -> Duration {
     let most = if rng.bool() { seconds * 100 } else { seconds * 1000 };
     Duration::from_millis(rng.u64(1..=most))
+}
+
+/// Makes a `status.booking` unreadable, as a rollback from a later version would.
+pub fn give_newer_value(booking: &mut Value) {
+    booking["spec"]["timePreference"] = json!("Cheapest");
+}
+
+/// Makes a `status.booking` unreadable, as an edit by hand would.
+pub fn break_allocation(booking: &mut Value) {
+    booking["allocations"][0]["repeatAfter"] = json!("1fortnight");
 }

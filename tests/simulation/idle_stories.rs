@@ -6,20 +6,10 @@ use crate::{
     faults::ReplicaFault,
     pod_stories::gpu_pod,
     pods::{QUEUE_LABEL, RESERVATION_LABEL, pod},
-    promises::{
-        stored::text,
-        workload::{self, GPU},
-    },
+    promises::{stored::text, workload::GPU},
     store::Key,
-    story::{EPOCH, Story, at, reservation},
+    story::{Story, at, reservation},
 };
-
-/// Its three nodes have 4 GPUs each, and its lead time is 20 s.
-fn edit_rack(story: &Story, more: Value) {
-    let mut rack = workload::queues(EPOCH).pop().unwrap();
-    json_patch::merge(&mut rack["spec"], &more);
-    story.apply(rack);
-}
 
 /// All of the rack, from second 10.
 fn hoard(story: &Story) -> Key {
@@ -45,7 +35,7 @@ fn running(story: &Story, pods: &[Key]) -> usize {
 fn idle_room_is_lent_and_comes_back_within_the_lead_time() {
     for placement in ["Nodes", "Pool"] {
         Story::tell(1, async |story| {
-            edit_rack(story, json!({"placement": placement, "idle": {"lendAfter": "30s"}}));
+            story.edit_rack(json!({"placement": placement, "idle": {"lendAfter": "30s"}}));
             let booking = hoard(story);
             story.wait_for_phase(&booking, "Admitted").await;
             let borrowers = borrowers(story, 6, 2);
@@ -69,7 +59,7 @@ fn idle_room_is_lent_and_comes_back_within_the_lead_time() {
 #[test]
 fn what_a_pod_leaves_of_its_node_is_lent_too_and_each_part_waits_its_own_time() {
     Story::tell(1, async |story| {
-        edit_rack(story, json!({"idle": {"lendAfter": "30s"}}));
+        story.edit_rack(json!({"idle": {"lendAfter": "30s"}}));
         let booking = hoard(story);
         story.wait_for_phase(&booking, "Admitted").await;
         let own = [("a", 4), ("b", 4), ("c", 1)]
@@ -88,7 +78,7 @@ fn what_a_pod_leaves_of_its_node_is_lent_too_and_each_part_waits_its_own_time() 
 #[test]
 fn a_borrower_that_states_a_run_time_gets_idle_room_too() {
     Story::tell(1, async |story| {
-        edit_rack(story, json!({"idle": {"lendAfter": "30s"}}));
+        story.edit_rack(json!({"idle": {"lendAfter": "30s"}}));
         story.wait_for_phase(&hoard(story), "Admitted").await;
         let mut borrower = gpu_pod("borrower", (QUEUE_LABEL, "rack"), 4);
         borrower["spec"]["activeDeadlineSeconds"] = json!(3600);
@@ -101,7 +91,7 @@ fn a_borrower_that_states_a_run_time_gets_idle_room_too() {
 #[test]
 fn a_new_leader_evicts_nobody_from_lent_room() {
     Story::tell(2, async |story| {
-        edit_rack(story, json!({"idle": {"lendAfter": "30s"}}));
+        story.edit_rack(json!({"idle": {"lendAfter": "30s"}}));
         story.wait_for_phase(&hoard(story), "Admitted").await;
         let borrowers = borrowers(story, 3, 4);
         story.run_until(60).await;
@@ -116,7 +106,7 @@ fn a_pod_with_no_gpu_does_not_keep_an_idle_booking_and_the_warning_comes_once() 
     Story::tell(2, async |story| {
         // The checker takes any pod for use.
         story.world().store.is_checked = false;
-        edit_rack(story, json!({"idle": {"releaseAfter": "4m"}}));
+        story.edit_rack(json!({"idle": {"releaseAfter": "4m"}}));
         let booking = hoard(story);
         story.apply(pod("red", "sleeper", (RESERVATION_LABEL, "hoard"), json!({"cpu": "1"})));
         story.run_until(128).await;
@@ -143,7 +133,7 @@ fn a_pod_with_no_gpu_does_not_keep_an_idle_booking_and_the_warning_comes_once() 
 #[test]
 fn a_pod_that_comes_after_the_warning_keeps_the_booking() {
     Story::tell(1, async |story| {
-        edit_rack(story, json!({"idle": {"releaseAfter": "2m"}}));
+        story.edit_rack(json!({"idle": {"releaseAfter": "2m"}}));
         let booking = hoard(story);
         story.run_until(100).await;
         assert!(story.has_event(&booking, "ReleaseAhead"));
@@ -159,7 +149,7 @@ fn a_rule_that_is_added_later_leaves_a_booking_alone() {
     Story::tell(1, async |story| {
         let booking = hoard(story);
         story.wait_for_phase(&booking, "Admitted").await;
-        edit_rack(story, json!({"idle": {"lendAfter": "10s", "releaseAfter": "20s"}}));
+        story.edit_rack(json!({"idle": {"lendAfter": "10s", "releaseAfter": "20s"}}));
         let borrowers = borrowers(story, 1, 1);
         story.run_until(120).await;
         assert_eq!(story.status(&booking)["phase"], "Active");
@@ -170,7 +160,7 @@ fn a_rule_that_is_added_later_leaves_a_booking_alone() {
 #[test]
 fn a_spent_budget_gates_new_borrowers_and_stops_none() {
     Story::tell(1, async |story| {
-        edit_rack(story, json!({"budget": {"period": "Day", "hours": {GPU: 0.2}}}));
+        story.edit_rack(json!({"budget": {"period": "Day", "hours": {GPU: 0.2}}}));
         story.apply(reservation("job", 1, 4, "1m", json!({"queueName": "rack", "start": at(200)})));
         let first = borrowers(story, 1, 4);
         story.run_until(150).await;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     promises::{
-        stored::{has_finished, items, text},
+        stored::{has_finished, has_job_finished, text},
         timestamp,
         workload::{EXITS_AT, GPU, STOPPED_BY_OWNER},
     },
@@ -40,7 +40,7 @@ pub fn job(name: &str, pods: u32, gpus: u32, duration: i64, runs_for: i64) -> Va
 pub fn run(world: &mut World) {
     let jobs = world.store.snapshot("jobs", |_| true);
     collect_garbage(world, &jobs);
-    for job in jobs.iter().filter(|job| items(&job["status"]["conditions"]).next().is_none()) {
+    for job in jobs.iter().filter(|job| !has_job_finished(job)) {
         sync(world, job);
     }
 }

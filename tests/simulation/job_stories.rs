@@ -87,12 +87,6 @@ impl Story {
         key
     }
 
-    fn set_on_rack(&self, field: &str, value: &str) {
-        let mut rack = workload::queues(EPOCH).pop().unwrap();
-        rack["spec"][field] = json!(value);
-        self.apply(rack);
-    }
-
     fn second(&self) -> Time {
         self.world().time.now() - EPOCH
     }
@@ -299,7 +293,7 @@ fn a_refusal_reaches_the_job_which_is_booked_once_it_is_mended() {
             jobs.push(job);
         }
 
-        story.set_on_rack("defaultDuration", "90s");
+        story.edit_rack(json!({"defaultDuration": "90s"}));
         story.apply(workload::queue("missing", json!({"capacity": {GPU: 12}})));
         for job in &jobs[..2] {
             story.wait_until_running(job).await;
@@ -415,7 +409,7 @@ fn a_job_is_booked_on_the_node_that_its_affinity_requires() {
 #[test]
 fn a_time_limit_of_its_own_may_be_as_long_as_the_queue_allows() {
     tell(async |story| {
-        story.set_on_rack("maxDuration", "100s");
+        story.edit_rack(json!({"maxDuration": "100s"}));
         story.run_until(2).await;
         let mut job = whole("limited", 100, 30);
         job["metadata"]["annotations"].as_object_mut().unwrap().remove("laycan.dev/duration");
@@ -510,7 +504,7 @@ fn a_preempted_job_with_a_long_grace_keeps_its_promise() {
 fn a_raised_lead_time_does_not_cost_a_job_its_start() {
     tell(async |story| {
         let (job, _) = story.submit(annotated(whole("train", 60, 30), "start", at(300))).await;
-        story.set_on_rack("leadTime", "200s");
+        story.edit_rack(json!({"leadTime": "200s"}));
         story.run_until(299).await;
         story.wait_until_running(&job).await;
     });
@@ -519,11 +513,11 @@ fn a_raised_lead_time_does_not_cost_a_job_its_start() {
 #[test]
 fn a_new_priority_does_not_bring_in_the_queues_new_default() {
     tell(async |story| {
-        story.set_on_rack("defaultDuration", "300s");
+        story.edit_rack(json!({"defaultDuration": "300s"}));
         let mut job = whole("train", 300, 500);
         job["metadata"]["annotations"].as_object_mut().unwrap().remove("laycan.dev/duration");
         let (job, start) = story.submit(job).await;
-        story.set_on_rack("defaultDuration", "30s");
+        story.edit_rack(json!({"defaultDuration": "30s"}));
         story.run_until(100).await;
         story.world().store.update(&job, |it| *it = annotated(it.take(), "priority", json!("1")));
         story.run_until(110).await;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     job_controller::job,
     promises::{
-        stored::{seconds, text},
+        stored::{has_job_finished, seconds, text},
         workload::{NAMESPACES, STOPPED_BY_OWNER},
     },
     store::Key,
@@ -22,7 +22,7 @@ pub fn act(world: &mut World) {
     new["metadata"]["namespace"] = json!(NAMESPACES[slot % 2]);
     let key = Key::of(&new);
     let Some(stored) = world.store.get(&key) else { return world.store.apply(new) };
-    let has_finished = stored["status"]["conditions"].is_array();
+    let has_finished = has_job_finished(stored);
     let is_suspended_by_user = stored["metadata"]["annotations"][STOPPED_BY_OWNER].is_string();
     let is_running = stored["spec"]["suspend"] != true;
     match world.rng.u8(..10) {

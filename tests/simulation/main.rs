@@ -60,7 +60,22 @@ const COMMON: [&str; 11] = [
     "Jobs started in their bookings",
     "releases by a Job's end",
 ];
-const RARE: [&str; 19] = [
+const RARE: [&str; 34] = [
+    "pauses",
+    "crashes",
+    "shutdowns",
+    "partitions",
+    "outages",
+    "Leases deleted",
+    "requests dropped",
+    "replies lost",
+    "requests refused",
+    "relists",
+    "watches lagging",
+    "nodes lost or back",
+    "queues deleted",
+    "roots resized",
+    "shares changed",
     "records merged away",
     "idle room lent",
     "cordons",

@@ -17,7 +17,7 @@ use crate::{
     world::{SharedWorld, World},
 };
 
-/// The longest that a request is held: several terms of leadership.
+/// Several terms of leadership. A request whose sender fails may be held longer still.
 const LONGEST_HOLD: u64 = 70;
 const WITHOUT_CRDS: [&str; 5] = ["admissionchecks", "jobsets", "pytorchjobs", "mpijobs", "rayjobs"];
 
@@ -286,7 +286,7 @@ struct Watch {
     world: SharedWorld,
     replica: usize,
     plural: String,
-    /// No object here gains or loses a label.
+    /// An object that loses its label is not reported as deleted.
     selector: Option<String>,
     /// The last version that it has dealt with.
     seen: usize,

@@ -8,7 +8,9 @@ use tokio::time::sleep;
 use crate::{
     job_controller,
     promises::{
-        stored::{Amounts, amounts, condition, has_finished, items, text, time},
+        stored::{
+            Amounts, amounts, condition, has_finished, is_gated, items, requests, text, time,
+        },
         workload::{EXITS_AT, GPU},
     },
     store::Key,
@@ -32,10 +34,6 @@ pub fn start(world: &SharedWorld) {
             sleep(Duration::from_secs(1)).await;
         }
     });
-}
-
-pub fn requests(pod: &Value) -> Amounts {
-    amounts(&pod["spec"]["containers"][0]["resources"]["requests"])
 }
 
 /// No pod here tolerates a taint.
@@ -83,9 +81,7 @@ fn finish(world: &mut World, key: &Key, phase: &str) {
 
 /// Binds each pod to the node that it prefers, or else to the emptiest, as Kubernetes does.
 fn schedule(world: &mut World) {
-    let is_schedulable = |pod: &Value| {
-        pod["spec"]["nodeName"].is_null() && items(&pod["spec"]["schedulingGates"]).next().is_none()
-    };
+    let is_schedulable = |pod: &Value| pod["spec"]["nodeName"].is_null() && !is_gated(pod);
     for pod in world.store.snapshot("pods", is_schedulable) {
         let affinity = &pod["spec"]["affinity"]["nodeAffinity"];
         let required = &affinity["requiredDuringSchedulingIgnoredDuringExecution"];

@@ -47,7 +47,7 @@ fn a_held_pod_is_told_why() {
 #[test]
 fn what_pods_use_reaches_the_statuses() {
     Story::tell(1, async |story| {
-        let rack = story.apply(workload::queues(EPOCH).pop().unwrap());
+        let rack = story.apply(workload::rack());
         let booking = story.apply(reservation("job", 2, 2, "5m", json!({"queueName": "rack"})));
         story.wait_for_phase(&booking, "Active").await;
         let booked = story.apply(gpu_pod("booked", (RESERVATION_LABEL, "job"), 2));
@@ -199,10 +199,9 @@ fn on_n1_and_n2(mut reservation: Value) -> Value {
     reservation
 }
 
-fn set_placement(story: &Story, placement: &str) {
-    let mut rack = workload::queues(EPOCH).pop().unwrap();
-    rack["spec"]["placement"] = json!(placement);
-    story.apply(rack);
+fn cordon(story: &Story, node: &Value) {
+    let node = Key::of(&workload::node(node.as_str().unwrap(), true));
+    story.world().store.update(&node, |node| node["spec"]["unschedulable"] = json!(true));
 }
 
 fn first_node(story: &Story, booking: &Key, wave: usize) -> Value {
@@ -212,7 +211,7 @@ fn first_node(story: &Story, booking: &Key, wave: usize) -> Value {
 #[test]
 fn a_running_booking_is_given_the_node_of_its_pod_before_any_other_can_be() {
     Story::tell(1, async |story| {
-        set_placement(story, "Pool");
+        story.edit_rack(json!({"placement": "Pool"}));
         let later = story.apply(reservation(
             "later",
             2,
@@ -224,7 +223,7 @@ fn a_running_booking_is_given_the_node_of_its_pod_before_any_other_can_be() {
         let running = story.apply(reservation("running", 1, 4, "5m", json!({"queueName": "rack"})));
         let worker = story.apply(gpu_pod("worker", (RESERVATION_LABEL, "running"), 4));
         story.run_until(20).await;
-        set_placement(story, "Nodes");
+        story.edit_rack(json!({"placement": "Nodes"}));
         story.run_until(25).await;
 
         let node = story.get(&worker)["spec"]["nodeName"].take();
@@ -235,9 +234,35 @@ fn a_running_booking_is_given_the_node_of_its_pod_before_any_other_can_be() {
 }
 
 #[test]
+fn two_small_pods_keep_their_own_places_and_that_of_a_large_one_moves() {
+    Story::tell(1, async |story| {
+        let now = json!({"queueName": "rack", "start": at(0)});
+        let job = story.apply(two_requests("job", [(2, 1, "5m"), (1, 2, "5m")], now));
+        let small =
+            ["a", "b"].map(|name| story.apply(gpu_pod(name, (RESERVATION_LABEL, "job"), 1)));
+        story.run_until(10).await;
+        let node = first_node(story, &job, 1);
+        assert!(small.iter().all(|pod| story.get(pod)["spec"]["nodeName"] == node));
+
+        cordon(story, &node);
+        story.run_until(20).await;
+        let large = story.apply(gpu_pod("large", (RESERVATION_LABEL, "job"), 2));
+        story.run_until(22).await;
+        assert!(story.get(&large)["spec"]["nodeName"].is_string());
+        let status = story.status(&job);
+        let waves = status["booking"]["allocations"].as_array().unwrap();
+        let mut of_small = waves.iter().filter(|wave| wave["request"] == "a");
+        assert!(
+            of_small.all(|wave| wave["nodes"] == json!([{"name": node, "count": 2}])),
+            "{status}"
+        );
+    });
+}
+
+#[test]
 fn a_pod_that_outlives_its_wave_takes_no_room_from_those_of_a_longer_one() {
     Story::tell(1, async |story| {
-        set_placement(story, "Pool");
+        story.edit_rack(json!({"placement": "Pool"}));
         let now = json!({"queueName": "rack", "start": at(0)});
         story.apply(two_requests("job", [(2, 4, "2m"), (2, 2, "5m")], now));
         story.apply(reservation(
@@ -296,8 +321,7 @@ fn of_two_waves_on_a_cordoned_node_the_longer_stays_with_the_pod() {
             [name.clone(), name.clone()]
         );
 
-        let node = Key::of(&workload::node(name.as_str().unwrap(), true));
-        story.world().store.update(&node, |node| node["spec"]["unschedulable"] = json!(true));
+        cordon(story, &name);
         story.run_until(20).await;
         let waves = story.status(&booking)["booking"]["allocations"].take();
         let moved =

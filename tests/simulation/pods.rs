@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
-    nodes::requests,
     promises::{
         Time,
-        stored::{Amounts, Wave, has_finished, items, key, text, time},
+        stored::{Amounts, Wave, has_finished, is_gated, key, requests, text, time},
         timestamp,
         workload::{EXITS_AT, GPU, NAMESPACES},
     },
@@ -152,10 +151,8 @@ fn create_booked_pods(world: &mut World) {
 }
 
 fn create_borrower(world: &mut World) {
-    let is_waiting = |pod: &&Value| {
-        pod["metadata"]["labels"][QUEUE_LABEL].is_string()
-            && items(&pod["spec"]["schedulingGates"]).next().is_some()
-    };
+    let is_waiting =
+        |pod: &&Value| pod["metadata"]["labels"][QUEUE_LABEL].is_string() && is_gated(pod);
     if world.store.list("pods").filter(is_waiting).count() >= 2 || !world.chance(25) {
         return;
     }

@@ -13,11 +13,12 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
-    faults::{FaultRates, Flaw, ReplicaFault},
+    faults::{FaultRates, Flaw, ReplicaFault, break_allocation, give_newer_value},
     job_users, node_faults, nodes, pods,
     promises::workload::{self, GPU, Mix, NODES, Workload},
     replica,
     store::Key,
+    story::EPOCH,
     world::{self, SharedWorld, World},
 };
 
@@ -48,7 +49,7 @@ struct Profile {
     actions: u32,
     /// The most seconds between two actions.
     longest_pause: u64,
-    has_network_faults: bool,
+    always_has_network_faults: bool,
     has_pods: bool,
     /// The action is on a Job, and not on a Reservation.
     job: u8,
@@ -71,7 +72,7 @@ impl Profile {
             first_actions: 0,
             actions: 70,
             longest_pause: 5,
-            has_network_faults: true,
+            always_has_network_faults: true,
             has_pods: false,
             job: 0,
             outage: 12,
@@ -92,7 +93,7 @@ impl Profile {
                 first_actions: 30,
                 actions: 18,
                 longest_pause: 90,
-                has_network_faults: false,
+                always_has_network_faults: false,
                 capacity_change: 25,
                 node_fault: 25,
                 placement_switch: 25,
@@ -102,7 +103,7 @@ impl Profile {
                 mix: Mix { series: 80, application: 100, ..Mix::default() },
                 actions: 24,
                 longest_pause: 80,
-                has_network_faults: false,
+                always_has_network_faults: false,
                 outage: 5,
                 handover: 60,
                 ..busy
@@ -113,6 +114,16 @@ impl Profile {
                 longest_pause: 12,
                 has_pods: true,
                 placement_switch: 3,
+                idle_rule: 50,
+                ..busy
+            },
+            7 => Self {
+                mix: Mix { minutes_ahead: 4, idle_timeout: 10, ..Mix::default() },
+                actions: 40,
+                longest_pause: 8,
+                has_pods: true,
+                capacity_change: 5,
+                unreadable_booking: 2,
                 idle_rule: 50,
                 ..busy
             },
@@ -129,32 +140,23 @@ impl Profile {
                 mix: Mix { minutes_ahead: 3, series: 0, ..on_nodes },
                 first_actions: 10,
                 actions: 10,
-                has_network_faults: false,
+                always_has_network_faults: false,
                 has_pods: true,
                 job: 90,
                 placement_switch: 3,
                 ..busy
             },
-            10 | 11 => Self {
+            // With and without network faults.
+            _ => Self {
                 mix: Mix { minutes_ahead: 3, ..on_nodes },
                 first_actions: 6,
                 actions: 20,
                 longest_pause: 15,
-                has_network_faults: seed % PROFILES == 11,
+                always_has_network_faults: seed % PROFILES == 11,
                 has_pods: true,
                 job: 30,
                 node_fault: 60,
                 placement_switch: 2,
-                ..busy
-            },
-            _ => Self {
-                mix: Mix { minutes_ahead: 4, idle_timeout: 10, ..Mix::default() },
-                actions: 40,
-                longest_pause: 8,
-                has_pods: true,
-                capacity_change: 5,
-                unreadable_booking: 2,
-                idle_rule: 50,
                 ..busy
             },
         }
@@ -188,11 +190,11 @@ struct Run {
 impl Run {
     fn new(seed: u64, flaw: Option<Flaw>) -> Self {
         let (mut rng, profile) = (Rng::with_seed(seed), Profile::of(seed));
-        let epoch = 1_800_000_000 + rng.i64(0..3600);
+        let epoch = EPOCH + rng.i64(0..3600);
         let skew = rng.choice([0, 0, 2, 45]).unwrap();
         let mut world = World::new(rng, epoch, skew);
         world.flaw = flaw;
-        if profile.has_network_faults || world.chance(20) {
+        if profile.always_has_network_faults || world.chance(20) {
             world.rates = FaultRates::draw(&mut world.rng);
         }
         world.time.log(format_args!("{profile:?}, {:?}, clocks up to {skew} s off", world.rates));
@@ -229,6 +231,7 @@ impl Run {
             self.watch_pods_while_nodes_fail().await?;
         }
         self.restore_capacity();
+        self.wait_until_settled().await?;
         if self.profile.has_pods {
             self.watch_pods().await?;
         }
@@ -286,6 +289,10 @@ impl Run {
         if self.world.lock().store.checker.has_nodes_away() {
             node_faults::cancel_maintenance(&mut self.world.lock());
         }
+        self.wait_until_settled().await
+    }
+
+    async fn wait_until_settled(&self) -> Result<(), String> {
         self.eventually(|world| world.store.checker.unfinished(world.time.now())).await
     }
 
@@ -409,22 +416,24 @@ fn cut_off_leader(world: &mut World) {
 fn change_capacity(world: &mut World, queues: &[Value], in_use: &[&str]) {
     let mut queue = world.rng.choice(queues).unwrap().clone();
     let name = queue["metadata"]["name"].clone();
-    world.record_fault("changes of capacity", "");
     if world.rng.bool() || name == "rack" || in_use == ["rack"] {
+        world.record_fault("nodes lost or back", "");
         let node = workload::node(world.rng.choice(NODES).unwrap(), world.chance(40));
         return world.store.apply(node);
     }
     if world.chance(33) {
+        world.record_fault("queues deleted", &name);
         world.store.delete(&Key::of(&queue));
         if world.rng.bool() {
             return;
         }
     } else if name == "pool" {
+        world.record_fault("roots resized", "");
         queue["spec"]["capacity"][GPU] = json!(world.rng.u8(8..=16));
-    } else if world.rng.bool() {
-        queue["spec"]["capacity"][GPU] = json!(format!("{}%", world.rng.u8(5..=25)));
     } else {
-        queue["spec"]["capacity"][GPU] = json!(format!("{}w", world.rng.u8(1..=5)));
+        world.record_fault("shares changed", &name);
+        let (range, unit) = if world.rng.bool() { (5..=25, '%') } else { (1..=5, 'w') };
+        queue["spec"]["capacity"][GPU] = json!(format!("{}{unit}", world.rng.u8(range)));
     }
     world.store.apply(queue);
 }
@@ -437,7 +446,6 @@ fn switch_placement(world: &mut World) {
     world.store.apply(rack);
 }
 
-/// As a rollback from a later version would, or an edit by hand.
 fn make_a_booking_unreadable(world: &mut World) {
     let now = world.time.now();
     let live = world.store.checker.bookings().filter(|booking| {
@@ -446,15 +454,8 @@ fn make_a_booking_unreadable(world: &mut World) {
     let keys: Vec<_> = live.map(|booking| Key::of(&booking.object)).collect();
     let Some(key) = world.rng.choice(keys) else { return };
     world.record_fault("bookings made unreadable", format_args!("{key:?}"));
-    let has_newer_value = world.rng.bool();
-    world.store.update(&key, |reservation| {
-        let booking = &mut reservation["status"]["booking"];
-        if has_newer_value {
-            booking["spec"]["timePreference"] = json!("Cheapest");
-        } else {
-            booking["allocations"][0]["repeatAfter"] = json!("1fortnight");
-        }
-    });
+    let spoil = if world.rng.bool() { give_newer_value } else { break_allocation };
+    world.store.update(&key, |reservation| spoil(&mut reservation["status"]["booking"]));
 }
 
 fn mend_bookings(world: &mut World) {

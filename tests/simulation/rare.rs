@@ -11,8 +11,7 @@ use crate::promises::{
     Time, timestamp,
     workload::{self, GPU, NODES},
 };
-
-const START: Time = 1_800_000_000;
+use crate::story::EPOCH;
 
 /// With its name for a UID.
 fn applied<T: DeserializeOwned, Key>(mut object: Value) -> WatchEvent<T, Key> {
@@ -31,7 +30,7 @@ fn planner_with(reservation: &Value, now: Time) -> Planner {
         Input::OtherPods(Default::default()),
         Input::Reservation(applied(reservation.clone())),
     ];
-    inputs.extend(workload::queues(START).into_iter().map(applied).map(Input::Queue));
+    inputs.extend(workload::queues(EPOCH).into_iter().map(applied).map(Input::Queue));
     inputs.extend(NODES.map(|name| {
         let node = applied::<k8s_openapi::api::core::v1::Node, _>(workload::node(name, true));
         Input::Node(node.map(Into::into))
@@ -46,14 +45,14 @@ fn on_the_rack(name: &str, pods: u32, gpus: u32) -> Value {
     workload::reservation(
         "red",
         name,
-        json!({"queueName": "rack", "start": timestamp(START), "requests": [request]}),
+        json!({"queueName": "rack", "start": timestamp(EPOCH), "requests": [request]}),
     )
 }
 
 fn booked_on_every_node(name: &str, gpus: u32) -> Value {
     let mut object = on_the_rack(name, 3, gpus);
     let allocation = json!({
-        "request": "a", "start": timestamp(START), "end": timestamp(START + 60), "count": 3,
+        "request": "a", "start": timestamp(EPOCH), "end": timestamp(EPOCH + 60), "count": 3,
         "nodes": NODES.map(|name| json!({"name": name, "count": 1})),
     });
     let booking = json!({"spec": object["spec"], "queues": ["rack"], "allocations": [allocation]});
@@ -63,7 +62,7 @@ fn booked_on_every_node(name: &str, gpus: u32) -> Value {
 
 #[test]
 fn a_relist_that_hid_a_deletion_puts_nothing_at_risk() {
-    let now = START - 600;
+    let now = EPOCH - 600;
     let mut planner = planner_with(&booked_on_every_node("gone", 4), now);
     planner.observe(Input::Reservation(applied(booked_on_every_node("next", 4))), now);
     planner.step(now, 0);
@@ -78,22 +77,22 @@ fn a_relist_that_hid_a_deletion_puts_nothing_at_risk() {
 
 #[test]
 fn what_a_faster_clock_finished_stays_finished() {
-    for (phase, first_seen) in [("Completed", START), ("Expired", START + 60)] {
+    for (phase, first_seen) in [("Completed", EPOCH), ("Expired", EPOCH + 60)] {
         let mut job = on_the_rack("job", 1, 1);
         let mut fast = planner_with(&job, first_seen);
         fast.run_to_completion(first_seen, |_| {});
-        fast.run_to_completion(START + 60, |_| {});
+        fast.run_to_completion(EPOCH + 60, |_| {});
         job["status"] = json!(fast.reservation_status("job"));
         assert_eq!(job["status"]["phase"], phase);
 
-        let writes = planner_with(&job, START + 55).step(START + 55, 10);
+        let writes = planner_with(&job, EPOCH + 55).step(EPOCH + 55, 10);
         assert!(writes.iter().all(|write| write.target.kind == Kind::Queue), "{writes:?}");
     }
 }
 
 #[test]
 fn a_request_is_answered_once_nodes_are_cleared_for_it() {
-    let (spread, now) = (booked_on_every_node("spread", 1), START - 600);
+    let (spread, now) = (booked_on_every_node("spread", 1), EPOCH - 600);
     let mut planner = planner_with(&spread, now);
     planner.run_to_completion(now, |_| {});
     planner.observe(Input::Reservation(applied(on_the_rack("whole", 1, 4))), now);

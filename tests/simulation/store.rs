@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use crate::{
     promises::{
         Checker, Time,
-        stored::{items, text, time},
+        stored::{is_deleting, items, text, time},
         timestamp,
     },
     rewrites::Rewrites,
@@ -165,7 +165,6 @@ impl Store {
         if new == **old {
             return old.clone();
         }
-        let is_deleting = |object: &Value| object["metadata"]["deletionTimestamp"].is_string();
         if (new["spec"] != old["spec"] || is_deleting(&new) != is_deleting(old))
             && let Some(generation) = old["metadata"]["generation"].as_u64()
         {

@@ -62,6 +62,13 @@ impl Story {
         key
     }
 
+    /// Sets its spec to the workload's, with `changes`.
+    pub fn edit_rack(&self, changes: Value) -> Key {
+        let mut rack = workload::rack();
+        json_patch::merge(&mut rack["spec"], &changes);
+        self.apply(rack)
+    }
+
     pub fn get(&self, key: &Key) -> Value {
         self.world().store.get(key).cloned().unwrap_or_default()
     }

@@ -1,5 +1,5 @@
 //! All that one run's tasks share. They take turns on one thread and a paused clock, and draw from
-//! one generator, so a seed fixes the run.
+//! generators that are made from the seed, so it fixes the run.
 
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 

@@ -95,7 +95,7 @@ fn a_pod_that_runs_on_into_a_wave_on_its_node_keeps_its_place_through_a_cordon()
     world.run_until(110);
     std::sync::Arc::make_mut(&mut world.root.nodes).remove("n0");
     world.run_until(111);
-    assert_eq!(world.usage.pods["train-0"].placed, [("n0".into(), gpus(8))].into());
+    assert_eq!(world.usage.pods["train-0"].placed, [("n0".into(), [(gpus(8), 1)].into())].into());
 }
 
 #[test]

@@ -219,7 +219,7 @@ fn a_booking_that_has_gone_back_to_its_pod_on_a_cordoned_node_stays_for_that_sec
     assert_eq!(places(&world, "job"), "n1*1");
 
     let uid = world.object("job")["metadata"]["uid"].as_str().unwrap().into();
-    let placed = [("n0".into(), [("gpu", 8)].into_iter().collect())].into();
+    let placed = [("n0".into(), [([("gpu", 8)].into_iter().collect(), 1)].into())].into();
     let pods = [(uid, BookingPods { placed, waiting: Vec::new() })].into();
     for usage in [Usage { pods, ..Usage::default() }, Usage::default()] {
         world.observe(Input::Usage(Box::new(usage)));
