@@ -10,7 +10,6 @@
 #[allow(dead_code)]
 #[path = "../tests/hadoop/parity/plans.rs"]
 mod plans;
-#[allow(dead_code, reason = "it has no parts to choose from")]
 mod report;
 
 use std::time::{Duration, Instant};
@@ -86,7 +85,7 @@ fn main() {
         ("16 gangs in waves", |rng| flexible_request(rng, 1, 16)),
         ("Three ordered stages", |rng| flexible_request(rng, 3, 1)),
     ];
-    report::header(&["Request", "Both", &format!("Of {MEASURED}"), "laycan", "Hadoop", "Ratio"]);
+    report::header(&["Request", "Answers", &format!("Of {MEASURED}"), "laycan", "Hadoop", "Ratio"]);
     for (kind, request) in kinds {
         let requests: Vec<_> = (0..WARM_UP + MEASURED).map(|_| request(rng)).collect();
         let theirs = measure(&requests, |(demand, window)| {
@@ -104,6 +103,14 @@ fn main() {
             laycan.release(&allocations);
             (took, !allocations.is_empty())
         });
+        for (verdict, ours_admits) in [("only laycan admits", true), ("only Hadoop admits", false)]
+        {
+            let differ = |(a, b): &(&(_, bool), &(_, bool))| a.1 == ours_admits && b.1 != a.1;
+            let count = ours.iter().zip(&theirs).filter(differ).count();
+            if count > 0 {
+                report::row(&[kind, verdict, &count.to_string(), "", "", ""]);
+            }
+        }
         for (verdict, wanted) in [("agree", None), ("admit", Some(true)), ("refuse", Some(false))] {
             let agreed = ours
                 .iter()

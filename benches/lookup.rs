@@ -7,6 +7,7 @@
 #[allow(dead_code, unused_imports)]
 #[path = "../tests/e2e/harness/mod.rs"]
 mod harness;
+mod report;
 #[allow(dead_code, unused_imports)]
 #[path = "../tests/hadoop/servers/mod.rs"]
 mod servers;
@@ -78,10 +79,7 @@ async fn latency(
     }
     let sent = upstream_requests(laycan).await - before;
     assert!(sent >= ROUNDS as f64, "some lookups were answered from memory");
-    let [direct, through] = samples.map(|mut samples| {
-        samples.sort();
-        samples[ROUNDS / 2].as_secs_f64() * 1000.0
-    });
+    let [direct, through] = samples.map(|samples| report::percentile_ms(samples, 50));
     let (added, ratio) = (through - direct, through / direct);
     println!(
         "median lookup: {direct:.2} ms direct, {through:.2} ms through laycan ({added:+.2} ms, {ratio:.2}x)"
@@ -104,9 +102,7 @@ async fn memory(http: &Client, laycan: &Laycan, id: &str) {
             bytes += chunk.len() as u64;
         }
         assert_eq!(bytes, mebibytes << 20);
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", laycan.operator.pid())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        println!("peak memory after a {mebibytes} MiB body: {}", peak.unwrap().trim());
+        let peak = report::peak_mebibytes(laycan.operator.pid());
+        println!("peak memory after a {mebibytes} MiB body: {peak:.0} MiB");
     }
 }

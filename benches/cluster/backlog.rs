@@ -14,7 +14,7 @@ use crate::{
     harness::{Cluster, OPERATOR_NAMESPACE, RESERVATION, name_of},
     kueue::Kueue,
     meters::{Admissions, Usage, api_writes, wait_for_workload_writes_to_end},
-    report::{median, row},
+    report::{median, percentile_ms, row},
     subject::{IN_FLIGHT, QUIET, Subject},
 };
 
@@ -138,7 +138,6 @@ impl Backlog {
         for index in 0..ONE_AT_A_TIME {
             times.push(seen.time_one(&cluster, &format!("single-{index}"), QUIET).await);
         }
-        times.sort();
         first_run.stop(&cluster).await;
         subject.flood(&cluster, size).await;
         wait_for_workload_writes_to_end(&cluster).await;
@@ -155,8 +154,8 @@ impl Backlog {
         let writes_before = api_writes(&self.cluster).await;
         let process = self.subject.start(&self.cluster).await;
         let figures = Figures {
-            median_ms: self.times[ONE_AT_A_TIME / 2].as_secs_f64() * 1e3,
-            p99_ms: self.times[ONE_AT_A_TIME * 99 / 100].as_secs_f64() * 1e3,
+            median_ms: percentile_ms(self.times.iter().copied(), 50),
+            p99_ms: percentile_ms(self.times.iter().copied(), 99),
             rate: self.rate().await,
             usage: process.pid().map(Usage::of),
             writes_each: (api_writes(&self.cluster).await - writes_before) / self.size as f64,

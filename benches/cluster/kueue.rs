@@ -64,8 +64,10 @@ pub async fn hold(cluster: &Cluster) {
 impl Kueue {
     pub async fn find(cluster: &Cluster) -> Option<Self> {
         if cluster.is_own() {
-            let named = env::var("KUEUE").ok().zip(env::var("KUEUE_CRDS").ok());
-            return Some(named.map_or(Self::Released, |(path, crds)| Self::Binary { path, crds }));
+            return Some(env::var("KUEUE").map_or(Self::Released, |path| Self::Binary {
+                path,
+                crds: env::var("KUEUE_CRDS").expect("KUEUE needs KUEUE_CRDS"),
+            }));
         }
         if cluster.client.list_api_group_resources(API).await.is_err() {
             eprintln!("Kueue is not measured: the cluster does not serve {API}");

@@ -20,10 +20,13 @@ mod meters;
 mod report;
 mod subject;
 
-use report::is_wanted;
+use report::{check_parts, is_wanted};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    let parts = ["2000", "20000", "jobs", "flood", "large", "costly"].map(String::from);
+    let single_inputs = (1..=costly::INPUTS.len()).map(|number| format!("costly-{number}"));
+    check_parts(&Vec::from_iter(parts.into_iter().chain(single_inputs)));
     report::header(&["What", "laycan", "Baseline", "Ratio"]);
     for (size, rounds) in [(2000, 11), (20_000, 1)] {
         if is_wanted(&size.to_string()) {

@@ -21,6 +21,7 @@ use tokio::{
 
 use crate::{
     harness::{Cluster, Kind, condition, eventually},
+    report::peak_mebibytes,
     subject::Subject,
 };
 
@@ -129,13 +130,18 @@ pub async fn api_writes(cluster: &Cluster) -> f64 {
 
 /// A Kueue on hold marks each Workload.
 pub async fn wait_for_workload_writes_to_end(cluster: &Cluster) {
-    let count = || api_writes_where(cluster, |series| series.contains("\"workloads\""));
-    eventually("the writes to Workloads to end", async || {
+    let is_of_workloads = |series: &str| series.contains("\"workloads\"");
+    writes_once_ended(async || api_writes_where(cluster, is_of_workloads).await).await;
+}
+
+/// What `count` gives once it has stood still for two seconds.
+pub async fn writes_once_ended(count: impl AsyncFn() -> f64) -> f64 {
+    eventually("the writes to end", async || {
         let before = count().await;
         sleep(Duration::from_secs(2)).await;
-        (count().await == before).then_some(()).ok_or("more of them".to_owned())
+        (count().await == before).then_some(before).ok_or("more of them".to_owned())
     })
-    .await;
+    .await
 }
 
 /// Of the series that `counts`.
@@ -161,13 +167,11 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(pid: u32) -> Self {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
         // User and system time, in hundredths of a second.
         let ticks = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
         Self {
-            peak_mebibytes: peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0,
+            peak_mebibytes: peak_mebibytes(pid),
             cpu_seconds: ticks.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0,
         }
     }

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::{
     costly::{Case, INPUTS, NODES_PER_RACK, Then, title},
-    driver::{Driver, T0, peak_mebibytes, timed},
-    report::{header, median, row},
+    driver::{Driver, T0, timed},
+    report::{header, median, peak_mebibytes, row},
 };
 
 /// Set for the process that runs one input at one size, so that its memory is its own.
@@ -97,17 +97,17 @@ pub fn run(case: Case, most_work: u64) -> Cost {
             Then::EditTheRoot(spec) => driver.queue("pool", spec),
             Then::NodesHave(fault, count) => {
                 (0..count).for_each(|index| driver.faulty_node(index, rack(index), fault));
-                // Then bookings begin to give way.
-                driver.pass(2 * MINUTE);
             }
         }
-        driver.pass(MINUTE);
+        // After two minutes of a shortage, bookings begin to give way.
+        driver.pass(3 * MINUTE);
     });
     let answers = driver.reasons().into_iter().map(|(reason, count)| format!("{count} {reason}"));
+    let answers = answers.chain(driver.is_cut_off().then(|| "cut off".into()));
     Cost {
         seconds: spent.as_secs_f64(),
         longest_ms: driver.longest.as_secs_f64() * 1e3,
-        mebibytes: peak_mebibytes(),
+        mebibytes: peak_mebibytes(std::process::id()),
         most_in_a_step: driver.most_in_a_step,
         answers: Vec::from_iter(answers).join(", "),
     }

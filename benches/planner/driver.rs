@@ -24,21 +24,6 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     started.elapsed()
 }
 
-/// Resident memory.
-pub fn mebibytes() -> f64 {
-    memory("VmRSS:")
-}
-
-pub fn peak_mebibytes() -> f64 {
-    memory("VmHWM:")
-}
-
-fn memory(key: &str) -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
-    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
-}
-
 pub fn request(queue: &str, start: Time, duration: Seconds, pods: u32, gpus: u32) -> Value {
     let resources = json!({"nvidia.com/gpu": gpus, "cpu": 8 * gpus});
     let request = json!({"name": "workers", "count": pods, "resources": resources, "duration": format!("{duration}s")});
@@ -112,7 +97,7 @@ impl Driver {
 
     pub fn labelled_node(&mut self, index: usize, usable: bool, labels: Labels) {
         let node = NodeInfo { is_ready: usable, usable, ..node(index, labels) };
-        self.planner.observe(Input::Node(WatchEvent::Applied(node)), self.now);
+        self.observe(Input::Node(WatchEvent::Applied(node)));
     }
 
     pub fn faulty_node(&mut self, index: usize, labels: Labels, fault: NodeFault) {
@@ -139,7 +124,7 @@ impl Driver {
         let version = self.version.to_string();
         let metadata = json!({"name": name, "uid": name, "resourceVersion": version, "generation": self.version});
         let queue = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
-        self.planner.observe(Input::Queue(WatchEvent::Applied(queue)), self.now);
+        self.observe(Input::Queue(WatchEvent::Applied(queue)));
     }
 
     /// Decoded, but not yet observed.
@@ -174,7 +159,7 @@ impl Driver {
     pub fn pass(&mut self, seconds: Seconds) {
         let end = self.now + seconds;
         while let Some(time) = self.planner.next_wakeup().filter(|time| *time <= end)
-            && self.work <= self.most_work
+            && !self.is_cut_off()
         {
             self.now = self.now.max(time);
             let mut writes = Vec::new();
@@ -188,6 +173,10 @@ impl Driver {
             }
         }
         self.now = end;
+    }
+
+    pub const fn is_cut_off(&self) -> bool {
+        self.work > self.most_work
     }
 
     pub fn count(&self, phase: Phase) -> usize {
@@ -204,7 +193,7 @@ impl Driver {
         reasons
     }
 
-    pub fn gpu_hours(&self) -> f64 {
+    pub fn gpu_hours_before(&self, end: Time) -> f64 {
         let bookings = (0..self.submitted)
             .filter_map(|index| self.planner.reservation_status(&uid(index))?.booking);
         let seconds = bookings.map(|booking| {
@@ -212,7 +201,7 @@ impl Driver {
             booking
                 .allocations
                 .iter()
-                .map(|wave| gpus * i64::from(wave.count) * (wave.end.0 - wave.start.0))
+                .map(|wave| gpus * i64::from(wave.count) * (wave.end.0.min(end) - wave.start.0))
                 .sum::<i64>()
         });
         seconds.sum::<i64>() as f64 / 3600.0

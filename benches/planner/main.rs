@@ -14,13 +14,13 @@ mod search;
 
 use std::{process::Command, time::Duration};
 
-use driver::{Driver, T0, mebibytes, request, timed};
+use driver::{Driver, T0, request, timed};
 use fastrand::Rng;
 use laycan::{
     api::Phase,
     engine::{DAY, HOUR, MINUTE},
 };
-use report::{is_wanted, row};
+use report::{check_parts, is_wanted, percentile_ms, resident_mebibytes, row};
 use serde_json::{Value, json};
 
 /// As in the operator.
@@ -48,6 +48,7 @@ fn main() {
         ("costly", bounds::measure),
         ("search", search::measure),
     ];
+    check_parts(&parts.map(|(name, _)| name.into()));
     parts.into_iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, run)| run());
 }
 
@@ -95,6 +96,7 @@ fn one_size((count, share): (usize, f64)) {
     for leaf in 0..10 {
         driver.queue(&format!("q{leaf}"), json!({"parentName": "pool", "bookUpTo": "Maximum"}));
     }
+    let mebibytes = || resident_mebibytes(std::process::id());
     let (before, mut spent) = (mebibytes(), Duration::ZERO);
     for _ in 0..count / 1000 {
         let batch: Vec<_> = (0..1000)
@@ -171,14 +173,14 @@ fn nodes() {
             times.push(timed(|| driver.decide(one)));
         }
     }
-    let mut last = times.split_off(times.len() - 10_000);
-    last.sort();
+    let last = times.split_off(times.len() - 10_000);
+    let [median, p99] = [50, 99].map(|percent| percentile_ms(last.iter().copied(), percent));
     row(&[
         &format!(
             "The last 10,000 decisions as 5,000 named nodes fill with 100,000 bookings, {} refused",
             driver.count(Phase::Waitlisted)
         ),
-        &format!("median {:.2?}, p99 {:.2?}", last[5000], last[9900]),
+        &format!("median {median:.2} ms, p99 {p99:.2} ms"),
     ]);
 }
 
@@ -193,7 +195,8 @@ fn packing() {
                 let one = vec![driver.reservation(mixed(&mut rng, "pool", 14))];
                 driver.decide(one);
             }
-            let share = 100.0 * driver.gpu_hours() / (gpus * 14.0 * 24.0);
+            let share =
+                100.0 * driver.gpu_hours_before(T0 + HOUR + 14 * DAY) / (gpus * 14.0 * 24.0);
             (share, driver.writes as f64 / driver.submitted() as f64)
         };
         let [(pool, _), (named, writes)] = ["Pool", "Nodes"].map(|placement| {

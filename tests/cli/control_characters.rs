@@ -15,12 +15,15 @@ fn sample(kind: &str) -> Value {
     let (start, end) = ("2027-01-05T00:00:00Z", "2027-01-06T00:00:00Z");
     match kind {
         "Queue" => json!({
-            "parentName": "pool", "capacity": {"cpu": "1"}, "maxCapacity": {"cpu": "1"},
+            "capacity": {"cpu": "1"}, "maxCapacity": {"cpu": "1"},
             "bookUpTo": "Maximum", "placement": "Pool", "state": "Open", "horizon": "9d",
             "nodeSelector": selector, "namespaceSelector": selector,
             "leadTime": "1m", "disruptionBudgets": "Respect",
             "sharing": {"window": "1d", "average": "50%", "peak": "50%"},
             "capacityWindows": [{"start": start, "end": end, "capacity": {"cpu": "1"}}],
+            "budget": {"period": "Day", "timeZone": "UTC", "hours": {"cpu": "1"}},
+            "devices": [{"resource": "a.io/gpu", "deviceClassName": "a", "driver": "a"}],
+            "maintenance": [{"name": "a", "start": start, "end": end, "nodeSelector": selector}],
         }),
         "Reservation" => json!({
             "queueName": "pool", "start": start, "earliestStart": start, "deadline": end,
@@ -30,7 +33,10 @@ fn sample(kind: &str) -> Value {
                 "schedule": "@daily", "timeZone": "UTC", "finishBy": "06:00", "until": end,
                 "onConflict": "Skip",
             },
-            "application": {"yarn": {"clusterName": "a", "id": "application_1_1"}, "spark": {"name": "a"}},
+            "application": {
+                "yarn": {"clusterName": "a", "id": "application_1_1"}, "spark": {"name": "a"},
+                "workload": {"apiVersion": "batch/v1", "kind": "Job", "name": "a"},
+            },
         }),
         _ => json!({}),
     }
@@ -70,11 +76,7 @@ fn dump() -> String {
     let mut objects = vec![object("Queue", "pool", json!({"capacity": {"cpu": 999}}))];
     for crd in laycan::api::crds() {
         let (kind, schema) = (&crd.spec.names.kind, json!(crd.spec.versions[0].schema));
-        for mut spec in spoiled(&schema["openAPIV3Schema"]["properties"]["spec"], &sample(kind)) {
-            // A pool with children could not be booked.
-            if spec["parentName"] == "pool" {
-                spec["parentName"] = Value::Null;
-            }
+        for spec in spoiled(&schema["openAPIV3Schema"]["properties"]["spec"], &sample(kind)) {
             objects.push(object(kind, &format!("o{}", objects.len()), spec));
         }
     }

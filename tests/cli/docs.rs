@@ -6,12 +6,22 @@ use regex::Regex;
 
 use crate::{blocks::blocks, support::repository};
 
+fn commands_in(script: &str) -> Vec<&str> {
+    // Where a command can begin, up to where it must end.
+    let laycan = r#"(?m)(?:^|[|(;&])\s*(?:kubectl )?(laycan (?:'[^']*'|"[^"]*"|[^|;&<>)#\n])*)"#;
+    let laycan = Regex::new(laycan).unwrap();
+    laycan.captures_iter(script).map(|found| found.get(1).unwrap().as_str()).collect()
+}
+
+fn why_refused(command: &str) -> Option<String> {
+    let words = shlex::split(command.trim_end_matches(" 2")).unwrap();
+    let error = laycan::cli::command().try_get_matches_from(words).err()?;
+    error.use_stderr().then(|| format!("{command}\n{error}"))
+}
+
 #[test]
 fn the_commands_in_the_docs_exist() {
     let pattern = |text| Regex::new(text).unwrap();
-    // Where a command can begin, up to where it must end.
-    let laycan =
-        pattern(r#"(?m)(?:^|[|(;&])\s*(?:kubectl )?(laycan (?:'[^']*'|"[^"]*"|[^|;&<>)#\n])*)"#);
     let make = pattern(r"(?m)^(?:\w+=\S+ )*make ([a-z][a-z0-9-]*)");
     let path = pattern(r"[\s=]((?:examples|deploy|crds|hack)/[\w./-]*)");
     let makefile = fs::read_to_string(repository("Makefile")).unwrap();
@@ -24,14 +34,9 @@ fn the_commands_in_the_docs_exist() {
             }
             continue;
         };
-        for found in laycan.captures_iter(&script) {
-            commands += 1;
-            let words = shlex::split(found[1].trim_end_matches(" 2")).unwrap();
-            match laycan::cli::command().try_get_matches_from(words) {
-                Err(error) if error.use_stderr() => fault(format!("{}\n{error}", &found[1])),
-                _ => {}
-            }
-        }
+        let found = commands_in(&script);
+        commands += found.len();
+        found.into_iter().filter_map(why_refused).for_each(&mut fault);
         for found in make.captures_iter(&script) {
             if !makefile.contains(&format!("\n{}:", &found[1])) {
                 fault(format!("there is no {}", &found[0]));
@@ -48,15 +53,11 @@ fn the_commands_in_the_docs_exist() {
 
 #[test]
 fn the_examples_in_the_help_are_accepted() {
-    let mut parser = laycan::cli::command();
-    for command in parser.clone().get_subcommands() {
+    for command in laycan::cli::command().get_subcommands() {
         let examples = command.get_after_help().map(ToString::to_string);
-        let examples = examples.expect("every command has an example").replace("\\\n", " ");
-        for line in examples.lines().filter(|line| line.starts_with("  laycan ")) {
-            let words = shlex::split(line.split(['|', '>']).next().unwrap()).unwrap();
-            if let Err(error) = parser.try_get_matches_from_mut(words) {
-                panic!("{line}\n{error}");
-            }
-        }
+        let examples = examples.unwrap_or_default().replace("\\\n", " ");
+        let examples = commands_in(&examples);
+        assert!(!examples.is_empty(), "{} has no example", command.get_name());
+        assert_eq!(examples.into_iter().find_map(why_refused), None);
     }
 }

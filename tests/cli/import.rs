@@ -344,10 +344,7 @@ fn latin_1_is_refused_with_the_name_of_its_file() {
     let latin1 = write("teams.xml", b"<configuration><!-- Jos\xe9 --></configuration>");
     write("middle.xml", including("teams.xml").as_bytes());
     for file in [latin1, write("main.xml", including("middle.xml").as_bytes())] {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_laycan"));
-        let output = command.args(["import", &file]).args(POOL).output().unwrap();
-        let error = String::from_utf8(output.stderr).unwrap();
-        assert!(!output.status.success());
+        let error = run(&["import", &file, POOL[0], POOL[1]], b"").unwrap_err();
         assert!(error.contains("teams.xml: it is not UTF-8 text"), "{error}");
     }
 }

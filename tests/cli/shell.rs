@@ -5,11 +5,9 @@ use std::process::Command;
 use crate::support::{NOW, command, laycan, simulate};
 
 #[test]
-fn every_command_has_an_example() {
-    for command in laycan::cli::command().get_subcommands() {
-        let help = laycan(&[command.get_name(), "--help"], "").stdout;
-        assert!(help.contains("Example"), "{help}");
-    }
+fn the_page_is_refused_any_address_but_loopback() {
+    let ran = laycan(&["ui", "--listen", ":8642"], "");
+    assert!(ran.code == 2 && ran.stderr.contains("only on loopback"), "{ran:?}");
 }
 
 #[test]

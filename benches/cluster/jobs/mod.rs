@@ -12,7 +12,12 @@ use std::{
 use pool::Pool;
 use stream::{Handover, Stream};
 
-use crate::{harness::tool, kueue::Kueue, report::row, subject::Subject};
+use crate::{
+    harness::tool,
+    kueue::Kueue,
+    report::{percentile_ms, row},
+    subject::Subject,
+};
 
 fn count(variable: &str, default: usize) -> usize {
     let Ok(text) = env::var(variable) else { return default };
@@ -32,11 +37,8 @@ fn beside(what: &str, ours: f64, theirs: f64, digits: usize) {
     row(&[what, &format!("{ours:.digits$}"), &format!("Kueue {theirs:.digits$}"), &ratio]);
 }
 
-/// By nearest rank, in milliseconds.
 fn percentile(handovers: &[Handover], span: fn(&Handover) -> Duration, percent: usize) -> f64 {
-    let mut spans: Vec<_> = handovers.iter().map(span).collect();
-    spans.sort();
-    spans[(spans.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3
+    percentile_ms(handovers.iter().map(span), percent)
 }
 
 /// The two take turns at each handover, so that they meet the same machine and never compete for it.

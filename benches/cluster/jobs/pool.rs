@@ -1,23 +1,18 @@
 //! A control plane with one pool, the subject that queues Jobs for it, and a count of its writes.
 
-use std::{
-    ops::Range,
-    time::{Duration, Instant},
-};
+use std::{ops::Range, time::Instant};
 
 use futures::{StreamExt, stream};
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
-use tokio::time::sleep;
 
 use crate::{
-    harness::{Cluster, GPU, Kind, OPERATOR_NAMESPACE, RESERVATION, eventually},
+    harness::{Cluster, GPU, JOB, Kind, OPERATOR_NAMESPACE, RESERVATION},
     kueue,
-    meters::Milestones,
+    meters::{Milestones, writes_once_ended},
     subject::{BUSY, IN_FLIGHT, Process, Subject},
 };
 
-pub const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
 /// And so the pods of each Job, which take a node each.
 pub const NODES: usize = 2;
 const GPUS_OF_A_NODE: u32 = 8;
@@ -104,12 +99,7 @@ impl Pool {
 
     /// All that the subject has written, once it has stopped. Its Lease is left out.
     pub async fn settled_writes(&self) -> f64 {
-        eventually("the writes to end", async || {
-            let before = self.writes().await;
-            sleep(Duration::from_secs(2)).await;
-            (self.writes().await == before).then_some(before).ok_or("more of them".to_owned())
-        })
-        .await
+        writes_once_ended(async || self.writes().await).await
     }
 
     async fn writes(&self) -> f64 {

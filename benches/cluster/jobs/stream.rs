@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tokio::time::sleep_until;
 
-use super::pool::{JOB, NODES, Pool};
+use super::pool::{NODES, Pool};
 use crate::{
-    harness::{POD, condition, eventually},
+    harness::{JOB, POD, condition, eventually},
     meters::Milestones,
     subject::Subject,
 };

@@ -121,10 +121,14 @@ fn requests_are_placed_once_and_daily() {
         }
     }
     let decided = simulate(objects);
+    for (_, load) in decided.iter().filter(|(name, _)| name.contains("-load")) {
+        assert_eq!(verdict(load), "yes", "{load}");
+    }
     for (case, places) in expected {
         let [once, daily] = ["new", "daily-new"].map(|name| &decided[&format!("{case}-{name}")]);
         assert_eq!(waves(once), places, "{once}");
-        assert_eq!(verdict(daily) == "yes", !places.is_empty(), "{daily}");
+        assert_eq!(verdict(once) == "yes", !places.is_empty(), "{once}");
+        assert_eq!(verdict(daily), verdict(once), "{daily}");
     }
 }
 

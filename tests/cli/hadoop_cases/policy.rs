@@ -132,9 +132,8 @@ fn an_update_is_judged_without_its_old_version() {
         let edited = edit(simulate(objects), "plan-edited", spec(new));
         assert_eq!(verdict(&edited), expected, "{edited}");
         let kept = spec(if expected == "yes" { new } else { old });
-        assert_eq!(
-            edited["status"]["booking"]["spec"]["requests"][0]["duration"],
-            kept["requests"][0]["duration"]
-        );
+        let cores =
+            |spec: &Value| spec["requests"][0]["resources"][CORES].to_string().replace('"', "");
+        assert_eq!(cores(&edited["status"]["booking"]["spec"]), cores(&kept));
     }
 }

@@ -102,6 +102,9 @@ async fn nodes_not_yet_listed_after_a_restart_are_not_taken_for_none() {
     tokio::join!(cluster.restart_operator(), create);
 
     cluster.wait_for_phase("newcomer", "Admitted").await;
-    assert!(history.phases("newcomer").iter().all(|(phase, _)| phase == "Admitted"));
+    let phases = eventually("its history", async || {
+        Some(history.phases("newcomer")).filter(|phases| !phases.is_empty()).ok_or("none".into())
+    });
+    assert_eq!(phases.await[0].0, "Admitted");
     assert_eq!(cluster.get(RESERVATION, "held").await, held);
 }

@@ -91,10 +91,9 @@ async fn a_researcher_books_extends_releases_and_cancels() {
 #[tokio::test]
 async fn neither_another_site_nor_another_local_user_can_act_through_it() {
     let cluster = Cluster::local().await;
-    cluster.admin().run("ui --listen :8642").await.expect(2, &["only on loopback"]);
     let (page, link) = ui(&cluster.admin()).await;
     let secret = format!("Bearer {}", link.split_once("secret=").unwrap().1);
-    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let http = http_client();
     let url = |route: &str| format!("http://127.0.0.1:{}/api/{route}", page.port);
     for (name, value, status) in [
         ("host", "localhost:9000", 200),

@@ -69,7 +69,7 @@ impl Chromium {
         driver.arg("--port=0").env("TMPDIR", files.path()).env("TZ", "Europe/Berlin");
         let driver = Server::start(driver, r"successfully on port (\d+)").await;
         let mut browser = Self {
-            http: reqwest::Client::builder().no_proxy().build().unwrap(),
+            http: crate::harness::http_client(),
             session: format!("http://127.0.0.1:{}/session", driver.port),
             _driver: driver,
             _files: files,

@@ -114,7 +114,7 @@ async fn a_viewer_acts_as_themselves_and_sees_no_other_namespace() {
     let (page, address) =
         (start_page(&cluster, &operator).await, format!("127.0.0.1:{}", free_port()));
     let _proxy = start_proxy(&cluster, &provider, &page, &address);
-    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let http = http_client();
     eventually("the proxy", async || {
         http.get(format!("http://{address}/ping")).send().await.map_err(|it| it.to_string())
     })
@@ -160,8 +160,6 @@ async fn a_viewer_acts_as_themselves_and_sees_no_other_namespace() {
         let said = direct().bearer_auth(token).send().await.unwrap().text().await.unwrap();
         assert_eq!(said.contains("secret"), may_read, "{said}");
     }
-    let account = "--as=system:serviceaccount:laycan-system:laycan-ui";
-    assert!(
-        cluster.try_kubectl(&["auth", "can-i", "list", "reservations", account], "").await.is_err()
-    );
+    let account = "system:serviceaccount:laycan-system:laycan-ui";
+    assert!(!cluster.may(account, "list reservations").await);
 }

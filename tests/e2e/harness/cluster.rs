@@ -43,7 +43,8 @@ static SHARED_CLUSTER: Mutex<Weak<Cluster>> = Mutex::const_new(Weak::new());
 pub struct Cluster {
     /// A cluster admin, whose default namespace is [`Self::namespace`].
     pub client: Client,
-    /// Where objects that name no namespace go: `default`, or `laycan-e2e` on a named cluster.
+    /// Where `api` and `create` put objects: at first `default`, or `laycan-e2e` on a named cluster.
+    /// A change of it does not reach kubectl.
     pub namespace: String,
     /// The admin's kubeconfig.
     pub kubeconfig: PathBuf,
@@ -250,6 +251,20 @@ impl Cluster {
             let pods = ["-n", OPERATOR_NAMESPACE, "pods", "-l", "app.kubernetes.io/name=laycan"];
             self.kubectl(&[&["delete", "--now"], &pods[..]].concat()).await;
             self.wait_for_rollout().await;
+        }
+    }
+
+    /// `request` is "VERB RESOURCE [FLAG...]".
+    pub async fn may(&self, user: &str, request: &str) -> bool {
+        let mut args = vec!["auth", "can-i", "--as", user];
+        args.extend(request.split(' '));
+        match self.try_kubectl(&args, "").await {
+            Ok(_) => true,
+            Err(complaint) => {
+                // A mistyped resource is also a no, but not a silent one.
+                assert!(complaint.is_empty(), "{request}: {complaint}");
+                false
+            }
         }
     }
 

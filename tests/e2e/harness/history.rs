@@ -11,7 +11,7 @@ use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::{Cluster, Kind, name_of};
+use super::{Cluster, Kind, PATIENCE, name_of};
 
 pub struct History {
     /// Each with the time at which it was seen.
@@ -23,7 +23,9 @@ impl History {
     /// Records what is written from now on.
     pub async fn of(cluster: &Cluster, kind: Kind) -> Self {
         let mut events = watcher(cluster.api(kind), Default::default()).default_backoff().boxed();
-        while !matches!(events.next().await, Some(Ok(watcher::Event::InitDone))) {}
+        let listed =
+            async { while !matches!(events.next().await, Some(Ok(watcher::Event::InitDone))) {} };
+        tokio::time::timeout(PATIENCE, listed).await.expect("the first list");
         let revisions = Arc::<Mutex<Vec<_>>>::default();
         let record = revisions.clone();
         let recorder = tokio::spawn(events.applied_objects().for_each(move |object| {

@@ -31,7 +31,7 @@ pub use pods::*;
 pub use projects::*;
 pub use shell::Shell;
 pub use user::User;
-pub use wait::eventually;
+pub use wait::{PATIENCE, eventually};
 
 /// The binary under test.
 pub const LAYCAN: &str = env!("CARGO_BIN_EXE_laycan");
@@ -52,6 +52,11 @@ pub fn tool(program: &str) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(program);
     command.env("PATH", path_with(&[program])).current_dir(repo(""));
     command
+}
+
+/// It goes straight to loopback, whatever proxy the environment names.
+pub fn http_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
 }
 
 /// What a program printed: its standard output, or its standard error if it failed.

@@ -21,6 +21,7 @@ pub const QUEUE: Kind = Kind::cluster(LAYCAN_API, "queues");
 pub const RESERVATION: Kind = Kind::namespaced(LAYCAN_API, "reservations");
 pub const NODE: Kind = Kind::cluster("v1", "nodes");
 pub const POD: Kind = Kind::namespaced("v1", "pods");
+pub const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
 pub const EVENT: Kind = Kind::namespaced("events.k8s.io/v1", "events");
 pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "leases");
 

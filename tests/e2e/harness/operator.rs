@@ -58,7 +58,7 @@ impl Operator {
     }
 
     async fn try_get(&self, path: &str) -> Result<(u16, String), String> {
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let client = super::http_client();
         let exchange = async {
             let response = client.get(format!("http://{}{path}", self.address)).send().await?;
             Ok((response.status().as_u16(), response.text().await?))

@@ -15,9 +15,7 @@ async fn the_chart_installs_upgrades_and_leaves_the_bookings_when_uninstalled() 
     let cluster = Cluster::bare().await;
     let helm = async |args: &[&str]| helm(&cluster, args).await;
     helm(&["install", "any-name", "deploy/chart", "--create-namespace"]).await;
-    cluster
-        .kubectl(&["wait", "--for=condition=Established", "crds", "--all", "--timeout=2m"])
-        .await;
+    cluster.wait_for_crds().await;
 
     // The rights are those of the namespace that it was installed in.
     let _operator = Operator::spawn(&cluster.kubeconfig_for("calendar", "laycan").await, &[]).await;

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
 /// Any node can be given this, so the pool is full with one pod whatever the machine.
 const DEVICE: &str = "e2e.laycan.dev/device";
 
@@ -42,10 +41,10 @@ async fn a_job_starts_in_its_booking_where_a_borrower_ran() {
     cluster.create(QUEUE, queue("pool", json!({"nodeSelector": selector, "leadTime": "6s"}))).await;
 
     let idler = ["run", "--hold", "--calendar-only"];
-    let mut lodger = job("borrower", ("queue", "pool"), image, &idler);
+    let mut borrowing_job = job("borrower", ("queue", "pool"), image, &idler);
     // It exits with 0 on SIGTERM, which the Job may count as a completion rather than replace.
-    lodger["spec"]["completions"] = json!(100);
-    cluster.create(JOB, lodger).await;
+    borrowing_job["spec"]["completions"] = json!(100);
+    cluster.create(JOB, borrowing_job).await;
     let borrower =
         pod_of(&cluster, "borrower", "running", |pod| pod["status"]["phase"] == "Running").await;
 

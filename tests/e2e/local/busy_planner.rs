@@ -29,10 +29,10 @@ fn time(value: &Value) -> i64 {
 async fn the_lease_is_kept_and_booked_pods_start_while_the_planner_is_stuck() {
     let cluster = Cluster::local().await;
     cluster.kubectl(&["create", "serviceaccount", "default"]).await;
-    let brake = Arc::new(RwLock::new(()));
-    let braked = brake.clone();
+    let pause = Arc::new(RwLock::new(()));
+    let its_pause = pause.clone();
     let clock = Clock::new(move || {
-        let _waited = (thread::current().name() == Some("admissions")).then(|| braked.read());
+        let _waited = (thread::current().name() == Some("admissions")).then(|| its_pause.read());
         Timestamp::now()
     });
     let kubeconfig = Kubeconfig::read_from(&cluster.kubeconfig).unwrap();
@@ -60,7 +60,7 @@ async fn the_lease_is_kept_and_booked_pods_start_while_the_planner_is_stuck() {
     cluster.wait_for(POD, "first", "released", |pod| !is_gated(pod)).await;
     let before = cluster.get(LEASE, "laycan").await;
 
-    let stuck = brake.write().unwrap();
+    let stuck = pause.write().unwrap();
     let until = Timestamp::now().as_second() + 2 * LEASE_SECONDS;
     cluster.create(RESERVATION, gpu_reservation("next", "pool", 8, tomorrow(), "1h")).await;
     let is_late = |lease: &Value| time(&lease["spec"]["renewTime"]) > until;

@@ -115,7 +115,7 @@ async fn a_tenant_gets_the_same_answers_and_no_names() {
     alone.run("extend mine 3h").await.expect(3, &["cannot say how far"]);
 
     let token = cluster.kubectl(&["create", "token", "tenant", "-n", "ml"]).await;
-    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let http = http_client();
     let spec = r#"{"queueName":"research","requests":[]}"#;
     for (path, token, status) in [
         ("/v1/queues/research/load", token.trim(), 200),

@@ -48,7 +48,7 @@ async fn a_tenant_looks_after_bookings_with_no_yaml() {
     user.run("release train").await.expect(0, &["Released: ml/train"]);
     user.run("release train").await.expect(1, &["over already"]);
     user.run("book again --gpus 8 --until +2h --no-waitlist").await.expect(0, &["Active"]);
-    assert!(!user.run("list").await.text.contains("train"));
+    assert!(!user.run("list").await.expect(0, &[]).text.contains("train"));
     user.run("list --all").await.expect(0, &["train", "Completed"]);
     user.run("cancel late --on tomorrow").await.expect(1, &["not a series"]);
     user.run("cancel late").await.expect(0, &["Cancelled"]);
@@ -68,7 +68,7 @@ async fn a_tenant_looks_after_bookings_with_no_yaml() {
     user.run("book --gpus 1 --for 1h --no-waitlist --timeout 1s")
         .await
         .expect(1, &["is withdrawn"]);
-    assert!(!user.run("list").await.text.contains("Undecided"));
+    assert!(!user.run("list").await.expect(0, &[]).text.contains("Undecided"));
 
     cluster.create(QUEUE, queue("closed", json!({"capacity": {GPU: 8}, "state": "Closed"}))).await;
     user.run("book --gpus 1 --for 1h --dry-run").await.expect(0, &["queueName: pool"]);
@@ -82,7 +82,9 @@ async fn a_tenant_looks_after_bookings_with_no_yaml() {
 async fn a_series_is_booked_skipped_and_exported() {
     let (cluster, _operator) = with_one_queue().await;
     let admin = cluster.admin();
-    let day = |days: i64| in_seconds(days * 86_400).strftime("%F").to_string();
+    let now = in_seconds(0);
+    let day =
+        |days: i64| (now + jiff::SignedDuration::from_hours(days * 24)).strftime("%F").to_string();
     let words = format!(
         "book daily --gpus 8 --for 2:00:00 --every @daily --after {} --until {} --remind 1h --stop-at-end",
         day(2),

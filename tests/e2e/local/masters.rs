@@ -16,7 +16,7 @@ fn yarn_cluster(name: &str, spec: Value) -> Value {
 }
 
 async fn ask(operator: &Operator, path: &str, token: Option<&str>) -> (u16, Value) {
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = http_client();
     let mut request = client.get(format!("http://{}{path}", operator.address));
     if let Some(token) = token {
         request = request.bearer_auth(token);
@@ -215,10 +215,7 @@ async fn a_native_spark_driver_is_found_and_its_end_frees_the_booking() {
     for name in ["etl", "etl-driver", "spark-etl-id"] {
         assert_eq!(find(name).await, expected);
     }
-    let mut command = Command::new(LAYCAN);
-    command.args(["am", "spark/etl", "-o", "json", "--kubeconfig"]);
-    let printed = command.arg(&cluster.kubeconfig).output().unwrap().stdout;
-    assert_eq!(serde_json::from_slice::<Value>(&printed).unwrap(), expected);
+    assert_eq!(cluster.admin().run("am spark/etl -o json").await.expect(0, &[]).json(), expected);
 
     cluster.create(QUEUE, gpu_queue("pool", 1)).await;
     let mut booking = gpu_reservation("etl", "pool", 1, in_seconds(0), "1h");
@@ -245,7 +242,7 @@ async fn the_spark_operator_decides_whether_a_failed_driver_is_the_end() {
             "versions": [{"name": "v1beta2", "served": true, "storage": true,
                 "schema": {"openAPIV3Schema": schema}}]}});
     cluster.apply(definition).await;
-    cluster.kubectl(&["wait", "--for=condition=Established", "crd", crd]).await;
+    cluster.wait_for_crds().await;
     submit(&cluster, "pi", json!({"sparkoperator.k8s.io/app-name": "pi"})).await;
     let application = json!({"apiVersion": SPARK_APPLICATION.api_version, "kind": "SparkApplication",
         "metadata": {"name": "pi"}, "spec": {"sparkVersion": "3.5.1"},

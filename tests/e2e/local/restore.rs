@@ -41,6 +41,10 @@ async fn bookings_survive_a_move_to_a_new_cluster() {
     new.try_kubectl(&apply, &backup.to_string()).await.unwrap();
     let unrestored = new.list(RESERVATION).await;
     assert!(unrestored.iter().all(is_unjudged), "{unrestored:?}");
+    assert_eq!(
+        new.kubectl(&["get", "usagerecords/past", "-o=jsonpath={.spec.end}"]).await,
+        minute["end"]
+    );
     backup["items"].as_array_mut().unwrap().retain(|object| object["kind"] != "UsageRecord");
     new.try_kubectl(&[&apply[..], &["--subresource=status"]].concat(), &backup.to_string())
         .await

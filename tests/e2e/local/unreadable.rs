@@ -31,14 +31,14 @@ async fn an_unreadable_object_keeps_its_booking_and_stops_nothing_else() {
     drop_schema(&cluster, "reservations").await;
     drop_schema(&cluster, "queues").await;
     store(&cluster, reservation("garbled", json!({"queueName": "pool", "requests": "many"}))).await;
-    store(&cluster, reservation("stillborn", json!(["not", "a", "spec"]))).await;
+    store(&cluster, reservation("never-valid", json!(["not", "a", "spec"]))).await;
     store(&cluster, queue("nonsense", json!({"capacity": 7}))).await;
 
     let garbled = cluster.wait_for_condition(RESERVATION, "garbled", "Ready", "False").await;
     let ready = condition(&garbled, "Ready");
     assert_eq!(ready["reason"], "InvalidSpec");
     assert!(ready["message"].to_string().contains("requests"), "{ready}");
-    cluster.wait_for_phase("stillborn", "Rejected").await;
+    cluster.wait_for_phase("never-valid", "Rejected").await;
     cluster.wait_for_condition(QUEUE, "nonsense", "Ready", "False").await;
 
     // Now they come in a list, where before they came in a watch.

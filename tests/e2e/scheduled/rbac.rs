@@ -3,23 +3,9 @@
 
 use crate::harness::*;
 
-/// `request` is "VERB RESOURCE [FLAG...]".
-async fn may(cluster: &Cluster, user: &str, request: &str) -> bool {
-    let mut args = vec!["auth", "can-i", "--as", user];
-    args.extend(request.split(' '));
-    match cluster.try_kubectl(&args, "").await {
-        Ok(_) => true,
-        Err(complaint) => {
-            // A mistyped resource is also a no, but not a silent one.
-            assert!(complaint.is_empty(), "{request}: {complaint}");
-            false
-        }
-    }
-}
-
 async fn assert_rights(cluster: &Cluster, user: &str, rights: &[(&str, bool)]) {
     for (request, allowed) in rights {
-        assert_eq!(may(cluster, user, request).await, *allowed, "{user}: {request}");
+        assert_eq!(cluster.may(user, request).await, *allowed, "{user}: {request}");
     }
 }
 
@@ -67,7 +53,7 @@ async fn the_usual_roles_reach_reservations_but_never_their_status() {
             .kubectl(&["create", "rolebinding", role, "--clusterrole", role, "--user", role])
             .await;
         eventually("the roles to be aggregated", async || {
-            may(&cluster, role, proof).await.then_some(()).ok_or(format!("{role} may not {proof}"))
+            cluster.may(role, proof).await.then_some(()).ok_or(format!("{role} may not {proof}"))
         })
         .await;
         let rights = [

@@ -111,7 +111,8 @@ async fn assert_same_capacities(file: &str, queues: usize) {
     std::fs::write(&path, file).unwrap();
     let capacity = format!("--capacity=cpu={CORES},memory={GIBIBYTES}Gi");
     let import = std::process::Command::new(LAYCAN).args(["import", &path, &capacity]).output();
-    let cluster = Cluster::any().await;
+    let cluster = Cluster::local().await;
+    let _operator = cluster.start_operator(&[]).await;
     cluster.apply(printed(import).unwrap()).await;
     let imported = cluster.list(QUEUE).await;
 

@@ -45,7 +45,7 @@ impl Audit {
         let findings = Arc::new(Mutex::new(findings));
         let shared = findings.clone();
         let follower = tokio::spawn(async move {
-            let client = reqwest::Client::builder().no_proxy().build().unwrap();
+            let client = crate::harness::http_client();
             loop {
                 let _ = follow(&client, port, &shared).await;
                 tokio::time::sleep(Duration::from_millis(200)).await;

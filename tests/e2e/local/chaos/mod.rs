@@ -29,6 +29,7 @@ use crate::{
 const LEASE_DURATION: Duration = Duration::from_secs(3);
 /// Between one user's request and the next.
 const PACE: Duration = Duration::from_millis(200);
+const WITH_A_HELD_WRITE: &str = "faults with a write held";
 
 fn now() -> i64 {
     jiff::Timestamp::now().as_second()
@@ -80,23 +81,23 @@ enum Fault {
 }
 
 impl Fault {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 5] = [
         Self::Kill,
         Self::Stop,
         Self::Restart("kube-apiserver"),
         Self::DeleteLease,
         Self::Restart("etcd"),
-        Self::Stop,
-        Self::Kill,
     ];
 
-    async fn strike(self, cluster: &Cluster, replicas: &mut [Replica], tally: &Tally) {
-        // The leader is struck with a booking on its way, which arrives after any takeover.
+    async fn inflict(self, cluster: &Cluster, replicas: &mut [Replica], tally: &Tally) {
+        // If the leader sends a booking in time, that is held until after any takeover.
         let leader = leader(replicas).await;
         let link = leader.proxy.link.clone();
         let (mut held, before) = (link.held.subscribe(), *link.held.borrow());
-        link.dam.send_replace(Some(r#""booking""#));
-        let _ = timeout(LEASE_DURATION / 2, held.wait_for(|held| *held > before)).await.map(drop);
+        link.hold_matching.send_replace(Some(r#""booking""#));
+        if timeout(LEASE_DURATION / 2, held.wait_for(|held| *held > before)).await.is_ok() {
+            tally.count(WITH_A_HELD_WRITE);
+        }
         let takeover = LEASE_DURATION + Duration::from_millis(fastrand::u64(500..2500));
         match self {
             Self::Kill => {
@@ -128,7 +129,7 @@ impl Fault {
                 cluster.revive(program).await;
             }
         }
-        link.dam.send_replace(None);
+        link.hold_matching.send_replace(None);
     }
 }
 
@@ -157,7 +158,7 @@ async fn perform(cluster: &Cluster, action: &Action) -> kube::Result<()> {
 }
 
 /// Gives the queues, and the audit of all that is stored.
-async fn furnish(cluster: &Cluster) -> (Vec<Value>, Audit) {
+async fn set_up(cluster: &Cluster) -> (Vec<Value>, Audit) {
     let (nodes, queues) = (NODES.map(|name| workload::node(name, true)), workload::queues(now()));
     for namespace in NAMESPACES {
         cluster.kubectl(&["create", "namespace", namespace]).await;
@@ -178,7 +179,7 @@ async fn settle(cluster: &Cluster, audit: &Audit) {
     let request = json!({"name": "none", "resources": {"cpu": 1}, "duration": "1s"});
     let marker =
         workload::reservation("red", &name, json!({"queueName": "nowhere", "requests": [request]}));
-    insist(cluster, &Action::Apply(marker)).await;
+    retry(cluster, &Action::Apply(marker)).await;
     eventually("everything to be decided", async || {
         assert_eq!(audit.violation(), None);
         let checker = &audit.findings.lock().unwrap().checker;
@@ -188,19 +189,21 @@ async fn settle(cluster: &Cluster, audit: &Audit) {
     .await;
 }
 
-async fn insist(cluster: &Cluster, action: &Action) {
+async fn retry(cluster: &Cluster, action: &Action) {
     eventually("a request to succeed", async || {
         perform(cluster, action).await.map_err(|error| error.to_string())
     })
     .await;
 }
 
-/// Every kind of fault once, or again and again for `CHAOS_MINUTES`.
+/// Every kind of fault once, or again and again for `CHAOS_MINUTES`. `SEED` gives other requests.
 #[tokio::test]
 async fn no_fault_breaks_a_promise() {
     let minutes = std::env::var("CHAOS_MINUTES").map_or(0, |minutes| minutes.parse().unwrap());
+    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
+    fastrand::seed(seed);
     let (cluster, tally) = (Cluster::local().await, Tally::default());
-    let (queues, audit) = furnish(&cluster).await;
+    let (queues, audit) = set_up(&cluster).await;
     let mut replicas = Vec::new();
     for _ in 0..3 {
         replicas.push(Replica::start(&cluster, &tally, None).await);
@@ -212,7 +215,7 @@ async fn no_fault_breaks_a_promise() {
     };
 
     let users = async {
-        let mut workload = Workload::new(fastrand::u64(..), 40);
+        let mut workload = Workload::new(seed, 40);
         loop {
             match timeout(Duration::from_secs(5), perform(&cluster, &workload.next(now()))).await {
                 Ok(Ok(())) => tally.count("requests"),
@@ -226,17 +229,18 @@ async fn no_fault_breaks_a_promise() {
     let started = Instant::now();
     let faults = async {
         set_flaky(&replicas, true);
-        for fault in &Fault::ALL[..5] {
-            fault.strike(&cluster, &mut replicas, &tally).await;
+        for fault in Fault::ALL {
+            fault.inflict(&cluster, &mut replicas, &tally).await;
         }
         while started.elapsed() < Duration::from_mins(minutes) {
             sleep(Duration::from_millis(fastrand::u64(2000..12_000))).await;
             // Restarts are slow, and little is written meanwhile.
             let faults = Fault::ALL
                 .into_iter()
+                .chain([Fault::Stop, Fault::Kill])
                 .filter(|fault| !matches!(fault, Fault::Restart(_)) || fastrand::bool());
             let fault = fastrand::choice(faults.collect::<Vec<_>>()).unwrap();
-            fault.strike(&cluster, &mut replicas, &tally).await;
+            fault.inflict(&cluster, &mut replicas, &tally).await;
         }
     };
     tokio::select! {
@@ -245,17 +249,17 @@ async fn no_fault_breaks_a_promise() {
     }
 
     set_flaky(&replicas, false);
-    let (stormy, calm) = (started.elapsed(), Instant::now());
+    let (faulty_for, faults_ended) = (started.elapsed(), Instant::now());
     settle(&cluster, &audit).await;
-    let recovery = calm.elapsed();
+    let recovery = faults_ended.elapsed();
     let stored: Vec<_> = audit.findings.lock().unwrap().checker.reservations().cloned().collect();
     for object in stored {
         for action in workload::withdraw(&object) {
-            insist(&cluster, &action).await;
+            retry(&cluster, &action).await;
         }
     }
     for object in workload::everything(now(), &queues[0]) {
-        insist(&cluster, &Action::Apply(object.clone())).await;
+        retry(&cluster, &Action::Apply(object.clone())).await;
         eventually("the whole of a pool to be free", async || {
             let stored = json!(home(&cluster, &object).get(name_of(&object)).await.unwrap());
             stored["status"].get("booking").map(drop).ok_or(stored.to_string())
@@ -266,9 +270,10 @@ async fn no_fault_breaks_a_promise() {
 
     let seen = audit.findings.lock().unwrap().checker.seen.clone();
     println!(
-        "{stormy:.0?} of faults: {:#?}\nstored: {seen:#?}\nall decided {recovery:.1?} later",
+        "{faulty_for:.0?} of faults: {:#?}\nstored: {seen:#?}\nall decided {recovery:.1?} later",
         tally.counts()
     );
     assert!(seen["admissions"] > 4 && seen["voided writes"] > 0, "too little happened");
+    assert!(tally.counts().contains_key(WITH_A_HELD_WRITE), "no fault met a held write");
     assert!(replicas.iter_mut().all(|replica| replica.process.is_running()));
 }

@@ -52,7 +52,7 @@ pub struct Link {
     /// Whether writes meet with faults at random.
     pub flaky: AtomicBool,
     /// Writes of a Reservation's status wait for as long as they contain this.
-    pub dam: watch::Sender<Option<&'static str>>,
+    pub hold_matching: watch::Sender<Option<&'static str>>,
     /// How many writes are waiting, there or at random.
     pub held: watch::Sender<usize>,
 }
@@ -71,7 +71,7 @@ impl Proxy {
             tally: tally.clone(),
             sabotage,
             flaky: false.into(),
-            dam: watch::Sender::new(None),
+            hold_matching: watch::Sender::new(None),
             held: watch::Sender::new(0),
         });
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -113,13 +113,16 @@ async fn relay(State(link): State<Arc<Link>>, request: Request) -> Response {
     };
     head.headers.remove(http::header::HOST);
     let is_status = head.uri.path().contains("/reservations/");
-    let is_dammed = is_status
-        && link.dam.borrow().is_some_and(|text| String::from_utf8_lossy(&body).contains(text));
+    let is_held = is_status
+        && link
+            .hold_matching
+            .borrow()
+            .is_some_and(|text| String::from_utf8_lossy(&body).contains(text));
     if is_status && head.method == Method::PATCH && link.sabotage == Some(Sabotage::NoFence) {
         return failure(StatusCode::CONFLICT);
     }
     let at_risk = head.method != Method::GET && !head.uri.path().ends_with("/events");
-    let luck = match at_risk && link.flaky.load(Ordering::Relaxed) {
+    let roll = match at_risk && link.flaky.load(Ordering::Relaxed) {
         true if is_status => fastrand::u8(..40),
         // A Lease that fails as often would leave nobody leading.
         true => fastrand::u8(..120),
@@ -127,16 +130,16 @@ async fn relay(State(link): State<Arc<Link>>, request: Request) -> Response {
     };
     let request = http::Request::from_parts(head, body.into());
 
-    if luck < 2 || is_dammed {
+    if roll < 2 || is_held {
         link.tally.count("writes held");
         link.held.send_modify(|held| *held += 1);
         let sabotage = link.sabotage;
         // A task of its own, for the write outlives its sender.
         let delivery = tokio::spawn(async move {
-            if luck < 2 {
+            if roll < 2 {
                 sleep(Duration::from_millis(fastrand::u64(200..12_000))).await;
             }
-            link.dam.subscribe().wait_for(Option::is_none).await.map(drop).unwrap();
+            link.hold_matching.subscribe().wait_for(Option::is_none).await.map(drop).unwrap();
             let response = link.forward(request).await;
             if response.status().is_success() {
                 link.tally.count("held writes that landed");
@@ -146,11 +149,11 @@ async fn relay(State(link): State<Arc<Link>>, request: Request) -> Response {
         });
         return match sabotage {
             Some(Sabotage::FreeOnRead) => failure(StatusCode::UNPROCESSABLE_ENTITY),
-            _ if luck == 0 => delivery.await.unwrap(),
+            _ if roll == 0 => delivery.await.unwrap(),
             _ => failure(StatusCode::GATEWAY_TIMEOUT),
         };
     }
-    match luck {
+    match roll {
         2 => link.tally.count("writes dropped"),
         3 | 4 => {
             link.tally.count("replies dropped");

@@ -4,8 +4,8 @@
 use serde_json::json;
 
 use super::{
-    Action, Audit, Cluster, Replica, Sabotage, Tally, eventually, furnish, home, insist, name_of,
-    now, settle,
+    Action, Audit, Cluster, Replica, Sabotage, Tally, eventually, home, name_of, now, retry,
+    set_up, settle,
 };
 use crate::promises::{timestamp, workload};
 
@@ -21,7 +21,7 @@ async fn late_yes(cluster: &Cluster, audit: &Audit, fail_over: bool, sabotage: O
     let tally = Tally::default();
     let start = async || {
         let replica = Replica::start(cluster, &tally, sabotage).await;
-        replica.proxy.link.dam.send_replace(WRITES_TO_FIRST);
+        replica.proxy.link.hold_matching.send_replace(WRITES_TO_FIRST);
         replica
     };
 
@@ -34,12 +34,12 @@ async fn late_yes(cluster: &Cluster, audit: &Audit, fail_over: bool, sabotage: O
         })
         .await;
     };
-    insist(cluster, &Action::Apply(first.clone())).await;
+    retry(cluster, &Action::Apply(first.clone())).await;
     held(|count| count > 0).await;
     if fail_over {
         replica.process.signal("KILL");
     }
-    insist(cluster, &Action::Apply(second.clone())).await;
+    retry(cluster, &Action::Apply(second.clone())).await;
     if fail_over {
         replica = start().await;
     }
@@ -48,20 +48,20 @@ async fn late_yes(cluster: &Cluster, audit: &Audit, fail_over: bool, sabotage: O
         stored["status"].get("phase").map(drop).ok_or(stored.to_string())
     })
     .await;
-    link.dam.send_replace(None);
+    link.hold_matching.send_replace(None);
     held(|count| count == 0).await;
-    replica.proxy.link.dam.send_replace(None);
+    replica.proxy.link.hold_matching.send_replace(None);
 
     if sabotage.is_none() {
         settle(cluster, audit).await;
-        insist(cluster, &Action::Delete(first)).await;
-        insist(cluster, &Action::Delete(second)).await;
+        retry(cluster, &Action::Delete(first)).await;
+        retry(cluster, &Action::Delete(second)).await;
     }
 }
 
 async fn overcommits_only_with(sabotage: Sabotage, fail_over: bool) {
     let cluster = Cluster::local().await;
-    let (_, audit) = furnish(&cluster).await;
+    let (_, audit) = set_up(&cluster).await;
     late_yes(&cluster, &audit, fail_over, None).await;
     late_yes(&cluster, &audit, fail_over, Some(sabotage)).await;
     let violation =

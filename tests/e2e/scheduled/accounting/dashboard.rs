@@ -22,7 +22,7 @@ pub async fn check(cluster: &Cluster, operator: &Operator) {
         .stderr(Stdio::null());
     let _prometheus = prometheus.kill_on_drop(true).spawn().unwrap();
 
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = http_client();
     let ask = async |path: &str, query: (&str, &str)| {
         let reply =
             client.get(format!("http://{address}/api/v1/{path}")).query(&[query]).send().await;

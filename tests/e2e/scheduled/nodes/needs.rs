@@ -104,9 +104,9 @@ async fn a_pod_that_the_scheduler_refuses_moves_and_its_job_does_not_fail() {
             json!([term]);
         pod
     };
-    let mut squatter = labelled_pod("squatter", ("other", "x"), 0);
-    squatter["spec"]["nodeName"] = json!(story.node(0));
-    story.create(POD, squatter).await;
+    let mut foreign = labelled_pod("foreign", ("other", "x"), 0);
+    foreign["spec"]["nodeName"] = json!(story.node(0));
+    story.create(POD, foreign).await;
     assert_eq!(story.book(story.request("train", 1, 8, 0)).await, [story.node(0)]);
     story.create(JOB, job_of("job", apart(booked_pod("", "train", 8)))).await;
     let first = story.pod_of("job", "").await;

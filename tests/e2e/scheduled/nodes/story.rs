@@ -6,8 +6,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-pub const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
-
 pub struct Story {
     cluster: Cluster,
     /// Of its namespace and of its root.

@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
-
 /// Of `count` pods that each take a whole node.
 fn job(name: &str, label: (&str, &str), count: u32, annotations: Value) -> Value {
     let mut pod = gated_pod("", label, 8);

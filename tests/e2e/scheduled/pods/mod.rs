@@ -1,5 +1,5 @@
-//! Pods and the real scheduler. A control plane is most of a test's cost, so the stories of one
-//! test run side by side, each in a pool of its own.
+//! Pods and the real scheduler. A control plane is most of a test's cost, so the tests share
+//! one, each in a pool of its own.
 
 mod failing_nodes;
 mod fragmentation;

@@ -50,7 +50,7 @@ async fn a_full_pool_makes_way() {
     pod["spec"]["restartPolicy"] = json!("Never");
     let template = json!({"metadata": {"labels": pod["metadata"]["labels"]}, "spec": pod["spec"]});
     let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "full-job"}, "spec": {"template": template}});
-    cluster.create(Kind::namespaced("batch/v1", "jobs"), job).await;
+    cluster.create(JOB, job).await;
     let worker = eventually("the Job's pod", async || {
         cluster.pods_named("full-job").await.pop().ok_or(String::new())
     })

@@ -1,31 +1,12 @@
-//! The webhook and the policy, as `deploy/install.yaml` has them but reached by URL.
-
-use std::fs;
+//! The webhook and the policy, as the chart has them but reached by URL.
 
 use serde_json::{Value, json};
 
-use crate::harness::*;
+use crate::{harness::*, scheduled::workloads::chart};
 
 const WEBHOOKS: Kind =
     Kind::cluster("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
 const SECRETS: Kind = Kind::namespaced("v1", "secrets");
-
-async fn install(cluster: &Cluster, operator: &Operator) {
-    let log = operator.log();
-    let line = log.lines().find(|line| line.contains("serving the webhook")).unwrap();
-    let address = serde_json::from_str::<Value>(line).unwrap()["address"].take();
-    let install = fs::read_to_string(repo("deploy/install.yaml")).unwrap();
-    let mut objects: Vec<Value> = serde_saphyr::from_multiple(&install).unwrap();
-    objects.retain(|o| o["kind"] == "Secret" || o["apiVersion"] == WEBHOOKS.api_version);
-    for webhooks in objects.iter_mut().filter_map(|o| o.get_mut("webhooks")?.as_array_mut()) {
-        for webhook in webhooks {
-            let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
-            let url = format!("https://{}{path}", address.as_str().unwrap());
-            webhook["clientConfig"] = json!({"url": url});
-        }
-    }
-    cluster.apply(json!({"apiVersion": "v1", "kind": "List", "items": objects})).await;
-}
 
 /// The pod as it would be stored.
 async fn admit(cluster: &Cluster, namespace: &str, pod: &Value) -> Result<Value, String> {
@@ -48,7 +29,8 @@ async fn wait_until_gated(cluster: &Cluster, namespace: &str, pod: &Value) {
 async fn only_pods_that_opt_in_depend_on_laycan() {
     let cluster = Cluster::scheduled().await;
     let operator = cluster.start_operator(&["--webhook-listen=127.0.0.1:0"]).await;
-    install(&cluster, &operator).await;
+    chart::install_webhooks(&cluster, &operator).await;
+    chart::apply(&cluster, chart::render(&[], chart::POLICIES).await).await;
     cluster.add_pool("pool", 1, json!({})).await;
     cluster
         .apply("{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {laycan.dev/queue: pool}}}")
@@ -89,11 +71,12 @@ async fn only_pods_that_opt_in_depend_on_laycan() {
         .await;
 
     a_tenant_cannot_get_round_the_gate(&cluster).await;
-    the_certificate_rotates_without_a_gap(&cluster, &borrower).await;
+    the_webhook_answers_after_a_rotation(&cluster, &borrower).await;
 
     operator.kill();
     cluster.create(POD, plain).await;
-    assert!(admit(&cluster, "default", &labelled_pod("late", ("queue", "pool"), 1)).await.is_err());
+    let refusal = admit(&cluster, "default", &labelled_pod("late", ("queue", "pool"), 1)).await;
+    assert!(refusal.unwrap_err().contains("failed calling webhook"));
     let mut shared = gated_pod("two-gates", ("queue", "pool"), 1);
     shared["spec"]["schedulingGates"] = json!([{"name": "example.com/other"}, {"name": GATE}]);
     cluster.create(POD, shared).await;
@@ -116,7 +99,8 @@ async fn odd_fields_on_its_secret_and_its_configuration_do_not_stop_the_webhook(
     let cluster = Cluster::scheduled().await;
     let mut operator = cluster.start_operator(&["--webhook-listen=127.0.0.1:0"]).await;
     operator.signal("STOP");
-    install(&cluster, &operator).await;
+    chart::install_webhooks(&cluster, &operator).await;
+    chart::apply(&cluster, chart::render(&[], chart::POLICIES).await).await;
     cluster.give_odd_managed_fields("secret/laycan-webhook -n laycan-system").await;
     cluster.give_odd_managed_fields("mutatingwebhookconfiguration/laycan").await;
     operator.signal("CONT");
@@ -177,7 +161,7 @@ async fn a_tenant_cannot_get_round_the_gate(cluster: &Cluster) {
     patch("borrower", json!({"metadata": {"labels": {"own": "label"}}})).await.unwrap();
 }
 
-async fn the_certificate_rotates_without_a_gap(cluster: &Cluster, pod: &Value) {
+async fn the_webhook_answers_after_a_rotation(cluster: &Cluster, pod: &Value) {
     let bundle = async || {
         cluster.get(WEBHOOKS, "laycan").await["webhooks"][0]["clientConfig"]["caBundle"].take()
     };

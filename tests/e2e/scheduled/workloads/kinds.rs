@@ -11,7 +11,6 @@ use super::{
 };
 use crate::harness::*;
 
-const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
 const JOB_SET: Kind = Kind::namespaced("jobset.x-k8s.io/v1alpha2", "jobsets");
 const PYTORCH_JOB: Kind = Kind::namespaced("kubeflow.org/v1", "pytorchjobs");
 const MPI_JOB: Kind = Kind::namespaced("kubeflow.org/v2beta1", "mpijobs");

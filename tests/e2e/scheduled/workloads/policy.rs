@@ -10,7 +10,6 @@ use crate::harness::*;
 
 const POLICY: Kind =
     Kind::cluster("admissionregistration.k8s.io/v1", "validatingadmissionpolicies");
-const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
 
 const JOB_PODS: &str = "/spec/template";
 const CRON_JOBS: &str = "/spec/jobTemplate";

@@ -6,8 +6,6 @@ use serde_json::{Value, json};
 use super::manifests::{Edit, cron_job, job, pod_template};
 use crate::harness::*;
 
-const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
-
 /// Suspended, with `pods` pods that each take a whole node.
 fn booking_job(name: &str, queue: &str, pods: u32, duration: &str) -> Value {
     let mut job = job().named(name).label("", "book", queue).annotate("", "duration", duration);

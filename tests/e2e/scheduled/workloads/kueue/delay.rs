@@ -36,8 +36,7 @@ impl ReadyAnswers {
     }
 
     pub async fn wait_for_one(&mut self) {
-        let accepted =
-            tokio::time::timeout(std::time::Duration::from_secs(120), self.listener.accept());
+        let accepted = tokio::time::timeout(PATIENCE, self.listener.accept());
         self.held = Some(accepted.await.expect("a Ready on its way").unwrap().0);
     }
 

@@ -10,7 +10,6 @@ use super::super::{
 use crate::harness::*;
 
 const API: &str = "kueue.x-k8s.io/v1beta2";
-pub const JOB: Kind = Kind::namespaced("batch/v1", "jobs");
 pub const WORKLOAD: Kind = Kind::namespaced(API, "workloads");
 pub const CLUSTER_QUEUE: Kind = Kind::cluster(API, "clusterqueues");
 pub const QUEUE_NAME: &str = "kueue.x-k8s.io/queue-name";
