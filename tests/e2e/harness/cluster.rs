@@ -312,6 +312,12 @@ impl Cluster {
         printed(output)
     }
 
+    /// The object as it would be stored, in JSON.
+    pub async fn dry_run(&self, object: &Value) -> Result<String, String> {
+        let create = ["create", "--dry-run=server", "--validate=false", "-o=json", "-f", "-"];
+        self.try_kubectl(&create, &object.to_string()).await
+    }
+
     pub async fn kubectl(&self, args: &[&str]) -> String {
         let outcome = self.try_kubectl(args, "").await;
         outcome.unwrap_or_else(|error| panic!("kubectl {}: {error}", args.join(" ")))

@@ -3,7 +3,7 @@
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
-use super::{Cluster, NODE, POD};
+use super::{Cluster, NODE, POD, name_of};
 
 /// A label on every Node that a test made.
 pub(super) const TEST_NODE: &str = "e2e.laycan.dev/node";
@@ -52,6 +52,13 @@ impl Cluster {
         });
         self.patch_status(POD, name, status).await;
         pod["spec"]["nodeName"].as_str().unwrap().to_owned()
+    }
+
+    /// Creates the pod, and gives the node that it comes to run on.
+    pub async fn start_pod(&self, pod: Value) -> String {
+        let name = name_of(&pod).to_owned();
+        self.create(POD, pod).await;
+        self.run_pod(&name).await
     }
 
     /// Removes a pod at once, as its kubelet does when the containers have stopped.

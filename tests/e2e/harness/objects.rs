@@ -175,6 +175,13 @@ impl Cluster {
         self.wait_for(RESERVATION, name, phase, holds).await
     }
 
+    /// Gives the message.
+    pub async fn wait_for_risk(&self, reservation: &str, reason: &str) -> String {
+        let has_reason = |it: &Value| condition(it, "AtRisk")["reason"] == reason;
+        let found = self.wait_for(RESERVATION, reservation, reason, has_reason).await;
+        condition(&found, "AtRisk")["message"].as_str().unwrap().into()
+    }
+
     /// Waits until the current spec has the condition `type_` with `status`.
     pub async fn wait_for_condition(
         &self,
@@ -204,4 +211,14 @@ impl Cluster {
         })
         .await
     }
+
+    /// Gives the Event's text.
+    pub async fn job_event(&self, job: &str, reason: &str) -> String {
+        let event = self.wait_for_event(JOB, job, |event| event["reason"] == reason).await;
+        event["note"].as_str().unwrap().to_owned()
+    }
+}
+
+pub fn time(value: &Value) -> Timestamp {
+    serde_json::from_value(value.clone()).unwrap()
 }

@@ -20,11 +20,10 @@ async fn roll_out(cluster: &Cluster, values: &[&str]) {
         is_done.set(true);
     };
     let creations = async {
-        let pod = labelled_pod("probe", ("queue", "any"), 1).to_string();
+        let pod = labelled_pod("probe", ("queue", "any"), 1);
         let mut answers = Vec::new();
         while !is_done.get() {
-            let create = ["create", "--dry-run=server", "--validate=false", "-o=json", "-f", "-"];
-            answers.push(cluster.try_kubectl(&create, &pod).await);
+            answers.push(cluster.dry_run(&pod).await);
         }
         answers
     };

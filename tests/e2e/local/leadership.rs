@@ -64,7 +64,6 @@ async fn after_a_crash_the_standby_waits_out_the_lease_and_takes_over() {
 
     leader.kill();
     let killed = Instant::now();
-    let time = |value: &Value| value.as_str().unwrap().parse::<Timestamp>().unwrap();
     let last_renewal = time(&lease(&cluster).await["spec"]["renewTime"]);
     leader_of(std::slice::from_ref(&standby)).await;
     println!("handover after SIGKILL: {:.2?}", killed.elapsed());

@@ -57,13 +57,16 @@ fn claiming(mut pod: Value, template: &str) -> Value {
 async fn claims_are_lent_and_taken_back() {
     let story = pool_of_slices("claims").await;
     for name in ["borrower-0", "borrower-1"] {
-        story.start(claiming(gated_pod(name, ("queue", story.name), 0), "eight")).await;
+        story.start_pod(claiming(gated_pod(name, ("queue", story.name), 0), "eight")).await;
     }
     story.create(POD, claiming(gated_pod("third", ("queue", story.name), 0), "eight")).await;
     assert!(story.wait_for_pod_event("third", "WaitingForRoom").await.contains(GPU));
 
     let nodes = story.book(story.request("train", 1, 8, 3)).await;
-    assert_eq!([story.start(claiming(booked_pod("worker", "train", 0), "eight")).await], *nodes);
+    assert_eq!(
+        [story.start_pod(claiming(booked_pod("worker", "train", 0), "eight")).await],
+        *nodes
+    );
     assert_eq!(story.pods_named("borrower").await.len(), 1);
     story.wait_for(RESERVATION, "train", "used", |it| it["status"]["used"][GPU] == "8").await;
     story.admin().run("fit -q claims --gpus 16 --at +2h --for 1h").await.expect(0, &[]);

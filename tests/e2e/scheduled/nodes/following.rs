@@ -13,10 +13,10 @@ async fn a_booking_takes_empty_nodes_and_evicts_nobody() {
     for (index, node) in first.iter().enumerate() {
         let mut pod = gated_pod(&format!("borrower-{index}"), ("queue", story.name), 8);
         pod["spec"]["nodeSelector"] = json!({"kubernetes.io/hostname": node});
-        story.start(pod).await;
+        story.start_pod(pod).await;
     }
     for index in 0..4 {
-        let node = story.start(booked_pod(&format!("worker-{index}"), "train", 8)).await;
+        let node = story.start_pod(booked_pod(&format!("worker-{index}"), "train", 8)).await;
         assert!(!first.contains(&node), "{node}");
     }
     assert_eq!(story.pods_named("borrower").await.len(), 4);
@@ -25,10 +25,10 @@ async fn a_booking_takes_empty_nodes_and_evicts_nobody() {
 #[tokio::test]
 async fn a_booking_that_starts_at_once_takes_empty_nodes() {
     let story = Story::new("at-once", 3, json!({})).await;
-    let lent = story.start(gated_pod("borrower", ("queue", story.name), 8)).await;
+    let lent = story.start_pod(gated_pod("borrower", ("queue", story.name), 8)).await;
     story.wait_for(QUEUE, story.name, "use", |it| !it["status"]["used"][GPU].is_null()).await;
     assert!(!story.book(story.request("train", 2, 8, 0)).await.contains(&lent));
-    story.start(booked_pod("worker", "train", 8)).await;
+    story.start_pod(booked_pod("worker", "train", 8)).await;
     assert_eq!(story.pods_named("borrower").await.len(), 1);
 }
 
@@ -37,7 +37,7 @@ async fn the_next_booking_makes_way_for_an_extension() {
     let story = Story::new("extended", 2, json!({})).await;
     let own = story.book(story.request("first", 1, 8, 0)).await;
     assert_eq!(story.book(story.request("next", 1, 8, 3700)).await, own);
-    story.start(booked_pod("worker", "first", 8)).await;
+    story.start_pod(booked_pod("worker", "first", 8)).await;
     story.admin().run("extend first 1h -n extended").await.expect(0, &["Extended"]);
     story.wait_for_nodes("first", &[0]).await;
     story.wait_for_nodes("next", &[1]).await;
@@ -47,13 +47,13 @@ async fn the_next_booking_makes_way_for_an_extension() {
 async fn a_booking_stays_with_its_pod_while_the_node_is_away() {
     let story = Story::new("flap", 2, json!({})).await;
     story.book(story.request("first", 1, 8, 0)).await;
-    let node = story.start(booked_pod("worker", "first", 8)).await;
+    let node = story.start_pod(booked_pod("worker", "first", 8)).await;
     story.set_node_ready(&node, false).await;
     assert!(story.wait_for_risk("first", "NodeLost").await.contains("is not ready"));
     story.set_node_ready(&node, true).await;
     story.wait_for_risk("first", "NoShortage").await;
     story.book(story.request("second", 1, 8, 0)).await;
-    assert_ne!(story.start(booked_pod("other", "second", 8)).await, node);
+    assert_ne!(story.start_pod(booked_pod("other", "second", 8)).await, node);
     story.wait_for_nodes("first", &[0]).await;
 
     story.kubectl(&["cordon", &node]).await;
@@ -104,10 +104,10 @@ async fn a_full_share_waits_for_a_node_that_is_away() {
 async fn a_booking_on_a_cordoned_node_stays_there_when_it_is_extended_and_the_rest_is_lent() {
     let story = Story::new("cordoned", 2, json!({})).await;
     story.book(story.request("train", 1, 8, 0)).await;
-    let node = story.start(booked_pod("worker", "train", 8)).await;
+    let node = story.start_pod(booked_pod("worker", "train", 8)).await;
     story.kubectl(&["cordon", &node]).await;
     story.wait_for_gpus(8).await;
-    story.start(gated_pod("borrower", ("queue", story.name), 8)).await;
+    story.start_pod(gated_pod("borrower", ("queue", story.name), 8)).await;
     story.admin().run("extend train 1h -n cordoned").await.expect(0, &["Extended"]);
     story.wait_for_nodes("train", &[0]).await;
     assert_eq!(story.pods_named("borrower").await, ["borrower"]);
@@ -120,9 +120,9 @@ async fn a_small_pod_holds_its_own_place_and_not_a_larger_ones() {
     let small = json!({"name": "z-small", "resources": {GPU: 2}, "duration": "1h"});
     request["spec"]["requests"].as_array_mut().unwrap().push(small);
     let own = story.book(request).await;
-    assert_eq!([story.start(booked_pod("small", "train", 2)).await], *own);
+    assert_eq!([story.start_pod(booked_pod("small", "train", 2)).await], *own);
     story.kubectl(&["cordon", &own[0]]).await;
     story.wait_for_gpus(24).await;
-    story.start(booked_pod("large", "train", 8)).await;
+    story.start_pod(booked_pod("large", "train", 8)).await;
     assert_eq!(nodes_of(&story.get(RESERVATION, "train").await), own);
 }

@@ -47,7 +47,7 @@ async fn a_node_that_goes_down_in_its_maintenance_is_not_counted_twice() {
     story.wait_for_gpus(8).await;
     // It is still up, and emptier than the other will be.
     for name in ["a", "b"] {
-        assert_eq!(story.start(gated_pod(name, ("queue", story.name), 2)).await, story.node(1));
+        assert_eq!(story.start_pod(gated_pod(name, ("queue", story.name), 2)).await, story.node(1));
     }
     story.set_node_ready(&story.node(0), false).await;
     story.wait_for_node_changes().await;

@@ -26,16 +26,22 @@ async fn booked_cpus_come_before_those_that_a_pod_only_asks_for() {
     let mut named = story.request("named", 1, 4, 0);
     named["spec"]["requests"][0]["resources"]["cpu"] = json!(32);
     assert_eq!(story.book(named).await, story.book(story.request("unnamed", 1, 4, 0)).await);
-    assert_eq!(story.start(with_cpus(booked_pod("greedy", "unnamed", 4), 64)).await, story.node(1));
-    assert_eq!(story.start(with_cpus(booked_pod("modest", "named", 4), 32)).await, story.node(0));
+    assert_eq!(
+        story.start_pod(with_cpus(booked_pod("greedy", "unnamed", 4), 64)).await,
+        story.node(1)
+    );
+    assert_eq!(
+        story.start_pod(with_cpus(booked_pod("modest", "named", 4), 32)).await,
+        story.node(0)
+    );
 }
 
 #[tokio::test]
 async fn a_launcher_runs_beside_workers_that_fill_their_nodes() {
     let story = Story::new("launcher", 2, json!({})).await;
     story.book(story.request("train", 1, 8, 0)).await;
-    let node = story.start(with_cpus(booked_pod("worker", "train", 8), 64)).await;
-    assert_ne!(story.start(with_cpus(booked_pod("launcher", "train", 0), 4)).await, node);
+    let node = story.start_pod(with_cpus(booked_pod("worker", "train", 8), 64)).await;
+    assert_ne!(story.start_pod(with_cpus(booked_pod("launcher", "train", 0), 4)).await, node);
 }
 
 async fn local_volume(story: &Story, claim: &str, node: usize) -> Value {
@@ -71,7 +77,7 @@ async fn a_booking_goes_to_its_pods_volume_or_says_why_not() {
         pod
     };
     assert_eq!(story.book(story.request("first", 1, 8, 0)).await, [story.node(0)]);
-    assert_eq!(story.start(with_volume(booked_pod("a", "first", 8))).await, story.node(2));
+    assert_eq!(story.start_pod(with_volume(booked_pod("a", "first", 8))).await, story.node(2));
     story.wait_for_nodes("first", &[2]).await;
 
     story.book(story.request("second", 1, 8, 0)).await;

@@ -19,7 +19,7 @@ async fn urgent_borrowers_do_not_displace_a_booked_pod() {
     let story = Story::new("urgent", 2, json!({"placement": "Pool"})).await;
     let urgent = urgent(&story).await;
     story.book(story.request("train", 1, 4, 0)).await;
-    story.start(booked_pod("worker", "train", 4)).await;
+    story.start_pod(booked_pod("worker", "train", 4)).await;
     // They wait for their queue, and so are released together.
     story.patch(QUEUE, story.name, json!({"spec": {"state": "Closed"}})).await;
     story
@@ -42,7 +42,7 @@ async fn an_urgent_booked_pod_does_not_displace_another_bookings() {
     for index in 0..2 {
         let mut pod = booked_pod(&format!("spread-{index}"), "spread", 4);
         pod["spec"]["nodeSelector"] = json!({"kubernetes.io/hostname": story.node(index)});
-        story.start(pod).await;
+        story.start_pod(pod).await;
     }
     story.book(story.request("whole", 1, 8, 0)).await;
     story.create(POD, urgent(booked_pod("whole", "whole", 8))).await;
@@ -57,7 +57,7 @@ async fn a_pod_that_is_deleted_past_its_budget_is_marked_as_disrupted() {
     let story = Story::new("override", 1, json!({"disruptionBudgets": "Override"})).await;
     let mut pod = gated_pod("borrower", ("queue", story.name), 8);
     pod["spec"]["terminationGracePeriodSeconds"] = json!(1);
-    story.start(pod).await;
+    story.start_pod(pod).await;
     let spec = json!({"minAvailable": 1, "selector": {}});
     let budget = json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "keep"}, "spec": spec});
     story.create(Kind::namespaced("policy/v1", "poddisruptionbudgets"), budget).await;
@@ -73,15 +73,15 @@ async fn an_urgent_borrower_keeps_off_a_booked_pod_that_it_may_conflict_with() {
     let story = Story::new("conflict", 3, json!({})).await;
     let urgent = urgent(&story).await;
     story.book(story.request("train", 1, 4, 0)).await;
-    let node = story.start(with_host_port(booked_pod("worker", "train", 4))).await;
+    let node = story.start_pod(with_host_port(booked_pod("worker", "train", 4))).await;
     assert_ne!(
-        story.start(urgent(with_host_port(gated_pod("port", ("queue", story.name), 2)))).await,
+        story.start_pod(urgent(with_host_port(gated_pod("port", ("queue", story.name), 2)))).await,
         node
     );
     let mut apart = urgent(gated_pod("apart", ("queue", story.name), 4));
     let term = json!({"labelSelector": {"matchLabels": {"laycan.dev/reservation": "train"}}, "topologyKey": "kubernetes.io/hostname"});
     apart["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
         json!([term]);
-    assert_ne!(story.start(apart).await, node);
+    assert_ne!(story.start_pod(apart).await, node);
     assert_eq!(story.pods_named("worker").await, ["worker"]);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::story::*;
-use crate::harness::POD;
+use crate::harness::{JOB, POD};
 
 #[tokio::test]
 async fn pods_keep_to_one_rack_and_move_together() {
@@ -72,7 +72,7 @@ async fn a_replacement_waits_for_the_rack_that_the_others_are_in() {
     let story = two_racks("rack-away").await;
     story.book(story.request("train", 2, 8, 0)).await;
     for pod in ["a", "b"] {
-        let node = story.start(booked_pod(pod, "train", 8)).await;
+        let node = story.start_pod(booked_pod(pod, "train", 8)).await;
         story.kubectl(&["cordon", &node]).await;
     }
     story.wait_for_gpus(16).await;

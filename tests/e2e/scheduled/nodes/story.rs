@@ -67,20 +67,6 @@ impl Story {
         .await;
     }
 
-    /// Gives the message.
-    pub async fn wait_for_risk(&self, reservation: &str, reason: &str) -> String {
-        let has_reason = |it: &Value| condition(it, "AtRisk")["reason"] == reason;
-        let found = self.wait_for(RESERVATION, reservation, reason, has_reason).await;
-        condition(&found, "AtRisk")["message"].as_str().unwrap().into()
-    }
-
-    /// Creates the pod, and gives the node that it comes to run on.
-    pub async fn start(&self, pod: Value) -> String {
-        let name = name_of(&pod).to_owned();
-        self.create(POD, pod).await;
-        self.run_pod(&name).await
-    }
-
     pub async fn taint(&self, node: usize, key: Option<&str>) {
         let taints = key.map(|key| [json!({"key": key, "effect": "NoSchedule"})]);
         self.patch(NODE, &self.node(node), json!({"spec": {"taints": taints}})).await;

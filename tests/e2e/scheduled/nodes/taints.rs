@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::story::*;
+use crate::harness::JOB;
 
 #[tokio::test]
 async fn a_booking_leaves_a_node_that_is_tainted() {
@@ -33,7 +34,7 @@ async fn a_roots_tolerations_go_to_its_pods_and_other_taints_are_cordons() {
     story.taint(0, Some("example.com/broken")).await;
     story.wait_for_gpus(8).await;
     story.book(story.request("train", 1, 8, 0)).await;
-    assert_eq!(story.start(booked_pod("worker", "train", 8)).await, story.node(1));
+    assert_eq!(story.start_pod(booked_pod("worker", "train", 8)).await, story.node(1));
 }
 
 #[tokio::test]

@@ -15,18 +15,6 @@ async fn wait_for_use(cluster: &Cluster, kind: Kind, name: &str, resource: &str,
         .await;
 }
 
-async fn wait_for_risk(cluster: &Cluster, name: &str, reason: &str) {
-    cluster
-        .wait_for(RESERVATION, name, reason, |o| condition(o, "AtRisk")["reason"] == reason)
-        .await;
-}
-
-async fn start(cluster: &Cluster, pod: Value) -> String {
-    let name = name_of(&pod).to_owned();
-    cluster.create(POD, pod).await;
-    cluster.run_pod(&name).await
-}
-
 #[tokio::test]
 async fn a_full_pool_makes_way() {
     let cluster = &Cluster::shared().await;
@@ -35,7 +23,7 @@ async fn a_full_pool_makes_way() {
     let taint = json!({"spec": {"taints": [{"key": "laycan.dev/pool", "effect": "NoSchedule"}]}});
     cluster.patch(NODE, "full-0", taint).await;
     for n in 0..4 {
-        let node = start(cluster, gated_pod(&format!("full-b{n}"), ("queue", "full"), 4)).await;
+        let node = cluster.start_pod(gated_pod(&format!("full-b{n}"), ("queue", "full"), 4)).await;
         assert!(node.starts_with("full-"), "{node}");
     }
     wait_for_use(cluster, QUEUE, "full", GPU, "16").await;
@@ -75,7 +63,9 @@ async fn pods_are_steered_to_their_nodes() {
     cluster.add_pool("named", 3, json!({"leadTime": "5s", "placement": "Nodes"})).await;
     let mut homes = Vec::new();
     for n in 0..6 {
-        homes.push(start(cluster, gated_pod(&format!("named-b{n}"), ("queue", "named"), 4)).await);
+        homes.push(
+            cluster.start_pod(gated_pod(&format!("named-b{n}"), ("queue", "named"), 4)).await,
+        );
     }
     assert!(homes.chunks(2).all(|pair| pair[0] == pair[1]), "borrowers are packed: {homes:?}");
     cluster.create(RESERVATION, gpu_reservation("exact", "named", 8, in_seconds(6), "1h")).await;
@@ -83,7 +73,7 @@ async fn pods_are_steered_to_their_nodes() {
     let own = json!({"matchExpressions": [{"key": "pool", "operator": "Exists"}]});
     pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
         json!({"nodeSelectorTerms": [own]});
-    let node = start(cluster, pod).await;
+    let node = cluster.start_pod(pod).await;
     let booking = cluster.get(RESERVATION, "exact").await;
     assert_eq!(booking["status"]["booking"]["allocations"][0]["nodes"][0]["name"], node);
     let spared = (0..6).filter(|n| homes[*n] != node).map(|n| format!("named-b{n}"));
@@ -96,7 +86,7 @@ async fn budgets_and_stuck_pods_put_a_booking_at_risk() {
     cluster.add_pool("guarded", 1, json!({"leadTime": "3s"})).await;
     let mut pod = gated_pod("guarded-b", ("queue", "guarded"), 8);
     pod["spec"]["terminationGracePeriodSeconds"] = json!(1);
-    start(cluster, pod).await;
+    cluster.start_pod(pod).await;
     let spec =
         json!({"minAvailable": 1, "selector": {"matchLabels": {"laycan.dev/queue": "guarded"}}});
     let budget = json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "keep"}, "spec": spec});
@@ -104,15 +94,15 @@ async fn budgets_and_stuck_pods_put_a_booking_at_risk() {
     cluster
         .create(RESERVATION, gpu_reservation("blocked", "guarded", 8, in_seconds(2), "1h"))
         .await;
-    wait_for_risk(cluster, "blocked", "DisruptionBudget").await;
+    cluster.wait_for_risk("blocked", "DisruptionBudget").await;
     cluster.wait_for_pod_event("guarded-b", "EvictionRefused").await;
 
     cluster.patch(QUEUE, "guarded", json!({"spec": {"disruptionBudgets": "Override"}})).await;
     cluster.wait_for_pod_event("guarded-b", "DeletedPastBudget").await;
     // No kubelet ends it.
-    wait_for_risk(cluster, "blocked", "StuckPods").await;
+    cluster.wait_for_risk("blocked", "StuckPods").await;
     cluster.reap_pod("guarded-b").await;
-    wait_for_risk(cluster, "blocked", "NoShortage").await;
+    cluster.wait_for_risk("blocked", "NoShortage").await;
 }
 
 #[tokio::test]
@@ -125,7 +115,7 @@ async fn foreign_pods_put_a_booking_at_risk_and_an_unused_booking_releases_itsel
     cluster
         .create(RESERVATION, gpu_reservation("crowded", "shared", 8, in_seconds(1800), "1h"))
         .await;
-    wait_for_risk(cluster, "crowded", "ForeignPods").await;
+    cluster.wait_for_risk("crowded", "ForeignPods").await;
 
     let mut unused = gpu_reservation("no-show", "shared", 7, in_seconds(0), "20m");
     unused["spec"]["idleTimeout"] = json!("3s");
@@ -151,7 +141,7 @@ async fn a_mistake_in_a_root_keeps_no_booked_pod_waiting() {
     cluster.create(POD, gated_pod("broken-b", ("queue", "broken"), 1)).await;
     cluster.wait_for_pod_event("broken-b", "QueueNotFound").await;
     assert_eq!(
-        start(cluster, gated_pod("broken-worker", ("reservation", "kept"), 4)).await,
+        cluster.start_pod(gated_pod("broken-worker", ("reservation", "kept"), 4)).await,
         "broken-0"
     );
 }
@@ -171,7 +161,7 @@ async fn real_pods_are_charged_for_their_whole_life() {
     pod["spec"]["containers"][0]["resources"] = cpus("1");
     pod["spec"]["initContainers"] =
         json!([{"name": "init", "image": "none", "resources": cpus("6")}]);
-    start(cluster, pod).await;
+    cluster.start_pod(pod).await;
     wait_for_use(cluster, QUEUE, "team", "cpu", "6").await;
 
     let running = json!({"name": "app", "image": "none", "imageID": "", "ready": true, "restartCount": 0, "resources": cpus("1")});
@@ -199,7 +189,7 @@ async fn a_new_leader_releases_no_more_than_is_booked() {
     cluster.add_pool("pool", 1, json!({})).await;
     let _standby = cluster.start_operator(&args).await;
     cluster.create(RESERVATION, gpu_reservation("train", "pool", 8, in_seconds(0), "1h")).await;
-    start(&cluster, gated_pod("first", ("reservation", "train"), 6)).await;
+    cluster.start_pod(gated_pod("first", ("reservation", "train"), 6)).await;
     wait_for_use(&cluster, RESERVATION, "train", GPU, "6").await;
     let before = cluster.get(RESERVATION, "train").await;
 

@@ -73,8 +73,7 @@ async fn start_job_set_controller(cluster: &Cluster) -> Child {
     // Those for pods are for exclusive placement.
     webhooks.register(cluster, "jobset", &["jobsets"]).await;
     eventually("JobSet's webhooks", async || {
-        let create = ["create", "--dry-run=server", "--validate=false", "-o=json", "-f", "-"];
-        let stored = cluster.try_kubectl(&create, &job_set().to_string()).await?;
+        let stored = cluster.dry_run(&job_set()).await?;
         stored.contains("successPolicy").then_some(()).ok_or(stored)
     })
     .await;

@@ -332,8 +332,7 @@ async fn the_webhook_suspends_what_books_and_nothing_else_depends_on_it() {
     cluster.install_crds_of(&["training-operator"]).await;
     chart::install_webhooks(&cluster, &operator).await;
     let stored = async |object: &Value| {
-        let create = ["create", "--dry-run=server", "--validate=false", "-o=json", "-f", "-"];
-        let text = cluster.try_kubectl(&create, &object.to_string()).await?;
+        let text = cluster.dry_run(object).await?;
         Ok::<Value, String>(serde_json::from_str(&text).unwrap())
     };
     eventually("a Job to be suspended", async || {

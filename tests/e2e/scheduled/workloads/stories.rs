@@ -13,10 +13,6 @@ fn booking_job(name: &str, queue: &str, pods: u32, duration: &str) -> Value {
     job
 }
 
-pub(super) fn time(value: &Value) -> Timestamp {
-    serde_json::from_value(value.clone()).unwrap()
-}
-
 fn is_suspended(job: &Value) -> bool {
     job["spec"]["suspend"] == true
 }
@@ -33,12 +29,6 @@ async fn reservation_of(cluster: &Cluster, job: &str) -> String {
         own.map(|it| name_of(it).to_owned()).ok_or(format!("{} others", all.len()))
     })
     .await
-}
-
-/// Gives the Event's text.
-async fn event(cluster: &Cluster, job: &str, reason: &str) -> String {
-    let event = cluster.wait_for_event(JOB, job, |event| event["reason"] == reason).await;
-    event["note"].as_str().unwrap().to_owned()
 }
 
 /// Waits until the Job has so many pods, and runs them.
@@ -65,7 +55,7 @@ async fn a_job_is_promised_a_start_and_starts_sooner_when_the_one_ahead_ends() {
     cluster.create(JOB, booking_job("behind", "sooner", 2, "1h")).await;
     let promised = promise(cluster, "behind").await;
     assert_eq!(promised.as_second() - start.as_second(), 12 * 3600 + 120);
-    assert!(event(cluster, "behind", "Promised").await.contains(&promised.to_string()));
+    assert!(cluster.job_event("behind", "Promised").await.contains(&promised.to_string()));
     let pods = run_pods(cluster, "ahead", 2).await;
 
     cluster.patch_status(POD, &pods[0], json!({"phase": "Failed"})).await;
@@ -136,7 +126,7 @@ async fn a_job_out_of_time_is_booked_again_by_an_edit_and_then_extended_and_susp
     cluster.create(JOB, booking_job("slow", "limit", 1, "8s").annotate("", "at-end", "Stop")).await;
     let start = promise(cluster, "slow").await;
     let pod = run_pods(cluster, "slow", 1).await.remove(0);
-    assert!(event(cluster, "slow", "TimeLimit").await.contains("laycan.dev/duration"));
+    assert!(cluster.job_event("slow", "TimeLimit").await.contains("laycan.dev/duration"));
     assert!(Timestamp::now().as_second() >= start.as_second() + 8);
     cluster.wait_until_gone(POD, &pod).await;
 
@@ -147,12 +137,12 @@ async fn a_job_out_of_time_is_booked_again_by_an_edit_and_then_extended_and_susp
     set_duration("1h").await;
     let pod = run_pods(cluster, "slow", 1).await.remove(0);
     set_duration("2h").await;
-    event(cluster, "slow", "Extended").await;
+    cluster.job_event("slow", "Extended").await;
     let status = &cluster.get(RESERVATION, &reservation_of(cluster, "slow").await).await["status"];
     assert_eq!(time(&status["end"]).as_second() - time(&status["start"]).as_second(), 7204);
 
     cluster.patch(JOB, "slow", json!({"spec": {"suspend": true}})).await;
-    event(cluster, "slow", "SuspendedByUser").await;
+    cluster.job_event("slow", "SuspendedByUser").await;
     cluster.wait_until_gone(POD, &pod).await;
     assert!(is_suspended(&cluster.get(JOB, "slow").await));
     cluster.patch(JOB, "slow", json!({"spec": {"suspend": false}})).await;
@@ -172,12 +162,12 @@ async fn a_restartable_job_borrows_and_is_suspended_whole_for_a_booking() {
         .await;
     let promised = promise(cluster, "sweep").await;
     let pods = run_pods(cluster, "sweep", 2).await;
-    event(cluster, "sweep", "Borrowing").await;
+    cluster.job_event("sweep", "Borrowing").await;
 
     cluster
         .create(RESERVATION, gpu_reservation("tries-now", "tries", 8, in_seconds(4), "10m"))
         .await;
-    event(cluster, "sweep", "Preempted").await;
+    cluster.job_event("sweep", "Preempted").await;
     for pod in pods {
         cluster.wait_until_gone(POD, &pod).await;
     }
@@ -193,7 +183,7 @@ async fn a_job_that_ran_before_it_got_the_label_is_booked_once_it_is_suspended()
     cluster.create(JOB, job).await;
     let pod = run_pods(cluster, "adopted", 1).await.remove(0);
     cluster.kubectl(&["label", "job", "adopted", "laycan.dev/book=adopting"]).await;
-    event(cluster, "adopted", "NotSuspended").await;
+    cluster.job_event("adopted", "NotSuspended").await;
     assert!(!is_suspended(&cluster.get(JOB, "adopted").await));
 
     cluster.patch(JOB, "adopted", json!({"spec": {"suspend": true}})).await;
@@ -259,7 +249,7 @@ async fn submit_prints_the_promise_or_the_refusal() {
         ("stranger", "-q private --for 1h", "NamespaceNotAllowed"),
     ] {
         submit(name, flags).await.expect(3, &["Not booked", reason]);
-        event(cluster, name, reason).await;
+        cluster.job_event(name, reason).await;
         assert!(is_suspended(&cluster.get(JOB, name).await));
     }
 }

@@ -8,7 +8,7 @@ use site::*;
 
 use super::{
     manifests::{Edit, pod, pod_template},
-    stories::{run_pods, time},
+    stories::run_pods,
 };
 use crate::{blocks::blocks, harness::*};
 
@@ -73,7 +73,7 @@ async fn a_job_waits_and_starts_early_when_the_one_ahead_finishes(site: &Site) {
     let behind = site.booking("behind").await;
     assert_eq!(behind["status"]["promisedStart"], ahead["status"]["end"]);
     let start = behind["status"]["promisedStart"].as_str().unwrap();
-    assert!(site.event("behind", "Promised").await.contains(start));
+    assert!(site.cluster.job_event("behind", "Promised").await.contains(start));
     let says_when = |it: &Value| check(it)["message"].to_string().contains(start);
     assert_eq!(check(&site.workload("behind", "told when", says_when).await)["state"], "Pending");
     assert_eq!(cluster.get(JOB, "behind").await["spec"]["suspend"], true);
@@ -97,7 +97,7 @@ async fn a_job_starts_when_its_annotation_says_and_is_extended_by_another(site: 
     assert!(time(&cluster.get(POD, &pod).await["metadata"]["creationTimestamp"]) >= start);
 
     cluster.kubectl(&["annotate", "--overwrite", "job/timed", "laycan.dev/duration=2h"]).await;
-    site.event("timed", "Extended").await;
+    site.cluster.job_event("timed", "Extended").await;
     let end = time(&site.booking("timed").await["status"]["end"]);
     assert_eq!(end.as_second() - start.as_second(), 2 * 3600 + 120);
     assert_eq!(cluster.pods_named("timed-").await, [pod]);
@@ -136,7 +136,7 @@ async fn a_refusal_reaches_the_job_and_gives_its_quota_back(site: &Site) {
     let cluster = &site.cluster;
     site.add_queues("refusing", 1, json!({}), json!({})).await;
     cluster.create(JOB, queued_job("large", "refusing", 2, 3600)).await;
-    assert!(site.event("large", "ExceedsCapacity").await.contains("refusing"));
+    assert!(site.cluster.job_event("large", "ExceedsCapacity").await.contains("refusing"));
     let has_no_quota = |it: &Value| is_inactive(it) && it["status"]["admission"].is_null();
     site.workload("large", "deactivated", has_no_quota).await;
 
@@ -156,7 +156,7 @@ async fn a_job_out_of_time_is_deactivated(site: &Site) {
     let job = queued_job("slow", "limit", 1, 3600).annotate("", "duration", "20s");
     cluster.create(JOB, job.annotate("", "at-end", "Stop")).await;
     let pod = run_pods(cluster, "slow", 1).await.remove(0);
-    assert!(site.event("slow", "TimeLimit").await.contains("delete Workload"));
+    assert!(site.cluster.job_event("slow", "TimeLimit").await.contains("delete Workload"));
     let is_out = |it: &Value| is_inactive(it) && it["status"]["admission"].is_null();
     let workload = site.workload("slow", "deactivated", is_out).await;
     cluster.wait_until_gone(POD, &pod).await;
@@ -180,7 +180,7 @@ async fn a_deleted_job_frees_its_room_and_a_deleted_booking_is_made_again(site: 
     cluster.wait_until_gone(RESERVATION, name_of(&deleted)).await;
 
     cluster.delete(RESERVATION, name_of(&first)).await;
-    site.event("heir", "BookingLost").await;
+    site.cluster.job_event("heir", "BookingLost").await;
     cluster.wait_until_gone(POD, &pod).await;
     run_pods(cluster, "heir", 1).await;
     assert_ne!(uid(&site.booking("heir").await), uid(&first));

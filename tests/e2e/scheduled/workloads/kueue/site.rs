@@ -87,8 +87,7 @@ impl Site {
 
     async fn wait_until_mutated(&self, object: Value, mark: &str) {
         eventually("a webhook", async || {
-            let create = ["create", "--dry-run=server", "--validate=false", "-o=json", "-f", "-"];
-            let stored = self.cluster.try_kubectl(&create, &object.to_string()).await?;
+            let stored = self.cluster.dry_run(&object).await?;
             stored.contains(mark).then_some(()).ok_or(stored)
         })
         .await;
@@ -135,12 +134,6 @@ impl Site {
             all.pop().ok_or("none".to_owned())
         })
         .await
-    }
-
-    /// Gives the Event's text.
-    pub async fn event(&self, job: &str, reason: &str) -> String {
-        let event = self.cluster.wait_for_event(JOB, job, |it| it["reason"] == reason).await;
-        event["note"].as_str().unwrap().to_owned()
     }
 
     /// Waits until the booking is charged with so many GPUs, and takes none of them for foreign.
