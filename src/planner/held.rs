@@ -42,7 +42,10 @@ impl Held {
         let mut others = Vec::new();
         for (pod, &count) in sizes {
             let mut left = count;
-            for &(index, wave) in waves.iter().filter(|(_, it)| leading(&it.pod) == leading(pod)) {
+            let is_its_size = |shape| leading(shape) == leading(pod) && pod.fits_in(shape);
+            let mut own: Vec<_> = waves.iter().filter(|(_, wave)| is_its_size(&wave.pod)).collect();
+            own.sort_by_key(|(_, wave)| wave.pod != *pod);
+            for &(index, wave) in own {
                 let pods = left.min(wave.pods_on(node).saturating_sub(self.on(index, node)));
                 if pods > 0 {
                     *self.0.entry(index).or_default().entry(node.clone()).or_default() += pods;

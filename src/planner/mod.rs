@@ -137,7 +137,7 @@ impl Planner {
     /// loaded looks like a cluster that is half empty.
     pub fn is_synced(&self) -> bool {
         self.term.has_listed_queues
-            && self.term.has_listed_reservations
+            && self.term.reservations_listed_at.is_some()
             && self.has_listed_nodes
             && self.has_listed_namespaces
             && self.has_other_pods
@@ -181,7 +181,7 @@ impl Planner {
             WatchEvent::Deleted(uid) => store.remove(&uid),
             WatchEvent::Listed(uids) => {
                 store.retain(&uids);
-                self.term.has_listed_reservations = true;
+                self.term.reservations_listed_at.get_or_insert(self.now);
             }
         }
     }
@@ -245,6 +245,7 @@ impl Planner {
     }
 
     fn context_and_work(&mut self) -> (Context<'_>, &mut WorkQueue) {
+        let term_start = self.term.reservations_listed_at.unwrap_or(self.now);
         let Term { queues, store, shortages, usage, books, work, .. } = &mut self.term;
         let (reservations, trial) = store.trial(&mut self.steps);
         let (now, namespaces, usage) = (self.now, &self.namespaces, usage.as_ref());
@@ -252,6 +253,7 @@ impl Planner {
         (
             Context {
                 now,
+                term_start,
                 queues,
                 namespaces,
                 other_pods,

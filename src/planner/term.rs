@@ -3,7 +3,7 @@
 use super::{
     accounting::Books, cluster::Queues, state::Shortages, store::Store, workqueue::WorkQueue,
 };
-use crate::model::Usage;
+use crate::{engine::Time, model::Usage};
 
 /// A new term of leadership replaces this whole, so nothing of an earlier one can outlive it.
 #[derive(Default)]
@@ -16,5 +16,6 @@ pub struct Term {
     pub books: Books,
     pub work: WorkQueue,
     pub has_listed_queues: bool,
-    pub has_listed_reservations: bool,
+    /// When they were first listed. What an earlier leader wrote had been stored by then.
+    pub reservations_listed_at: Option<Time>,
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{FieldError, Phase},
-    engine::{ChargeDelta, Name, QueueName, Seconds, Time},
+    engine::{ChargeDelta, MINUTE, Name, QueueName, Seconds, Time},
     planner::messages::{ApplicationReport, Kind, ObjectVersion},
 };
 
@@ -84,6 +84,9 @@ impl RecentMoves {
     }
 }
 
+/// With no bound, leaders that keep changing would never let a booking give way.
+const LONGEST_NOTICE_DELAY: Seconds = 2 * MINUTE;
+
 /// A write may be stored long after it was proposed, and is no notice to anyone until then.
 #[derive(Clone, Copy)]
 pub struct Notice {
@@ -114,12 +117,13 @@ impl ReservationState {
         self.booking()
     }
 
-    /// Since when users can have seen that the occurrence which starts at `start` may be lost.
-    pub fn notice_given_at(&self, start: Time) -> Option<Time> {
+    /// Since when users can have seen that the occurrence which starts at `start` may be lost. A
+    /// notice from before `term_start` may have been stored up to [`LONGEST_NOTICE_DELAY`] late.
+    pub fn notice_given_at(&self, start: Time, term_start: Time) -> Option<Time> {
         let since = self.status.revocable_since(start)?;
         match self.last_notice {
             Some(notice) if notice.proposed_at == since => Some(notice.stored_at),
-            _ => Some(since),
+            _ => Some(term_start.clamp(since, since + LONGEST_NOTICE_DELAY)),
         }
     }
 

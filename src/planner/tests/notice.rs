@@ -22,9 +22,7 @@ fn a_risk_that_cannot_revoke_does_not_count_as_notice_of_one_that_can() {
     world.node("n1", 0);
     assert_eq!(world.status("c")["risk"]["revocable"], json!([{"start": hour(2), "since": since}]));
     assert_eq!(world.heard("c"), ["Admitted", "AtRisk", "AtRisk"]);
-    world.pass(MINUTE);
-    world.restart();
-    world.pass(MINUTE - 2);
+    world.pass(2 * MINUTE - 2);
     assert_eq!(world.state("c"), "Admitted/AtRisk");
     world.pass(1);
     assert_eq!(world.state("c"), "Waitlisted/Revoked");
@@ -59,8 +57,9 @@ fn notice_that_the_first_release_gave_still_counts() {
     world.node("n0", 0);
     world.edit_status("job", |status| status["risk"] = json!(null));
     let writes = world.writes;
+    world.now += 3 * MINUTE;
     world.restart();
-    world.pass(2 * MINUTE - 2);
+    world.pass(MINUTE - 2);
     assert_eq!(world.writes, writes);
     world.pass(1);
     assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
@@ -79,6 +78,27 @@ fn a_warning_that_is_stored_late_counts_from_when_it_is_stored() {
     assert_eq!(world.state("job"), "Admitted/AtRisk");
     world.pass(1);
     assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
+}
+
+#[test]
+fn a_new_leader_allows_for_a_warning_that_was_stored_late_but_only_for_two_minutes() {
+    for (restarts, revoked_after) in [(1, 3 * MINUTE), (3, 4 * MINUTE)] {
+        let mut world = World::with_nodes(1, "");
+        world.book_at("job", 1, &gpus(8, "1h"));
+        world.pass_until(1, -14 * MINUTE);
+        world.put_node("n0", 0, &[]);
+        let (since, warning) = (world.now, world.planner.step(world.now, 64));
+        world.now += 20;
+        warning.into_iter().for_each(|write| world.store(write, true));
+        for restart in 1..=restarts {
+            world.pass(since + restart * MINUTE - world.now);
+            world.restart();
+        }
+        world.pass(since + revoked_after - 1 - world.now);
+        assert_eq!(world.state("job"), "Admitted/AtRisk");
+        world.pass(1);
+        assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
+    }
 }
 
 #[test]
