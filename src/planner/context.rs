@@ -18,8 +18,8 @@ const LEAST_STEPS_TO_EXPLAIN: u64 = MAX_STEPS / 10;
 
 pub struct Context<'a> {
     pub now: Time,
-    /// When this leader first had all Reservations.
-    pub term_start: Time,
+    /// By when all that an earlier leader wrote had been stored.
+    pub taken_over_at: Option<Time>,
     pub queues: &'a Queues,
     pub namespaces: &'a Namespaces,
     pub other_pods: &'a OtherPods,

@@ -130,7 +130,7 @@ impl Planner {
     /// Forgets all about Queues and Reservations, and decides nothing until they have been listed
     /// again. A new leader calls it once no earlier write can land any more.
     pub fn begin_term(&mut self) {
-        self.term = Term::default();
+        self.term = Term { is_takeover: true, ..Term::default() };
     }
 
     /// Whether every kind has been listed. Until then nothing is decided: a cache that is half
@@ -245,7 +245,7 @@ impl Planner {
     }
 
     fn context_and_work(&mut self) -> (Context<'_>, &mut WorkQueue) {
-        let term_start = self.term.reservations_listed_at.unwrap_or(self.now);
+        let taken_over_at = self.term.taken_over_at();
         let Term { queues, store, shortages, usage, books, work, .. } = &mut self.term;
         let (reservations, trial) = store.trial(&mut self.steps);
         let (now, namespaces, usage) = (self.now, &self.namespaces, usage.as_ref());
@@ -253,7 +253,7 @@ impl Planner {
         (
             Context {
                 now,
-                term_start,
+                taken_over_at,
                 queues,
                 namespaces,
                 other_pods,

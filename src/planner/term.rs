@@ -16,6 +16,14 @@ pub struct Term {
     pub books: Books,
     pub work: WorkQueue,
     pub has_listed_queues: bool,
-    /// When they were first listed. What an earlier leader wrote had been stored by then.
     pub reservations_listed_at: Option<Time>,
+    /// It is a leader's, which may follow another, and not a simulation's.
+    pub is_takeover: bool,
+}
+
+impl Term {
+    /// By when all that an earlier leader wrote had been stored.
+    pub fn taken_over_at(&self) -> Option<Time> {
+        self.reservations_listed_at.filter(|_| self.is_takeover)
+    }
 }

@@ -108,7 +108,7 @@ fn next_step(
     else {
         return Step::WaitUntil(NEVER);
     };
-    let Some(announced) = reservation.notice_given_at(start, cx.term_start) else {
+    let Some(announced) = reservation.notice_given_at(start, cx.taken_over_at) else {
         return Step::WaitUntil(NEVER);
     };
     if cx.now < announced + GRACE {

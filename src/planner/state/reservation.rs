@@ -118,12 +118,12 @@ impl ReservationState {
     }
 
     /// Since when users can have seen that the occurrence which starts at `start` may be lost. A
-    /// notice from before `term_start` may have been stored up to [`LONGEST_NOTICE_DELAY`] late.
-    pub fn notice_given_at(&self, start: Time, term_start: Time) -> Option<Time> {
+    /// notice from before a takeover may have been stored up to [`LONGEST_NOTICE_DELAY`] late.
+    pub fn notice_given_at(&self, start: Time, taken_over_at: Option<Time>) -> Option<Time> {
         let since = self.status.revocable_since(start)?;
         match self.last_notice {
             Some(notice) if notice.proposed_at == since => Some(notice.stored_at),
-            _ => Some(term_start.clamp(since, since + LONGEST_NOTICE_DELAY)),
+            _ => Some(taken_over_at.unwrap_or(since).clamp(since, since + LONGEST_NOTICE_DELAY)),
         }
     }
 

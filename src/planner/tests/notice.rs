@@ -22,7 +22,9 @@ fn a_risk_that_cannot_revoke_does_not_count_as_notice_of_one_that_can() {
     world.node("n1", 0);
     assert_eq!(world.status("c")["risk"]["revocable"], json!([{"start": hour(2), "since": since}]));
     assert_eq!(world.heard("c"), ["Admitted", "AtRisk", "AtRisk"]);
-    world.pass(2 * MINUTE - 2);
+    world.pass(MINUTE);
+    world.restart();
+    world.pass(MINUTE - 2);
     assert_eq!(world.state("c"), "Admitted/AtRisk");
     world.pass(1);
     assert_eq!(world.state("c"), "Waitlisted/Revoked");
@@ -57,9 +59,8 @@ fn notice_that_the_first_release_gave_still_counts() {
     world.node("n0", 0);
     world.edit_status("job", |status| status["risk"] = json!(null));
     let writes = world.writes;
-    world.now += 3 * MINUTE;
     world.restart();
-    world.pass(MINUTE - 2);
+    world.pass(2 * MINUTE - 2);
     assert_eq!(world.writes, writes);
     world.pass(1);
     assert_eq!(world.condition("job", "Ready")["reason"], "Revoked");
@@ -92,7 +93,7 @@ fn a_new_leader_allows_for_a_warning_that_was_stored_late_but_only_for_two_minut
         warning.into_iter().for_each(|write| world.store(write, true));
         for restart in 1..=restarts {
             world.pass(since + restart * MINUTE - world.now);
-            world.restart();
+            world.begin_term();
         }
         world.pass(since + revoked_after - 1 - world.now);
         assert_eq!(world.state("job"), "Admitted/AtRisk");

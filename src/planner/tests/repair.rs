@@ -73,7 +73,10 @@ fn at_risk_then_moved_or_revoked() {
     world.book_at("fixed", 2, &gpus(4, "1h"));
     world.book("flexible", &format!("earliestStart: {}, {}", hour(2), gpus(4, "1h")));
     world.node("n1", 0);
-    world.pass(2 * MINUTE - 1);
+    world.pass(MINUTE);
+    // The two minutes count from the status, so a planner that is built from it goes on with them.
+    world.restart();
+    world.pass(MINUTE - 1);
     assert_eq!(world.hours("flexible"), (2, 3));
     world.pass(1);
     assert_eq!((world.state("flexible"), world.hours("flexible")), ("Admitted".into(), (3, 4)));
