@@ -12,7 +12,7 @@ use crate::{
         context::Context,
         decisions::Decisions,
         ids::PodIx,
-        snapshot::{KILLING_TIME, Pod, longest_grace},
+        snapshot::{KILLING_TIME, longest_grace},
         term::StopCause,
     },
     engine::{Seconds, Time, format_duration},
@@ -51,8 +51,11 @@ pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -
 
 /// Its grace, cut to fit `lead`, or the time that is left if it was released late. The time since
 /// its workload was stopped is taken off, up to a half.
-fn cut_grace(pod: &Pod<'_>, lead: Seconds, needed_at: Time, now: Time) -> Seconds {
-    let came_late = pod.came_late_for(needed_at, lead);
+fn cut_grace(cx: Context<'_>, index: PodIx, lead: Seconds, needed_at: Time) -> Seconds {
+    let (pod, now) = (&cx.root.pods[index], cx.root.now);
+    // A wave of under two lead times may have covered it until less than one was left.
+    let recent = if cx.is_covered_at(index, now) { lead } else { 3 * lead };
+    let came_late = pod.came_late_for(needed_at, recent);
     let longest =
         longest_grace(if came_late && now < needed_at { lead.min(needed_at - now) } else { lead });
     let Some(since) = pod.leaving_since else { return pod.info.grace.min(longest) };
@@ -70,7 +73,7 @@ fn evict(
 ) -> Decisions {
     let (root, pod, now) = (cx.root, &cx.root.pods[index], cx.root.now);
     let mut decisions = Decisions::default();
-    let grace = cut_grace(pod, lead, needed_at, now);
+    let grace = cut_grace(cx, index, lead, needed_at);
     let mut is_due = pod.history.is_ready_for_action(now);
     let mut ignore_pdb = false;
     if let Some(refused) = pod.history.recent_refusal(now) {

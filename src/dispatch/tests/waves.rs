@@ -76,7 +76,7 @@ fn a_pod_whose_wave_has_no_nodes_takes_none_that_another_booking_needs() {
 
 #[test]
 fn a_pod_of_a_wave_shorter_than_its_grace_is_gone_by_the_next_start() {
-    for (end, next) in [(12, 12), (12, 30), (40, 40)] {
+    for (end, next) in [(12, 12), (12, 30), (40, 40), (50, 75), (70, 100)] {
         let mut world = World::new(1, true);
         world.book("brief", (10, end), (1, 8), &["n0"]);
         world.book("next", (next, 500), (1, 8), &["n0"]);
