@@ -142,6 +142,18 @@ impl BookedRoom {
             || self.ended.iter().any(|wave| wave.span.contains(released) && had_its_node(wave))
     }
 
+    /// Whether the pod began as a borrower, on a node that has room left only in places of other
+    /// sizes, while one of its own size is free on another node.
+    pub fn would_take_unlike_place(&self, pod: &Pod<'_>) -> bool {
+        let Some(claim) = pod.claim.as_ref().filter(|_| !pod.was_released_as_booked()) else {
+            return false;
+        };
+        let open = || self.slots.iter().filter(|slot| claim.named.fits(&slot.room));
+        let here = || open().filter(|slot| pod.node.is_some() && slot.node == pod.node);
+        let is_its_size = |slot: &Slot| slot.shape == claim.named;
+        here().next().is_some() && !here().any(is_its_size) && open().any(is_its_size)
+    }
+
     /// `None` if there is no room for the pod. `earlier` is what it had up to this interval.
     pub fn take(
         &mut self,

@@ -129,32 +129,17 @@ impl Coverage {
         let Some(first_wave) = waves.find(|wave| wave.span.contains(interval.start)) else {
             return;
         };
+        let mut last = Vec::new();
         for index in own_shapes_first(root, &root.bookings[booking], claimants, interval.start) {
-            let (pod, earlier) = (&root.pods[index], self.pods[index]);
-            if earlier.is_some_and(|cover| cover.span.end != interval.start) {
-                self.lent.extend(kept_across_gap(root, pod, interval, room));
-                continue;
+            // The pods that such a place was booked for come first.
+            if room.would_take_unlike_place(&root.pods[index]) {
+                last.push(index);
+            } else {
+                self.match_pod(root, index, interval, first_wave.origin, room);
             }
-            let had = earlier.map(|Cover { node, borrows_node, .. }| Taken { node, borrows_node });
-            let Some(taken) = room.take(root, pod, had) else { continue };
-            let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
-            let node = match had {
-                // The node of a later wave is not yet its booking's to release it to.
-                Some(had) if pod.is_gated() => had.node,
-                _ => had.and_then(|had| had.node).or(taken.node),
-            };
-            let has_node_from = match earlier.filter(|cover| cover.node.is_some()) {
-                Some(cover) => cover.has_node_from,
-                None if node.is_some() => interval.start,
-                None => span.end,
-            };
-            self.pods[index] = Some(Cover {
-                span,
-                node,
-                has_node_from,
-                eviction_lead: eviction_lead(root, span, first_wave.origin),
-                borrows_node: taken.borrows_node || had.is_some_and(|had| had.borrows_node),
-            });
+        }
+        for index in last {
+            self.match_pod(root, index, interval, first_wave.origin, room);
         }
         if Some(interval.start) == root.bookings[booking].current_time(root.now) {
             let is_unsuited = |index: &PodIx| {
@@ -165,6 +150,41 @@ impl Coverage {
             };
             self.unsuited.extend(claimants.iter().copied().filter(is_unsuited));
         }
+    }
+
+    fn match_pod(
+        &mut self,
+        root: &RootSnapshot<'_>,
+        index: PodIx,
+        interval: Span,
+        wave_origin: Time,
+        room: &mut BookedRoom,
+    ) {
+        let (pod, earlier) = (&root.pods[index], self.pods[index]);
+        if earlier.is_some_and(|cover| cover.span.end != interval.start) {
+            self.lent.extend(kept_across_gap(root, pod, interval, room));
+            return;
+        }
+        let had = earlier.map(|Cover { node, borrows_node, .. }| Taken { node, borrows_node });
+        let Some(taken) = room.take(root, pod, had) else { return };
+        let span = earlier.map_or(interval, |cover| cover.span.hull(interval));
+        let node = match had {
+            // The node of a later wave is not yet its booking's to release it to.
+            Some(had) if pod.is_gated() => had.node,
+            _ => had.and_then(|had| had.node).or(taken.node),
+        };
+        let has_node_from = match earlier.filter(|cover| cover.node.is_some()) {
+            Some(cover) => cover.has_node_from,
+            None if node.is_some() => interval.start,
+            None => span.end,
+        };
+        self.pods[index] = Some(Cover {
+            span,
+            node,
+            has_node_from,
+            eviction_lead: eviction_lead(root, span, wave_origin),
+            borrows_node: taken.borrows_node || had.is_some_and(|had| had.borrows_node),
+        });
     }
 }
 

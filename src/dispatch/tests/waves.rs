@@ -75,6 +75,30 @@ fn a_pod_whose_wave_has_no_nodes_takes_none_that_another_booking_needs() {
 }
 
 #[test]
+fn a_small_pod_that_began_as_a_borrower_leaves_a_large_place_to_its_pod() {
+    for has_large_pod in [true, false] {
+        let mut world = World::new(2, true);
+        world.book("train", (0, 500), (1, 2), &["n0"]);
+        world.book("train", (100, 500), (1, 2), &["n1"]);
+        world.book("train", (200, 500), (1, 6), &["n0"]);
+        let later: Vec<_> = world.bookings.drain(1..).flat_map(|it| it.waves).collect();
+        world.bookings[0].waves.extend(later);
+        world.put("foreign", None, 8, "n1");
+        world.join("first", "train", 2);
+        world.join("second", "train", 2);
+        world.run_until(10);
+        assert_eq!(world.node_of("second"), Some("n0"));
+        world.run_until(110);
+        if has_large_pod {
+            world.join("large", "train", 6);
+        }
+        world.run_until(201);
+        assert_eq!(world.victims(), if has_large_pod { vec!["second"] } else { vec![] });
+        assert_eq!(world.held(), [""; 0]);
+    }
+}
+
+#[test]
 fn a_pod_of_a_wave_shorter_than_its_grace_is_gone_by_the_next_start() {
     for (end, next) in [(12, 12), (12, 30), (40, 40), (50, 75), (70, 100)] {
         let mut world = World::new(1, true);
