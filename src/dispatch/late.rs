@@ -84,7 +84,11 @@ fn find_late_pods<'a>(cx: Context<'a>, decisions: &Decisions) -> LatePods<'a> {
             continue;
         }
         let risk = match why_held {
-            Some(told) => Some(still_held(pod, told)),
+            Some(told) => Some(still_held(pod, &told.message)),
+            // Some waits are too short for an Event, and the risk must not lapse in them.
+            None if is_overdue && pod.history.was_late && !(*told).contains_key(uid) => {
+                Some(still_held(pod, "laycan is looking for room for it"))
+            }
             None if pod.is_gated() => still_unbound(pod).filter(|_| (*released).contains(uid)),
             None => not_running(pod, root.now)
                 .or_else(|| still_unbound(pod))
@@ -103,10 +107,10 @@ fn is_booked(cx: Context<'_>, index: PodIx) -> bool {
         || (pod.was_released_as_booked() && !pod.is_bound())
 }
 
-fn still_held(pod: &Pod<'_>, told: &Event) -> PodRisk {
+fn still_held(pod: &Pod<'_>, why: &str) -> PodRisk {
     PodRisk {
         reason: RiskReason::PodsLate,
-        cause: format!("pod {} is still gated ({})", pod.info.id.name, told.message),
+        cause: format!("pod {} is still gated ({why})", pod.info.id.name),
     }
 }
 

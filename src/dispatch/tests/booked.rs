@@ -286,6 +286,19 @@ fn a_late_pod_keeps_its_booking_at_risk_until_it_is_bound() {
 }
 
 #[test]
+fn a_risk_does_not_lapse_while_the_planner_offers_room() {
+    let mut world = World::new(1, true);
+    world.put("borrower", Some("b"), 8, "n0");
+    world.book("train", (0, 500), (1, 8), &["lost"]);
+    world.join("worker", "train", 8);
+    world.run_until(5);
+    assert_eq!(world.risks(), [RiskReason::PodsLate]);
+    world.root.is_offering_room = true;
+    world.run_until(6);
+    assert_eq!(world.risks(), [RiskReason::PodsLate]);
+}
+
+#[test]
 fn a_pod_is_late_in_time_though_the_clock_of_the_api_server_is_ahead() {
     let mut world = World::new(1, true);
     world.put("borrower", Some("b"), 8, "n0");
