@@ -12,7 +12,7 @@ use crate::{
         context::Context,
         decisions::Decisions,
         ids::PodIx,
-        snapshot::{KILLING_TIME, longest_grace},
+        snapshot::{KILLING_TIME, Pod, longest_grace},
         term::StopCause,
     },
     engine::{Seconds, Time, format_duration},
@@ -23,7 +23,8 @@ use crate::{
 pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -> Decisions {
     let (root, pods) = (cx.root, victim.pods.iter().copied());
     let mut decisions = Decisions::default();
-    let Some(lead) = pods.clone().map(|pod| cx.eviction_lead(pod)).max() else { return decisions };
+    let leads = pods.clone().map(|pod| lead_for(cx, pod, needed_at));
+    let Some(lead) = leads.max() else { return decisions };
     if root.now < needed_at - lead {
         decisions.look_again_at(needed_at - lead);
         // A workload has been told until when it may run, once for all its pods.
@@ -49,13 +50,17 @@ pub(super) fn evict_or_warn(cx: Context<'_>, victim: &Victim, needed_at: Time) -
     decisions
 }
 
+/// The short lead of a short booking must not put the eviction past the pod's cover, for it would
+/// then get a borrower's grace, and there is no time for that.
+fn lead_for(cx: Context<'_>, pod: PodIx, needed_at: Time) -> Seconds {
+    let from_last_second = cx.covered_until(pod).map_or(0, |end| needed_at - end + 1);
+    cx.eviction_lead(pod).max(from_last_second.min(cx.root.spec.lead_time))
+}
+
 /// Its grace, cut to fit `lead`, or the time that is left if it was released late. The time since
 /// its workload was stopped is taken off, up to a half.
-fn cut_grace(cx: Context<'_>, index: PodIx, lead: Seconds, needed_at: Time) -> Seconds {
-    let (pod, now) = (&cx.root.pods[index], cx.root.now);
-    // A wave of under two lead times may have covered it until less than one was left.
-    let recent = if cx.is_covered_at(index, now) { lead } else { 3 * lead };
-    let came_late = pod.came_late_for(needed_at, recent);
+fn cut_grace(pod: &Pod<'_>, lead: Seconds, needed_at: Time, now: Time) -> Seconds {
+    let came_late = pod.came_late_for(needed_at, lead);
     let longest =
         longest_grace(if came_late && now < needed_at { lead.min(needed_at - now) } else { lead });
     let Some(since) = pod.leaving_since else { return pod.info.grace.min(longest) };
@@ -73,7 +78,7 @@ fn evict(
 ) -> Decisions {
     let (root, pod, now) = (cx.root, &cx.root.pods[index], cx.root.now);
     let mut decisions = Decisions::default();
-    let grace = cut_grace(cx, index, lead, needed_at);
+    let grace = cut_grace(pod, lead, needed_at, now);
     let mut is_due = pod.history.is_ready_for_action(now);
     let mut ignore_pdb = false;
     if let Some(refused) = pod.history.recent_refusal(now) {
