@@ -8,11 +8,14 @@ use super::{
     period::Period,
     terminations::Terminations,
 };
-use crate::dispatch::{
-    amounts::Amounts,
-    context::Context,
-    ids::{BookingIx, NodeIx, PodIx},
-    snapshot::{TIME_TO_MOVE, Termination},
+use crate::{
+    dispatch::{
+        amounts::Amounts,
+        context::Context,
+        ids::{BookingIx, NodeIx, PodIx},
+        snapshot::{TIME_TO_MOVE, Termination},
+    },
+    engine::Time,
 };
 
 pub(in crate::dispatch) struct Forecast {
@@ -85,6 +88,8 @@ pub(in crate::dispatch) fn forecast(
             }
         } else if terminations.is_present_at(root, index, time) {
             free.charge(cx, index, cx.node_of(index));
+        } else {
+            needs.extend(place_of_replacement(cx, index, time));
         }
     }
     let unused = cx.coverage.unused.iter().filter(|slot| slot.span.contains(time));
@@ -108,6 +113,22 @@ pub(in crate::dispatch) fn forecast(
         (need.node.is_none(), wants_more, Reverse(root.size(&need.shape)), need.booking)
     });
     Forecast { free, needs }
+}
+
+/// A terminating pod that has gone by `time` leaves its place to its booking, and not to another.
+fn place_of_replacement(cx: Context<'_>, index: PodIx, time: Time) -> Option<UnmetNeed> {
+    let pod = &cx.root.pods[index];
+    let has_gone = pod.info.deleted_by.is_some_and(|gone| cx.root.now < gone && gone < time);
+    let cover = cx.coverage.pods[index].filter(|cover| cover.has_node_at(time))?;
+    let claim = pod.claim.as_ref()?;
+    (has_gone && pod.leaving_since.is_none() && cover.span.contains(time)).then(|| UnmetNeed {
+        booking: claim.booking,
+        shape: claim.named.clone(),
+        count: 1,
+        node: cover.node,
+        pod: None,
+        deferred: None,
+    })
 }
 
 /// Whether the pod is gated, and asks more of its booking's node than is booked there.

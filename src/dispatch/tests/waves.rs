@@ -99,6 +99,20 @@ fn a_small_pod_that_began_as_a_borrower_leaves_a_large_place_to_its_pod() {
 }
 
 #[test]
+fn the_place_of_a_terminating_pod_is_not_counted_on_for_another_booking() {
+    let mut world = World::new(1, true);
+    world.book("train", (0, 500), (1, 4), &["n0"]);
+    world.join("worker", "train", 4);
+    world.put("borrower", Some("b"), 4, "n0");
+    world.run_until(10);
+    world
+        .edit("worker", |pod| pod["metadata"]["deletionTimestamp"] = json!("1970-01-01T00:00:40Z"));
+    world.book("later", (60, 500), (1, 4), &["n0"]);
+    world.run_until(12);
+    assert_eq!(world.victims(), ["borrower"]);
+}
+
+#[test]
 fn a_pod_of_a_wave_shorter_than_its_grace_is_gone_by_the_next_start() {
     for (end, next) in [(12, 12), (12, 30), (40, 40), (50, 75), (70, 100)] {
         let mut world = World::new(1, true);
