@@ -57,7 +57,8 @@ pub fn admit(cx: &mut Context<'_>, reservation: &ReservationState, mut draft: Dr
             if draft.amendment.take_if(|it| it.is_release()) == Some(Amendment::ReleasedAfterEnd) {
                 draft.application.clone_from(&reservation.status.application);
             }
-            draft.is_new_promise = !reservation.booking().is_some_and(|old| old.has_begun(cx.now));
+            draft.is_new_promise = !(booking.has_begun(cx.now)
+                && reservation.booking().is_some_and(|old| old.has_begun(cx.now)));
             if draft.booking.is_some() {
                 draft.amendment.get_or_insert(Amendment::Edited);
             }

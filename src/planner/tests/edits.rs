@@ -124,6 +124,23 @@ fn lengthening_a_running_stage_pushes_the_next() {
 }
 
 #[test]
+fn an_edit_that_leaves_nothing_under_way_is_a_new_promise() {
+    let stages = |first: &str| {
+        let first = format!("{{name: a, resources: {{gpu: 4}}, duration: {first}}}");
+        let second = "{name: b, resources: {gpu: 8}, duration: 1h}";
+        format!("requestPolicy: Ordered, requests: [{first}, {second}]")
+    };
+    let mut world = world();
+    world.book_at("other", 0, &gpus(4, "2h"));
+    world.pass(HOUR);
+    assert_eq!(world.book_at("job", 0, &stages("2h")), "Active");
+    assert_eq!(world.status("job")["promisedStart"], hour(1));
+    assert_eq!(world.book_at("job", 0, &stages("30m")), "Admitted");
+    assert_eq!(world.hours("job"), (2, 3));
+    assert_eq!(world.status("job")["promisedStart"], hour(2));
+}
+
+#[test]
 fn an_applications_end_releases_one_occurrence() {
     let mut world = world();
     let linked = "application: {spark: {name: etl}}, recurrence: {schedule: '0 1 * * *'}";
