@@ -209,7 +209,12 @@ impl BookedRoom {
                 if let Some(vacancy) = slot.vacancy.as_mut().filter(|_| pod.is_gated()) {
                     vacancy.room = (&vacancy.room - need).at_least_zero();
                 }
-                Taken { node: slot.node, borrows_node: false }
+                // A wave that has found no nodes gives no right to the one that a borrower is on.
+                let borrows_node = root.spec.names_nodes
+                    && slot.node.is_none()
+                    && pod.node.is_some()
+                    && !pod.was_released_as_booked();
+                Taken { node: slot.node, borrows_node }
             }
             None if !root.spec.names_nodes => Taken { node: None, borrows_node: false },
             // Its place is to be cleared for the pod that replaces it.

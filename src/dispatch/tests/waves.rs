@@ -75,6 +75,21 @@ fn a_pod_whose_wave_has_no_nodes_takes_none_that_another_booking_needs() {
 }
 
 #[test]
+fn a_pod_that_began_as_a_borrower_only_borrows_its_node_in_a_wave_that_has_none() {
+    let mut world = World::new(1, true);
+    world.book("nowhere", (0, 500), (1, 4), &[]);
+    world.join("first", "nowhere", 4);
+    world.join("second", "nowhere", 4);
+    world.run_until(10);
+    assert_eq!(world.node_of("second"), Some("n0"));
+    world.remove("first");
+    world.book("next", (200, 500), (1, 8), &["n0"]);
+    world.join("promised", "next", 8);
+    world.run_until(200);
+    assert_eq!((world.victims(), world.node_of("promised")), (vec!["second"], Some("n0")));
+}
+
+#[test]
 fn a_small_pod_that_began_as_a_borrower_leaves_a_large_place_to_its_pod() {
     for has_large_pod in [true, false] {
         let mut world = World::new(2, true);
