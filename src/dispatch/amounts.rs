@@ -7,7 +7,7 @@ use super::ids::ResourceIx;
 /// More than any sum of 64-bit amounts comes to.
 pub(super) const UNLIMITED: i128 = i128::MAX >> 28;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Amounts(Vec<i128>);
 
 impl Amounts {

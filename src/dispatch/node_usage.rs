@@ -58,6 +58,7 @@ fn may_be_made_again(pod: &Pod<'_>) -> bool {
 fn booking_pods(cx: Context<'_>, refused: &RefusedNodes) -> BTreeMap<Uid, BookingPods> {
     let root = cx.root;
     let mut all = BTreeMap::<BookingIx, BookingPods>::new();
+    let mut placed = BTreeMap::<(BookingIx, &NodeName, &Amounts), u32>::new();
     let current: Vec<_> =
         root.bookings.iter().map(|booking| booking.current_time(root.now)).collect();
     let real_room = LazyCell::new(|| root.real_room());
@@ -69,7 +70,6 @@ fn booking_pods(cx: Context<'_>, refused: &RefusedNodes) -> BTreeMap<Uid, Bookin
         if !is_booked || pod.info.deleted_by.is_some() {
             continue;
         }
-        let pods = all.entry(claim.booking).or_default();
         let refused = refused.of(&root.bookings[claim.booking].info.uid);
         let is_hopeless = |node: NodeIx| {
             let info = root.nodes[node].info;
@@ -79,12 +79,15 @@ fn booking_pods(cx: Context<'_>, refused: &RefusedNodes) -> BTreeMap<Uid, Bookin
         };
         let node = pod.info.node.as_ref().or_else(|| pod.record?.node.as_ref());
         match node.filter(|_| !(may_be_made_again(pod) && pod.node.is_some_and(is_hopeless))) {
-            Some(node) => {
-                let sizes = pods.placed.entry(node.clone()).or_default();
-                *sizes.entry(root.resources.resources(&claim.named)).or_default() += 1;
+            Some(node) => *placed.entry((claim.booking, node, &claim.named)).or_default() += 1,
+            None => {
+                add_waiting(cx, index, refused, &mut all.entry(claim.booking).or_default().waiting)
             }
-            None => add_waiting(cx, index, refused, &mut pods.waiting),
         }
+    }
+    for ((booking, node, size), count) in placed {
+        let sizes = all.entry(booking).or_default().placed.entry(node.clone()).or_default();
+        *sizes.entry(root.resources.resources(size)).or_default() += count;
     }
     all.into_iter().map(|(booking, pods)| (root.bookings[booking].info.uid.clone(), pods)).collect()
 }
