@@ -1,6 +1,5 @@
 //! The whole story on a real kubelet: the webhook, a Job, an eviction, and a container that starts.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -65,8 +64,7 @@ async fn a_job_starts_in_its_booking_where_a_borrower_ran() {
     let worker =
         pod_of(&cluster, "train", "done", |pod| pod["status"]["phase"] == "Succeeded").await;
     let started = &worker["status"]["containerStatuses"][0]["state"]["terminated"]["startedAt"];
-    let late =
-        started.as_str().unwrap().parse::<Timestamp>().unwrap().as_second() - start.as_second();
+    let late = time(started).as_second() - start.as_second();
     println!("the container started {late} s after the booking");
     assert!(late >= 0);
     cluster.wait_for_pod_event(name_of(&borrower), "Evicted").await;

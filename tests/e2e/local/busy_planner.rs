@@ -20,10 +20,6 @@ use crate::harness::*;
 
 const LEASE_SECONDS: i64 = 5;
 
-fn time(value: &Value) -> i64 {
-    value.as_str().unwrap().parse::<Timestamp>().unwrap().as_second()
-}
-
 #[tokio::test]
 #[expect(clippy::await_holding_lock, reason = "the lock is what holds up the planner's thread")]
 async fn the_lease_is_kept_and_booked_pods_start_while_the_planner_is_stuck() {
@@ -63,7 +59,7 @@ async fn the_lease_is_kept_and_booked_pods_start_while_the_planner_is_stuck() {
     let stuck = pause.write().unwrap();
     let until = Timestamp::now().as_second() + 2 * LEASE_SECONDS;
     cluster.create(RESERVATION, gpu_reservation("next", "pool", 8, tomorrow(), "1h")).await;
-    let is_late = |lease: &Value| time(&lease["spec"]["renewTime"]) > until;
+    let is_late = |lease: &Value| time(&lease["spec"]["renewTime"]).as_second() > until;
     let after = cluster.wait_for(LEASE, "laycan", "renewed", is_late).await;
     assert_eq!(after["spec"]["acquireTime"], before["spec"]["acquireTime"]);
     cluster.create(POD, gated_pod("second", ("reservation", "train"), 4)).await;

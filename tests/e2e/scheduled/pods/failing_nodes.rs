@@ -9,7 +9,6 @@ use std::{
 
 use fastrand::Rng;
 use futures::StreamExt;
-use jiff::Timestamp;
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -46,8 +45,7 @@ impl Seen {
             .reservations
             .values()
             .filter_map(|it| it["status"]["booking"]["allocations"].as_array());
-        let millis =
-            |time: &Value| time.as_str().unwrap().parse::<Timestamp>().unwrap().as_millisecond();
+        let millis = |value: &Value| time(value).as_millisecond();
         let near = waves.flatten().filter(|wave| {
             millis(&wave["end"]) > now() && millis(&wave["start"]) < now() + (LEAD + LENGTH) * 1000
         });
