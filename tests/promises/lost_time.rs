@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{
-    history::{History, Reservation, WATCH_DELAY},
+    history::{History, Pod, Reservation, WATCH_DELAY},
     jobs,
     promised_start::is_early_start,
     stored::{
@@ -69,7 +69,7 @@ pub fn check(
             Change::ApplicationEnded
         } else if jobs::has_ended(history, old, latest) {
             Change::JobEnded
-        } else if idle_limits(old, latest).any(|limit| was_idle(history, old, limit, at, latest)) {
+        } else if was_idle(history, old, at, latest) {
             Change::Idle
         } else {
             let circumstance = match (old.risk(), &before["application"]) {
@@ -196,20 +196,40 @@ fn has_application_ended(history: &History, reservation: &Reservation, at: Time)
     end.is_some_and(|end| *end >= counts_from)
 }
 
-/// Its `idleTimeout`, and its `releaseAfter` if the time that was announced for that has come.
-fn idle_limits(reservation: &Reservation, latest: Time) -> impl Iterator<Item = Time> {
+/// For its `idleTimeout`, or for its `releaseAfter` if the time that was announced for that has come.
+fn was_idle(history: &History, reservation: &Reservation, at: Time, latest: Time) -> bool {
     let (booking, announced) =
         (&reservation.booking, reservation.object["status"].get("releaseAt"));
+    let was_without = |limit: &str, counts: &dyn Fn(&Pod) -> bool| {
+        was_without_pods(history, reservation, counts, seconds(limit), at, latest)
+    };
+    let timeout = booking["spec"]["idleTimeout"].as_str();
     let release_after = booking["idle"]["releaseAfter"]
         .as_str()
         .filter(|_| announced.is_some_and(|it| time(it) <= latest));
-    booking["spec"]["idleTimeout"].as_str().into_iter().chain(release_after).map(seconds)
+    timeout.is_some_and(|limit| was_without(limit, &|_| true))
+        || release_after.is_some_and(|limit| was_without(limit, &|pod| ever_fits(pod, reservation)))
 }
 
-/// Whether the occurrence has been under way for `timeout` with no pod that the operator must have known of.
-fn was_idle(
+/// One that does not can only borrow, and so holds none of the booking's devices.
+fn ever_fits(pod: &Pod, reservation: &Reservation) -> bool {
+    reservation.waves.iter().any(|first| {
+        let waves =
+            reservation.waves.iter().filter(|wave| (wave.start..wave.end).contains(&first.start));
+        first.pod.keys().all(|resource| {
+            let booked =
+                waves.clone().filter_map(|wave| Some(wave.pod.get(resource)? * wave.count));
+            pod.requests.get(resource).is_none_or(|asked| *asked <= booked.sum())
+        })
+    })
+}
+
+/// Whether the occurrence has been under way for `timeout` with no pod that `counts`, and that the
+/// operator must have known of.
+fn was_without_pods(
     history: &History,
     reservation: &Reservation,
+    counts: &dyn Fn(&Pod) -> bool,
     timeout: Time,
     at: Time,
     latest: Time,
@@ -221,6 +241,7 @@ fn was_idle(
     // The pods of an earlier Reservation of the same name are not adopted.
     let uid = &reservation.object["metadata"]["uid"];
     let own = all.filter(|(pod, _)| pod.release.is_null() || pod.release["reservationUid"] == *uid);
+    let own = own.filter(|(pod, _)| counts(pod));
     let mut lives: Vec<_> = own.map(|(pod, gone)| pod.created..=gone).collect();
     lives.sort_by_key(|life| *life.start());
 

@@ -301,6 +301,18 @@ fn the_idle_rule_needs_its_whole_time_with_no_pod() {
 }
 
 #[test]
+fn release_after_counts_only_the_pods_that_the_booking_can_hold() {
+    let worker = bound(&gated((RESERVATION_LABEL, "job")));
+    let rule = json!({"releaseAt": at(210), "booking": {"idle": {"releaseAfter": "30s"}}});
+    let [small, large] = [2, 4].map(|gpus| {
+        patched(&booked("job", gpus, json!({"queueName": "rack"})), json!({"status": rule}))
+    });
+    assert_kept(&[(0, &small), (180, &worker), (210, &cut_short(&small, 210))]);
+    let in_use = [(0, &large), (180, &worker), (210, &cut_short(&large, 210))];
+    assert_broken(&in_use, "promise 2: it lost");
+}
+
+#[test]
 fn a_booked_pod_must_be_bound_on_time_or_its_booking_be_at_risk() {
     let job = booked("job", 4, json!({"queueName": "rack"}));
     let worker = gated((RESERVATION_LABEL, "job"));
