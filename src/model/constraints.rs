@@ -77,6 +77,21 @@ impl SchedulingConstraints {
         })
     }
 
+    /// Whether each of `terms` has all the requirements of some term of the required affinity. No terms
+    /// stand for every node.
+    pub fn has_affinity_implied_by(&self, terms: &[NodeSelectorTerm]) -> bool {
+        let has_all = |all: &Option<Vec<NodeSelectorRequirement>>, own: &Option<Vec<_>>| {
+            own.iter().flatten().all(|wanted| all.iter().flatten().any(|it| it == wanted))
+        };
+        let implies_one = |term: &NodeSelectorTerm| {
+            self.required.iter().any(|own| {
+                has_all(&term.match_expressions, &own.match_expressions)
+                    && has_all(&term.match_fields, &own.match_fields)
+            })
+        };
+        self.required.is_empty() || (!terms.is_empty() && terms.iter().all(implies_one))
+    }
+
     /// As they were before the pod was pinned to `node`.
     #[must_use]
     pub fn unpinned(&self, node: &str) -> Self {

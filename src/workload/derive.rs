@@ -3,7 +3,10 @@
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::{
+    api::core::v1::Toleration,
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -222,6 +225,19 @@ fn on_nodes(constraints: &SchedulingConstraints) -> Request {
         tolerations: tolerations.collect(),
         ..Request::default()
     }
+}
+
+/// Whether `request`, which [`on_nodes`] made earlier, is still only for nodes that the pods can use.
+pub(super) fn keeps_to_nodes(request: &Request, constraints: &SchedulingConstraints) -> bool {
+    // Only where nodes are named has a request tolerations.
+    if request.tolerations.is_empty() {
+        return true;
+    }
+    let is_tolerated =
+        |it: &Toleration| *it == pool_toleration() || constraints.tolerations.contains(it);
+    request.node_selector == constraints.node_selector
+        && request.tolerations.iter().all(is_tolerated)
+        && constraints.has_affinity_implied_by(&request.node_selector_terms)
 }
 
 fn requests(

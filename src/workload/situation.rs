@@ -1,6 +1,7 @@
 //! All that a decision about one workload may read.
 
 use super::{
+    derive::keeps_to_nodes,
     object::Workload,
     own_reservation::OwnReservation,
     record::{Phase, Record},
@@ -79,12 +80,9 @@ impl<'a> Situation<'a> {
         let holds_its_group = |booked: &PodSet| {
             groups.iter().filter(|group| group.name == booked.name).all(|it| holds(booked, it))
         };
-        // Only where nodes are named has a request tolerations, and with them its pods' selector.
         let has_its_nodes = |group: &PodGroup| {
             let request = booking.spec.requests.iter().find(|it| *it.name == *group.name);
-            request.is_none_or(|it| {
-                it.tolerations.is_empty() || it.node_selector == group.constraints.node_selector
-            })
+            request.is_none_or(|request| keeps_to_nodes(request, &group.constraints))
         };
         booking.queue == workload.queue
             && groups.iter().all(has_its_nodes)

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     booked_pods::ON_TIME,
     history::{Clocks, History, Job, Pod, Reservation, WATCH_DELAY},
-    stored::{Time, is_deleting, is_gated, key, text, time},
+    stored::{Time, is_deleting, is_gated, items, key, text, time},
 };
 
 /// Takes the next revision of a Job, and says what laycan did to it, if anything.
@@ -169,11 +169,17 @@ fn asks_for_other(job: &Job, reservation: &Reservation) -> bool {
     let (metadata, booked) = (&job.object["metadata"], &reservation.booking["spec"]);
     let differs = |asked: &Value, booked: &Value| !asked.is_null() && asked != booked;
     let (annotations, pod) = (&metadata["annotations"], &job.object["spec"]["template"]["spec"]);
+    let required =
+        &pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+    // laycan adds the toleration of the pool's own taint.
+    let tolerations = items(&pod["tolerations"]).count() + 1;
     metadata["labels"]["laycan.dev/book"] != booked["queueName"]
         || job.object["spec"]["parallelism"] != booked["requests"][0]["count"]
         || differs(&annotations["laycan.dev/earliest-start"], &booked["earliestStart"])
         || differs(&annotations["laycan.dev/deadline"], &booked["deadline"])
         || differs(&pod["nodeSelector"], &booked["requests"][0]["nodeSelector"])
+        || differs(&required["nodeSelectorTerms"], &booked["requests"][0]["nodeSelectorTerms"])
+        || tolerations < items(&booked["requests"][0]["tolerations"]).count()
 }
 
 fn released_pods<'a>(

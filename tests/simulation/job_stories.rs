@@ -348,20 +348,38 @@ fn a_lowered_duration_is_told_of_and_can_be_raised_again() {
     });
 }
 
+/// A pod's affinity for one node.
+fn requiring(node: &str) -> Value {
+    let term =
+        json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+    json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}})
+}
+
 #[test]
 fn a_job_does_not_start_in_a_booking_that_a_refused_edit_has_outdated() {
     let annotations = |annotations| json!({"metadata": {"annotations": annotations}});
+    let pods = |spec| json!({"spec": {"template": {"spec": spec}}});
+    // A longer duration that is refused would not keep it from starting.
+    let mut with_fewer_tolerations = annotations(json!({"laycan.dev/duration": "9000s"}));
+    json_patch::merge(&mut with_fewer_tolerations, &pods(json!({"tolerations": []})));
     for (edit, reason) in [
         (annotations(json!({"laycan.dev/earliest-start": at(9000)})), "BeyondHorizon"),
         (annotations(json!({"laycan.dev/earliest-start": "monday"})), "InvalidWorkload"),
         (json!({"metadata": {"labels": {"laycan.dev/book": "missing"}}}), "QueueNotFound"),
         (annotations(json!({"laycan.dev/deadline": at(100)})), "Expired"),
-        (json!({"spec": {"template": {"spec": {"nodeSelector": {"zone": "none"}}}}}), "NoNodeFits"),
+        (pods(json!({"nodeSelector": {"zone": "none"}})), "NoNodeFits"),
+        (pods(json!({"affinity": requiring("elsewhere")})), "NoNodeFits"),
         (json!({"spec": {"parallelism": 4, "completions": 4}}), "ExceedsCapacity"),
+        (with_fewer_tolerations, "BeyondHorizon"),
     ] {
         tell(async |story| {
             story.submit(whole("first", 300, 30)).await;
-            let (edited, _) = story.submit(whole("edited", 100, 30)).await;
+            let mut edited = whole("edited", 100, 30);
+            json_patch::merge(
+                &mut edited,
+                &pods(json!({"tolerations": [{"key": "spot", "operator": "Exists"}]})),
+            );
+            let (edited, _) = story.submit(edited).await;
             let (last, _) = story.submit(whole("last", 200, 30)).await;
             story.world().store.update(&edited, |job| json_patch::merge(job, &edit));
             story.wait_for_event(&edited, reason).await;
@@ -389,10 +407,7 @@ fn a_job_is_booked_on_the_node_that_its_affinity_requires() {
     tell(async |story| {
         let on_n3 = |name| {
             let mut job = job(name, 1, 4, 100, 30);
-            let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n3"]}]});
-            job["spec"]["template"]["spec"]["affinity"] = json!({"nodeAffinity": {
-                "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]},
-            }});
+            job["spec"]["template"]["spec"]["affinity"] = requiring("n3");
             job
         };
         let (first, start) = story.submit(on_n3("first")).await;
