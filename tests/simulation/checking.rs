@@ -128,6 +128,44 @@ fn a_sharing_peak_is_a_limit() {
 }
 
 #[test]
+fn a_sharing_average_is_a_limit() {
+    let [first, second] =
+        ["first", "second"].map(|name| booked(name, 8, json!({"queueName": "lab"})));
+    let mut second = patched(&second, json!({"spec": {"start": at(80)}}));
+    second["status"]["booking"]["spec"] = second["spec"].clone();
+    second["status"]["booking"]["allocations"][0]["start"] = at(80);
+    let second = cut_short(&second, 180);
+    assert_kept(&[(0, &first)]);
+    let found = verdict(&[(0, &first), (1, &second)], 1).unwrap_err();
+    assert!(found.contains("-seconds booked in the 300 s"), "{found}");
+}
+
+#[test]
+fn not_even_an_edit_takes_time_that_was_used() {
+    let job = booked("job", 2, json!({"queueName": "ml"}));
+    let active = patched(&job, json!({"status": {"phase": "Active"}}));
+    let smaller = booked("job", 1, json!({"queueName": "ml"}));
+    assert_kept(&[(0, &job), (100, &smaller)]);
+    assert_broken(
+        &[(0, &job), (200, &active), (201, &smaller)],
+        "promise 2: it lost time already used",
+    );
+}
+
+#[test]
+fn a_record_of_usage_has_no_more_than_was_booked_or_held() {
+    let job = booked("job", 2, json!({"queueName": "ml"}));
+    let record = |field: &str, seconds: u32| {
+        let rows = [json!({"namespace": "red", field: seconds.to_string()})];
+        let spec = json!({"start": at(0), "end": at(300), "resources": [GPU], "rows": rows});
+        json!({"kind": "UsageRecord", "metadata": {"name": "record"}, "spec": spec})
+    };
+    assert_kept(&[(0, &job), (300, &record("booked", 200))]);
+    assert_broken(&[(0, &job), (300, &record("booked", 201))], "usage: record has");
+    assert_broken(&[(0, &job), (300, &record("used", 1))], "usage: record has");
+}
+
+#[test]
 fn what_is_over_stays_over() {
     let job = booked("job", 1, json!({"queueName": "ml"}));
     let in_phase = |phase: &str| patched(&job, json!({"status": {"phase": phase}}));
@@ -243,6 +281,12 @@ fn a_job_runs_from_the_start_of_its_booking_for_its_duration() {
     assert!(after(&[(180, &running), (259, &waiting)]).contains("stopped inside its booking"));
     assert!(
         after(&[(180, &running), (200, &cut_short(&booking, 200))]).contains("it lost what it had")
+    );
+    let by_user = json!({"metadata": {"annotations": {workload::STOPPED_BY_OWNER: "true"}}});
+    let [paused, undone] = [&waiting, &running].map(|job| patched(job, by_user.clone()));
+    assert_eq!(after(&[(180, &running), (200, &paused)]), "");
+    assert!(
+        after(&[(180, &running), (200, &paused), (201, &undone)]).contains("suspend was undone")
     );
     let extended = cut_short(&booking, 380);
     assert_eq!(after(&[(181, &running), (259, &extended), (260, &waiting)]), "");
