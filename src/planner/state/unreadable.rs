@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{booking::Booking, status::PackedStatus};
 use crate::{
     api::{self, FieldError, Phase, Reservation, ReservationStatus, Stored},
-    engine::QueueName,
+    engine::{QueueName, Time},
 };
 
 pub struct Unreadable {
@@ -32,32 +32,31 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    pub fn of(stored: &Stored<Reservation>) -> Self {
+    pub fn of(stored: &Stored<Reservation>, now: Time) -> Self {
+        let in_part = |status: &ReservationStatus, raw_booking: &Value, problem: &FieldError| {
+            let booking =
+                api::Booking::room_only(raw_booking).and_then(|room| Booking::decode(&room).ok());
+            let is_unknown = booking.is_none() && !is_over(status, now);
+            let unreadable = Unreadable {
+                problem: problem.clone(),
+                unknown_room: is_unknown.then(|| whereabouts(stored, raw_booking)),
+            };
+            Self { status: PackedStatus::decode(status), booking, unreadable: Some(unreadable) }
+        };
         let status = match &stored.status {
             Ok(status) => status,
-            Err(part) => return Self::in_part(stored, &part.rest, &part.booking, &part.problem),
+            Err(part) => return in_part(&part.rest, &part.booking, &part.problem),
         };
         match status.booking.as_ref().map(Booking::decode).transpose() {
             Ok(booking) => Self { status: PackedStatus::decode(status), booking, unreadable: None },
-            Err(error) => Self::in_part(stored, status, &json!(status.booking), &error),
+            Err(error) => in_part(status, &json!(status.booking), &error),
         }
     }
+}
 
-    fn in_part(
-        stored: &Stored<Reservation>,
-        status: &ReservationStatus,
-        raw_booking: &Value,
-        problem: &FieldError,
-    ) -> Self {
-        let booking =
-            api::Booking::room_only(raw_booking).and_then(|room| Booking::decode(&room).ok());
-        let is_unknown = booking.is_none() && status.phase != Some(Phase::Completed);
-        let unreadable = Unreadable {
-            problem: problem.clone(),
-            unknown_room: is_unknown.then(|| whereabouts(stored, raw_booking)),
-        };
-        Self { status: PackedStatus::decode(status), booking, unreadable: Some(unreadable) }
-    }
+/// The phase alone is not enough, as the leader that wrote it may have had its clock ahead.
+fn is_over(status: &ReservationStatus, now: Time) -> bool {
+    status.phase == Some(Phase::Completed) && status.end.is_none_or(|end| end.0 <= now)
 }
 
 fn whereabouts(stored: &Stored<Reservation>, raw_booking: &Value) -> UnknownRoom {

@@ -84,7 +84,7 @@ impl Store {
     /// Takes in a version that a list or a watch has shown.
     pub fn observe(&mut self, stored: &Stored<Reservation>, queues: &Queues, now: Time) {
         let Some(uid) = self.reservations.update_object(stored) else { return };
-        let Decoded { status, booking, unreadable } = Decoded::of(stored);
+        let Decoded { status, booking, unreadable } = Decoded::of(stored, now);
         let room_is_unknown =
             unreadable.as_ref().is_some_and(|unreadable| unreadable.unknown_room.is_some());
         if room_is_unknown {

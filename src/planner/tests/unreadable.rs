@@ -82,6 +82,21 @@ fn one_whose_room_cannot_be_read_closes_its_pool_and_no_other() {
 }
 
 #[test]
+fn one_that_is_completed_closes_its_pool_only_if_its_end_is_still_to_come() {
+    for (passed, state) in [(0, "Waitlisted/PoolUnreadable"), (2 * HOUR, "Admitted")] {
+        let mut world = World::new("capacity: {gpu: 8}");
+        world.book_at("job", 1, &gpus(8, "1h"));
+        world.pass(passed);
+        world.edit_status("job", |status| {
+            status["phase"] = json!("Completed");
+            status["booking"]["allocations"][0]["repeatAfter"] = json!("daily");
+        });
+        world.restart();
+        assert_eq!(world.book_at("other", 3, &gpus(8, "1h")), state);
+    }
+}
+
+#[test]
 fn a_series_of_very_many_waves_reads_back() {
     let request = json!({"name": "w", "resources": {"gpu": 16}, "count": 160, "gangSize": 1, "duration": "20s"});
     let spec = json!({"queueName": "pool", "recurrence": {"schedule": "0 * * * *"}, "requests": [request]});

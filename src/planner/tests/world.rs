@@ -316,7 +316,7 @@ impl World {
         };
         if let Some(proposed) = proposed {
             let stored = serde_json::from_value(object.clone()).unwrap();
-            let read = Decoded::of(&stored);
+            let read = Decoded::of(&stored, self.now);
             assert!(read.unreadable.is_none(), "{object}");
             assert_eq!(
                 (read.status, read.booking),
