@@ -189,13 +189,14 @@ impl BookedRoom {
             && (pod.is_bound() || pod.node.is_some())
             && !self.is_left_over(root, pod);
         // The smallest shape that holds it, so that a launcher takes no worker's place. Of those, one
-        // that lasts, for it cannot change nodes once it runs.
+        // on its node, and one that lasts, for it cannot change nodes once it runs.
         let best =
             self.slots.iter_mut().filter(|slot| suits(slot) && need.fits(&slot.room)).min_by_key(
                 |slot| {
                     (
                         !need.fits(&slot.shape),
                         root.size(&slot.shape),
+                        pod.node.is_some() && slot.node.is_none(),
                         slot.until <= root.end_of_lead_time(),
                         slot.cost_of_clearing(root, need),
                         Reverse(slot.until),
@@ -209,12 +210,7 @@ impl BookedRoom {
                 if let Some(vacancy) = slot.vacancy.as_mut().filter(|_| pod.is_gated()) {
                     vacancy.room = (&vacancy.room - need).at_least_zero();
                 }
-                // A wave that has found no nodes gives no right to the one that a borrower is on.
-                let borrows_node = root.spec.names_nodes
-                    && slot.node.is_none()
-                    && pod.node.is_some()
-                    && !pod.was_released_as_booked();
-                Taken { node: slot.node, borrows_node }
+                Taken { node: slot.node, borrows_node: false }
             }
             None if !root.spec.names_nodes => Taken { node: None, borrows_node: false },
             // Its place is to be cleared for the pod that replaces it.

@@ -11,6 +11,7 @@ use super::{
     amounts::Amounts,
     booked_room::{BookedRoom, Taken, vacancies},
     ids::{BookingIx, NodeIx, PodIx},
+    promised_room::PromisedRoom,
     snapshot::{Booking, Pod, RootSnapshot, Termination},
     term::IdleTimers,
 };
@@ -113,10 +114,27 @@ pub(super) fn cover(root: &RootSnapshot<'_>, timers: &IdleTimers) -> Coverage {
         }
     }
     coverage.unsuited.sort_unstable();
+    coverage.mark_borrowed_nodes(root);
     coverage
 }
 
 impl Coverage {
+    /// A wave that has found no nodes gives a pod that began as a borrower no right to a node that
+    /// another booking has been promised.
+    fn mark_borrowed_nodes(&mut self, root: &RootSnapshot<'_>) {
+        let promised = LazyCell::new(|| PromisedRoom::of_waves(root));
+        for (pod, cover) in root.pods.iter().zip(&mut self.pods) {
+            let (Some(cover), Some(node), Some(claim)) = (cover, pod.node, &pod.claim) else {
+                continue;
+            };
+            if root.spec.names_nodes && claim.named.any() && !pod.was_released_as_booked() {
+                let without_node = Span::new(cover.span.start, cover.has_node_from);
+                cover.borrows_node |= !without_node.is_empty()
+                    && promised.first_lack(node, without_node, &pod.cost).is_some();
+            }
+        }
+    }
+
     fn match_pods(
         &mut self,
         root: &RootSnapshot<'_>,

@@ -74,8 +74,7 @@ fn a_pod_whose_wave_has_no_nodes_takes_none_that_another_booking_needs() {
     assert_eq!(world.last_reason("second"), Some(PodReason::WaitingForRoom));
 }
 
-#[test]
-fn a_pod_that_began_as_a_borrower_only_borrows_its_node_in_a_wave_that_has_none() {
+fn with_a_former_borrower_in_a_wave_without_nodes() -> World {
     let mut world = World::new(1, true);
     world.book("nowhere", (0, 500), (1, 4), &[]);
     world.join("first", "nowhere", 4);
@@ -83,10 +82,25 @@ fn a_pod_that_began_as_a_borrower_only_borrows_its_node_in_a_wave_that_has_none(
     world.run_until(10);
     assert_eq!(world.node_of("second"), Some("n0"));
     world.remove("first");
+    world
+}
+
+#[test]
+fn a_former_borrower_in_a_wave_without_nodes_makes_way_for_the_booking_that_has_its_node() {
+    let mut world = with_a_former_borrower_in_a_wave_without_nodes();
     world.book("next", (200, 500), (1, 8), &["n0"]);
     world.join("promised", "next", 8);
     world.run_until(200);
     assert_eq!((world.victims(), world.node_of("promised")), (vec!["second"], Some("n0")));
+}
+
+#[test]
+fn a_former_borrower_in_a_wave_without_nodes_is_not_evicted_for_another_such_wave() {
+    let mut world = with_a_former_borrower_in_a_wave_without_nodes();
+    world.book("next", (200, 500), (1, 8), &[]);
+    world.join("waiting", "next", 8);
+    world.run_until(210);
+    assert_eq!(world.victims(), [""; 0]);
 }
 
 #[test]
