@@ -92,6 +92,17 @@ impl SchedulingConstraints {
         self.required.is_empty() || (!terms.is_empty() && terms.iter().all(implies_one))
     }
 
+    /// Whether one of its tolerations matches every taint that `other` does.
+    pub fn tolerates_all_of(&self, other: &Toleration) -> bool {
+        let has_any_value = |it: &Toleration| text(&it.operator) == "Exists";
+        self.tolerations.iter().any(|own| {
+            ["", text(&other.effect)].contains(&text(&own.effect))
+                && ["", text(&other.key)].contains(&text(&own.key))
+                && (has_any_value(own)
+                    || (!has_any_value(other) && text(&own.value) == text(&other.value)))
+        })
+    }
+
     /// As they were before the pod was pinned to `node`.
     #[must_use]
     pub fn unpinned(&self, node: &str) -> Self {
@@ -143,11 +154,60 @@ fn meets(requirement: &NodeSelectorRequirement, value: Option<&str>) -> bool {
     }
 }
 
+fn text(field: &Option<String>) -> &str {
+    field.as_deref().unwrap_or_default()
+}
+
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
-    fn text(field: &Option<String>) -> &str {
-        field.as_deref().unwrap_or_default()
-    }
     ["", &*taint.effect].contains(&text(&toleration.effect))
         && ["", &*taint.key].contains(&text(&toleration.key))
         && (text(&toleration.operator) == "Exists" || text(&toleration.value) == text(&taint.value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn of(spec: Value) -> SchedulingConstraints {
+        SchedulingConstraints::for_pod(serde_json::from_value(spec).unwrap())
+    }
+
+    #[test]
+    fn a_wider_toleration_tolerates_all_of_a_narrower_one() {
+        let widening = [
+            json!({"key": "spot", "value": "yes", "effect": "NoSchedule"}),
+            json!({"key": "spot", "value": "yes"}),
+            json!({"key": "spot", "operator": "Exists"}),
+            json!({"operator": "Exists"}),
+        ]
+        .map(|toleration| of(json!({"tolerations": [toleration]})));
+        for (width, own) in widening.iter().enumerate() {
+            for (other_width, other) in widening.iter().enumerate() {
+                assert_eq!(own.tolerates_all_of(&other.tolerations[0]), width >= other_width);
+            }
+        }
+    }
+
+    #[test]
+    fn an_affinity_is_implied_by_its_terms_with_those_of_a_volume() {
+        let term = |key: &str| json!({"matchExpressions": [{"key": key, "operator": "Exists"}]});
+        let requiring = |keys: &[&str]| {
+            let terms =
+                json!({"nodeSelectorTerms": Value::from_iter(keys.iter().map(|key| term(key)))});
+            of(
+                json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}),
+            )
+        };
+        let mut booked = requiring(&["a", "b"]);
+        booked.volumes.push(requiring(&["zone"]).required);
+        let terms = booked.required_with_volumes(8).unwrap();
+        for (keys, is_implied) in
+            [(&["a", "b"][..], true), (&["a", "b", "c"], true), (&[], true), (&["a"], false)]
+        {
+            assert_eq!(requiring(keys).has_affinity_implied_by(&terms), is_implied, "{keys:?}");
+        }
+        assert!(!booked.has_affinity_implied_by(&[]));
+    }
 }

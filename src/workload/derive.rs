@@ -234,7 +234,7 @@ pub(super) fn keeps_to_nodes(request: &Request, constraints: &SchedulingConstrai
         return true;
     }
     let is_tolerated =
-        |it: &Toleration| *it == pool_toleration() || constraints.tolerations.contains(it);
+        |it: &Toleration| *it == pool_toleration() || constraints.tolerates_all_of(it);
     request.node_selector == constraints.node_selector
         && request.tolerations.iter().all(is_tolerated)
         && constraints.has_affinity_implied_by(&request.node_selector_terms)
