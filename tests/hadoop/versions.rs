@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::eventually,
-    servers::Site,
+    servers::{Site, capacity_xml},
     support::{DRIVER, Laycan, finish, get, laycan_am},
 };
 
@@ -142,15 +142,12 @@ async fn searches_find(site: &Site, laycan: &Laycan, newest_first: [&str; 2]) {
 
 #[tokio::test]
 async fn a_lookup_says_why_it_waits_and_when_an_acl_hides_the_master() {
-    let queue =
-        "<property><name>yarn.scheduler.capacity.root.KEY</name><value>VALUE</value></property>";
     let settings =
-        [("queues", "default"), ("default.capacity", "100"), ("acl_administer_queue", "root")];
-    let settings = settings.map(|(key, value)| queue.replace("KEY", key).replace("VALUE", value));
+        ["root.queues=default", "root.default.capacity=100", "root.acl_administer_queue=root"];
     let site = Site::new("3.4.1")
         .set("yarn.acl.enable", "true")
         .set("yarn.admin.acl", "root")
-        .capacity_scheduler(&format!("<configuration>{}</configuration>", settings.concat()));
+        .capacity_scheduler(&capacity_xml(settings));
     let mut rm = site.start(&["resourcemanager"]).await;
     let (id, url) = (rm.command("submit wordcount managed").await, rm.url.clone());
     let shows = async |flags: &[&str], part: &str| {

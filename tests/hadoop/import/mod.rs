@@ -10,7 +10,10 @@ use laycan::engine::{Rounding, Unit};
 use roxmltree::{Document, Node};
 use serde_json::Value;
 
-use crate::{harness::*, servers::Site};
+use crate::{
+    harness::*,
+    servers::{Site, capacity_xml},
+};
 
 const GIBIBYTES: i64 = 256;
 const CORES: i64 = 64;
@@ -42,16 +45,9 @@ const OVERSUBSCRIBED: &str = "legacy-queue-mode.enabled=false
     root.off.maximum-capacity=0";
 
 fn xml(settings: &str) -> String {
-    let property = |line: &str| {
-        let (key, value) = line.trim_start().split_once('=').unwrap();
-        format!(
-            "<property><name>yarn.scheduler.capacity.{key}</name><value>{value}</value></property>"
-        )
-    };
     let calculator =
         "resource-calculator=org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
-    let properties: String = settings.lines().chain([calculator]).map(property).collect();
-    format!("<configuration>{properties}</configuration>")
+    capacity_xml(settings.lines().chain([calculator]))
 }
 
 /// By a queue's path, its minimum and its maximum on the unlabelled nodes, in megabytes and cores.

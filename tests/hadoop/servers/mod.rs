@@ -21,7 +21,7 @@ use std::{
 
 pub use jvm::Jvm;
 pub use kdc::{Kdc, REALM};
-pub use site::Site;
+pub use site::{Site, capacity_xml};
 
 /// What `hack/hadoop.sh` fetched.
 pub fn fetched(path: &str) -> PathBuf {

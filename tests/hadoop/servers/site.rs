@@ -242,7 +242,15 @@ impl Drop for Site {
     }
 }
 
-fn xml<'a>(properties: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+/// A `capacity-scheduler.xml`, from settings like `root.queues=a,b`.
+pub fn capacity_xml<'a>(settings: impl IntoIterator<Item = &'a str>) -> String {
+    xml(settings.into_iter().map(|setting| {
+        let (key, value) = setting.trim_start().split_once('=').unwrap();
+        (format!("yarn.scheduler.capacity.{key}"), value)
+    }))
+}
+
+fn xml<'a>(properties: impl IntoIterator<Item = (impl std::fmt::Display, &'a str)>) -> String {
     let lines = properties.into_iter().map(|(name, value)| {
         format!("  <property><name>{name}</name><value>{value}</value></property>\n")
     });
