@@ -122,15 +122,25 @@ impl Coverage {
     /// A wave that has found no nodes gives a pod that began as a borrower no right to a node that
     /// another booking has been promised.
     fn mark_borrowed_nodes(&mut self, root: &RootSnapshot<'_>) {
-        let promised = LazyCell::new(|| PromisedRoom::of_waves(root));
-        for (pod, cover) in root.pods.iter().zip(&mut self.pods) {
-            let (Some(cover), Some(node), Some(claim)) = (cover, pod.node, &pod.claim) else {
-                continue;
-            };
-            if root.spec.names_nodes && claim.named.any() && !pod.was_released_as_booked() {
-                let without_node = Span::new(cover.span.start, cover.has_node_from);
-                cover.borrows_node |= !without_node.is_empty()
-                    && promised.first_lack(node, without_node, &pod.cost).is_some();
+        let without_node = root.pods.iter().zip(&mut self.pods).filter_map(|(pod, cover)| {
+            let (cover, node) = (cover.as_mut()?, pod.node?);
+            let span = Span::new(cover.span.start, cover.has_node_from);
+            let needs_node = root.spec.names_nodes && pod.claim.as_ref()?.named.any();
+            (needs_node && !span.is_empty()).then_some((pod, cover, node, span))
+        });
+        let (booked, former_borrowers): (Vec<_>, Vec<_>) =
+            without_node.partition(|(pod, ..)| pod.was_released_as_booked());
+        if former_borrowers.is_empty() {
+            return;
+        }
+        let mut promised = PromisedRoom::of_waves(root);
+        for (pod, _, node, span) in booked {
+            promised.add(node, span, pod.cost.clone());
+        }
+        for (pod, cover, node, span) in former_borrowers {
+            cover.borrows_node |= promised.first_lack(node, span, &pod.cost).is_some();
+            if !cover.borrows_node {
+                promised.add(node, span, pod.cost.clone());
             }
         }
     }

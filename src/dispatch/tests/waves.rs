@@ -95,6 +95,22 @@ fn a_former_borrower_in_a_wave_without_nodes_makes_way_for_the_booking_that_has_
 }
 
 #[test]
+fn former_borrowers_on_one_node_together_leave_what_is_promised_there() {
+    let mut world = World::new(1, true);
+    world.book("nowhere", (0, 500), (2, 2), &[]);
+    for pod in ["first", "second", "third", "fourth"] {
+        world.join(pod, "nowhere", 2);
+    }
+    world.run_until(10);
+    world.remove("first");
+    world.remove("second");
+    world.book("next", (200, 500), (1, 6), &["n0"]);
+    world.join("promised", "next", 6);
+    world.run_until(200);
+    assert_eq!((world.victims().len(), world.node_of("promised")), (1, Some("n0")));
+}
+
+#[test]
 fn a_former_borrower_in_a_wave_without_nodes_is_not_evicted_for_another_such_wave() {
     let mut world = with_a_former_borrower_in_a_wave_without_nodes();
     world.book("next", (200, 500), (1, 8), &[]);
