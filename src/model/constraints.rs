@@ -77,11 +77,11 @@ impl SchedulingConstraints {
         })
     }
 
-    /// Whether each of `terms` has all the requirements of some term of the required affinity. No terms
+    /// Whether each of `terms` implies all the requirements of some term of the required affinity. No terms
     /// stand for every node.
     pub fn has_affinity_implied_by(&self, terms: &[NodeSelectorTerm]) -> bool {
         let has_all = |all: &Option<Vec<NodeSelectorRequirement>>, own: &Option<Vec<_>>| {
-            own.iter().flatten().all(|wanted| all.iter().flatten().any(|it| it == wanted))
+            own.iter().flatten().all(|wanted| all.iter().flatten().any(|it| implies(it, wanted)))
         };
         let implies_one = |term: &NodeSelectorTerm| {
             self.required.iter().any(|own| {
@@ -154,6 +154,19 @@ fn meets(requirement: &NodeSelectorRequirement, value: Option<&str>) -> bool {
     }
 }
 
+/// Whether every node that meets `narrow` meets `wide`, as far as their values show.
+fn implies(narrow: &NodeSelectorRequirement, wide: &NodeSelectorRequirement) -> bool {
+    let is_subset = |some: &NodeSelectorRequirement, all: &NodeSelectorRequirement| {
+        some.values.iter().flatten().all(|value| all.values.iter().flatten().any(|it| it == value))
+    };
+    narrow.key == wide.key
+        && match (&*narrow.operator, &*wide.operator) {
+            ("In", _) => narrow.values.iter().flatten().all(|value| meets(wide, Some(value))),
+            ("NotIn", "NotIn") => is_subset(wide, narrow),
+            _ => narrow == wide,
+        }
+}
+
 fn text(field: &Option<String>) -> &str {
     field.as_deref().unwrap_or_default()
 }
@@ -187,6 +200,21 @@ mod tests {
             for (other_width, other) in widening.iter().enumerate() {
                 assert_eq!(own.tolerates_all_of(&other.tolerations[0]), width >= other_width);
             }
+        }
+    }
+
+    #[test]
+    fn a_requirement_implies_one_that_more_values_meet() {
+        let gpu = |operator: &str, values: &[&str]| {
+            serde_json::from_value(json!({"key": "gpu", "operator": operator, "values": values}))
+                .unwrap()
+        };
+        for (narrow, wide) in [
+            (gpu("In", &["a100"]), gpu("In", &["h100", "a100"])),
+            (gpu("In", &["a100"]), gpu("Exists", &[])),
+            (gpu("NotIn", &["t4", "l4"]), gpu("NotIn", &["l4"])),
+        ] {
+            assert_eq!((implies(&narrow, &wide), implies(&wide, &narrow)), (true, false));
         }
     }
 
