@@ -135,9 +135,17 @@ async fn searches_find(site: &Site, laycan: &Laycan, newest_first: [&str; 2]) {
     let tagged = if site.version == "2.2.0" { &[][..] } else { &newest_first };
     assert_eq!(ids(search("tag=Of-Wordcount").await.json()), tagged);
 
-    let text = laycan_am(&["--name", "wordcount", "--rm", &site.url(WEB)], &[]).await.unwrap();
-    let firsts: Vec<_> = text.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(firsts, newest_first);
+    let rm = site.url(WEB);
+    let listed = async |flags: &[&str]| {
+        let text = laycan_am(&[flags, &["--rm", &rm]].concat(), &[]).await.unwrap_or_default();
+        Vec::from_iter(
+            text.lines().skip(1).filter_map(|line| line.split(' ').next().map(String::from)),
+        )
+    };
+    assert_eq!(listed(&["--name", "wordcount"]).await, newest_first);
+    assert_eq!(listed(&["--tag", "of-wordcount"]).await, tagged);
+    assert_eq!(listed(&["--name", "wordcount", "--tag", "of-wordcount"]).await, tagged);
+    assert_eq!(listed(&["--name", "word", "--tag", "of-wordcount"]).await, [""; 0]);
 }
 
 #[tokio::test]
@@ -162,6 +170,9 @@ async fn a_lookup_says_why_it_waits_and_when_an_acl_hides_the_master() {
     let _node = site.start_node().await;
     assert!(!shows(&["--user", "ada"], "Host:").await.contains("Hidden:"));
     assert!(!shows(&["--user", "eve"], "Hidden:").await.contains("Host:"));
+    shows(&["--user", "eve", "-o", "json"], r#""hiddenByAcl": true"#).await;
+    let found = laycan_am(&["--name", "wordcount", "--rm", &url, "--user", "eve"], &[]).await;
+    assert!(found.as_ref().unwrap().contains("hidden by an ACL"), "{found:?}");
 }
 
 async fn a_slow_page_may_be_given_longer(site: &Site, laycan: &Laycan, id: &str) {
@@ -186,7 +197,10 @@ async fn the_command_agrees(site: &Site, laycan: &Laycan, expected: &Value) {
         assert_eq!(serde_json::from_str::<Value>(&printed.unwrap()).unwrap(), *expected);
     }
     let text = laycan_am(&[id, "--rm", &rm], &[]).await.unwrap();
-    assert!(text.contains(expected["master"]["trackingUrl"].as_str().unwrap()), "{text}");
+    let tracking_url = expected["master"]["trackingUrl"].as_str().unwrap();
+    for part in [tracking_url, "Type:         YARN", "Progress:     0%"] {
+        assert!(text.contains(part), "{text}");
+    }
 }
 
 async fn pages_come_through(laycan: &Laycan, id: &str) {
