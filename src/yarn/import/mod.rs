@@ -5,6 +5,7 @@
 //! YARN would misread, fails the whole import.
 
 mod access;
+mod application_limits;
 mod capacity;
 mod check;
 mod error;

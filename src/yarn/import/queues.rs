@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::{
-    ImportError, Options, access, add_requirement,
+    ImportError, Options, access, add_requirement, application_limits,
     capacity::{Ancestry, Capacities, quantities},
     names,
     settings::{Settings, float},
@@ -13,7 +13,7 @@ use super::{
     tree::{self, ROOT, YarnQueue},
 };
 use crate::{
-    api::{Quantities, Queue, QueueSpec, names::is_label_value},
+    api::{Quantities, Queue, QueueSpec, QueueState, names::is_label_value},
     engine::{Capacity, CapacityVector},
 };
 
@@ -50,9 +50,22 @@ pub(super) fn convert(
         has_labels: !labels.is_empty(),
         root_maximum: None,
         shut: HashSet::new(),
+        with_capacity: HashSet::new(),
         options,
     };
-    members.iter().map(|(label, queue)| converter.queue(settings, *label, queue)).collect()
+    let queues = members.iter().map(|(label, queue)| converter.queue(settings, *label, queue));
+    let mut queues = queues.collect::<Result<Vec<_>, _>>()?;
+
+    let with_capacity: HashSet<_> = converter.with_capacity.iter().map(|(_, path)| *path).collect();
+    for ((_, yarn), queue) in members.iter().zip(&mut queues) {
+        let has_capacity = with_capacity.contains(&*yarn.path);
+        if queue.spec.state.is_none()
+            && application_limits::allow_none(settings, yarn, has_capacity)
+        {
+            queue.spec.state = Some(QueueState::Closed);
+        }
+    }
+    Ok(queues)
 }
 
 struct Converter<'a> {
@@ -63,6 +76,8 @@ struct Converter<'a> {
     /// Of the tree that is being converted.
     root_maximum: Option<CapacityVector>,
     shut: HashSet<names::Place<'a>>,
+    /// Neither they nor a queue above them has the capacity 0.
+    with_capacity: HashSet<names::Place<'a>>,
 }
 
 impl<'a> Converter<'a> {
@@ -89,6 +104,11 @@ impl<'a> Converter<'a> {
                 if ancestry.is_shut || maximum.default.is_some_and(Capacity::is_zero) {
                     self.shut.insert((label, &yarn.path));
                 }
+                if self.with_capacity.contains(&(label, parent))
+                    && minimum.get("memory").is_some_and(|memory| !memory.is_zero())
+                {
+                    self.with_capacity.insert((label, &yarn.path));
+                }
                 QueueSpec {
                     parent_name: Some(self.name(label, parent)),
                     capacity: quantities(&minimum),
@@ -101,6 +121,7 @@ impl<'a> Converter<'a> {
                     settings.skip::<()>(&keys[0], "a root has all of its nodes");
                 }
                 self.root_maximum = self.capacities.root_maximum(settings, &keys[1]);
+                self.with_capacity.insert((label, &yarn.path));
                 self.root(settings, label, &name)?
             }
         };

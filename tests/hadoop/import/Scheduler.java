@@ -7,6 +7,8 @@ import java.util.StringJoiner;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.net.NodeBase;
+import org.apache.hadoop.security.AccessControlException;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -15,6 +17,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNodeImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractCSQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeAddedSchedulerEvent;
@@ -65,7 +68,7 @@ public final class Scheduler {
     }
     StringJoiner all = new StringJoiner(",", "[", "]");
     for (int index = 2; index < args.length; index++) {
-      describe(scheduler.getRootQueue(), args[index], all);
+      describe(scheduler, scheduler.getRootQueue(), args[index], all);
     }
     return all.toString();
   }
@@ -83,7 +86,8 @@ public final class Scheduler {
   }
 
   /** Leaves out the queues that may not use the label, and all below those. */
-  private static void describe(CSQueue queue, String label, StringJoiner all) {
+  private static void describe(
+      CapacityScheduler scheduler, CSQueue queue, String label, StringJoiner all) {
     Set<String> accessible = ((AbstractCSQueue) queue).getAccessibleNodeLabels();
     if (!label.isEmpty() && !accessible.contains("*") && !accessible.contains(label)) {
       return;
@@ -92,17 +96,34 @@ public final class Scheduler {
     Resource maximum = queue.getEffectiveMaxCapacity(label);
     all.add(
         String.format(
-            "[\"%s\",\"%s\",[[%d,%d],[%d,%d]]]",
+            "[\"%s\",\"%s\",[[%d,%d],[%d,%d]],%b]",
             label,
             queue.getQueuePath(),
             minimum.getMemorySize(),
             minimum.getVirtualCores(),
             maximum.getMemorySize(),
-            maximum.getVirtualCores()));
+            maximum.getVirtualCores(),
+            queue instanceof AbstractLeafQueue && isClosed(scheduler, (AbstractLeafQueue) queue)));
     if (queue.getChildQueues() != null) {
       for (CSQueue child : queue.getChildQueues()) {
-        describe(child, label, all);
+        describe(scheduler, child, label, all);
       }
     }
+  }
+
+  /** Whether a first application would be refused, or never be started. */
+  private static boolean isClosed(CapacityScheduler scheduler, AbstractLeafQueue leaf) {
+    try {
+      leaf.validateSubmitApplication(ApplicationId.newInstance(1, 1), "ada", leaf.getQueuePath());
+    } catch (AccessControlException refusal) {
+      return true;
+    }
+    for (CSQueue queue = leaf; queue != null; queue = queue.getParent()) {
+      if (((AbstractCSQueue) queue).getMaxParallelApps() == 0) {
+        return true;
+      }
+    }
+    return scheduler.isSystemAppsLimitReached()
+        || scheduler.getConfiguration().getMaxParallelAppsForUser("ada") == 0;
   }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     ours,
-    scheduler::{Bounds, LABELS, NODE, Scheduler},
+    scheduler::{AllBounds, Bounds, LABELS, NODE, Scheduler},
     trees, xml,
 };
 use crate::harness::*;
@@ -21,7 +21,7 @@ const ROUNDING: f64 = 5.0;
 type Names = BTreeMap<(String, String), String>;
 
 /// What `simulate` makes of the Queues, and the report.
-fn import(file: &Path, settings: &str) -> (Bounds, Names, String) {
+fn import(file: &Path, settings: &str) -> (AllBounds, Names, String) {
     let amounts = format!("memory={}Mi,cpu={}", NODE[0], NODE[1]);
     let mut import = Command::new(LAYCAN);
     import.arg("import").arg(file).args(["--capacity", &amounts]);
@@ -41,7 +41,10 @@ fn import(file: &Path, settings: &str) -> (Bounds, Names, String) {
         let annotation = |key| queue["metadata"]["annotations"][key].as_str().unwrap_or("").into();
         let place: (String, String) =
             (annotation("laycan.dev/yarn-label"), annotation("laycan.dev/yarn-path"));
-        let bounds = ["guaranteed", "maximum"].map(|field| ours(&queue["status"][field]));
+        let bounds = Bounds {
+            amounts: ["guaranteed", "maximum"].map(|field| ours(&queue["status"][field])),
+            is_closed: queue["spec"]["state"] == "Closed",
+        };
         ((place.clone(), bounds), (place, name_of(queue).to_owned()))
     });
     let (bounds, names) = bounds.unzip();
@@ -69,6 +72,7 @@ fn generated_trees_open_nothing_that_yarn_keeps_shut_and_differ_only_as_reported
     let file = directory.path().join("tree.xml");
     let cases: u64 = std::env::var("CASES").map_or(150, |cases| cases.parse().unwrap());
     let (mut trees, mut same, mut reported, mut faults) = ([0, 0], 0, 0, Vec::new());
+    let mut closed = 0;
     for seed in 0..cases {
         if seed % 300 == 299 {
             // Hadoop holds on to a part of each ResourceManager.
@@ -87,10 +91,17 @@ fn generated_trees_open_nothing_that_yarn_keeps_shut_and_differ_only_as_reported
         for place @ (label, path) in places.into_iter().filter(|(_, path)| path != "root") {
             let [theirs, ours] =
                 [&in_yarn, &imported].map(|all| all.get(place).copied().unwrap_or_default());
-            let mut pairs = ours.as_flattened().iter().zip(theirs.as_flattened());
-            let opens_more =
-                (0..2).any(|resource| ours[1][resource] > theirs[1][resource] + ROUNDING);
-            if pairs.all(|(ours, theirs)| (ours - theirs).abs() <= ROUNDING) {
+            let resources = if trees::counts_cores(seed) { 0..2 } else { 0..1 };
+            let excess = resources.flat_map(|it| {
+                [0, 1].map(|bound| ours.amounts[bound][it] - theirs.amounts[bound][it])
+            });
+            let opens_more = excess.clone().any(|amount| amount > ROUNDING);
+            let has_less = excess.clone().any(|amount| amount < -ROUNDING);
+            let [_, [most_memory, _]] = ours.amounts;
+            closed += u64::from(theirs.is_closed && most_memory > 0.0);
+            if ours.is_closed != theirs.is_closed && most_memory > 0.0 {
+                faults.push(format!("seed {seed}: {place:?} is {ours:?}, and in YARN {theirs:?}"));
+            } else if !opens_more && !has_less {
                 same += 1;
             } else if !opens_more && is_reported(&report, &names, label, path) {
                 reported += 1;
@@ -100,8 +111,9 @@ fn generated_trees_open_nothing_that_yarn_keeps_shut_and_differ_only_as_reported
         }
     }
     println!(
-        "of {trees:?} trees in each mode, {same} queues agree, and {reported} differ as reported"
+        "of {trees:?} trees in each mode, {same} queues agree, {closed} are closed, and {reported} differ as reported"
     );
+    assert!(closed > cases / 8, "YARN closes only {closed} leaves");
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(trees.iter().all(|count| *count > cases / 8), "YARN refuses too many: {trees:?}");
 }

@@ -47,7 +47,8 @@ const OVERSUBSCRIBED: &str = "legacy-queue-mode.enabled=false
 fn xml(settings: &str) -> String {
     let calculator =
         "resource-calculator=org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
-    capacity_xml(settings.lines().chain([calculator]))
+    // First, so that the settings can override it.
+    capacity_xml([calculator].into_iter().chain(settings.lines()))
 }
 
 /// By a queue's path, its minimum and its maximum on the unlabelled nodes, in megabytes and cores.

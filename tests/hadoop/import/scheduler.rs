@@ -17,8 +17,20 @@ pub const LABELS: [&str; 3] = ["", "gpu", "ssd"];
 /// Large, so that YARN's rounding to whole units hides nothing.
 pub const NODE: [i64; 2] = [4_096_000, 100_000];
 
-/// By label and path, the minimum and the maximum, in mebibytes and cores.
-pub type Bounds = BTreeMap<(String, String), [[f64; 2]; 2]>;
+/// What a queue gets on one label.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bounds {
+    /// The minimum and the maximum, in mebibytes and cores.
+    pub amounts: [[f64; 2]; 2],
+    /// It is a leaf in which no work starts.
+    pub is_closed: bool,
+}
+
+/// By label and path.
+pub type AllBounds = BTreeMap<(String, String), Bounds>;
+
+/// A label, a path, and the fields of [`Bounds`].
+type Row = (String, String, [[f64; 2]; 2], bool);
 
 /// It ends with its input.
 pub struct Scheduler {
@@ -52,18 +64,17 @@ impl Scheduler {
     }
 
     /// `None` if YARN refuses the file. A maximum is what the queue can reach, under its ancestors'.
-    pub fn bounds(&mut self, file: &Path) -> Option<Bounds> {
+    pub fn bounds(&mut self, file: &Path) -> Option<AllBounds> {
         writeln!(self.jvm.stdin.as_mut().unwrap(), "{}", file.display()).unwrap();
         let answer = self.answers.next().unwrap().unwrap();
-        let rows: Option<Vec<(String, String, _)>> = serde_json::from_str(&answer).unwrap();
-        let mut all = Bounds::new();
-        for (label, path, mut bounds) in rows? {
+        let rows: Option<Vec<Row>> = serde_json::from_str(&answer).unwrap();
+        let mut all = AllBounds::new();
+        for (label, path, [minimum, mut maximum], is_closed) in rows? {
             if let Some((parent, _)) = path.rsplit_once('.') {
-                let ([_, above], [_, own]): (_, &mut [[f64; 2]; 2]) =
-                    (all[&(label.clone(), parent.into())], &mut bounds);
-                *own = [own[0].min(above[0]), own[1].min(above[1])];
+                let [_, above] = all[&(label.clone(), parent.into())].amounts;
+                maximum = [maximum[0].min(above[0]), maximum[1].min(above[1])];
             }
-            all.insert((label, path), bounds);
+            all.insert((label, path), Bounds { amounts: [minimum, maximum], is_closed });
         }
         Some(all)
     }

@@ -24,6 +24,7 @@ struct Tree {
     legacy_kind: Kind,
     /// Sites leave GPUs out of their brackets. Cores stand in for them.
     instead_of_cores: Option<&'static str>,
+    paths: Vec<String>,
     lines: Vec<String>,
 }
 
@@ -37,7 +38,8 @@ pub fn settings(seed: u64) -> String {
         _ => None,
     };
     let (rng, legacy_kind) = (Rng::with_seed(seed), Kind::Percent);
-    let mut tree = Tree { rng, is_legacy, legacy_kind, instead_of_cores, lines };
+    let paths = vec!["root".into()];
+    let mut tree = Tree { rng, is_legacy, legacy_kind, instead_of_cores, paths, lines };
     for label in LABELS {
         if !label.is_empty() && tree.rng.u8(..4) > 0 {
             tree.set("root", label, "capacity", "100");
@@ -50,7 +52,17 @@ pub fn settings(seed: u64) -> String {
     }
     let whole = tree.pick(&[1.0, 0.9]);
     tree.children("root", [Some(Share(Kind::Percent, whole)); 3]);
+    tree.limit_applications();
+    if !counts_cores(seed) {
+        let calculator = "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator";
+        tree.lines.push(format!("resource-calculator={calculator}"));
+    }
     tree.lines.join("\n")
+}
+
+/// If not, the tree has YARN's default calculator, which counts only memory.
+pub const fn counts_cores(seed: u64) -> bool {
+    !seed.is_multiple_of(5)
 }
 
 impl Tree {
@@ -80,6 +92,7 @@ impl Tree {
         let names = &["a", "b", "c"][..self.rng.usize(1..=3)];
         self.set(parent, "", "queues", &names.join(","));
         let paths: Vec<_> = names.iter().map(|name| format!("{parent}.{name}")).collect();
+        self.paths.extend(paths.iter().cloned());
         let mut own: Vec<_> = paths.iter().map(|path| self.labels(path, shares)).collect();
         for (index, label) in LABELS.into_iter().enumerate() {
             let Some(Share(above, whole)) = shares[index] else { continue };
@@ -98,6 +111,28 @@ impl Tree {
         for (path, shares) in paths.iter().zip(own) {
             if path.matches('.').count() < 3 && self.rng.u8(..3) == 0 {
                 self.children(path, shares);
+            }
+        }
+    }
+
+    /// For the whole scheduler, and for single queues.
+    fn limit_applications(&mut self) {
+        let limits = [
+            ("maximum-applications", "10000"),
+            ("global-queue-max-application", "1000"),
+            ("max-parallel-apps", "5"),
+            ("user.max-parallel-apps", "5"),
+            ("user-limit-factor", "2"),
+            ("minimum-user-limit-percent", "50"),
+        ];
+        let prefixes = self.paths.iter().map(|path| format!("{path}.")).chain([String::new()]);
+        for prefix in prefixes {
+            for (key, some) in limits {
+                match self.rng.u8(..32) {
+                    0 => self.lines.push(format!("{prefix}{key}=0")),
+                    1..=4 => self.lines.push(format!("{prefix}{key}={some}")),
+                    _ => {}
+                }
             }
         }
     }
