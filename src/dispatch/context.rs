@@ -5,6 +5,7 @@ use super::{
     coverage::Coverage,
     ids::{NodeIx, PodIx},
     neighbours::Neighbours,
+    promised_room::PromisedRoom,
     snapshot::RootSnapshot,
 };
 use crate::engine::{Seconds, Span, Time};
@@ -65,6 +66,19 @@ impl<'a> Context<'a> {
             [Some(all), claim.has_unnamed.then_some(unnamed)]
         });
         parts.flatten().filter(|(span, _)| !span.is_empty())
+    }
+
+    /// What the waves have on each node, and what the pods that bookings protect take there besides.
+    pub fn promised_room(self) -> PromisedRoom<'a> {
+        let mut promised = PromisedRoom::of_waves(self.root);
+        for (index, pod) in self.root.pods.iter_enumerated() {
+            if let Some(node) = pod.node.filter(|_| self.is_protected_at(index, self.root.now)) {
+                for (span, wanted) in self.beyond_place(index) {
+                    promised.add(node, span, wanted.clone());
+                }
+            }
+        }
+        promised
     }
 
     /// What the pod takes at `time` that no booking has set aside.

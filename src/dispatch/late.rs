@@ -9,7 +9,6 @@ use super::{
     context::Context,
     decisions::Decisions,
     ids::PodIx,
-    promised_room::PromisedRoom,
     snapshot::{Pod, TIME_TO_MOVE, Termination},
 };
 use crate::{
@@ -165,7 +164,7 @@ fn cut_short(cx: Context<'_>, index: PodIx) -> Option<PodRisk> {
 
 /// For pods that began as borrowers on a node which their booking could not take over.
 pub(super) fn add_borrowed_nodes(cx: Context<'_>, decisions: &mut Decisions) {
-    let (root, promised) = (cx.root, LazyCell::new(|| PromisedRoom::of_waves(cx.root)));
+    let (root, mut promised) = (cx.root, None);
     for (index, pod) in root.pods.iter_enumerated() {
         // The warning stands until the eviction or the suspension has been made.
         if !cx.borrows_node(index) || pod.info.deleted_by.is_some() {
@@ -176,7 +175,10 @@ pub(super) fn add_borrowed_nodes(cx: Context<'_>, decisions: &mut Decisions) {
         else {
             continue;
         };
-        let Some(needed) = promised.first_lack(node, Span::new(root.now, until), &pod.cost) else {
+        let promised = promised.get_or_insert_with(|| cx.promised_room());
+        let span = Span::new(root.now, until);
+        let Some(needed) = promised.first_lack(node, span, &pod.cost) else {
+            promised.add(node, span, pod.cost.clone());
             continue;
         };
         let notice = needed - root.spec.lead_time - NOTICE_OF_EVICTION;

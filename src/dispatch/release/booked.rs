@@ -57,19 +57,12 @@ struct NodeRoom<'a> {
 
 impl<'a> NodeRoom<'a> {
     fn new(cx: Context<'a>) -> Self {
-        let root = cx.root;
-        let mut room = Self {
+        Self {
             cx,
             neighbours: cx.neighbours.clone(),
-            real: root.real_room(),
-            promised: PromisedRoom::of_waves(root),
-        };
-        for (index, pod) in root.pods.iter_enumerated() {
-            if let Some(node) = pod.node.filter(|_| cx.is_protected_at(index, root.now)) {
-                room.promise_beyond_place(index, node);
-            }
+            real: cx.root.real_room(),
+            promised: cx.promised_room(),
         }
-        room
     }
 
     fn take(&mut self, index: PodIx) -> Result<NodeChoice, GateReason> {

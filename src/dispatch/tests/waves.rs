@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::world::{World, gpus};
-use crate::api::reason::PodReason;
+use crate::api::reason::{PodReason, RiskReason};
 
 /// `train` has a wave on `n0` until 100, and another on `n1` from `second`. Its first pod runs on.
 fn with_a_pod_left_over(second: i64) -> World {
@@ -105,6 +105,11 @@ fn former_borrowers_on_one_node_together_leave_what_is_promised_there() {
     world.remove("first");
     world.remove("second");
     world.book("next", (200, 500), (1, 6), &["n0"]);
+    let warned = (11..200).any(|time| {
+        world.run_until(time);
+        world.victims().is_empty() && world.risks().contains(&RiskReason::Fragmented)
+    });
+    assert!(warned);
     world.join("promised", "next", 6);
     world.run_until(200);
     assert_eq!((world.victims().len(), world.node_of("promised")), (1, Some("n0")));
