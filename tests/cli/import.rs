@@ -268,13 +268,15 @@ Not carried over:
 #[test]
 fn a_leaf_in_which_yarn_starts_no_application_is_closed() {
     let imported = import(
-        "root.queues=open,full,empty,elastic,paused
+        "root.queues=open,full,empty,elastic,users,paused
         root.open.capacity=50
         root.full.capacity=25
         root.full.maximum-applications=0
         root.empty.capacity=0
         root.elastic.capacity=0
         root.elastic.maximum-applications=100
+        root.users.capacity=0
+        root.users.auto-create-child-queue.enabled=true
         root.paused.capacity=25
         root.paused.max-parallel-apps=0
         root.paused.queues=below
@@ -283,7 +285,7 @@ fn a_leaf_in_which_yarn_starts_no_application_is_closed() {
     assert_eq!(imported.names(|it| it["spec"]["state"] == "Closed"), ["below", "empty", "full"]);
     imported.assert_reports(&[
         "root.full.maximum-applications: is 0",
-        "root.empty: has no capacity and no maximum-applications",
+        "root.empty: it or a queue above it has no capacity",
     ]);
 }
 

@@ -122,14 +122,17 @@ impl Tree {
             ("global-queue-max-application", "1000"),
             ("max-parallel-apps", "5"),
             ("user.max-parallel-apps", "5"),
+            ("user.ada.max-parallel-apps", "5"),
             ("user-limit-factor", "2"),
+            ("user-limit-factor", "-1"),
             ("minimum-user-limit-percent", "50"),
         ];
         let prefixes = self.paths.iter().map(|path| format!("{path}.")).chain([String::new()]);
         for prefix in prefixes {
             for (key, some) in limits {
                 match self.rng.u8(..32) {
-                    0 => self.lines.push(format!("{prefix}{key}=0")),
+                    // The ResourceManager is asked as ada, and cannot speak for other users.
+                    0 if !key.contains("ada") => self.lines.push(format!("{prefix}{key}=0")),
                     1..=4 => self.lines.push(format!("{prefix}{key}={some}")),
                     _ => {}
                 }
